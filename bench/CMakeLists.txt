@@ -1,0 +1,6 @@
+foreach(name crowd floor million stall week)
+  add_executable(${name} ${name}.c)
+endforeach()
+target_link_libraries(crowd PRIVATE Threads::Threads)
+target_link_libraries(million PRIVATE jg_recorder jg_analysis)
+target_link_libraries(week PRIVATE jg_recording)

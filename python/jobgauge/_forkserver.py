@@ -1,0 +1,31 @@
+"""A fork server keeps its first environment, so its workers must be told of our recorders."""
+
+import os
+import sys
+
+from . import _native
+
+
+class _Addresses:
+    """Travels in each process object, and acts when a worker unpickles that."""
+
+    def __reduce__(self) -> tuple[object, tuple[str, ...]]:
+        starter = sys.modules["multiprocessing.context"].get_spawning_popen()
+        addresses = os.environ.get("JOBGAUGE_MARKS")
+        if addresses and getattr(starter, "method", None) == "forkserver":
+            return _adopt, (addresses,)
+        return str, ()
+
+
+def _adopt(addresses: str) -> None:
+    from . import _hooks
+
+    os.environ["JOBGAUGE_MARKS"] = addresses
+    for address in addresses.split(","):
+        _native.join(address)
+    _hooks.install()
+
+
+def prepare() -> None:
+    if process := sys.modules.get("multiprocessing.process"):
+        process.current_process()._config["jobgauge"] = _Addresses()

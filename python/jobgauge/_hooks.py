@@ -1,0 +1,141 @@
+"""Notices, in a recorded interpreter, the frameworks that it imports and what it dies of."""
+
+import atexit
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FRAMEWORKS = ("torch", "jax", "tensorflow")
+# Is imported after `multiprocessing.process`, and before any process can be started.
+_MULTIPROCESSING = "multiprocessing.reduction"
+_NOTICED = (*_FRAMEWORKS, "torch.cuda.memory", _MULTIPROCESSING)
+
+_done: set[str] = set()
+# Address space that is never touched, and given up so that a MemoryError can still be reported.
+reserve = [bytes(8 << 20)]
+
+
+def _is_first(step: str) -> bool:
+    is_first = step not in _done
+    _done.add(step)
+    return is_first
+
+
+class _ImportWatcher:
+    """A finder that finds nothing. It spares a job without a device our thread."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name in _NOTICED:
+            _notice(name)
+
+
+def _notice(name: str) -> None:
+    try:
+        if name == _MULTIPROCESSING:
+            _watch_workers()
+            return
+        _watch_threads()
+        # A second thread makes Python warn at every fork, so PyTorch tells us when CUDA starts.
+        if when_cuda_starts := getattr(sys.modules.get("torch.cuda"), "_lazy_call", None):
+            when_cuda_starts(_watch_allocators)
+        if not name.startswith("torch") or not (when_cuda_starts or _will_import_cuda()):
+            _watch_allocators()
+    except Exception:
+        pass
+
+
+def _will_import_cuda() -> bool:
+    from importlib.machinery import PathFinder
+
+    spec = None if "torch" in sys.modules else PathFinder.find_spec("torch")
+    folders = spec.submodule_search_locations if spec else None
+    return any(os.path.exists(f"{folder}/cuda/memory.py") for folder in folders or ())
+
+
+def _watch_allocators() -> None:
+    try:
+        from . import _agent
+
+        _agent.watch_allocators()
+    except Exception:
+        return
+
+
+def _watch_threads() -> None:
+    import threading
+
+    from . import _failures
+
+    previous = threading.excepthook
+
+    def hook(arguments: threading.ExceptHookArgs) -> None:
+        if arguments.exc_value:
+            _failures.report(arguments.exc_value, is_fatal=False)
+        previous(arguments)
+
+    if _is_first("threads"):
+        threading.excepthook = hook
+
+
+def _watch_workers() -> None:
+    """A worker of multiprocessing prints its exception and leaves without running any exit hook."""
+    base = sys.modules["multiprocessing.process"].BaseProcess
+    bootstrap = base._bootstrap
+
+    def watched_bootstrap(process: "Any", *arguments: object, **keywords: object) -> object:
+        run = process.run
+        own = {"run": run} if "run" in process.__dict__ else {}
+
+        def watched_run() -> None:
+            from . import _failures
+
+            del process.__dict__["run"]  # The object may be pickled again.
+            process.__dict__.update(own)
+            _notice_imported()
+            try:
+                run()
+            except BaseException as error:
+                _failures.report(error, is_fatal=True)
+                error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+                raise
+            finally:
+                _publish()
+
+        process.__dict__["run"] = watched_run
+        return bootstrap(process, *arguments, **keywords)
+
+    if _is_first("workers"):
+        base._bootstrap = watched_bootstrap
+        if forkserver := sys.modules.get(f"{__package__}._forkserver"):
+            forkserver.prepare()
+
+
+def _notice_imported() -> None:
+    for name in (*_FRAMEWORKS, _MULTIPROCESSING):
+        if name in sys.modules:
+            _notice(name)
+
+
+def _publish() -> None:
+    if allocators := sys.modules.get(f"{__package__}._allocators"):
+        allocators.publish()
+
+
+def _at_exit() -> None:
+    reserve.clear()
+    _publish()
+    if hasattr(sys, "last_value") or f"{__package__}._failures" in sys.modules:
+        from . import _failures
+
+        _failures.report_exit()
+
+
+def install() -> None:
+    if _is_first("install"):
+        sys.meta_path.insert(0, _ImportWatcher)
+        atexit.register(_at_exit)
+    _notice_imported()

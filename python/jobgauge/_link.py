@@ -1,0 +1,77 @@
+"""Starts a detached recorder, and exchanges lines with it. Not thread-safe."""
+
+import contextlib
+import json
+import os
+import select
+import socket
+from collections.abc import Sequence
+from typing import Any
+
+from . import _command
+from ._kept import Descriptor
+
+Message = dict[str, Any]
+
+
+class Link:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self._unread = b""
+        near_end, far_end = socket.socketpair()
+        near_end.setblocking(False)
+        self._descriptor = Descriptor(near_end.detach())
+        self.is_open = True
+        self.complaint = ""  # why the command refused to start
+        with far_end:
+            far_end.setblocking(True)
+            try:
+                launcher = os.posix_spawn(
+                    _command.PATH,
+                    ["jobgauge", "record", *arguments],
+                    os.environ,
+                    file_actions=[(os.POSIX_SPAWN_DUP2, far_end.fileno(), fd) for fd in (0, 2)],
+                )
+            except BaseException:
+                self.close()
+                raise
+        # It forks the recorder and ends at once. A job that ignores SIGCHLD cannot wait for it.
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(launcher, 0)
+
+    def fileno(self) -> int:
+        return self._descriptor.fileno()
+
+    def send(self, line: str) -> None:
+        """A recorder that is gone shows in `receive`."""
+        with contextlib.suppress(OSError, ValueError):
+            borrowed = socket.SocketType(fileno=self.fileno())
+            try:
+                flags = socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT
+                borrowed.send(line.encode(errors="replace") + b"\n", flags)
+            finally:
+                borrowed.detach()
+
+    def receive(self, patience: float) -> list[Message]:
+        """All that has come, after waiting this long at most for anything."""
+        if self.is_open and patience > 0 and self.fileno() >= 0:
+            waiting = select.poll()
+            waiting.register(self, select.POLLIN)
+            waiting.poll(1000 * patience)
+        while self.is_open:
+            try:
+                piece = os.read(self.fileno(), 1 << 16)
+            except BlockingIOError:
+                break
+            except OSError:
+                piece = b""
+            self._unread += piece
+            self.is_open = bool(piece)
+        *lines, self._unread = self._unread.split(b"\n")
+        for line in lines:
+            if line.startswith(b"jobgauge: "):
+                self.complaint = line.decode(errors="replace").removeprefix("jobgauge: ")
+        return [json.loads(line) for line in lines if line.startswith(b"{")]
+
+    def close(self) -> None:
+        self.is_open = False
+        self._descriptor.close()

@@ -1,0 +1,286 @@
+"""A recorder that Python starts: the one engine behind every tracker of this package."""
+
+import atexit
+import contextlib
+import logging
+import os
+import re
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from . import _agent, _allocators, _environment, _failures, _forkserver, _hooks, _native
+from ._link import Link, Message
+
+log = logging.getLogger("jobgauge")
+
+PATIENCE_SECONDS = 3.0
+
+
+class Sample(NamedTuple):
+    """One tick: for each device, the values that `jobgauge export` has. Unknown ones are absent."""
+
+    timestamp: float
+    seconds: float  # since the start, by the monotonic clock
+    values: dict[str, dict[str, float]]
+
+    def get(self, device: str, name: str) -> float | None:
+        return self.values.get(device, {}).get(name)
+
+
+class Alert(NamedTuple):
+    timestamp: float
+    name: str
+    level: str
+    device: str
+    message: str
+
+
+class Listener:
+    """Is told what the recorder sees, in order, on any thread, with `Recorder.lock` held.
+
+    So it must be quick. Users' callbacks and slow writes belong in `_agent.later`.
+    """
+
+    def on_sample(self, sample: Sample) -> None:
+        """Also for the first, which comes before `Recorder.start` returns, and for the last."""
+
+    def on_alert(self, alert: Alert) -> None:
+        """Follows the sample that raised it."""
+
+    def on_loss(self) -> None:
+        """The recorder ended without being asked: it was killed, or its process is gone."""
+
+
+class Recorder:
+    """Thread-safe. After `start`, no method raises because of the recorder or waits long for it.
+
+    In a forked child it is inert: not running, and `stop` does nothing.
+    """
+
+    def __init__(
+        self,
+        options: Sequence[str] = (),
+        *,
+        pid: int | None = None,
+        interval: float | None = None,
+        listener: Listener | None = None,
+        streams: bool = False,
+    ) -> None:
+        """`options` are those of `jobgauge attach`, with two more.
+
+        `--no-file` stores nothing. Each `--epilogue=WORD` adds to a command that the recorder
+        starts, with the recording's path as its last word, if the process dies before `stop`.
+        With `streams`, the listener gets every sample, not only those that are asked for.
+        """
+        self.lock = threading.RLock()
+        self.is_running = False
+        self.id = ""
+        self.path: str | None = None  # None if nothing is stored
+        self.allocation: dict[str, Any] = {}  # as in `jobgauge info --json`
+        self.kills_whole_group = False  # an OOM kill would take the recorder too
+        self.gpus: list[dict[str, Any]] = []  # device, uuid, name and vendor of the job's
+        self.latest: Sample | None = None
+        self.interval = interval
+        self._pid = pid
+        self._arguments = [
+            *options,
+            *([f"--interval={interval:f}"] if interval else []),
+            *(["--stream"] if streams else []),
+        ]
+        self._listener = listener or Listener()
+        self._wants_thread = listener is not None
+        self._link: Link | None = None
+        self._address = ""
+        self._recorder_pid = 0
+        self._asked = 0
+        self._reply: Message = {}
+        self._summary: dict[str, Any] | None = None
+
+    def start(self) -> None:
+        """Raises ValueError for a wrong option, and RuntimeError if no recorder can run."""
+        with self.lock:
+            try:
+                link = self._link = Link([*self._arguments, str(self._pid or os.getpid())])
+            except OSError as error:
+                raise RuntimeError(f"jobgauge cannot start its recorder: {error}") from error
+            _started.append(self)
+            try:
+                greeting = self._await(0)
+            except BaseException:
+                self._release()
+                raise
+            if greeting is None:
+                self._release()
+                if link.complaint:
+                    raise ValueError(re.sub(r"--([a-z-]+)", _as_keyword, link.complaint))
+                raise RuntimeError("jobgauge's recorder did not start")
+            self.is_running = True
+            if self._pid in (None, os.getpid()):
+                _environment.enter(self.id, self._address, self.path)
+                _allocators.publish(even_unrecorded=True)  # so that older peaks are known as such
+                _native.join(self._address)
+                _hooks.install()
+                _forkserver.prepare()
+                self._ask("join")
+            if self._wants_thread:
+                _agent.serve(self)
+
+    def catch_up(self, patience: float = PATIENCE_SECONDS) -> Sample | None:
+        """Has a sample taken now, and returns once the listener has had it."""
+        _allocators.publish()
+        if patience < PATIENCE_SECONDS and self._reply.get("reply") != self._asked:
+            return None  # it still owes an answer
+        return self.latest if self._ask("sample", patience) else None
+
+    def store(self) -> None:
+        """Has a sample taken now, and returns once the file has it."""
+        _allocators.publish()
+        self._ask("store")
+
+    def summary(self) -> dict[str, Any] | None:
+        """As `report --json`: so far, or of the whole once stopped. None if it was lost."""
+        _allocators.publish()
+        reply = self._ask("summary")
+        return reply["so_far"] if reply else self._summary
+
+    def set_threshold(self, alert: str, value: str) -> None:
+        """As `--threshold`. A condition that holds already is raised anew."""
+        reply = self._ask(f"threshold {' '.join(f'{alert}={value}'.split())}")
+        if reply and reply.get("error"):
+            raise ValueError(reply["error"])
+
+    def add_event(self, name: str, text: str) -> bool:
+        """Stores it with the next sample. Returns whether the recorder has it."""
+        return self.is_running and _native.send_event(self._address, name, text)
+
+    def stop(self, error: BaseException | None = None) -> None:
+        """`error` is what ended the tracked block, if anything did."""
+        self._stop(error, "success")
+
+    def _stop(self, error: BaseException | None, otherwise: str) -> None:
+        if self.is_running:
+            _allocators.publish()
+        with self.lock:
+            if not self.is_running or not self._link:
+                return
+            # It has ended our block. For any recorder around us, the job may yet catch it.
+            failed = error is not None and _failures.report(error, is_fatal=False)
+            if failed and error is not None:
+                _failures.report(error, is_fatal=True, only_to=self._address)
+            self.is_running = False
+            self._link.send(f"0 stop {'failure' if failed else otherwise}")
+            self._await(None)
+            self._release()
+
+    def fileno(self) -> int:
+        return self._link.fileno() if self._link else -1
+
+    def pump_if_free(self) -> None:
+        """Whoever holds the lock may be waiting, in a signal handler, for our thread's tasks."""
+        lock = self.lock
+        if lock.acquire(timeout=0.02):
+            try:
+                self.pump()
+            finally:
+                lock.release()
+
+    def pump(self, patience: float = 0) -> None:
+        """Hands the listener all that has come."""
+        with self.lock:
+            link = self._link
+            for message in link.receive(patience) if link else ():
+                try:
+                    self._take(message)
+                except Exception:
+                    log.exception("jobgauge could not handle a message of its recorder")
+            if link and not link.is_open and self.is_running:
+                self.is_running = False
+                self._release()
+                if self._summary is None:
+                    log.warning("jobgauge's recorder has died; the job is not affected")
+                self._listener.on_loss()
+
+    def _ask(self, request: str, patience: float = PATIENCE_SECONDS) -> Message | None:
+        with self.lock:
+            if not self.is_running or not self._link:
+                return None
+            self._asked += 1
+            self._link.send(f"{self._asked} {request}")
+            return self._await(self._asked, patience)
+
+    def _await(self, serial: int | None, patience: float = PATIENCE_SECONDS) -> Message | None:
+        deadline = time.monotonic() + patience
+        while self._link and self._link.is_open and time.monotonic() < deadline:
+            self.pump(deadline - time.monotonic())
+            if self._reply.get("reply", -1) == serial:
+                return self._reply
+            if serial is not None and self._reply.get("reply", -1) > serial:
+                break  # a signal handler has asked meanwhile, and had our answer too
+        return None
+
+    def _take(self, message: Message) -> None:
+        if "sample" in message:
+            self.gpus = message["gpus"]
+            self.latest = Sample(message["timestamp"], message["seconds"], message["sample"])
+            self._listener.on_sample(self.latest)
+        elif "alert" in message:
+            self._listener.on_alert(Alert(**message["alert"]))
+        elif "reply" in message:
+            self._reply = message
+        elif "summary" in message:
+            self._summary = message["summary"]
+        elif "refusal" in message and self._link:
+            self._link.complaint = message["refusal"]
+        elif "warning" in message:
+            log.warning("jobgauge: %s", message["warning"].removeprefix("warning: "))
+        elif "recorder" in message:
+            self._recorder_pid, self._address = message["recorder"], message["marks"]
+            self.id, self.path = message["id"], message["path"]
+            self.allocation = message["allocation"]
+            self.kills_whole_group = message["kills_whole_group"]
+
+    def _release(self) -> None:
+        link, self._link = self._link, None
+        _started.remove(self)
+        _agent.forget(self)
+        _native.leave(self._address)
+        _environment.leave(self.id)
+        if link and self._recorder_pid:
+            with contextlib.suppress(OSError):
+                if link.is_open:
+                    os.kill(self._recorder_pid, signal.SIGKILL)
+                # It is our child after all if we adopt orphans, as a container's PID 1 does.
+                os.waitpid(self._recorder_pid, os.WNOHANG if link.is_open else 0)
+        if link:
+            link.close()
+
+    def _disown(self) -> None:
+        self.lock = threading.RLock()
+        self.is_running = False
+        if self._link:
+            self._link.close()
+        self._link = None
+
+
+_started: list[Recorder] = []
+
+
+def _as_keyword(flag: re.Match[str]) -> str:
+    return flag[1].replace("-", "_")
+
+
+def _disown_all() -> None:
+    while _started:
+        _started.pop()._disown()
+
+
+def _stop_all() -> None:
+    for recorder in _started[::-1]:
+        recorder._stop(_failures.uncaught(), "unknown")
+
+
+os.register_at_fork(after_in_child=_disown_all)
+atexit.register(_stop_all)

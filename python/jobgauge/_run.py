@@ -1,0 +1,119 @@
+"""Tracks a block of Python code, with all the processes that it starts."""
+
+import os
+from collections.abc import Callable, Mapping
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+from . import _agent
+from ._recorder import Alert, Listener, Recorder
+
+if TYPE_CHECKING:
+    from ._recording import Recording
+
+
+class _Forwarder(Listener):
+    def __init__(self, callback: Callable[[Alert], object]) -> None:
+        self._callback = callback
+
+    def on_alert(self, alert: Alert) -> None:
+        _agent.call_back(self._callback, alert)
+
+
+class Run:
+    """What `track` returns. It records from then until `stop`, or the end of its `with`."""
+
+    def __init__(self, recorder: Recorder, has_callback: bool) -> None:
+        self._recorder = recorder
+        self._has_callback = has_callback
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._stop(error)
+
+    @property
+    def path(self) -> str:
+        return self._recorder.path or ""
+
+    def stop(self) -> None:
+        self._stop(None)
+
+    def summary(self) -> dict[str, Any]:
+        """The same as `jobgauge report --json`: of the run so far, if it goes on."""
+        summary = self._recorder.summary()
+        return self._stored(catch_up=False).summary() if summary is None else summary
+
+    def to_pandas(self) -> Any:
+        """Every sample so far. See `Recording.to_pandas`."""
+        return self._stored().to_pandas()
+
+    def to_html(self) -> str:
+        """The page of `jobgauge report --html`: of the run so far, if it goes on."""
+        return self._stored().to_html()
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Writes that page. See `Recording.save_html`."""
+        self._stored().save_html(path)
+
+    def _repr_html_(self) -> str:
+        return self._stored()._repr_html_()
+
+    def _stored(self, catch_up: bool = True) -> "Recording":
+        from ._recording import Recording
+
+        if catch_up:
+            self._recorder.store()
+        return Recording(self.path)
+
+    def _stop(self, error: BaseException | None) -> None:
+        self._recorder.stop(error)
+        if self._has_callback:
+            _agent.drain()
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
+        raise TypeError(f"{name} must be a number or a text, not {type(value).__name__}")
+    return f"{value:f}" if isinstance(value, float) else str(value)
+
+
+def track(
+    output: str | os.PathLike[str] | None = None,
+    *,
+    interval: float | str | None = None,
+    overwrite: bool = False,
+    memory_limit: int | str | None = None,
+    time_limit: float | str | None = None,
+    gpus: int | str | None = None,
+    thresholds: Mapping[str, float | str] | None = None,
+    on_alert: Callable[[Alert], object] | None = None,
+) -> Run:
+    """Starts recording this process and its descendants.
+
+    The arguments are the flags of `jobgauge run`, and take the same texts, or seconds and bytes.
+    `on_alert` is called on a thread of ours. A wrong value raises ValueError.
+    """
+    if on_alert is not None and not callable(on_alert):
+        raise TypeError("on_alert must be a function that takes an alert")
+    if not isinstance(thresholds, (Mapping, type(None))):
+        raise TypeError('thresholds must be a mapping, such as {"memory-warning": "70%"}')
+    given = {
+        "output": None if output is None else os.path.abspath(os.path.expanduser(output)),
+        "interval": interval,
+        "memory-limit": f"{memory_limit}B" if type(memory_limit) is int else memory_limit,
+        "time-limit": f"{time_limit:f}s" if type(time_limit) in (int, float) else time_limit,
+        "gpus": gpus,
+    }
+    options = [f"--{key}={_text(key, value)}" for key, value in given.items() if value is not None]
+    options += [f"--threshold={key}={_text(key, to)}" for key, to in (thresholds or {}).items()]
+    options += ["--overwrite"] if overwrite else []
+    recorder = Recorder(options, listener=_Forwarder(on_alert) if on_alert else None)
+    recorder.start()
+    return Run(recorder, has_callback=on_alert is not None)

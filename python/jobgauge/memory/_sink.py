@@ -1,0 +1,193 @@
+"""Writes a session's events to a folder as they come, on a thread that nothing waits for."""
+
+import json
+import os
+import queue
+import signal
+import threading
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .. import _checks
+from .._kept import signal_mask
+from .._recorder import log
+from ._events import TrackingEvent
+from ._export import Origin
+from ._sessions import COMPLETED, INCOMPLETE, SessionSummary
+
+PATIENCE_SECONDS = 10.0
+# Beyond this many events behind a disk that hangs, the newest are dropped.
+MOST_WAITING = 100_000
+LARGEST_BATCH = 2000
+
+COUNTS = (
+    "rollover_count",
+    "pruned_segment_count",
+    "pruned_bytes",
+    "final_retained_files",
+    "final_retained_bytes",
+    "dropped_records",
+    "flush_failures",
+)
+
+
+@dataclass
+class TelemetrySinkConfig:
+    """Where a tracker streams its events. The limits of retention count for each rank."""
+
+    root_dir: Path
+    flush_every_events: int = 50
+    flush_every_seconds: float = 2.0
+    rollover_max_bytes: int = 64 * 2**20
+    rollover_max_events: int = 10000
+    retention_max_files: int = 8
+    retention_max_total_bytes: int = 512 * 2**20
+    write_rollups: bool = True
+    rollup_window_seconds: int = 60
+    max_buffer_bytes: int | None = None  # With this, a failed write is tried again.
+    failure_backoff_seconds: float = 1.0
+    failure_backoff_max_seconds: float = 60.0
+
+    def __post_init__(self) -> None:
+        _checks.folder("root_dir", self.root_dir)
+        self.root_dir = Path(self.root_dir)
+        for name, value in vars(self).items():
+            if name.endswith("_seconds"):
+                _checks.seconds(name, value)
+            elif name.endswith(("_events", "_files", "_bytes")) and not (
+                name == "max_buffer_bytes" and value is None
+            ):
+                setattr(self, name, _checks.whole(name, value, 1))
+        for larger, smaller in (
+            ("retention_max_total_bytes", "rollover_max_bytes"),
+            ("failure_backoff_max_seconds", "failure_backoff_seconds"),
+        ):
+            if getattr(self, larger) < getattr(self, smaller):
+                raise ValueError(f"{larger} must be {smaller} ({getattr(self, smaller)}) or more")
+
+
+def own_copy(config: object) -> TelemetrySinkConfig:
+    """Takes stormlog's own class too."""
+    if not hasattr(config, "root_dir"):
+        raise TypeError(f"telemetry_sink_config must be a TelemetrySinkConfig, not {config!r}")
+    names = TelemetrySinkConfig.__dataclass_fields__
+    copy = TelemetrySinkConfig(**{x: getattr(config, x) for x in names if hasattr(config, x)})
+    return replace(copy, root_dir=Path(_checks.folder("root_dir", copy.root_dir)))
+
+
+class Sink:
+    """For one session. No method raises, and in a forked child none does anything."""
+
+    def __init__(
+        self, config: TelemetrySinkConfig, session: SessionSummary, origin: Origin
+    ) -> None:
+        from ._store import Store
+
+        self.counts = dict.fromkeys(COUNTS, 0)
+        self._store = Store(config, session, self.counts)
+        self._config = config
+        self._origin = origin
+        self._pid = os.getpid()
+        self._is_off = self._is_closed = False
+        self._queue: queue.SimpleQueue[TrackingEvent | SessionSummary] = queue.SimpleQueue()
+        self._lines: list[bytes] = []
+        self._size = 0
+        self._pause = 0.0  # before the next try, while writes fail
+        self._due = 0.0
+        self._thread = threading.Thread(target=self._run, name="jobgauge sink", daemon=True)
+        try:
+            with signal_mask(signal.valid_signals()):
+                self._thread.start()
+        except RuntimeError as error:
+            self._give_up(error)
+
+    @property
+    def has_lost_events(self) -> bool:
+        return self._is_off or self.counts["dropped_records"] > 0
+
+    def add(self, event: TrackingEvent) -> None:
+        if os.getpid() != self._pid or self._is_closed:
+            return
+        if self._is_off or self._queue.qsize() >= MOST_WAITING:
+            self.counts["dropped_records"] += 1
+        else:
+            self._queue.put(event)
+
+    def close(self, session: SessionSummary) -> None:
+        self._is_closed = True
+        if os.getpid() == self._pid and self._thread.is_alive():
+            self._queue.put(session)
+            self._thread.join(PATIENCE_SECONDS)
+            if self._thread.is_alive() and not self._store.is_finished:
+                self._give_up(TimeoutError(f"no answer in {PATIENCE_SECONDS:g} s"))
+
+    def _run(self) -> None:
+        self._flush()
+        while not isinstance(item := self._next(), SessionSummary):
+            if item:
+                self._buffer(item)
+            waiting = len(self._lines)
+            is_full = waiting >= self._config.flush_every_events and not self._pause
+            # Events that come faster than the disk takes them share a flush.
+            is_ripe = is_full and (self._queue.empty() or waiting >= LARGEST_BATCH)
+            if is_ripe or (waiting and time.monotonic() >= self._due):
+                self._flush()
+        self._flush(is_last=True)
+        is_partial = self.has_lost_events and item.status == COMPLETED
+        try:
+            self._store.finish(replace(item, status=INCOMPLETE) if is_partial else item)
+        except Exception as error:
+            self._give_up(error)
+
+    def _next(self) -> TrackingEvent | SessionSummary | None:
+        try:
+            patience = max(self._due - time.monotonic(), 0) if self._lines else None
+            return self._queue.get(timeout=patience)
+        except queue.Empty:
+            return None
+
+    def _buffer(self, event: TrackingEvent) -> None:
+        try:
+            text = json.dumps(self._origin.record(event), sort_keys=True, default=str)
+        except Exception:  # A callback has put something into the event that JSON cannot hold.
+            text = ""
+        line, most = f"{text}\n".encode(), self._config.max_buffer_bytes
+        if most and self._size + len(line) > most and not self._pause:
+            self._flush()
+        if not text or self._is_off or (most and self._size + len(line) > most):
+            self.counts["dropped_records"] += 1
+            return
+        if not self._lines and not self._pause:
+            self._due = time.monotonic() + self._config.flush_every_seconds
+        self._lines.append(line)
+        self._size += len(line)
+
+    def _flush(self, *, is_last: bool = False) -> None:
+        try:
+            if not self._is_off:
+                self._store.write(self._lines)
+            self._pause = 0
+        except Exception as error:
+            self.counts["flush_failures"] += 1
+            if is_last or not self._config.max_buffer_bytes:
+                self._give_up(error)
+                self.counts["dropped_records"] += len(self._lines)
+                self._lines.clear()
+            else:
+                self._back_off(error)
+        self._size = sum(map(len, self._lines))
+
+    def _back_off(self, error: Exception) -> None:
+        config = self._config
+        if not self._pause:
+            log.warning("jobgauge cannot write to %s, and will retry: %s", config.root_dir, error)
+        pause = 2 * self._pause or config.failure_backoff_seconds
+        self._pause = min(pause, config.failure_backoff_max_seconds)
+        self._due = time.monotonic() + self._pause
+
+    def _give_up(self, error: Exception) -> None:
+        if not self._is_off:
+            root = self._config.root_dir
+            log.warning("jobgauge cannot write to %s, and tracks on without it: %s", root, error)
+        self._is_off = True

@@ -1,0 +1,55 @@
+"""Finds the caches whose bounds can be read, so that a large one need not be filled to be known."""
+
+import functools
+import gc
+import itertools
+import math
+import sys
+from collections import deque
+from typing import Any
+
+from . import _lines
+from ._callables import name_of
+
+_FLAT = (int, float, bool, str, bytes, type(None))
+_SLOT_BYTES = 24
+_SAMPLE = 100
+_LRU_CACHE: type = type(functools.lru_cache(len))
+
+
+def _fill_of(cache: Any) -> tuple[int, int | None]:
+    if type(cache) is deque:
+        return len(cache), cache.maxlen
+    info = cache.cache_info()
+    return info.currsize, info.maxsize
+
+
+def _most_bytes(cache: Any, entries: int) -> float:
+    """A history of losses or messages explains only its size. Other objects may hold anything."""
+    if type(cache) is deque:
+        # Of a copy, since another thread may change it.
+        latest = list(itertools.islice(reversed(cache.copy()), _SAMPLE))
+        if any(map(_lines.is_from_elsewhere, latest)):
+            return 0
+        if all(type(one) in _FLAT for one in latest):
+            return entries * (max(map(sys.getsizeof, latest), default=0) + _SLOT_BYTES)
+    return math.inf
+
+
+class Caches:
+    """Each `lru_cache` and `deque` with a bound that exists now. Frozen objects are not found."""
+
+    def __init__(self) -> None:
+        kinds = (deque, _LRU_CACHE)
+        found = [one for one in gc.get_objects() if type(one) in kinds]
+        self._caches = [(one, _fill_of(one)[0]) for one in found if _fill_of(one)[1]]
+
+    def filling(self, calls: int, bytes_per_call: float) -> str | None:
+        """Names one that has room, and has gained entries that may account for such growth."""
+        for cache, before in self._caches:
+            size, bound = _fill_of(cache)
+            is_filling = bound and size < bound and size - before >= max(3, calls / 4)
+            if is_filling and _most_bytes(cache, size - before) >= calls * bytes_per_call / 2:
+                what = "a deque" if type(cache) is deque else f"the cache of {name_of(cache)}"
+                return f"{what} is still filling, with {size} of {bound} entries"
+        return None

@@ -1,0 +1,136 @@
+"""Calls a function until what it holds stops growing, or until a limit says that it will not."""
+
+import contextlib
+import inspect
+import resource
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from . import _meters, _tensors
+from ._callables import Function, is_unstarted, name_of, require_callable
+from ._trend import FEWEST_READINGS, STRETCHES
+from ._verdict import Verdict
+from ._watch import Watch, watching
+
+# No leak is believed only after this many calls, so that one in every hundredth call shows.
+_CALLS_FOR_CALM = 256
+# The limits of time and bytes give way to these, since a verdict from a handful of calls is weak.
+_CALLS_DESPITE_SECONDS = STRETCHES
+_CALLS_DESPITE_BYTES = 40
+# How far the limits of calls and bytes stretch for a cache that is known to have a bound.
+_STRETCH = 8
+# More than the pools of threads and connections hold by default.
+_MOST_HANDLES = 80
+
+
+class _Caller:
+    """Runs a function to its end. Its result says how, since a lambda may give a coroutine."""
+
+    def __init__(self, func: Function, args: Any, kwargs: Any) -> None:
+        self._func, self._args, self._kwargs = func, args, kwargs
+        self._loop: Any = None
+
+    def __call__(self) -> None:
+        result = self._func(*self._args, **self._kwargs)
+        if not is_unstarted(result):
+            return
+        if inspect.isgenerator(result):
+            deque(result, maxlen=0)
+        else:
+            self._await(_drain(result) if inspect.isasyncgen(result) else result)
+
+    def _await(self, coroutine: Coroutine[Any, Any, object]) -> None:
+        import asyncio
+
+        if asyncio._get_running_loop():
+            coroutine.close()
+            raise RuntimeError(
+                "check_leaks cannot run an async function inside an event loop: "
+                "await asyncio.to_thread(check_leaks, ...)"
+            )
+        self._loop = self._loop or asyncio.new_event_loop()
+        self._loop.run_until_complete(coroutine)
+
+    def close(self) -> None:
+        if self._loop:
+            self._loop.close()
+
+
+async def _drain(stream: AsyncIterator[object]) -> None:
+    async for _ in stream:
+        pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeakCheck:
+    """`check_leaks` with other limits. Growth that lasts until one of them is a leak."""
+
+    max_calls: int = 1500
+    max_seconds: float = 10.0
+    max_bytes: int = 150 << 20
+
+    def __post_init__(self) -> None:
+        if type(self.max_calls) is not int or not FEWEST_READINGS <= self.max_calls <= 100_000:
+            raise ValueError(
+                f"max_calls must be from {FEWEST_READINGS} to 100000, not {self.max_calls!r}"
+            )
+        for name in ("max_seconds", "max_bytes"):
+            value = getattr(self, name)
+            if type(value) not in (int, float) or not value > 0:
+                raise ValueError(f"{name} must be a number above 0, not {value!r}")
+
+    def run(self, func: Function, /, *args: Any, **kwargs: Any) -> Verdict:
+        require_callable(func, "check_leaks")
+        with contextlib.closing(_Caller(func, args, kwargs)) as call:
+            call()
+            with watching(name_of(func), _STRETCH * self.max_calls) as watch:
+                self._measure(call, watch)
+                if watch.has_python_leak():
+                    watch.find_lines(call)
+                verdict = watch.verdict()
+            # Only now, since the collector does not list the objects that the watch froze.
+            return _tensors.explain(verdict, call)
+
+    def _measure(self, call: Callable[[], object], watch: Watch) -> None:
+        open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        most_descriptors = min(_MOST_HANDLES, (open_files - _meters.read().descriptors) // 2)
+        start, look_at = time.monotonic(), 4 * STRETCHES
+        while True:
+            call()
+            watch.read()
+            seconds = time.monotonic() - start
+            if watch.calls >= look_at:
+                look_at += look_at // 4
+                is_long = watch.calls >= _CALLS_FOR_CALM or seconds > self.max_seconds / 5
+                if is_long and watch.is_calm():
+                    return
+            if self._is_spent(watch, seconds, most_descriptors):
+                return
+
+    def _is_spent(self, watch: Watch, seconds: float, most_descriptors: int) -> bool:
+        calls, growth = watch.calls, watch.growth()
+        size = max(growth.python, growth.heap, growth.resident, growth.gpu)
+        if growth.descriptors >= most_descriptors and most_descriptors < _MOST_HANDLES:
+            return True
+        if calls < FEWEST_READINGS:
+            return False
+        if calls >= _STRETCH * self.max_calls or size >= _STRETCH * self.max_bytes:
+            return True
+        if seconds >= self.max_seconds and calls >= _CALLS_DESPITE_SECONDS:
+            return True
+        if max(growth.descriptors, growth.threads) >= _MOST_HANDLES:
+            return True
+        if calls < self.max_calls and (size < self.max_bytes or calls < _CALLS_DESPITE_BYTES):
+            return False
+        return not watch.awaits_cache()
+
+
+def check_leaks(func: Function, /, *args: Any, **kwargs: Any) -> Verdict:
+    """Calls `func(*args, **kwargs)` many times, and says whether it leaks, how much and where.
+
+    Every call gets the same arguments. Results are dropped, and an exception passes through.
+    """
+    return LeakCheck().run(func, *args, **kwargs)

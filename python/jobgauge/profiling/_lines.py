@@ -1,0 +1,73 @@
+"""Finds the source lines that allocated what Python still holds."""
+
+import _tracemalloc
+import itertools
+import os
+import sysconfig
+from collections import Counter
+from collections.abc import Sequence
+
+# Each frame slows each allocation, so stacks are traced deeply only to find a library's caller.
+FRAMES = 10
+DEEP_FRAMES = 200
+ARGUMENTS = ("", 0)  # stands for the copies of the arguments that the calls were given
+ELSEWHERE = ("", 1)  # and this for a thread that runs only a library's code
+
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Dask's own profiler keeps a little all the time, from stacks too deep to be seen whole.
+_CLUSTER = (f"{os.sep}distributed{os.sep}", f"{os.sep}tornado{os.sep}")
+_MEASURING = ("_lines.py", "_meters.py", "_watch.py")
+_STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
+_INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+
+Line = tuple[str, int]
+
+
+def _is_users(path: str) -> bool:
+    return not path.startswith(_STANDARD) and not any(part in path for part in _INSTALLED)
+
+
+def _line_of(frames: Sequence[Line], is_whole: bool) -> Line | None:
+    """The innermost that the user wrote: `np.ones` allocates, but its caller is to blame."""
+    inside = list(itertools.takewhile(lambda frame: not frame[0].startswith(_OURS), frames))
+    users = [frame for frame in inside if _is_users(frame[0])]
+    if len(inside) < len(frames):
+        caller = frames[len(inside)][0]
+        if not inside or caller.endswith(_MEASURING):
+            return None
+        if caller.endswith("_loop.py") and inside[-1][0].endswith(f"{os.sep}copy.py"):
+            return ARGUMENTS
+    elif (is_whole and not users) or any(part in path for path, _ in inside for part in _CLUSTER):
+        return ELSEWHERE
+    return (users or inside)[0]
+
+
+def is_in_library(line: Line) -> bool:
+    return not _is_users(line[0])
+
+
+def is_from_elsewhere(thing: object) -> bool:
+    """Whether it is known to have been made on a thread that runs only a library's code."""
+    frames = _tracemalloc._get_object_traceback(thing) or ()
+    return bool(frames) and _line_of(frames, is_whole=len(frames) < FRAMES) == ELSEWHERE
+
+
+def callers() -> dict[Line, Line]:
+    """From deep stacks: for a line that is blamed in shallow ones, the user's line behind it."""
+    held: Counter[tuple[Line | None, Line | None]] = Counter()
+    for trace, count in Counter(_tracemalloc._get_traces()).items():
+        held[_line_of(trace[2][:FRAMES], False), _line_of(trace[2], False)] += trace[1] * count
+    return {
+        shallow: deep
+        for (shallow, deep), _ in reversed(held.most_common())
+        if shallow and deep and deep[0] and is_in_library(shallow)
+    }
+
+
+def held_by_line() -> Counter[Line]:
+    held: Counter[Line] = Counter()
+    # What a Snapshot is made of. Its statistics take 10 µs for each block, and this a twentieth.
+    for trace, count in Counter(_tracemalloc._get_traces()).items():
+        if line := _line_of(trace[2], is_whole=len(trace[2]) == trace[-1]):
+            held[line] += trace[1] * count
+    return held

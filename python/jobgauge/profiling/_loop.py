@@ -1,0 +1,84 @@
+"""CARS's loop test: a few calls with fresh copies of the arguments, and then a verdict."""
+
+import copy
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from .. import _native
+from ._callables import Function, is_async, is_unstarted, name_of, phase_name_of, require_callable
+from ._messages import tell
+from ._verdict import undecided
+from ._watch import watching
+
+ITERATIONS = 5
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+def _copy(func: Function, arguments: Arguments) -> Arguments:
+    try:
+        return copy.deepcopy(arguments)
+    except Exception as error:
+        culprit = "its arguments"
+        for key, value in (*enumerate(arguments[0], 1), *arguments[1].items()):
+            try:
+                copy.deepcopy(value)
+            except Exception:
+                culprit = f"argument {key!r}, a {type(value).__name__}"
+                break
+        raise TypeError(
+            f"loop testing gives each call of {name_of(func)} fresh arguments, and cannot copy "
+            f"{culprit}: {error}. check_leaks needs no copies."
+        ) from error
+
+
+def refuse_async(func: Function) -> None:
+    if is_async(func):
+        raise TypeError(f"loop testing cannot await {name_of(func)}; check_leaks can")
+
+
+def save(func: Function, arguments: Arguments) -> Arguments:
+    """Raises whatever would stop the loop, so call it before anything runs."""
+    refuse_async(func)
+    return _copy(func, arguments)
+
+
+def loop(
+    func: Function, first: Callable[[], Any], pristine: Arguments, calls: int = ITERATIONS
+) -> Any:
+    """`first` makes the first call, the only one that runs at full speed and is worth timing."""
+    result = first()
+    if is_unstarted(result):
+        reason = f"the {type(result).__name__} that it returns has yet to run. check_leaks runs it"
+        verdict = undecided(name_of(func), 1, reason)
+        tell(func, str(verdict), verdict=verdict)
+        return result
+    phase = _native.phase(f"loop testing {phase_name_of(func)}")
+    # Each reading holds one result, so results cancel out.
+    with phase, watching(name_of(func), calls) as watch:
+        for number in range(2, calls + 1):
+            if number == calls:
+                watch.mark_lines()
+            del result
+            args, kwargs = _copy(func, pristine)
+            result = func(*args, **kwargs)
+            del args, kwargs
+            watch.read()
+        verdict = watch.verdict()
+    # Only now, since a handler that keeps its records would pass for a leak.
+    tell(func, "\n".join([*watch.iterations(), str(verdict)]), verdict=verdict)
+    return result
+
+
+def loop_function(
+    argv: Sequence[Any], kwargs: Mapping[str, Any], func: Function, nb_iteration: int = ITERATIONS
+) -> Any:
+    """Calls `func` this many times in all, logs whether it leaks, and returns the last result.
+
+    The first call gets the arguments themselves, and the others copies of how they were before it.
+    """
+    require_callable(func, "loop_function")
+    if type(nb_iteration) is not int or nb_iteration < 1:
+        raise ValueError(f"nb_iteration must be a whole number above 0, not {nb_iteration!r}")
+    pristine = save(func, (tuple(argv), dict(kwargs)))
+    return loop(func, functools.partial(func, *argv, **kwargs), pristine, nb_iteration)

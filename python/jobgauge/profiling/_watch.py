@@ -1,0 +1,177 @@
+"""Takes a reading after each call of a function, without adding to what it reads."""
+
+import contextlib
+import gc
+import sys
+import time
+import tracemalloc
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from . import _lines, _meters, _turns
+from ._bracket import Steps, bracket
+from ._caches import Caches
+from ._meters import Reading
+from ._trend import FEWEST_READINGS, Shape, Trend, trend_of
+from ._verdict import Kind, Verdict, by_kind, judge, undecided
+
+# What each meter may drift by. malloc counts the chunks in its per-thread caches as in use.
+_NOISE = Reading(
+    python=256, objects=2, heap=2048, resident=128 << 10, gpu=0, descriptors=0, threads=0
+)
+# What a library's threads take from malloc themselves cannot be told from the function's.
+_NOISE_BESIDE_THREADS = _NOISE._replace(python=1024, heap=48 << 10, resident=512 << 10)
+# Python 3.12 starts with a few hundred frozen objects. More than this are the user's.
+_FROZEN_AT_START = 1000
+# So few calls cannot outlast what other threads do, but can afford to look at every block.
+_FEW_CALLS = 32
+_LINGER_SECONDS = 0.25
+_LINGER_STEPS = 10
+
+# The cache of attribute lookups keeps thousands of names alive, a few more with each call.
+_clear_lookups = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
+
+
+class Watch:
+    def __init__(self, name: str, most_calls: int, has_turn: bool) -> None:
+        self.calls = 0
+        self._name = name
+        self._has_turn = has_turn
+        self._is_disturbed = False
+        self._is_short = most_calls <= _FEW_CALLS
+        self._columns = [array("q", [0]) * most_calls for _ in Reading._fields]
+        self._caches = Caches()
+        self._awaited_until = 0
+        self._held: Counter[_lines.Line] = Counter()
+        self._grown: Counter[_lines.Line] | None = None
+        self._owns_tracing = has_turn and not tracemalloc.is_tracing()
+
+    def collect(self) -> None:
+        _clear_lookups()
+        gc.collect()
+
+    def read(self) -> None:
+        self.collect()
+        reading = _meters.read()
+        if self._is_short:
+            held = _lines.held_by_line()
+            self._is_disturbed |= held.pop(_lines.ELSEWHERE, 0) > 0
+            reading = reading._replace(python=held.total())
+        for column, value in zip(self._columns, reading, strict=True):
+            column[self.calls] = value
+        self.calls += 1
+
+    def growth(self) -> Reading:
+        """Since the first reading."""
+        return Reading(*(column[self.calls - 1] - column[0] for column in self._columns))
+
+    def iterations(self) -> Iterator[str]:
+        """A line for each call after the first."""
+        for call in range(1, self.calls):
+            added = Reading(*(column[call] - column[call - 1] for column in self._columns))
+            yield f"Iteration {call}: {added.objects:+,} objects, {added.heap:+,} bytes of malloc"
+
+    def _trends(self) -> Iterator[tuple[str, Trend]]:
+        noises = _NOISE_BESIDE_THREADS if self._is_disturbed else _NOISE
+        for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
+            yield name, trend_of(column[: self.calls], noise)
+
+    def _kinds(self) -> dict[Kind, Trend]:
+        trends = dict(self._trends())
+        if not self._is_disturbed and all(trends[name].is_still for name in ("objects", "heap")):
+            # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
+            trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
+        return by_kind(trends)
+
+    def is_calm(self) -> bool:
+        return all(trend.is_calm for _, trend in self._trends())
+
+    def _filling_cache(self) -> str | None:
+        growth = self.growth()
+        size = max(growth.python, growth.heap, growth.gpu)
+        return self._caches.filling(self.calls, size / self.calls)
+
+    def awaits_cache(self) -> bool:
+        """Whether a cache with a bound is filling, or filled too lately for the calm to show."""
+        if self._filling_cache():
+            self._awaited_until = 2 * self.calls
+        return self.calls < self._awaited_until
+
+    def mark_lines(self) -> None:
+        """Only what is allocated from here on is blamed."""
+        self._held = _lines.held_by_line()
+
+    def find_lines(self, call: Callable[[], object]) -> None:
+        """Every cache has filled by now, so the lines that still grow are the leak's."""
+        self.mark_lines()
+        self._repeat(call, self.calls // 6)
+        self._grown = grown = _lines.held_by_line() - self._held
+        in_libraries = sum(size for line, size in grown.items() if _lines.is_in_library(line))
+        if self._owns_tracing and in_libraries > grown.total() / 20:
+            tracemalloc.stop()
+            tracemalloc.start(_lines.DEEP_FRAMES)
+            self._repeat(call, self.calls // 50)
+            for line, caller in _lines.callers().items():
+                size = grown.pop(line, 0)
+                grown[caller] += size
+
+    def _repeat(self, call: Callable[[], object], times: int) -> None:
+        for _ in range(max(times, 1)):
+            call()
+        self.collect()
+
+    def has_python_leak(self) -> bool:
+        is_enough = self.calls >= FEWEST_READINGS
+        return is_enough and self._kinds()["python"].shape is Shape.RISING
+
+    def verdict(self) -> Verdict:
+        if reason := self._doubt():
+            return undecided(self._name, self.calls, reason)
+        grown = self._grown
+        if grown is None:
+            grown = _lines.held_by_line() - self._held if self.has_python_leak() else Counter()
+        if grown.pop(_lines.ELSEWHERE, 0) > sum(grown.values()) and not self._is_short:
+            return undecided(self._name, self.calls, "memory grows, but on a library's own thread")
+        return judge(self._name, self.calls, self._kinds(), grown)
+
+    def _doubt(self) -> str | None:
+        if not self._has_turn:
+            return "another thread was being profiled all the while"
+        if not tracemalloc.is_tracing():
+            return "tracemalloc was stopped during the check"
+        if self.calls < FEWEST_READINGS:
+            return f"that takes {FEWEST_READINGS} calls, and it had {self.calls}"
+        kinds = self._kinds()
+        rising = {kind for kind, trend in kinds.items() if trend.shape is Shape.RISING}
+        if "threads" in rising and self._threads_are_ending():
+            return "its threads outlive the calls, but they do end"
+        is_memory = rising and rising <= {"python", "native", "gpu"}
+        return self._filling_cache() if is_memory else None
+
+    def _threads_are_ending(self) -> bool:
+        # Many may have ended since the last call's reading, while the lines were being found.
+        at_last_call = self._columns[Reading._fields.index("threads")][self.calls - 1]
+        before = max(_meters.read().threads, at_last_call)
+        # In steps, so that a pause of the whole process leaves them time to end after it.
+        for _ in range(_LINGER_STEPS):
+            time.sleep(_LINGER_SECONDS / _LINGER_STEPS)
+        return before - _meters.read().threads > self.growth().threads / 4
+
+
+@bracket
+def watching(name: str, most_calls: int) -> Steps[Watch]:
+    """Enter it after the first call, whose imports and tables are then neither slow nor blamed."""
+    with _turns.turn() as has_turn, contextlib.ExitStack() as undo:
+        watch = Watch(name, most_calls, has_turn)
+        if has_turn and gc.get_freeze_count() < _FROZEN_AT_START:
+            # A collection after every call would take 0.1 s if it had to visit all of PyTorch.
+            undo.callback(gc.unfreeze)
+            gc.freeze()
+        if tracemalloc.is_tracing():
+            watch.mark_lines()
+        elif has_turn:
+            undo.callback(tracemalloc.stop)
+            tracemalloc.start(_lines.FRAMES)
+        watch.read()
+        yield watch

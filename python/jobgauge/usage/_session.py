@@ -1,0 +1,156 @@
+"""One tracker's recorder, from start to stop, and what becomes of its samples."""
+
+import contextlib
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .. import _agent
+from .._recorder import Listener, Recorder, Sample, log
+from ._gpus import GpuChoice
+from ._layout import Cell
+from ._outputs import Backup, TrackingFile
+from ._results import ResourceUsage
+from ._totals import Totals
+
+_MOST_UNWRITTEN_ROWS = 10_000
+
+
+class Session(Listener):
+    def __init__(
+        self,
+        interval: float,
+        gpus: GpuChoice,
+        totals: Totals,
+        table: TrackingFile | None,
+        backup: Backup,
+        is_quiet: bool,
+    ) -> None:
+        self._totals = totals
+        self.awaits_last_sample = False  # `conclude` will bring a truer one than the recorder's
+        self._live: deque[Sample] = deque(maxlen=2)
+        self._interval = interval
+        self._gpus = gpus
+        self._table = table
+        self._backup = backup
+        self._is_quiet = is_quiet
+        self._recorder = Recorder()
+        self._owner = 0
+        self._tracks_itself = False
+        self._rows: list[list[Cell]] = []
+        self._is_due = False
+        self._is_over = False
+        self._failed: set[str] = set()
+        self._is_lost = False
+        self._started_at = 0.0
+
+    def start(self, pid: int) -> None:
+        self._owner = os.getpid()
+        self._tracks_itself = pid == self._owner
+        self._started_at = time.monotonic()
+        options = ["--no-file", "--no-gpu-counters", *self._gpus.options(pid)]
+        self._recorder = Recorder(
+            options, pid=pid, interval=self._interval, listener=self, streams=True
+        )
+        is_new = self._table and not os.path.exists(self._table.path)
+        if self._table:
+            with self._surviving(self._table.path):
+                self._table.reserve()
+        try:
+            self._recorder.start()
+        except (ValueError, RuntimeError):
+            if self._table and is_new:
+                with contextlib.suppress(OSError):
+                    os.remove(self._table.path)
+            raise
+
+    def stop(self, error: BaseException | None, patience: float) -> ResourceUsage:
+        self._is_over = True
+        self._recorder.stop(error)
+        if self._is_lost and self._live:  # All else ends there, but the time is ours to know.
+            last, seconds = self._live[-1], time.monotonic() - self._started_at
+            self._add(Sample(time.time(), max(seconds, last.seconds), last.values))
+        if self._owner == os.getpid():
+            _agent.later(self._write)
+            _agent.later(self._backup.remove)
+            if not _agent.drain(patience):
+                self._warn("its files are still being written")
+            if not self._gpus.devices(self._recorder.gpus):
+                self._warn("no GPU was found, so the GPU figures are 0")
+        with self._recorder.lock:
+            return self._totals.usage()
+
+    def on_loss(self) -> None:
+        self._is_lost = self._tracks_itself
+
+    def on_sample(self, sample: Sample) -> None:
+        if self._tracks_itself and any(t.name == "jobgauge" for t in threading.enumerate()):
+            for figures in (sample.values.get(device, {}) for device in ("main", "tree")):
+                figures["threads"] = max(figures.get("threads", 0) - 1, 1)  # Ours is not the job's.
+        if sample.get("main", "threads") or not self.awaits_last_sample:
+            self._live.append(sample)
+            self._add(sample)
+
+    def conclude(self, summary: Mapping[str, Any], timestamp: float) -> None:
+        """Adds a last sample: the levels that were last seen, with the totals of `jobgauge run`."""
+        self._recorder.stop()
+        if not self._live or not (after := self._recorder.latest):
+            return
+        live = self._live[-1]
+        values = {
+            device: dict(
+                figures if device == "host" else {**figures, **live.values.get(device, {})}
+            )
+            for device, figures in {**live.values, **after.values}.items()
+        }
+        for device in ("tree", "main", "descendants") if summary else ():
+            part, figures = summary.get(device, summary), values.setdefault(device, {})
+            figures["cpu_time"] = max(figures.get("cpu_time", 0), part["cpu"]["seconds"] or 0)
+            figures["memory_peak"] = part["memory"]["peak_bytes"] or 0
+            if len(self._live) == 1:  # It was last seen before the command began.
+                figures["memory"] = part["memory"]["sampled_peak_bytes"] or 0
+                figures["memory_shared"] = part["memory"].get("shared_peak_bytes") or 0
+                figures["threads"] = part["cpu"]["peak_threads"] or 0
+        self._add(Sample(timestamp, live.seconds + max(timestamp - live.timestamp, 0), values))
+
+    def _add(self, sample: Sample) -> None:
+        recorder = self._recorder
+        with recorder.lock:
+            rows = self._totals.add(sample, self._gpus.devices(recorder.gpus), recorder.allocation)
+            self._rows += rows if self._table else []
+            if not self._is_due and not self._is_over:
+                self._is_due = True
+                _agent.later(self._write)
+
+    def _write(self) -> None:
+        with self._recorder.lock:
+            self._is_due = False
+            rows, self._rows = self._rows, []
+            static, usage = self._totals.static(), self._totals.usage()
+        if self._table:
+            with self._surviving(self._table.path):
+                self._table.write(static, rows)
+                rows = []
+        with self._recorder.lock:
+            self._rows[:0] = rows[-_MOST_UNWRITTEN_ROWS:]
+        if not self._is_over:
+            with self._surviving(self._backup.path):
+                self._backup.write(usage)
+
+    @contextlib.contextmanager
+    def _surviving(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except FileExistsError:
+            raise
+        except OSError as error:
+            if path not in self._failed:
+                self._warn(f"cannot write {path} ({error.strerror or error}); tracking goes on")
+            self._failed.add(path)
+
+    def _warn(self, text: str) -> None:
+        if not self._is_quiet:
+            log.warning("jobgauge.usage: %s", text)

@@ -1,0 +1,130 @@
+"""Logs the job's metrics to Weights & Biases from a thread, as `milalib.wandb` does."""
+
+import atexit
+import contextlib
+import importlib
+import select
+import signal
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from ._kept import signal_mask
+from .monitor._feed import Feed, check_interval
+from .monitor._feed import log as logger
+from .monitor.poll import MetricRequest, MetricValue
+
+# milalib's, so that existing dashboards go on working.
+DEFAULT_PREFIX = "milalib"
+
+Log = Callable[[dict[str, float]], object]
+
+
+def metric_key(value: MetricValue, prefix: str = DEFAULT_PREFIX) -> str:
+    """Such as `milalib/gpu0/gpu_util`."""
+    name = value.name if value.statistic == "point" else f"{value.name}.{value.statistic}"
+    return "/".join(filter(None, (prefix, value.device, name)))
+
+
+def _wandb_log() -> Log:
+    try:
+        wandb = importlib.import_module("wandb")
+    except ImportError as error:
+        raise ImportError("monitor() needs wandb (pip install wandb), or a log=") from error
+    # Each `wandb.init` binds the name anew.
+    return lambda values: wandb.log(values)
+
+
+@dataclass(kw_only=True, eq=False)
+class WandbMonitor:
+    """What `monitor` returns. It can be started again once it has stopped."""
+
+    interval: float = 5
+    metrics: Collection[str] | bool | None = None
+    devices: Collection[str] | bool | None = None
+    prefix: str = DEFAULT_PREFIX
+    runner: object = None
+    log: Log | None = None
+
+    def __post_init__(self) -> None:
+        self._feed: Feed | None = None
+        self._thread: threading.Thread | None = None
+
+    def __enter__(self) -> "WandbMonitor":
+        return self if self.running else self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def running(self) -> bool:
+        return self._feed is not None and not self._feed.has_ended
+
+    def start(self) -> "WandbMonitor":
+        if self.running:
+            raise RuntimeError("this monitor is running already")
+        interval = check_interval(self.interval)
+        request = MetricRequest(metrics=self.metrics, devices=self.devices)
+        if not isinstance(self.prefix, (str, type(None))):
+            raise TypeError(f"prefix must be a text, not {self.prefix!r}")
+        if self.log is not None and not callable(self.log):
+            raise TypeError(f"log must be a function that takes a dict, not {self.log!r}")
+        send = _wandb_log() if self.log is None else self.log
+        feed = self._feed = Feed(request, interval)
+        self._thread = threading.Thread(
+            target=self._forward,
+            args=(feed, feed.fileno(), send),
+            name="jobgauge-wandb",
+            daemon=True,
+        )
+        self._thread.start()
+        # Exit hooks run last first, so this one comes before wandb's closes the run.
+        atexit.register(self.stop)
+        return self
+
+    def stop(self, timeout: float | None = 10) -> None:
+        """Waits this long at most for a `log` that is under way. A second call does nothing."""
+        feed, self._feed = self._feed, None
+        thread, self._thread = self._thread, None
+        atexit.unregister(self.stop)
+        if feed:
+            feed.end()
+        if thread and thread is not threading.current_thread():
+            thread.join(timeout)
+
+    def _forward(self, feed: Feed, pipe: int, send: Log) -> None:
+        # Signals must go on interrupting the job's own threads.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        has_failed = False
+        waiting = select.poll()
+        waiting.register(pipe, select.POLLIN)
+        with contextlib.closing(feed):
+            while feed is self._feed and not feed.has_ended:
+                waiting.poll()
+                # wandb stamps a row with the time of the call, so those that queued up are stale.
+                for batch in feed.read()[-1:]:
+                    try:
+                        with signal_mask(()):
+                            send({metric_key(value, self.prefix): value.value for value in batch})
+                    except BaseException:
+                        if not has_failed:
+                            logger.exception("jobgauge cannot log metrics, and will keep trying")
+                        has_failed = True
+
+
+def monitor(
+    *,
+    interval: float = 5,
+    metrics: Collection[str] | bool | None = None,
+    devices: Collection[str] | bool | None = None,
+    prefix: str = DEFAULT_PREFIX,
+    runner: object = None,
+    log: Log | None = None,
+) -> WandbMonitor:
+    """Starts calling `log`, by default `wandb.log`, with one dict every `interval` seconds.
+
+    `metrics`, `devices` and `runner` are as in `MetricRequest`.
+    """
+    return WandbMonitor(
+        interval=interval, metrics=metrics, devices=devices, prefix=prefix, runner=runner, log=log
+    ).start()

@@ -1,0 +1,171 @@
+/* The functions of `jobgauge._native`. */
+#include "native.h"
+
+#include "base/buffer.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "marks/gauges.h"
+#include "marks/recorders.h"
+#include "marks/region.h"
+
+static PyObject *gauge(PyObject *module, PyObject *arguments, PyObject *keywords)
+{
+    (void)module;
+    static char *names[] = {"name", "value", NULL};
+    PyObject *name;
+    double value;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "Od:gauge", names, &name, &value))
+        return NULL;
+    JG_AUTO_OBJECT bytes = jg_name_bytes(name, "gauge");
+    if (!bytes)
+        return NULL;
+    jg_gauge_publish(PyBytes_AsString(bytes), value);
+    Py_RETURN_NONE;
+}
+
+static PyObject *is_recorded(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return PyBool_FromLong(jg_recorders_exist());
+}
+
+static PyObject *join(PyObject *module, PyObject *address)
+{
+    (void)module;
+    const char *text = PyUnicode_AsUTF8AndSize(address, NULL);
+    if (!text)
+        return NULL;
+    if (jg_recorders_add(text) && jg_region_get())
+        jg_region_offer();
+    Py_RETURN_NONE;
+}
+
+static PyObject *leave(PyObject *module, PyObject *address)
+{
+    (void)module;
+    const char *text = PyUnicode_AsUTF8AndSize(address, NULL);
+    if (!text)
+        return NULL;
+    jg_recorders_remove(text);
+    Py_RETURN_NONE;
+}
+
+static PyObject *open_phases(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return jg_calls_path(jg_calls_find(NULL));
+}
+
+static PyObject *publish_allocator(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *framework, *device, *uuid;
+    long long given[JG_FIGURES];
+    if (!PyArg_ParseTuple(arguments, "sssLLLLLLL", &framework, &device, &uuid, &given[0], &given[1],
+                          &given[2], &given[3], &given[4], &given[5], &given[6]))
+        return NULL;
+    struct jg_allocator_identity identity = {0};
+    jg_text_copy(identity.framework, sizeof identity.framework, framework);
+    jg_text_copy(identity.device, sizeof identity.device, device);
+    jg_text_copy(identity.uuid, sizeof identity.uuid, uuid);
+    int64_t figures[JG_FIGURES];
+    for (int i = 0; i < JG_FIGURES; i++)
+        figures[i] = given[i];
+    jg_allocator_publish(&identity, figures);
+    Py_RETURN_NONE;
+}
+
+static bool add_text(struct jg_buffer *strings, PyObject *text, size_t capacity)
+{
+    JG_AUTO_OBJECT bytes = jg_text_bytes(text);
+    if (!bytes || !jg_buffer_reserve(strings, capacity))
+        return false;
+    jg_marks_copy_name(strings->data + strings->size, capacity, PyBytes_AsString(bytes));
+    strings->size += strlen(strings->data + strings->size) + 1;
+    return true;
+}
+
+static PyObject *report_failure(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    enum {
+        PARTS = 4,
+        MOST_PHASES = 16
+    };
+    static const size_t capacities[PARTS] = {16, 80, 1024, 12 << 10};
+    PyObject *parts[PARTS], *phases;
+    int is_fatal;
+    const char *only_to;
+    if (!PyArg_ParseTuple(arguments, "UpUUUO!z", &parts[0], &is_fatal, &parts[1], &parts[2],
+                          &parts[3], &PyList_Type, &phases, &only_to))
+        return NULL;
+    JG_AUTO_BUFFER strings = {0};
+    bool is_good = true;
+    for (int i = 0; i < PARTS; i++)
+        is_good = is_good && add_text(&strings, parts[i], capacities[i]);
+    for (Py_ssize_t i = 0; i < PyList_Size(phases) && i < MOST_PHASES; i++)
+        is_good = is_good && add_text(&strings, PyList_GetItem(phases, i), JG_PHASE_NAME_BYTES);
+    if (!is_good)
+        return PyErr_Occurred() ? NULL : PyErr_NoMemory();
+    const char *list[PARTS + MOST_PHASES + 1] = {0}, **next = list;
+    JG_EACH_STRING (text, &strings)
+        *next++ = text;
+    const char *variable = getenv("RANK");
+    int64_t rank = jg_clamp(jg_parse_count(variable ? variable : ""), -1, INT32_MAX);
+    int64_t number = is_fatal + 2 * (rank + 1);
+    if (only_to)
+        jg_recorders_tell_one(only_to, JG_MARK_FAILURE, number, list);
+    else
+        jg_recorders_tell(JG_MARK_FAILURE, number, list);
+    Py_RETURN_NONE;
+}
+
+static PyObject *send_event(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *address, *name, *text;
+    if (!PyArg_ParseTuple(arguments, "sss", &address, &name, &text))
+        return NULL;
+    if (strlen(text) > JG_EVENT_TEXT_BYTES)
+        return PyErr_Format(PyExc_ValueError, "an event holds %d bytes at most, not %zu",
+                            JG_EVENT_TEXT_BYTES, strlen(text));
+    char cut[JG_GAUGE_NAME_BYTES];
+    jg_marks_copy_name(cut, sizeof cut, name);
+    return PyBool_FromLong(
+        jg_recorders_tell_one(address, JG_MARK_EVENT, 0, (const char *[]){cut, text, NULL}) == 0);
+}
+
+static PyMethodDef functions[] = {
+    {"gauge", (PyCFunction)(void (*)(void))gauge, METH_VARARGS | METH_KEYWORDS,
+     "gauge(name, value)\n--\n\nSets a named level, such as a loss. Without a recorder it does "
+     "nothing."},
+    {"is_recorded", is_recorded, METH_NOARGS, NULL},
+    {"join", join, METH_O, NULL},
+    {"leave", leave, METH_O, NULL},
+    {"measured", jg_python_measured, METH_VARARGS, NULL},
+    {"set_gpu_probe", jg_python_set_gpu_probe, METH_O, NULL},
+    {"count_calls", jg_python_count_calls, METH_NOARGS, NULL},
+    {"open_phases", open_phases, METH_NOARGS, NULL},
+    {"publish_allocator", publish_allocator, METH_VARARGS, NULL},
+    {"report_failure", report_failure, METH_VARARGS, NULL},
+    {"send_event", send_event, METH_VARARGS, NULL},
+    {"summarise", jg_python_summarise, METH_VARARGS, NULL},
+    {"page", jg_python_page, METH_VARARGS, NULL},
+    {"save_page", jg_python_save_page, METH_VARARGS, NULL},
+    {"export", jg_python_export, METH_VARARGS, NULL},
+    {0},
+};
+
+PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void)
+{
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "jobgauge._native",
+                                     .m_size = -1, .m_methods = functions};
+    JG_AUTO_OBJECT module = PyModule_Create(&definition);
+    JG_AUTO_OBJECT phase = module && jg_calls_prepare() ? jg_phase_type() : NULL;
+    if (!phase || PyModule_AddObjectRef(module, "phase", phase) < 0 ||
+        PyModule_AddStringConstant(module, "VERSION", JG_VERSION) < 0)
+        return NULL;
+    return Py_NewRef(module);
+}

@@ -1,0 +1,74 @@
+/* Stored recordings, through the same code as `report` and `export`. */
+#include "native.h"
+
+#include "views/export.h"
+#include "views/page/save.h"
+#include "views/report.h"
+
+static PyObject *fail_with(const struct jg_error *error)
+{
+    JG_AUTO_OBJECT text = PyUnicode_DecodeFSDefault(error->text);
+    JG_AUTO_OBJECT details = text ? Py_BuildValue("iO", error->code, text) : NULL;
+    if (details)
+        PyErr_SetObject(error->code == EINVAL ? PyExc_ValueError : PyExc_OSError,
+                        error->code == EINVAL ? text : details);
+    return NULL;
+}
+
+/* Takes paths parted by NULs, and returns the view, or saves it if a file's name follows. */
+static PyObject *view(jg_report *report, PyObject *arguments, const char *format)
+{
+    char *text;
+    Py_ssize_t size;
+    const char *file = NULL;
+    if (!PyArg_ParseTuple(arguments, format, &text, &size, &file))
+        return NULL;
+    const struct jg_buffer names = {.data = text, .size = (size_t)size + 1};
+    JG_AUTO_BUFFER paths = {0};
+    JG_EACH_STRING (path, &names)
+        jg_buffer_add(&paths, &path, sizeof path);
+    JG_AUTO_BUFFER out = {0};
+    struct jg_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    int status =
+        report(&out, JG_ITEMS(&paths, const char *), JG_ITEM_COUNT(&paths, const char *), &error);
+    if (status == 0 && file)
+        status = jg_page_save(file, &out, &error);
+    PyEval_RestoreThread(thread);
+    if (status < 0)
+        return fail_with(&error);
+    return file ? Py_NewRef(Py_None)
+                : PyUnicode_DecodeUTF8(jg_buffer_text(&out), (Py_ssize_t)out.size, "replace");
+}
+
+PyObject *jg_python_summarise(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    return view(jg_report_json, arguments, "y#");
+}
+
+PyObject *jg_python_page(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    return view(jg_report_page, arguments, "y#");
+}
+
+PyObject *jg_python_save_page(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    return view(jg_report_page, arguments, "y#y");
+}
+
+PyObject *jg_python_export(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *path;
+    struct jg_export export = {.format = JG_JSON_LINES};
+    if (!PyArg_ParseTuple(arguments, "yi", &path, &export.fd))
+        return NULL;
+    struct jg_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    int status = jg_export_file(&export, path, &(struct jg_damage){0}, &error);
+    PyEval_RestoreThread(thread);
+    return status < 0 ? fail_with(&error) : Py_NewRef(Py_None);
+}

@@ -1,0 +1,133 @@
+#include "analysis/advice.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+/* Room for what the tree's figure leaves out: page tables, the kernel's own, and jobgauge. */
+#define OVERHEAD_BYTES (4.0 * JG_MIB)
+#define LEAST_BYTES (32.0 * JG_MIB)
+/* A group that held more than this before the job began has other tenants. */
+#define EMPTY_GROUP_BYTES (16.0 * JG_MIB)
+/* A core that is needed for less than this share of its time is not worth asking for. */
+#define SPARE_CORE_SHARE 0.15
+
+static double round_up(double value, double step)
+{
+    if (!(value / step >= 0 && value / step < 0x1p52))
+        return NAN;
+    double down = (double)(int64_t)(value / step) * step;
+    return down < value ? down + step : down;
+}
+
+/* To a figure that looks chosen, by 3% at most. */
+static double round_up_bytes(double bytes)
+{
+    double step = JG_MIB;
+    while (step * 64 <= bytes && step < JG_GIB)
+        step *= 2;
+    return round_up(bytes, step);
+}
+
+static double with_margin(double value, int percent)
+{
+    return value * (100 + percent) / 100;
+}
+
+static double highest(const struct jg_digest *digest, enum jg_metric metric, enum jg_scope scope)
+{
+    return jg_larger(jg_digest_track(digest, metric, scope)->high, 0);
+}
+
+static double group_bytes(const struct jg_digest *digest)
+{
+    const struct jg_track *group = jg_digest_track(digest, JG_MEMORY, JG_CGROUP);
+    if (digest->allocation.owns_cgroup == 1)
+        return group->high + highest(digest, JG_SWAP, JG_CGROUP);
+    if (digest->allocation.memory_kind != JG_LIMIT_ENFORCED)
+        return NAN;
+    return group->high - (group->first > EMPTY_GROUP_BYTES ? group->first : 0);
+}
+
+static double advise_memory(const struct jg_digest *digest, const struct jg_outcome *outcome,
+                            double tasks)
+{
+    double tree = jg_larger(jg_digest_track(digest, JG_MEMORY_PEAK, JG_TREE)->high,
+                            jg_digest_track(digest, JG_MEMORY, JG_TREE)->high);
+    if (isnan(tree))
+        return NAN;
+    double group = group_bytes(digest);
+    const struct jg_track *own = jg_digest_track(digest, JG_MEMORY, JG_TREE);
+    /* A spike that fell between samples came on top of all that they saw. */
+    double spike = jg_larger(tree - own->high, 0);
+    double stored = highest(digest, JG_SHM_USED, JG_TREE);
+    double alone = jg_larger(tree, digest->most_with_stored_bytes + (stored > 0 ? spike : 0)) +
+                   highest(digest, JG_SWAP, JG_TREE) + OVERHEAD_BYTES;
+    double needed = isnan(group) ? alone * tasks : jg_larger(alone, group + spike * tasks);
+
+    double mapped = highest(digest, JG_MEMORY_MAPPED_FILES, JG_TREE);
+    double bytes = with_margin(needed + mapped, JG_MEMORY_MARGIN_PERCENT);
+    double limit = jg_real(digest->allocation.memory_bytes);
+    if (outcome->kind == JG_OUTCOME_OOM_KILL || jg_digest_has_alert(digest, "thrashing"))
+        bytes = jg_larger(bytes, with_margin(limit, JG_AFTER_LIMIT_PERCENT));
+    /* Mapped files fill whatever room there is, and the job did well enough with this much. */
+    else if (bytes > limit && digest->allocation.memory_kind == JG_LIMIT_ENFORCED)
+        bytes = jg_larger(
+            limit, with_margin(needed + jg_smaller(mapped, needed / 10), JG_MEMORY_MARGIN_PERCENT));
+    return round_up_bytes(jg_larger(bytes, LEAST_BYTES));
+}
+
+/* Enough for all but the busiest fifth of the run, so that a brief burst buys no cores. */
+static double advise_cpus(const struct jg_digest *digest, double tasks)
+{
+    const struct jg_track *cores = jg_digest_track(digest, JG_CPU_CORES, JG_TREE);
+    double means[JG_TRACK_BUCKETS];
+    size_t count = jg_track_means(cores, means);
+    qsort(means, count, sizeof means[0], jg_compare_doubles);
+    double wall = jg_seconds(jg_digest_wall_us(digest));
+    double mean = wall > 0 ? jg_digest_track(digest, JG_CPU_TIME, JG_TREE)->high / wall : NAN;
+    double busy = jg_larger(count ? means[count * 4 / 5] : NAN, mean);
+    if (isnan(busy))
+        return NAN;
+    double cpus = round_up(jg_larger(busy - SPARE_CORE_SHARE, 1), 1) * tasks;
+    if (jg_digest_has_alert(digest, "cpu-throttled"))
+        cpus = jg_larger(cpus, round_up(jg_real(digest->allocation.centicores) / 100 + 0.01, 1));
+    return cpus;
+}
+
+static double round_up_time(double seconds)
+{
+    return round_up(seconds, seconds > 7200 ? 600 : 60);
+}
+
+double jg_advice_for_time(double wall_seconds)
+{
+    return round_up_time(with_margin(wall_seconds, JG_TIME_MARGIN_PERCENT));
+}
+
+struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_outcome *outcome)
+{
+    struct jg_advice advice = {.memory_bytes = NAN,
+                               .cpus = NAN,
+                               .seconds = NAN,
+                               .tasks = jg_larger(jg_real(digest->allocation.local_tasks), 1)};
+    double ranks = jg_larger(jg_real(digest->allocation.local_ranks), 1);
+    if (jg_known(digest->end.exec_errno) || jg_digest_is_of_client(digest))
+        return advice;
+    advice.is_lower_bound = outcome->kind != JG_OUTCOME_SUCCESS || outcome->filled_shm ||
+                            strcmp(digest->start.mode, "attach") == 0;
+    for (size_t i = 0; i < JG_ITEM_COUNT(&digest->alerts, struct jg_alert); i++)
+        advice.is_lower_bound |= jg_known(JG_ITEMS(&digest->alerts, struct jg_alert)[i].signal);
+    advice.memory_bytes = advise_memory(digest, outcome, ranks);
+    advice.cpus = round_up(advise_cpus(digest, ranks), advice.tasks);
+
+    double wall = jg_seconds(jg_digest_wall_us(digest));
+    double limit = jg_seconds(digest->allocation.time_us);
+    double seconds = with_margin(wall, JG_TIME_MARGIN_PERCENT);
+    if (outcome->kind == JG_OUTCOME_TIME_LIMIT)
+        seconds = with_margin(jg_larger(wall, limit), JG_AFTER_LIMIT_PERCENT);
+    else if (advice.is_lower_bound) /* a job that died early says nothing of its length */
+        seconds = jg_larger(seconds, limit);
+    advice.seconds = round_up_time(seconds);
+    return advice;
+}

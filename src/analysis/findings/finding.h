@@ -1,0 +1,44 @@
+/* Something that held a job back or wasted what it was given. docs/findings.md has the rules. */
+#ifndef JG_ANALYSIS_FINDINGS_FINDING_H
+#define JG_ANALYSIS_FINDINGS_FINDING_H
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+enum {
+    JG_FINDING_EVIDENCE = 5,
+    JG_FINDING_TEXT_BYTES = 320
+};
+
+/* Its sentences quote names that the job chose, so they may hold any bytes. */
+struct jg_finding {
+    const char *name; /* static */
+    char message[JG_FINDING_TEXT_BYTES];
+    char evidence[JG_FINDING_EVIDENCE][JG_FINDING_TEXT_BYTES];
+    int evidence_count;
+    const char *suggestion; /* static */
+    double start_seconds, end_seconds;
+    double cost_percent;    /* of the job's time, or of the resource that it is about; or NAN */
+    char device[56];        /* empty unless it is about one */
+    struct jg_buffer ranks; /* of int64_t, rising; empty for a job without ranks */
+};
+
+void jg_finding_say(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
+/* Adds a sentence of evidence, while there is room. */
+void jg_finding_testify(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
+void jg_finding_add_rank(struct jg_finding *finding, int64_t rank);
+/* A cost that is unknown counts as the least. */
+bool jg_finding_costs_more(const struct jg_finding *finding, const struct jg_finding *other);
+
+/* The rest are for a buffer of struct jg_finding, which has each name once, the most costly first.
+ */
+
+/* Adds a copy. Of two with one name the more costly stays, with the ranks of both. */
+void jg_findings_add(struct jg_buffer *findings, const struct jg_finding *finding);
+/* NULL if there is none. */
+struct jg_finding *jg_findings_named(const struct jg_buffer *findings, const char *name);
+void jg_findings_drop(struct jg_buffer *findings, const char *name);
+void jg_findings_free(struct jg_buffer *findings);
+
+#endif

@@ -1,0 +1,123 @@
+#include "analysis/findings/rules.h"
+
+#include "base/text.h"
+
+enum subject {
+    JOB,
+    EACH_GPU,
+    EACH_ALLOCATOR
+};
+
+static const struct rule {
+    const char *name;
+    enum subject subject;
+    jg_finder *find;
+    const char *causes[4]; /* earlier findings, of which it would only be a symptom */
+    const char *alerts[2]; /* that it retells */
+} rules[] = {
+    {"thrashing", JOB, jg_find_thrashing, .alerts = {"thrashing"}},
+    {"io-wait", JOB, jg_find_io_wait, .causes = {"thrashing"}},
+    {"cpu-throttled", JOB, jg_find_cpu_throttled, .alerts = {"cpu-throttled"}},
+    {"cpu-oversubscribed", JOB, jg_find_oversubscription, .causes = {"cpu-throttled"}},
+    {"gpu-starved", EACH_GPU, jg_find_gpu_starved, .alerts = {"gpu-idle"}},
+    {"gpu-unused", EACH_GPU, jg_find_gpu_unused, .alerts = {"gpu-idle"}},
+    {"gpu-low-occupancy", EACH_GPU, .find = jg_find_low_occupancy},
+    {"gpu-throttled", EACH_GPU, .find = jg_find_gpu_throttled},
+    {"cores-unused", JOB, jg_find_cores_unused,
+     .causes = {"thrashing", "io-wait", "cpu-throttled", "gpu-starved"}},
+    {"copy-on-write", JOB, .find = jg_find_copy_on_write},
+    {"memory-leak", JOB, jg_find_leak, .alerts = {"memory-growth", "memory-forecast"}},
+    {"gpu-memory-leak", EACH_GPU, jg_find_gpu_leak, .alerts = {"memory-growth", "memory-forecast"}},
+    {"allocator-fragmentation", EACH_ALLOCATOR, jg_find_fragmentation, .alerts = {"fragmentation"}},
+    {"hidden-gpu-memory", EACH_ALLOCATOR, .find = jg_find_hidden_memory},
+};
+
+static bool is_a_symptom(const struct rule *rule, const struct jg_buffer *findings)
+{
+    for (size_t i = 0; i < JG_COUNT(rule->causes) && rule->causes[i]; i++) {
+        if (jg_findings_named(findings, rule->causes[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Turns the scene to the next thing that a rule is about, if there is one. */
+static bool turn_to(struct jg_scene *scene, enum subject subject, size_t index)
+{
+    const struct jg_summary *summary = scene->summary;
+    if (subject == EACH_GPU && index < JG_ITEM_COUNT(&summary->gpus, struct jg_gpu_use)) {
+        scene->gpu = &JG_ITEMS(&summary->gpus, struct jg_gpu_use)[index];
+        scene->device = scene->gpu->record->device;
+        return true;
+    }
+    scene->gpu = NULL;
+    bool has_allocator = subject == EACH_ALLOCATOR &&
+                         index < JG_ITEM_COUNT(&summary->allocators, struct jg_allocator_use);
+    scene->device = has_allocator
+                        ? JG_ITEMS(&summary->allocators, struct jg_allocator_use)[index].device
+                        : NULL;
+    return has_allocator || (subject == JOB && index == 0);
+}
+
+/* Of several devices the worst speaks for all, and the cost is their mean. */
+static bool apply(const struct rule *rule, struct jg_scene *scene, struct jg_finding *worst)
+{
+    JG_AUTO_BUFFER devices = {0};
+    size_t count = 0, found = 0;
+    double costs = NAN;
+    for (; turn_to(scene, rule->subject, count); count++) {
+        struct jg_finding finding = {.name = rule->name};
+        jg_text_copy(finding.device, sizeof finding.device, scene->device ? scene->device : "");
+        if (!rule->find(scene, &finding))
+            continue;
+        jg_buffer_printf(&devices, "%s%s", found ? ", " : "", finding.device);
+        costs = jg_sum_at_most(costs, finding.cost_percent, INFINITY);
+        if (found++ == 0 || jg_finding_costs_more(&finding, worst))
+            *worst = finding;
+    }
+    if (found > 1)
+        jg_finding_testify(worst, "%zu devices have this: %.200s.", found,
+                           jg_buffer_text(&devices));
+    if (found > 0 && !isnan(costs))
+        worst->cost_percent = jg_smaller(jg_larger(costs / (double)count, 0), 100);
+    return found > 0;
+}
+
+void jg_findings_find(struct jg_summary *summary)
+{
+    struct jg_scene scene;
+    jg_scene_make(&scene, summary);
+    int64_t rank = summary->digest->allocation.rank;
+    for (size_t i = 0; i < JG_COUNT(rules) && scene.seconds >= JG_SHORTEST_FINDING_SECONDS; i++) {
+        struct jg_finding finding;
+        if (is_a_symptom(&rules[i], &summary->findings) || !apply(&rules[i], &scene, &finding))
+            continue;
+        if (jg_known(rank))
+            jg_finding_add_rank(&finding, rank);
+        jg_findings_add(&summary->findings, &finding);
+        jg_buffer_free(&finding.ranks);
+    }
+}
+
+void jg_findings_judge_job(struct jg_buffer *findings, const struct jg_job *job)
+{
+    if (jg_job_uses_its_cores(job))
+        jg_findings_drop(findings, "cores-unused");
+    struct jg_finding finding = {.name = "straggler"};
+    if (jg_find_straggler(job, &finding))
+        jg_findings_add(findings, &finding);
+    jg_buffer_free(&finding.ranks);
+}
+
+bool jg_findings_retell(const struct jg_buffer *findings, const struct jg_alert *alert)
+{
+    bool is_of_host = !alert->device[0] || jg_scope_named(alert->device) == JG_ALLOCATION;
+    for (const struct rule *rule = rules; rule < rules + JG_COUNT(rules); rule++) {
+        for (size_t i = 0; i < JG_COUNT(rule->alerts) && rule->alerts[i]; i++) {
+            if (strcmp(rule->alerts[i], alert->name) == 0 && (rule->subject == JOB) == is_of_host &&
+                jg_findings_named(findings, rule->name))
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,36 @@
+/* Clocks, in microseconds. */
+#ifndef JG_BASE_CLOCK_H
+#define JG_BASE_CLOCK_H
+
+#include <time.h>
+
+#include "base/number.h"
+
+#define JG_MILLISECOND INT64_C(1000)
+#define JG_SECOND INT64_C(1000000)
+
+/* JG_UNKNOWN if the clock is gone, as a process's CPU clock is once it has been reaped. */
+static inline int64_t jg_clock_us(clockid_t clock)
+{
+    struct timespec now;
+    if (clock_gettime(clock, &now) < 0)
+        return JG_UNKNOWN;
+    return now.tv_sec * JG_SECOND + now.tv_nsec / 1000;
+}
+
+static inline int64_t jg_now_us(void)
+{
+    return jg_clock_us(CLOCK_MONOTONIC);
+}
+
+static inline double jg_seconds(int64_t microseconds)
+{
+    return jg_real(microseconds) / (double)JG_SECOND;
+}
+
+static inline struct timespec jg_timespec(int64_t microseconds)
+{
+    return (struct timespec){microseconds / JG_SECOND, microseconds % JG_SECOND * 1000};
+}
+
+#endif

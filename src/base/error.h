@@ -1,0 +1,19 @@
+/* Errors that travel to whoever can show them. Library code never prints or exits. */
+#ifndef JG_BASE_ERROR_H
+#define JG_BASE_ERROR_H
+
+#define JG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define JG_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+struct jg_error {
+    int code; /* an errno value */
+    char text[512];
+};
+
+/* Records "<message>: <strerror(code)>" and returns -code. */
+int jg_fail(struct jg_error *error, int code, const char *format, ...) JG_PRINTF(3);
+
+/* Records a message about bad input, which needs no errno text, and returns -EINVAL. */
+int jg_refuse(struct jg_error *error, const char *format, ...) JG_PRINTF(2);
+
+#endif

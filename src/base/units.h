@@ -1,0 +1,30 @@
+/* Sizes and durations, as people type and read them. */
+#ifndef JG_BASE_UNITS_H
+#define JG_BASE_UNITS_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Reads 0.5, 250ms, 1.5h, "1h 30m", 30:00, 01:30:00 or 2-12:00:00. A bare number is seconds. */
+int jg_parse_duration(const char *text, int64_t *microseconds, struct jg_error *error);
+/* Reads 16G, 16GiB, "16 gb", 1.5t or 512Mi. Every prefix is a power of 1024, as it is for Slurm
+ * and Docker. A bare number is bytes. */
+int jg_parse_size(const char *text, int64_t *bytes, struct jg_error *error);
+/* Reads a whole number from 0 up, with blanks around it at most. Otherwise JG_UNKNOWN. */
+int64_t jg_parse_count(const char *text);
+
+/* Returned by value, so that `jg_format_size(n).text` can be an argument. */
+struct jg_label {
+    char text[40];
+};
+/* "1.50 GiB", or "unknown" for NAN. */
+struct jg_label jg_format_size(double bytes);
+/* "0.25 s", "14m 03s", "2d 04h", or "unknown" for NAN. */
+struct jg_label jg_format_duration(double seconds);
+/* "SIGKILL", or "signal 40" for one without a name. */
+struct jg_label jg_format_signal(int signal);
+/* Reads USR1, SIGUSR1, usr1 or 10. Returns 0 for anything else. */
+int jg_parse_signal(const char *text);
+
+#endif

@@ -1,0 +1,10 @@
+/* Commands that only ask a daemon to run the job, which is then no descendant of ours. */
+#ifndef JG_CLI_CLIENTS_H
+#define JG_CLI_CLIENTS_H
+
+#include "base/buffer.h"
+
+/* Appends a warning with the right command, if this is one of them. */
+void jg_describe_client(struct jg_buffer *out, char *const *command);
+
+#endif

@@ -1,0 +1,13 @@
+/* Tells a terminal how far a read has come, once it has taken a second. */
+#ifndef JG_CLI_PROGRESS_H
+#define JG_CLI_PROGRESS_H
+
+#include "analysis/catalog.h"
+
+/* Call before looking for recordings. */
+void jg_progress_begin(void);
+/* From now on, these are going to be read. A further call adds to that. */
+void jg_progress_expect(const struct jg_catalog *catalog);
+void jg_progress_end(void);
+
+#endif

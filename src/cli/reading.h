@@ -1,0 +1,27 @@
+/* What the commands that read recordings have in common. */
+#ifndef JG_CLI_READING_H
+#define JG_CLI_READING_H
+
+#include "analysis/job.h"
+#include "cli/command.h"
+
+extern const struct jg_option jg_json_option;
+
+/* Adds what the operands name, or else the usual folder. */
+int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *arguments,
+                    enum jg_folder_choice choice, struct jg_error *error);
+/* Shows each job that can be read, and complains of the others. Returns an exit code. */
+int jg_reading_each(const struct jg_catalog *catalog,
+                    void (*show)(void *context, const struct jg_summary *summary), void *context);
+
+/* Zero it. */
+struct jg_read_job {
+    struct jg_catalog catalog;
+    struct jg_job job;
+};
+/* A file, or the latest job of a folder. A NULL path is the usual folder. */
+int jg_read_job(struct jg_read_job *read, const char *path, struct jg_error *error);
+void jg_read_job_free(struct jg_read_job *read);
+#define JG_AUTO_READ_JOB __attribute__((cleanup(jg_read_job_free))) struct jg_read_job
+
+#endif

@@ -1,0 +1,171 @@
+#include "collect/allocation/allocation.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "collect/allocation/scheduler.h"
+
+/* Such as "cgroup v2 of Slurm job 42". */
+static void name_cgroup(char *source, const struct jg_allocation *allocation, const char *what,
+                        int version)
+{
+    char job[96] = "";
+    if (allocation->job_id[0])
+        snprintf(job, sizeof job, " job %s", allocation->job_id);
+    const char *title = jg_scheduler_title(allocation->scheduler);
+    snprintf(source, JG_SOURCE_BYTES, "%scgroup v%d%s%s%s", what, version, *title ? " of " : "",
+             title, *title ? job : "");
+}
+
+static void name_request(char *source, const struct jg_allocation *allocation)
+{
+    char variable[48];
+    jg_text_copy(variable, sizeof variable, source);
+    if (variable[0])
+        snprintf(source, JG_SOURCE_BYTES, "%s request, %s",
+                 jg_scheduler_title(allocation->scheduler), variable);
+}
+
+static bool is_tighter(int64_t candidate, int64_t current)
+{
+    return jg_known(candidate) && (!jg_known(current) || candidate <= current);
+}
+
+static void settle_memory(struct jg_setting *setting, int64_t given_bytes, int64_t machine_swap_kib)
+{
+    struct jg_allocation *allocation = &setting->allocation;
+    const struct jg_cgroup_limits *cgroups = &setting->cgroups;
+    name_request(allocation->memory_source, allocation);
+    allocation->memory_kind = jg_known(allocation->memory_bytes) ? JG_LIMIT_REQUESTED : JG_UNKNOWN;
+    /* A site may allow a little more than was asked for, and the kernel rounds to pages. */
+    if (cgroups->level_count > 0 &&
+        is_tighter(cgroups->levels[0].limit_bytes / JG_MIB * JG_MIB, allocation->memory_bytes)) {
+        allocation->memory_bytes = cgroups->levels[0].limit_bytes;
+        allocation->memory_kind = JG_LIMIT_ENFORCED;
+        name_cgroup(allocation->memory_source, allocation, "", cgroups->levels[0].group.version);
+    }
+    if (allocation->memory_kind != JG_LIMIT_ENFORCED &&
+        is_tighter(setting->machine_bytes, allocation->memory_bytes)) {
+        allocation->memory_bytes = setting->machine_bytes;
+        allocation->memory_kind = JG_LIMIT_MACHINE;
+        strcpy(allocation->memory_source, "machine");
+    }
+    if (jg_known(given_bytes) &&
+        (!jg_known(allocation->memory_bytes) || given_bytes < allocation->memory_bytes ||
+         allocation->memory_kind == JG_LIMIT_MACHINE)) {
+        allocation->memory_bytes = given_bytes;
+        allocation->memory_kind = JG_LIMIT_GIVEN;
+        strcpy(allocation->memory_source, "--memory-limit");
+    }
+    allocation->swap_bytes = jg_known(machine_swap_kib) ? machine_swap_kib * JG_KIB : JG_UNKNOWN;
+    if (is_tighter(cgroups->swap_bytes, allocation->swap_bytes))
+        allocation->swap_bytes = cgroups->swap_bytes;
+}
+
+/* Reads a list such as "0-3,8". */
+static int parse_cpus(const char *at, struct jg_cpus *cpus)
+{
+    *cpus = (struct jg_cpus){0};
+    for (int64_t first; jg_known(first = jg_take_integer(&at)); at += *at == ',') {
+        int64_t last = first;
+        if (*at == '-') {
+            at++;
+            last = jg_take_integer(&at);
+        }
+        for (int64_t cpu = first; cpu <= last && cpu < JG_MOST_CPUS; cpu++)
+            CPU_SET_S((size_t)cpu, sizeof *cpus, cpus->sets);
+    }
+    return CPU_COUNT_S(sizeof *cpus, cpus->sets);
+}
+
+static void settle_cpus(struct jg_setting *setting, pid_t pid)
+{
+    struct jg_allocation *allocation = &setting->allocation;
+    const struct jg_cgroup_limits *cgroups = &setting->cgroups;
+    name_request(allocation->cpus_source, allocation);
+    /* The mask of one rank is narrower than the job's, and ours says nothing of another root. */
+    int count = parse_cpus(cgroups->cpuset, &setting->cpus);
+    bool confined = count > 0 && (*jg_sysroot() || count < sysconf(_SC_NPROCESSORS_ONLN));
+    if (!confined && !*jg_sysroot() &&
+        sched_getaffinity(pid, sizeof setting->cpus, setting->cpus.sets) == 0)
+        count = CPU_COUNT_S(sizeof setting->cpus, setting->cpus.sets);
+
+    if (confined && is_tighter(100 * count, allocation->centicores)) {
+        allocation->centicores = 100 * count;
+        name_cgroup(allocation->cpus_source, allocation, "cpuset in ",
+                    cgroups->places.of[JG_CPUSET_CONTROLLER].version);
+    } else if (count > 0 && !jg_known(allocation->centicores)) {
+        allocation->centicores = 100 * count;
+        jg_text_copy(allocation->cpus_source, sizeof allocation->cpus_source,
+                     count < sysconf(_SC_NPROCESSORS_ONLN) ? "CPU affinity" : "machine");
+    }
+    if (is_tighter(cgroups->quota_centicores, allocation->centicores)) {
+        allocation->centicores = cgroups->quota_centicores;
+        name_cgroup(allocation->cpus_source, allocation, "quota in ", cgroups->quota_group.version);
+    }
+}
+
+static void settle_time(struct jg_allocation *allocation, int64_t given_us)
+{
+    name_request(allocation->time_source, allocation);
+    if (!jg_known(given_us))
+        return;
+    allocation->time_us = given_us;
+    allocation->ends_unix_us = jg_clock_us(CLOCK_REALTIME) + given_us;
+    allocation->time_kind = JG_LIMIT_GIVEN;
+    strcpy(allocation->time_source, "--time-limit");
+}
+
+static void settle_identity(struct jg_allocation *allocation,
+                            const struct jg_cgroup_limits *cgroups)
+{
+    if (!allocation->scheduler[0] && cgroups->scheduler)
+        jg_text_copy(allocation->scheduler, sizeof allocation->scheduler, cgroups->scheduler);
+    /* In its own cgroup namespace a container sees no telling path. */
+    if (!allocation->scheduler[0] && cgroups->level_count > 0 &&
+        strcmp(cgroups->places.path, "/") == 0) {
+        JG_AUTO_CLOSE marker = jg_open("%s/.dockerenv", jg_sysroot());
+        if (marker >= 0)
+            strcpy(allocation->scheduler, "docker");
+    }
+    if (!allocation->job_id[0])
+        jg_text_copy(allocation->job_id, sizeof allocation->job_id, cgroups->job_id);
+    const struct jg_cgroup *group = &cgroups->job[JG_MEMORY_CONTROLLER];
+    if (group->version)
+        jg_text_copy(allocation->cgroup, sizeof allocation->cgroup,
+                     *jg_cgroup_name(group) ? group->folder + group->mount_length : "/");
+    allocation->owns_cgroup = cgroups->is_scheduled ? 1 : JG_UNKNOWN;
+    allocation->kills_whole_group = cgroups->kills_whole_group ? 1 : JG_UNKNOWN;
+}
+
+void jg_setting_find(struct jg_setting *setting, pid_t pid, const struct jg_given_limits *given)
+{
+    char process[16] = "self";
+    if (pid)
+        snprintf(process, sizeof process, "%d", pid);
+    JG_AUTO_BUFFER meminfo = {0};
+    jg_read_path(&meminfo, "%s/proc/meminfo", jg_sysroot());
+    int64_t kib = jg_keyed_number(jg_buffer_text(&meminfo), "MemTotal:");
+    setting->machine_bytes = kib > 0 && kib < INT64_MAX / JG_MIB ? kib * JG_KIB : JG_UNKNOWN;
+    int64_t swap_kib = jg_keyed_number(jg_buffer_text(&meminfo), "SwapTotal:");
+
+    jg_fields_reset(jg_allocation_fields, &setting->allocation);
+    jg_environment_open(&setting->environment, process);
+    jg_scheduler_read(&setting->allocation, &setting->environment);
+    /* lxcfs shows a container's limit as the machine's memory, and that limit must still count. */
+    jg_cgroup_read_limits(&setting->cgroups, process,
+                          jg_known(setting->machine_bytes) ? setting->machine_bytes + 1
+                                                           : JG_UNKNOWN);
+    settle_identity(&setting->allocation, &setting->cgroups);
+    settle_memory(setting, given->memory_bytes, jg_min(swap_kib, INT64_MAX / JG_MIB));
+    settle_cpus(setting, pid);
+    settle_time(&setting->allocation, given->time_us);
+}
+
+void jg_setting_free(struct jg_setting *setting)
+{
+    jg_environment_close(&setting->environment);
+}

@@ -1,0 +1,28 @@
+/* The environment of the job, where schedulers and launchers leave word of what it was given. */
+#ifndef JG_COLLECT_ALLOCATION_ENVIRONMENT_H
+#define JG_COLLECT_ALLOCATION_ENVIRONMENT_H
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+/* Zeroed, it is our own. */
+struct jg_environment {
+    bool foreign;
+    struct jg_buffer variables;
+    struct jg_buffer complaints; /* sentences about odd values, each followed by a NUL */
+};
+
+/* `process` is a pid or "self". One that we may not read has no variables. */
+void jg_environment_open(struct jg_environment *environment, const char *process);
+void jg_environment_close(struct jg_environment *environment);
+/* NULL if it is unset. */
+const char *jg_environment_value(const struct jg_environment *environment, const char *name);
+/* NULL if it is unset or empty. */
+const char *jg_environment_text(const struct jg_environment *environment, const char *name);
+/* The first whole number among these variables, parted by blanks, or JG_UNKNOWN. One that holds
+ * anything else is passed over with a complaint. */
+int64_t jg_environment_count(struct jg_environment *environment, const char *names);
+void jg_environment_complain(struct jg_environment *environment, const char *name);
+
+#endif

@@ -1,0 +1,187 @@
+#include "collect/allocation/scheduler.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* In 2001. Anything before is a length, and no time of day. */
+#define EARLIEST_END 1000000000
+
+static void set_cpus(struct jg_allocation *allocation, struct jg_environment *environment,
+                     const char *name)
+{
+    int64_t cpus = jg_known(allocation->centicores) ? 0 : jg_environment_count(environment, name);
+    if (cpus <= 0)
+        return;
+    allocation->centicores = 100 * cpus;
+    jg_text_copy(allocation->cpus_source, sizeof allocation->cpus_source, name);
+}
+
+/* This node's entry in a list such as "72(x2),36". */
+static int64_t entry_of_node(struct jg_environment *environment, const char *name, int64_t node)
+{
+    const char *at = jg_environment_text(environment, name);
+    if (!at)
+        return JG_UNKNOWN;
+    for (;; at++) {
+        int64_t value = jg_take_integer(&at);
+        int64_t repeats = 1;
+        if (jg_text_starts(at, "(x")) {
+            at += strlen("(x");
+            repeats = jg_take_integer(&at);
+            at += *at == ')';
+        }
+        if (value < 1 || value > INT32_MAX || repeats < 1 || (*at && *at != ','))
+            break;
+        if (node < repeats)
+            return value;
+        node -= repeats;
+        if (!*at)
+            break;
+    }
+    jg_environment_complain(environment, name);
+    return JG_UNKNOWN;
+}
+
+/* Slurm gives MiB, and 0 for the whole node. A person who sets it by hand adds a unit. */
+static void set_slurm_memory(struct jg_allocation *allocation, struct jg_environment *environment,
+                             const char *name, int64_t times)
+{
+    const char *text = jg_environment_text(environment, name);
+    if (!text || jg_known(allocation->memory_bytes))
+        return;
+    if (times < 1) {
+        jg_buffer_add_string(&environment->complaints,
+                             "%s is ignored, since no variable says how many there are.", name);
+        return;
+    }
+    int64_t bytes;
+    struct jg_error ignored;
+    bool valid = jg_parse_size(text, &bytes, &ignored) == 0;
+    int64_t factor = times * (jg_known(jg_parse_count(text)) ? JG_MIB : 1);
+    if (!valid || times > INT32_MAX || bytes > INT64_MAX / 2 / factor ||
+        (bytes > 0 && bytes * factor < JG_MIB)) {
+        jg_environment_complain(environment, name);
+    } else if (bytes > 0) {
+        allocation->memory_bytes = bytes * factor;
+        jg_text_copy(allocation->memory_source, sizeof allocation->memory_source, name);
+    }
+}
+
+static void read_slurm(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    int64_t node = jg_or(jg_environment_count(environment, "SLURM_NODEID"), 0);
+    set_cpus(allocation, environment, "SLURM_CPUS_ON_NODE");
+    int64_t cpus = jg_known(allocation->centicores)
+                       ? allocation->centicores / 100
+                       : entry_of_node(environment, "SLURM_JOB_CPUS_PER_NODE", node);
+    if (jg_known(cpus) && !jg_known(allocation->centicores)) {
+        allocation->centicores = 100 * cpus;
+        strcpy(allocation->cpus_source, "SLURM_JOB_CPUS_PER_NODE");
+    }
+    set_cpus(allocation, environment, "SLURM_CPUS_PER_TASK");
+    set_slurm_memory(allocation, environment, "SLURM_MEM_PER_NODE", 1);
+    set_slurm_memory(allocation, environment, "SLURM_MEM_PER_CPU",
+                     jg_or(allocation->centicores, 0) / 100);
+    set_slurm_memory(allocation, environment, "SLURM_MEM_PER_GPU",
+                     jg_environment_count(environment, "SLURM_GPUS_ON_NODE"));
+    allocation->local_ranks = allocation->local_tasks =
+        entry_of_node(environment, "SLURM_STEP_TASKS_PER_NODE", node);
+
+    int64_t start = jg_environment_count(environment, "SLURM_JOB_START_TIME");
+    int64_t end = jg_environment_count(environment, "SLURM_JOB_END_TIME");
+    if (jg_known(end) && end <= jg_or(start, EARLIEST_END))
+        jg_environment_complain(environment, "SLURM_JOB_END_TIME");
+    else if (jg_known(end))
+        jg_allocation_set_time(allocation, start, end, "SLURM_JOB_END_TIME");
+}
+
+static void read_pbs(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    set_cpus(allocation, environment, "NCPUS");
+    set_cpus(allocation, environment, "PBS_NUM_PPN");
+    /* Torque gives the length alone, so it is counted from our own start. */
+    int64_t seconds = jg_environment_count(environment, "PBS_WALLTIME");
+    int64_t now = jg_clock_us(CLOCK_REALTIME) / JG_SECOND;
+    if (seconds > 0)
+        jg_allocation_set_time(allocation, now, now + seconds, "PBS_WALLTIME");
+}
+
+static void read_lsf(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    set_cpus(allocation, environment, "LSB_DJOB_NUMPROC");
+}
+
+static void read_grid_engine(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    set_cpus(allocation, environment, "NSLOTS");
+}
+
+static const struct scheduler {
+    const char *name;
+    const char *id;
+    const char *proof; /* since other programs use JOB_ID too */
+    void (*read)(struct jg_allocation *allocation, struct jg_environment *environment);
+} schedulers[] = {
+    {"slurm", "SLURM_JOB_ID", NULL, read_slurm},
+    {"slurm", "SLURM_JOBID", NULL, read_slurm},
+    {"pbs", "PBS_JOBID", NULL, read_pbs},
+    {"lsf", "LSB_JOBID", NULL, read_lsf},
+    {"grid_engine", "JOB_ID", "NSLOTS", read_grid_engine},
+    {"grid_engine", "JOB_ID", "SGE_ROOT", read_grid_engine},
+};
+
+/* The innermost launcher first, since each inherits the variables of those around it. */
+static const struct launcher {
+    const char *rank, *ranks, *local_rank, *local_ranks, *launch;
+} launchers[] = {
+    {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "MASTER_PORT"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
+     "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK",
+     "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_ID"},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID PALS_LOCAL_RANKID SLURM_LOCALID", "MPI_LOCALNRANKS",
+     "SLURM_STEP_ID"},
+    {"PALS_RANKID", "", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_APID"},
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_RANK",
+     "JSM_NAMESPACE_LOCAL_SIZE", "PMIX_NAMESPACE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS SLURM_NTASKS", "SLURM_LOCALID", "", "SLURM_STEP_ID"},
+};
+
+static void read_ranks(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    for (size_t i = 0; i < JG_COUNT(launchers) && !jg_known(allocation->rank); i++) {
+        allocation->rank = jg_environment_count(environment, launchers[i].rank);
+        if (!jg_known(allocation->rank))
+            continue;
+        const char *launch = jg_environment_text(environment, launchers[i].launch);
+        jg_text_copy(allocation->launch, sizeof allocation->launch, launch ? launch : "");
+        allocation->ranks = jg_environment_count(environment, launchers[i].ranks);
+        allocation->local_rank = jg_environment_count(environment, launchers[i].local_rank);
+        allocation->local_ranks = jg_or(jg_environment_count(environment, launchers[i].local_ranks),
+                                        allocation->local_ranks);
+    }
+}
+
+void jg_scheduler_read(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    for (size_t i = 0; i < JG_COUNT(schedulers) && !allocation->scheduler[0]; i++) {
+        const struct scheduler *scheduler = &schedulers[i];
+        const char *id = jg_environment_text(environment, scheduler->id);
+        if (!id || (scheduler->proof && !jg_environment_text(environment, scheduler->proof)))
+            continue;
+        jg_text_copy(allocation->scheduler, sizeof allocation->scheduler, scheduler->name);
+        jg_text_copy(allocation->job_id, sizeof allocation->job_id, id);
+        scheduler->read(allocation, environment);
+    }
+    if (!allocation->scheduler[0] && jg_environment_text(environment, "KUBERNETES_SERVICE_HOST"))
+        strcpy(allocation->scheduler, "kubernetes");
+    /* torchrun's default is the word "none". */
+    const char *run_id = jg_environment_text(environment, "TORCHELASTIC_RUN_ID");
+    if (!allocation->job_id[0] && run_id && strcmp(run_id, "none") != 0)
+        jg_text_copy(allocation->job_id, sizeof allocation->job_id, run_id);
+    const char *name = jg_environment_text(environment, "JOBGAUGE_JOB_ID");
+    jg_text_copy(allocation->name, sizeof allocation->name, name ? name : "");
+    read_ranks(allocation, environment);
+}

@@ -1,0 +1,12 @@
+/* What schedulers and launchers say in the environment. */
+#ifndef JG_COLLECT_ALLOCATION_SCHEDULER_H
+#define JG_COLLECT_ALLOCATION_SCHEDULER_H
+
+#include "collect/allocation/environment.h"
+#include "recording/records.h"
+
+/* Fills a reset allocation with the job's identity and its request for this node. The sources
+ * are set to the names of the variables. */
+void jg_scheduler_read(struct jg_allocation *allocation, struct jg_environment *environment);
+
+#endif

@@ -1,0 +1,93 @@
+#include "collect/allocation/squeue.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/spawn.h"
+
+enum {
+    LONGEST_ANSWER_BYTES = 4096
+};
+
+/* The id of an array's last task also stands for the whole array. */
+static bool name_job(char *id, size_t capacity, const struct jg_setting *setting)
+{
+    const char *array = jg_environment_text(&setting->environment, "SLURM_ARRAY_JOB_ID");
+    const char *task = jg_environment_text(&setting->environment, "SLURM_ARRAY_TASK_ID");
+    if (array && task)
+        snprintf(id, capacity, "%s_%s", array, task);
+    else
+        snprintf(id, capacity, "%s", setting->allocation.job_id);
+    return id[0] && !id[strspn(id, "0123456789_")];
+}
+
+void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
+                     int64_t patience_us)
+{
+    const struct jg_allocation *allocation = &setting->allocation;
+    *squeue = (struct jg_squeue){.fd = -1, .give_up_at_us = jg_now_us() + patience_us};
+    char id[sizeof allocation->job_id];
+    if (strcmp(allocation->scheduler, "slurm") != 0 || jg_known(allocation->ends_unix_us) ||
+        !name_job(id, sizeof id, setting))
+        return;
+    squeue->failure = "Slurm sets no variable for it, and only rank 0 asks squeue";
+    if (allocation->rank > 0)
+        return;
+    squeue->failure = "Slurm sets no variable for it, and squeue cannot be run";
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    static char format[] = "SLURM_TIME_FORMAT=%s";
+    struct jg_buffer variables = {.data = format, .size = sizeof format};
+    const char *words[] = {"squeue", "-h", "-j", id, "-o", "%S %e", NULL};
+    squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
+    squeue->fd = ends[0];
+    if (squeue->pid)
+        squeue->failure = "Slurm sets no variable for it, and squeue did not answer in time";
+    else
+        jg_close(&squeue->fd);
+}
+
+void jg_squeue_stop(struct jg_squeue *squeue)
+{
+    if (squeue->pid == 0)
+        return;
+    kill(-squeue->pid, SIGKILL);
+    /* A process on a hung mount does not die at once. */
+    for (int tries = 0; tries < 50 && waitpid(squeue->pid, NULL, WNOHANG) == 0; tries++)
+        usleep(1000);
+    squeue->pid = 0;
+    jg_close(&squeue->fd);
+    jg_buffer_free(&squeue->answer);
+}
+
+bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms)
+{
+    if (squeue->pid == 0)
+        return false;
+    bool ended = false;
+    while (!ended && poll(&(struct pollfd){squeue->fd, POLLIN, 0}, 1, timeout_ms) > 0) {
+        char chunk[256];
+        ssize_t got = read(squeue->fd, chunk, sizeof chunk);
+        jg_buffer_add(&squeue->answer, chunk, got > 0 ? (size_t)got : 0);
+        ended = got <= 0 || squeue->answer.size > LONGEST_ANSWER_BYTES;
+    }
+    if (ended) {
+        const char *at = jg_buffer_text(&squeue->answer);
+        int64_t start = jg_take_integer(&at);
+        int64_t end = jg_take_integer(&at);
+        if (start > 0 && end > start && end < INT64_C(1) << 40)
+            jg_allocation_set_time(allocation, start, end, "Slurm request, squeue");
+        squeue->failure = jg_known(allocation->ends_unix_us) ? NULL : "squeue names none";
+    }
+    if (ended || jg_now_us() > squeue->give_up_at_us)
+        jg_squeue_stop(squeue);
+    return ended && !squeue->failure;
+}

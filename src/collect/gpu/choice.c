@@ -1,0 +1,229 @@
+#include "collect/gpu/choice.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "collect/allocation/allocation.h"
+
+static bool is_taken(const struct jg_gpu_board *board, const char *name)
+{
+    for (int i = 0; i < board->count; i++) {
+        if (strcmp(board->gpus[i]->state.record.device, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+void jg_gpu_adopt(struct jg_gpu_board *board, struct jg_gpu *gpu, int number)
+{
+    char name[sizeof gpu->state.record.device];
+    if (jg_gpu_is_the_jobs(gpu))
+        return;
+    do
+        snprintf(name, sizeof name, "gpu%d", number++);
+    while (is_taken(board, name));
+    jg_text_copy(gpu->state.record.device, sizeof name, name);
+}
+
+static bool next_entry(const char **cursor, char *entry, size_t capacity)
+{
+    if (!*cursor)
+        return false;
+    const char *at = *cursor + strspn(*cursor, " \t");
+    snprintf(entry, capacity, "%.*s", (int)strcspn(at, ", \t\r\n"), at);
+    at += strlen(entry);
+    at += strspn(at, " \t\r\n");
+    *cursor = *at ? at + (*at == ',') : NULL;
+    return true;
+}
+
+static bool has_vendor(const struct jg_gpu *gpu, const char *vendor)
+{
+    return !vendor || strcmp(gpu->state.record.vendor, vendor) == 0;
+}
+
+static bool has_name(const struct jg_gpu *gpu, const char *entry)
+{
+    char old_form[160];
+    snprintf(old_form, sizeof old_form, "MIG-%s/%d/%d", gpu->parent_uuid, gpu->instance,
+             gpu->compute_instance);
+    return (strlen(entry) > strlen("GPU-") &&
+            strncasecmp(gpu->state.record.uuid, entry, strlen(entry)) == 0) ||
+           (gpu->parent_uuid[0] && strcasecmp(old_form, entry) == 0);
+}
+
+/* By its number, or by a start of its UUID that no other has. A card that is split stands for its
+ * first instance, as it does for CUDA. */
+static struct jg_gpu *find_entry(const struct jg_gpu_board *board, const char *vendor,
+                                 const char *entry)
+{
+    int64_t index = jg_parse_count(entry);
+    struct jg_gpu *found = NULL;
+    for (int i = 0; i < board->count; i++) {
+        struct jg_gpu *gpu = board->gpus[i];
+        if (!has_vendor(gpu, vendor))
+            continue;
+        if ((vendor ? gpu->ordinal : gpu->index) == index ||
+            (gpu->parent_uuid[0] && strcasecmp(gpu->parent_uuid, entry) == 0))
+            return gpu;
+        if (has_name(gpu, entry) && found)
+            return NULL;
+        found = has_name(gpu, entry) ? gpu : found;
+    }
+    return found;
+}
+
+static void allocate(struct jg_gpu_board *board, struct jg_gpu *gpu, int number)
+{
+    gpu->is_allocated = true;
+    gpu->state.record.is_allocated = 1;
+    jg_gpu_adopt(board, gpu, number);
+}
+
+static void allocate_all(struct jg_gpu_board *board, const char *vendor)
+{
+    for (int i = 0; i < board->count; i++) {
+        if (has_vendor(board->gpus[i], vendor))
+            allocate(board, board->gpus[i], board->gpus[i]->index);
+    }
+}
+
+/* CUDA puts the fastest card first, unless it is told to go by the bus as NVML does. */
+static bool numbers_may_differ(const struct jg_gpu_board *board)
+{
+    const char *order =
+        jg_environment_text(&board->target->setting->environment, "CUDA_DEVICE_ORDER");
+    bool mixed = false;
+    for (int i = 1; i < board->count && has_vendor(board->gpus[i], "nvidia"); i++)
+        mixed |= !board->gpus[i]->parent_uuid[0] &&
+                 strcmp(board->gpus[i]->state.record.name, board->gpus[0]->state.record.name) != 0;
+    return mixed && !(order && strcmp(order, "PCI_BUS_ID") == 0);
+}
+
+/* The list ends at its first bad entry, and one that names a GPU twice names none. */
+static void allocate_listed(struct jg_gpu_board *board, const char *vendor, const char *list)
+{
+    struct jg_gpu *listed[JG_MOST_GPUS];
+    int count = 0;
+    char entry[160];
+    bool by_number = jg_known(jg_parse_count((char[]){list[strspn(list, " ")], '\0'}));
+    for (struct jg_gpu *gpu; next_entry(&list, entry, sizeof entry) &&
+                             by_number == jg_known(jg_parse_count(entry)) &&
+                             (gpu = find_entry(board, vendor, entry));) {
+        for (int i = 0; i < count; i++) {
+            if (listed[i] == gpu)
+                return;
+        }
+        listed[count++] = gpu;
+    }
+    bool is_guess = by_number && count > 0 && count < board->count &&
+                    strcmp(vendor, "nvidia") == 0 && numbers_may_differ(board);
+    for (int i = 0; i < count; i++) {
+        allocate(board, listed[i], i);
+        listed[i]->state.record.is_guessed = is_guess ? 1 : JG_UNKNOWN;
+    }
+}
+
+static const struct vendor {
+    const char *name;
+    const char *variables[4]; /* the first that is set counts */
+} vendors[] = {
+    {"nvidia", {"CUDA_VISIBLE_DEVICES"}},
+    {"amd",
+     {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "CUDA_VISIBLE_DEVICES"}},
+    {"intel", {"ZE_AFFINITY_MASK"}},
+    {"other", {0}},
+};
+
+/* A scheduler or a container lets the job see only what it was given. On a shared workstation it
+ * sees everything, and has only what it uses. sysfs shows all cards whatever was given. */
+static bool sees_only_its_own(const struct jg_target *target)
+{
+    const struct jg_environment *environment = &target->setting->environment;
+    const char *given = jg_environment_text(environment, "NVIDIA_VISIBLE_DEVICES");
+    return (given && strcmp(given, "void") != 0 && strcmp(given, "none") != 0) ||
+           jg_environment_text(environment, "SLURM_JOB_GPUS") ||
+           jg_environment_text(environment, "SLURM_STEP_GPUS") ||
+           strcmp(target->setting->allocation.scheduler, "kubernetes") == 0;
+}
+
+bool jg_gpus_may_be_given(const struct jg_target *target)
+{
+    bool is_named = target->gpus.list != NULL;
+    for (size_t i = 0; i < JG_COUNT(vendors); i++) {
+        for (size_t j = 0; j < JG_COUNT(vendors[i].variables) && vendors[i].variables[j]; j++)
+            is_named |=
+                jg_environment_text(&target->setting->environment, vendors[i].variables[j]) != NULL;
+    }
+    return is_named || sees_only_its_own(target);
+}
+
+/* HIP numbers those that ROCm's runtime lets it see. */
+static const char *narrow(struct jg_buffer *out, const char *list, const char *places)
+{
+    char place[160], entry[160];
+    while (next_entry(&places, place, sizeof place)) {
+        const char *cursor = list;
+        for (int64_t left = jg_parse_count(place);
+             left >= 0 && next_entry(&cursor, entry, sizeof entry); left--)
+            jg_buffer_printf(out, "%s%s", left == 0 && out->size ? "," : "",
+                             left == 0 ? entry : "");
+    }
+    return out->size ? out->data : list;
+}
+
+static void choose_of_vendor(struct jg_gpu_board *board, const struct vendor *vendor)
+{
+    const char *list = NULL;
+    for (size_t i = 0; i < JG_COUNT(vendor->variables) && vendor->variables[i] && !list; i++) {
+        /* ROCm obeys CUDA's variable too, but beside an NVIDIA card that is not what it means. */
+        if (i < 3 || !has_vendor(board->gpus[0], "nvidia"))
+            list = jg_environment_value(&board->target->setting->environment, vendor->variables[i]);
+    }
+    JG_AUTO_BUFFER narrowed = {0};
+    const char *hip =
+        jg_environment_text(&board->target->setting->environment, "HIP_VISIBLE_DEVICES");
+    if (list && hip && list != hip && strcmp(vendor->name, "amd") == 0)
+        list = narrow(&narrowed, list, hip);
+    if (list)
+        allocate_listed(board, vendor->name, list);
+    else if (board->target->main_pid == 0 ||
+             (vendor == vendors && sees_only_its_own(board->target)))
+        allocate_all(board, vendor->name);
+}
+
+void jg_gpus_choose(struct jg_gpu_board *board)
+{
+    const char *list = board->target->gpus.list;
+    char entry[160];
+    for (size_t i = 0; !list && board->count > 0 && i < JG_COUNT(vendors); i++)
+        choose_of_vendor(board, &vendors[i]);
+    while (next_entry(&list, entry, sizeof entry)) {
+        struct jg_gpu *gpu = find_entry(board, NULL, entry);
+        if (gpu)
+            allocate(board, gpu, gpu->index);
+        else if (strcasecmp(entry, "all") == 0)
+            allocate_all(board, NULL);
+        else if (entry[0])
+            jg_gpu_board_warn(board, "gpus",
+                              "--gpus names '%.100s', which is not one of the %d GPUs here.", entry,
+                              board->count);
+    }
+}
+
+int jg_gpus_check_list(const char *list, struct jg_error *error)
+{
+    char entry[160];
+    for (const char *cursor = list; next_entry(&cursor, entry, sizeof entry);) {
+        bool is_name = strncasecmp(entry, "GPU-", 4) == 0 || strncasecmp(entry, "MIG-", 4) == 0 ||
+                       strncasecmp(entry, "PCI-", 4) == 0;
+        if (!is_name && !jg_known(jg_parse_count(entry)) && strcasecmp(entry, "all") != 0)
+            return jg_refuse(
+                error,
+                "--gpus takes all, none, or numbers and UUIDs such as 0,1 or GPU-8f6e; not '%.60s'",
+                entry);
+    }
+    return 0;
+}

@@ -1,0 +1,41 @@
+#include "collect/gpu/descriptors.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+/* By the link and not by stat(), which would wait for a file on a hung mount. */
+static bool scan(const char *root, pid_t pid, const char *prefix,
+                 void (*take)(void *context, const struct jg_open_device *device), void *context)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%d/fd", root, pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        char target[64] = "";
+        if (entry->d_name[0] == '.' ||
+            readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 ||
+            !jg_text_starts(target, prefix))
+            continue;
+        snprintf(path, sizeof path, "%s/proc/%d/fdinfo/%s", root, pid, entry->d_name);
+        take(context, &(struct jg_open_device){pid, target + strlen(prefix), path});
+    }
+    closedir(folder);
+    return true;
+}
+
+void jg_each_open_device(const struct jg_gpu_board *board, const char *prefix,
+                         void (*take)(void *context, const struct jg_open_device *device),
+                         void *context)
+{
+    JG_EACH_ITEM (pid, &board->tree, const pid_t) {
+        if (!scan(jg_sysroot(), *pid, prefix, take, context) && *jg_sysroot())
+            scan("", *pid, prefix, take, context);
+    }
+}

@@ -1,0 +1,105 @@
+/* The precise metrics from the driver itself, on Hopper and newer. */
+#include "base/clock.h"
+#include "collect/gpu/nvml.h"
+
+/* Over less than 100 ms the values are wrong, with a good status. */
+#define SHORTEST_SPAN_US (105 * JG_MILLISECOND)
+
+const struct jg_precise_metric jg_precise_metrics[JG_PRECISE_METRICS] = {
+    {JG_GPU_SM_ACTIVE, JG_GPM_SM_UTIL, 1002, false},
+    {JG_GPU_SM_OCCUPANCY, JG_GPM_SM_OCCUPANCY, 1003, false},
+    {JG_GPU_ENGINE_ACTIVE, JG_GPM_GRAPHICS_UTIL, 1001, false},
+    {JG_GPU_TENSOR_ACTIVE, JG_GPM_ANY_TENSOR_UTIL, 1004, false},
+    {JG_GPU_DRAM_ACTIVE, JG_GPM_DRAM_BW_UTIL, 1005, false},
+    {JG_GPU_FP64_ACTIVE, JG_GPM_FP64_UTIL, 1006, false},
+    {JG_GPU_FP32_ACTIVE, JG_GPM_FP32_UTIL, 1007, false},
+    {JG_GPU_FP16_ACTIVE, JG_GPM_FP16_UTIL, 1008, false},
+    {JG_GPU_PCIE_TX, JG_GPM_PCIE_TX_PER_SEC, 1009, true},
+    {JG_GPU_PCIE_RX, JG_GPM_PCIE_RX_PER_SEC, 1010, true},
+    {JG_GPU_NVLINK_TX, JG_GPM_NVLINK_TOTAL_TX_PER_SEC, 1011, true},
+    {JG_GPU_NVLINK_RX, JG_GPM_NVLINK_TOTAL_RX_PER_SEC, 1012, true},
+};
+
+void jg_precise_metric_set(struct jg_gpu *gpu, const struct jg_precise_metric *precise,
+                           double value)
+{
+    bool is_sane = value >= 0 && value <= (precise->is_rate ? 1e14 : 1.05);
+    double stored = precise->is_rate ? value / JG_KIB : jg_smaller(value, 1) * 100 * JG_PERCENT;
+    gpu->state.figures[precise->metric] = is_sane ? (int64_t)(stored + 0.5) : JG_UNKNOWN;
+}
+
+/* A reading is of the span that it ends, yet stands as a level through the next, which may be
+ * seconds. Means come from these sums instead. */
+static void add_up(struct jg_gpu *gpu, int64_t span_us)
+{
+    static const enum jg_metric sums[][2] = {{JG_GPU_SM_ACTIVE, JG_GPU_SM_ACTIVE_TIME},
+                                             {JG_GPU_SM_OCCUPANCY, JG_GPU_SM_OCCUPANCY_TIME},
+                                             {JG_GPU_TENSOR_ACTIVE, JG_GPU_TENSOR_ACTIVE_TIME}};
+    int64_t *figures = gpu->state.figures;
+    if (!jg_known(figures[JG_GPU_SM_OCCUPANCY]))
+        return;
+    figures[JG_GPU_COUNTED_TIME] = jg_or(figures[JG_GPU_COUNTED_TIME], 0) + span_us;
+    for (size_t i = 0; i < JG_COUNT(sums); i++) {
+        if (jg_known(figures[sums[i][0]]))
+            figures[sums[i][1]] =
+                jg_or(figures[sums[i][1]], 0) + figures[sums[i][0]] * span_us / (100 * JG_PERCENT);
+    }
+}
+
+bool jg_gpm_start(struct jg_gpu *gpu)
+{
+    struct jg_nvidia *nvidia = gpu->handle;
+    struct jg_nvml_gpm_support support = {.version = JG_NVML_GPM_VERSION};
+    return JG_NVML(gpm_support, nvidia->parent, &support) == JG_NVML_SUCCESS &&
+           support.is_supported && JG_NVML(gpm_allocate, &nvidia->samples[0]) == JG_NVML_SUCCESS &&
+           JG_NVML(gpm_allocate, &nvidia->samples[1]) == JG_NVML_SUCCESS;
+}
+
+static int take_sample(const struct jg_gpu *gpu, void *sample)
+{
+    const struct jg_nvidia *nvidia = gpu->handle;
+    return gpu->parent_uuid[0]
+               ? JG_NVML(gpm_mig_sample, nvidia->parent, (unsigned)gpu->instance, sample)
+               : JG_NVML(gpm_sample, nvidia->device, sample);
+}
+
+/* Each sample ends one span and starts the next, so the spans leave no gap. */
+void jg_gpm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
+{
+    static struct jg_nvml_gpm_request request;
+    struct jg_nvidia *nvidia = gpu->handle;
+    if ((nvidia->sampled_us && jg_now_us() - nvidia->sampled_us < SHORTEST_SPAN_US) ||
+        !jg_chore_begin(&nvidia->counters, board))
+        return;
+    request.version = JG_NVML_GPM_VERSION;
+    request.count = JG_PRECISE_METRICS;
+    request.older = nvidia->samples[0];
+    request.newer = nvidia->samples[1];
+    for (int i = 0; i < JG_PRECISE_METRICS; i++)
+        request.metrics[i] = (struct jg_nvml_gpm_metric){.id = jg_precise_metrics[i].gpm_id};
+
+    int code = take_sample(gpu, request.newer);
+    bool has_span = code == JG_NVML_SUCCESS && nvidia->sampled_us;
+    int64_t span_us = jg_now_us() - nvidia->sampled_us;
+    nvidia->sampled_us = code == JG_NVML_SUCCESS ? jg_now_us() : 0;
+    nvidia->samples[0] = request.newer;
+    nvidia->samples[1] = request.older;
+    if (has_span)
+        code = JG_NVML(gpm_metrics, &request);
+    if (!jg_nvidia_check(board, gpu, code) && !gpu->is_lost)
+        jg_gpu_board_warn(
+            board, "gpm",
+            "SM occupancy and the other precise GPU metrics cannot be read: %s (NVML error %d).",
+            jg_nvml_explain(code), code);
+    for (int i = 0; i < JG_PRECISE_METRICS; i++) {
+        const struct jg_precise_metric *precise = &jg_precise_metrics[i];
+        bool is_good =
+            has_span && code == JG_NVML_SUCCESS && request.metrics[i].status == JG_NVML_SUCCESS;
+        jg_precise_metric_set(
+            gpu, precise,
+            is_good ? request.metrics[i].value * (precise->is_rate ? (double)JG_MIB : 0.01) : NAN);
+    }
+    add_up(gpu, span_us);
+    jg_chore_end(&nvidia->counters, board,
+                 code == JG_NVML_SUCCESS ? 2 * SHORTEST_SPAN_US : 5 * JG_SECOND);
+}

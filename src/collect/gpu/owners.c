@@ -1,0 +1,189 @@
+#include "collect/gpu/owners.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "collect/gpu/choice.h"
+#include "collect/gpu/descriptors.h"
+#include "collect/procfs.h"
+
+#define KINSHIP_LASTS_US (5 * JG_SECOND)
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+enum {
+    DEEPEST_TREE = 64,
+    KNOWN_PIDS = 256
+};
+
+enum kinship {
+    ABSENT, /* from this PID namespace */
+    STRANGER,
+    OURS
+};
+
+static bool is_in_tree(const struct jg_gpu_board *board, pid_t pid)
+{
+    JG_EACH_ITEM (member, &board->tree, const pid_t) {
+        if (*member == pid)
+            return true;
+    }
+    return pid == board->target->main_pid;
+}
+
+/* By its ancestors too, since a process can be on a GPU before the tree has been sampled. */
+static enum kinship trace(const struct jg_gpu_board *board, pid_t pid)
+{
+    JG_AUTO_BUFFER text = {0};
+    for (int depth = 0; depth < DEEPEST_TREE && pid > 0; depth++) {
+        struct jg_stat stat;
+        if (is_in_tree(board, pid))
+            return OURS;
+        if (jg_read_stat(pid, &stat, &text) < 0)
+            return depth == 0 ? ABSENT : STRANGER;
+        pid = stat.parent;
+    }
+    return STRANGER;
+}
+
+static enum kinship kinship_of(const struct jg_gpu_board *board, pid_t pid)
+{
+    static struct {
+        pid_t pid;
+        enum kinship kinship;
+        int64_t until_us;
+    } known[KNOWN_PIDS];
+    size_t slot = (size_t)pid % KNOWN_PIDS;
+    bool is_known = known[slot].pid == pid;
+    if (is_known && known[slot].kinship != OURS && is_in_tree(board, pid))
+        known[slot].kinship = OURS;
+    if (is_known && board->now_us < known[slot].until_us)
+        return known[slot].kinship;
+    enum kinship kinship = trace(board, pid);
+    /* The driver lists a process for a moment after its end. */
+    known[slot].kinship = kinship == ABSENT && is_known ? known[slot].kinship : kinship;
+    known[slot].pid = pid;
+    known[slot].until_us = board->now_us + KINSHIP_LASTS_US;
+    return known[slot].kinship;
+}
+
+struct open_devices {
+    uint64_t nvidia_minors;
+    bool rocm;
+};
+
+static void take_device(void *context, const struct jg_open_device *device)
+{
+    struct open_devices *found = context;
+    int64_t minor = jg_text_starts(device->path, "nvidia")
+                        ? jg_parse_count(device->path + strlen("nvidia"))
+                        : -1;
+    if (minor >= 0 && minor < 64)
+        found->nvidia_minors |= UINT64_C(1) << minor;
+    found->rocm |= strcmp(device->path, "kfd") == 0;
+}
+
+static bool holds_open(const struct jg_gpu_board *board, const struct jg_gpu *gpu)
+{
+    static struct jg_chore scan;
+    static struct open_devices found;
+    if (board->tree.size > 0 && jg_chore_begin(&scan, board)) {
+        jg_each_open_device(board, "/dev/", take_device, &found);
+        jg_chore_end(&scan, board, JG_SECOND / 2);
+    }
+    if (strcmp(gpu->state.record.vendor, "amd") == 0)
+        return found.rocm;
+    return gpu->minor >= 0 && gpu->minor < 64 && found.nvidia_minors >> gpu->minor & 1;
+}
+
+static bool is_in_container(void)
+{
+    static struct stat pids;
+    if (pids.st_ino == 0 && stat("/proc/self/ns/pid", &pids) < 0)
+        pids.st_ino = FIRST_PID_NAMESPACE;
+    return pids.st_ino != FIRST_PID_NAMESPACE;
+}
+
+/* In a container a driver may list the host's pids, or none; which, only the lists can tell. */
+void jg_gpu_find_owners(struct jg_gpu_board *board, struct jg_gpu *gpu)
+{
+    int counts[OURS + 1] = {0};
+    JG_EACH_ITEM (process, &gpu->processes, const struct jg_gpu_process)
+        counts[kinship_of(board, process->pid)]++;
+    board->sees_own_pids |= counts[OURS] > 0;
+    bool is_in_use =
+        gpu->state.figures[JG_MEMORY] >= jg_or(gpu->idle_kib, INT64_MAX) || gpu->processes.size > 0;
+    /* A host pid may happen to exist in a container too. */
+    bool may_hide = !board->sees_own_pids && is_in_use &&
+                    (counts[STRANGER] == 0 ||
+                     (is_in_container() && (counts[ABSENT] > 0 || holds_open(board, gpu))));
+    gpu->hides_pids = !gpu->lists_processes || may_hide;
+    gpu->is_shared = !gpu->hides_pids && counts[STRANGER] + counts[ABSENT] > 0;
+    board->uses_another |= counts[OURS] > 0 && !gpu->is_allocated && !board->target->gpus.list;
+    if (board->target->main_pid == 0 || board->target->gpus.list || jg_gpu_is_the_jobs(gpu))
+        return;
+    if (counts[OURS] > 0 || (gpu->hides_pids && is_in_use && holds_open(board, gpu)))
+        jg_gpu_adopt(board, gpu, gpu->index);
+}
+
+struct share {
+    int64_t main_bytes, other_bytes, everyones_bytes, busy;
+    bool is_ours;
+};
+
+static void add_known(int64_t *sum, int64_t value)
+{
+    *sum = jg_known(*sum) && jg_known(value) ? *sum + value : JG_UNKNOWN;
+}
+
+static struct share add_up(const struct jg_gpu_board *board, const struct jg_gpu *gpu)
+{
+    struct share share = {0};
+    JG_EACH_ITEM (process, &gpu->processes, const struct jg_gpu_process) {
+        add_known(&share.everyones_bytes, process->bytes);
+        if (kinship_of(board, process->pid) != OURS)
+            continue;
+        share.is_ours = true;
+        add_known(process->pid == board->target->main_pid ? &share.main_bytes : &share.other_bytes,
+                  process->bytes);
+        add_known(&share.busy, process->busy);
+    }
+    return share;
+}
+
+static int64_t kib_of(int64_t bytes)
+{
+    return jg_known(bytes) ? bytes / JG_KIB : JG_UNKNOWN;
+}
+
+void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu)
+{
+    int64_t *figures = gpu->state.figures;
+    struct share share = add_up(board, gpu);
+    if (gpu->state.record.is_unified == 1)
+        figures[JG_MEMORY] = gpu->lists_processes ? kib_of(share.everyones_bytes) : JG_UNKNOWN;
+    if (board->target->main_pid == 0)
+        return;
+    int64_t job_bytes = share.main_bytes;
+    add_known(&job_bytes, share.other_bytes);
+    bool is_known = !gpu->hides_pids && jg_known(job_bytes);
+    figures[JG_GPU_JOB_MEMORY] = is_known ? kib_of(job_bytes) : JG_UNKNOWN;
+    figures[JG_GPU_MAIN_MEMORY] = is_known ? kib_of(share.main_bytes) : JG_UNKNOWN;
+    figures[JG_GPU_DESCENDANTS_MEMORY] = is_known ? kib_of(share.other_bytes) : JG_UNKNOWN;
+
+    /* A MIG instance has only the precise metrics, and an Intel card only its clients'. */
+    int64_t device_busy = jg_or(figures[JG_GPU_UTIL], figures[JG_GPU_ENGINE_ACTIVE]);
+    bool by_process = gpu->is_shared || (!jg_known(device_busy) && share.is_ours);
+    figures[JG_GPU_JOB_UTIL] =
+        by_process && jg_known(share.busy) ? jg_min(share.busy, 100 * JG_PERCENT) : device_busy;
+    if (gpu->is_shared)
+        gpu->state.record.is_shared = 1;
+    if (share.is_ours)
+        gpu->state.record.is_used = 1;
+    if (gpu->is_shared && !jg_known(share.busy) && device_busy > 0)
+        gpu->state.record.has_others_work = 1;
+    /* Then its environment did not tell what it was given, and this one cannot be called idle. */
+    if (board->uses_another && gpu->state.record.is_used != 1)
+        figures[JG_GPU_JOB_UTIL] = JG_UNKNOWN;
+}

@@ -1,0 +1,29 @@
+/* The thread that talks to GPU drivers. No call of theirs has a timeout, so nothing ever waits for
+ * this thread without one. There is one to a process, and it lasts as long. */
+#ifndef JG_COLLECT_GPU_POLLER_H
+#define JG_COLLECT_GPU_POLLER_H
+
+#include "collect/gpu/board.h"
+
+struct jg_gpu_news {
+    struct jg_buffer gpus; /* of struct jg_gpu_state: the job's, each always in the same place */
+    struct jg_buffer warnings; /* strings in pairs: a topic and a sentence */
+    int64_t from_us, to_us;    /* when the poll began and ended, on the monotonic clock */
+};
+
+/* Starts the thread, which polls once at once. The target must outlive it. */
+void jg_gpu_poller_start(const struct jg_target *target);
+/* False once it has found that there are no GPUs. */
+bool jg_gpu_poller_is_needed(void);
+/* Asks for a poll that ends shortly before this time. */
+void jg_gpu_poller_plan(int64_t ready_at_us);
+/* Asks for a poll of everything now, and waits this long at most. */
+void jg_gpu_poller_catch_up(int64_t patience_us);
+/* Tells it the job's processes, a list of pid_t. */
+void jg_gpu_poller_set_tree(const struct jg_buffer *pids);
+/* Returns whether there has been a poll since the last call, and then exchanges `news` for its. */
+bool jg_gpu_poller_take(struct jg_gpu_news *news);
+/* How long the current poll has lasted; 0 if there is none. */
+int64_t jg_gpu_poller_busy_us(void);
+
+#endif

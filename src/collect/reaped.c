@@ -1,0 +1,85 @@
+#include "collect/reaped.h"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+
+static int64_t microseconds(struct timeval time)
+{
+    return time.tv_sec * JG_SECOND + time.tv_usec;
+}
+
+static void read_zombie(struct jg_reaped *reaped, struct jg_buffer *text)
+{
+    struct jg_stat stat = {0};
+    jg_read_stat(reaped->pid, &stat, text);
+    jg_text_copy(reaped->name, sizeof reaped->name, stat.name);
+    reaped->start_ticks = stat.start_ticks;
+    reaped->own = stat.own;
+
+    clockid_t clock;
+    if (clock_getcpuclockid(reaped->pid, &clock) == 0)
+        reaped->own.of[JG_COUNT_CPU_US] = jg_or(jg_clock_us(clock), 0);
+    if (jg_read_path(text, "%s/proc/%d/task/%d/io", jg_process_root(), reaped->pid, reaped->pid) ==
+        0)
+        jg_parse_io(text->data, &reaped->own);
+}
+
+/* The child's I/O is what waiting for it adds to ours. Its own file may be closed to us. */
+static void wait_and_count(struct jg_reaped *reaped, struct jg_buffer *text)
+{
+    JG_AUTO_CLOSE own_io = jg_open("%s/proc/self/io", jg_process_root());
+    struct jg_usage before = {0};
+    if (jg_read_piece(own_io, text) == 0 && jg_parse_io(text->data, &before))
+        before.of[JG_COUNT_IO_READ] += (int64_t)text->size;
+
+    struct rusage usage = {0};
+    wait4(reaped->pid, &reaped->wait_status, __WALL, &usage);
+    struct jg_usage *whole = &reaped->whole;
+    *whole = (struct jg_usage){{
+        [JG_COUNT_CPU_US] = microseconds(usage.ru_utime) + microseconds(usage.ru_stime),
+        [JG_COUNT_SYSTEM_US] = microseconds(usage.ru_stime),
+        [JG_COUNT_MINOR_FAULTS] = usage.ru_minflt,
+        [JG_COUNT_MAJOR_FAULTS] = usage.ru_majflt,
+    }};
+    if (jg_read_piece(own_io, text) == 0 && jg_parse_io(text->data, whole)) {
+        for (int i = JG_FIRST_IO_COUNT; i < JG_COUNTS; i++)
+            whole->of[i] -= before.of[i];
+    }
+    jg_usage_add(&reaped->total, whole);
+    reaped->largest_resident_kib = jg_max(reaped->largest_resident_kib, usage.ru_maxrss);
+}
+
+static bool is_stranger(const struct jg_reaped *reaped, pid_t job, struct jg_buffer *text)
+{
+    struct jg_stat stat;
+    return reaped->pid != job && reaped->start_ticks > 0 && jg_read_stat(job, &stat, text) == 0 &&
+           jg_is_elder(reaped->pid, reaped->start_ticks, job, stat.start_ticks);
+}
+
+pid_t jg_ended_child(pid_t pid)
+{
+    siginfo_t child = {0};
+    int status = waitid(pid ? P_PID : P_ALL, (id_t)pid, &child, WEXITED | WNOHANG | WNOWAIT);
+    return status == 0 ? child.si_pid : 0;
+}
+
+void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper)
+{
+    reaped->pid = pid;
+    if (reaped->pid == helper) {
+        waitpid(helper, &reaped->wait_status, 0);
+        return;
+    }
+    JG_AUTO_BUFFER text = {0};
+    read_zombie(reaped, &text);
+    if (strcmp(reaped->name, JG_RECORDER_NAME) == 0 || is_stranger(reaped, job, &text)) {
+        waitpid(reaped->pid, NULL, __WALL);
+        reaped->pid = -1;
+    } else {
+        wait_and_count(reaped, &text);
+    }
+}

@@ -1,0 +1,213 @@
+#include "collect/tree/discovery.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/units.h"
+
+/* An id is issued a moment before its process can be seen, so each is tried again this late. */
+#define RETRY_AFTER_US (250 * JG_MILLISECOND)
+/* After a longer pause the ids may have gone all the way round. */
+#define LONGEST_TRUSTED_PAUSE_US (10 * JG_SECOND)
+
+enum {
+    MOST_IDS_TO_TRY = 50000
+};
+
+struct kinship {
+    pid_t pid;
+    pid_t parent;
+};
+
+/* ns_last_pid is one number; loadavg ends with it. */
+static pid_t read_last_pid(int fd, struct jg_buffer *text)
+{
+    if (jg_read_piece(fd, text) < 0)
+        return 0;
+    const char *blank = strrchr(text->data, ' ');
+    return (pid_t)jg_clamp(jg_parse_count(blank ? blank : text->data), 0, INT_MAX - 1);
+}
+
+static bool is_ours(const struct jg_discovery *discovery, const struct jg_members *members,
+                    pid_t pid)
+{
+    return pid == discovery->own_pid || pid == members->target->watcher_pid;
+}
+
+static bool is_child(const struct jg_members *members, pid_t parent)
+{
+    const struct jg_target *target = members->target;
+    return jg_members_find(members, parent) || (!target->attached && parent == target->watcher_pid);
+}
+
+/* The orphans of an attached job go to one of its ancestors. Those that were born since the last
+ * tick are known by their process group, or by the stack that they were forked with. */
+static bool is_stray(const struct jg_discovery *discovery, const struct jg_members *members,
+                     const struct jg_stat *stat)
+{
+    bool adopted = false;
+    for (int i = 0; i < JG_MOST_ANCESTORS && discovery->ancestors[i]; i++)
+        adopted |= discovery->ancestors[i] == stat->parent;
+    if (!adopted)
+        return false;
+    const struct jg_member *leader = jg_members_find(members, stat->group);
+    if (leader && leader->stat.parent != stat->parent)
+        return true;
+    JG_EACH_MEMBER (member, members) {
+        if (stat->forked && !member->stat.forked && stat->stack_address &&
+            member->stat.stack_address == stat->stack_address)
+            return true;
+    }
+    return false;
+}
+
+/* Returns how many of the ids belong to no live process. */
+static int64_t try_ids(const struct jg_discovery *discovery, struct jg_members *members,
+                       pid_t after, pid_t last)
+{
+    int64_t unseen = 0;
+    for (pid_t pid = after; pid++ < last;) {
+        clockid_t clock;
+        struct jg_stat stat;
+        if (jg_members_find_even_if_gone(members, pid) || is_ours(discovery, members, pid))
+            continue;
+        /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
+        if (clock_getcpuclockid(pid, &clock) != 0)
+            unseen++;
+        else if (jg_read_stat(pid, &stat, &members->text) == 0 &&
+                 (is_child(members, stat.parent) || is_stray(discovery, members, &stat)))
+            jg_members_add(members, pid);
+    }
+    return unseen;
+}
+
+static void list_everyone(const struct jg_discovery *discovery, struct jg_members *members)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc", jg_process_root());
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    JG_AUTO_BUFFER list = {0};
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+        struct jg_stat stat;
+        if (pid > 0 && !jg_members_find(members, pid) && !is_ours(discovery, members, pid) &&
+            jg_read_stat(pid, &stat, &members->text) == 0 &&
+            (members->target->attached ||
+             !jg_is_elder(pid, stat.start_ticks, members->target->main_pid,
+                          discovery->main_start_ticks)))
+            jg_buffer_add(&list, &(struct kinship){pid, stat.parent}, sizeof(struct kinship));
+    }
+    closedir(folder);
+
+    /* Ids wrap, so a child can be listed before its parent. */
+    struct kinship *others = JG_ITEMS(&list, struct kinship);
+    for (size_t known = 0; known != members->count;) {
+        known = members->count;
+        for (size_t i = 0; i < JG_ITEM_COUNT(&list, struct kinship); i++) {
+            if (others[i].pid && is_child(members, others[i].parent)) {
+                jg_members_add(members, others[i].pid);
+                others[i].pid = 0;
+            }
+        }
+    }
+}
+
+static int64_t try_range(const struct jg_discovery *discovery, struct jg_members *members,
+                         pid_t after, pid_t last)
+{
+    if (last >= after && last - after <= MOST_IDS_TO_TRY)
+        return try_ids(discovery, members, after, last);
+    list_everyone(discovery, members);
+    return MOST_IDS_TO_TRY;
+}
+
+bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us)
+{
+    size_t known = members->count;
+    pid_t last_pid = read_last_pid(discovery->last_pid_fd, &members->text);
+    if (last_pid == 0 || now_us - discovery->previous_us > LONGEST_TRUSTED_PAUSE_US)
+        list_everyone(discovery, members);
+    discovery->previous_us = now_us;
+    if (last_pid == 0)
+        return members->count > known;
+
+    if (now_us >= discovery->retry_at_us) {
+        try_range(discovery, members, discovery->retried_pid, discovery->retry_up_to_pid);
+        discovery->retried_pid = discovery->retry_up_to_pid;
+        discovery->retry_up_to_pid = last_pid;
+        discovery->retry_at_us = now_us + RETRY_AFTER_US;
+    }
+    discovery->unseen_ids = try_range(discovery, members, discovery->tried_pid, last_pid);
+    discovery->tried_pid = last_pid;
+    return members->count > known;
+}
+
+/* Sandboxes and lxcfs make up loadavg. A real one has counted our own id a moment ago. */
+static int open_last_pid(pid_t own_pid, struct jg_buffer *text)
+{
+    int fd = jg_open("%s/proc/sys/kernel/ns_last_pid", jg_process_root());
+    if (fd >= 0)
+        return fd;
+    fd = jg_open("%s/proc/loadavg", jg_process_root());
+    pid_t last_pid = read_last_pid(fd, text);
+    if (last_pid < own_pid || last_pid - own_pid > MOST_IDS_TO_TRY)
+        jg_close(&fd);
+    return fd;
+}
+
+static int check_proc_is_ours(pid_t own_pid, struct jg_error *error)
+{
+    char self[24] = "";
+    if (*jg_process_root())
+        return 0;
+    if (readlink("/proc/self", self, sizeof self - 1) < 0)
+        return jg_fail(error, errno, "cannot read /proc/self");
+    if (jg_parse_count(self) != own_pid)
+        return jg_refuse(error,
+                         "/proc belongs to another PID namespace: mount one for this namespace");
+    return 0;
+}
+
+int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
+                      struct jg_error *error)
+{
+    const struct jg_target *target = members->target;
+    *discovery = (struct jg_discovery){.own_pid = getpid(), .last_pid_fd = -1};
+    int status = check_proc_is_ours(discovery->own_pid, error);
+    if (status < 0)
+        return status;
+    discovery->last_pid_fd = open_last_pid(discovery->own_pid, &members->text);
+    discovery->tried_pid = read_last_pid(discovery->last_pid_fd, &members->text);
+    discovery->retried_pid = discovery->retry_up_to_pid = discovery->tried_pid;
+
+    const struct jg_member *first = jg_members_add(members, target->main_pid);
+    if (!first)
+        return jg_fail(error, ESRCH, "cannot read /proc/%d", target->main_pid);
+    discovery->main_start_ticks = first->stat.start_ticks;
+    if (!target->attached) {
+        /* On a slow start the command may be running already. */
+        discovery->tried_pid = discovery->retried_pid = target->main_pid;
+        return 0;
+    }
+    struct jg_stat stat = first->stat;
+    for (int i = 0; i < JG_MOST_ANCESTORS && stat.parent > 0; i++) {
+        discovery->ancestors[i] = stat.parent;
+        if (jg_read_stat(stat.parent, &stat, &members->text) < 0)
+            break;
+    }
+    list_everyone(discovery, members);
+    return 0;
+}
+
+void jg_discovery_close(struct jg_discovery *discovery)
+{
+    jg_close(&discovery->last_pid_fd);
+}

@@ -1,0 +1,36 @@
+/* Finds the processes that have joined a job.
+ *
+ * The kernel hands out process ids in order and tells the latest, so only the ids issued since the
+ * previous tick need a look. That costs one read while nothing forks, does not grow with the
+ * number of threads, and misses nobody, which the `children` files do not promise. */
+#ifndef JG_COLLECT_TREE_DISCOVERY_H
+#define JG_COLLECT_TREE_DISCOVERY_H
+
+#include "collect/tree/members.h"
+
+enum {
+    JG_MOST_ANCESTORS = 32
+};
+
+struct jg_discovery {
+    int64_t
+        unseen_ids; /* issued since the previous tick, to threads or to processes that have ended */
+    int64_t main_start_ticks;
+    int last_pid_fd; /* negative if the kernel does not tell: then every tick lists /proc */
+    pid_t own_pid;
+    pid_t tried_pid;
+    pid_t retried_pid;
+    pid_t retry_up_to_pid;
+    int64_t retry_at_us;
+    int64_t previous_us;
+    pid_t ancestors[JG_MOST_ANCESTORS]; /* of an attached process: these adopt its orphans */
+};
+
+/* Adds the main process and the descendants that it already has. */
+int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
+                      struct jg_error *error);
+/* Returns whether it added any member. */
+bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us);
+void jg_discovery_close(struct jg_discovery *discovery);
+
+#endif

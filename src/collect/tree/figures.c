@@ -1,0 +1,133 @@
+/* The series of the tree. */
+#include "base/clock.h"
+#include "collect/tree/state.h"
+
+/* A running process's clock lags by up to a scheduler tick, which would swamp a shorter span. */
+#define SHORTEST_RATE_SPAN_US (250 * JG_MILLISECOND)
+
+static const enum jg_metric split_metrics[JG_SPLIT_FIGURES] = {
+    [JG_COUNT_CPU_US] = JG_CPU_TIME,
+    [JG_COUNT_SYSTEM_US] = JG_CPU_SYSTEM_TIME,
+    [JG_COUNT_MINOR_FAULTS] = JG_MINOR_FAULTS,
+    [JG_COUNT_MAJOR_FAULTS] = JG_MAJOR_FAULTS,
+    [JG_COUNT_DISK_READ] = JG_DISK_READ,
+    [JG_COUNT_DISK_WRITTEN] = JG_DISK_WRITTEN,
+    [JG_COUNT_IO_READ] = JG_IO_READ,
+    [JG_COUNT_IO_WRITTEN] = JG_IO_WRITTEN,
+    [JG_SPLIT_MEMORY] = JG_MEMORY,
+    [JG_SPLIT_SWAP] = JG_SWAP,
+    [JG_SPLIT_THREADS] = JG_THREADS,
+};
+
+void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame)
+{
+    static const enum jg_scope parts[JG_TREE_PARTS] = {JG_TREE, JG_MAIN, JG_DESCENDANTS};
+    tree->cores = jg_frame_add(frame, JG_CPU_CORES, JG_TREE);
+    for (int figure = 0; figure < JG_SPLIT_FIGURES; figure++) {
+        for (int part = 0; part < JG_TREE_PARTS; part++)
+            tree->split[figure][part] = jg_frame_add(frame, split_metrics[figure], parts[part]);
+    }
+    tree->processes = jg_frame_add(frame, JG_PROCESSES, JG_TREE);
+    tree->peak = jg_frame_add(frame, JG_MEMORY_PEAK, JG_TREE);
+    tree->main_peak = jg_frame_add(frame, JG_MEMORY_PEAK, JG_MAIN);
+    tree->possible_peak = jg_frame_add(frame, JG_MEMORY_POSSIBLE_PEAK, JG_TREE);
+    tree->largest_process = jg_frame_add(frame, JG_MEMORY_LARGEST_PROCESS, JG_TREE);
+    tree->shared_series = jg_frame_add(frame, JG_MEMORY_SHARED, JG_TREE);
+    tree->main_shared = jg_frame_add(frame, JG_MEMORY_SHARED, JG_MAIN);
+    tree->files_series = jg_frame_add(frame, JG_MEMORY_MAPPED_FILES, JG_TREE);
+    tree->copied = jg_frame_add(frame, JG_MEMORY_COPIED, JG_TREE);
+    tree->runnable = jg_frame_add(frame, JG_THREADS_RUNNABLE, JG_TREE);
+    tree->blocked = jg_frame_add(frame, JG_THREADS_BLOCKED, JG_TREE);
+    tree->allowed_cpus = jg_frame_add(frame, JG_CPUS_ALLOWED, JG_TREE);
+}
+
+static void set_split(struct jg_tree *tree, struct jg_frame *frame, int figure, int64_t whole,
+                      int64_t main_part)
+{
+    const int *series = tree->split[figure];
+    int64_t rest = jg_max(whole - main_part, 0);
+    jg_frame_set(frame, series[0], whole);
+    jg_frame_set(frame, series[1], main_part);
+    jg_frame_set(frame, series[2],
+                 figure < JG_COUNTS ? jg_max(rest, jg_frame_get(frame, series[2])) : rest);
+}
+
+/* A `jobgauge run` inside the job has forked it, and it is not yet a recorder or a command. */
+static bool is_in_the_making(const struct jg_members *members, const struct jg_member *member)
+{
+    if (!member->stat.forked || strcmp(member->stat.name, "jobgauge") != 0)
+        return false;
+    const struct jg_member *parent = jg_members_find(members, member->stat.parent);
+    return parent && strcmp(parent->stat.name, "jobgauge") == 0;
+}
+
+static void publish(struct jg_tree *tree, struct jg_frame *frame)
+{
+    const struct jg_members *members = &tree->members;
+    int64_t processes = 0;
+    int64_t threads = 0;
+    tree->loses_children = false;
+    JG_EACH_MEMBER (member, members) {
+        if (member->is_ours || is_in_the_making(members, member))
+            continue;
+        processes += jg_member_is_alive(member);
+        threads += member->stat.threads - (member->stat.state == 'Z');
+        const struct jg_member *parent =
+            member->touched ? jg_members_find(members, member->stat.parent) : NULL;
+        if (!parent || !parent->stat.ignores_children)
+            continue;
+        tree->loses_children |= member->stat.state == 'R';
+        members->target->note(members->target->context, "cpu",
+                              "A process ignores SIGCHLD, so the kernel drops its children's CPU "
+                              "time. It counts as far as samples saw it, and is a lower bound.");
+    }
+    static const struct jg_member nobody;
+    const struct jg_member *first = jg_members_find(members, members->target->main_pid);
+    first = first && !first->is_ours ? first : &nobody;
+
+    for (int i = 0; i < (members->has_io ? JG_COUNTS : JG_FIRST_IO_COUNT); i++)
+        set_split(tree, frame, i, tree->ledger.tree.of[i], tree->ledger.main.of[i]);
+    set_split(tree, frame, JG_SPLIT_MEMORY, tree->forks.anonymous_kib + tree->shared_kib,
+              first->memory.anonymous + first->memory.shared);
+    set_split(tree, frame, JG_SPLIT_SWAP, tree->forks.swap_kib, first->memory.swap);
+    set_split(tree, frame, JG_SPLIT_THREADS, threads,
+              first->stat.threads - (first->stat.state == 'Z'));
+    jg_frame_set(frame, tree->processes, processes);
+    jg_frame_set(frame, tree->peak, tree->peaks.peak);
+    jg_frame_set(frame, tree->main_peak, tree->peaks.main_peak);
+    jg_frame_set(frame, tree->possible_peak, tree->peaks.possible_peak);
+    jg_frame_set(frame, tree->largest_process, tree->peaks.largest_process);
+    jg_frame_set(frame, tree->shared_series, tree->shared_kib);
+    jg_frame_set(frame, tree->main_shared, first->memory.shared);
+    jg_frame_set(frame, tree->files_series, tree->files.total_kib);
+    jg_frame_set(frame, tree->copied, tree->forks.copied_kib);
+}
+
+static void publish_census(struct jg_tree *tree, struct jg_frame *frame)
+{
+    jg_census_update(&tree->census, &tree->members, tree->ticks, tree->now_us);
+    jg_frame_set(frame, tree->runnable, tree->census.runnable);
+    jg_frame_set(frame, tree->blocked, tree->census.blocked);
+    jg_frame_set(frame, tree->allowed_cpus, tree->census.allowed_cpus);
+}
+
+static void publish_cores(struct jg_tree *tree, struct jg_frame *frame)
+{
+    int64_t span_us = tree->now_us - tree->rate_from_us;
+    if (span_us < SHORTEST_RATE_SPAN_US)
+        return;
+    int64_t cpu_us = tree->ledger.tree.of[JG_COUNT_CPU_US];
+    int64_t centicores = ((cpu_us - tree->rate_from_cpu_us) * 100 + span_us / 2) / span_us;
+    jg_frame_set(frame, tree->cores, jg_min(centicores, 100 * tree->host_cpus));
+    tree->rate_from_us = tree->now_us;
+    tree->rate_from_cpu_us = cpu_us;
+}
+
+void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, bool has_changed)
+{
+    if (has_changed)
+        publish(tree, frame);
+    if (has_changed || tree->census.is_overdue)
+        publish_census(tree, frame);
+    publish_cores(tree, frame);
+}

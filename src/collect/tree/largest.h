@@ -1,0 +1,10 @@
+/* Who holds the job's memory at this moment. */
+#ifndef JG_COLLECT_TREE_LARGEST_H
+#define JG_COLLECT_TREE_LARGEST_H
+
+#include "collect/tree/members.h"
+
+/* Appends the payload of a record of the largest processes, and of the largest by name. */
+void jg_largest_put(const struct jg_members *members, int64_t now_us, struct jg_buffer *out);
+
+#endif

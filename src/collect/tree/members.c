@@ -1,0 +1,288 @@
+#include "collect/tree/members.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+enum {
+    /* A sleeping process cannot grow, but the kernel may reclaim or swap its pages. */
+    TICKS_PER_REFRESH = 128,
+    RESERVED_FDS = 64,
+    /* Each held file pins a page of kernel memory, which counts against the job's limit. */
+    MOST_HELD_FDS = 16384,
+};
+
+static const char *const file_names[JG_MEMBER_FILES] = {"stat", "statm", "status", "io"};
+
+void jg_members_init(struct jg_members *members, const struct jg_target *target)
+{
+    members->target = target;
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    struct rlimit raised = {files.rlim_max, files.rlim_max};
+    if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        files = raised;
+    members->spare_fds =
+        files.rlim_cur > MOST_HELD_FDS ? MOST_HELD_FDS : (int64_t)files.rlim_cur - RESERVED_FDS;
+    JG_AUTO_CLOSE own_io = jg_open("%s/proc/self/io", jg_process_root());
+    members->has_io = own_io >= 0;
+}
+
+void jg_members_free(struct jg_members *members)
+{
+    JG_EACH_MEMBER (member, members)
+        member->gone = true;
+    jg_members_sweep(members);
+    free(members->all);
+    jg_buffer_free(&members->text);
+}
+
+/* The newest comes first in its bucket, should an id be used again. */
+struct jg_member *jg_members_find_even_if_gone(const struct jg_members *members, pid_t pid)
+{
+    struct jg_member *member = members->buckets[(unsigned)pid % JG_MEMBER_BUCKETS];
+    while (member && member->pid != pid)
+        member = member->next_in_bucket;
+    return member;
+}
+
+struct jg_member *jg_members_find(const struct jg_members *members, pid_t pid)
+{
+    struct jg_member *member = jg_members_find_even_if_gone(members, pid);
+    return member && !member->gone ? member : NULL;
+}
+
+/* Holds the descriptor for next time while there are some to spare. */
+static int read_file(struct jg_members *members, struct jg_member *member, enum jg_member_file file)
+{
+    if (member->fds[file] >= 0)
+        return jg_read_piece(member->fds[file], &members->text);
+    int fd = jg_open("%s/proc/%d/%s", jg_process_root(), member->pid, file_names[file]);
+    int status = jg_read_piece(fd, &members->text);
+    if (status == 0 && members->spare_fds > 0) {
+        member->fds[file] = fd;
+        members->spare_fds--;
+    } else {
+        jg_close(&fd);
+    }
+    return status;
+}
+
+DIR *jg_member_open_threads(const struct jg_member *member)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/%d/task", jg_process_root(), member->pid);
+    return opendir(path);
+}
+
+/* Reads a file of the next thread that has it. */
+static bool read_next_thread(struct jg_members *members, const struct jg_member *member,
+                             DIR *threads, const char *file)
+{
+    for (struct dirent *entry; threads && (entry = readdir(threads));) {
+        if (entry->d_name[0] != '.' &&
+            jg_read_path(&members->text, "%s/proc/%d/task/%s/%s", jg_process_root(), member->pid,
+                         entry->d_name, file) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member)
+{
+    struct jg_usage total = {0};
+    DIR *threads = jg_member_open_threads(member);
+    while (read_next_thread(members, member, threads, "io")) {
+        struct jg_usage one = {0};
+        jg_parse_io(members->text.data, &one);
+        jg_usage_add(&total, &one);
+    }
+    if (threads)
+        closedir(threads);
+    return total;
+}
+
+struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_member *member)
+{
+    struct jg_memory memory = {0};
+    if (read_file(members, member, JG_STATUS_FILE) == 0 &&
+        jg_parse_status(members->text.data, &memory))
+        return memory;
+    /* After pthread_exit() in the first thread, only the others still show the address space. */
+    DIR *threads = member->stat.threads > 1 ? jg_member_open_threads(member) : NULL;
+    bool found = false;
+    while (!found && read_next_thread(members, member, threads, "status"))
+        found = jg_parse_status(members->text.data, &memory);
+    if (threads)
+        closedir(threads);
+    return memory;
+}
+
+/* Without a page fault memory can only shrink, and statm shows that for less than status does. */
+static bool memory_may_have_changed(struct jg_members *members, struct jg_member *member)
+{
+    return member->fresh || member->stale || member->new_faults > 0 ||
+           read_file(members, member, JG_STATM_FILE) < 0 ||
+           jg_parse_statm(members->text.data) != jg_memory_resident(&member->memory);
+}
+
+static void note_growth(struct jg_member *member)
+{
+    const struct jg_memory *before = &member->memory_before;
+    int64_t in_files = member->memory.files - before->files;
+    int64_t in_all = jg_memory_resident(&member->memory) - jg_memory_resident(before);
+    if (jg_memory_resident(&member->memory) == 0)
+        return;
+    member->grows = in_all > 0;
+    bool maps_files =
+        in_files >= JG_KIB && in_files > in_all / 8 && member->memory.files >= 32 * JG_KIB;
+    member->file_share = maps_files ? (double)in_files / (double)jg_max(in_all, in_files) : 0;
+    if (member->grows && member->new_faults > 0)
+        member->kib_per_fault = jg_max(in_all / member->new_faults, jg_page_kib());
+}
+
+static void read_io(struct jg_members *members, struct jg_member *member)
+{
+    int status = members->has_io ? read_file(members, member, JG_IO_FILE) : -ENOENT;
+    if (status == 0)
+        jg_parse_io(members->text.data, &member->stat.own);
+    else if (status == -EACCES && jg_memory_resident(&member->memory) > 0)
+        members->target->note(
+            members->target->context, "io",
+            "A process hides its I/O from us (it is setuid, not dumpable or another user's), so "
+            "that counts only once its parent has waited for it.");
+}
+
+static int64_t fault_count(const struct jg_stat *stat)
+{
+    return stat->own.of[JG_COUNT_MINOR_FAULTS] + stat->own.of[JG_COUNT_MAJOR_FAULTS];
+}
+
+/* It stays a member, since a job may hang from it. */
+static void leave_out(struct jg_members *members, struct jg_member *member)
+{
+    struct jg_member *parent = jg_members_find(members, member->stat.parent);
+    if (parent && !parent->is_ours && strcmp(parent->stat.name, "jobgauge") == 0)
+        parent->is_ours = parent->stale = true;
+    member->is_ours = member->touched = true;
+    member->stale = false;
+    member->memory = (struct jg_memory){0};
+    member->stat.own = (struct jg_usage){0};
+    member->new_faults = 0;
+}
+
+void jg_member_read(struct jg_members *members, struct jg_member *member)
+{
+    struct jg_stat stat;
+    int status = read_file(members, member, JG_STAT_FILE);
+    if (status == -EMFILE || status == -ENFILE || status == -ENOMEM)
+        return;
+    if (status < 0 || !jg_parse_stat(members->text.data, &stat) || stat.state == 'X' ||
+        (member->stat.state && stat.start_ticks != member->stat.start_ticks)) {
+        member->gone = true;
+        return;
+    }
+    member->hides_stack = stat.stack_address == 0;
+    if (member->hides_stack)
+        stat.stack_address = member->stat.stack_address;
+    member->fresh |=
+        stat.forked != member->stat.forked || stat.stack_address != member->stat.stack_address;
+    member->new_faults += fault_count(&stat) - fault_count(&member->stat);
+    for (int i = JG_FIRST_IO_COUNT; i < JG_COUNTS; i++)
+        stat.own.of[i] = member->stat.own.of[i];
+    stat.own.of[JG_COUNT_CPU_US] = jg_max(stat.own.of[JG_COUNT_CPU_US], member->clock_us);
+    member->stat = stat;
+    if (member->is_ours || strcmp(stat.name, JG_RECORDER_NAME) == 0) {
+        leave_out(members, member);
+        return;
+    }
+
+    if (member->fresh)
+        member->memory_before = (struct jg_memory){0};
+    if (memory_may_have_changed(members, member))
+        member->memory = jg_member_read_memory(members, member);
+    note_growth(member);
+    read_io(members, member);
+    member->touched = true;
+    member->stale = false;
+}
+
+bool jg_members_read(struct jg_members *members, int64_t tick)
+{
+    bool any = false;
+    JG_EACH_MEMBER (member, members) {
+        if (member->touched) {
+            member->memory_before = member->memory;
+            member->new_faults = 0;
+            member->touched = member->fresh = member->grows = false;
+        }
+        int64_t clock_us = jg_clock_us(member->clock);
+        member->stale |= (tick + member->pid) % TICKS_PER_REFRESH == 0;
+        if (clock_us == member->clock_us && jg_known(clock_us) && !member->stale)
+            continue;
+        member->clock_us = clock_us;
+        jg_member_read(members, member);
+        any = true;
+    }
+    return any;
+}
+
+struct jg_member *jg_members_add(struct jg_members *members, pid_t pid)
+{
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock) != 0)
+        return NULL;
+    if (members->count == members->capacity) {
+        size_t capacity = members->capacity * 2 + 16;
+        struct jg_member **all = reallocarray(members->all, capacity, sizeof(struct jg_member *));
+        if (!all)
+            return NULL;
+        members->all = all;
+        members->capacity = capacity;
+    }
+    struct jg_member *member = malloc(sizeof *member);
+    if (!member)
+        return NULL;
+    struct jg_member **bucket = &members->buckets[(unsigned)pid % JG_MEMBER_BUCKETS];
+    *member = (struct jg_member){.pid = pid,
+                                 .clock = clock,
+                                 .clock_us = jg_clock_us(clock),
+                                 .fresh = true,
+                                 .kib_per_fault = jg_page_kib(),
+                                 .fds = {-1, -1, -1, -1},
+                                 .next_in_bucket = *bucket};
+    *bucket = member;
+    members->all[members->count++] = member;
+    jg_member_read(members, member);
+    return member->gone ? NULL : member;
+}
+
+static void free_member(struct jg_members *members, struct jg_member *member)
+{
+    struct jg_member **link = &members->buckets[(unsigned)member->pid % JG_MEMBER_BUCKETS];
+    while (*link != member)
+        link = &(*link)->next_in_bucket;
+    *link = member->next_in_bucket;
+    for (int file = 0; file < JG_MEMBER_FILES; file++) {
+        members->spare_fds += member->fds[file] >= 0;
+        jg_close(&member->fds[file]);
+    }
+    free(member);
+}
+
+void jg_members_sweep(struct jg_members *members)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < members->count; i++) {
+        if (members->all[i]->gone)
+            free_member(members, members->all[i]);
+        else
+            members->all[kept++] = members->all[i];
+    }
+    members->count = kept;
+}

@@ -1,0 +1,135 @@
+/* The processes of a job, and the latest readings of each. Not thread-safe. */
+#ifndef JG_COLLECT_TREE_MEMBERS_H
+#define JG_COLLECT_TREE_MEMBERS_H
+
+#include <dirent.h>
+#include <time.h>
+
+#include "collect/collector.h"
+#include "collect/procfs.h"
+
+enum jg_member_file {
+    JG_STAT_FILE,
+    JG_STATM_FILE,
+    JG_STATUS_FILE,
+    JG_IO_FILE,
+    JG_MEMBER_FILES
+};
+
+/* The anonymous memory that a process has in common with its relatives. See forks.c. */
+struct jg_fork_share {
+    struct jg_member *origin; /* the member that it was forked from, or that stands in for it */
+    int forks;                /* members whose origin it is */
+    int64_t inherited_kib;    /* in common with its origin or siblings */
+    int64_t lent_kib;         /* in common with its forks */
+    int64_t birth_kib;        /* the most that it can have been born with */
+    int64_t doubt_kib;        /* what its page faults may have copied since the last look */
+    int64_t copied_kib;       /* what looks have shown that they did copy */
+    int64_t largest_fork_kib; /* the most that any of its forks has inherited */
+    int64_t next_look_us;
+    int64_t look_delay_us;
+    bool wants_look;
+    bool looked_at_as_leaf;
+    bool churns; /* its page faults turned out not to be copies */
+    bool borrows_address_space;
+};
+
+/* Of a process with several threads, when its clock stood at `clock_us`. See census.h. */
+struct jg_thread_states {
+    int64_t clock_us;
+    int64_t runnable, blocked;
+};
+
+struct jg_member {
+    /* First, what every tick touches even if the process sleeps. */
+    pid_t pid;
+    clockid_t clock;
+    int64_t clock_us;
+    bool stale;   /* read it even if it has not run */
+    bool touched; /* read in this tick */
+    bool fresh;   /* found, or replaced by exec, in this tick */
+    bool gone;
+    bool reaped_by_watcher;
+    bool grows;
+    bool hides_stack; /* as when it is not dumpable, or has outlived its first thread */
+    bool is_ours;     /* a recorder, or the `jobgauge run` that started one */
+
+    struct jg_stat stat; /* `own` has the exact CPU time, and the I/O with its reaped children's */
+    struct jg_memory memory;
+    struct jg_memory memory_before; /* in the previous tick */
+    int64_t new_faults;
+    double file_share; /* of its latest growth, if that was much of it in mapped files */
+    double file_share_before;
+    bool grew_before;
+    int64_t last_faults;       /* after its last reading, if the watcher reaped it */
+    int64_t last_resident_kib; /* likewise: its greatest size, if that is news */
+    int64_t kib_per_fault;     /* in its latest growth: more than a page with huge pages */
+
+    int64_t charge_kib; /* the anonymous memory that it adds to the job's */
+    int64_t charge_before_kib;
+    int64_t inherited_before_kib;
+    int64_t peak_kib;
+    int64_t cpu_at_attach_us;
+    int64_t descendants_cpu_us, first_child_ticks; /* see view.h */
+    struct jg_fork_share share;
+    struct jg_thread_states states;
+
+    struct jg_usage unclaimed; /* of vanished children, until we know that it waited for them */
+    int64_t claimed_faults;
+
+    int fds[JG_MEMBER_FILES];
+    struct jg_member *next_in_bucket;
+};
+
+enum {
+    JG_MEMBER_BUCKETS = 1024
+};
+
+struct jg_members {
+    const struct jg_target *target;
+    struct jg_member **all; /* parents come before their children */
+    size_t count;
+    size_t capacity;
+    int64_t spare_fds;
+    bool has_io;
+    struct jg_buffer text;
+    struct jg_member *buckets[JG_MEMBER_BUCKETS];
+};
+
+#define JG_EACH_MEMBER(member, members)                       \
+    for (struct jg_member * member, **next_ = (members)->all; \
+         next_ && next_ < (members)->all + (members)->count && (member = *next_); next_++)
+
+/* Prepares a zeroed set, and raises this process's limit on descriptors. */
+void jg_members_init(struct jg_members *members, const struct jg_target *target);
+void jg_members_free(struct jg_members *members);
+/* A member that is gone is not found. */
+struct jg_member *jg_members_find(const struct jg_members *members, pid_t pid);
+struct jg_member *jg_members_find_even_if_gone(const struct jg_members *members, pid_t pid);
+/* Adds and reads a process. Returns NULL if it is gone already, or is only a thread. */
+struct jg_member *jg_members_add(struct jg_members *members, pid_t pid);
+/* Starts a tick: reads the members that ran, and marks those that are gone. Returns whether
+ * there were any of either. */
+bool jg_members_read(struct jg_members *members, int64_t tick);
+void jg_member_read(struct jg_members *members, struct jg_member *member);
+/* As it is now, without taking it for the member's reading. Zero once it has no address space. */
+struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_member *member);
+/* Frees the members that are gone. */
+void jg_members_sweep(struct jg_members *members);
+/* The caller closes it. NULL if the process is gone. */
+DIR *jg_member_open_threads(const struct jg_member *member);
+/* The I/O of the live threads of a process, which leaves out that of its reaped children. */
+struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member);
+
+static inline bool jg_member_is_alive(const struct jg_member *member)
+{
+    return !member->gone && (member->stat.state != 'Z' || member->stat.threads > 1);
+}
+
+/* What so many page faults may have brought in. No page is larger than 1 GiB. */
+static inline int64_t jg_member_kib_of_faults(const struct jg_member *member, int64_t faults)
+{
+    return jg_clamp(faults, 0, INT64_C(1) << 36) * jg_min(member->kib_per_fault, JG_GIB / JG_KIB);
+}
+
+#endif

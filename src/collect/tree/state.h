@@ -1,0 +1,64 @@
+/* What the tree's collector knows. tree.c updates it, and figures.c puts it into frames. */
+#ifndef JG_COLLECT_TREE_STATE_H
+#define JG_COLLECT_TREE_STATE_H
+
+#include "collect/tree/breakdown.h"
+#include "collect/tree/census.h"
+#include "collect/tree/deaths.h"
+#include "collect/tree/discovery.h"
+#include "collect/tree/forks.h"
+#include "collect/tree/ledger.h"
+#include "collect/tree/mapped.h"
+#include "collect/tree/peaks.h"
+#include "collect/tree/segments.h"
+
+enum {
+    JG_TREE_PARTS = 3 /* tree, main, descendants */
+};
+
+/* The figures that are kept for all three parts: the counts of struct jg_usage, then levels. */
+enum {
+    JG_SPLIT_MEMORY = JG_COUNTS,
+    JG_SPLIT_SWAP,
+    JG_SPLIT_THREADS,
+    JG_SPLIT_FIGURES
+};
+
+struct jg_tree {
+    struct jg_members members;
+    struct jg_discovery discovery;
+    struct jg_ledger ledger;
+    struct jg_forks forks;
+    struct jg_census census;
+    struct jg_mapped shared;
+    struct jg_mapped files;
+    struct jg_segments segments;
+    int64_t shared_kib;
+    struct jg_peaks peaks;
+    struct jg_breakdown ended;
+    struct jg_death death; /* the likeliest victim of this tick */
+    struct jg_budget look_budget;
+
+    int64_t ticks, viewed_tick;
+    int64_t boot_to_start_us;
+    int64_t now_us;
+    int64_t previous_us;
+    int64_t largest_reaped_kib;
+    bool has_news;
+    bool has_lost;       /* some process ended in this tick, seen or unseen */
+    bool loses_children; /* a running member's use will be thrown away when it ends */
+    int64_t growth_kib;  /* since the previous tick */
+    int64_t rate_from_us;
+    int64_t rate_from_cpu_us;
+    int64_t host_cpus;
+
+    int split[JG_SPLIT_FIGURES][JG_TREE_PARTS];
+    int cores, peak, main_peak, possible_peak, largest_process, shared_series, main_shared,
+        files_series, processes, copied, runnable, blocked, allowed_cpus;
+};
+
+void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame);
+/* Unless something has changed, most of the frame's values still stand. */
+void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, bool has_changed);
+
+#endif

@@ -1,0 +1,28 @@
+/* The recorders that listen to this process, and the sending of messages to them. Thread-safe. */
+#ifndef JG_MARKS_RECORDERS_H
+#define JG_MARKS_RECORDERS_H
+
+#include "marks/wire.h"
+
+/* At first, those that the environment names. */
+bool jg_recorders_exist(void);
+/* Returns false if there is no room for it. */
+bool jg_recorders_add(const char *address);
+void jg_recorders_remove(const char *address);
+
+/* Sends `strings`, which ends with NULL. Returns how many of the recorders were too busy for it. */
+int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const *strings);
+/* The same for one of them. Returns 0 or an errno. */
+int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t number,
+                          const char *const *strings);
+/* Hands a region to those that do not have it yet, and forgets those that are gone. */
+void jg_recorders_offer(int region_fd);
+/* Whether the next call of that would have anything to do. */
+bool jg_recorders_want_region(void);
+
+/* One lock guards all that is rare in this folder. It is never held while waiting, and holds off
+ * the thread's cancellation. The first call prepares for forks. */
+void jg_marks_lock(void);
+void jg_marks_unlock(void);
+
+#endif

@@ -1,0 +1,33 @@
+/* One connection to a server, through libcurl, with our token, certificates and time limits. */
+#ifndef JG_PUSH_HTTP_H
+#define JG_PUSH_HTTP_H
+
+#include <curl/curl.h>
+
+#include "cli/command.h"
+#include "push/goodbye.h"
+
+struct jg_http {
+    CURL *curl;
+    CURLM *multi;
+    struct curl_slist *headers;
+    struct jg_goodbye *goodbye; /* borrowed */
+
+    /* Of the latest reply. The texts are cut at a few KiB. */
+    long status;
+    struct jg_buffer reply_headers; /* strings */
+    struct jg_buffer reply;
+    char problem[CURL_ERROR_SIZE];
+};
+
+/* `headers` go with every request, and end with NULL. */
+int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
+                 const char *const *headers, struct jg_goodbye *goodbye, struct jg_error *error);
+/* Returns 0 for a reply of any status, -EAGAIN if another try may get one, or another error. */
+int jg_http_send(struct jg_http *http, const char *method, const char *url, const void *body,
+                 size_t size, struct jg_error *error);
+/* A header of the latest reply, or "". */
+const char *jg_http_header(const struct jg_http *http, const char *name);
+void jg_http_close(struct jg_http *http);
+
+#endif

@@ -1,0 +1,28 @@
+/* Sends recordings as metrics, by Prometheus's remote write. The file is the queue: while the
+ * receiver is away, little more than one request of it is held in memory. */
+#ifndef JG_PUSH_REMOTE_SENDER_H
+#define JG_PUSH_REMOTE_SENDER_H
+
+#include "push/parcel.h"
+#include "push/remote/claims.h"
+
+struct jg_remote {
+    const char *url; /* borrowed */
+    int64_t step_us;
+    struct jg_claims claims;
+    struct jg_buffer body;
+};
+
+extern const char *const jg_remote_headers[];
+
+int jg_remote_open(struct jg_remote *remote, const struct jg_arguments *arguments, const char *url,
+                   struct jg_http *http, struct jg_error *error);
+/* Sends what is new of a recording, and unless it `grows` ends its series. Errors are as those of
+ * jg_parcel_send(); one comes at the end if any samples were refused. */
+int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
+                   struct jg_http *http, struct jg_error *error);
+/* Frees what the parcel holds for that, if anything. */
+void jg_remote_forget(struct jg_parcel *parcel);
+void jg_remote_close(struct jg_remote *remote);
+
+#endif

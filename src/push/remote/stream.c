@@ -1,0 +1,132 @@
+#include "push/remote/stream.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "push/remote/message.h"
+
+static void take_point(void *context, const struct jg_point *point)
+{
+    struct jg_remote_stream *stream = context;
+    jg_buffer_clear(&stream->labels);
+    jg_remote_put_labels(&stream->labels, point);
+    jg_put_bytes(&stream->series, stream->labels.data, stream->labels.size);
+    jg_remote_put_sample(&stream->bytes, jg_cursor_over(&stream->labels), jg_bits_of(point->value),
+                         stream->time_ms);
+    stream->bytes.failed |= stream->labels.failed || stream->series.failed;
+    stream->sample_count++;
+}
+
+static bool claim(void *context, const char *thing)
+{
+    struct jg_remote_stream *stream = context;
+    return jg_claims_take(stream->claims, thing, &stream->digest->start, stream->time_ms);
+}
+
+/* Moves `list` past the match, if there is one. */
+static bool find(struct jg_cursor *list, struct jg_cursor labels)
+{
+    for (struct jg_cursor rest = *list; jg_cursor_has_more(&rest);) {
+        struct jg_cursor other = jg_get_bytes(&rest);
+        if (other.end - other.at == labels.end - labels.at &&
+            memcmp(other.at, labels.at, (size_t)(labels.end - labels.at)) == 0) {
+            *list = rest;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_lost_series(struct jg_remote_stream *stream)
+{
+    struct jg_cursor before = jg_cursor_over(&stream->series_before);
+    struct jg_cursor next = jg_cursor_over(&stream->series); /* the order seldom changes */
+    while (jg_cursor_has_more(&before)) {
+        struct jg_cursor labels = jg_get_bytes(&before), all = jg_cursor_over(&stream->series);
+        if (!find(&next, labels) && !find(&all, labels))
+            jg_remote_put_sample(&stream->bytes, labels, JG_STALE_BITS, stream->time_ms);
+    }
+    struct jg_buffer spare = stream->series_before;
+    stream->series_before = stream->series;
+    stream->series = spare;
+    jg_buffer_clear(&stream->series);
+}
+
+static void add_moment(struct jg_remote_stream *stream, enum jg_outcome_kind state)
+{
+    const struct jg_digest *digest = stream->digest;
+    if (!jg_known(digest->start.unix_us) || !jg_known(digest->last_sample_us))
+        return;
+    stream->time_ms = jg_max(stream->time_ms + 1, digest->start.unix_us / JG_MILLISECOND +
+                                                      digest->last_sample_us / JG_MILLISECOND);
+    size_t size_before = stream->bytes.size;
+    int64_t count_before = stream->sample_count;
+    jg_points_of(&(struct jg_exposed){&digest->start, &digest->allocation, &digest->gpus,
+                                      &digest->reader, &stream->highlights, state},
+                 &(struct jg_point_taker){stream, take_point, claim});
+    end_lost_series(stream);
+    if (stream->has_ended) {
+        stream->time_ms++;
+        end_lost_series(stream);
+    }
+    struct jg_moment moment = {stream->bytes.size - size_before,
+                               stream->sample_count - count_before, stream->time_ms};
+    jg_buffer_add(&stream->moments, &moment, sizeof moment);
+}
+
+static void take_sample(void *context, const struct jg_reader *reader)
+{
+    struct jg_remote_stream *stream = context;
+    stream->digesting.sample(stream->digesting.context, reader);
+    int64_t time_us = stream->digest->last_sample_us;
+    if (time_us < stream->due_us)
+        return;
+    stream->due_us = time_us - time_us % stream->step_us + stream->step_us;
+    add_moment(stream, JG_OUTCOME_RUNNING);
+}
+
+static void take_record(void *context, const struct jg_reader *reader,
+                        const struct jg_record *record)
+{
+    struct jg_remote_stream *stream = context;
+    stream->digesting.record(stream->digesting.context, reader, record);
+    jg_highlights_add(&stream->highlights, record);
+}
+
+struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims, int64_t step_us)
+{
+    struct jg_remote_stream *stream = calloc(1, sizeof *stream);
+    if (!stream || !(stream->digest = jg_digest_new())) {
+        free(stream);
+        return NULL;
+    }
+    stream->claims = claims;
+    stream->step_us = step_us;
+    stream->digesting = stream->digest->reader.visitor;
+    stream->digest->reader.visitor = (struct jg_visitor){stream, take_sample, take_record};
+    return stream;
+}
+
+void jg_remote_stream_end(struct jg_remote_stream *stream)
+{
+    struct jg_outcome outcome;
+    jg_outcome_find(&outcome, stream->digest);
+    stream->has_ended = true;
+    add_moment(stream, outcome.kind);
+    jg_claims_release(stream->claims, &stream->digest->start);
+}
+
+void jg_remote_stream_free(struct jg_remote_stream *stream)
+{
+    if (!stream)
+        return;
+    jg_claims_release(stream->claims, &stream->digest->start);
+    jg_digest_free(&stream->digest);
+    jg_highlights_free(&stream->highlights);
+    jg_buffer_free(&stream->bytes);
+    jg_buffer_free(&stream->moments);
+    jg_buffer_free(&stream->series);
+    jg_buffer_free(&stream->series_before);
+    jg_buffer_free(&stream->labels);
+    free(stream);
+}

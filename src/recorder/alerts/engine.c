@@ -1,0 +1,198 @@
+#include "recorder/alerts/engine.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "recorder/alerts/idle.h"
+#include "recorder/alerts/pool.h"
+
+#define RATE_WINDOW_US (2 * JG_SECOND)
+#define LONGEST_TIME_WARNING_SECONDS 300.0
+
+enum {
+    THRASHING_WINDOWS = 2,
+    /* Without word of refaults, a first pass over a mapped file must not pass for thrashing. */
+    BLIND_FAULT_FACTOR = 10,
+    LEAST_PERIODS = 5,
+};
+
+enum {
+    OWN,
+    BUSY,
+    USED,
+    LIMIT,
+    ALLOCATED,
+    RESERVED,
+    SPLIT,
+    POOL_SERIES
+};
+
+struct pool_slot {
+    int series[POOL_SERIES];
+    struct jg_pool pool;
+    struct jg_idle_watch idle;
+};
+
+/* The allocation is a pool, and so is each GPU, and any other device that an allocator tells of. */
+static void find_pools(struct jg_alert_engine *engine, const struct jg_frame *frame)
+{
+    static const enum jg_metric metrics[POOL_SERIES] = {
+        JG_GPU_JOB_MEMORY,      JG_GPU_JOB_UTIL,       JG_MEMORY,         JG_MEMORY_LIMIT,
+        JG_ALLOCATOR_ALLOCATED, JG_ALLOCATOR_RESERVED, JG_ALLOCATOR_SPLIT};
+    for (; engine->known_series < frame->count; engine->known_series++) {
+        const struct jg_series *series = &frame->series[engine->known_series];
+        bool is_known = series->scope != JG_ALLOCATION && series->scope != JG_GPU &&
+                        series->metric != JG_ALLOCATOR_ALLOCATED;
+        JG_EACH_ITEM (slot, &engine->pools, const struct pool_slot)
+            is_known |= strcmp(slot->pool.device, series->device) == 0;
+        if (is_known)
+            continue;
+        struct pool_slot slot = {0};
+        jg_pool_init(&slot.pool, series->device, series->scope == JG_ALLOCATION,
+                     engine->judge.settings);
+        jg_buffer_add(&engine->pools, &slot, sizeof slot);
+    }
+    for (size_t i = 0; i < JG_ITEM_COUNT(&engine->pools, struct pool_slot); i++) {
+        struct pool_slot *slot = &JG_ITEMS(&engine->pools, struct pool_slot)[i];
+        for (int figure = 0; figure < POOL_SERIES; figure++)
+            slot->series[figure] = jg_frame_find_on(frame, metrics[figure], slot->pool.device);
+        /* Others' growth on the same machine is no leak of this job. */
+        if (slot->pool.is_host && engine->judge.allocation->memory_kind == JG_LIMIT_MACHINE)
+            slot->series[OWN] = jg_frame_find(frame, JG_MEMORY, JG_TREE);
+    }
+}
+
+static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *frame)
+{
+    if (engine->known_series < frame->count)
+        find_pools(engine, frame);
+    for (size_t i = 0; i < JG_ITEM_COUNT(&engine->pools, struct pool_slot); i++) {
+        struct pool_slot *slot = &JG_ITEMS(&engine->pools, struct pool_slot)[i];
+        double own = jg_frame_value(frame, slot->series[OWN]);
+        struct jg_pool_reading reading = {
+            isnan(own) ? jg_frame_value(frame, slot->series[USED]) : own,
+            jg_frame_value(frame, slot->series[USED]),
+            jg_frame_value(frame, slot->series[LIMIT]),
+            jg_frame_value(frame, slot->series[ALLOCATED]),
+            jg_frame_value(frame, slot->series[RESERVED]),
+            jg_frame_value(frame, slot->series[SPLIT]),
+        };
+        jg_pool_judge(&slot->pool, &engine->judge, &reading);
+        if (slot->series[BUSY] >= 0)
+            jg_idle_judge(&slot->idle, &engine->judge, slot->pool.device,
+                          jg_frame_value(frame, slot->series[BUSY]));
+    }
+}
+
+static bool begins(struct jg_alert_engine *engine, enum jg_rule rule, bool has_begun,
+                   bool has_ended)
+{
+    return jg_episode_begins(
+        &engine->episodes[rule], &engine->judge,
+        (struct jg_evidence){rule, jg_scope_names[JG_ALLOCATION], has_begun, has_ended});
+}
+
+static double gain(int64_t now, int64_t before)
+{
+    return jg_real(now) - jg_real(before);
+}
+
+/* Reading files at the limit refaults too, and is harmless. It is the job's own page faults that
+ * show it waiting for pages which it had a moment ago. */
+static void judge_thrashing(struct jg_alert_engine *engine, const struct jg_rate_window *now)
+{
+    double seconds = jg_seconds(now->from_us - engine->window.from_us);
+    double threshold = engine->judge.settings->thresholds[JG_THRASHING];
+    double faults = gain(now->major_faults, engine->window.major_faults);
+    double refaults_kib = gain(now->refaults_kib, engine->window.refaults_kib);
+    bool waits = isnan(refaults_kib)
+                     ? faults / seconds >= BLIND_FAULT_FACTOR * threshold && now->is_full
+                     : faults / seconds >= threshold && refaults_kib >= 2 * faults && now->is_full;
+    engine->thrashing_windows = waits ? engine->thrashing_windows + 1 : 0;
+    if (begins(engine, JG_THRASHING, engine->thrashing_windows >= THRASHING_WINDOWS,
+               !(faults / seconds >= threshold / 2)))
+        jg_episode_raise(&engine->judge, JG_THRASHING, jg_scope_names[JG_ALLOCATION],
+                         "The job is short of memory for the pages that it keeps using: it waits "
+                         "for the disk %.0f times a second.",
+                         faults / seconds);
+}
+
+static void judge_throttling(struct jg_alert_engine *engine, const struct jg_rate_window *now)
+{
+    double threshold = engine->judge.settings->thresholds[JG_CPU_THROTTLED];
+    double periods = gain(now->periods, engine->window.periods);
+    double throttled = gain(now->throttled_periods, engine->window.throttled_periods);
+    double percent = periods >= LEAST_PERIODS ? 100 * throttled / periods : 0;
+    if (begins(engine, JG_CPU_THROTTLED, percent >= threshold, percent < threshold / 2))
+        jg_episode_raise(&engine->judge, JG_CPU_THROTTLED, jg_scope_names[JG_ALLOCATION],
+                         "The job ran into its CPU quota of %g cores in %.0f%% of periods.",
+                         jg_real(engine->judge.allocation->centicores) / 100, percent);
+}
+
+static int64_t latest(const struct jg_frame *frame, enum jg_metric metric, enum jg_scope scope)
+{
+    return jg_frame_get(frame, jg_frame_find(frame, metric, scope));
+}
+
+/* Whether memory and cached files together leave the kernel little room. */
+static bool is_full(const struct jg_alert_engine *engine, const struct jg_frame *frame)
+{
+    double used = jg_real(latest(frame, JG_MEMORY, JG_ALLOCATION));
+    double limit = jg_real(latest(frame, JG_MEMORY_LIMIT, JG_ALLOCATION));
+    double cache = jg_real(latest(frame, JG_MEMORY_CACHE, JG_CGROUP));
+    if (engine->judge.allocation->memory_kind != JG_LIMIT_ENFORCED || isnan(cache))
+        cache = jg_real(jg_or(latest(frame, JG_MEMORY_MAPPED_FILES, JG_TREE), 0));
+    return used + cache >= 0.75 * limit;
+}
+
+static void judge_rates(struct jg_alert_engine *engine, const struct jg_frame *frame)
+{
+    if (frame->time_us - engine->window.from_us < RATE_WINDOW_US)
+        return;
+    struct jg_rate_window now = {
+        .from_us = frame->time_us,
+        .major_faults = latest(frame, JG_MAJOR_FAULTS, JG_TREE),
+        .refaults_kib = latest(frame, JG_REFAULTS, JG_CGROUP),
+        .periods = latest(frame, JG_CPU_PERIODS, JG_CGROUP),
+        .throttled_periods = latest(frame, JG_CPU_THROTTLED_PERIODS, JG_CGROUP),
+        .is_full = is_full(engine, frame),
+    };
+    judge_thrashing(engine, &now);
+    judge_throttling(engine, &now);
+    engine->window = now;
+}
+
+static void judge_time(struct jg_alert_engine *engine)
+{
+    const struct jg_allocation *allocation = engine->judge.allocation;
+    double threshold = engine->judge.settings->thresholds[JG_TIME_LIMIT];
+    if (isnan(threshold))
+        threshold = jg_smaller(jg_seconds(allocation->time_us) / 10, LONGEST_TIME_WARNING_SECONDS);
+    if (!jg_known(allocation->ends_unix_us))
+        return;
+    double left =
+        jg_seconds(allocation->ends_unix_us - engine->started_unix_us - engine->judge.now_us);
+    if (begins(engine, JG_TIME_LIMIT, left <= threshold, false))
+        jg_episode_raise(&engine->judge, JG_TIME_LIMIT, jg_scope_names[JG_ALLOCATION],
+                         "The time limit comes in %s (%s).",
+                         jg_format_duration(jg_larger(left, 0)).text, allocation->time_source);
+}
+
+void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame *frame)
+{
+    engine->judge.now_us = frame->time_us;
+    judge_pools(engine, frame);
+    judge_rates(engine, frame);
+    judge_time(engine);
+}
+
+void jg_alert_engine_rearm(struct jg_alert_engine *engine, enum jg_rule rule)
+{
+    engine->episodes[rule] = (struct jg_episode){0};
+    JG_EACH_ITEM (slot, &engine->pools, struct pool_slot)
+        slot->pool.episodes[rule] = (struct jg_episode){0};
+}
+
+void jg_alert_engine_free(struct jg_alert_engine *engine)
+{
+    jg_buffer_free(&engine->pools);
+}

@@ -1,0 +1,32 @@
+/* Judges each frame by every rule. Not thread-safe. */
+#ifndef JG_RECORDER_ALERTS_ENGINE_H
+#define JG_RECORDER_ALERTS_ENGINE_H
+
+#include "recorder/alerts/episode.h"
+#include "recording/series.h"
+
+/* Counters at the start of a window, for the rules that judge rates. */
+struct jg_rate_window {
+    int64_t from_us;
+    int64_t major_faults, refaults_kib, periods, throttled_periods;
+    bool is_full;
+};
+
+/* Zero it, and set `judge` and `started_unix_us`. */
+struct jg_alert_engine {
+    struct jg_judge judge;
+    int64_t started_unix_us;
+    int known_series;
+    struct jg_buffer pools;
+    struct jg_rate_window window;
+    int thrashing_windows;
+    struct jg_episode episodes[JG_RULES];
+};
+
+/* The frame must stay where it is. */
+void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame *frame);
+/* Forgets the episodes of a rule whose threshold has changed. */
+void jg_alert_engine_rearm(struct jg_alert_engine *engine, enum jg_rule rule);
+void jg_alert_engine_free(struct jg_alert_engine *engine);
+
+#endif

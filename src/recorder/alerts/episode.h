@@ -1,0 +1,43 @@
+/* An alert is raised once when its condition begins, and again only after that has clearly ended.
+ */
+#ifndef JG_RECORDER_ALERTS_EPISODE_H
+#define JG_RECORDER_ALERTS_EPISODE_H
+
+#include "recorder/alerts/rules.h"
+#include "recording/records.h"
+
+struct jg_alert_sink {
+    void *context;
+    void (*raise)(void *context, enum jg_rule rule, const struct jg_alert *alert);
+    void (*clear)(void *context, enum jg_rule rule, const char *device);
+};
+
+/* What every rule is judged with. */
+struct jg_judge {
+    const struct jg_alert_settings *settings;
+    const struct jg_allocation *allocation;
+    struct jg_alert_sink sink;
+    int64_t now_us;
+};
+
+/* Zeroed, none has begun. */
+struct jg_episode {
+    bool active;
+    int count;
+    int64_t troubled_us; /* when the condition last had not clearly ended */
+};
+
+struct jg_evidence {
+    enum jg_rule rule;
+    const char *device;
+    bool begins;
+    bool ends; /* between the two lies the hysteresis */
+};
+
+/* Returns whether an episode begins; then the caller raises it. */
+bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
+                       struct jg_evidence evidence);
+void jg_episode_raise(const struct jg_judge *judge, enum jg_rule rule, const char *device,
+                      const char *format, ...) JG_PRINTF(4);
+
+#endif

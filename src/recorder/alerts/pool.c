@@ -1,0 +1,165 @@
+#include "recorder/alerts/pool.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+
+#define SHORTEST_CELL_US (400 * JG_MILLISECOND)
+#define LEAST_JUMP_BYTES (100.0 * JG_MIB)
+#define LEAST_GROWTH_BYTES (16.0 * JG_MIB)
+#define FRAGMENTED_FOR_US (10 * JG_SECOND)
+
+enum {
+    HYSTERESIS_POINTS = 5,
+    /* Most jobs climb steeply while they load, so a forecast needs the pool to be this full, and
+     * looks no further ahead than a few times as long as the growth has lasted. */
+    FORECAST_FROM_PERCENT = 50,
+    FORECAST_REACH = 4,
+};
+
+void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
+                  const struct jg_alert_settings *settings)
+{
+    *pool = (struct jg_pool){
+        .device = device, .is_host = is_host, .short_run = {.cell_us = SHORTEST_CELL_US}};
+    for (int i = 0; i < JG_POOL_SCALES; i++)
+        pool->scales[i].cell_us = SHORTEST_CELL_US << i;
+    pool->long_run.cell_us =
+        (int64_t)(settings->thresholds[JG_MEMORY_GROWTH] * JG_SECOND / JG_TREND_CELLS);
+}
+
+struct view {
+    struct jg_pool *pool;
+    const struct jg_judge *judge;
+    const struct jg_pool_reading *reading;
+    double percent;
+};
+
+static bool begins(const struct view *view, enum jg_rule rule, bool has_begun, bool has_ended)
+{
+    return jg_episode_begins(&view->pool->episodes[rule], view->judge,
+                             (struct jg_evidence){rule, view->pool->device, has_begun, has_ended});
+}
+
+static struct jg_label subject(const struct view *view)
+{
+    struct jg_label label = {"Memory"};
+    if (!view->pool->is_host)
+        snprintf(label.text, sizeof label.text, "Memory of %.24s", view->pool->device);
+    return label;
+}
+
+static void judge_level(const struct view *view, enum jg_rule rule)
+{
+    double threshold = view->judge->settings->thresholds[rule];
+    double clear = threshold - jg_smaller(HYSTERESIS_POINTS, threshold / 10);
+    if (!begins(view, rule, view->percent >= threshold, view->percent < clear))
+        return;
+    const struct jg_allocation *allocation = view->judge->allocation;
+    bool is_allocation = jg_real(allocation->memory_bytes) > view->reading->limit - JG_MIB;
+    const char *source = !view->pool->is_host ? "the whole device"
+                         : is_allocation      ? allocation->memory_source
+                                              : "the nearest cgroup limit";
+    jg_episode_raise(view->judge, rule, view->pool->device, "%s is at %d%%: %s of %s (%s).",
+                     subject(view).text, (int)jg_smaller(view->percent, INT_MAX),
+                     jg_format_size(view->reading->used).text,
+                     jg_format_size(view->reading->limit).text, source);
+}
+
+static void judge_forecast(const struct view *view)
+{
+    double threshold = view->judge->settings->thresholds[JG_MEMORY_FORECAST];
+    double left_bytes = jg_larger(view->reading->limit - view->reading->used, 0);
+    double rate = 0;
+    bool looms = false;
+    bool high = view->percent >= FORECAST_FROM_PERCENT;
+    for (int i = 0; high && i < JG_POOL_SCALES; i++) {
+        struct jg_growth growth = jg_trend_growth(&view->pool->scales[i]);
+        double seconds = growth.amount > 0 ? left_bytes * growth.seconds / growth.amount : INFINITY;
+        looms |= seconds <= 2 * threshold;
+        if (rate == 0 && seconds <= jg_smaller(threshold, FORECAST_REACH * growth.seconds))
+            rate = growth.amount / growth.seconds;
+    }
+    /* A pause in the growth does not end the episode; memory that is given back does. */
+    bool fell = view->reading->used < view->pool->forecast_bytes - view->reading->limit / 20;
+    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !looms))
+        return;
+    view->pool->forecast_bytes = view->reading->used;
+    jg_episode_raise(view->judge, JG_MEMORY_FORECAST, view->pool->device,
+                     "%s grows %s/s, and at that rate reaches its limit of %s in %s.",
+                     subject(view).text, jg_format_size(rate).text,
+                     jg_format_size(view->reading->limit).text,
+                     jg_format_duration(left_bytes / rate).text);
+}
+
+static void judge_jump(const struct view *view)
+{
+    double threshold = view->judge->settings->thresholds[JG_MEMORY_JUMP];
+    if (isnan(threshold))
+        threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / 10);
+    double rise = view->reading->own - jg_trend_recent_low(&view->pool->short_run);
+    if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2))
+        jg_episode_raise(view->judge, JG_MEMORY_JUMP, view->pool->device, "%s jumped by %s, to %s.",
+                         subject(view).text, jg_format_size(rise).text,
+                         jg_format_size(view->reading->own).text);
+}
+
+static void judge_growth(const struct view *view)
+{
+    struct jg_growth growth = jg_trend_growth(&view->pool->long_run);
+    double least = jg_larger(LEAST_GROWTH_BYTES, view->reading->own / 50);
+    bool level = jg_trend_recent_low(&view->pool->long_run) > view->reading->own - least / 8;
+    if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0))
+        jg_episode_raise(view->judge, JG_MEMORY_GROWTH, view->pool->device,
+                         "%s has grown steadily by %s in %s, to %s.", subject(view).text,
+                         jg_format_size(growth.amount).text,
+                         jg_format_duration(growth.seconds).text,
+                         jg_format_size(view->reading->own).text);
+}
+
+/* An idle cache is no fragmentation if the allocator says that it could give it back, nor is the
+ * moment after a large free. */
+static void judge_fragmentation(const struct view *view)
+{
+    const struct jg_pool_reading *reading = view->reading;
+    double threshold = view->judge->settings->thresholds[JG_FRAGMENTATION];
+    double stranded =
+        isnan(reading->split) ? reading->reserved - reading->allocated : reading->split;
+    double percent = stranded >= LEAST_JUMP_BYTES ? 100 * stranded / reading->reserved : 0;
+    if (!(percent >= threshold))
+        view->pool->unfragmented_us = view->judge->now_us;
+    bool lasts = view->judge->now_us - view->pool->unfragmented_us >= FRAGMENTED_FOR_US;
+    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * 0.75))
+        jg_episode_raise(view->judge, JG_FRAGMENTATION, view->pool->device,
+                         "%s is fragmented: the allocator holds %s, and %s of that is unused.",
+                         subject(view).text, jg_format_size(reading->reserved).text,
+                         jg_format_size(stranded).text);
+}
+
+void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
+                   const struct jg_pool_reading *reading)
+{
+    if (!(reading->used >= 0 && reading->limit > 0))
+        return;
+    /* Another limit is the nearest now, and its use is another's: that is no growth. */
+    for (int i = 0; reading->limit != pool->limit && i < JG_POOL_SCALES; i++)
+        pool->scales[i].count = pool->long_run.count = pool->short_run.count = 0;
+    pool->limit = reading->limit;
+    for (int i = 0; i < JG_POOL_SCALES; i++)
+        jg_trend_add(&pool->scales[i], judge->now_us, reading->used);
+    jg_trend_add(&pool->short_run, judge->now_us, reading->own);
+    jg_trend_add(&pool->long_run, judge->now_us, reading->own);
+
+    /* A GPU that others fill is no danger to a job with nothing on it. */
+    if (!pool->is_host && reading->own == 0)
+        return;
+    struct view view = {pool, judge, reading, 100 * reading->used / reading->limit};
+    judge_jump(&view);
+    judge_growth(&view);
+    judge_fragmentation(&view);
+    judge_forecast(&view);
+    judge_level(&view, JG_MEMORY_WARNING);
+    judge_level(&view, JG_MEMORY_CRITICAL);
+}

@@ -1,0 +1,38 @@
+/* The rules for one pool of memory with a limit: the allocation's, or a device's. */
+#ifndef JG_RECORDER_ALERTS_POOL_H
+#define JG_RECORDER_ALERTS_POOL_H
+
+#include "recorder/alerts/episode.h"
+#include "recorder/alerts/trend.h"
+
+enum {
+    JG_POOL_SCALES = 9
+};
+
+/* Bytes, or NAN. The last three are an allocator's own figures. */
+struct jg_pool_reading {
+    double own; /* the job's part of `used` */
+    double used;
+    double limit;
+    double allocated;
+    double reserved;
+    double split; /* free, but inside blocks that are partly in use */
+};
+
+struct jg_pool {
+    const char *device; /* borrowed */
+    bool is_host;
+    double limit;
+    struct jg_trend scales[JG_POOL_SCALES];
+    struct jg_trend short_run, long_run; /* of the job's own part */
+    double forecast_bytes;               /* in use at the latest forecast */
+    int64_t unfragmented_us;
+    struct jg_episode episodes[JG_RULES];
+};
+
+void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
+                  const struct jg_alert_settings *settings);
+void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
+                   const struct jg_pool_reading *reading);
+
+#endif

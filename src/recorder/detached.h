@@ -1,0 +1,17 @@
+/* A recorder that a running program starts for itself, or for another process. */
+#ifndef JG_RECORDER_DETACHED_H
+#define JG_RECORDER_DETACHED_H
+
+#include "recorder/plan.h"
+
+struct jg_detached_wishes {
+    bool streams;                /* every sample goes to the program */
+    const char *const *epilogue; /* a command for when the process dies unannounced; or NULL */
+};
+
+/* Forks a recorder that leaves the caller's session, and talks to its starter through the socket
+ * on standard input. The caller is to exit at once, so that the recorder is nobody's child. */
+int jg_record_detached(pid_t pid, struct jg_settings *settings,
+                       const struct jg_detached_wishes *wishes, struct jg_error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* Looks out for trouble in each frame: raises alerts, acts on them, notices kills, and sees to it
+ * that the recording holds the detail that will explain a death. Not thread-safe. */
+#ifndef JG_RECORDER_GUARD_H
+#define JG_RECORDER_GUARD_H
+
+#include "base/budget.h"
+#include "recorder/alerts/actions.h"
+#include "recorder/alerts/engine.h"
+#include "recorder/flight.h"
+#include "recorder/kills.h"
+
+/* Zero it, and set the first five. */
+struct jg_guard {
+    const struct jg_plan *plan;
+    struct jg_tree *tree; /* or NULL */
+    struct jg_frame *frame;
+    struct jg_writer *writer;
+    struct jg_buffer *remarks; /* for the user: strings, each followed by a NUL */
+
+    bool in_trouble; /* in this tick */
+    bool was_short;
+    int used, limit;
+    int64_t used_kib, used_at_us, highest_kib;
+    double seconds_to_limit;
+    int64_t listed_kib, listed_at_us;
+    int64_t written_bytes;
+    struct jg_budget detail_bytes;
+    struct jg_buffer payload;
+    struct jg_alert_engine engine;
+    struct jg_actions actions;
+    struct jg_kills kills;
+    struct jg_flight flight;
+};
+
+void jg_guard_open(struct jg_guard *guard);
+/* Call after the collectors. Returns whether the frame must be written at once. `last` says that
+ * the job has ended, when no alert can help it any more. */
+bool jg_guard_watch(struct jg_guard *guard, bool last);
+/* Takes a frame that was not written. */
+void jg_guard_keep_frame(struct jg_guard *guard);
+/* Writes the flight recorder out. */
+void jg_guard_write_detail(struct jg_guard *guard);
+/* The longest time to the next sample that the headroom allows. */
+int64_t jg_guard_wanted_us(const struct jg_guard *guard);
+void jg_guard_close(struct jg_guard *guard);
+
+#endif

@@ -1,0 +1,34 @@
+#include "recorder/link.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/text.h"
+#include "recorder/packets.h"
+
+void jg_link_send_text(int link, enum jg_message_type type, const char *text)
+{
+    struct jg_message message;
+    memset(&message, 0, offsetof(struct jg_message, text));
+    message.type = type;
+    jg_text_copy(message.text, sizeof message.text, text);
+    send(link, &message, offsetof(struct jg_message, text) + strlen(message.text) + 1,
+         MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void jg_link_send_end(int link, const struct jg_end *end, const struct jg_reaped *reaped)
+{
+    struct jg_message message = {.type = JG_MESSAGE_END, .end = *end, .reaped = *reaped};
+    send(link, &message, offsetof(struct jg_message, reaped) + sizeof *reaped,
+         MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+enum jg_link_state jg_link_receive(int link, struct jg_message *message)
+{
+    struct iovec body = {message, sizeof *message};
+    ssize_t got = jg_receive_packet(link, &(struct msghdr){.msg_iov = &body, .msg_iovlen = 1});
+    if (got > 0)
+        return JG_LINK_MESSAGE;
+    return got == -EAGAIN || got == -EINTR ? JG_LINK_QUIET : JG_LINK_CLOSED;
+}

@@ -1,0 +1,46 @@
+/* Messages between the watcher, which the user starts, and the recorder, which it forks.
+ *
+ * They are two processes so that nothing the recorder meets, be it a write that never returns or
+ * a crash in a vendor's library, can hold up the job's signals or change its exit status. */
+#ifndef JG_RECORDER_LINK_H
+#define JG_RECORDER_LINK_H
+
+#include "collect/reaped.h"
+#include "recording/records.h"
+
+enum jg_message_type {
+    /* From the recorder. */
+    JG_MESSAGE_READY,   /* the first sample is taken: the job may start */
+    JG_MESSAGE_REFUSED, /* text: why it must not */
+    JG_MESSAGE_WARNING, /* text */
+    JG_MESSAGE_UNSAVED, /* text: why the recording is not being stored */
+    JG_MESSAGE_SUMMARY, /* text */
+    JG_MESSAGE_DONE,    /* text: the path of the recording, if all of it is stored */
+    /* From the watcher. */
+    JG_MESSAGE_SIGNAL, /* text: the number of a signal that it got */
+    JG_MESSAGE_END,
+};
+
+struct jg_message {
+    enum jg_message_type type;
+    union {
+        char text[8192];
+        struct {
+            struct jg_end end;
+            struct jg_reaped reaped; /* `pid` is 0 if the watcher reaped nothing */
+        };
+    };
+};
+
+/* None of these blocks: a peer that does not read loses messages. */
+void jg_link_send_text(int link, enum jg_message_type type, const char *text);
+void jg_link_send_end(int link, const struct jg_end *end, const struct jg_reaped *reaped);
+
+enum jg_link_state {
+    JG_LINK_MESSAGE,
+    JG_LINK_QUIET,
+    JG_LINK_CLOSED
+};
+enum jg_link_state jg_link_receive(int link, struct jg_message *message);
+
+#endif

@@ -1,0 +1,20 @@
+/* The figures of frameworks' allocators, summed over the job's processes for each device. */
+#ifndef JG_RECORDER_MARKS_ALLOCATORS_H
+#define JG_RECORDER_MARKS_ALLOCATORS_H
+
+#include "recorder/marks/marking.h"
+#include "recording/series.h"
+
+/* Zero it, and set the first two. */
+struct jg_allocators {
+    struct jg_frame *frame;
+    const struct jg_buffer *gpus; /* of struct jg_gpu_record */
+    struct jg_buffer devices;
+};
+
+/* Call it for each process, and then jg_allocators_publish(). */
+void jg_allocators_read(struct jg_allocators *allocators, struct jg_marking *marking);
+void jg_allocators_publish(struct jg_allocators *allocators);
+void jg_allocators_free(struct jg_allocators *allocators);
+
+#endif

@@ -1,0 +1,23 @@
+/* The job's own gauges, as series. Of two processes that set one name, the later wins. */
+#ifndef JG_RECORDER_MARKS_GAUGES_H
+#define JG_RECORDER_MARKS_GAUGES_H
+
+#include "recorder/marks/marking.h"
+#include "recording/writer.h"
+
+/* Zero it, and set `frame`. */
+struct jg_own_gauges {
+    struct jg_frame *frame;
+    struct jg_buffer all;
+    bool has_extremes; /* between the latest two samples */
+    bool is_full;
+};
+
+void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double value,
+                       int64_t set_ns);
+void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking);
+/* Widens the writer's next sample by the values that came and went since the last. */
+void jg_own_gauges_add_extremes(struct jg_own_gauges *gauges, struct jg_writer *writer);
+void jg_own_gauges_free(struct jg_own_gauges *gauges);
+
+#endif

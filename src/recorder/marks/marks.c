@@ -1,0 +1,272 @@
+#include "recorder/marks/marks.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "recorder/marks/slots.h"
+
+enum {
+    /* Each takes a mapping, of which the kernel allows 65,530. */
+    MOST_MARKINGS = 16384,
+    MARKINGS_PER_SWEEP = 256,
+};
+
+static void note(const struct jg_marks *marks, const char *topic, const char *text)
+{
+    marks->plan->target.note(marks->plan->target.context, topic, text);
+}
+
+void jg_marks_open(struct jg_marks *marks)
+{
+    marks->tick = (struct jg_tick){.origin_ns = 1000 * marks->started_us, .gpu_kib = JG_UNKNOWN};
+    marks->memory = jg_frame_find(marks->frame, JG_MEMORY, JG_TREE);
+    marks->peak = jg_frame_find(marks->frame, JG_MEMORY_PEAK, JG_TREE);
+    marks->cpu = jg_frame_find(marks->frame, JG_CPU_TIME, JG_TREE);
+    marks->failure_bytes = (struct jg_budget){.most = 256 * JG_KIB, .us_per_unit = 10 * JG_SECOND};
+    marks->event_bytes = (struct jg_budget){.most = 2 * JG_MIB, .us_per_unit = JG_SECOND};
+    marks->gauges.frame = marks->allocators.frame = marks->frame;
+    marks->allocators.gpus = &marks->plan->gpus;
+    jg_phase_table_init(&marks->table);
+    const char *address = marks->plan->marks_address;
+    int fd = marks->plan->inbox_fd, room = marks->plan->inbox_room;
+    marks->inbox = (struct jg_inbox){.address = address,
+                                     .fd = fd < 0 ? jg_inbox_listen(address, room) : fd,
+                                     .events = marks->plan->events_fd,
+                                     .room = room};
+    if (address[0] && marks->inbox.fd < 0)
+        note(marks, "marks",
+             "The job's phases and gauges cannot be received: a local socket could not be opened.");
+}
+
+static void join(struct jg_marks *marks, const struct jg_letter *letter)
+{
+    struct jg_marking marking;
+    size_t count = JG_ITEM_COUNT(&marks->markings, struct jg_marking);
+    if (count == MOST_MARKINGS || !jg_buffer_reserve(&marks->markings, sizeof marking) ||
+        !jg_marking_open(&marking, letter->pid, letter->fd)) {
+        note(marks, "marks",
+             "The phases and gauges of some processes are left out: there was no room for them.");
+        return;
+    }
+    jg_marking_look(&marking, marks->tree);
+    marking.has_ended = false;
+    marking.is_older = letter->message->number == 1;
+    if (marking.is_older) {
+        jg_slots_read(&marking, &marks->table, &marks->tick);
+        jg_own_gauges_read(&marks->gauges, &marking);
+        jg_allocators_read(&marks->allocators, &marking);
+        marking.is_older = false;
+    }
+    jg_buffer_add(&marks->markings, &marking, sizeof marking);
+    /* Regions of processes that have ended hold memory until a sample lets them go. */
+    marks->wants_sample |= (count + 1) % MARKINGS_PER_SWEEP == 0;
+}
+
+static void record_failure(struct jg_marks *marks, const struct jg_letter *letter)
+{
+    enum {
+        KIND,
+        EXCEPTION,
+        MESSAGE,
+        TRACEBACK
+    };
+    int64_t now_us = jg_now_us() - marks->started_us;
+    __attribute__((cleanup(jg_failure_free))) struct jg_failure failure = {
+        .time_us = now_us,
+        .pid = letter->pid,
+        .is_fatal = letter->message->number & 1,
+        .rank = letter->message->number > 1 ? letter->message->number / 2 - 1 : JG_UNKNOWN};
+    int64_t room = jg_budget_left(&marks->failure_bytes, now_us);
+    /* Those that the job lives through must leave room for the one that it dies of. */
+    if (room <= (!failure.is_fatal                             ? marks->failure_bytes.most / 2
+                 : letter->pid == marks->plan->target.main_pid ? -marks->failure_bytes.most
+                                                               : 0))
+        return;
+    int part = 0;
+    JG_EACH_STRING (text, &letter->strings) {
+        if (part == KIND)
+            jg_text_copy(failure.kind, sizeof failure.kind, text);
+        else if (part == EXCEPTION)
+            jg_marks_copy_name(failure.exception, sizeof failure.exception, text);
+        else if (part == MESSAGE)
+            jg_marks_copy_name(failure.message, sizeof failure.message, text);
+        else if (part == TRACEBACK)
+            jg_buffer_add_text(&failure.traceback, text);
+        else
+            jg_buffer_add_string(&failure.phases, "%s", text);
+        part++;
+    }
+    int64_t before = marks->writer->total_bytes;
+    jg_writer_add_fields(marks->writer, JG_RECORD_FAILURE, jg_failure_fields, &failure);
+    marks->failure_bytes.spent += marks->writer->total_bytes - before;
+}
+
+static void record_event(struct jg_marks *marks, const struct jg_letter *letter)
+{
+    const char *name = letter->message->strings;
+    size_t name_size = strlen(name) + 1;
+    struct jg_event event = {.time_us = jg_now_us() - marks->started_us, .pid = letter->pid};
+    if (jg_budget_left(&marks->event_bytes, event.time_us) < (int64_t)letter->strings.size) {
+        note(marks, "events",
+             "The job sent more events than a recording holds, and some are left out.");
+        return;
+    }
+    jg_marks_copy_name(event.name, sizeof event.name, name);
+    if (name_size < letter->strings.size)
+        jg_buffer_add_text(&event.text, name + name_size);
+    int64_t before = marks->writer->total_bytes;
+    jg_writer_add_fields(marks->writer, JG_RECORD_EVENT, jg_event_fields, &event);
+    marks->event_bytes.spent += marks->writer->total_bytes - before;
+    jg_buffer_free(&event.text);
+}
+
+static void take_letter(void *context, const struct jg_letter *letter)
+{
+    struct jg_marks *marks = context;
+    const struct jg_mark_message *message = letter->message;
+    if (message->version != JG_MARKS_VERSION) {
+        note(marks, "marks version",
+             "The job makes its marks with a release of jobgauge that this one cannot read.");
+        return;
+    }
+    marks->is_used = true;
+    if (message->type == JG_MARK_JOIN) {
+        join(marks, letter);
+    } else if (message->type == JG_MARK_BEGIN || message->type == JG_MARK_END) {
+        jg_shell_take(&marks->shell, letter, &marks->table);
+        marks->wants_sample = true;
+    } else if (message->type == JG_MARK_GAUGE) {
+        jg_own_gauges_set(&marks->gauges, message->strings, jg_double_of(message->number),
+                          message->time_ns);
+    } else if (message->type == JG_MARK_FAILURE) {
+        record_failure(marks, letter);
+    } else if (message->type == JG_MARK_EVENT) {
+        record_event(marks, letter);
+    }
+}
+
+bool jg_marks_listen(struct jg_marks *marks)
+{
+    marks->has_unread = jg_inbox_read(&marks->inbox, take_letter, marks);
+    if (marks->is_used && jg_inbox_was_full(&marks->inbox))
+        note(marks, "marks queue",
+             "More processes made marks than could wait for the recorder, so some may be missing.");
+    return marks->wants_sample;
+}
+
+void jg_marks_prepare(struct jg_marks *marks, bool thorough)
+{
+    /* A script's phase must not pass for open while the mark that ends it waits. */
+    if (thorough || marks->has_unread || marks->shell.open.size > 0)
+        jg_marks_listen(marks);
+    marks->wants_sample = false;
+}
+
+static int64_t gpu_memory_kib(const struct jg_marks *marks)
+{
+    int64_t sum = JG_UNKNOWN;
+    JG_EACH_ITEM (gpu, &marks->plan->gpus, const struct jg_gpu_record) {
+        int64_t kib = jg_frame_get(marks->frame,
+                                   jg_frame_find_on(marks->frame, JG_GPU_JOB_MEMORY, gpu->device));
+        if (!jg_known(kib))
+            kib =
+                jg_frame_get(marks->frame, jg_frame_find_on(marks->frame, JG_MEMORY, gpu->device));
+        sum = jg_known(kib) ? jg_or(sum, 0) + kib : sum;
+    }
+    /* The driver has freed what a dead job held, which says nothing of its last phases. */
+    if (marks->job_has_ended)
+        return jg_max(sum > 0 ? sum : JG_UNKNOWN, marks->tick.gpu_kib);
+    return sum;
+}
+
+static int64_t time_of_poll_ns(const struct jg_marks *marks, int64_t clock_us)
+{
+    return 1000 * (clock_us ? clock_us - marks->started_us : marks->frame->time_us);
+}
+
+static void advance_tick(struct jg_marks *marks)
+{
+    const struct jg_frame *frame = marks->frame;
+    const struct jg_tick *before = &marks->tick;
+    int64_t peak_kib = jg_max(jg_frame_get(frame, marks->peak), jg_frame_get(frame, marks->memory));
+    marks->tick = (struct jg_tick){
+        .origin_ns = before->origin_ns,
+        .from_ns = before->to_ns,
+        .to_ns = 1000 * frame->time_us,
+        .cpu_ns = jg_saturated_ns(jg_frame_get(frame, marks->cpu)),
+        .kib = jg_frame_get(frame, marks->memory),
+        .kib_before = jg_or(before->kib, 0),
+        .peak_kib = peak_kib,
+        .peak_rose = peak_kib > before->peak_kib,
+        .gpu_kib = marks->is_used ? gpu_memory_kib(marks) : JG_UNKNOWN,
+        .gpu_kib_before = before->gpu_kib,
+        .gpu_from_ns = time_of_poll_ns(marks, frame->gpus_from_us),
+        .gpu_to_ns = time_of_poll_ns(marks, frame->gpus_to_us),
+    };
+}
+
+static void let_go(struct jg_marking *marking)
+{
+    jg_slots_forget(marking);
+    jg_marking_close(marking);
+}
+
+/* What a job that has been reaped used last is in no sample until the watcher tells of it. */
+static bool awaits_last_usage(const struct jg_marks *marks)
+{
+    const struct jg_target *target = &marks->plan->target;
+    struct jg_process_view view;
+    return !marks->is_last_reading && !target->attached && kill(target->main_pid, 0) < 0 &&
+           errno == ESRCH && marks->tree && !jg_tree_view(marks->tree, target->main_pid, &view);
+}
+
+void jg_marks_read(struct jg_marks *marks)
+{
+    advance_tick(marks);
+    if (!marks->is_used)
+        return;
+    jg_phase_table_begin_tick(&marks->table);
+    bool defers = marks->shell.waiting.size > 0 && awaits_last_usage(marks);
+    if (!jg_shell_read(&marks->shell, &marks->table, &marks->tick, defers))
+        note(marks, "mark end", "A `jobgauge mark end` found no open phase to end.");
+    if (marks->shell.was_late)
+        note(marks, "marks late",
+             "The recorder was held up and read a script's marks late, so the CPU time and memory "
+             "of those phases are inexact or unknown.");
+    size_t kept = 0;
+    JG_EACH_ITEM (marking, &marks->markings, struct jg_marking) {
+        jg_marking_look(marking, marks->tree);
+        jg_slots_read(marking, &marks->table, &marks->tick);
+        jg_own_gauges_read(&marks->gauges, marking);
+        jg_allocators_read(&marks->allocators, marking);
+        if (marking->has_ended)
+            let_go(marking);
+        else
+            JG_ITEMS(&marks->markings, struct jg_marking)[kept++] = *marking;
+    }
+    marks->markings.size = kept * sizeof(struct jg_marking);
+    jg_allocators_publish(&marks->allocators);
+    jg_own_gauges_add_extremes(&marks->gauges, marks->writer);
+    if (marks->gauges.is_full)
+        note(marks, "gauges", "The job set more than 256 gauges, and the later ones are left out.");
+}
+
+void jg_marks_write(struct jg_marks *marks, bool whole)
+{
+    if (marks->is_used)
+        jg_phase_table_write(&marks->table, marks->writer, marks->frame->time_us, whole);
+}
+
+void jg_marks_close(struct jg_marks *marks)
+{
+    JG_EACH_ITEM (marking, &marks->markings, struct jg_marking)
+        let_go(marking);
+    jg_buffer_free(&marks->markings);
+    jg_inbox_close(&marks->inbox);
+    jg_phase_table_free(&marks->table);
+    jg_shell_free(&marks->shell);
+    jg_own_gauges_free(&marks->gauges);
+    jg_allocators_free(&marks->allocators);
+}

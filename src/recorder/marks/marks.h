@@ -1,0 +1,43 @@
+/* Takes in all that the job says of itself: phases, gauges, allocator figures and exceptions.
+ * Not thread-safe. */
+#ifndef JG_RECORDER_MARKS_MARKS_H
+#define JG_RECORDER_MARKS_MARKS_H
+
+#include "recorder/marks/allocators.h"
+#include "recorder/marks/gauges.h"
+#include "recorder/marks/shell.h"
+#include "recorder/plan.h"
+
+/* Zero it, and set the first five. */
+struct jg_marks {
+    const struct jg_plan *plan;
+    struct jg_tree *tree; /* or NULL */
+    struct jg_frame *frame;
+    struct jg_writer *writer;
+    int64_t started_us;
+
+    struct jg_inbox inbox;
+    bool is_last_reading, job_has_ended; /* set them before the last reading */
+    bool is_used, has_unread, wants_sample;
+    struct jg_buffer markings; /* of struct jg_marking, the oldest first */
+    struct jg_tick tick;
+    int memory, peak, cpu;
+    struct jg_budget failure_bytes, event_bytes;
+    struct jg_phase_table table;
+    struct jg_shell shell;
+    struct jg_own_gauges gauges;
+    struct jg_allocators allocators;
+};
+
+void jg_marks_open(struct jg_marks *marks);
+/* Call when `inbox.fd` can be read. Returns whether a sample should follow at once. */
+bool jg_marks_listen(struct jg_marks *marks);
+/* Call before the collectors. `thorough` looks for messages even if none has been announced. */
+void jg_marks_prepare(struct jg_marks *marks, bool thorough);
+/* Call after them. */
+void jg_marks_read(struct jg_marks *marks);
+/* Call when a sample was written. `whole` leaves nothing for later. */
+void jg_marks_write(struct jg_marks *marks, bool whole);
+void jg_marks_close(struct jg_marks *marks);
+
+#endif

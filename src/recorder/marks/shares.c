@@ -1,0 +1,55 @@
+#include "recorder/marks/shares.h"
+
+static int64_t overlap_ns(const struct jg_claim *claim, int64_t from_ns)
+{
+    return jg_max(jg_min(claim->wall_ns, claim->until_ns - from_ns), 0);
+}
+
+/* A child's time goes to the phase that waited for it; that of children that run on, to the phases
+ * that were open while they ran. */
+int64_t jg_share_of_cpu(const struct jg_shares *shares, const struct jg_claim *claim)
+{
+    const struct jg_process_view *view = &shares->marking->view;
+    const struct jg_tick *tick = shares->tick;
+    int64_t used_ns =
+        jg_saturated_ns(view->descendants_cpu_us - shares->marking->view_before.descendants_cpu_us);
+    /* Nobody sees the totals of a process that has ended, but it has seen its children's. */
+    if (shares->marking->has_ended || !shares->marking->was_seen)
+        used_ns = jg_max(shares->all_reaped_ns - jg_saturated_ns(view->descendants_cpu_us), 0);
+    int64_t from_ns = jg_clamp(jg_or(view->first_child_us, 0) * 1000, tick->from_ns, tick->to_ns);
+    if (overlap_ns(claim, tick->from_ns) >= tick->to_ns - tick->from_ns)
+        return used_ns;
+    int64_t reaped_ns = jg_clamp(shares->reaped_ns, 0, used_ns);
+    double part =
+        jg_smaller((double)overlap_ns(claim, from_ns) / (double)(tick->to_ns - from_ns + 1), 1);
+    /* The kernel's totals are in steps of 10 ms, so they seldom match the process's own. */
+    if (!jg_known(view->first_child_us) && shares->reaped_ns > 0)
+        return (int64_t)((double)used_ns *
+                         (double)jg_clamp(claim->reaped_ns, 0, shares->reaped_ns) /
+                         (double)shares->reaped_ns);
+    return jg_clamp(claim->reaped_ns, 0, reaped_ns) +
+           (int64_t)((double)(used_ns - reaped_ns) * part);
+}
+
+/* What the job held besides this process's anonymous memory. */
+static int64_t rest_kib(int64_t job_kib, const struct jg_process_view *view, int64_t inherited_kib)
+{
+    return job_kib - (view->anonymous_kib > 0 ? view->anonymous_kib : inherited_kib);
+}
+
+int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_claim *claim)
+{
+    const struct jg_marking *marking = shares->marking;
+    const struct jg_tick *tick = shares->tick;
+    if (!jg_known(tick->kib))
+        return JG_UNKNOWN;
+    int64_t inherited_kib =
+        jg_untrusted_difference(jg_shared_get(&marking->region->inherited_kib), 0);
+    int64_t rest = jg_min(rest_kib(tick->kib, &marking->view, inherited_kib),
+                          rest_kib(tick->kib_before, &marking->view_before, inherited_kib));
+    int64_t kib = jg_max(rest, 0) + claim->own_kib;
+    /* A peak that no sample saw may have been that of a child, in the phase that waited for it. */
+    bool is_childs = tick->peak_rose && tick->peak_kib > tick->kib &&
+                     claim->reaped_ns > shares->reaped_ns / 2 && shares->reaped_ns > 0;
+    return is_childs ? tick->peak_kib : jg_min(kib, jg_max(tick->peak_kib, claim->own_kib));
+}

@@ -1,0 +1,29 @@
+/* A process measures itself, but only samples see its children and the rest of the job. This
+ * decides how much of what one tick saw belongs to a phase. */
+#ifndef JG_RECORDER_MARKS_SHARES_H
+#define JG_RECORDER_MARKS_SHARES_H
+
+#include "recorder/marks/marking.h"
+#include "recorder/marks/table.h"
+
+struct jg_shares {
+    const struct jg_marking *marking;
+    const struct jg_tick *tick;
+    int64_t reaped_ns;     /* the CPU time of the children that it waited for in this tick */
+    int64_t all_reaped_ns; /* and ever */
+};
+
+/* The calls of one name that ended in this tick, or one that is open. */
+struct jg_claim {
+    int64_t wall_ns;
+    int64_t until_ns;
+    int64_t reaped_ns;
+    int64_t own_kib; /* the process's peak */
+};
+
+/* Of the CPU time of the process's descendants. */
+int64_t jg_share_of_cpu(const struct jg_shares *shares, const struct jg_claim *claim);
+/* The job's peak meanwhile. */
+int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_claim *claim);
+
+#endif

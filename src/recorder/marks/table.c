@@ -1,0 +1,196 @@
+#include "recorder/marks/table.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "marks/wire.h"
+
+enum {
+    MOST_OPEN_ROWS = 256,
+    MOST_ABANDONED_ROWS = 64,
+    LARGEST_RECORD_BYTES = JG_LARGEST_PAYLOAD / 2,
+    /* Brief calls may take this part of the timeline's room, so that the others always have some.
+     */
+    PARTS_OF_ROOM = 8,
+    /* A phase whose samples missed more than this part of its time has no figures from them. */
+    PARTS_OF_TIME = 10,
+};
+
+void jg_phase_table_init(struct jg_phase_table *table)
+{
+    /* Each has 1 MiB at once, and 2.5 MiB more in a month. */
+    table->span_bytes = table->row_bytes =
+        (struct jg_budget){.most = JG_MIB, .us_per_unit = JG_SECOND};
+}
+
+int jg_phase_table_find(struct jg_phase_table *table, const char *name, int parent)
+{
+    int index = (int)JG_ITEM_COUNT(&table->phases, struct jg_phase), others = -1;
+    JG_EACH_ITEM (phase, &table->phases, const struct jg_phase) {
+        if (strcmp(phase->row.name, name) == 0)
+            return (int)phase->row.index;
+        others = phase->row.name[0] ? others : (int)phase->row.index;
+    }
+    if (index == JG_MOST_PHASES)
+        return others;
+    bool is_for_others = index == JG_MOST_PHASES - 1 && others < 0;
+    struct jg_phase fresh = {.row = {.index = index,
+                                     .parent = is_for_others ? -1 : parent,
+                                     .peak_kib = JG_UNKNOWN,
+                                     .gpu_peak_kib = JG_UNKNOWN,
+                                     .gpu_added_kib = JG_UNKNOWN}};
+    jg_text_copy(fresh.row.name, sizeof fresh.row.name, is_for_others ? "" : name);
+    jg_buffer_add(&table->phases, &fresh, sizeof fresh);
+    return index;
+}
+
+struct jg_phase *jg_phase_table_change(struct jg_phase_table *table, int index)
+{
+    static struct jg_phase nowhere; /* for when memory has run out */
+    if ((size_t)index >= JG_ITEM_COUNT(&table->phases, struct jg_phase))
+        return &nowhere;
+    struct jg_phase *phase = &JG_ITEMS(&table->phases, struct jg_phase)[index];
+    phase->is_unwritten = true;
+    return phase;
+}
+
+void jg_phase_raise_peaks(struct jg_phase *phase, int64_t kib, int64_t gpu_kib)
+{
+    phase->row.peak_kib = jg_max(phase->row.peak_kib, kib);
+    phase->row.gpu_peak_kib = jg_max(phase->row.gpu_peak_kib, gpu_kib);
+}
+
+void jg_phase_table_begin_tick(struct jg_phase_table *table)
+{
+    jg_buffer_clear(&table->open);
+    JG_EACH_ITEM (phase, &table->phases, struct jg_phase)
+        phase->open_count = phase->open_wall_ns = phase->open_cpu_ns = phase->open_unseen_ns = 0;
+}
+
+int jg_phase_table_add_open(struct jg_phase_table *table, const struct jg_span_row *span)
+{
+    size_t place = JG_ITEM_COUNT(&table->open, struct jg_span_row);
+    if (place < MOST_OPEN_ROWS)
+        jg_buffer_add(&table->open, span, sizeof *span);
+    return place < MOST_OPEN_ROWS && !table->open.failed ? (int)place : -1;
+}
+
+/* Until they are written, the abandoned name their parents by the distance back to them. */
+void jg_phase_table_abandon(struct jg_phase_table *table, size_t first, int64_t end_ns)
+{
+    for (size_t i = first; i < JG_ITEM_COUNT(&table->open, struct jg_span_row); i++) {
+        struct jg_span_row span = JG_ITEMS(&table->open, struct jg_span_row)[i];
+        int64_t parent = span.parent;
+        span.end_ns = end_ns;
+        span.parent = -1;
+        jg_phase_table_add_span(table, &span);
+        span.parent = parent < 0 ? 0 : (int64_t)i - parent;
+        if (JG_ITEM_COUNT(&table->abandoned, struct jg_span_row) == MOST_ABANDONED_ROWS)
+            jg_buffer_drop_front(&table->abandoned, sizeof span);
+        jg_buffer_add(&table->abandoned, &span, sizeof span);
+    }
+    table->open.size =
+        (size_t)jg_min((int64_t)table->open.size, (int64_t)(first * sizeof(struct jg_span_row)));
+}
+
+void jg_phase_table_add_span(struct jg_phase_table *table, const struct jg_span_row *span)
+{
+    struct jg_budget *room = &table->span_bytes;
+    bool is_brief = span->end_ns - span->start_ns < JG_LONG_SPAN_NS;
+    if (room->spent >= room->most / (is_brief ? PARTS_OF_ROOM : 1) ||
+        table->spans.size > LARGEST_RECORD_BYTES) {
+        table->dropped_spans++;
+        return;
+    }
+    size_t before = table->spans.size;
+    jg_span_row_put(&table->spans, span);
+    room->spent += (int64_t)(table->spans.size - before);
+}
+
+static void write_open(struct jg_phase_table *table, struct jg_writer *writer, bool may_be_long)
+{
+    enum {
+        SHORT_BYTES = 256
+    };
+    struct jg_buffer *payload = &table->payload;
+    jg_buffer_clear(payload);
+    JG_EACH_ITEM (span, &table->open, const struct jg_span_row)
+        jg_span_row_put(payload, span);
+    int64_t first = (int64_t)JG_ITEM_COUNT(&table->open, struct jg_span_row), place = first;
+    JG_EACH_ITEM (kept, &table->abandoned, const struct jg_span_row) {
+        struct jg_span_row span = *kept;
+        span.parent = span.parent > 0 && place - span.parent >= first ? place - span.parent : -1;
+        jg_span_row_put(payload, &span);
+        place++;
+    }
+    /* The main process comes first, and a reader stops at a row that is cut. */
+    if (!may_be_long && payload->size > SHORT_BYTES)
+        payload->size = SHORT_BYTES;
+    if (payload->size == table->open_written.size &&
+        (payload->size == 0 || memcmp(payload->data, table->open_written.data, payload->size) == 0))
+        return;
+    jg_writer_add_record(writer, JG_RECORD_OPEN_PHASES, payload);
+    table->row_bytes.spent += jg_max((int64_t)payload->size - SHORT_BYTES, 0);
+    jg_buffer_clear(&table->open_written);
+    jg_buffer_add(&table->open_written, payload->data, payload->size);
+}
+
+static void begin_rows(struct jg_phase_table *table)
+{
+    jg_buffer_clear(&table->payload);
+    jg_put_signed(&table->payload, table->dropped_spans);
+    jg_put_signed(&table->payload, table->lost_phases);
+}
+
+static void write_rows(struct jg_phase_table *table, struct jg_writer *writer, bool whole)
+{
+    int64_t before = writer->total_bytes;
+    begin_rows(table);
+    size_t empty_size = table->payload.size;
+    JG_EACH_ITEM (phase, &table->phases, struct jg_phase) {
+        struct jg_phase_row row = phase->row;
+        row.count += phase->open_count;
+        row.wall_ns = jg_max(row.wall_ns + phase->open_wall_ns, 0);
+        row.cpu_ns = jg_max(row.cpu_ns + phase->open_cpu_ns, 0);
+        if (phase->unseen_ns + phase->open_unseen_ns > row.wall_ns / PARTS_OF_TIME)
+            row.cpu_ns = row.peak_kib = row.added_kib = row.gpu_peak_kib = JG_UNKNOWN;
+        if (phase->is_unwritten && row.count > 0)
+            jg_phase_row_put(&table->payload, &row);
+        phase->is_unwritten = false;
+        if (table->payload.size > LARGEST_RECORD_BYTES) {
+            jg_writer_add_record(writer, JG_RECORD_PHASES, &table->payload);
+            begin_rows(table);
+        }
+    }
+    if (table->payload.size > empty_size || (whole && table->lost_phases > 0))
+        jg_writer_add_record(writer, JG_RECORD_PHASES, &table->payload);
+    table->row_bytes.spent += writer->total_bytes - before;
+}
+
+void jg_phase_table_write(struct jg_phase_table *table, struct jg_writer *writer, int64_t now_us,
+                          bool whole)
+{
+    enum {
+        WRITES_PER_AGE = 50
+    };
+    if (table->phases.size == 0 && table->lost_phases == 0)
+        return;
+    bool has_room = jg_budget_left(&table->row_bytes, now_us) > 0;
+    jg_budget_left(&table->span_bytes, now_us);
+    if (table->spans.size > 0)
+        jg_writer_add_record(writer, JG_RECORD_SPANS, &table->spans);
+    jg_buffer_clear(&table->spans);
+    write_open(table, writer, has_room || whole);
+    /* So a recording that is cut short has totals that are 2% old at most. */
+    if (whole || (has_room && now_us >= table->rows_due_us)) {
+        write_rows(table, writer, whole);
+        table->rows_due_us = now_us + now_us / WRITES_PER_AGE;
+    }
+}
+
+void jg_phase_table_free(struct jg_phase_table *table)
+{
+    struct jg_buffer *buffers[] = {&table->phases,       &table->open,  &table->abandoned,
+                                   &table->open_written, &table->spans, &table->payload};
+    for (size_t i = 0; i < JG_COUNT(buffers); i++)
+        jg_buffer_free(buffers[i]);
+}

@@ -1,0 +1,56 @@
+/* The job's phases by name, from all its processes, and their way into the recording. */
+#ifndef JG_RECORDER_MARKS_TABLE_H
+#define JG_RECORDER_MARKS_TABLE_H
+
+#include "base/budget.h"
+#include "recording/phases.h"
+#include "recording/writer.h"
+
+/* What the sampler knows of the latest tick. Times count from the start of the recording. */
+struct jg_tick {
+    int64_t origin_ns; /* that start, on the monotonic clock */
+    int64_t from_ns, to_ns;
+    int64_t cpu_ns;
+    int64_t kib, kib_before, peak_kib;
+    bool peak_rose;
+    int64_t gpu_kib, gpu_kib_before; /* over all the job's GPUs */
+    int64_t gpu_from_ns, gpu_to_ns;  /* when that was read, which is on a thread of its own */
+};
+
+struct jg_phase {
+    struct jg_phase_row row;                       /* of the calls that have ended */
+    int64_t open_count, open_wall_ns, open_cpu_ns; /* of the others, found anew in each tick */
+    int64_t unseen_ns, open_unseen_ns; /* how far a script's samples lay from their marks */
+    bool is_unwritten;
+};
+
+struct jg_phase_table {
+    struct jg_buffer phases;              /* of struct jg_phase */
+    struct jg_buffer open, abandoned;     /* of struct jg_span_row */
+    struct jg_buffer open_written, spans; /* payloads */
+    int64_t dropped_spans, lost_phases;
+    struct jg_budget span_bytes, row_bytes;
+    int64_t rows_due_us;
+    struct jg_buffer payload;
+};
+
+void jg_phase_table_init(struct jg_phase_table *table);
+/* The index of a name. It is that of the empty name once the table is full. */
+int jg_phase_table_find(struct jg_phase_table *table, const char *name, int parent);
+/* For a change to it. Valid until the next phase is added. */
+struct jg_phase *jg_phase_table_change(struct jg_phase_table *table, int index);
+void jg_phase_raise_peaks(struct jg_phase *phase, int64_t kib, int64_t gpu_kib);
+
+void jg_phase_table_begin_tick(struct jg_phase_table *table);
+/* Lists a call that is open, or was when its process ended. Returns its place, or -1. */
+int jg_phase_table_add_open(struct jg_phase_table *table, const struct jg_span_row *span);
+/* Says that the calls listed from this place on have ended with their process. */
+void jg_phase_table_abandon(struct jg_phase_table *table, size_t first, int64_t end_ns);
+/* Adds a call that has ended to the timeline, if the recording can bear it. */
+void jg_phase_table_add_span(struct jg_phase_table *table, const struct jg_span_row *span);
+/* Call with each sample that is written. `whole` leaves nothing for later. */
+void jg_phase_table_write(struct jg_phase_table *table, struct jg_writer *writer, int64_t now_us,
+                          bool whole);
+void jg_phase_table_free(struct jg_phase_table *table);
+
+#endif

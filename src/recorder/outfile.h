@@ -1,0 +1,19 @@
+/* The file of a recording. Any of these calls can block for ever, on a mount that hangs. */
+#ifndef JG_RECORDER_OUTFILE_H
+#define JG_RECORDER_OUTFILE_H
+
+#include "base/buffer.h"
+
+/* Creates the file and any folders above it. Returns the descriptor, or -errno: -EEXIST and
+ * -EISDIR are the user's mistakes. A pipe or a device is opened as it is.
+ *
+ * Where it can, the file appears with `beginning` in it, so that no kill leaves it empty; and then
+ * that buffer is emptied. `id` is the recording's. */
+int jg_outfile_open(const char *path, bool overwrite, const char *id, struct jg_buffer *beginning,
+                    struct jg_error *error);
+/* Writes `bytes` and removes them from the buffer. After a failure the rest is still there. */
+int jg_outfile_write(int fd, const char *path, struct jg_buffer *bytes, struct jg_error *error);
+/* Network filesystems may report a full disk only now. */
+int jg_outfile_close(int fd, const char *path, struct jg_error *error);
+
+#endif

@@ -1,0 +1,38 @@
+/* Everything that the watcher settles before it forks the recorder. */
+#ifndef JG_RECORDER_PLAN_H
+#define JG_RECORDER_PLAN_H
+
+#include "collect/collector.h"
+#include "marks/wire.h"
+#include "recorder/settings.h"
+#include "recording/records.h"
+
+struct jg_plan {
+    const struct jg_settings *settings;
+    struct jg_start start;
+    struct jg_target target;
+    struct jg_buffer path; /* empty if nothing is stored */
+    char marks_address[JG_MARKS_ADDRESS_BYTES];
+    int inbox_fd; /* its socket, or -1 for the recorder to open */
+    int inbox_room;
+    int events_fd; /* the epoll set that wakes the recorder, or -1 */
+    void (*take_alert)(void *context, const struct jg_alert *alert); /* or NULL */
+    void *alert_context;
+
+    /* The recorder fills these in. */
+    struct jg_setting setting;
+    struct jg_buffer gpus; /* of struct jg_gpu_record */
+    int command_output_fd; /* for the commands of actions, or -1 */
+};
+
+/* Names the recording. It touches no file. */
+void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, const char *mode);
+/* Appends a word to the recorded command, of which the first 128 KiB are kept. */
+void jg_plan_add_word(struct jg_plan *plan, const char *word);
+/* Appends the variables that a job is given, as NAME=VALUE and a NUL each. */
+void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variables);
+/* Puts them into the environment of a process that is about to call exec. */
+void jg_plan_export(const struct jg_plan *plan);
+void jg_plan_free(struct jg_plan *plan);
+
+#endif

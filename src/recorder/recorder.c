@@ -1,0 +1,312 @@
+/* Two threads wait for the same events, and the kernel wakes one. It samples under the lock and
+ * writes outside it, so a tick costs a single wake-up, and if a write hangs the other thread goes
+ * on sampling into the queue. */
+#include "recorder/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "recorder/outfile.h"
+
+#define LONGEST_QUIET_STALL_US (30 * JG_SECOND)
+#define RETRY_WRITE_AFTER_US (5 * JG_SECOND)
+
+enum {
+    MOST_SPEAKING_RANKS = 8,
+    BURST_QUEUES = 8,
+    LARGEST_QUEUE_BYTES = 1 << 20,
+    STACK_BYTES = 256 << 10
+};
+
+struct jg_recorder {
+    struct jg_plan *plan;
+    const struct jg_peer *peer;
+    int events;
+    int timer;
+
+    pthread_mutex_t lock; /* guards this group */
+    struct jg_sampler *sampler;
+    int64_t period_us;
+    struct jg_buffer queue;
+    bool ended;
+    bool abandoned; /* the file gets no more */
+    bool storing;   /* some thread is in store() */
+    int64_t storing_since_us;
+    int64_t retry_at_us;
+
+    int file; /* this group belongs to the thread that is storing */
+    struct jg_buffer batch;
+};
+
+static const char *path_of(const struct jg_recorder *recorder)
+{
+    return jg_buffer_text(&recorder->plan->path);
+}
+
+static void tell(const struct jg_recorder *recorder, enum jg_message_type type, const char *text)
+{
+    /* In the log of a large job one rank speaks for all. The recordings keep what the others saw.
+     */
+    const struct jg_allocation *allocation = &recorder->plan->setting.allocation;
+    if ((type == JG_MESSAGE_WARNING || type == JG_MESSAGE_UNSAVED) &&
+        allocation->ranks > MOST_SPEAKING_RANKS && allocation->rank > 0)
+        return;
+    recorder->peer->tell(recorder->peer->context, type, text);
+}
+
+struct jg_sampler *jg_recorder_sampler(struct jg_recorder *recorder)
+{
+    return recorder->sampler;
+}
+
+static void report_stall(struct jg_recorder *recorder)
+{
+    struct jg_error error;
+    jg_refuse(&error, "a write to %s has not returned", path_of(recorder));
+    tell(recorder, JG_MESSAGE_UNSAVED, error.text);
+}
+
+void jg_recorder_take_output(struct jg_recorder *recorder)
+{
+    struct jg_buffer *remarks = jg_sampler_remarks(recorder->sampler);
+    JG_EACH_STRING (remark, remarks)
+        tell(recorder, JG_MESSAGE_WARNING, remark);
+    jg_buffer_clear(remarks);
+
+    struct jg_buffer *output = jg_sampler_output(recorder->sampler);
+    const struct jg_observer *observer = &recorder->plan->settings->observer;
+    if (observer->take)
+        observer->take(observer->context, output->data, output->size);
+
+    if (recorder->storing && jg_now_us() - recorder->storing_since_us > LONGEST_QUIET_STALL_US) {
+        report_stall(recorder);
+        recorder->storing_since_us = INT64_MAX;
+    }
+    /* A burst of the job's own records can outrun writes that are in no trouble. */
+    bool is_stalled = recorder->storing && (recorder->storing_since_us == INT64_MAX ||
+                                            jg_now_us() - recorder->storing_since_us > JG_SECOND);
+    if (!recorder->abandoned &&
+        recorder->queue.size > (size_t)LARGEST_QUEUE_BYTES * (is_stalled ? 1 : BURST_QUEUES)) {
+        report_stall(recorder);
+        recorder->abandoned = true;
+    }
+    if (!recorder->abandoned)
+        jg_buffer_add(&recorder->queue, output->data, output->size);
+    jg_buffer_clear(output);
+    if (recorder->peer->show)
+        recorder->peer->show(recorder->peer->context, recorder);
+}
+
+static void set_timer(struct jg_recorder *recorder)
+{
+    int64_t period_us = recorder->ended ? 0 : jg_sampler_period_us(recorder->sampler);
+    if (period_us == recorder->period_us)
+        return;
+    recorder->period_us = period_us;
+    struct itimerspec timer = {jg_timespec(period_us), jg_timespec(period_us)};
+    timerfd_settime(recorder->timer, 0, &timer, NULL);
+}
+
+void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
+                        const struct jg_reaped *reaped)
+{
+    jg_sampler_finish(recorder->sampler, end, reaped);
+    jg_recorder_take_output(recorder);
+    recorder->ended = true;
+    const struct jg_observer *observer = &recorder->plan->settings->observer;
+    if (end && observer->conclude) {
+        JG_AUTO_BUFFER summary = {0};
+        observer->conclude(observer->context, &summary, path_of(recorder));
+        tell(recorder, JG_MESSAGE_SUMMARY, jg_buffer_text(&summary));
+    }
+}
+
+static void handle(struct jg_recorder *recorder, int fd)
+{
+    uint64_t expirations;
+    if (fd == recorder->timer) {
+        if (read(fd, &expirations, sizeof expirations) > 0) {
+            jg_sampler_tick(recorder->sampler);
+            jg_recorder_take_output(recorder);
+        }
+    } else if (fd == jg_sampler_marks_fd(recorder->sampler)) {
+        jg_sampler_listen(recorder->sampler);
+        jg_recorder_take_output(recorder);
+    } else {
+        recorder->peer->hear(recorder->peer->context, recorder);
+    }
+    set_timer(recorder);
+}
+
+static void open_file(struct jg_recorder *recorder)
+{
+    const struct jg_settings *settings = recorder->plan->settings;
+    JG_AUTO_BUFFER beginning = {0};
+    pthread_mutex_lock(&recorder->lock);
+    jg_buffer_add(&beginning, recorder->queue.data, recorder->queue.size);
+    pthread_mutex_unlock(&recorder->lock);
+    size_t offered = beginning.size;
+
+    struct jg_error error;
+    int file = settings->stores_nothing
+                   ? -1
+                   : jg_outfile_open(path_of(recorder), settings->overwrite,
+                                     recorder->plan->start.id, &beginning, &error);
+    bool refused = settings->output && (file == -EEXIST || file == -EISDIR);
+    if (file < 0 && !settings->stores_nothing)
+        tell(recorder, refused ? JG_MESSAGE_REFUSED : JG_MESSAGE_UNSAVED, error.text);
+    if (settings->output)
+        tell(recorder, JG_MESSAGE_READY, "");
+
+    pthread_mutex_lock(&recorder->lock);
+    jg_buffer_drop_front(&recorder->queue, offered - beginning.size);
+    recorder->file = file;
+    recorder->abandoned |= file < 0;
+    recorder->storing = false;
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+static _Noreturn void leave(struct jg_recorder *recorder)
+{
+    struct jg_error error;
+    bool whole = !recorder->abandoned && recorder->batch.size == 0;
+    if (recorder->file >= 0 && jg_outfile_close(recorder->file, path_of(recorder), &error) < 0) {
+        tell(recorder, JG_MESSAGE_UNSAVED, error.text);
+        whole = false;
+    }
+    tell(recorder, JG_MESSAGE_DONE, whole ? path_of(recorder) : "");
+    _exit(0);
+}
+
+/* Called with the lock held, which it lets go of while it writes. What a full disk did not take
+ * stays in the batch and is tried again, since space often comes back. */
+static void store(struct jg_recorder *recorder)
+{
+    if (recorder->storing)
+        return;
+    recorder->storing = true;
+    while (recorder->queue.size > 0 && recorder->file >= 0) {
+        recorder->storing_since_us = jg_now_us();
+        if (!recorder->ended && recorder->storing_since_us < recorder->retry_at_us)
+            break;
+        if (recorder->batch.size <= LARGEST_QUEUE_BYTES)
+            jg_buffer_add(&recorder->batch, recorder->queue.data, recorder->queue.size);
+        else
+            recorder->abandoned = true;
+        jg_buffer_clear(&recorder->queue);
+
+        pthread_mutex_unlock(&recorder->lock);
+        struct jg_error error;
+        int status = jg_outfile_write(recorder->file, path_of(recorder), &recorder->batch, &error);
+        pthread_mutex_lock(&recorder->lock);
+        if (status < 0 && recorder->retry_at_us == 0)
+            tell(recorder, JG_MESSAGE_UNSAVED, error.text);
+        if (status < 0)
+            recorder->retry_at_us = jg_now_us() + RETRY_WRITE_AFTER_US;
+    }
+    if (recorder->ended)
+        leave(recorder);
+    recorder->storing = false;
+    if (recorder->peer->stored)
+        recorder->peer->stored(recorder->peer->context);
+}
+
+static void *serve(void *context)
+{
+    struct jg_recorder *recorder = context;
+    for (struct epoll_event event = {.data.fd = -1};; event.data.fd = -1) {
+        if (epoll_wait(recorder->events, &event, 1, -1) < 0 && errno != EINTR)
+            _exit(1);
+        pthread_mutex_lock(&recorder->lock);
+        if (!recorder->ended)
+            handle(recorder, event.data.fd);
+        store(recorder);
+        pthread_mutex_unlock(&recorder->lock);
+    }
+}
+
+/* The job's pipes must close when the job closes them, even if we are stuck. */
+static void leave_the_job_alone(struct jg_plan *plan, const struct jg_peer *peer)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    prctl(PR_SET_NAME, JG_RECORDER_NAME);
+    const struct jg_alert_settings *alerts = &plan->settings->alerts;
+    for (int i = 0; i < alerts->action_count && plan->command_output_fd < 0; i++) {
+        if (alerts->actions[i].kind == JG_ACTION_EXEC)
+            plan->command_output_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    }
+    const char *path = jg_buffer_text(&plan->path);
+    if (jg_text_starts(path, "/dev/fd/") || jg_text_starts(path, "/dev/std") ||
+        jg_text_starts(path, "/proc/self/"))
+        return;
+    jg_close_all_but((int[]){peer->fds[0], peer->fds[1], plan->target.reaped_fd,
+                             plan->command_output_fd, plan->inbox_fd},
+                     5);
+    /* So that a library which prints cannot write into a file of ours. */
+    int null = open("/dev/null", O_RDWR);
+    dup2(null, STDOUT_FILENO);
+    dup2(null, STDERR_FILENO);
+}
+
+static bool listen_to(const struct jg_recorder *recorder, int fd, bool for_room_too)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET | (for_room_too ? EPOLLOUT : 0),
+                                .data.fd = fd};
+    return fd < 0 || epoll_ctl(recorder->events, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static void start_second_thread(struct jg_recorder *recorder)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    /* Without it all still works, except that a hung write would stop the sampling too. */
+    pthread_create(&thread, &attributes, serve, recorder);
+    pthread_attr_destroy(&attributes);
+}
+
+void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
+{
+    leave_the_job_alone(plan, peer);
+    mallopt(M_ARENA_MAX, 1); /* each further arena takes 64 MiB of the job's address-space limit */
+    static struct jg_recorder recorder = {.lock = PTHREAD_MUTEX_INITIALIZER, .storing = true};
+    recorder.plan = plan;
+    recorder.peer = peer;
+    recorder.storing_since_us = jg_now_us();
+    plan->events_fd = recorder.events = epoll_create1(EPOLL_CLOEXEC);
+    recorder.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (recorder.timer < 0 || !listen_to(&recorder, recorder.timer, false) ||
+        !listen_to(&recorder, peer->fds[0], peer->waits_to_write) ||
+        !listen_to(&recorder, peer->fds[1], false))
+        _exit(1);
+    recorder.sampler = jg_sampler_start(plan);
+    if (!recorder.sampler)
+        _exit(1);
+    jg_recorder_take_output(&recorder);
+    /* Only a name that the user chose can be taken already, which must stop the job. */
+    if (!plan->settings->output)
+        tell(&recorder, JG_MESSAGE_READY, "");
+    listen_to(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
+    set_timer(&recorder);
+    start_second_thread(&recorder);
+
+    open_file(&recorder);
+    pthread_mutex_lock(&recorder.lock);
+    store(&recorder);
+    pthread_mutex_unlock(&recorder.lock);
+    serve(&recorder);
+    _exit(1);
+}

@@ -1,0 +1,36 @@
+/* The recorder's process. */
+#ifndef JG_RECORDER_RECORDER_H
+#define JG_RECORDER_RECORDER_H
+
+#include "recorder/link.h"
+#include "recorder/sampler.h"
+
+struct jg_recorder;
+
+/* Whoever started the recorder, and tells it when to end. */
+struct jg_peer {
+    void *context;
+    int fds[2];          /* to wait for; the second may be -1 */
+    bool waits_to_write; /* to the first */
+    /* Any thread may call this, also during one of the others. It must not block. */
+    void (*tell)(void *context, enum jg_message_type type, const char *text);
+    /* One of the descriptors is ready. */
+    void (*hear)(void *context, struct jg_recorder *recorder);
+    /* Follows each sample. May be NULL. */
+    void (*show)(void *context, struct jg_recorder *recorder);
+    /* All samples so far are in the file, unless it refused them. May be NULL. */
+    void (*stored)(void *context);
+};
+
+/* Call it in a new process. */
+_Noreturn void jg_record(struct jg_plan *plan, const struct jg_peer *peer);
+
+/* These are for `hear` and `show`. */
+struct jg_sampler *jg_recorder_sampler(struct jg_recorder *recorder);
+/* Call after having the sampler take a sample. */
+void jg_recorder_take_output(struct jg_recorder *recorder);
+/* With no `end`, the recording is left unfinished. `reaped` may be NULL. */
+void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
+                        const struct jg_reaped *reaped);
+
+#endif

@@ -1,0 +1,183 @@
+#include "recorder/run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "recorder/shed.h"
+#include "recorder/signals.h"
+#include "recorder/watcher.h"
+
+/* A job may leave thousands of zombies, and its end must not wait for them all. */
+#define LAST_ORPHANS_US (50 * JG_MILLISECOND)
+
+enum {
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+/* The child waits at the gate until the recorder has its baselines, and tells through it why exec
+ * failed. */
+static _Noreturn void become_job(char *const *command, const struct jg_plan *plan,
+                                 const struct jg_signals *signals, int gate)
+{
+    jg_plan_export(plan);
+    char go;
+    if (read(gate, &go, 1) != 1)
+        _exit(1);
+    jg_signals_restore(signals);
+    execvp(command[0], command);
+    int cause = errno;
+    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}
+
+/* Forked while we are small, because the kernel starts a child's peak at its parent's size.
+ * Returns our end of the gate. */
+static int fork_job(char *const *command, struct jg_plan *plan, const struct jg_signals *signals,
+                    struct jg_error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return jg_fail(error, errno, "cannot start the command");
+    int gate = jg_fd_above_stdio(ends[0]);
+    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    plan->target.main_pid = fork();
+    if (plan->target.main_pid > 0)
+        return gate;
+    jg_close(&gate);
+    if (plan->target.main_pid < 0)
+        return jg_fail(error, errno, "cannot start the command");
+    become_job(command, plan, signals, far_end);
+}
+
+static void reap_other(struct jg_watcher *watcher, pid_t pid, pid_t job, struct jg_reaped *reaped)
+{
+    jg_reap(reaped, pid, job, watcher->recorder_pid);
+    if (reaped->pid == watcher->recorder_pid)
+        watcher->recorder_pid = 0;
+    else if (reaped->pid > 0)
+        jg_write_all(watcher->reaped_fd, reaped, sizeof *reaped);
+}
+
+/* The kernel names the job before orphans that have ended too. Only a wait tells their peaks. */
+static void reap_last_orphans(struct jg_watcher *watcher, pid_t job, struct jg_reaped *reaped)
+{
+    int64_t deadline_us = jg_now_us() + LAST_ORPHANS_US;
+    JG_AUTO_BUFFER children = {0};
+    jg_read_path(&children, "%s/proc/thread-self/children", jg_process_root());
+    const char *next = jg_buffer_text(&children);
+    char *end;
+    for (pid_t pid; (pid = (pid_t)strtol(next, &end, 10)) > 0 && jg_now_us() < deadline_us;
+         next = end) {
+        if (pid != job && jg_ended_child(pid))
+            reap_other(watcher, pid, job, reaped);
+    }
+}
+
+/* Reaps what has ended, short of the job. Returns whether that has ended. */
+static bool reap_others(struct jg_watcher *watcher, pid_t job, struct jg_reaped *reaped)
+{
+    pid_t pid;
+    while ((pid = jg_ended_child(0)) && pid != job)
+        reap_other(watcher, pid, job, reaped);
+    return pid == job;
+}
+
+static void explain_failed_exec(struct jg_watcher *watcher, const char *program, int cause)
+{
+    JG_AUTO_BUFFER text = {0};
+    bool searched = cause == ENOENT && !strchr(program, '/');
+    jg_buffer_printf(&text, "%s: %s", program, searched ? "command not found" : strerror(cause));
+    if (cause == ENOENT && access(program, F_OK) == 0)
+        jg_buffer_add_text(
+            &text,
+            searched
+                ? " (to run the one in this folder, put ./ before it)"
+                : " (its interpreter is missing, or its first line ends in a carriage return)");
+    else if (searched && strchr(program, ' '))
+        jg_buffer_add_text(&text, " (leave out the quotes, or use sh -c)");
+    jg_watcher_say(watcher, "jobgauge: ", jg_buffer_text(&text));
+}
+
+/* Returns the job's wait status. */
+static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct jg_signals *signals,
+                 int gate)
+{
+    pid_t job = plan->target.main_pid;
+    int64_t started_us = jg_now_us();
+    send(gate, "", 1, MSG_NOSIGNAL);
+    /* A pipe that the job closes must not stay open here. */
+    jg_close_all_but((int[]){STDERR_FILENO, gate, signals->fd, watcher->link, watcher->reaped_fd,
+                             watcher->pusher.link},
+                     6);
+
+    struct jg_reaped reaped = {0};
+    bool has_shed = false;
+    do {
+        jg_watcher_wait(watcher, signals->fd, -1,
+                        has_shed ? -1 : (int)(JG_SHED_AFTER_US / JG_MILLISECOND));
+        if (!has_shed && jg_now_us() - started_us >= JG_SHED_AFTER_US) {
+            jg_shed_code_pages();
+            has_shed = true;
+        }
+        jg_signals_forward(signals, job, watcher->link);
+    } while (!reap_others(watcher, job, &reaped));
+
+    struct jg_end end;
+    jg_fields_reset(jg_end_fields, &end);
+    end.time_us = jg_now_us() - started_us;
+    reap_last_orphans(watcher, job, &reaped);
+    jg_reap(&reaped, job, job, watcher->recorder_pid);
+    if (WIFSIGNALED(reaped.wait_status))
+        end.signal = WTERMSIG(reaped.wait_status);
+    else
+        end.exit_code = WEXITSTATUS(reaped.wait_status);
+    int cause;
+    if (recv(gate, &cause, sizeof cause, MSG_DONTWAIT) == sizeof cause) {
+        end.exec_errno = cause;
+        explain_failed_exec(watcher, jg_buffer_text(&plan->start.command), cause);
+    }
+    jg_watcher_finish(watcher, &end, &reaped);
+    return reaped.wait_status;
+}
+
+int jg_run(char *const *command, const struct jg_settings *settings, struct jg_error *error)
+{
+    if (!command[0])
+        return jg_refuse(error, "there is no command to run");
+    struct jg_signals signals;
+    int status = jg_signals_capture(&signals, error);
+    if (status < 0)
+        return status;
+    __attribute__((cleanup(jg_plan_free))) struct jg_plan plan;
+    jg_plan_init(&plan, settings, "run");
+    for (char *const *word = command; *word; word++)
+        jg_plan_add_word(&plan, *word);
+
+    struct jg_pusher pusher;
+    jg_pusher_start(&pusher, &plan);
+    JG_AUTO_CLOSE gate = fork_job(command, &plan, &signals, error);
+    if (gate < 0) {
+        jg_pusher_dismiss(&pusher);
+        return gate;
+    }
+    struct jg_watcher watcher;
+    status = jg_watcher_start(&watcher, &plan, pusher, error);
+    if (status < 0) {
+        kill(plan.target.main_pid, SIGKILL);
+        waitpid(plan.target.main_pid, NULL, 0);
+        return status;
+    }
+    status = watch(&watcher, &plan, &signals, gate);
+    if (WIFSIGNALED(status))
+        jg_signals_die_of(WTERMSIG(status));
+    return WEXITSTATUS(status);
+}

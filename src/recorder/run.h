@@ -1,0 +1,12 @@
+/* Runs a command as our child and records it. */
+#ifndef JG_RECORDER_RUN_H
+#define JG_RECORDER_RUN_H
+
+#include "base/error.h"
+#include "recorder/settings.h"
+
+/* Returns the command's exit code, dies of the signal that it died of, or fails before it has
+ * started. This takes over the process's signals, descriptors and children for good. */
+int jg_run(char *const *command, const struct jg_settings *settings, struct jg_error *error);
+
+#endif

@@ -1,0 +1,345 @@
+#include "recorder/sampler.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collect/tree/tree.h"
+#include "recorder/grant.h"
+#include "recorder/guard.h"
+#include "recorder/marks/marks.h"
+#include "recorder/pace.h"
+#include "recording/place.h"
+#include "recording/writer.h"
+
+enum {
+    TREE,
+    HOST,
+    CGROUP,
+    HEADROOM,
+    GPUS,
+    COLLECTORS
+};
+static const struct jg_collector *const collectors[COLLECTORS] = {
+    [TREE] = &jg_tree_collector,     [HOST] = &jg_host_collector,
+    [CGROUP] = &jg_cgroup_collector, [HEADROOM] = &jg_headroom_collector,
+    [GPUS] = &jg_gpu_collector,
+};
+
+enum {
+    SAMPLE_BYTES_PER_BREAKDOWN_BYTE = 8,
+    SAMPLES_PER_OWN_CPU = 16,
+};
+
+/* Tells whether a job starts in such a hurry that it could peak within the first interval. */
+#define FIRST_GLANCE_US (25 * JG_MILLISECOND)
+#define LAST_PATIENCE_US (400 * JG_MILLISECOND)
+
+struct jg_sampler {
+    struct jg_plan *plan;
+    void *states[COLLECTORS]; /* NULL for one that could not start */
+    struct jg_pace pace;
+    int64_t period_us;
+    int64_t started_us;
+    int64_t samples;
+    int samples_series, own_cpu_series, peak_series, processes_series;
+    int64_t written_peak_kib;
+
+    int64_t breakdown_due_us;
+    int64_t breakdown_due_bytes;
+    struct jg_buffer payload;
+
+    struct jg_notes notes;
+    struct jg_grant grant;
+    struct jg_guard guard;
+    struct jg_marks marks;
+    bool has_waited_for_gpus;
+    struct jg_writer writer;
+    struct jg_frame frame;
+};
+
+static void write_note(void *sampler, const char *topic, const char *text)
+{
+    jg_notes_add(&((struct jg_sampler *)sampler)->notes, topic, text);
+}
+
+static void warn(void *sampler, const char *topic, const char *text)
+{
+    jg_notes_warn(&((struct jg_sampler *)sampler)->notes, topic, text);
+}
+
+static void describe_gpu(void *context, const struct jg_gpu_record *record)
+{
+    struct jg_sampler *sampler = context;
+    jg_gpu_records_keep(&sampler->plan->gpus, record);
+    jg_writer_add_fields(&sampler->writer, JG_RECORD_GPU, jg_gpu_record_fields, record);
+}
+
+static void list_processes(void *context, struct jg_buffer *pids)
+{
+    const struct jg_sampler *sampler = context;
+    if (sampler->states[TREE])
+        jg_tree_list(sampler->states[TREE], pids);
+}
+
+/* Written again whenever the job's age has doubled or the recording has grown enough to bear it,
+ * so that one that is cut short has a recent breakdown. */
+static void write_breakdown(struct jg_sampler *sampler)
+{
+    if (!sampler->states[TREE])
+        return;
+    jg_buffer_clear(&sampler->payload);
+    jg_tree_put_processes(sampler->states[TREE], &sampler->payload);
+    jg_writer_add_record(&sampler->writer, JG_RECORD_PROCESSES, &sampler->payload);
+    sampler->breakdown_due_us = 2 * sampler->frame.time_us;
+    sampler->breakdown_due_bytes = sampler->writer.total_bytes + 2 * JG_KIB +
+                                   SAMPLE_BYTES_PER_BREAKDOWN_BYTE * (int64_t)sampler->payload.size;
+}
+
+static void collect(struct jg_sampler *sampler, bool thorough)
+{
+    struct jg_frame *frame = &sampler->frame;
+    frame->period_us = jg_pace_interval_us(&sampler->pace, frame->time_us);
+    for (int i = 0; i < COLLECTORS; i++) {
+        if (sampler->states[i])
+            collectors[i]->sample(sampler->states[i], frame, thorough);
+    }
+    jg_marks_read(&sampler->marks);
+    jg_frame_set(frame, sampler->samples_series, ++sampler->samples);
+}
+
+static void read_own_cpu(struct jg_sampler *sampler)
+{
+    pid_t watcher = sampler->plan->target.watcher_pid;
+    clockid_t watcher_clock;
+    int64_t cpu_us = jg_clock_us(CLOCK_PROCESS_CPUTIME_ID);
+    /* A detached recorder is its own watcher. */
+    if (watcher != getpid() && clock_getcpuclockid(watcher, &watcher_clock) == 0)
+        cpu_us += jg_or(jg_clock_us(watcher_clock), 0);
+    jg_frame_set(&sampler->frame, sampler->own_cpu_series,
+                 jg_max(cpu_us, jg_frame_get(&sampler->frame, sampler->own_cpu_series)));
+}
+
+static void choose_period(struct jg_sampler *sampler)
+{
+    int64_t age_us = sampler->frame.time_us;
+    int64_t wanted_us = jg_pace_interval_us(&sampler->pace, age_us);
+    if (sampler->states[TREE] && jg_tree_is_restless(sampler->states[TREE], wanted_us))
+        wanted_us = JG_SHORTEST_INTERVAL_US;
+    /* Only samples see a script's commands, which may be brief, so they come quickly at first. */
+    int64_t begun_us = sampler->marks.shell.begun_us;
+    if (begun_us > 0)
+        wanted_us = jg_min(wanted_us, jg_max(age_us - begun_us, JG_SHORTEST_INTERVAL_US));
+    sampler->period_us =
+        jg_pace_next_us(&sampler->pace, age_us, wanted_us, jg_guard_wanted_us(&sampler->guard));
+}
+
+/* If it was killed already, no process has its start time. An unknown one would make readers take
+ * the job for one that runs on another host. */
+static void mark_watcher(struct jg_plan *plan)
+{
+    pid_t watcher = plan->target.watcher_pid;
+    jg_start_mark_watcher(&plan->start, watcher);
+    if (watcher != getpid() && watcher != getppid())
+        plan->start.watcher_start_ticks = 0;
+}
+
+struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
+{
+    struct jg_sampler *sampler = calloc(1, sizeof *sampler);
+    if (!sampler)
+        return NULL;
+    sampler->plan = plan;
+    sampler->started_us = jg_now_us();
+    plan->target.note = write_note;
+    plan->target.warn = warn;
+    plan->target.describe_gpu = describe_gpu;
+    plan->target.list_processes = list_processes;
+    plan->target.gpus = plan->settings->gpus;
+    plan->target.context = sampler;
+    plan->start.unix_us = jg_clock_us(CLOCK_REALTIME);
+    plan->start.pid = plan->target.main_pid;
+    plan->start.host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    mark_watcher(plan);
+    jg_pace_init(&sampler->pace, plan->settings->interval_us);
+    jg_writer_begin(&sampler->writer);
+    jg_writer_add_fields(&sampler->writer, JG_RECORD_START, jg_start_fields, &plan->start);
+
+    struct jg_frame *frame = &sampler->frame;
+    sampler->notes = (struct jg_notes){
+        .frame = frame, .writer = &sampler->writer, .has_no_summary = plan->settings->quiet};
+    sampler->grant =
+        (struct jg_grant){.plan = plan, .writer = &sampler->writer, .notes = &sampler->notes};
+    jg_grant_open(&sampler->grant);
+    if (plan->settings->remark)
+        warn(sampler, "command", plan->settings->remark);
+
+    sampler->samples_series = jg_frame_add(frame, JG_SAMPLES, JG_RECORDER);
+    for (int i = 0; i < COLLECTORS; i++) {
+        struct jg_error error;
+        sampler->states[i] = collectors[i]->open(&plan->target, frame, &error);
+        if (!sampler->states[i])
+            write_note(sampler, collectors[i]->name, error.text);
+    }
+    sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
+    sampler->peak_series = jg_frame_find(frame, JG_MEMORY_PEAK, JG_TREE);
+    sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
+
+    struct jg_guard *guard = &sampler->guard;
+    guard->plan = plan;
+    guard->tree = sampler->states[TREE];
+    guard->frame = frame;
+    guard->writer = &sampler->writer;
+    guard->remarks = &sampler->notes.remarks;
+    jg_guard_open(guard);
+
+    sampler->marks = (struct jg_marks){.plan = plan,
+                                       .tree = sampler->states[TREE],
+                                       .frame = frame,
+                                       .writer = &sampler->writer,
+                                       .started_us = sampler->started_us};
+    jg_marks_open(&sampler->marks);
+
+    collect(sampler, true);
+    read_own_cpu(sampler);
+    jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
+    jg_pace_take_regular(&sampler->pace, 0);
+    sampler->period_us = jg_pace_next_us(&sampler->pace, 0, FIRST_GLANCE_US, INT64_MAX);
+    return sampler;
+}
+
+enum occasion {
+    TICK,
+    EXTRA, /* its extremes go into the next regular sample */
+    URGENT,
+};
+
+static void take_sample(struct jg_sampler *sampler, enum occasion occasion)
+{
+    struct jg_frame *frame = &sampler->frame;
+    bool urgent = occasion == URGENT;
+    jg_marks_prepare(&sampler->marks, occasion != TICK);
+    frame->time_us = jg_now_us() - sampler->started_us;
+    collect(sampler, urgent);
+    if (sampler->samples % SAMPLES_PER_OWN_CPU == 0)
+        read_own_cpu(sampler);
+    jg_grant_follow(&sampler->grant, false);
+    urgent |= jg_guard_watch(&sampler->guard, false);
+
+    /* A new peak does not wait for the end of a long window, which a kill would never reach. */
+    int64_t peak_kib = jg_or(jg_frame_get(frame, sampler->peak_series), 0);
+    bool regular = occasion != EXTRA && jg_pace_take_regular(&sampler->pace, frame->time_us);
+    urgent |= regular && peak_kib > sampler->written_peak_kib + sampler->written_peak_kib / 100;
+    enum jg_urgency urgency = urgent ? JG_WRITE_NOW : regular ? JG_WRITE_IF_DUE : JG_WRITE_LATER;
+    if (jg_writer_add_frame(&sampler->writer, frame, urgency)) {
+        sampler->written_peak_kib = peak_kib;
+        jg_marks_write(&sampler->marks, occasion == URGENT);
+        if (frame->time_us >= sampler->breakdown_due_us ||
+            sampler->writer.total_bytes >= sampler->breakdown_due_bytes)
+            write_breakdown(sampler);
+    } else if (regular) {
+        jg_guard_keep_frame(&sampler->guard);
+    }
+    choose_period(sampler);
+}
+
+void jg_sampler_tick(struct jg_sampler *sampler)
+{
+    take_sample(sampler, TICK);
+}
+
+int jg_sampler_marks_fd(const struct jg_sampler *sampler)
+{
+    return sampler->marks.inbox.fd;
+}
+
+void jg_sampler_listen(struct jg_sampler *sampler)
+{
+    if (jg_marks_listen(&sampler->marks))
+        take_sample(sampler, EXTRA);
+}
+
+void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes)
+{
+    sampler->frame.patience_us = writes || !sampler->has_waited_for_gpus ? LAST_PATIENCE_US : 0;
+    sampler->has_waited_for_gpus = true;
+    take_sample(sampler, writes ? URGENT : EXTRA);
+    sampler->frame.patience_us = 0;
+    if (writes)
+        write_breakdown(sampler);
+}
+
+void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule)
+{
+    jg_alert_engine_rearm(&sampler->guard.engine, rule);
+}
+
+const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler)
+{
+    return &sampler->frame;
+}
+
+void jg_sampler_take_signal(struct jg_sampler *sampler, int signal)
+{
+    struct jg_signal record = {jg_now_us() - sampler->started_us, signal};
+    jg_writer_add_fields(&sampler->writer, JG_RECORD_SIGNAL, jg_signal_fields, &record);
+    jg_guard_write_detail(&sampler->guard);
+    take_sample(sampler, URGENT);
+}
+
+int64_t jg_sampler_period_us(const struct jg_sampler *sampler)
+{
+    return sampler->period_us;
+}
+
+void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
+                       const struct jg_reaped *reaped)
+{
+    struct jg_frame *frame = &sampler->frame;
+    jg_marks_prepare(&sampler->marks, true);
+    frame->time_us = jg_now_us() - sampler->started_us;
+    frame->patience_us = LAST_PATIENCE_US;
+    sampler->marks.is_last_reading = true;
+    sampler->marks.job_has_ended = end && end->detached != 1;
+    if (reaped && reaped->pid && sampler->states[TREE])
+        jg_tree_take_reaped(sampler->states[TREE], reaped);
+    collect(sampler, true);
+    jg_grant_follow(&sampler->grant, true);
+    jg_guard_watch(&sampler->guard, true);
+    if (!end || (end->exit_code != 0 && end->block_failed != 0))
+        jg_guard_write_detail(&sampler->guard);
+    read_own_cpu(sampler);
+    jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
+    jg_marks_write(&sampler->marks, true);
+    write_breakdown(sampler);
+    if (!end)
+        return;
+    struct jg_end last = *end;
+    last.time_us = jg_or(end->time_us, frame->time_us);
+    last.leftover_processes = jg_frame_get(frame, sampler->processes_series);
+    jg_writer_add_fields(&sampler->writer, JG_RECORD_END, jg_end_fields, &last);
+}
+
+struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler)
+{
+    return &sampler->writer.out;
+}
+
+struct jg_buffer *jg_sampler_remarks(struct jg_sampler *sampler)
+{
+    return &sampler->notes.remarks;
+}
+
+void jg_sampler_free(struct jg_sampler *sampler)
+{
+    for (int i = 0; i < COLLECTORS; i++) {
+        if (sampler->states[i])
+            collectors[i]->close(sampler->states[i]);
+    }
+    jg_marks_close(&sampler->marks);
+    jg_guard_close(&sampler->guard);
+    jg_grant_close(&sampler->grant);
+    jg_notes_free(&sampler->notes);
+    jg_writer_free(&sampler->writer);
+    jg_buffer_free(&sampler->payload);
+    free(sampler);
+}

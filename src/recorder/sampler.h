@@ -1,0 +1,37 @@
+/* Runs the collectors and turns their readings into the bytes of a recording. It does no output,
+ * and waits only for GPUs: briefly, when catching up or finishing. Not thread-safe. */
+#ifndef JG_RECORDER_SAMPLER_H
+#define JG_RECORDER_SAMPLER_H
+
+#include "collect/reaped.h"
+#include "recorder/plan.h"
+
+struct jg_sampler;
+
+/* Takes the first sample. Returns NULL without memory. The plan must outlive the sampler. */
+struct jg_sampler *jg_sampler_start(struct jg_plan *plan);
+/* Takes a sample. */
+void jg_sampler_tick(struct jg_sampler *sampler);
+/* Takes one out of turn. With `writes`, all that is known goes into the recording. */
+void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes);
+/* Readable when the job has sent word, and then call the next. Or -1. */
+int jg_sampler_marks_fd(const struct jg_sampler *sampler);
+/* May take a sample. */
+void jg_sampler_listen(struct jg_sampler *sampler);
+/* Call when a rule's threshold has changed. */
+void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule);
+const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler);
+/* Records that the watcher got a signal, with a sample, since a SIGKILL often follows. */
+void jg_sampler_take_signal(struct jg_sampler *sampler, int signal);
+/* The time from one sample to the next, which any sample can change. */
+int64_t jg_sampler_period_us(const struct jg_sampler *sampler);
+/* Takes the last sample. With no `end`, the recording is left unfinished. */
+void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
+                       const struct jg_reaped *reaped);
+/* The bytes made since the caller last cleared this buffer. */
+struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler);
+/* Likewise what to tell the user: strings, each followed by a NUL. */
+struct jg_buffer *jg_sampler_remarks(struct jg_sampler *sampler);
+void jg_sampler_free(struct jg_sampler *sampler);
+
+#endif

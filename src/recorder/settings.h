@@ -1,0 +1,39 @@
+/* What the user asked the recorder to do. */
+#ifndef JG_RECORDER_SETTINGS_H
+#define JG_RECORDER_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "collect/allocation/allocation.h"
+#include "collect/collector.h"
+#include "recorder/alerts/rules.h"
+
+/* Sees the recording as it is made, even if it cannot be stored. Both functions run in the
+ * recorder's process, one call at a time. */
+struct jg_observer {
+    void *context;
+    void (*take)(void *context, const void *bytes, size_t size);
+    /* Appends a summary of all that it has taken. */
+    void (*conclude)(void *context, struct jg_buffer *text, const char *path);
+};
+
+struct jg_settings {
+    const char *output; /* NULL for a new file in the usual folder */
+    bool overwrite;
+    bool stores_nothing;
+    const char *variable; /* NAME=VALUE for the job, or NULL */
+    bool quiet;           /* alerts are recorded and acted on, but not shown */
+    int64_t interval_us;  /* JG_UNKNOWN for the default */
+    struct jg_given_limits limits;
+    struct jg_alert_settings alerts;
+    struct jg_gpu_wishes gpus;
+    const char *remark; /* a warning to show at the start and keep in the recording; or NULL */
+    const char *push_url,
+        *pusher;                 /* where to send the recording, and the program for it; or NULL */
+    struct jg_observer observer; /* zeroed for no summary */
+};
+
+#endif

@@ -1,0 +1,30 @@
+/* Makes the watcher transparent to signals: the job gets each one once, and whoever started us
+ * sees us stop and die as the job does. */
+#ifndef JG_RECORDER_SIGNALS_H
+#define JG_RECORDER_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct jg_signals {
+    int fd; /* readable when a signal waits */
+    sigset_t original_mask;
+    struct sigaction original_child_action;
+    bool asked_to_stop;
+    sigset_t told;
+    int told_count;
+};
+
+/* Blocks every signal, so that they come through `fd` instead. */
+int jg_signals_capture(struct jg_signals *signals, struct jg_error *error);
+/* For the child: puts back the state that we were started with. */
+void jg_signals_restore(const struct jg_signals *signals);
+/* Passes on the waiting signals that the job has not had as well, and tells the recorder. */
+void jg_signals_forward(struct jg_signals *signals, pid_t job, int link);
+/* Dies of the signal, leaving no core. Where that is impossible, as for PID 1, exits 128 + it. */
+_Noreturn void jg_signals_die_of(int signal);
+
+#endif

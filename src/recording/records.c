@@ -1,0 +1,193 @@
+#include "recording/records.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+const struct jg_field jg_start_fields[] = {
+    JG_FIELD(BUFFER, struct jg_start, command),
+    JG_FIELD(INTEGER, struct jg_start, unix_us),
+    JG_FIELD(INTEGER, struct jg_start, interval_us),
+    JG_FIELD(INTEGER, struct jg_start, pid),
+    JG_FIELD(INTEGER, struct jg_start, host_cpus),
+    JG_FIELD(INTEGER, struct jg_start, watcher_pid),
+    JG_FIELD(INTEGER, struct jg_start, watcher_start_ticks),
+    JG_FIELD(INTEGER, struct jg_start, pid_namespace),
+    JG_FIELD(TEXT, struct jg_start, boot_id),
+    JG_FIELD(TEXT, struct jg_start, id),
+    JG_FIELD(TEXT, struct jg_start, enclosing_id),
+    JG_FIELD(TEXT, struct jg_start, mode),
+    JG_FIELD(TEXT, struct jg_start, host),
+    JG_FIELD(TEXT, struct jg_start, version),
+    {0},
+};
+
+const struct jg_field jg_end_fields[] = {
+    JG_FIELD(INTEGER, struct jg_end, time_us),
+    JG_FIELD(INTEGER, struct jg_end, exit_code),
+    JG_FIELD(INTEGER, struct jg_end, signal),
+    JG_FIELD(INTEGER, struct jg_end, exec_errno),
+    JG_FIELD(INTEGER, struct jg_end, detached),
+    JG_FIELD(INTEGER, struct jg_end, block_failed),
+    JG_FIELD(INTEGER, struct jg_end, leftover_processes),
+    {0},
+};
+
+const struct jg_field jg_note_fields[] = {
+    JG_FIELD(INTEGER, struct jg_note, time_us),
+    JG_FIELD(TEXT, struct jg_note, topic),
+    JG_FIELD(TEXT, struct jg_note, text),
+    {0},
+};
+
+const struct jg_field jg_allocation_fields[] = {
+    JG_FIELD(INTEGER, struct jg_allocation, memory_bytes),
+    JG_FIELD(INTEGER, struct jg_allocation, memory_kind),
+    JG_FIELD(INTEGER, struct jg_allocation, swap_bytes),
+    JG_FIELD(INTEGER, struct jg_allocation, centicores),
+    JG_FIELD(INTEGER, struct jg_allocation, time_us),
+    JG_FIELD(INTEGER, struct jg_allocation, ends_unix_us),
+    JG_FIELD(INTEGER, struct jg_allocation, time_kind),
+    JG_FIELD(INTEGER, struct jg_allocation, rank),
+    JG_FIELD(INTEGER, struct jg_allocation, ranks),
+    JG_FIELD(INTEGER, struct jg_allocation, local_rank),
+    JG_FIELD(INTEGER, struct jg_allocation, local_ranks),
+    JG_FIELD(INTEGER, struct jg_allocation, local_tasks),
+    JG_FIELD(INTEGER, struct jg_allocation, owns_cgroup),
+    JG_FIELD(INTEGER, struct jg_allocation, kills_whole_group),
+    JG_FIELD(TEXT, struct jg_allocation, memory_source),
+    JG_FIELD(TEXT, struct jg_allocation, cpus_source),
+    JG_FIELD(TEXT, struct jg_allocation, time_source),
+    JG_FIELD(TEXT, struct jg_allocation, scheduler),
+    JG_FIELD(TEXT, struct jg_allocation, job_id),
+    JG_FIELD(TEXT, struct jg_allocation, launch),
+    JG_FIELD(TEXT, struct jg_allocation, name),
+    JG_FIELD(TEXT, struct jg_allocation, cgroup),
+    {0},
+};
+
+const struct jg_field jg_alert_fields[] = {
+    JG_FIELD(INTEGER, struct jg_alert, time_us), JG_FIELD(INTEGER, struct jg_alert, signal),
+    JG_FIELD(TEXT, struct jg_alert, name),       JG_FIELD(TEXT, struct jg_alert, level),
+    JG_FIELD(TEXT, struct jg_alert, device),     JG_FIELD(TEXT, struct jg_alert, message),
+    JG_FIELD(TEXT, struct jg_alert, actions),    {0},
+};
+
+const struct jg_field jg_kill_fields[] = {
+    JG_FIELD(INTEGER, struct jg_kill, time_us),
+    JG_FIELD(INTEGER, struct jg_kill, count),
+    JG_FIELD(INTEGER, struct jg_kill, used_kib),
+    JG_FIELD(INTEGER, struct jg_kill, limit_kib),
+    JG_FIELD(INTEGER, struct jg_kill, held_kib),
+    JG_FIELD(INTEGER, struct jg_kill, others_freed_kib),
+    JG_FIELD(INTEGER, struct jg_kill, pid),
+    JG_FIELD(INTEGER, struct jg_kill, size_kib),
+    JG_FIELD(INTEGER, struct jg_kill, had_sigkill),
+    JG_FIELD(TEXT, struct jg_kill, name),
+    JG_FIELD(TEXT, struct jg_kill, counted_by),
+    {0},
+};
+
+const struct jg_field jg_gpu_record_fields[] = {
+    JG_FIELD(INTEGER, struct jg_gpu_record, is_allocated),
+    JG_FIELD(INTEGER, struct jg_gpu_record, is_used),
+    JG_FIELD(INTEGER, struct jg_gpu_record, is_guessed),
+    JG_FIELD(INTEGER, struct jg_gpu_record, is_shared),
+    JG_FIELD(INTEGER, struct jg_gpu_record, has_others_work),
+    JG_FIELD(INTEGER, struct jg_gpu_record, is_unified),
+    JG_FIELD(TEXT, struct jg_gpu_record, device),
+    JG_FIELD(TEXT, struct jg_gpu_record, uuid),
+    JG_FIELD(TEXT, struct jg_gpu_record, name),
+    JG_FIELD(TEXT, struct jg_gpu_record, vendor),
+    JG_FIELD(TEXT, struct jg_gpu_record, driver),
+    JG_FIELD(TEXT, struct jg_gpu_record, counters),
+    {0},
+};
+
+const struct jg_field jg_signal_fields[] = {
+    JG_FIELD(INTEGER, struct jg_signal, time_us),
+    JG_FIELD(INTEGER, struct jg_signal, signal),
+    {0},
+};
+
+const struct jg_field jg_event_fields[] = {
+    JG_FIELD(INTEGER, struct jg_event, time_us),
+    JG_FIELD(INTEGER, struct jg_event, pid),
+    JG_FIELD(TEXT, struct jg_event, name),
+    JG_FIELD(BUFFER, struct jg_event, text),
+    {0},
+};
+
+void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int64_t end,
+                            const char *source)
+{
+    /* Slurm gives a job without a limit an end that is a year off. */
+    if (jg_known(start) && end - start >= INT64_C(365) * 24 * 3600)
+        return;
+    allocation->time_us = jg_known(start) ? (end - start) * JG_SECOND : JG_UNKNOWN;
+    allocation->ends_unix_us = end * JG_SECOND;
+    allocation->time_kind = JG_LIMIT_REQUESTED;
+    jg_text_copy(allocation->time_source, sizeof allocation->time_source, source);
+}
+
+/* Slurm gives a batch script the variables of rank 0, though it may never launch the others. */
+bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation)
+{
+    return allocation->ranks > 1 && jg_known(allocation->rank) &&
+           (allocation->rank > 0 || allocation->launch[0] ||
+            strcmp(allocation->scheduler, "slurm") != 0);
+}
+
+const char *jg_scheduler_title(const char *scheduler)
+{
+    static const char *const titles[][2] = {
+        {"slurm", "Slurm"},
+        {"pbs", "PBS"},
+        {"lsf", "LSF"},
+        {"grid_engine", "Grid Engine"},
+        {"kubernetes", "Kubernetes"},
+        {"docker", "Docker"},
+    };
+    for (size_t i = 0; i < JG_COUNT(titles); i++) {
+        if (strcmp(scheduler, titles[i][0]) == 0)
+            return titles[i][1];
+    }
+    return "";
+}
+
+void jg_gpu_records_keep(struct jg_buffer *records, const struct jg_gpu_record *record)
+{
+    enum {
+        MOST_RECORDS = 256
+    };
+    JG_EACH_ITEM (other, records, struct jg_gpu_record) {
+        if (strcmp(other->device, record->device) == 0) {
+            *other = *record;
+            return;
+        }
+    }
+    if (JG_ITEM_COUNT(records, struct jg_gpu_record) < MOST_RECORDS)
+        jg_buffer_add(records, record, sizeof *record);
+}
+
+void jg_process_row_put(struct jg_buffer *out, const struct jg_process_row *row)
+{
+    jg_put_text(out, row->name);
+    jg_put_signed(out, row->pid);
+    jg_put_signed(out, row->count);
+    jg_put_signed(out, row->start_us);
+    jg_put_signed(out, row->end_us);
+    jg_put_signed(out, row->peak_kib);
+    jg_put_signed(out, row->cpu_us);
+}
+
+bool jg_process_row_get(struct jg_cursor *payload, struct jg_process_row *row)
+{
+    jg_get_text(payload, row->name, sizeof row->name);
+    row->pid = jg_get_signed(payload);
+    row->count = jg_get_signed(payload);
+    row->start_us = jg_get_signed(payload);
+    row->end_us = jg_get_signed(payload);
+    row->peak_kib = jg_get_signed(payload);
+    row->cpu_us = jg_get_signed(payload);
+    return !payload->failed;
+}

@@ -1,0 +1,170 @@
+/* What a recording says besides its samples. Member names are the field names in the file. */
+#ifndef JG_RECORDING_RECORDS_H
+#define JG_RECORDING_RECORDS_H
+
+#include <stdint.h>
+
+#include "recording/fields.h"
+
+/* Who and what is being recorded. The owner frees `command`. */
+struct jg_start {
+    struct jg_buffer command; /* each word followed by a NUL */
+    int64_t unix_us;          /* the time of day at time 0 */
+    int64_t interval_us;      /* unknown for the default, which relaxes */
+    int64_t pid;
+    int64_t host_cpus;
+    /* With these four a reader on the same host can tell whether recording goes on. */
+    int64_t watcher_pid;
+    int64_t watcher_start_ticks;
+    int64_t pid_namespace;
+    char boot_id[40];
+    char id[24];
+    char enclosing_id[24];
+    char mode[16]; /* "run", "attach", or "track" for a program that records itself */
+    char host[72];
+    char version[24];
+};
+extern const struct jg_field jg_start_fields[];
+
+/* How the command ended. With `attach` neither the code nor the signal may be known. */
+struct jg_end {
+    int64_t time_us;
+    int64_t exit_code;
+    int64_t signal;
+    int64_t exec_errno;   /* the command never started */
+    int64_t detached;     /* 1 if we left while it ran */
+    int64_t block_failed; /* 0 or 1, if such a program said how the tracked block went */
+    int64_t leftover_processes;
+};
+extern const struct jg_field jg_end_fields[];
+
+/* Why a figure is unknown or in doubt. */
+struct jg_note {
+    int64_t time_us;
+    char topic[32];
+    char text[512];
+};
+extern const struct jg_field jg_note_fields[];
+
+enum {
+    JG_NAME_BYTES = 64
+};
+
+enum jg_limit_kind {
+    JG_LIMIT_ENFORCED = 1,  /* by the kernel */
+    JG_LIMIT_REQUESTED = 2, /* of a scheduler */
+    JG_LIMIT_GIVEN = 3,     /* by the user */
+    JG_LIMIT_MACHINE = 4,
+};
+
+enum {
+    JG_SOURCE_BYTES = 160
+};
+
+/* What the job was given on this node, and who it is. A later record replaces an earlier one. */
+struct jg_allocation {
+    int64_t memory_bytes;
+    int64_t memory_kind;
+    int64_t swap_bytes;
+    int64_t centicores;
+    int64_t time_us;
+    int64_t ends_unix_us;
+    int64_t time_kind;
+    int64_t rank, ranks, local_rank, local_ranks;
+    int64_t local_tasks; /* as Slurm counts them: one may start several ranks */
+
+    int64_t owns_cgroup;       /* 1 if a scheduler made it for this job alone */
+    int64_t kills_whole_group; /* 1 with memory.oom.group */
+    char memory_source[JG_SOURCE_BYTES];
+    char cpus_source[JG_SOURCE_BYTES];
+    char time_source[JG_SOURCE_BYTES];
+    char scheduler[16]; /* slurm, pbs, lsf, grid_engine, kubernetes or docker */
+    char job_id[64];
+    char name[64];   /* the user's own id, which joins any recordings that have it */
+    char launch[64]; /* tells one launch of ranks from another in the same job */
+    char cgroup[320];
+};
+extern const struct jg_field jg_allocation_fields[];
+/* Takes a scheduler's times, in seconds since 1970. The start may be unknown. */
+void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int64_t end,
+                            const char *source);
+bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation);
+/* "Slurm" for "slurm"; "" for a name that we do not know. */
+const char *jg_scheduler_title(const char *scheduler);
+
+struct jg_alert {
+    int64_t time_us;
+    int64_t signal; /* that an action sent to the job */
+    int64_t rank;   /* not stored: a reader fills it in */
+    char name[32];
+    char level[16]; /* info, warning or critical */
+    char device[56];
+    char message[320];
+    char actions[96]; /* what was done, in words */
+};
+extern const struct jg_field jg_alert_fields[];
+
+/* The kernel's count of kills for lack of memory rose. Whose they were is for the reader to judge.
+ */
+struct jg_kill {
+    int64_t time_us;
+    int64_t count;
+    int64_t used_kib, limit_kib; /* of the allocation, just before */
+    int64_t held_kib;            /* the tree's part of that */
+    int64_t others_freed_kib;    /* what the rest gave up at the same time */
+    int64_t pid, size_kib;       /* of the largest process of the tree that ended with it */
+    int64_t had_sigkill;         /* 1 if we know that it was killed */
+    char name[JG_NAME_BYTES];
+    char counted_by[16]; /* our "cgroup", another of the same "job", or the "machine" */
+};
+extern const struct jg_field jg_kill_fields[];
+
+/* One of the job's GPUs. A later record for the same device replaces an earlier one. Each of the
+ * numbers is 1 or unknown. */
+struct jg_gpu_record {
+    int64_t is_allocated, is_used;
+    int64_t is_guessed;      /* allocated by a number that CUDA may mean otherwise */
+    int64_t is_shared;       /* with processes that are not the job's */
+    int64_t has_others_work; /* in its gpu_job_util, which the driver did not split */
+    int64_t is_unified;      /* its memory is the machine's */
+    char device[16];
+    char uuid[96];
+    char name[96];
+    char vendor[8]; /* nvidia, amd, intel or other */
+    char driver[80];
+    char counters[8]; /* the source of the precise metrics: gpm or dcgm */
+};
+extern const struct jg_field jg_gpu_record_fields[];
+/* Adds a record to a list of them, or replaces that of the same device. */
+void jg_gpu_records_keep(struct jg_buffer *records, const struct jg_gpu_record *record);
+
+/* Someone signalled the watcher. */
+struct jg_signal {
+    int64_t time_us;
+    int64_t signal;
+};
+extern const struct jg_field jg_signal_fields[];
+
+/* Something that the job had to say, in a form of its own. The owner frees `text`. */
+struct jg_event {
+    int64_t time_us;
+    int64_t pid;
+    char name[JG_NAME_BYTES];
+    struct jg_buffer text;
+};
+extern const struct jg_field jg_event_fields[];
+
+/* One process, or with `pid` 0 all those of one name. The empty name stands for all the rest. */
+struct jg_process_row {
+    char name[JG_NAME_BYTES];
+    int64_t pid;
+    int64_t count;
+    int64_t start_us;
+    int64_t end_us; /* when it was last seen */
+    int64_t peak_kib;
+    int64_t cpu_us;
+};
+void jg_process_row_put(struct jg_buffer *out, const struct jg_process_row *row);
+bool jg_process_row_get(struct jg_cursor *payload, struct jg_process_row *row);
+
+#endif

@@ -1,0 +1,65 @@
+#include "recording/shipping.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "base/number.h"
+
+enum {
+    LONGEST_END_BYTES = 512
+};
+
+static enum jg_framing take_beginning(struct jg_cursor *cursor, struct jg_cursor *start)
+{
+    if (cursor->end - cursor->at < JG_HEADER_BYTES)
+        return JG_RECORD_PARTIAL;
+    if (memcmp(cursor->at, JG_MAGIC, JG_MAGIC_BYTES) != 0 ||
+        cursor->at[JG_MAGIC_BYTES] != JG_FORMAT_VERSION)
+        return JG_RECORD_INVALID;
+    cursor->at += JG_HEADER_BYTES;
+    struct jg_record record;
+    enum jg_framing framing = jg_get_record(cursor, &record);
+    if (framing != JG_RECORD_WHOLE)
+        return framing;
+    *start = record.payload;
+    return record.type == JG_RECORD_START ? JG_RECORD_WHOLE : JG_RECORD_INVALID;
+}
+
+struct jg_stretch jg_stretch_of(const void *bytes, size_t size, bool has_header)
+{
+    const unsigned char *first = bytes;
+    struct jg_cursor cursor = {first, first + size, false};
+    struct jg_stretch stretch = {.stop = JG_RECORD_WHOLE};
+    if (has_header && (stretch.stop = take_beginning(&cursor, &stretch.start)) != JG_RECORD_WHOLE)
+        return stretch;
+    struct jg_record record;
+    while (jg_cursor_has_more(&cursor) &&
+           (stretch.stop = jg_get_record(&cursor, &record)) == JG_RECORD_WHOLE)
+        stretch.has_end |= record.type == JG_RECORD_END;
+    stretch.size = (size_t)(cursor.at - first);
+    return stretch;
+}
+
+bool jg_read_end(int fd, int64_t size, struct jg_end *end)
+{
+    unsigned char tail[LONGEST_END_BYTES];
+    ssize_t got = pread(fd, tail, sizeof tail, jg_max(size - LONGEST_END_BYTES, 0));
+    for (ssize_t at = 0; at < got; at++) {
+        struct jg_record record;
+        struct jg_cursor cursor = {tail + at, tail + got, false};
+        if (jg_get_record(&cursor, &record) == JG_RECORD_WHOLE && record.type == JG_RECORD_END &&
+            cursor.at == cursor.end) {
+            jg_fields_get(record.payload, jg_end_fields, end);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool jg_id_is_plain(const char *id)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)id[length]) || id[length] == '-' || id[length] == '_')
+        length++;
+    return length > 0 && length < sizeof(((struct jg_start *)0)->id) && !id[length];
+}

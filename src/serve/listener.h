@@ -1,0 +1,14 @@
+/* The socket that the collector listens on. */
+#ifndef JG_SERVE_LISTENER_H
+#define JG_SERVE_LISTENER_H
+
+#include <sys/socket.h>
+
+#include "base/buffer.h"
+
+bool jg_is_loopback(const struct sockaddr *address);
+/* Takes HOST:PORT, [IPV6]:PORT, HOST, PORT, or :PORT for every address, and appends the HOST:PORT
+ * that it got. Returns the socket; -EINVAL means that the user must give another address. */
+int jg_listen(const char *wish, bool has_token, struct jg_buffer *address, struct jg_error *error);
+
+#endif

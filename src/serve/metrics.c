@@ -1,0 +1,42 @@
+/* /metrics: the recordings that are live, or have lately ended. */
+#include "serve/routes.h"
+#include "views/prometheus.h"
+
+/* Of each scrape, since uploads wait meanwhile. */
+#define JUDGING_US (250 * JG_MILLISECOND)
+
+/* Why a job ended takes its whole file to tell. Until there is time for that, its status does. */
+static enum jg_outcome_kind state_of(struct jg_stored *stored, int64_t deadline_us)
+{
+    if (!stored->has_end)
+        return JG_OUTCOME_RUNNING;
+    JG_AUTO_DIGEST digest = NULL;
+    if (!stored->is_judged && jg_now_us() < deadline_us &&
+        jg_digest_read(&digest, stored->path, &(struct jg_error){0}) == 0) {
+        struct jg_outcome outcome;
+        jg_outcome_find(&outcome, digest);
+        stored->outcome = outcome.kind;
+        stored->is_judged = true;
+    }
+    return stored->is_judged ? stored->outcome : jg_outcome_of_status(&stored->end);
+}
+
+void jg_answer_metrics(struct jg_request *request)
+{
+    int64_t deadline_us = jg_now_us() + JUDGING_US;
+    JG_AUTO_BUFFER list = {0};
+    JG_EACH_STORED (stored, request->store) {
+        jg_stored_rest(stored, false);
+        if (!stored->reader || !stored->reader->has_key)
+            continue;
+        struct jg_exposed exposed = {&stored->start,      &stored->allocation,
+                                     &stored->gpus,       stored->reader,
+                                     &stored->highlights, state_of(stored, deadline_us)};
+        jg_buffer_add(&list, &exposed, sizeof exposed);
+    }
+    request->content_type = JG_PROMETHEUS_TYPE;
+    request->unfold = jg_prometheus_read;
+    jg_prometheus_gather(&request->reply, JG_ITEMS(&list, struct jg_exposed),
+                         JG_ITEM_COUNT(&list, struct jg_exposed));
+    request->reply.failed |= list.failed;
+}

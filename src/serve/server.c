@@ -1,0 +1,307 @@
+#include "serve/server.h"
+
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "recording/shipping.h"
+#include "serve/access.h"
+#include "serve/dashboard.h"
+#include "serve/routes.h"
+
+#if MHD_VERSION < 0x00097002
+typedef int verdict;
+#else
+typedef enum MHD_Result verdict;
+#endif
+
+#define MOST_HELD_BYTES (64 * JG_MIB)
+#define TIME_TO_BE_TOLD_US (2 * JG_SECOND)
+
+enum {
+    HEADER_BYTES = 16 << 10, /* for each connection, also its buffer */
+    ALWAYS_HELD_BYTES = 4 << 10,
+    TOO_LARGE = 413 /* whose name differs between versions */
+};
+
+struct jg_client {
+    LIST_ENTRY(jg_client) others;
+    int fd;
+    bool is_surplus;
+    /* The library times silence, which a byte now and then would defeat. */
+    int64_t deadline_us;
+
+    bool has_request;
+    bool is_deferred;
+    int64_t held_bytes;
+    jg_answer *answer; /* NULL once it has answered, or if the request is refused */
+    struct jg_request request;
+};
+
+static struct jg_client *client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void hold(struct jg_server *server, struct jg_client *client, int64_t bytes)
+{
+    server->held_bytes += bytes - client->held_bytes;
+    client->held_bytes = bytes;
+}
+
+static void allow_time(const struct jg_server *server, struct jg_client *client)
+{
+    client->deadline_us =
+        jg_now_us() + (client->is_surplus ? TIME_TO_BE_TOLD_US : 2 * server->idle_us);
+}
+
+static void end_request(void *context, struct MHD_Connection *connection, void **unused,
+                        enum MHD_RequestTerminationCode why)
+{
+    (void)unused, (void)why;
+    struct jg_client *client = client_of(connection);
+    if (!client || !client->has_request)
+        return;
+    jg_request_free(&client->request);
+    client->has_request = client->is_deferred = false;
+    hold(context, client, 0);
+    allow_time(context, client);
+}
+
+static void count_connection(void *context, struct MHD_Connection *connection, void **state,
+                             enum MHD_ConnectionNotificationCode what)
+{
+    struct jg_server *server = context;
+    struct jg_client *client = *state;
+    if (what == MHD_CONNECTION_NOTIFY_STARTED && (*state = client = calloc(1, sizeof *client))) {
+        client->fd =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        client->is_surplus = server->client_count >= server->max_connections;
+        server->client_count += !client->is_surplus;
+        allow_time(server, client);
+        LIST_INSERT_HEAD(&server->clients, client, others);
+    } else if (client) {
+        end_request(server, connection, NULL, MHD_REQUEST_TERMINATED_WITH_ERROR);
+        server->client_count -= !client->is_surplus;
+        LIST_REMOVE(client, others);
+        free(client);
+    }
+}
+
+static void refuse_as_busy(struct jg_request *request)
+{
+    jg_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                      "the collector has too many requests in hand: try again");
+}
+
+static ssize_t unfold_reply(void *context, uint64_t position, char *out, size_t room)
+{
+    (void)position;
+    struct jg_request *request = context;
+    int64_t size = request->unfold(&request->reply, out, room);
+    return size > 0    ? size
+           : size == 0 ? MHD_CONTENT_READER_END_OF_STREAM
+                       : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+static struct MHD_Response *make_response(struct jg_request *request)
+{
+    if (request->file >= 0)
+        return MHD_create_response_from_fd64((uint64_t)request->file_size, request->file);
+    if (request->unfold && request->status == MHD_HTTP_OK)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, HEADER_BYTES, unfold_reply,
+                                                 request, NULL);
+    return MHD_create_response_from_buffer(request->reply.size, request->reply.data,
+                                           MHD_RESPMEM_PERSISTENT);
+}
+
+static verdict send_reply(struct jg_server *server, struct jg_client *client)
+{
+    struct jg_request *request = &client->request;
+    jg_buffer_free(&request->body);
+    hold(server, client, 0);
+    if (request->reply.failed ||
+        (request->reply.size > ALWAYS_HELD_BYTES && server->held_bytes > MOST_HELD_BYTES))
+        refuse_as_busy(request);
+    hold(server, client, (int64_t)request->reply.size);
+    /* A large reply may take long, but must move at 100 kB/s. */
+    allow_time(server, client);
+    client->deadline_us += 10 * jg_max(request->file_size, (int64_t)request->reply.size);
+
+    struct MHD_Response *response = make_response(request);
+    if (!response)
+        return MHD_NO;
+    request->file = -1;
+    MHD_add_response_header(response, "Content-Type", request->content_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        MHD_add_response_header(response, "Retry-After", "1");
+    if (client->is_surplus)
+        MHD_add_response_header(response, "Connection", "close");
+    const char *name = NULL;
+    JG_EACH_STRING (text, &request->headers) {
+        if (name)
+            MHD_add_response_header(response, name, text);
+        name = name ? NULL : text;
+    }
+    verdict queued = MHD_queue_response(request->connection, request->status, response);
+    MHD_destroy_response(response);
+    return queued;
+}
+
+/* Returns NULL if the reply is made already. A browser cannot send a token as it opens a page, so
+ * the body of its refusal is the dashboard, which holds no job and asks for the token. */
+static jg_answer *admit(const struct jg_server *server, struct jg_request *request,
+                        const char *method, const char *path)
+{
+    bool is_allowed = jg_access_check(request, &server->token);
+    bool needs_token = server->token.size > 0;
+    if ((is_allowed || needs_token) && jg_dashboard_is_wanted(request, method, path)) {
+        jg_dashboard_reply(request, !is_allowed);
+        return NULL;
+    }
+    return is_allowed ? jg_route_find(request, method, path) : NULL;
+}
+
+/* A body that is refused is still read if it is small, since closing a socket with unread bytes can
+ * destroy the reply. */
+static verdict begin_request(struct jg_server *server, struct jg_client *client, const char *method,
+                             const char *path)
+{
+    struct jg_request *request = &client->request;
+    const char *length = jg_request_header(request, "Content-Length");
+    int64_t size = length ? jg_parse_count(length) : 0;
+    client->answer = NULL;
+    if (jg_request_header(request, "Transfer-Encoding")) {
+        jg_request_refuse(request, MHD_HTTP_LENGTH_REQUIRED, "a body needs a Content-Length");
+        return send_reply(server, client);
+    }
+    if (size < 0 || size > JG_LARGEST_UPLOAD) {
+        jg_request_refuse(request, TOO_LARGE, "a request holds %d bytes at most: send it in parts",
+                          JG_LARGEST_UPLOAD);
+        return send_reply(server, client);
+    }
+    if (client->is_surplus)
+        jg_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                          "the collector is at its --max-connections of %lld",
+                          (long long)server->max_connections);
+    else if (size > ALWAYS_HELD_BYTES && server->held_bytes + size > MOST_HELD_BYTES)
+        refuse_as_busy(request);
+    else
+        client->answer = admit(server, request, method, path);
+    if (!client->answer)
+        return jg_request_header(request, "Expect") ? send_reply(server, client) : MHD_YES;
+    hold(server, client, size);
+    jg_buffer_reserve(&request->body, (size_t)size);
+    return MHD_YES;
+}
+
+static verdict finish_request(struct jg_server *server, struct jg_client *client, bool reads)
+{
+    struct jg_request *request = &client->request;
+    if (client->answer && reads) {
+        jg_store_refresh(&server->store);
+        jg_store_group(&server->store);
+    }
+    if (request->body.failed)
+        refuse_as_busy(request);
+    else if (client->answer)
+        client->answer(request);
+    client->answer = NULL;
+    if (request->deferred && !client->is_deferred) {
+        client->is_deferred = jg_workers_give(&server->workers, request);
+        if (client->is_deferred) {
+            client->deadline_us = INT64_MAX;
+            MHD_suspend_connection(request->connection);
+            return MHD_YES;
+        }
+        refuse_as_busy(request);
+    }
+    return send_reply(server, client);
+}
+
+/* Called for the headers, for each piece of the body, at its end, and again after deferred work. */
+static verdict take_request(void *context, struct MHD_Connection *connection, const char *path,
+                            const char *method, const char *version, const char *bytes,
+                            size_t *size, void **state)
+{
+    (void)version;
+    struct jg_server *server = context;
+    struct jg_client *client = *state = client_of(connection);
+    if (!client)
+        return MHD_NO;
+    if (!client->has_request) {
+        client->has_request = true;
+        jg_request_init(&client->request, connection, &server->store);
+        return begin_request(server, client, method, path);
+    }
+    if (*size == 0)
+        return finish_request(server, client, strcmp(method, "PUT") != 0);
+    if (client->answer)
+        jg_buffer_add(&client->request.body, bytes, *size);
+    *size = 0;
+    return MHD_YES;
+}
+
+int jg_server_start(struct jg_server *server, int listener, struct jg_error *error)
+{
+    bool has_tls = server->certificate.size > 0;
+    if (has_tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+        return jg_refuse(error, "this machine's libmicrohttpd was built without TLS");
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, server->max_connections + JG_SPARE_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, (server->idle_us + JG_SECOND - 1) / JG_SECOND, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEADER_BYTES, NULL},
+        {has_tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, server->certificate.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    server->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (has_tls ? MHD_USE_TLS : 0), 0,
+                         NULL, NULL, take_request, server, MHD_OPTION_NOTIFY_CONNECTION,
+                         count_connection, server, MHD_OPTION_NOTIFY_COMPLETED, end_request, server,
+                         MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    if (!server->daemon)
+        return jg_refuse(error, "cannot start the collector%s",
+                         has_tls ? ": --tls-cert and --tls-key must be a certificate and its own "
+                                   "key, in PEM and without a password"
+                                 : "");
+    return jg_workers_start(&server->workers, error);
+}
+
+static void do_chores(struct jg_server *server, int64_t now_us)
+{
+    for (struct jg_client *client = LIST_FIRST(&server->clients); client;
+         client = LIST_NEXT(client, others)) {
+        if (now_us > client->deadline_us)
+            shutdown(client->fd, SHUT_RDWR);
+    }
+    jg_store_refresh(&server->store);
+    jg_store_expire(&server->store);
+}
+
+void jg_server_run(struct jg_server *server, int goodbye)
+{
+    struct pollfd fds[] = {
+        {goodbye, POLLIN, 0},
+        {server->workers.done[0], POLLIN, 0},
+        {MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0},
+    };
+    for (int64_t chores_us = 0; !fds[0].revents;) {
+        for (struct jg_request *request; (request = jg_workers_take(&server->workers));)
+            MHD_resume_connection(request->connection);
+        MHD_run(server->daemon);
+        if (jg_now_us() >= chores_us) {
+            do_chores(server, jg_now_us());
+            chores_us = jg_now_us() + JG_SECOND;
+        }
+        int64_t wait_ms = jg_max(chores_us - jg_now_us(), 0) / JG_MILLISECOND + 1;
+        MHD_UNSIGNED_LONG_LONG due_ms;
+        if (MHD_get_timeout(server->daemon, &due_ms) == MHD_YES && due_ms < (uint64_t)wait_ms)
+            wait_ms = (int64_t)due_ms;
+        poll(fds, JG_COUNT(fds), (int)wait_ms);
+    }
+}

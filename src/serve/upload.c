@@ -1,0 +1,206 @@
+/* Appends what a client sends. The kernel has the bytes before the reply says so. */
+#include <errno.h>
+#include <fcntl.h>
+#include <microhttpd.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "recording/place.h"
+#include "recording/shipping.h"
+#include "serve/routes.h"
+
+struct upload {
+    struct jg_request *request;
+    int64_t offset;
+    int64_t unix_us;          /* from its Start record, if it has that */
+    struct jg_stored *stored; /* NULL for a new recording */
+    int fd;
+};
+
+static bool check_records(struct upload *upload)
+{
+    struct jg_request *request = upload->request;
+    if (request->body.size == 0)
+        return true;
+    struct jg_stretch stretch =
+        jg_stretch_of(request->body.data, request->body.size, upload->offset == 0);
+    if (stretch.stop != JG_RECORD_WHOLE && upload->offset == 0 && stretch.size == 0)
+        return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
+                                 "these bytes do not begin a recording of format %d: nothing was "
+                                 "stored",
+                                 JG_FORMAT_VERSION);
+    if (stretch.stop != JG_RECORD_WHOLE)
+        return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
+                                 "the record at byte %lld is %s: nothing was stored",
+                                 (long long)upload->offset + (long long)stretch.size,
+                                 stretch.stop == JG_RECORD_PARTIAL ? "cut short" : "damaged");
+    if (upload->offset > 0)
+        return true;
+    struct jg_start start = {0};
+    jg_fields_get(stretch.start, jg_start_fields, &start);
+    jg_buffer_free(&start.command);
+    upload->unix_us = start.unix_us;
+    return strcmp(start.id, request->name) == 0 ||
+           jg_request_refuse(request, MHD_HTTP_BAD_REQUEST, "this recording's id is '%s', not '%s'",
+                             start.id, request->name);
+}
+
+static bool check(struct upload *upload)
+{
+    struct jg_request *request = upload->request;
+    const char *type = jg_request_header(request, "Content-Type");
+    if (!type || strcasecmp(type, JG_UPLOAD_TYPE) != 0)
+        return jg_request_refuse(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE,
+                                 "an upload needs Content-Type: " JG_UPLOAD_TYPE);
+    if (!jg_id_is_plain(request->name))
+        return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
+                                 "a recording's id is up to 23 letters, digits, - and _");
+    return jg_request_count(request, "offset", 0, INT64_C(1) << 53, &upload->offset) &&
+           check_records(upload);
+}
+
+static bool refuse_for_disk(const struct upload *upload, int code)
+{
+    bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+    return jg_request_refuse(
+        upload->request, is_full ? MHD_HTTP_INSUFFICIENT_STORAGE : MHD_HTTP_INTERNAL_SERVER_ERROR,
+        "cannot store the recording in %s: %s", upload->request->store->folder, strerror(code));
+}
+
+static bool open_stored(struct upload *upload)
+{
+    struct jg_store *store = upload->request->store;
+    struct jg_stored *stored = jg_store_find(store, upload->request->name);
+    if (stored)
+        jg_store_look_at(store, stored->path);
+    else if (upload->request->body.size > 0 && upload->offset == 0)
+        jg_store_refresh(store);
+    if (!(upload->stored = stored = jg_store_find(store, upload->request->name)))
+        return true;
+    bool writes = stored->is_pushed && upload->request->body.size > 0;
+    upload->fd = open(stored->path, (writes ? O_RDWR | O_NOFOLLOW : O_RDONLY) | O_CLOEXEC);
+    int status = upload->fd < 0   ? -errno
+                 : stored->reader ? 0
+                                  : jg_store_read(store, stored, upload->fd, true);
+    return status == 0 || refuse_for_disk(upload, -status);
+}
+
+/* Bytes come twice when a reply was lost. */
+static bool check_repeated(const struct upload *upload, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        char chunk[16 << 10];
+        size_t wanted = size - done < sizeof chunk ? size - done : sizeof chunk;
+        ssize_t got = pread(upload->fd, chunk, wanted, upload->offset + (int64_t)done);
+        if (got <= 0)
+            return refuse_for_disk(upload, got < 0 ? errno : EIO);
+        if (memcmp(chunk, upload->request->body.data + done, (size_t)got) != 0)
+            return jg_request_refuse(upload->request, MHD_HTTP_CONFLICT,
+                                     "other bytes are stored under this id: nothing was changed");
+        done += (size_t)got;
+    }
+    return true;
+}
+
+/* The name is made of numbers that we format, so that no client chooses a path. */
+static void name_file(const struct upload *upload, struct jg_buffer *path)
+{
+    char fingerprint[24], stamp[32] = "";
+    jg_fingerprint(fingerprint, upload->request->name, strlen(upload->request->name));
+    time_t seconds = jg_max(upload->unix_us, 0) / JG_SECOND;
+    struct tm utc;
+    if (gmtime_r(&seconds, &utc))
+        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &utc);
+    jg_buffer_printf(path, "%s/" JG_PUSHED_PREFIX "%s-%s" JG_RECORDING_SUFFIX,
+                     upload->request->store->folder, stamp, fingerprint);
+}
+
+static bool create(struct upload *upload)
+{
+    struct jg_store *store = upload->request->store;
+    JG_AUTO_BUFFER path = {0};
+    name_file(upload, &path);
+    /* A collector that was killed in its first write leaves a file that shows no id. */
+    const struct jg_stored *remains = jg_store_look_at(store, jg_buffer_text(&path));
+    if (remains && !remains->id[0])
+        unlink(path.data);
+    JG_AUTO_CLOSE fd = open(jg_buffer_text(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return refuse_for_disk(upload, errno);
+    int status = jg_write_all(fd, upload->request->body.data, upload->request->body.size);
+    if (status < 0)
+        unlink(path.data);
+    jg_close(&fd);
+    upload->stored = jg_store_look_at(store, path.data);
+    return upload->stored || refuse_for_disk(upload, status < 0 ? -status : ENOMEM);
+}
+
+static bool append(struct upload *upload, const char *bytes, size_t size)
+{
+    struct jg_stored *stored = upload->stored;
+    lseek(upload->fd, stored->size, SEEK_SET);
+    int status = jg_write_all(upload->fd, bytes, size);
+    if (status < 0)
+        (void)!ftruncate(upload->fd, stored->size);
+    else
+        status = jg_store_read(upload->request->store, stored, upload->fd, true);
+    return status == 0 || refuse_for_disk(upload, -status);
+}
+
+static bool store_body(struct upload *upload)
+{
+    struct jg_request *request = upload->request;
+    const struct jg_stored *stored = upload->stored;
+    int64_t held = stored ? stored->size : 0;
+    if (upload->offset > held)
+        return jg_request_refuse(request, MHD_HTTP_RANGE_NOT_SATISFIABLE,
+                                 "the collector holds %lld bytes: go on from there",
+                                 (long long)held);
+    size_t repeated = (size_t)jg_min(held - upload->offset, (int64_t)request->body.size);
+    size_t fresh = request->body.size - repeated;
+    if (!check_repeated(upload, repeated) || fresh == 0)
+        return request->status == MHD_HTTP_OK;
+    if (stored && stored->has_end)
+        return jg_request_refuse(request, MHD_HTTP_CONFLICT, "this recording has ended");
+    if (stored && !stored->is_pushed)
+        return jg_request_refuse(request, MHD_HTTP_LOCKED,
+                                 "a shorter copy, %s, came by other means and is never written to",
+                                 stored->path);
+    if (!jg_store_make_room(request->store, (int64_t)fresh, stored))
+        return jg_request_refuse(request, MHD_HTTP_INSUFFICIENT_STORAGE,
+                                 "running jobs fill the collector's --max-size of %s, or its %d "
+                                 "files",
+                                 jg_format_size(jg_real(request->store->max_bytes)).text,
+                                 JG_MOST_STORED);
+    return stored ? append(upload, request->body.data + repeated, fresh) : create(upload);
+}
+
+static void add_number(struct jg_request *request, const char *header, int64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%lld", (long long)value);
+    jg_request_add_header(request, header, text);
+}
+
+void jg_answer_upload(struct jg_request *request)
+{
+    struct upload upload = {.request = request, .fd = -1};
+    bool is_open = check(&upload) && open_stored(&upload);
+    bool is_stored = is_open && store_body(&upload);
+    jg_close(&upload.fd);
+    int64_t size = upload.stored ? upload.stored->size : 0;
+    int64_t checksum = upload.stored ? upload.stored->checksum : JG_CHECKSUM_OF_NOTHING;
+    if (is_open) {
+        add_number(request, JG_SIZE_HEADER, size);
+        add_number(request, JG_CHECKSUM_HEADER, checksum);
+    }
+    if (!is_stored)
+        return;
+    jg_json_open(&request->json, NULL, '{');
+    jg_json_integer(&request->json, "size", size);
+    jg_json_integer(&request->json, "adler32", checksum);
+    jg_json_close(&request->json, '}');
+}

@@ -1,0 +1,30 @@
+/* The recordings of the job that is watched: one file, or those that turn up in a folder. */
+#ifndef JG_TOP_FOLLOW_ROSTER_H
+#define JG_TOP_FOLLOW_ROSTER_H
+
+#include "analysis/catalog.h"
+#include "top/follow/source.h"
+
+/* Zero it, then set `path`. */
+struct jg_roster {
+    const char *path; /* NULL for the usual folder */
+    bool is_folder;
+    struct jg_catalog catalog;
+    const struct jg_catalog_entry *entries; /* of the job, in the catalog */
+    struct jg_source **members;             /* one for each of those */
+    size_t count;
+
+    char *anchor; /* the path of a recording by which the job is found again */
+    int64_t folder_changed_us, unsettled_until_us;
+    int64_t serials;
+};
+
+/* Finds new recordings and new bytes. Returns 1 if anything is different, 0, or an error. */
+int jg_roster_look(struct jg_roster *roster, struct jg_error *error);
+/* Reads on until it has caught up, which it returns, or the monotonic deadline has passed. */
+bool jg_roster_read(struct jg_roster *roster, int64_t deadline_us);
+/* The part of the bytes that has been read, from 0 to 1. */
+double jg_roster_progress(const struct jg_roster *roster);
+void jg_roster_free(struct jg_roster *roster);
+
+#endif

@@ -1,0 +1,16 @@
+# `jobgauge top`. Some systems keep the wide headers in a folder of their own, and terminfo in a
+# library of its own.
+find_path(top_include curses.h PATH_SUFFIXES ncursesw)
+add_part(top curses.h ncursesw)
+if(TARGET jobgauge-top)
+  get_filename_component(curses_folder ${top_library} DIRECTORY)
+  find_library(top_terminfo NAMES tinfow tinfo PATHS ${curses_folder} NO_DEFAULT_PATH)
+  if(top_terminfo)
+    target_link_libraries(jobgauge-top PRIVATE ${top_terminfo})
+  endif()
+  if(top_include MATCHES "/ncursesw$")
+    target_include_directories(jobgauge-top SYSTEM PRIVATE ${top_include}/..)
+  endif()
+  target_compile_definitions(jobgauge-top PRIVATE NCURSES_WIDECHAR=1 NCURSES_NOMACROS)
+  target_link_libraries(jobgauge-top PRIVATE jg_collect)
+endif()

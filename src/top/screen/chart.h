@@ -1,0 +1,17 @@
+/* Histories, as areas over time. */
+#ifndef JG_TOP_SCREEN_CHART_H
+#define JG_TOP_SCREEN_CHART_H
+
+#include "top/screen/canvas.h"
+#include "top/snapshot/snapshot.h"
+
+enum {
+    JG_LEAST_CHART_WIDTH = 36,
+    JG_LEAST_CHART_HEIGHT = 4
+};
+
+/* Draws them in reading order, `across` to a row, in rows of equal height. */
+void jg_draw_charts(struct jg_box box, const struct jg_snapshot *snapshot,
+                    const struct jg_chart *charts, int count, int across);
+
+#endif

@@ -1,0 +1,24 @@
+/* Takes over the terminal, and gives it back as it was however the program ends. */
+#ifndef JG_TOP_SCREEN_TERMINAL_H
+#define JG_TOP_SCREEN_TERMINAL_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum {
+    JG_NO_KEY = -1
+};
+
+/* Whether there is one that can be drawn on. It changes nothing there, and sets the locale. */
+int jg_terminal_check(struct jg_error *error);
+int jg_terminal_open(struct jg_error *error);
+/* Waits for a key, a signal, or `fd` unless that is negative. False means that it is time to go. */
+bool jg_terminal_wait(int fd);
+/* One of curses' codes, or JG_NO_KEY. */
+int jg_terminal_key(void);
+void jg_terminal_close(void);
+/* Ends the program by the signal that asked it to go, if one did. */
+void jg_terminal_pass_on_signal(void);
+
+#endif

@@ -1,0 +1,92 @@
+/* All that the screen can show of a job at one moment. It borrows nothing, so that one thread can
+ * draw it while another reads on. Its texts may hold any bytes. */
+#ifndef JG_TOP_SNAPSHOT_SNAPSHOT_H
+#define JG_TOP_SNAPSHOT_SNAPSHOT_H
+
+#include "top/follow/roster.h"
+#include "top/follow/tree.h"
+#include "top/snapshot/sheet.h"
+
+enum {
+    JG_CHART_POINTS = 240,
+    JG_ZOOMS = 5
+};
+
+/* How much of the job's end the charts show. The first is all of it. */
+extern const struct jg_zoom {
+    const char *title;
+    double seconds;
+} jg_zooms[JG_ZOOMS];
+
+struct jg_wish {
+    int zoom;
+    int64_t focus; /* the id of a row of the ranks, or 0 for the whole job */
+};
+
+struct jg_meter {
+    char label[16];
+    char text[64];     /* short, beside the bar */
+    char remark[96];   /* where there is room */
+    double share;      /* of the allocation; NAN for a line of text alone */
+    double peak_share; /* or NAN */
+    bool is_bad_if_full;
+};
+
+struct jg_chart {
+    char title[64];
+    struct jg_label (*format)(double value);
+    double limit;     /* or NAN */
+    double least_top; /* of its scale */
+    bool keeps_peaks; /* rather than means, when it is squeezed */
+    bool is_of_bytes;
+    bool is_minor; /* so it is not in the overview */
+    enum jg_hue {
+        JG_HUE_MEMORY,
+        JG_HUE_CPU,
+        JG_HUE_GPU,
+        JG_HUE_OTHER
+    } hue;
+    float points[JG_CHART_POINTS];
+};
+
+/* A paragraph, after a label which may be empty. */
+struct jg_passage {
+    enum jg_ink label_ink, ink;
+    int indent;
+    char label[48];
+    char text[560];
+};
+
+struct jg_snapshot {
+    enum {
+        JG_SNAPSHOT_JOB,
+        JG_SNAPSHOT_LOADING,
+        JG_SNAPSHOT_WAITING, /* for a recording */
+        JG_SNAPSHOT_FAILED,  /* for good */
+    } kind;
+    char message[600]; /* of any but a job */
+    double progress;   /* of loading */
+
+    struct jg_buffer command, verdict, place, phase; /* texts */
+    enum jg_ink ink;                                 /* of the verdict */
+    bool is_running, is_focused;
+    double seconds;               /* since the first recording began */
+    double from_seconds;          /* where the charts begin */
+    struct jg_buffer alert_times; /* of double: seconds */
+    size_t finding_count, alert_count;
+
+    struct jg_buffer meters,
+        gpu_meters; /* of struct jg_meter; a pair for all GPUs, then for each of a few */
+    struct jg_buffer charts, gpu_charts; /* of struct jg_chart; two for each row of `gpus` */
+    struct jg_sheet processes, gpus, ranks, phases;
+    struct jg_buffer notices, alerts, findings; /* of struct jg_passage */
+};
+
+/* NULL if memory has run out. */
+struct jg_snapshot *jg_snapshot_new(void);
+/* Fills a new snapshot from a roster that has caught up, and updates the tree. */
+void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_roster *roster,
+                      struct jg_live_tree *tree, struct jg_wish wish);
+void jg_snapshot_free(struct jg_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,164 @@
+#include "top/subject.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analysis/digest.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/installation.h"
+#include "collect/procfs.h"
+
+#define LONGEST_GOODBYE_US (3 * JG_SECOND)
+
+enum {
+    POLL_MS = 5
+};
+
+/* `jobgauge run ... &` leaves the watcher's id in $!, so that stands for its job. */
+static bool is_recording_of(const char *path, pid_t pid)
+{
+    struct stat file;
+    if (path[0] != '/' || jg_text_starts(path, "/proc/") || jg_text_starts(path, "/sys/") ||
+        stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+        return false;
+    JG_AUTO_CLOSE fd = jg_open("%s", path);
+    JG_AUTO_DIGEST digest = fd < 0 ? NULL : jg_digest_new();
+    char chunk[4096];
+    struct jg_error ignored;
+    for (size_t total = 0; digest && !digest->start.id[0] && total < JG_LARGEST_PAYLOAD;
+         total += sizeof chunk) {
+        ssize_t got = read(fd, chunk, sizeof chunk);
+        if (got <= 0 || jg_reader_feed(&digest->reader, chunk, (size_t)got, &ignored) < 0)
+            break;
+    }
+    return digest && (digest->start.pid == pid || digest->start.watcher_pid == pid) &&
+           jg_watcher_liveness(&digest->start) == JG_WATCHER_ALIVE;
+}
+
+static void search_files_of(pid_t recorder, pid_t pid, struct jg_buffer *found)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/fd", recorder);
+    DIR *listing = opendir(path);
+    for (struct dirent *entry; listing && found->size == 0 && (entry = readdir(listing));) {
+        ssize_t length = readlinkat(dirfd(listing), entry->d_name, path, sizeof path - 1);
+        path[jg_max(length, 0)] = '\0';
+        if (is_recording_of(path, pid))
+            jg_buffer_add_text(found, path);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+/* However a recording was begun and wherever it lies, its recorder has it open. */
+static void search_recorders(pid_t pid, struct jg_buffer *found)
+{
+    JG_AUTO_BUFFER text = {0};
+    DIR *listing = opendir("/proc");
+    for (struct dirent *entry; listing && found->size == 0 && (entry = readdir(listing));) {
+        pid_t other = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+        struct jg_stat stat;
+        if (other > 0 && jg_read_stat(other, &stat, &text) == 0 &&
+            strcmp(stat.name, JG_RECORDER_NAME) == 0)
+            search_files_of(other, pid, found);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+/* In a session of its own, it goes on sampling while we are suspended. */
+static _Noreturn void become_attacher(char *const *words, int file, int errors, pid_t parent)
+{
+    setsid();
+    signal(SIGTERM, SIG_DFL);
+    if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != parent)
+        _exit(1);
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(null, STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    fcntl(file, F_SETFD, 0);
+    execv(words[0], words);
+    dprintf(STDERR_FILENO, "cannot start %s: %s", words[0], strerror(errno));
+    _exit(1);
+}
+
+static int await_first_bytes(struct jg_top_subject *subject, int errors, struct jg_error *error)
+{
+    for (bool has_ended = false;; poll(NULL, 0, POLL_MS)) {
+        struct stat file;
+        if (fstat(subject->file, &file) == 0 && file.st_size > 0)
+            return 0;
+        if (has_ended)
+            break;
+        has_ended = waitpid(subject->attacher, NULL, WNOHANG) != 0;
+        subject->attacher = has_ended ? 0 : subject->attacher;
+    }
+    char said[sizeof error->text] = "";
+    if (pread(errors, said, sizeof said - 1, 0) <= 0)
+        return jg_refuse(error, "`jobgauge attach` ended without a recording");
+    said[strcspn(said, "\n")] = '\0';
+    return jg_refuse(error, "%s", said + (jg_text_starts(said, "jobgauge: ") ? 10 : 0));
+}
+
+static int attach(struct jg_top_subject *subject, pid_t pid, struct jg_error *error)
+{
+    char folder[PATH_MAX], program[PATH_MAX + sizeof "/jobgauge"], number[16];
+    int status = jg_installation_folder(folder);
+    if (status < 0)
+        return jg_fail(error, -status, "top cannot find this command in /proc");
+    snprintf(program, sizeof program, "%s/jobgauge", folder);
+    snprintf(number, sizeof number, "%d", pid);
+
+    /* A file without a name cannot be left behind. */
+    subject->file = jg_fd_above_stdio(memfd_create("jobgauge-top", MFD_CLOEXEC));
+    JG_AUTO_CLOSE errors = jg_fd_above_stdio(memfd_create("jobgauge-errors", MFD_CLOEXEC));
+    jg_buffer_printf(&subject->path, "/proc/self/fd/%d", subject->file);
+    if (subject->file < 0 || errors < 0 || subject->path.failed)
+        return jg_fail(error, errno, "cannot make a temporary recording");
+    char *const words[] = {program, "attach",           "--quiet", "--overwrite",
+                           "-o",    subject->path.data, number,    NULL};
+    pid_t parent = getpid(), child = fork();
+    if (child < 0)
+        return jg_fail(error, errno, "cannot start %s", program);
+    if (child == 0)
+        become_attacher(words, subject->file, errors, parent);
+    subject->attacher = child;
+    return await_first_bytes(subject, errors, error);
+}
+
+int jg_top_subject_open(struct jg_top_subject *subject, pid_t pid, struct jg_error *error)
+{
+    *subject = (struct jg_top_subject){.file = -1};
+    search_recorders(pid, &subject->path);
+    return subject->path.size > 0 ? 0 : attach(subject, pid, error);
+}
+
+void jg_top_subject_close(struct jg_top_subject *subject)
+{
+    int64_t deadline_us = jg_now_us() + LONGEST_GOODBYE_US;
+    if (subject->attacher > 0)
+        kill(subject->attacher, SIGTERM);
+    while (subject->attacher > 0 && waitpid(subject->attacher, NULL, WNOHANG) == 0) {
+        if (jg_now_us() > deadline_us) {
+            kill(-subject->attacher, SIGKILL);
+            break;
+        }
+        poll(NULL, 0, POLL_MS);
+    }
+    jg_close(&subject->file);
+    jg_buffer_free(&subject->path);
+}

@@ -1,0 +1,20 @@
+/* The recording of a process that `--pid` names: the one being made of it, or else one of our own.
+ */
+#ifndef JG_TOP_SUBJECT_H
+#define JG_TOP_SUBJECT_H
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct jg_top_subject {
+    struct jg_buffer path;
+    pid_t attacher; /* our `jobgauge attach`, or 0 */
+    int file;       /* that it writes, which has no name; or -1 */
+};
+
+/* Call it on the main thread, whose death ends the attacher. Close it even after a failure. */
+int jg_top_subject_open(struct jg_top_subject *subject, pid_t pid, struct jg_error *error);
+void jg_top_subject_close(struct jg_top_subject *subject);
+
+#endif

@@ -1,0 +1,28 @@
+/* The few alerts and phases of a recording that become metrics, small enough for a collector to
+ * keep of thousands. Zeroed, it is empty. */
+#ifndef JG_VIEWS_HIGHLIGHTS_H
+#define JG_VIEWS_HIGHLIGHTS_H
+
+#include "recording/phases.h"
+
+struct jg_latest_alert {
+    char name[32];
+    char level[16];
+    int64_t time_us;
+};
+
+struct jg_phase_total {
+    char name[JG_PHASE_TEXT_BYTES];
+    int64_t count, wall_ns;
+};
+
+struct jg_highlights {
+    struct jg_buffer alerts; /* of struct jg_latest_alert */
+    struct jg_buffer phases; /* of struct jg_phase_total */
+};
+
+/* Ignores records of other types. */
+void jg_highlights_add(struct jg_highlights *highlights, const struct jg_record *record);
+void jg_highlights_free(struct jg_highlights *highlights);
+
+#endif

@@ -1,0 +1,84 @@
+#include "views/page/charts.h"
+
+#include "base/clock.h"
+#include "views/page/numbers.h"
+
+/* Replaces `values` with one for each window that has a sample. Returns whether any is known. */
+static bool list_values(struct jg_buffer *values, const struct jg_timeline *timeline,
+                        const struct jg_curve *curve, double (*take)(const struct jg_cell *))
+{
+    bool is_known = false;
+    const struct jg_cell *cell = curve->cells;
+    jg_buffer_clear(values);
+    JG_EACH_ITEM (window, &timeline->windows, const struct jg_window) {
+        double value = take(cell++);
+        is_known |= !isnan(value);
+        if (jg_known(window->last_us))
+            jg_buffer_add(values, &value, sizeof value);
+    }
+    return is_known;
+}
+
+static void put_values(struct jg_json *json, const char *key, const struct jg_buffer *values,
+                       int digits)
+{
+    json->out->failed |= values->failed;
+    jg_page_put_numbers(json, key, JG_ITEMS(values, double), JG_ITEM_COUNT(values, double), digits);
+}
+
+static bool has_spread(const struct jg_timeline *timeline, const struct jg_curve *curve)
+{
+    for (size_t i = 0; i < JG_ITEM_COUNT(&timeline->windows, struct jg_window); i++) {
+        if (curve->cells[i].low < curve->cells[i].high)
+            return true;
+    }
+    return false;
+}
+
+static void put_curve(struct jg_json *json, const struct jg_timeline *timeline,
+                      const struct jg_curve *curve)
+{
+    JG_AUTO_BUFFER values = {0};
+    if (!list_values(&values, timeline, curve, jg_cell_mean))
+        return;
+    jg_json_open(json, NULL, '{');
+    jg_json_string(json, "device", curve->series.device);
+    jg_json_string(json, "name", curve->series.name);
+    put_values(json, "mean", &values, curve->drawn->digits);
+    if (curve->drawn->has_extremes && has_spread(timeline, curve)) {
+        list_values(&values, timeline, curve, jg_cell_low);
+        put_values(json, "low", &values, curve->drawn->digits);
+        list_values(&values, timeline, curve, jg_cell_high);
+        put_values(json, "high", &values, curve->drawn->digits);
+    }
+    jg_json_close(json, '}');
+}
+
+void jg_page_put_charts(struct jg_json *json, struct jg_timeline *timeline)
+{
+    const struct jg_allocation *allocation = &timeline->allocation;
+    jg_json_open(json, "charts", '{');
+    jg_json_number(json, "memory_limit", jg_real(allocation->memory_bytes));
+    jg_json_bool(json, "limit_is_the_machine", allocation->memory_kind == JG_LIMIT_MACHINE);
+    jg_json_number(json, "cores", jg_real(allocation->centicores) / 100);
+    jg_json_open(json, "gpus", '[');
+    JG_EACH_ITEM (gpu, &timeline->gpus, const struct jg_gpu_record) {
+        jg_json_open(json, NULL, '{');
+        jg_json_string(json, "device", gpu->device);
+        jg_json_name(json, "name", gpu->name);
+        jg_json_close(json, '}');
+    }
+    jg_json_close(json, ']');
+    jg_json_open(json, "times", '[');
+    JG_EACH_ITEM (window, &timeline->windows, const struct jg_window) {
+        if (jg_known(window->last_us))
+            jg_json_number(json, NULL, jg_seconds(window->last_us));
+    }
+    jg_json_close(json, ']');
+    jg_json_open(json, "series", '[');
+    JG_EACH_ITEM (curve, &timeline->curves, const struct jg_curve)
+        put_curve(json, timeline, curve);
+    jg_json_close(json, ']');
+    jg_bands_put(json, &timeline->bands);
+    jg_json_close(json, '}');
+}

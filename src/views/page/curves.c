@@ -1,0 +1,126 @@
+#include "views/page/curves.h"
+
+#include <stdlib.h>
+
+#include "views/spikes.h"
+
+#define NO_PEAK JG_METRIC_COUNT
+#define LEAST_SECONDS 1e-6
+
+static const struct jg_drawn own_gauge = {JG_OWN_GAUGE, JG_METRIC_COUNT, 6, true, NO_PEAK};
+static const struct jg_drawn table[] = {
+    {JG_TREE, JG_MEMORY, 6, true, JG_MEMORY_PEAK},
+    {JG_TREE, JG_SWAP, 4, true, NO_PEAK},
+    {JG_TREE, JG_CPU_CORES, 3, true, NO_PEAK},
+    {JG_TREE, JG_PROCESSES, 4, false, NO_PEAK},
+    {JG_TREE, JG_THREADS, 4, false, NO_PEAK},
+    {JG_TREE, JG_DISK_READ, 3, true, NO_PEAK},
+    {JG_TREE, JG_DISK_WRITTEN, 3, true, NO_PEAK},
+    {JG_TREE, JG_IO_READ, 3, true, NO_PEAK},
+    {JG_TREE, JG_IO_WRITTEN, 3, true, NO_PEAK},
+    {JG_ALLOCATION, JG_MEMORY, 4, true, NO_PEAK},
+    {JG_ALLOCATION, JG_MEMORY_LIMIT, 6, false, NO_PEAK},
+    {JG_GPU, JG_GPU_JOB_UTIL, 2, true, NO_PEAK},
+    {JG_GPU, JG_GPU_UTIL, 2, true, NO_PEAK},
+    {JG_GPU, JG_GPU_SM_OCCUPANCY, 2, true, NO_PEAK},
+    {JG_GPU, JG_GPU_TENSOR_ACTIVE, 2, false, NO_PEAK},
+    {JG_GPU, JG_GPU_THROTTLED, 2, false, NO_PEAK},
+    {JG_GPU, JG_GPU_JOB_MEMORY, 4, true, NO_PEAK},
+    {JG_GPU, JG_MEMORY, 4, true, NO_PEAK},
+    {JG_GPU, JG_MEMORY_TOTAL, 6, false, NO_PEAK},
+    {JG_GPU, JG_ALLOCATOR_ALLOCATED, 4, true, JG_ALLOCATOR_PEAK},
+    {JG_GPU, JG_ALLOCATOR_RESERVED, 4, false, NO_PEAK},
+    {JG_GPU, JG_GPU_POWER, 3, true, NO_PEAK},
+    {JG_GPU, JG_GPU_POWER_LIMIT, 4, false, NO_PEAK},
+    {JG_GPU, JG_GPU_TEMPERATURE, 3, false, NO_PEAK},
+    {JG_GPU, JG_GPU_SM_CLOCK, 4, false, NO_PEAK},
+};
+
+const struct jg_drawn *jg_drawn_find(const struct jg_series *series)
+{
+    if (series->scope == JG_OWN_GAUGE)
+        return &own_gauge;
+    /* A framework may name a device that no driver has told us of. */
+    enum jg_scope scope = series->scope == JG_SCOPE_COUNT ? JG_GPU : series->scope;
+    for (size_t i = 0; i < JG_COUNT(table); i++) {
+        if (table[i].scope == scope && table[i].metric == series->metric)
+            return &table[i];
+    }
+    return NULL;
+}
+
+bool jg_curve_init(struct jg_curve *curve, const struct jg_series *series, int index,
+                   size_t windows)
+{
+    *curve = (struct jg_curve){.drawn = jg_drawn_find(series),
+                               .series = *series,
+                               .index = index,
+                               .peak_index = -1,
+                               .factor = series->multiplier ? jg_series_scale(series, 1) : 0,
+                               .previous = {series->kind == JG_COUNTER ? NAN : 0, NAN},
+                               .cells = calloc(windows, sizeof(struct jg_cell))};
+    for (size_t i = 0; i < windows && curve->cells; i++)
+        curve->cells[i] = (struct jg_cell){.low = INFINITY, .high = -INFINITY};
+    return curve->cells != NULL;
+}
+
+static double value_of(const struct jg_series *series, const struct jg_sample *sample, int index)
+{
+    return index < sample->count ? jg_series_scale(series, sample->readings[index].value) : NAN;
+}
+
+/* An extreme that is NAN changes nothing. */
+static inline void add_to(struct jg_cell *cell, double value, double low, double high,
+                          double seconds)
+{
+    cell->low = low < cell->low ? low : cell->low;
+    cell->high = high > cell->high ? high : cell->high;
+    cell->area += value * seconds;
+    cell->seconds += seconds;
+}
+
+static void add_rate(struct jg_curve *curve, const struct jg_tick *tick)
+{
+    double *previous = &curve->previous[tick->stream];
+    double value = value_of(&curve->series, tick->sample, curve->index);
+    if (tick->seconds <= 0 && !isnan(*previous))
+        return;
+    double rate = (value - *previous) / tick->seconds;
+    *previous = value;
+    if (rate >= 0)
+        add_to(&curve->cells[tick->window], rate, rate, rate, tick->seconds);
+}
+
+static void add_peak(struct jg_curve *curve, const struct jg_tick *tick, double level)
+{
+    double *previous = &curve->previous[tick->stream];
+    double peak = value_of(&tick->series[curve->peak_index], tick->sample, curve->peak_index);
+    if (peak > *previous) {
+        if (!jg_peak_is_late_correction(peak, *previous, level))
+            curve->peak_window = tick->window;
+        add_to(&curve->cells[curve->peak_window], 0, NAN, peak, 0);
+    }
+    *previous = jg_larger(*previous, peak);
+}
+
+static inline double scaled(const struct jg_curve *curve, int64_t stored)
+{
+    return curve->factor != 0 ? (double)stored * curve->factor
+                              : jg_series_scale(&curve->series, stored);
+}
+
+void jg_curves_add(struct jg_buffer *curves, const struct jg_tick *tick)
+{
+    double seconds = jg_larger(tick->seconds, LEAST_SECONDS);
+    JG_EACH_ITEM (curve, curves, struct jg_curve) {
+        const struct jg_reading *reading = &tick->sample->readings[curve->index];
+        if (curve->series.kind == JG_COUNTER) {
+            add_rate(curve, tick);
+        } else if (curve->index < tick->sample->count && jg_known(reading->value)) {
+            add_to(&curve->cells[tick->window], scaled(curve, reading->value),
+                   scaled(curve, reading->low), scaled(curve, reading->high), seconds);
+            if (curve->peak_index >= 0)
+                add_peak(curve, tick, scaled(curve, reading->value));
+        }
+    }
+}

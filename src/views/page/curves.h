@@ -1,0 +1,70 @@
+/* The series that a page draws, each as its lowest, mean and highest value in every window. */
+#ifndef JG_VIEWS_PAGE_CURVES_H
+#define JG_VIEWS_PAGE_CURVES_H
+
+#include "recording/reader.h"
+
+struct jg_drawn {
+    enum jg_scope scope;
+    enum jg_metric metric;
+    int digits;
+    bool has_extremes;          /* else the page has only its mean */
+    enum jg_metric peak_metric; /* that knows of spikes between samples, or JG_METRIC_COUNT */
+};
+/* NULL if the page leaves this series out. */
+const struct jg_drawn *jg_drawn_find(const struct jg_series *series);
+
+struct jg_cell {
+    double low, high, area;
+    double seconds; /* 0 if the series was unknown throughout */
+};
+
+/* The flight recorder's ticks overlap the samples, so each has its own past. */
+enum jg_stream {
+    JG_SAMPLE_STREAM,
+    JG_DETAIL_STREAM,
+    JG_STREAMS
+};
+
+/* A counter is drawn as its rate. */
+struct jg_curve {
+    const struct jg_drawn *drawn;
+    struct jg_series series;
+    int index, peak_index;       /* among the recording's series; the second may be -1 */
+    double factor;               /* from stored values to the unit; 0 for doubles */
+    double previous[JG_STREAMS]; /* of the counter, or of the peak */
+    size_t peak_window;          /* in which the peak last rose */
+    struct jg_cell *cells;       /* owned; one for each window */
+};
+
+/* Returns false without memory. */
+bool jg_curve_init(struct jg_curve *curve, const struct jg_series *series, int index,
+                   size_t windows);
+
+struct jg_tick {
+    const struct jg_series *series; /* all of the recording's */
+    const struct jg_sample *sample;
+    enum jg_stream stream;
+    size_t window;
+    double seconds; /* that it stands for: since the one before */
+};
+void jg_curves_add(struct jg_buffer *curves, const struct jg_tick *tick);
+
+static inline double jg_cell_mean(const struct jg_cell *cell)
+{
+    return cell->seconds > 0
+               ? jg_smaller(jg_larger(cell->area / cell->seconds, cell->low), cell->high)
+               : NAN;
+}
+
+static inline double jg_cell_low(const struct jg_cell *cell)
+{
+    return cell->seconds > 0 ? cell->low : NAN;
+}
+
+static inline double jg_cell_high(const struct jg_cell *cell)
+{
+    return cell->seconds > 0 ? cell->high : NAN;
+}
+
+#endif

@@ -1,0 +1,44 @@
+#include "views/page/windows.h"
+
+#include "base/clock.h"
+#include "base/number.h"
+
+#define FINEST_US (100 * JG_MILLISECOND)
+
+static int64_t time_to_next(const struct jg_moments *moments, int64_t time_us)
+{
+    int64_t nearest_us = INT64_MAX;
+    for (size_t i = 0; i < moments->count; i++) {
+        if (moments->times_us[i] > time_us)
+            nearest_us = jg_min(nearest_us, moments->times_us[i] - time_us);
+    }
+    return nearest_us;
+}
+
+void jg_windows_cut(struct jg_buffer *windows, int64_t span_us, int64_t count,
+                    const struct jg_moments *moments)
+{
+    /* Narrowing from an hour to FINEST_US takes 11 times `gentleness` windows: a fifth of all. */
+    int64_t gentleness = jg_max(count / 55, 2);
+    int64_t even_count = jg_max(count - count * (int64_t)moments->count / 5, 1);
+    int64_t widest_us = span_us / even_count + 1;
+    int64_t time_us = 0;
+    do {
+        time_us +=
+            jg_min(widest_us, jg_max(time_to_next(moments, time_us) / gentleness, FINEST_US));
+        jg_buffer_add(windows, &(struct jg_window){time_us, JG_UNKNOWN}, sizeof(struct jg_window));
+    } while (time_us < span_us);
+}
+
+size_t jg_windows_find(const struct jg_buffer *windows, int64_t time_us)
+{
+    size_t low = 0, high = JG_ITEM_COUNT(windows, struct jg_window) - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (JG_ITEMS(windows, struct jg_window)[middle].end_us < time_us)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,30 @@
+/* Cuts a recording's time into windows, each of which becomes one point of a chart. */
+#ifndef JG_VIEWS_PAGE_WINDOWS_H
+#define JG_VIEWS_PAGE_WINDOWS_H
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+enum {
+    JG_MOST_MOMENTS = 3
+};
+
+/* Windows narrow towards each of these times, since what led up to them explains the most. */
+struct jg_moments {
+    size_t count;
+    int64_t times_us[JG_MOST_MOMENTS]; /* in any order */
+};
+
+struct jg_window {
+    int64_t end_us;
+    int64_t last_us; /* of the samples in it; JG_UNKNOWN while there is none */
+};
+
+/* Appends about `count` of struct jg_window, and at least one. */
+void jg_windows_cut(struct jg_buffer *windows, int64_t span_us, int64_t count,
+                    const struct jg_moments *moments);
+/* The index of the one that holds this time. The last holds all that is later. */
+size_t jg_windows_find(const struct jg_buffer *windows, int64_t time_us);
+
+#endif

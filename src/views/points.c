@@ -1,0 +1,250 @@
+#include "views/points.h"
+
+#include <inttypes.h>
+
+#include "analysis/identity.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+/* What bounds the series of one recording, however many names its job makes up. */
+enum {
+    MOST_OWN_GAUGES = 64,
+    LONGEST_TAG = 512,
+};
+
+const char *const jg_tag_names[] = {
+    [JG_TAG_CGROUP] = "cgroup", [JG_TAG_COMMAND] = "command", [JG_TAG_DEVICE] = "device",
+    [JG_TAG_HOST] = "host",     [JG_TAG_JOB_ID] = "job_id",   [JG_TAG_LEVEL] = "level",
+    [JG_TAG_MODEL] = "model",   [JG_TAG_NAME] = "name",       [JG_TAG_PARENT] = "parent",
+    [JG_TAG_PHASE] = "phase",   [JG_TAG_RANK] = "rank",       [JG_TAG_RECORDING] = "recording",
+    [JG_TAG_STATE] = "state",   [JG_TAG_UUID] = "uuid",
+};
+
+struct walk {
+    const struct jg_exposed *recording;
+    const struct jg_point_taker *taker;
+    struct jg_point own, shared; /* with the tags that all of either kind have */
+    struct jg_buffer texts[JG_TAG_COUNT];
+    struct jg_buffer thing;
+};
+
+/* The text stands until the next one for the same tag. */
+static void tag(struct walk *walk, struct jg_point *point, enum jg_tag which, const char *text)
+{
+    struct jg_buffer *printable = &walk->texts[which];
+    jg_buffer_clear(printable);
+    jg_text_add_printable(printable, text, LONGEST_TAG);
+    point->tags[which] = printable->size > 0 ? printable->data : NULL;
+}
+
+/* Of the names that a job makes up, no two may read alike once they are printable. */
+static void tag_own_name(struct walk *walk, struct jg_point *point, enum jg_tag which,
+                         const char *name)
+{
+    JG_AUTO_BUFFER distinct = {0};
+    for (const char *at = name; *at; at++) {
+        if (at[0] == '\\' && at[1] && strchr("ntx", at[1]))
+            jg_buffer_add_text(&distinct, "\\x5c");
+        else
+            jg_buffer_add_byte(&distinct, *at);
+    }
+    tag(walk, point, which, jg_buffer_text(&distinct));
+}
+
+static void give(const struct walk *walk, struct jg_point point, int family, double value)
+{
+    point.family = family;
+    point.value = value;
+    if (isfinite(value))
+        walk->taker->take(walk->taker->context, &point);
+}
+
+static bool claim(struct walk *walk, const char *kind, const char *identity)
+{
+    const char *job = walk->shared.tags[JG_TAG_JOB_ID];
+    jg_buffer_clear(&walk->thing);
+    jg_buffer_printf(&walk->thing, "%s\n%s\n%s\n%s", job ? job : "", walk->recording->start->host,
+                     kind, identity);
+    return walk->taker->claim(walk->taker->context, jg_buffer_text(&walk->thing));
+}
+
+/* Otherwise the limit is held against this recording's processes alone. */
+static bool shares_allocation(const struct jg_allocation *allocation)
+{
+    return allocation->memory_kind == JG_LIMIT_ENFORCED ||
+           allocation->memory_kind == JG_LIMIT_MACHINE || allocation->owns_cgroup == 1;
+}
+
+/* Each of these three sets the tags, and returns whether this recording is the one to speak. */
+static bool place_on_node(struct walk *walk, struct jg_point *point, enum jg_scope scope)
+{
+    const struct jg_allocation *allocation = walk->recording->allocation;
+    *point = walk->own;
+    if (scope == JG_TREE || scope == JG_RECORDER ||
+        (scope == JG_ALLOCATION && !shares_allocation(allocation)))
+        return true;
+    *point = walk->shared;
+    if (scope == JG_CGROUP)
+        tag(walk, point, JG_TAG_CGROUP, allocation->cgroup);
+    return claim(walk, jg_scope_names[scope], scope == JG_HOST ? "" : allocation->cgroup);
+}
+
+static bool place_on_gpu(struct walk *walk, struct jg_point *point, const char *device,
+                         bool is_part)
+{
+    const struct jg_gpu_record *found = NULL;
+    JG_EACH_ITEM (gpu, walk->recording->gpus, const struct jg_gpu_record)
+        found = strcmp(gpu->device, device) == 0 ? gpu : found;
+    /* With no driver, all that we know of a device comes from the job's own allocator. */
+    bool is_own = is_part || !found;
+    *point = is_own ? walk->own : walk->shared;
+    tag(walk, point, JG_TAG_DEVICE, device);
+    tag(walk, point, JG_TAG_UUID, found ? found->uuid : "");
+    return is_own || claim(walk, "gpu", found->uuid[0] ? found->uuid : device);
+}
+
+static bool is_jobs_part(const struct jg_series *series)
+{
+    return jg_text_starts(series->name, "allocator_") || jg_text_starts(series->name, "gpu_job_");
+}
+
+static bool place(struct walk *walk, struct jg_point *point, const struct jg_series *series)
+{
+    if (series->scope == JG_OWN_GAUGE) {
+        *point = walk->own;
+        tag_own_name(walk, point, JG_TAG_NAME, series->name);
+        return true;
+    }
+    if (series->scope != JG_GPU && series->scope != JG_SCOPE_COUNT)
+        return place_on_node(walk, point, series->scope);
+    return place_on_gpu(walk, point, series->device, is_jobs_part(series));
+}
+
+static bool share_a_place(const struct jg_series *a, const struct jg_series *b)
+{
+    return a->scope != JG_OWN_GAUGE && is_jobs_part(a) == is_jobs_part(b) &&
+           strcmp(a->device, b->device) == 0;
+}
+
+static void give_series(struct walk *walk, bool is_running)
+{
+    const struct jg_reader *reader = walk->recording->reader;
+    const struct jg_series *placed = NULL;
+    struct jg_point point = {0};
+    bool speaks = false;
+    for (int i = 0, own_gauges = 0; i < reader->series_count; i++) {
+        const struct jg_series *series = &reader->series[i];
+        own_gauges += series->scope == JG_OWN_GAUGE;
+        int family = jg_reader_has(reader, i) ? jg_family_of(series) : -1;
+        if (family < 0 || (!is_running && series->kind == JG_GAUGE) ||
+            (series->scope == JG_OWN_GAUGE && own_gauges > MOST_OWN_GAUGES))
+            continue;
+        if (!placed || !share_a_place(placed, series))
+            speaks = place(walk, &point, placed = series);
+        double value =
+            jg_series_scale(series, reader->sample.readings[i].value) * jg_family(family)->factor;
+        if (speaks && isfinite(value)) {
+            give(walk, point, family, value);
+            point.is_like_previous = true;
+        }
+    }
+}
+
+/* The program and its script or module. Later words may hold secrets, and many can read a label. */
+static void tag_command(struct walk *walk, struct jg_point *point)
+{
+    JG_AUTO_BUFFER words = {0};
+    int count = 0;
+    JG_EACH_STRING (word, &walk->recording->start->command) {
+        bool is_module_flag = count == 1 && strcmp(word, "-m") == 0;
+        if (count == 2 || (count == 1 && !is_module_flag && (word[0] == '-' || strchr(word, '='))))
+            break;
+        const char *slash = strrchr(word, '/');
+        jg_buffer_printf(&words, "%s%.64s", words.size > 0 ? " " : "", slash ? slash + 1 : word);
+        count += !is_module_flag;
+    }
+    tag(walk, point, JG_TAG_COMMAND, jg_buffer_text(&words));
+}
+
+static double time_of_day(const struct jg_exposed *recording, int64_t time_us)
+{
+    return jg_seconds(recording->start->unix_us) + jg_seconds(time_us);
+}
+
+static void give_facts(struct walk *walk)
+{
+    const struct jg_exposed *recording = walk->recording;
+    struct jg_point point = walk->own;
+    tag_command(walk, &point);
+    give(walk, point, JG_FAMILY_INFO, 1);
+    point = walk->own;
+    point.tags[JG_TAG_STATE] = jg_outcome_names[recording->state];
+    give(walk, point, JG_FAMILY_STATE, 1);
+    give(walk, walk->own, JG_FAMILY_STARTED, time_of_day(recording, 0));
+    give(walk, walk->own, JG_FAMILY_SAMPLED,
+         time_of_day(recording, recording->reader->sample.time_us));
+    if (recording->state != JG_OUTCOME_RUNNING)
+        return;
+    give(walk, walk->own, JG_FAMILY_DEADLINE, jg_seconds(recording->allocation->ends_unix_us));
+    if (place_on_node(walk, &point, JG_ALLOCATION))
+        give(walk, point, JG_FAMILY_CORES, jg_real(recording->allocation->centicores) / 100);
+    JG_EACH_ITEM (gpu, recording->gpus, const struct jg_gpu_record) {
+        if (!place_on_gpu(walk, &point, gpu->device, false))
+            continue;
+        tag(walk, &point, JG_TAG_MODEL, gpu->name);
+        give(walk, point, JG_FAMILY_GPU_INFO, 1);
+    }
+}
+
+static void give_highlights(struct walk *walk)
+{
+    const struct jg_highlights *highlights = walk->recording->highlights;
+    JG_EACH_ITEM (alert, &highlights->alerts, const struct jg_latest_alert) {
+        struct jg_point point = walk->own;
+        tag(walk, &point, JG_TAG_NAME, alert->name);
+        tag(walk, &point, JG_TAG_LEVEL, alert->level);
+        give(walk, point, JG_FAMILY_ALERT, time_of_day(walk->recording, alert->time_us));
+    }
+    JG_EACH_ITEM (phase, &highlights->phases, const struct jg_phase_total) {
+        struct jg_point point = walk->own;
+        tag_own_name(walk, &point, JG_TAG_PHASE, phase->name);
+        give(walk, point, JG_FAMILY_PHASE_SECONDS, jg_real(phase->wall_ns) / 1e9);
+        give(walk, point, JG_FAMILY_PHASE_CALLS, jg_real(phase->count));
+    }
+}
+
+/* People look for the scheduler's id, so all the launches of one job share it. */
+static void tag_job(struct walk *walk)
+{
+    const struct jg_allocation *allocation = walk->recording->allocation;
+    JG_AUTO_BUFFER job = {0};
+    if (allocation->job_id[0] && !allocation->name[0])
+        jg_buffer_add_text(&job, allocation->job_id);
+    else
+        jg_job_key(&job, walk->recording->start, allocation);
+    tag(walk, &walk->shared, JG_TAG_JOB_ID, jg_buffer_text(&job));
+}
+
+void jg_points_of(const struct jg_exposed *recording, const struct jg_point_taker *taker)
+{
+    if (!recording->start->id[0])
+        return;
+    struct walk walk = {.recording = recording, .taker = taker};
+    tag_job(&walk);
+    tag(&walk, &walk.shared, JG_TAG_HOST, recording->start->host);
+    /* Counters start with their recording, so a series cannot pass from one to another. */
+    tag(&walk, &walk.shared, JG_TAG_RECORDING, recording->start->id);
+    walk.own = walk.shared;
+    JG_AUTO_BUFFER rank = {0};
+    if (jg_known(recording->allocation->rank))
+        jg_buffer_printf(&rank, "%" PRId64, recording->allocation->rank);
+    walk.own.tags[JG_TAG_RANK] = rank.data;
+    tag(&walk, &walk.own, JG_TAG_PARENT, recording->start->enclosing_id);
+
+    give_facts(&walk);
+    give_series(&walk, recording->state == JG_OUTCOME_RUNNING);
+    give_highlights(&walk);
+    for (int i = 0; i < JG_TAG_COUNT; i++)
+        jg_buffer_free(&walk.texts[i]);
+    jg_buffer_free(&walk.thing);
+}

@@ -1,0 +1,11 @@
+/* The table of metrics, for people and for programs. */
+#ifndef JG_VIEWS_REFERENCE_H
+#define JG_VIEWS_REFERENCE_H
+
+#include "base/json.h"
+
+/* In Markdown, as docs/metrics.md has it. */
+void jg_view_metrics_table(struct jg_buffer *out);
+void jg_view_metrics_json(struct jg_json *json);
+
+#endif

@@ -1,0 +1,51 @@
+#include "views/report.h"
+
+#include <errno.h>
+
+#include "analysis/job.h"
+#include "views/json.h"
+#include "views/page/data.h"
+#include "views/page/page.h"
+
+typedef int view(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error);
+
+static int report(view *show, struct jg_buffer *out, const char *const *paths, size_t count,
+                  struct jg_error *error)
+{
+    JG_AUTO_CATALOG catalog = {0};
+    int status = count > 0 ? 0 : jg_refuse(error, "there are no recordings");
+    for (size_t i = 0; i < count && status == 0; i++)
+        status = jg_catalog_add(&catalog, paths[i], JG_LATEST_JOB, error);
+    if (status < 0)
+        return status;
+    jg_catalog_group(&catalog);
+    const struct jg_catalog_entry *entries = jg_catalog_latest_job(&catalog, &count);
+    JG_AUTO_JOB job;
+    status = jg_job_read(&job, entries, count, error);
+    return status < 0 ? status : show(out, &job.summary, error);
+}
+
+static int show_json(struct jg_buffer *out, const struct jg_summary *summary,
+                     struct jg_error *error)
+{
+    jg_view_json(&(struct jg_json){.out = out}, summary);
+    return out->failed ? jg_fail(error, ENOMEM, "cannot read %s", summary->path) : 0;
+}
+
+int jg_report_json(struct jg_buffer *out, const char *const *paths, size_t count,
+                   struct jg_error *error)
+{
+    return report(show_json, out, paths, count, error);
+}
+
+int jg_report_page(struct jg_buffer *out, const char *const *paths, size_t count,
+                   struct jg_error *error)
+{
+    return report(jg_page_of_job, out, paths, count, error);
+}
+
+int jg_report_page_data(struct jg_buffer *out, const char *const *paths, size_t count,
+                        struct jg_error *error)
+{
+    return report(jg_page_data, out, paths, count, error);
+}

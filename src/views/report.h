@@ -1,0 +1,13 @@
+/* `report` for callers that have only paths. */
+#ifndef JG_VIEWS_REPORT_H
+#define JG_VIEWS_REPORT_H
+
+#include "base/buffer.h"
+
+/* Each appends a view of the latest job among these files and folders. */
+typedef int jg_report(struct jg_buffer *out, const char *const *paths, size_t count,
+                      struct jg_error *error);
+jg_report jg_report_json; /* on one line */
+jg_report jg_report_page, jg_report_page_data;
+
+#endif

@@ -1,0 +1,22 @@
+/* Recordings as one Chrome trace, for Perfetto, streamed. */
+#ifndef JG_VIEWS_TRACE_TRACE_H
+#define JG_VIEWS_TRACE_TRACE_H
+
+#include "recording/reader.h"
+
+struct jg_trace {
+    int fd;
+    int64_t started_us; /* the time of day at the trace's time 0, or JG_UNKNOWN */
+    int write_errno;
+
+    int64_t recordings, overlapping;
+    bool is_begun, has_event;
+};
+
+/* Writes the events of a file, and says what it had to leave out. */
+int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *damage,
+                 struct jg_error *error);
+/* Writes nothing if no file could be read. */
+int jg_trace_finish(struct jg_trace *trace, struct jg_error *error);
+
+#endif

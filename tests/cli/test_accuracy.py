@@ -1,0 +1,207 @@
+"""With default options, peak memory is within 5% of the truth and CPU time within 2%."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from harness import (
+    JOBGAUGE,
+    MIB,
+    RUN,
+    SHAPE,
+    as_nobody,
+    report,
+    samples_so_far,
+    started,
+    state_of,
+    track,
+    wait_until,
+)
+
+SIZE = 384
+
+
+def shapes(kind):
+    return subprocess.check_output([SHAPE, kind], text=True).split()
+
+
+def told_seconds(output):
+    return sum(int(line.split()[1]) for line in output.splitlines()) / 1e6
+
+
+# Some of these peaks need samples on time, and one the machine's count of shared memory.
+@pytest.mark.alone
+@pytest.mark.parametrize("shape", shapes("--memory"))
+def test_peak_and_cpu(shape):
+    found, output = track(SHAPE, shape, str(SIZE))
+    assert found["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+    assert found["cpu"]["seconds"] == pytest.approx(told_seconds(output), rel=0.02)
+
+
+# Children that nobody waits for count up to their last sample, which must be on time.
+@pytest.mark.parametrize(
+    "shape",
+    [pytest.param(x, marks=[pytest.mark.alone] * ("ignored" in x)) for x in shapes("--cpu")],
+)
+def test_cpu(shape):
+    found, output = track(SHAPE, shape, "0")
+    assert found["cpu"]["seconds"] == pytest.approx(told_seconds(output), rel=0.02)
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("shape", ["copy_on_write", "shared_in_slices", "undumpable_workers"])
+def test_needs_no_privilege(shape):
+    assert as_nobody("run", "--", SHAPE, shape, str(SIZE)).returncode == 0
+    assert report()["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+
+
+@pytest.mark.parametrize("shape", ["spike", "spike_in_child", "one_after_another"])
+def test_a_spike_that_no_sample_saw_counts_and_is_explained(shape):
+    found, _ = track(SHAPE, shape, str(SIZE), options=["-i", "1m"])
+    assert found["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+    assert found["memory"]["sampled_peak_bytes"] < 10 * MIB
+    assert "between samples" in found["notes"][0]
+
+
+def test_a_small_child_that_samples_see_only_as_a_zombie_counts():
+    script = f"""
+import os, time
+data = b"x" * (300 << 20)
+time.sleep(2.2)
+os.posix_spawn("{SHAPE}", ["shape", "at_once", "48"], {{}})
+time.sleep(1.5)
+os.wait()
+"""
+    found, _ = track(sys.executable, "-S", "-c", script, options=["-i", "1"])
+    assert found["memory"]["peak_bytes"] / MIB == pytest.approx(352, rel=0.05)
+
+
+def test_a_child_that_ends_during_a_sample_does_not_double_its_parent():
+    """The moment is hit in about one run of ten."""
+    for _ in range(30):
+        found, _ = track(SHAPE, "spawns_from_a_large_parent", "64", options=["-i", "0.01"])
+        assert 63 < found["memory"]["peak_bytes"] / MIB < 80
+
+
+@pytest.mark.alone
+def test_a_fork_that_outlives_its_first_thread_keeps_what_its_parent_rewrites():
+    found, _ = track(SHAPE, "parent_rewrites_beside_a_thread", str(SIZE))
+    assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+
+
+def test_an_orphan_that_ends_with_the_job_counts():
+    script = f"echo $$; read go; ({SHAPE} at_once 100 >/dev/null & echo $!); read go"
+    command = [JOBGAUGE, "run", "-i", "1m", "--", "sh", "-c", script]
+    with started(command, stdin=subprocess.PIPE) as watcher:
+        job = int(watcher.stdout.readline())
+        wait_until(lambda: samples_so_far() and state_of(job) == "S")
+        time.sleep(0.1)  # for the first glance, after which no sample comes
+        watcher.send_signal(signal.SIGSTOP)
+        print(file=watcher.stdin, flush=True)
+        orphan = int(watcher.stdout.readline())
+        wait_until(lambda: state_of(orphan) == "Z")
+        print(file=watcher.stdin, flush=True)
+        wait_until(lambda: state_of(job) == "Z")
+        watcher.send_signal(signal.SIGCONT)
+        assert watcher.wait() == 0
+    assert report()["memory"]["peak_bytes"] / MIB == pytest.approx(100, rel=0.05)
+
+
+def test_workers_that_no_sample_saw_leave_the_peak_in_doubt():
+    found, _ = track(SHAPE, "hasty_workers", str(SIZE), options=["-i", "1m"])
+    assert found["memory"]["possible_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+    assert any("at once" in note for note in found["notes"])
+
+
+def test_mapped_files_are_shown_beside_the_peak():
+    found, _ = track(SHAPE, "maps_a_dataset", str(SIZE))
+    assert found["memory"]["mapped_file_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.1)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_python_pool(method):
+    with open("pool.py", "w") as script:
+        script.write(f"""
+import multiprocessing, time
+def join(barrier):
+    global meeting
+    meeting = barrier
+def work(_):
+    held = b"x" * (150 << 20)
+    meeting.wait()
+    time.sleep(1.5)
+if __name__ == "__main__":
+    data = b"y" * (900 << 20)
+    context = multiprocessing.get_context("{method}")
+    with context.Pool(2, join, [context.Barrier(2)]) as pool:
+        pool.map(work, range(2), 1)
+""")
+    found, _ = track(sys.executable, "pool.py")
+    assert found["memory"]["peak_bytes"] / MIB == pytest.approx(1200, rel=0.05)
+
+
+def test_main_and_descendants_are_told_apart():
+    found, _ = track(SHAPE, "child_of_a_thread", str(SIZE))
+    for part in ("main", "descendants"):
+        assert found[part]["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE / 2, rel=0.05)
+        assert found[part]["memory"]["minor_faults"] > 0
+    parts = found["main"]["cpu"]["seconds"] + found["descendants"]["cpu"]["seconds"]
+    assert parts == pytest.approx(found["cpu"]["seconds"], rel=0.02)
+    assert (found["main"]["cpu"]["peak_threads"], found["cpu"]["peak_threads"]) == (2, 3)
+    assert found["host"]["cpus"] == os.cpu_count()
+    assert found["host"]["memory_bytes"] == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+
+
+def test_the_breakdown_has_each_process():
+    found, _ = track("sh", "-c", f"sleep 1; {SHAPE} steady 100; true")
+    rows = {row["name"]: row for row in found["processes"]}
+    assert set(rows) == {"sh", "sleep", "shape"}
+    assert rows["shape"]["peak_memory_bytes"] / MIB == pytest.approx(100, rel=0.05)
+    assert rows["shape"]["start_seconds"] >= 0.98
+    assert 0.5 < rows["sleep"]["wall_seconds"] <= rows["shape"]["start_seconds"] + 0.02
+
+
+def test_io_of_brief_children_counts_once():
+    write = "dd if=/dev/zero of=data bs=1M count=32 conv=fsync"
+    read = "dd if=data of=/dev/null bs=1M iflag=direct"
+    found, _ = track("sh", "-c", f"{write}; sleep 0.3; {read}; {read}; true")
+    assert found["io"]["write_bytes"] / MIB == pytest.approx(32, rel=0.05)
+    assert found["io"]["read_bytes"] / MIB == pytest.approx(64, rel=0.05)
+    assert found["io"]["all_write_bytes"] / MIB == pytest.approx(96, rel=0.02)
+    assert found["main"]["io"]["all_write_bytes"] < MIB
+
+
+def test_a_job_inside_a_job_is_recorded_by_both():
+    subprocess.run(
+        [JOBGAUGE, "run", "-o", "outer.jg", "--", *RUN, SHAPE, "steady", "200"], check=True
+    )
+    outer, inner = report("outer.jg"), report()
+    assert inner["recording"]["enclosing_id"] == outer["recording"]["id"]
+    for found in (outer, inner):
+        assert found["memory"]["peak_bytes"] / MIB == pytest.approx(200, rel=0.05)
+
+
+def test_cpu_time_that_the_kernel_drops_is_called_a_lower_bound():
+    found, _ = track(SHAPE, "ignored_children", "0")
+    assert "lower bound" in found["notes"][0]
+
+
+def test_a_small_command_that_was_seen_is_not_blamed_for_its_parents_size():
+    """It vanishes in the same interval as many brief ones, whose faults might all be its own."""
+    script = """
+import os, time
+data = b"x" * (100 << 20)
+def run(*words):
+    os.waitpid(os.posix_spawnp(words[0], words, {}), 0)
+run("sleep", "1.1")
+for _ in range(250):
+    run("true")
+time.sleep(1)
+more = b"y" * (1 << 20)
+"""
+    found, _ = track(sys.executable, "-S", "-c", script, options=["-i", "1"])
+    assert 100 < found["memory"]["peak_bytes"] / MIB < 115

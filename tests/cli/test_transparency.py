@@ -1,0 +1,200 @@
+"""The job cannot tell that it is wrapped, nor can whoever started it."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import (
+    RUN,
+    SHAPE,
+    WITNESS,
+    Terminal,
+    figure_so_far,
+    jobgauge,
+    recorder_of,
+    report,
+    samples_so_far,
+    started,
+    state_of,
+    unshared,
+    wait_until,
+)
+
+
+def without_ours(output):
+    return [line for line in output.splitlines() if not line.startswith("env JOBGAUGE_")]
+
+
+def unusual_state():
+    os.close(0)
+    os.dup2(os.open("/dev/zero", os.O_RDONLY), 7)
+    os.umask(0o057)
+    os.nice(3)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (50, 500))
+    for ignored in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGPIPE):
+        signal.signal(ignored, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1, signal.SIGTERM])
+
+
+@pytest.mark.parametrize("prepare", [None, unusual_state, lambda: os.close(2)])
+def test_the_job_starts_in_the_same_state(prepare):
+    options = {"capture_output": True, "text": True, "preexec_fn": prepare, "close_fds": False}
+    bare, wrapped = (
+        subprocess.run([*prefix, WITNESS], check=True, **options).stdout for prefix in ([], RUN)
+    )
+    assert without_ours(wrapped) == bare.splitlines()
+    assert report()["outcome"]["kind"] == "success"
+
+
+def test_the_job_has_the_terminal():
+    bare, wrapped = (Terminal([*p, WITNESS]).finish() for p in ([], [*RUN[:2], "-q", "--"]))
+    assert "foreground 1" in bare
+    assert without_ours(wrapped) == bare.splitlines()
+
+
+def test_input_and_output_pass_untouched():
+    data = bytes(range(256)) * 4096
+    assert jobgauge("run", "--", "cat", input=data, text=False).stdout == data
+
+
+def test_a_pipe_closes_when_the_job_closes_it():
+    with started([*RUN, "sh", "-c", "exec >&-; sleep 60"]) as wrapper:
+        assert wrapper.stdout.read() == ""
+        assert wrapper.poll() is None
+
+
+@pytest.mark.parametrize("code", [0, 1, 42, 125, 137, 255])
+def test_exit_code(code):
+    assert jobgauge("run", "--", "sh", "-c", f"exit {code}").returncode == code
+    outcome = report()["outcome"]
+    assert (outcome["kind"], outcome["exit_code"]) == ("failure" if code else "success", code)
+
+
+@pytest.mark.parametrize("name", ["KILL", "TERM", "INT", "SEGV", "PIPE", "RTMIN"])
+def test_death_by_signal(name):
+    number = signal.Signals["SIG" + name]
+    assert (
+        jobgauge("run", "--", "sh", "-c", f"ulimit -c 0; kill -{number} $$").returncode == -number
+    )
+    outcome = report()["outcome"]
+    assert (outcome["kind"], outcome["signal"], outcome["exit_code"]) == ("signal", number, None)
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "message"),
+    [
+        ("no-such-program", 127, "command not found"),
+        ("python train.py", 127, "leave out the quotes"),
+        ("./plain", 126, "Permission denied"),
+        ("./from-windows", 127, "carriage return"),
+        ("/", 126, "Permission denied"),
+    ],
+)
+def test_a_command_that_cannot_start(command, code, message):
+    Path("plain").touch()
+    Path("from-windows").write_bytes(b"#!/bin/sh\r\n")
+    Path("from-windows").chmod(0o755)
+    done = jobgauge("run", "--", command)
+    assert (done.returncode, done.stdout) == (code, "")
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("environment", [{}, {"PATH": ""}])
+def test_needs_no_path(environment):
+    done = jobgauge("run", "--", "/bin/echo", "hello", env=environment)
+    assert (done.returncode, done.stdout) == (0, "hello\n")
+    assert "finished" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["INT", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU", "RTMAX"])
+def test_a_signal_to_the_wrapper_reaches_the_job_once(name):
+    number = signal.Signals["SIG" + name]
+    with started([*RUN, WITNESS, "signals"]) as wrapper:
+        assert wrapper.stdout.readline() == "ready\n"
+        wrapper.send_signal(number)
+        assert wrapper.stdout.readline() == f"{number}\n"
+        wrapper.terminate()
+        assert (wrapper.stdout.read(), wrapper.wait()) == ("15\n", 0)
+
+
+def test_ctrl_c_reaches_the_job_once():
+    terminal = Terminal([*RUN[:2], "-q", "--", WITNESS, "signals"])
+    terminal.expect(b"ready\r\n")
+    # While the wrapper is stopped, a second signal cannot merge with the first.
+    terminal.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: state_of(terminal.process.pid) == "T")
+    terminal.type(b"\x03")
+    terminal.expect(b"2\r\n")
+    terminal.process.send_signal(signal.SIGCONT)
+    terminal.expect(b"18\r\n")
+    terminal.process.terminate()
+    assert terminal.finish().split() == ["15"]
+
+
+def test_ctrl_z_and_fg_in_a_shell():
+    terminal = Terminal(["bash", "--norc", "-i"], PS1="prompt> ", HISTFILE="/dev/null")
+    terminal.type(f"{' '.join(RUN)} sh -c 'echo re$1; read x; echo got $x' sh ady\n".encode())
+    terminal.expect(b"ready")
+    terminal.type(b"\x1a")
+    terminal.expect(b"Stopped")
+    terminal.type(b"fg\n")
+    terminal.expect(b"sh ady\r\n")
+    time.sleep(0.2)
+    terminal.type(b"it\n")
+    terminal.expect(b"got it")
+    terminal.expect(b"Recorded in")
+    terminal.type(b"exit\n")
+    terminal.finish()
+    assert report()["outcome"]["kind"] == "success"
+
+
+def test_as_pid_1_it_reaps_orphans_and_gives_the_status():
+    script = """
+        exec 3<&0; (cat <&3 & echo $! >orphan); cat; read orphan <orphan
+        while [ -e /proc/$orphan ]; do sleep 0.02; done
+        grep -l ') Z' /proc/[0-9]*/stat; kill -TERM 1; exec sleep 60"""
+    command = [*unshared("--pid", "--fork", "--mount-proc"), *RUN, "sh", "-c", script]
+    with started(command, stdin=subprocess.PIPE) as wrapper:
+        wait_until(lambda: figure_so_far("peak_processes") >= 3)
+        printed = wrapper.communicate(timeout=20)[0]
+    assert (wrapper.returncode, printed) == (128 + 15, "")
+    assert (report()["outcome"]["signal"], report()["peak_processes"]) == (15, 3)
+
+
+def test_it_does_not_wait_for_leftovers():
+    done = jobgauge("run", "--", "sh", "-c", "sleep 60 >&- 2>&- & echo $!")
+    assert state_of(int(done.stdout)) in "SRD"
+    os.kill(int(done.stdout), signal.SIGKILL)
+    assert "1 process was still running" in done.stderr
+
+
+def test_the_job_outlives_its_recorder():
+    with started([*RUN, "sh", "-c", "read x; exit 7"], stdin=subprocess.PIPE) as wrapper:
+        wait_until(samples_so_far)
+        os.kill(recorder_of(wrapper.pid), signal.SIGKILL)
+        assert "recorder has died" in wrapper.stderr.readline()
+        assert "jobgauge report jobgauge-runs/" in wrapper.communicate("\n")[1]
+        assert wrapper.returncode == 7
+
+
+def test_a_full_pipe_on_standard_error_delays_nothing():
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    os.write(writer, bytes(1 << 20))
+    os.set_blocking(writer, True)
+    assert subprocess.run([*RUN, "true"], stderr=writer, timeout=10, check=False).returncode == 0
+    os.close(reader), os.close(writer)
+
+
+def test_a_sidecar_that_exec_leaves_to_us_is_not_the_job():
+    subprocess.run(
+        ["sh", "-c", f'{SHAPE} at_once 200 & sleep 0.02; exec "$@"', "sh", *RUN, "sleep", "1.5"],
+        check=True,
+    )
+    assert report()["memory"]["peak_bytes"] < 10 << 20
+    assert report()["cpu"]["seconds"] < 0.03

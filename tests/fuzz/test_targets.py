@@ -1,0 +1,83 @@
+"""Each target takes its kept findings, and then what libFuzzer makes of them and of the seeds."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import seeds
+
+from harness import ROOT
+
+BUILD = ROOT / "build-fuzz"
+LONGEST_BYTES = {"units": 80, "kernel": 6000, "marks": 8000, "upload": 12000, "recording": 12000}
+# A hang is told by the clock on the wall, which runs on while a busy machine leaves us waiting.
+OPTIONS = [
+    "-timeout=100",
+    "-entropic_scale_per_exec_time=1",
+    "-close_fd_mask=3",
+    "-print_final_stats=1",
+]
+ENVIRONMENT = {"UBSAN_OPTIONS": "print_stacktrace=1", "ASAN_OPTIONS": "quarantine_size_mb=32"}
+
+
+def cpu_seconds_of(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def fuzz(name, *arguments, seconds=None):
+    """Returns its log. With `seconds`, it is stopped after that much CPU time."""
+    log = BUILD / f"{name}.log"
+    command = [BUILD / f"tests/fuzz/fuzz_{name}", *OPTIONS, *arguments]
+    with (
+        open(log, "w") as out,
+        subprocess.Popen(command, stderr=out, env=os.environ | ENVIRONMENT) as fuzzer,
+    ):
+        try:
+            while fuzzer.returncode is None:
+                try:
+                    fuzzer.wait(0.2)
+                except subprocess.TimeoutExpired:
+                    is_due = seconds is not None and cpu_seconds_of(fuzzer.pid) >= seconds
+                    if is_due and "INITED" in log.read_text(errors="replace"):
+                        fuzzer.send_signal(signal.SIGUSR1)
+        finally:
+            fuzzer.kill()
+    said = log.read_text(errors="replace")
+    if fuzzer.returncode != 0:
+        lines = [line for line in said.splitlines() if not re.match(r"#\d|Running|Executed", line)]
+        pytest.fail("\n".join([*lines[-80:], f"The whole log is {log}"]), pytrace=False)
+    return said
+
+
+@pytest.mark.parametrize("name", LONGEST_BYTES)
+def test_target(name):
+    kept = ROOT / "tests/fuzz/findings" / name
+    findings = sorted(kept.glob("*"))
+    if findings:
+        assert fuzz(name, *findings).count("Executed ") == len(findings)
+
+    Path("seeds").mkdir()
+    for number, seed in enumerate(getattr(seeds, name)()):
+        Path(f"seeds/{number}").write_bytes(seed)
+    corpus = BUILD / "corpus" / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    said = fuzz(
+        name,
+        f"-seed={os.environ.get('FUZZ_SEED', '1')}",
+        f"-max_len={LONGEST_BYTES[name]}",
+        f"-artifact_prefix={BUILD}/{name}-",
+        *(corpus, "seeds", *[kept] * bool(findings)),
+        seconds=int(os.environ.get("SECONDS_EACH", "5")),
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    inputs = re.findall(r"number_of_executed_units: (\d+)", said)[-1]
+    edges = re.findall(r" cov: (\d+)", said)[-1]
+    print(f"{name}: {len(findings)} findings replayed; {inputs} inputs in {seconds:.0f} s", end="")
+    print(f" of CPU time reached {edges} edges")

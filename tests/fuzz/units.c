@@ -1,0 +1,75 @@
+/* Sizes, durations and the other values that people type. The input is one of them. */
+#include "base/units.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "fuzz.h"
+#include "recorder/alerts/rules.h"
+
+typedef int parser(const char *text, int64_t *value, struct jg_error *error);
+
+static int64_t parsed(parser *parse, const char *text)
+{
+    int64_t value = JG_UNKNOWN;
+    struct jg_error error = {0};
+    bool is_taken = parse(text, &value, &error) == 0;
+    REQUIRE(is_taken ? value >= 0 : !jg_known(value) && error.text[0]);
+    return value;
+}
+
+/* What we print must be taken back, to the three digits that it has. */
+static void check_size(const char *text, const char *padded)
+{
+    int64_t bytes = parsed(jg_parse_size, text);
+    REQUIRE(parsed(jg_parse_size, padded) == bytes);
+    if (!jg_known(bytes) || bytes > INT64_C(1000) << 50)
+        return;
+    int64_t again = parsed(jg_parse_size, jg_format_size((double)bytes).text);
+    REQUIRE(jg_known(again) && jg_distance(again, bytes) <= bytes / 100);
+}
+
+static void check_duration(const char *text, const char *padded)
+{
+    int64_t us = parsed(jg_parse_duration, text);
+    REQUIRE(parsed(jg_parse_duration, padded) == us);
+    if (!jg_known(us))
+        return;
+    int64_t again = parsed(jg_parse_duration, jg_format_duration(jg_seconds(us)).text);
+    REQUIRE(jg_known(again) && jg_distance(again, us) <= us / 10);
+}
+
+static void check_alerts(const char *text)
+{
+    struct jg_alert_settings settings;
+    struct jg_error error;
+    jg_alert_settings_init(&settings);
+    int rule = jg_alert_settings_set(&settings, text, &error);
+    REQUIRE(rule < 0 || settings.off[rule] ||
+            (isfinite(settings.thresholds[rule]) && settings.thresholds[rule] >= 0));
+    bool is_added = jg_alert_settings_add_action(&settings, text, &error) >= 0;
+    REQUIRE(settings.action_count == is_added);
+}
+
+static void check_text(const char *text)
+{
+    JG_AUTO_BUFFER out = {0};
+    jg_text_add_printable(&out, text, 40);
+    jg_json_literal(&(struct jg_json){.out = &out}, NULL, text);
+    require_printable(&out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = strndup((const char *)data, size);
+    JG_AUTO_BUFFER padded = {0};
+    jg_buffer_printf(&padded, " \xc2\xa0%s\t\r\n", text);
+    check_size(text, padded.data);
+    check_duration(text, padded.data);
+    REQUIRE(jg_parse_count(text) == jg_parse_count(padded.data));
+    int signal = jg_parse_signal(text);
+    REQUIRE(signal >= 0 && signal == jg_parse_signal(padded.data));
+    check_alerts(text);
+    check_text(text);
+    free(text);
+    return 0;
+}

@@ -1,0 +1,32 @@
+# NVIDIA's headers come from its own packages, which the Makefile installs, and are never shipped.
+set(nvidia ${PROJECT_SOURCE_DIR}/.venv/nvml/nvidia)
+foreach(header cu13 nvml_dev)
+  if(NOT EXISTS ${nvidia}/${header}/include/nvml.h)
+    message(FATAL_ERROR "NVIDIA's nvml.h is missing: `make test` installs it")
+  endif()
+  add_library(layout_${header} OBJECT layout.c)
+  target_include_directories(layout_${header} SYSTEM PRIVATE ${nvidia}/${header}/include)
+  target_include_directories(layout_${header} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(layout_${header} PRIVATE -Wno-deprecated-declarations)
+endforeach()
+
+find_path(DCGM_HEADERS dcgm_agent.h)
+if(DCGM_HEADERS)
+  add_library(layout_dcgm OBJECT dcgm_layout.c)
+  target_include_directories(layout_dcgm SYSTEM PRIVATE ${DCGM_HEADERS})
+  target_include_directories(layout_dcgm PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()
+
+function(add_fake folder name version source)
+  add_library(fake_${folder} SHARED fakes/${source} fakes/scenario.c)
+  set_target_properties(fake_${folder} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+endfunction()
+
+foreach(generation 1 2 3 4)
+  add_fake(nvml${generation} nvidia-ml 1 nvml.c)
+  target_include_directories(fake_nvml${generation} SYSTEM PRIVATE ${nvidia}/cu13/include)
+  target_compile_definitions(fake_nvml${generation} PRIVATE GENERATION=${generation})
+  target_compile_options(fake_nvml${generation} PRIVATE -Wno-deprecated-declarations)
+endforeach()
+add_fake(dcgm dcgm 4 dcgm.c)

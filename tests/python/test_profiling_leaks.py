@@ -1,0 +1,239 @@
+"""`check_leaks`. The whole suite of functions runs, many times, in tests/peers."""
+
+import asyncio
+import copy
+import functools
+import gc
+import itertools
+import queue
+import random
+import threading
+import time
+import tracemalloc
+from collections import deque
+
+import pytest
+
+import leak_suite
+import memory_torch
+from harness import MIB
+from jobgauge.profiling import LeakCheck, check_leaks
+from jobgauge.profiling._trend import Shape, trend_of
+from jobs import alone
+
+QUICK = LeakCheck(max_calls=64)
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize(
+    "name",
+    ["beside_a_larger_cache", "malloc_never_touched", "descriptors", "threads", "cyclic_garbage"],
+)
+def test_a_verdict_of_each_kind(name):
+    verdict = leak_suite.check(getattr(leak_suite, name))
+    assert str(verdict).startswith("step leaks" if verdict.where else ("step", "<lambda>"))
+    assert all(line in str(verdict) for line in verdict.where)
+
+
+def test_gpu_memory_is_read_from_the_allocator(monkeypatch):
+    torch, kept = memory_torch.install_torch(monkeypatch), []
+    verdict = QUICK.run(lambda: kept.append(torch.empty(2 * MIB)))
+    assert (verdict.leaks, verdict.kind, verdict.bytes_per_call) == (True, "gpu", 2 * MIB)
+
+
+@pytest.mark.alone
+def test_a_cache_with_a_bound_is_filled_or_else_named():
+    def through(size):
+        cache, keys = functools.lru_cache(size)(lambda key: bytes(999)), itertools.count(999)
+        return QUICK.run(lambda: cache(next(keys)))
+
+    assert through(200).leaks is False
+    verdict = through(10**6)
+    assert (verdict.leaks, verdict.bytes_per_call, verdict.kind) == (None, None, None)
+    assert "the cache of <lambda> is still filling, with " in str(verdict)
+    assert through(None).leaks is True
+    with pytest.raises(TypeError, match=r"\.leaks"):
+        bool(verdict)
+
+
+@pytest.mark.parametrize("entry", [float, str])
+def test_a_small_history_does_not_excuse_a_large_leak(entry):
+    history, kept = deque(maxlen=10**6), []
+
+    def step():
+        history.append(entry(random.random()))
+        kept.append(bytes(50_000))
+
+    assert QUICK.run(step).leaks is True
+
+
+def test_the_history_of_a_librarys_thread_excuses_nothing():
+    history, kept, ticks = deque(maxlen=1000), [], queue.Queue()
+    thread = threading.Thread(target=history.extend, args=[map(bytearray, iter(ticks.get, None))])
+    thread.start()
+
+    def step():
+        ticks.put(1)
+        kept.append(bytes(50_000))
+        time.sleep(0.002)
+
+    try:
+        assert QUICK.run(step).leaks is True
+    finally:
+        ticks.put(None)
+        thread.join()
+    assert len(history) > 64
+
+
+def test_the_line_is_ours_however_deep_in_a_library_the_memory_is_taken():
+    kept, nested = [], [[[[[[[[bytearray(4096)]]]]]]]]
+
+    def step():
+        kept.append(copy.deepcopy(nested))
+
+    assert QUICK.run(step).where == [f"{__file__}:{step.__code__.co_firstlineno + 1}"]
+
+
+def test_threads_that_only_linger_are_no_leak():
+    verdict = LeakCheck(max_calls=16).run(lambda: threading.Timer(0.1, int).start())
+    assert verdict.leaks is not True
+
+
+@pytest.mark.alone
+def test_another_thread_that_allocates_neither_hides_nor_fakes_a_leak():
+    end, kept = threading.Event(), []
+
+    def churn():
+        while not end.is_set():
+            held = bytes(random.randrange(MIB))
+            time.sleep(0.0002)
+            del held
+            time.sleep(0.0002)
+
+    thread = threading.Thread(target=churn)
+    thread.start()
+    try:
+        check = LeakCheck(max_calls=800)
+        leaking, clean = check.run(lambda: kept.append(bytes(65536))), check.run(int)
+    finally:
+        end.set()
+        thread.join()
+    assert leaking.leaks is True
+    assert clean.leaks is not True
+    assert leaking.bytes_per_call == pytest.approx(65536, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("level", "shape"),
+    [
+        (lambda call: 100 * call, Shape.RISING),
+        (lambda call: 100 * call + (call > 500) * 10**7, Shape.RISING),
+        (lambda call: 100 * call + call % 50 * 10**6, Shape.RISING),
+        (lambda call: call % 90 * 10**6, Shape.FLAT),
+        (lambda call: 100 * min(call, 700), Shape.SETTLED),
+        (lambda call: int(10**6 * (1 - 0.997**call)), Shape.SLOWING),
+        (lambda call: 4000 * min(call, 760) + 30 * call, Shape.SLOWING),
+        (lambda call: (call > 600) * 10**6, Shape.UNEVEN),
+    ],
+)
+def test_the_shapes_of_growth(level, shape):
+    trend = trend_of([level(call) for call in range(800)], noise=256)
+    assert trend.shape is shape
+    assert shape is not Shape.RISING or trend.per_call == pytest.approx(100)
+
+
+def test_a_cache_of_random_keys_is_told_from_a_leak_of_random_size():
+    for seed in range(20):
+        chance, keys = random.Random(seed), set()
+        cache = [keys.add(chance.randrange(1000)) or 2000 * len(keys) for _ in range(1500)]
+        leak = list(itertools.accumulate(chance.randrange(8000) for _ in range(1500)))
+        assert (trend_of(cache, 256).shape, trend_of(leak, 256).shape) == (
+            Shape.SLOWING,
+            Shape.RISING,
+        )
+
+
+def test_wandering_noise_is_never_a_leak():
+    shapes = set()
+    for seed in range(300):
+        chance, level = random.Random(seed), 0
+        levels = [level := int(0.95 * level + chance.gauss(0, 10**4)) for _ in range(800)]
+        shapes.add(trend_of(levels, noise=256).shape)
+    assert Shape.RISING not in shapes
+
+
+def test_any_callable_with_any_keywords_runs_to_its_end():
+    kept = []
+
+    def plain(self, func, max_calls):
+        kept.append(bytes(self + func + max_calls))
+
+    async def awaited(**sizes):
+        await asyncio.sleep(0)
+        plain(**sizes)
+
+    def generator(**sizes):
+        yield plain(**sizes)
+
+    async def stream(**sizes):
+        yield plain(**sizes)
+
+    def behind_a_lambda(function):
+        return lambda **sizes: function(**sizes)
+
+    lazy = awaited, generator, stream
+    for function in (functools.partial(plain), *lazy, *map(behind_a_lambda, lazy)):
+        verdict = QUICK.run(function, self=1000, func=2000, max_calls=7000)
+        assert verdict.bytes_per_call == pytest.approx(10_000, rel=0.05)
+
+
+def test_an_exception_passes_through_and_all_is_as_before():
+    error, calls = KeyError(), itertools.count()
+
+    def step():
+        if next(calls) == 3:
+            raise error
+
+    with pytest.raises(KeyError) as caught:
+        check_leaks(step)
+    assert caught.value is error
+    assert (tracemalloc.is_tracing(), gc.get_freeze_count()) == (False, 0)
+
+
+def test_the_jobs_own_tracing_and_freezing_stay():
+    done = alone("""
+        import gc, tracemalloc
+        from jobgauge.profiling import LeakCheck
+        tracemalloc.start()
+        table, kept = bytes(10 << 20), []
+        gc.freeze()
+        verdict = LeakCheck(max_calls=40).run(lambda: kept.append(bytes(999)))
+        print(len(verdict.where), tracemalloc.is_tracing(), gc.get_freeze_count() > 1000)
+    """)
+    assert done.stdout == "1 True True\n", done.stderr
+
+
+def test_it_stops_before_the_leak_does_harm():
+    done = alone("""
+        import resource
+        from jobgauge.profiling import LeakCheck, check_leaks
+        kept = []
+        print(LeakCheck(max_bytes=1 << 20).run(lambda: kept.append(bytes(2 << 20))).calls)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+        print(check_leaks(os.dup, 1).kind)
+    """)
+    assert done.stdout == "5\ndescriptors\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: check_leaks(3), TypeError, "needs a function, not int"),
+        (lambda: LeakCheck(max_calls=2), ValueError, "max_calls must be from 5"),
+        (lambda: LeakCheck(max_seconds=float("nan")), ValueError, "max_seconds must be"),
+        (lambda: LeakCheck(max_bytes="1G"), ValueError, "max_bytes must be"),
+    ],
+)
+def test_a_wrong_argument_is_named(call, error, words):
+    with pytest.raises(error, match=words):
+        call()

@@ -1,0 +1,199 @@
+"""What jobgauge makes of a real kernel's limits and a real Slurm, as an ordinary user."""
+
+import json
+import re
+
+import pytest
+
+pytestmark = pytest.mark.alone
+MIB = 1 << 20
+
+
+def evidence(report):
+    return " ".join(report["outcome"]["evidence"])
+
+
+def alerts(report):
+    return [alert["name"] for alert in report["alerts"] if alert["level"] != "info"]
+
+
+def findings(report):
+    return [finding["name"] for finding in report["findings"]]
+
+
+def verdict(report):
+    return report["outcome"]["kind"], report["outcome"]["confidence"]
+
+
+@pytest.mark.parametrize("name", ["oom", "ancestor", "slurm-oom"])
+def test_an_oom_kill_is_explained(guest, name):
+    found = guest.report(name)
+    assert verdict(found) == ("oom_kill", "certain")
+    assert found["outcome"]["signal"] == 9
+    assert f"hog (pid {found['processes'][0]['pid']})" in evidence(found)
+    assert f"limit was 100 MiB (cgroup {guest.version}" in evidence(found)
+    assert re.search(r"grew [\d.]+ MiB/s for the last .* in 1 hog process", evidence(found))
+    assert "memory-warning" in alerts(found)
+    assert found["last_largest_processes"][0]["memory_bytes"] > 60 * MIB
+    assert found["advice"]["lower_bound"]
+    assert found["advice"]["memory_bytes"] >= 150 * MIB
+    assert "was killed by the kernel: out of memory" in guest.text(f"{name}.err")
+
+
+@pytest.mark.parametrize("name", ["sudden", "shell"])
+def test_so_is_one_without_warning(guest, name):
+    assert verdict(guest.report(name)) == ("oom_kill", "certain")
+
+
+def test_a_worker_was_the_victim_and_the_job_exited_0(guest):
+    found = guest.report("worker")
+    assert (guest.status("worker"), found["outcome"]["exit_code"]) == (0, 0)
+    assert verdict(found) == ("oom_kill", "certain")
+    assert "worker (pid" in evidence(found)
+
+
+def test_the_phase_of_the_kill_is_named_even_if_the_recorder_died_too(guests):
+    for version, name in [("v1", "phases"), ("v2", "phases"), ("v2", "marked")]:
+        found = guests[version].report(name)
+        assert (found["outcome"]["kind"], found["outcome"]["phase"]) == ("oom_kill", "train")
+        load, train = (phase["peak_memory_bytes"] / MIB for phase in found["phases"])
+        assert 10 <= load < 12 < 85 < train < 100
+
+
+def test_the_ranks_of_a_real_srun_merge_and_the_killed_one_is_the_cause(guest):
+    found = guest.report("slurm-rank0", "slurm-rank1")
+    assert (found["outcome"]["kind"], found["outcome"]["rank"]) == ("oom_kill", 1)
+    assert ([rank["rank"] for rank in found["ranks"]], found["missing_ranks"]) == ([0, 1], [])
+    assert found["cgroup"]["peak_memory_bytes"] < 160 * MIB
+
+
+def test_a_sigkill_near_the_limit_is_no_oom_kill(guest):
+    found = guest.report("sigkill")
+    assert verdict(found) == ("signal", "certain")
+    assert "counted no OOM kill" in evidence(found)
+
+
+def test_the_whole_group_was_killed(guests):
+    found = guests["v2"].report("whole")
+    assert not found["recording"]["ended"]
+    # The kernel kills one after another, so the recorder may still see the first go.
+    assert found["outcome"]["kind"] == "oom_kill"
+    assert found["outcome"]["confidence"] == "probable" or found["cgroup"]["oom_kills"] > 0
+    assert "in 1 hog process" in evidence(found)
+
+
+def test_a_leaking_job_saves_itself(guest):
+    found = guest.report("saved")
+    assert (guest.status("saved"), guest.text("saved.out")) == (0, "saved\n")
+    assert found["outcome"]["kind"] == "success"
+    assert alerts(found) == ["memory-forecast", "memory-warning", "memory-critical"]
+
+
+def test_of_several_ranks_only_the_victim_is_called_killed(guest):
+    reports = [guest.report(f"rank{rank}") for rank in range(3)]
+    assert [found["outcome"]["kind"] for found in reports] == ["success", "oom_kill", "signal"]
+    assert ["neighbour" in evidence(found) for found in reports] == [True, False, True]
+    assert reports[1]["outcome"]["rank"] == 1
+    assert all("memory-warning" in alerts(found) for found in reports)
+    assert guest.text("ranks.log") == "ran\n"
+
+
+def test_the_same_under_slurm(guest):
+    assert guest.report("slurm-rank1")["outcome"]["kind"] == "oom_kill"
+    assert guest.report("slurm-rank0")["outcome"]["kind"] in ("success", "signal")
+
+
+def test_reading_files_at_the_limit_raises_no_alert(guest):
+    found = guest.report("reader")
+    assert found["cgroup"]["peak_cache_bytes"] > 50 * MIB
+    assert (found["outcome"]["kind"], found["alerts"]) == ("success", [])
+    assert found["advice"]["memory_bytes"] < 60 * MIB
+
+
+@pytest.mark.parametrize(
+    ("name", "alert"),
+    [("thrash", "thrashing"), ("shm", "memory-warning"), ("throttled", "cpu-throttled")],
+)
+def test_an_alert_is_raised_once(guest, name, alert):
+    assert alerts(guest.report(name)).count(alert) == 1
+    assert f"jobgauge: {alert}: " in guest.text(f"{name}.err")
+
+
+@pytest.mark.parametrize(
+    ("name", "finding", "close"),
+    [("thrash", "thrashing", "reader"), ("throttled", "cpu-throttled", "unthrottled")],
+)
+def test_a_finding_needs_a_limit_that_bites_and_replaces_its_alert(guest, name, finding, close):
+    found = guest.report(name)
+    assert findings(found) == [finding]
+    assert found["findings"][0]["message"] in guest.text(f"{name}.err")
+    assert f", {finding}: " not in guest.text(f"{name}.err")
+    assert finding not in findings(guest.report(close))
+
+
+def test_the_leak_before_a_kill_is_told_once(guest):
+    leak = guest.report("timeout")["findings"][0]
+    assert (leak["name"], leak["cost_percent"]) == ("memory-leak", 100)
+    assert guest.text("timeout.err").count("Memory grew") == 1
+
+
+def test_throttling_and_pressure_are_recorded(guest):
+    found = guest.report("throttled")
+    assert found["allocation"]["cpus"] == 0.2
+    assert found["cgroup"]["throttled_seconds"] > 1
+    pressure = guest.report("thrash")["cgroup"]["memory_pressure_seconds"]
+    assert pressure is None if guest.version == "v1" else pressure > 0
+
+
+def test_info_and_monitor_show_the_cgroup(guest):
+    for name in ["info"] + ["namespace"] * (guest.version == "v2"):
+        allocation = json.loads(guest.text(f"{name}.out"))["allocation"]
+        assert (allocation["memory_bytes"], allocation["cpus"]) == (200 * MIB, 0.5)
+    lines = [json.loads(line) for line in guest.text("monitor.out").splitlines()]
+    values = {(line["device"], line["name"]): line["value"] for line in lines}
+    assert values["system", "ram_util"] == pytest.approx(0.5, abs=0.03)
+    assert 0 <= values["job", "cpu_util"] <= 1
+
+
+@pytest.mark.parametrize("name", ["plain", "forks", "files", "dataset"])
+def test_a_job_resubmitted_with_our_advice_finishes(guest, name):
+    first, again = guest.report(name), guest.report(f"{name}-again")
+    assert again["allocation"]["memory_bytes"] == first["advice"]["memory_bytes"] <= 1.3 * 200 * MIB
+    assert again["outcome"]["kind"] == "success"
+    assert "thrashing" not in alerts(again) + findings(again)
+    assert again["cgroup"]["refault_bytes"] < 5 * MIB
+
+
+def test_slurm_takes_the_advice_as_it_is(guest):
+    first, again = guest.report("slurm-plain"), guest.report("slurm-again")
+    assert again["outcome"]["kind"] == "success"
+    assert again["allocation"]["memory_bytes"] == first["advice"]["memory_bytes"] <= 1.3 * 200 * MIB
+    assert again["allocation"]["seconds"] == first["advice"]["seconds"]
+
+
+def test_the_slurm_allocation(guest):
+    found = json.loads(guest.text("slurm-info.out"))
+    allocation = found["allocation"]
+    assert [allocation[key] for key in ("memory_bytes", "cpus", "seconds")] == [300 * MIB, 1, 300]
+    assert allocation["source"] == f"cgroup {guest.version} of Slurm job {found['job_id']}"
+
+
+def test_a_slurm_time_limit_is_recognised(guest):
+    found = guest.report("slurm-time")
+    assert verdict(found) == ("time_limit", "certain")
+    assert found["allocation"]["seconds"] == 60
+    assert alerts(found) == ["time-limit"]
+    assert found["advice"]["lower_bound"]
+    assert found["advice"]["seconds"] > 60
+
+
+def test_wrapping_srun_warns(guest):
+    assert "`srun --mem 50M -n1 jobgauge run -- true`" in guest.text("client.err")
+
+
+def test_a_wrapper_that_passes_the_signal_on_is_not_the_victim(guest):
+    assert "and hog (pid" in evidence(guest.report("timeout"))
+
+
+def test_a_limit_that_is_raised_is_followed(guest):
+    assert alerts(guest.report("resized")) == []

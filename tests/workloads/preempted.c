@@ -1,0 +1,25 @@
+/* Preloaded, it makes each process lose its core at awkward moments: once between connecting and
+ * sending, and after it has reaped a child. */
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#pragma GCC visibility push(default)
+
+ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
+{
+    static pid_t paused;
+    if (paused != getpid())
+        usleep(50000);
+    paused = getpid();
+    return syscall(SYS_sendmsg, fd, message, flags);
+}
+
+pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+{
+    pid_t reaped = (pid_t)syscall(SYS_wait4, pid, status, options, usage);
+    if (reaped > 0)
+        usleep(100000);
+    return reaped;
+}

@@ -1,0 +1,60 @@
+// The page of one job. A file shows it once, and the dashboard updates it as the job runs.
+
+class JobPage {
+  timeline = new Timeline();
+  tables = new Map();
+  verdict = el("section.verdict");
+  figures = el("dl.figures");
+  findings = el("section.findings");
+  advice = el("section.advice");
+  notes = el("ul.notes");
+  tablePlace = el("div");
+  smallPrint = el("footer");
+
+  // With `hasLinks`, each rank leads to a page of its own, which only a collector can make.
+  constructor(parent, hasLinks) {
+    this.hasLinks = hasLinks;
+    refill(
+      parent,
+      this.verdict,
+      this.figures,
+      el("div.answers", this.findings, this.advice),
+      this.notes,
+      this.timeline.element,
+      this.tablePlace,
+      this.smallPrint,
+    );
+    theme.onchange = () => this.timeline.scene.axis.draw();
+  }
+
+  update(data) {
+    const { headline, summary } = data;
+    document.title = `${headline.command} · jobgauge`;
+    document.getElementById("where").textContent = whereOf(summary);
+    renew(this.verdict, [headline.verdict, headline.evidence, summary.outcome], () =>
+      verdictOf(data),
+    );
+    renew(this.figures, headline.figures, () => headline.figures.map(figureOf));
+    renew(this.findings, [summary.findings, summary.recorder.samples > 1], () =>
+      findingsOf(data, this.timeline),
+    );
+    renew(this.advice, summary.advice, () => adviceOf(data));
+    renew(this.notes, summary.notes, () => summary.notes.map((note) => el("li", note)));
+    for (const [title, ...content] of tablesOf(data, this.timeline, this.hasLinks)) {
+      if (!this.tables.has(title)) {
+        this.tables.set(title, new Table(title));
+        this.tablePlace.append(this.tables.get(title).element);
+      }
+      this.tables.get(title).update(...content);
+    }
+    renew(this.smallPrint, [summary.recorder, summary.allocation, summary.ranks.length], () =>
+      smallPrintOf(data),
+    );
+    this.timeline.update(data);
+  }
+
+  remove() {
+    theme.onchange = () => {};
+    this.timeline.remove();
+  }
+}

@@ -1,0 +1,138 @@
+// What comes first: the verdict, the main figures, the findings and the advice. And the small print.
+
+const FIGURE_COLOURS = { CPU: "cpu", GPU: "gpu", GPUs: "gpu", Time: "second" };
+
+function verdictOf({ headline, summary }) {
+  const { outcome } = summary;
+  return [
+    el(
+      "h1",
+      { "data-tone": toneOf(outcome) },
+      el("code", headline.command),
+      " ",
+      el("span", headline.verdict),
+    ),
+    headline.evidence.length > 0 &&
+      el(
+        "ul.evidence",
+        headline.evidence.map((sentence) => el("li", sentence)),
+      ),
+    outcome.traceback &&
+      el(
+        "details.traceback",
+        { open: "" },
+        el("summary", "Traceback"),
+        el("pre", { tabindex: 0 }, outcome.traceback),
+      ),
+  ];
+}
+
+function figureOf({ label, value, beside, share, detail, must_not_fill: mustNotFill }) {
+  const colour = mustNotFill && share >= 0.9 ? "critical" : (FIGURE_COLOURS[label] ?? "memory");
+  return el(
+    "div.figure",
+    el("dt", label),
+    el("dd", el("b", value), " ", beside),
+    el("dd.detail", share != null ? meter(share, colour) : el("span.meter.absent"), detail),
+  );
+}
+
+function findingOf(data, finding, index, timeline) {
+  const { start_seconds: start, end_seconds: end, cost_percent: cost } = finding;
+  const [from, to] = [start, end].map((time) => time + offsetOfRank(data, finding.ranks[0]));
+  const span = start != null && end != null && `${formatDuration(from)} to ${formatDuration(to)}`;
+  return el(
+    "li.finding",
+    el("p.message", finding.message),
+    finding.evidence.length > 0 && el("p.quiet", finding.evidence.join(" ")),
+    finding.suggestion && el("p", el("b", "Try: "), finding.suggestion),
+    el(
+      "p.tags",
+      el("code", finding.name),
+      cost != null && el("span", `cost ${formatPercent(cost)}`),
+      span &&
+        button(`finding ${index}`, `Show ${span}`, () => timeline.reveal(from, to, finding), {
+          class: "link",
+        }),
+    ),
+  );
+}
+
+function findingsOf(data, timeline) {
+  const { summary } = data;
+  const { findings } = summary;
+  if (findings.length > 0) {
+    return [
+      el("h2", "Findings"),
+      el(
+        "ol",
+        findings.map((finding, index) => findingOf(data, finding, index, timeline)),
+      ),
+    ];
+  }
+  const words =
+    summary.recorder.samples > 1
+      ? "None of the wastes and bottlenecks that jobgauge looks for."
+      : "There are too few samples to tell.";
+  return [el("h2", "Findings"), el("p.quiet", words)];
+}
+
+function adviceOf({ headline, summary: { advice } }) {
+  if (!advice.line) return null;
+  const line = el(
+    "code.request",
+    advice.line.split(/(?<= )(?=-)/).map((part) => el("span", part)),
+  );
+  const copy = (event) => {
+    // The clipboard's own interface is closed to plain HTTP and to a notebook's frame.
+    getSelection().selectAllChildren(line);
+    event.target.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  };
+  return [
+    el(
+      "div.heading",
+      el("h2", advice.lower_bound ? "Next time request at least" : "Next time request"),
+      button("copy", "Copy", copy),
+    ),
+    line,
+    el("p.quiet.sentence", headline.basis_of_advice),
+  ];
+}
+
+function whereOf(summary) {
+  const outer = summary.ranks.filter((rank) => !rank.nested);
+  return present([
+    summary.job_id && `Job ${summary.job_id}`,
+    outer.length > 1
+      ? `${plural(outer.length, outer[0].rank == null ? "worker" : "rank")} on ${plural(summary.hosts, "host")}`
+      : summary.host.name,
+    formatDate(summary.started_at),
+  ]).join(" · ");
+}
+
+function smallPrintOf({ headline, summary, version }) {
+  const { allocation, recorder } = summary;
+  const limit = (amount, format, source) =>
+    amount != null && present([format(amount), source]).join(", from ");
+  const cost =
+    recorder.cpu_seconds != null && `, for ${formatDuration(recorder.cpu_seconds)} of CPU time`;
+  const facts = [
+    ["Command", summary.command && el("code", headline.whole_command)],
+    ["Memory given", limit(allocation.memory_bytes, formatSize, allocation.source)],
+    ["Cores given", limit(allocation.cpus, formatNumber, allocation.cpus_source)],
+    ["Time given", limit(allocation.seconds, formatDuration, allocation.seconds_source)],
+    [
+      "Recording",
+      [
+        el("code", summary.recording.path),
+        summary.ranks.length > 1 && ` and ${formatCount(summary.ranks.length - 1)} more`,
+      ],
+    ],
+    ["Recorder", recorder.samples > 0 && [plural(recorder.samples, "sample"), cost]],
+    ["Page", `jobgauge ${version}, with charts by dygraphs (MIT licence)`],
+  ];
+  return el(
+    "dl",
+    facts.filter(([, value]) => value).map(([name, value]) => [el("dt", name), el("dd", value)]),
+  );
+}
