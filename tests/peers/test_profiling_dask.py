@@ -111,5 +111,6 @@ def test_what_dask_keeps_meanwhile_does_not_sway_a_loop_test():
 
     with cluster_of(1) as cluster, Client(cluster) as client:
         leaking, clean = (client.submit(verdicts, size).result() for size in (20_000, 0))
-    assert (leaking.count("step leaks Python"), clean.count("step leaks")) == (4, 0)
+    assert leaking.count("step leaks Python") == 4, leaking
+    assert "step leaks" not in clean, clean
     assert "/distributed/" not in leaking

@@ -1,11 +1,13 @@
 """Finds the source lines that allocated what Python still holds."""
 
 import _tracemalloc
+import gc
 import itertools
 import os
 import sysconfig
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 # Each frame slows each allocation, so stacks are traced deeply only to find a library's caller.
 FRAMES = 10
@@ -19,8 +21,19 @@ _CLUSTER = (f"{os.sep}distributed{os.sep}", f"{os.sep}tornado{os.sep}")
 _MEASURING = ("_lines.py", "_meters.py", "_watch.py")
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
+# Python's allocator leaves larger blocks to malloc.
+_LARGEST_POOLED = 512
+_PARTS = 8
 
 Line = tuple[str, int]
+
+
+class Census(NamedTuple):
+    """The traced bytes, by whose they are."""
+
+    own: int
+    elsewhere: int
+    elsewhere_in_heap: int
 
 
 def _is_users(path: str) -> bool:
@@ -48,7 +61,9 @@ def is_in_library(line: Line) -> bool:
 
 def is_from_elsewhere(thing: object) -> bool:
     """Whether it is known to have been made on a thread that runs only a library's code."""
-    frames = _tracemalloc._get_object_traceback(thing) or ()
+    # A tuple is often an old block from a free list, with no trace. Then its parts tell.
+    parts = thing[:_PARTS] if type(thing) is tuple else ()
+    frames = next(filter(None, map(_tracemalloc._get_object_traceback, (thing, *parts))), ())
     return bool(frames) and _line_of(frames, is_whole=len(frames) < FRAMES) == ELSEWHERE
 
 
@@ -64,10 +79,30 @@ def callers() -> dict[Line, Line]:
     }
 
 
-def held_by_line() -> Counter[Line]:
-    held: Counter[Line] = Counter()
+def _blocks() -> Iterator[tuple[Line, int, int]]:
+    """Their line, their size and how many there are."""
     # What a Snapshot is made of. Its statistics take 10 µs for each block, and this a twentieth.
     for trace, count in Counter(_tracemalloc._get_traces()).items():
         if line := _line_of(trace[2], is_whole=len(trace[2]) == trace[-1]):
-            held[line] += trace[1] * count
+            yield line, trace[1], count
+    # Its tuples are not traced, and nor would be those that took their places in the free lists.
+    gc.collect()
+
+
+def held_by_line() -> Counter[Line]:
+    held: Counter[Line] = Counter()
+    for line, size, count in _blocks():
+        held[line] += size * count
     return held
+
+
+def census() -> Census:
+    own = elsewhere = in_heap = 0
+    for line, size, count in _blocks():
+        if line != ELSEWHERE:
+            own += size * count
+            continue
+        elsewhere += size * count
+        if size > _LARGEST_POOLED:
+            in_heap += size * count
+    return Census(own, elsewhere, in_heap)

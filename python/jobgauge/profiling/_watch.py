@@ -38,9 +38,10 @@ class Watch:
         self.calls = 0
         self._name = name
         self._has_turn = has_turn
-        self._is_disturbed = False
         self._is_short = most_calls <= _FEW_CALLS
         self._columns = [array("q", [0]) * most_calls for _ in Reading._fields]
+        self._elsewhere = array("q", [0]) * _FEW_CALLS
+        self._elsewhere_in_heap = array("q", [0]) * _FEW_CALLS
         self._caches = Caches()
         self._awaited_until = 0
         self._held: Counter[_lines.Line] = Counter()
@@ -55,9 +56,10 @@ class Watch:
         self.collect()
         reading = _meters.read()
         if self._is_short:
-            held = _lines.held_by_line()
-            self._is_disturbed |= held.pop(_lines.ELSEWHERE, 0) > 0
-            reading = reading._replace(python=held.total())
+            census = _lines.census()
+            self._elsewhere[self.calls] = census.elsewhere
+            self._elsewhere_in_heap[self.calls] = census.elsewhere_in_heap
+            reading = reading._replace(python=census.own)
         for column, value in zip(self._columns, reading, strict=True):
             column[self.calls] = value
         self.calls += 1
@@ -72,14 +74,30 @@ class Watch:
             added = Reading(*(column[call] - column[call - 1] for column in self._columns))
             yield f"Iteration {call}: {added.objects:+,} objects, {added.heap:+,} bytes of malloc"
 
+    def _is_disturbed(self) -> bool:
+        return any(self._elsewhere)
+
+    def _noise(self) -> Reading:
+        """What a library's threads add is in malloc's books and among the pages too."""
+        if not self._is_disturbed():
+            return _NOISE
+        moved, moved_in_heap = (
+            max(column[: self.calls]) - min(column[: self.calls])
+            for column in (self._elsewhere, self._elsewhere_in_heap)
+        )
+        # Growth counts from four times the noise. Small objects take twice their size in pages.
+        return _NOISE_BESIDE_THREADS._replace(
+            heap=max(_NOISE_BESIDE_THREADS.heap, moved_in_heap // 2),
+            resident=max(_NOISE_BESIDE_THREADS.resident, moved),
+        )
+
     def _trends(self) -> Iterator[tuple[str, Trend]]:
-        noises = _NOISE_BESIDE_THREADS if self._is_disturbed else _NOISE
-        for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
+        for name, column, noise in zip(Reading._fields, self._columns, self._noise(), strict=True):
             yield name, trend_of(column[: self.calls], noise)
 
     def _kinds(self) -> dict[Kind, Trend]:
         trends = dict(self._trends())
-        if not self._is_disturbed and all(trends[name].is_still for name in ("objects", "heap")):
+        if not self._is_disturbed() and all(trends[name].is_still for name in ("objects", "heap")):
             # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
             trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
         return by_kind(trends)

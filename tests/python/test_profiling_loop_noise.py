@@ -1,0 +1,85 @@
+"""A loop test has five readings, which neither a library's thread nor its own snapshots may sway."""
+
+import contextlib
+import ctypes
+import logging
+import queue
+import threading
+import time
+from collections import deque
+
+import pytest
+
+from harness import MIB, wait_until
+from jobgauge.profiling import loop_function
+
+pytestmark = pytest.mark.alone
+
+
+@pytest.fixture
+def verdict_on(caplog):
+    def loop(step):
+        caplog.set_level(logging.INFO)
+        loop_function((), {}, step)
+        return caplog.records[-2].profile["verdict"]
+
+    return loop
+
+
+@contextlib.contextmanager
+def librarys_thread(store, make):
+    """It runs no line of ours. Gives a function that has it keep `make(order)`, and waits."""
+    orders = queue.SimpleQueue()
+    thread = threading.Thread(target=store.extend, args=[map(make, iter(orders.get, None))])
+    thread.start()
+
+    def keep(order):
+        before = len(store)
+        orders.put(order)
+        wait_until(lambda: len(store) > before)
+
+    try:
+        yield keep
+    finally:
+        orders.put(None)
+        thread.join()
+
+
+# Data that a worker receives, and the source files that its profiler reads.
+@pytest.mark.parametrize(
+    ("make", "order"),
+    [(bytearray, MIB), (str.splitlines, ("x" * 60 + "\n") * 10_000)],
+    ids=["blocks", "lines"],
+)
+def test_what_a_librarys_thread_keeps_is_no_native_leak(verdict_on, make, order):
+    kept = []
+    with librarys_thread(deque(), make) as keep:
+        clean = verdict_on(lambda: keep(order))
+        leaking = verdict_on(lambda: kept.append(keep(order) or bytes(20_000)))
+    assert clean.leaks is False, clean
+    assert (leaking.kind, leaking.bytes_per_call) == ("python", pytest.approx(20_000, rel=0.1))
+
+
+def test_a_native_leak_shows_beside_a_librarys_small_objects(verdict_on):
+    malloc, text = ctypes.CDLL(None).malloc, ("x" * 60 + "\n") * 10_000
+    with librarys_thread(deque(), str.splitlines) as keep:
+        verdict = verdict_on(lambda: keep(text) or malloc(2 * MIB))
+    assert (verdict.kind, verdict.bytes_per_call) == ("native", pytest.approx(2 * MIB, rel=0.2))
+
+
+def test_a_librarys_history_of_pairs_excuses_nothing(verdict_on):
+    kept = []
+    with librarys_thread(deque(maxlen=1000), time.time().__rdivmod__) as keep:
+        verdict = verdict_on(lambda: kept.append(keep(1.5) or bytes(20_000)))
+    assert verdict.leaks is True, verdict
+
+
+def test_leaked_pairs_count(verdict_on):
+    chain = [None]
+
+    def step():
+        for _ in range(50):
+            chain[0] = chain[0], None
+
+    verdict = verdict_on(step)
+    assert (verdict.kind, verdict.bytes_per_call) == ("python", pytest.approx(50 * 56, rel=0.2))
