@@ -113,4 +113,4 @@ def test_what_dask_keeps_meanwhile_does_not_sway_a_loop_test():
         leaking, clean = (client.submit(verdicts, size).result() for size in (20_000, 0))
     assert leaking.count("step leaks Python") == 4, leaking
     assert "step leaks" not in clean, clean
-    assert "/distributed/" not in leaking
+    assert ("/distributed/" in leaking, "/dask/" in leaking) == (False, False), leaking

@@ -16,8 +16,9 @@ ARGUMENTS = ("", 0)  # stands for the copies of the arguments that the calls wer
 ELSEWHERE = ("", 1)  # and this for a thread that runs only a library's code
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-# Dask's own profiler keeps a little all the time, from stacks too deep to be seen whole.
-_CLUSTER = (f"{os.sep}distributed{os.sep}", f"{os.sep}tornado{os.sep}")
+# Dask's own profiler keeps a little all the time, and a worker weighs its messages, both from
+# stacks too deep to be seen whole.
+_CLUSTER = ("/distributed/", "/tornado/", "/dask/sizeof.py")
 _MEASURING = ("_lines.py", "_meters.py", "_watch.py")
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
