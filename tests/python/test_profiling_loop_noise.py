@@ -1,4 +1,4 @@
-"""A loop test has five readings, which neither a library's thread nor its own snapshots may sway."""
+"""A loop test has five readings, which no thread of a library and no snapshot may sway."""
 
 import contextlib
 import ctypes
