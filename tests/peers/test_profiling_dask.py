@@ -112,5 +112,7 @@ def test_what_dask_keeps_meanwhile_does_not_sway_a_loop_test():
     with cluster_of(1) as cluster, Client(cluster) as client:
         leaking, clean = (client.submit(verdicts, size).result() for size in (20_000, 0))
     assert leaking.count("step leaks Python") == 4, leaking
-    assert "step leaks" not in clean, clean
+    # Now and then, Dask's profiler reads megabytes of source files during a loop.
+    cleared, doubted = clean.count("step does not leak"), clean.count("on a library's own thread")
+    assert (cleared > 0, cleared + doubted, "step leaks " in clean) == (True, 4, False), clean
     assert ("/distributed/" in leaking, "/dask/" in leaking) == (False, False), leaking

@@ -2,11 +2,13 @@
 
 import contextlib
 import ctypes
+import itertools
 import logging
 import queue
 import threading
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -56,7 +58,7 @@ def test_what_a_librarys_thread_keeps_is_no_native_leak(verdict_on, make, order)
     with librarys_thread(deque(), make) as keep:
         clean = verdict_on(lambda: keep(order))
         leaking = verdict_on(lambda: kept.append(keep(order) or bytes(20_000)))
-    assert clean.leaks is False, clean
+    assert clean.leaks is not True, clean
     assert (leaking.kind, leaking.bytes_per_call) == ("python", pytest.approx(20_000, rel=0.1))
 
 
@@ -65,6 +67,34 @@ def test_a_native_leak_shows_beside_a_librarys_small_objects(verdict_on):
     with librarys_thread(deque(), str.splitlines) as keep:
         verdict = verdict_on(lambda: keep(text) or malloc(2 * MIB))
     assert (verdict.kind, verdict.bytes_per_call) == ("native", pytest.approx(2 * MIB, rel=0.2))
+
+
+def test_a_native_leak_shows_after_a_librarys_one_large_block(verdict_on):
+    malloc, calls = ctypes.CDLL(None).malloc, itertools.count(1)
+    with librarys_thread(deque(), bytearray) as keep:
+        verdict = verdict_on(lambda: keep(8 * MIB if next(calls) == 2 else 1) or malloc(4 * MIB))
+    assert (verdict.kind, verdict.bytes_per_call) == ("native", pytest.approx(4 * MIB, rel=0.2))
+
+
+def test_keeping_what_a_pool_made_is_not_cleared(verdict_on):
+    kept = []
+    with ThreadPoolExecutor(1) as pool:
+        verdict = verdict_on(lambda: kept.append(pool.submit(bytearray, 8 * MIB).result()))
+        both = verdict_on(
+            lambda: kept.extend([pool.submit(bytearray, 8 * MIB).result(), bytes(20_000)])
+        )
+    assert (verdict.leaks, both.kind) == (None, "python")
+    for one in (verdict, both):
+        assert str(one).endswith("memory grows, but on a library's own thread.")
+
+
+def test_a_bounded_history_may_hold_what_a_pool_made(verdict_on):
+    history = deque(maxlen=1000)
+    with ThreadPoolExecutor(1) as pool:
+        verdict = verdict_on(
+            lambda: history.extend([pool.submit(time.ctime).result(), (bytes(20_000), None)])
+        )
+    assert "a deque is still filling" in str(verdict)
 
 
 def test_a_librarys_history_of_pairs_excuses_nothing(verdict_on):
@@ -82,4 +112,5 @@ def test_leaked_pairs_count(verdict_on):
             chain[0] = chain[0], None
 
     verdict = verdict_on(step)
-    assert (verdict.kind, verdict.bytes_per_call) == ("python", pytest.approx(50 * 56, rel=0.2))
+    assert (verdict.kind, verdict.bytes_per_call) == ("python", pytest.approx(50 * 56, rel=0.05))
+    assert verdict.where == [f"{__file__}:{step.__code__.co_firstlineno + 2}"]

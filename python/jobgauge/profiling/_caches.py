@@ -29,7 +29,7 @@ def _most_bytes(cache: Any, entries: int) -> float:
     if type(cache) is deque:
         # Of a copy, since another thread may change it.
         latest = list(itertools.islice(reversed(cache.copy()), _SAMPLE))
-        if any(map(_lines.is_from_elsewhere, latest)):
+        if _lines.are_from_elsewhere(latest):
             return 0
         if all(type(one) in _FLAT for one in latest):
             return entries * (max(map(sys.getsizeof, latest), default=0) + _SLOT_BYTES)

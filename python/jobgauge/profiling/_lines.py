@@ -1,12 +1,11 @@
 """Finds the source lines that allocated what Python still holds."""
 
 import _tracemalloc
-import gc
 import itertools
 import os
 import sysconfig
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 # Each frame slows each allocation, so stacks are traced deeply only to find a library's caller.
@@ -19,7 +18,9 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # Dask's own profiler keeps a little all the time, and a worker weighs its messages, both from
 # stacks too deep to be seen whole.
 _CLUSTER = ("/distributed/", "/tornado/", "/dask/sizeof.py")
-_MEASURING = ("_lines.py", "_meters.py", "_watch.py")
+_MEASURING = tuple(
+    f"_{name}.py" for name in ("caches", "lines", "meters", "readings", "trend", "verdict", "watch")
+)
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 # Python's allocator leaves larger blocks to malloc.
@@ -60,12 +61,17 @@ def is_in_library(line: Line) -> bool:
     return not _is_users(line[0])
 
 
-def is_from_elsewhere(thing: object) -> bool:
-    """Whether it is known to have been made on a thread that runs only a library's code."""
+def _origins(thing: object) -> Iterator[Line | None]:
+    traced = _tracemalloc._get_object_traceback
     # A tuple is often an old block from a free list, with no trace. Then its parts tell.
-    parts = thing[:_PARTS] if type(thing) is tuple else ()
-    frames = next(filter(None, map(_tracemalloc._get_object_traceback, (thing, *parts))), ())
-    return bool(frames) and _line_of(frames, is_whole=len(frames) < FRAMES) == ELSEWHERE
+    parts = thing[:_PARTS] if type(thing) is tuple and not traced(thing) else (thing,)
+    for frames in filter(None, map(traced, parts)):
+        yield _line_of(frames, is_whole=len(frames) < FRAMES)
+
+
+def are_from_elsewhere(things: Iterable[object]) -> bool:
+    """Whether, as far as is known, all were made on threads that run only a library's code."""
+    return {line for thing in things for line in _origins(thing) if line} == {ELSEWHERE}
 
 
 def callers() -> dict[Line, Line]:
@@ -86,8 +92,6 @@ def _blocks() -> Iterator[tuple[Line, int, int]]:
     for trace, count in Counter(_tracemalloc._get_traces()).items():
         if line := _line_of(trace[2], is_whole=len(trace[2]) == trace[-1]):
             yield line, trace[1], count
-    # Its tuples are not traced, and nor would be those that took their places in the free lists.
-    gc.collect()
 
 
 def held_by_line() -> Counter[Line]:

@@ -72,12 +72,18 @@ def _is_fading(values: Sequence[int]) -> bool:
     return all(0.9 * early > late for early, late in zip(steps, steps[2:], strict=False))
 
 
+def _width(values: Sequence[int]) -> int:
+    return len(values) // min(STRETCHES, len(values))
+
+
+def after_warm_up(values: Sequence[int]) -> Sequence[int]:
+    """From the end, so that the stretches are equal and the remainder goes to the warm-up."""
+    return values[-_width(values) * min(len(values) - 1, STRETCHES // 2 + 1) :]
+
+
 def trend_of(values: Sequence[int], noise: int) -> Trend:
     """`noise` is what the meter may drift by for no reason. Needs FEWEST_READINGS values."""
-    stretches = min(STRETCHES, len(values))
-    width = len(values) // stretches
-    # From the end, so that the stretches are equal and the remainder goes to the warm-up.
-    later = values[-width * min(stretches - 1, STRETCHES // 2 + 1) :]
+    width, later = _width(values), after_warm_up(values)
     lows = [min(later[start : start + width]) for start in range(0, len(later), width)]
     steps = [after - before for before, after in itertools.pairwise(lows)]
     growth, calls, usual = sum(steps), width * len(steps), statistics.median(steps)

@@ -1,11 +1,11 @@
 """Takes a reading after each call of a function, without adding to what it reads."""
 
 import contextlib
+import dataclasses
 import gc
 import sys
 import time
 import tracemalloc
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -13,19 +13,15 @@ from . import _lines, _meters, _turns
 from ._bracket import Steps, bracket
 from ._caches import Caches
 from ._meters import Reading
-from ._trend import FEWEST_READINGS, Shape, Trend, trend_of
-from ._verdict import Kind, Verdict, by_kind, judge, undecided
+from ._readings import Readings
+from ._trend import FEWEST_READINGS, Shape
+from ._verdict import Verdict, judge, undecided
 
-# What each meter may drift by. malloc counts the chunks in its per-thread caches as in use.
-_NOISE = Reading(
-    python=256, objects=2, heap=2048, resident=128 << 10, gpu=0, descriptors=0, threads=0
-)
-# What a library's threads take from malloc themselves cannot be told from the function's.
-_NOISE_BESIDE_THREADS = _NOISE._replace(python=1024, heap=48 << 10, resident=512 << 10)
 # Python 3.12 starts with a few hundred frozen objects. More than this are the user's.
 _FROZEN_AT_START = 1000
 # So few calls cannot outlast what other threads do, but can afford to look at every block.
 _FEW_CALLS = 32
+_GROWS_ELSEWHERE = "memory grows, but on a library's own thread"
 _LINGER_SECONDS = 0.25
 _LINGER_STEPS = 10
 
@@ -33,20 +29,26 @@ _LINGER_STEPS = 10
 _clear_lookups = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
 
+def _drop_snapshot() -> None:
+    """Its tuples are not traced, and nor would be those that took their places in a free list."""
+    gc.collect()
+
+
 class Watch:
     def __init__(self, name: str, most_calls: int, has_turn: bool) -> None:
-        self.calls = 0
         self._name = name
         self._has_turn = has_turn
         self._is_short = most_calls <= _FEW_CALLS
-        self._columns = [array("q", [0]) * most_calls for _ in Reading._fields]
-        self._elsewhere = array("q", [0]) * _FEW_CALLS
-        self._elsewhere_in_heap = array("q", [0]) * _FEW_CALLS
+        self._readings = Readings(most_calls)
         self._caches = Caches()
         self._awaited_until = 0
         self._held: Counter[_lines.Line] = Counter()
         self._grown: Counter[_lines.Line] | None = None
         self._owns_tracing = has_turn and not tracemalloc.is_tracing()
+
+    @property
+    def calls(self) -> int:
+        return self._readings.count
 
     def collect(self) -> None:
         _clear_lookups()
@@ -54,56 +56,22 @@ class Watch:
 
     def read(self) -> None:
         self.collect()
-        reading = _meters.read()
+        self._readings.add(_meters.read(), _lines.census() if self._is_short else None)
         if self._is_short:
-            census = _lines.census()
-            self._elsewhere[self.calls] = census.elsewhere
-            self._elsewhere_in_heap[self.calls] = census.elsewhere_in_heap
-            reading = reading._replace(python=census.own)
-        for column, value in zip(self._columns, reading, strict=True):
-            column[self.calls] = value
-        self.calls += 1
+            _drop_snapshot()
 
     def growth(self) -> Reading:
         """Since the first reading."""
-        return Reading(*(column[self.calls - 1] - column[0] for column in self._columns))
+        return self._readings.added(0, self.calls - 1)
 
     def iterations(self) -> Iterator[str]:
         """A line for each call after the first."""
         for call in range(1, self.calls):
-            added = Reading(*(column[call] - column[call - 1] for column in self._columns))
+            added = self._readings.added(call - 1, call)
             yield f"Iteration {call}: {added.objects:+,} objects, {added.heap:+,} bytes of malloc"
 
-    def _is_disturbed(self) -> bool:
-        return any(self._elsewhere)
-
-    def _noise(self) -> Reading:
-        """What a library's threads add is in malloc's books and among the pages too."""
-        if not self._is_disturbed():
-            return _NOISE
-        moved, moved_in_heap = (
-            max(column[: self.calls]) - min(column[: self.calls])
-            for column in (self._elsewhere, self._elsewhere_in_heap)
-        )
-        # Growth counts from four times the noise. Small objects take twice their size in pages.
-        return _NOISE_BESIDE_THREADS._replace(
-            heap=max(_NOISE_BESIDE_THREADS.heap, moved_in_heap // 2),
-            resident=max(_NOISE_BESIDE_THREADS.resident, moved),
-        )
-
-    def _trends(self) -> Iterator[tuple[str, Trend]]:
-        for name, column, noise in zip(Reading._fields, self._columns, self._noise(), strict=True):
-            yield name, trend_of(column[: self.calls], noise)
-
-    def _kinds(self) -> dict[Kind, Trend]:
-        trends = dict(self._trends())
-        if not self._is_disturbed() and all(trends[name].is_still for name in ("objects", "heap")):
-            # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
-            trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
-        return by_kind(trends)
-
     def is_calm(self) -> bool:
-        return all(trend.is_calm for _, trend in self._trends())
+        return self._readings.is_calm()
 
     def _filling_cache(self) -> str | None:
         growth = self.growth()
@@ -119,6 +87,7 @@ class Watch:
     def mark_lines(self) -> None:
         """Only what is allocated from here on is blamed."""
         self._held = _lines.held_by_line()
+        _drop_snapshot()
 
     def find_lines(self, call: Callable[[], object]) -> None:
         """Every cache has filled by now, so the lines that still grow are the leak's."""
@@ -141,7 +110,7 @@ class Watch:
 
     def has_python_leak(self) -> bool:
         is_enough = self.calls >= FEWEST_READINGS
-        return is_enough and self._kinds()["python"].shape is Shape.RISING
+        return is_enough and self._readings.kinds()["python"].shape is Shape.RISING
 
     def verdict(self) -> Verdict:
         if reason := self._doubt():
@@ -150,8 +119,13 @@ class Watch:
         if grown is None:
             grown = _lines.held_by_line() - self._held if self.has_python_leak() else Counter()
         if grown.pop(_lines.ELSEWHERE, 0) > sum(grown.values()) and not self._is_short:
-            return undecided(self._name, self.calls, "memory grows, but on a library's own thread")
-        return judge(self._name, self.calls, self._kinds(), grown)
+            return undecided(self._name, self.calls, _GROWS_ELSEWHERE)
+        verdict = judge(self._name, self.calls, self._readings.kinds(), grown)
+        if not self._readings.grows_elsewhere():
+            return verdict
+        if not verdict.leaks:
+            return undecided(self._name, self.calls, _GROWS_ELSEWHERE)
+        return dataclasses.replace(verdict, explanation=f"{verdict}\nMore {_GROWS_ELSEWHERE}.")
 
     def _doubt(self) -> str | None:
         if not self._has_turn:
@@ -160,7 +134,7 @@ class Watch:
             return "tracemalloc was stopped during the check"
         if self.calls < FEWEST_READINGS:
             return f"that takes {FEWEST_READINGS} calls, and it had {self.calls}"
-        kinds = self._kinds()
+        kinds = self._readings.kinds()
         rising = {kind for kind, trend in kinds.items() if trend.shape is Shape.RISING}
         if "threads" in rising and self._threads_are_ending():
             return "its threads outlive the calls, but they do end"
@@ -169,8 +143,7 @@ class Watch:
 
     def _threads_are_ending(self) -> bool:
         # Many may have ended since the last call's reading, while the lines were being found.
-        at_last_call = self._columns[Reading._fields.index("threads")][self.calls - 1]
-        before = max(_meters.read().threads, at_last_call)
+        before = max(_meters.read().threads, self._readings.last().threads)
         # In steps, so that a pause of the whole process leaves them time to end after it.
         for _ in range(_LINGER_STEPS):
             time.sleep(_LINGER_SECONDS / _LINGER_STEPS)

@@ -1,0 +1,81 @@
+"""The readings of a leak check, and what grows in them by more than the meters' noise."""
+
+from array import array
+from collections.abc import Iterator
+
+from ._lines import Census
+from ._meters import Reading
+from ._trend import Shape, Trend, after_warm_up, trend_of
+from ._verdict import Kind, by_kind
+
+# What each meter may drift by. malloc counts the chunks in its per-thread caches as in use.
+_NOISE = Reading(
+    python=256, objects=2, heap=2048, resident=128 << 10, gpu=0, descriptors=0, threads=0
+)
+# What a library's threads take from malloc themselves cannot be told from the function's.
+_NOISE_BESIDE_THREADS = _NOISE._replace(python=1024, heap=48 << 10, resident=512 << 10)
+
+
+class Readings:
+    """All their room is taken at the start, so that they do not grow themselves."""
+
+    def __init__(self, most: int) -> None:
+        self.count = 0
+        self._columns = [array("q", [0]) * most for _ in Reading._fields]
+        self._elsewhere = array("q", [0]) * most
+        self._elsewhere_in_heap = array("q", [0]) * most
+        self._is_disturbed = False
+
+    def add(self, reading: Reading, census: Census | None) -> None:
+        if census:
+            reading = reading._replace(python=census.own)
+            self._elsewhere[self.count] = census.elsewhere
+            self._elsewhere_in_heap[self.count] = census.elsewhere_in_heap
+            self._is_disturbed |= census.elsewhere > 0
+        for column, value in zip(self._columns, reading, strict=True):
+            column[self.count] = value
+        self.count += 1
+
+    def last(self) -> Reading:
+        return Reading(*(column[self.count - 1] for column in self._columns))
+
+    def added(self, since: int, until: int) -> Reading:
+        return Reading(*(column[until] - column[since] for column in self._columns))
+
+    def is_calm(self) -> bool:
+        return all(trend.is_calm for _, trend in self._trends(self._noise()))
+
+    def kinds(self) -> dict[Kind, Trend]:
+        return self._kinds_above(self._wider_noise() if self.grows_elsewhere() else self._noise())
+
+    def grows_elsewhere(self) -> bool:
+        """Such memory may be a library's own, or what a pool made for the function to keep."""
+        return (
+            self._is_disturbed
+            and not self._kinds_above(self._noise())["native"].is_still
+            and self._kinds_above(self._wider_noise())["native"].is_still
+        )
+
+    def _noise(self) -> Reading:
+        return _NOISE_BESIDE_THREADS if self._is_disturbed else _NOISE
+
+    def _wider_noise(self) -> Reading:
+        """What a library's threads allocate is in malloc's books and among the pages too."""
+        noise, columns = self._noise(), (self._elsewhere, self._elsewhere_in_heap)
+        pages, heap = (after_warm_up(column[: self.count]) for column in columns)
+        # Growth counts from four times the noise. Small objects take twice their size in pages.
+        return noise._replace(
+            heap=max(noise.heap, (max(heap) - min(heap)) // 2),
+            resident=max(noise.resident, max(pages) - min(pages)),
+        )
+
+    def _trends(self, noises: Reading) -> Iterator[tuple[str, Trend]]:
+        for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
+            yield name, trend_of(column[: self.count], noise)
+
+    def _kinds_above(self, noise: Reading) -> dict[Kind, Trend]:
+        trends = dict(self._trends(noise))
+        if not self._is_disturbed and all(trends[name].is_still for name in ("objects", "heap")):
+            # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
+            trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
+        return by_kind(trends)
