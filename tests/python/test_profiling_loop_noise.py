@@ -14,6 +14,8 @@ import pytest
 
 from harness import MIB, wait_until
 from jobgauge.profiling import loop_function
+from jobgauge.profiling._meters import Reading
+from jobgauge.profiling._readings import Readings
 
 pytestmark = pytest.mark.alone
 
@@ -114,3 +116,11 @@ def test_leaked_pairs_count(verdict_on):
     verdict = verdict_on(step)
     assert (verdict.kind, verdict.bytes_per_call) == ("python", pytest.approx(50 * 56, rel=0.05))
     assert verdict.where == [f"{__file__}:{step.__code__.co_firstlineno + 2}"]
+
+
+@pytest.mark.parametrize(("objects", "grows"), [([0, 2, 3, 4, 10], True), ([0, 0, 0, 0, 3], False)])
+def test_objects_tell_a_small_leak_from_a_full_cache_while_malloc_wobbles(objects, grows):
+    readings = Readings(5)
+    for call, heap in enumerate([0, 7232, 15648, 19440, 21408]):
+        readings.add(Reading(4129 * call, objects[call], heap, 0, 0, 0, 0), None)
+    assert readings.kinds()["python"].is_still is not grows

@@ -206,7 +206,7 @@ def test_the_loop_names_the_line_that_leaks_and_not_the_result(capsys):
 
     call(LogWrapper(step, True), 4096)
     printed = capsys.readouterr().out
-    assert f"%  {__file__}:{step.__code__.co_firstlineno + 1} " in printed
+    assert f"%  {__file__}:{step.__code__.co_firstlineno + 1} " in printed, printed
     assert ("bytes(MIB)" in printed, "native" in printed) == (False, False)
     call(LogWrapper(lambda data: kept.append(data), True), bytearray(MIB))
     assert "its arguments, which it keeps" in capsys.readouterr().out

@@ -1,5 +1,6 @@
 """The readings of a leak check, and what grows in them by more than the meters' noise."""
 
+import itertools
 from array import array
 from collections.abc import Iterator
 
@@ -73,9 +74,15 @@ class Readings:
         for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
             yield name, trend_of(column[: self.count], noise)
 
+    def _always_gains_objects(self) -> bool:
+        """In a few calls, one object for each is within the noise."""
+        counts = after_warm_up(self._columns[Reading._fields.index("objects")][: self.count])
+        return all(before < after for before, after in itertools.pairwise(counts))
+
     def _kinds_above(self, noise: Reading) -> dict[Kind, Trend]:
         trends = dict(self._trends(noise))
-        if not self._is_disturbed and all(trends[name].is_still for name in ("objects", "heap")):
+        is_still = all(trends[name].is_still for name in ("objects", "heap"))
+        if is_still and not self._is_disturbed and not self._always_gains_objects():
             # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
             trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
         return by_kind(trends)
