@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import itertools
 import logging
+import os
 import queue
 import threading
 import time
@@ -104,6 +105,22 @@ def test_a_librarys_history_of_pairs_excuses_nothing(verdict_on):
     with librarys_thread(deque(maxlen=1000), time.time().__rdivmod__) as keep:
         verdict = verdict_on(lambda: kept.append(keep(1.5) or bytes(20_000)))
     assert verdict.leaks is True, verdict
+
+
+def test_only_descriptors_that_last_count(verdict_on):
+    calls, kept = itertools.count(1), []
+
+    def close_soon(descriptors):
+        time.sleep(0.05)
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    with ThreadPoolExecutor(1) as pool:
+        brief = verdict_on(lambda: pool.submit(close_soon, [os.dup(1) for _ in range(next(calls))]))
+        lasting = verdict_on(lambda: kept.append(os.dup(1)))
+    close_soon(kept)
+    assert brief.kind != "descriptors", brief
+    assert (lasting.kind, lasting.count_per_call) == ("descriptors", 1)
 
 
 def test_leaked_pairs_count(verdict_on):

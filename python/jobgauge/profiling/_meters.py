@@ -49,6 +49,10 @@ def _mallinfo() -> Callable[[], _Mallinfo]:
     return found
 
 
+def descriptors() -> int:
+    return len(os.listdir("/proc/self/fd"))
+
+
 def read() -> Reading:
     """It makes few objects, since tracing each takes microseconds."""
     python, objects = tracemalloc.get_traced_memory()[0], sys.getallocatedblocks()
@@ -67,6 +71,6 @@ def read() -> Reading:
         # Holes in the heap are fragmentation, not a leak.
         resident=1024 * sum(map(int, memory.groups())) - heap.fordblks - tracing if memory else 0,
         gpu=sum(max(figures.allocated, 0) for figures in _allocators.read()),
-        descriptors=len(os.listdir("/proc/self/fd")),
+        descriptors=descriptors(),
         threads=int(threads[1]) if threads else threading.active_count(),
     )

@@ -56,9 +56,23 @@ class Watch:
 
     def read(self) -> None:
         self.collect()
-        self._readings.add(_meters.read(), _lines.census() if self._is_short else None)
-        if self._is_short:
-            _drop_snapshot()
+        reading = _meters.read()
+        if not self._is_short:
+            self._readings.add(reading, None)
+            return
+        census = _lines.census()
+        _drop_snapshot()
+        self._readings.add(reading._replace(descriptors=self._lasting_descriptors(reading)), census)
+
+    def _lasting_descriptors(self, reading: Reading) -> int:
+        """Other threads open files for a moment, and a few such readings can look like a leak."""
+        fewest = reading.descriptors
+        for _ in range(_LINGER_STEPS if self.calls and reading.threads > 1 else 0):
+            if fewest <= self._readings.last().descriptors:
+                break
+            time.sleep(_LINGER_SECONDS / _LINGER_STEPS)
+            fewest = min(fewest, _meters.descriptors())
+        return fewest
 
     def growth(self) -> Reading:
         """Since the first reading."""
