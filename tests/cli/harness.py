@@ -20,6 +20,7 @@ SHAPE = str(ROOT / "build/tests/shape")
 WITNESS = str(ROOT / "build/tests/witness")
 HOG = str(ROOT / "build/tests/hog")
 MARKER = str(ROOT / "build/tests/marker")
+PREEMPTED = f"LD_PRELOAD={ROOT}/build/tests/libpreempted.so"
 RUN = [JOBGAUGE, "run", "--"]
 MIB = 1 << 20
 NOBODY = 65534

@@ -1,5 +1,6 @@
 """With default options, peak memory is within 5% of the truth and CPU time within 2%."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -11,9 +12,12 @@ import pytest
 from harness import (
     JOBGAUGE,
     MIB,
+    PREEMPTED,
     RUN,
     SHAPE,
     as_nobody,
+    exported,
+    jobgauge,
     report,
     samples_so_far,
     started,
@@ -91,6 +95,52 @@ def test_a_child_that_ends_during_a_sample_does_not_double_its_parent():
 def test_a_fork_that_outlives_its_first_thread_keeps_what_its_parent_rewrites():
     found, _ = track(SHAPE, "parent_rewrites_beside_a_thread", str(SIZE))
     assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+
+
+def memory_when_held_up_in_a_look(work):
+    """The idle fork keeps a look at the parent from telling what the busy one did."""
+    script = f"""
+import mmap, os, time
+data = bytearray(b"x") * (300 << 20)
+{work}
+if os.fork() == 0:
+    work()
+    time.sleep(2)
+    os._exit(0)
+if (idle := os.fork()) == 0:
+    time.sleep(60)
+os.wait()
+os.kill(idle, 15)
+os.wait()
+"""
+    job = ["env", "-u", "LD_PRELOAD", sys.executable, "-S", "-c", script]
+    jobgauge(PREEMPTED, JOBGAUGE, "run", "-i", "0.02", "--", *job, program="env")
+    times = sorted({line["timestamp"] for line in exported()})
+    assert max(later - earlier for earlier, later in itertools.pairwise(times)) > 0.6
+    return report()["memory"]
+
+
+def test_a_forks_page_faults_during_a_look_do_not_pass_for_a_brief_childs():
+    churns = """
+def work():
+    for turn in range(500):
+        mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE).write(bytes(1 << 20))
+        if turn == 100:
+            os.system(":")
+"""
+    found = memory_when_held_up_in_a_look(churns)
+    assert found["peak_bytes"] / MIB == pytest.approx(305, rel=0.05)
+
+
+@pytest.mark.alone
+def test_pages_that_a_fork_copies_during_a_look_count():
+    copies = """
+def work():
+    for at in range(0, len(data), 4096):
+        data[at] = 0
+"""
+    found = memory_when_held_up_in_a_look(copies)
+    assert found["sampled_peak_bytes"] / MIB == pytest.approx(605, rel=0.05)
 
 
 def test_an_orphan_that_ends_with_the_job_counts():

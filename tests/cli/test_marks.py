@@ -15,6 +15,7 @@ from harness import (
     JOBGAUGE,
     MARKER,
     MIB,
+    PREEMPTED,
     RESUME_RECORDER,
     ROOT,
     RUN,
@@ -32,7 +33,6 @@ from scenarios import h200, install, play, say, until_held
 
 MARK = f"{JOBGAUGE} mark"
 DD = "dd if=/dev/zero of=/dev/null bs=200M count=20"
-PREEMPTED = f"LD_PRELOAD={ROOT}/build/tests/libpreempted.so"
 PROJECT = """cmake_minimum_required(VERSION 3.16)
 project(user C)
 find_package(jobgauge 0.1 REQUIRED)

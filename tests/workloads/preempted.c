@@ -1,5 +1,8 @@
 /* Preloaded, it makes each process lose its core at awkward moments: once between connecting and
- * sending, and after it has reaped a child. */
+ * sending, once at the end of a look at page tables, and after it has reaped a child. */
+#undef _FORTIFY_SOURCE
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -14,6 +17,17 @@ ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
         usleep(50000);
     paused = getpid();
     return syscall(SYS_sendmsg, fd, message, flags);
+}
+
+/* A look ends by reading the first entry. */
+ssize_t pread(int fd, void *data, size_t size, off_t offset)
+{
+    static bool paused;
+    if (size == sizeof(uint64_t) && offset == 0 && !paused) {
+        paused = true;
+        usleep(700000);
+    }
+    return syscall(SYS_pread64, fd, data, size, offset);
 }
 
 pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)

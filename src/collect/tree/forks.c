@@ -178,8 +178,10 @@ static void look(struct jg_members *members, struct jg_member *member, int64_t n
     struct jg_tally tally = jg_pagemap_tally(members, member);
     /* It may have grown, or called exec, since its counters were read. */
     int64_t anonymous_before = member->memory.anonymous;
+    int64_t faults_before = member->new_faults;
     jg_member_read(members, member);
-    share->wants_look = false;
+    /* The tally may have missed what it copied meanwhile, and no later tick sees those faults. */
+    share->wants_look = (member->new_faults - faults_before) * jg_page_kib() >= SMALL_KIB;
     share->next_look_us = now_us + share->look_delay_us;
     if (member->gone || member->memory.anonymous < anonymous_before / 2) {
         member->gone = false; /* the next tick finds that out, and settles its accounts */

@@ -142,18 +142,25 @@ static void account_for_the_gone(struct jg_ledger *ledger, struct jg_members *me
     }
 }
 
+/* Not its `new_faults`: those of a second reading in the last tick came after that tick's sum. */
+static int64_t take_seen_faults(struct jg_member *member)
+{
+    int64_t before = member->summed_faults;
+    member->summed_faults = minor_faults(&member->stat.own);
+    return jg_max(member->summed_faults - before, 0) + member->last_faults;
+}
+
 void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members)
 {
     /* Summed before any parent is read again: it may have reaped a child that we still count. */
     struct jg_usage total = ledger->reaped;
     int64_t seen_faults = 0;
     JG_EACH_MEMBER (member, members) {
-        seen_faults += member->last_faults;
+        seen_faults += take_seen_faults(member);
         if (member->gone)
             continue;
         jg_usage_add(&total, &member->stat.own);
         jg_usage_add(&total, &member->stat.children);
-        seen_faults += member->new_faults;
     }
     read_main(ledger, members);
     account_for_the_gone(ledger, members);

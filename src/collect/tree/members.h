@@ -76,6 +76,7 @@ struct jg_member {
 
     struct jg_usage unclaimed; /* of vanished children, until we know that it waited for them */
     int64_t claimed_faults;
+    int64_t summed_faults; /* its own minor ones that are in the ledger's total */
 
     int fds[JG_MEMBER_FILES];
     struct jg_member *next_in_bucket;
