@@ -97,7 +97,14 @@ def test_a_fork_that_outlives_its_first_thread_keeps_what_its_parent_rewrites():
     assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
 
 
-def memory_when_held_up_in_a_look(work):
+COPIES = """
+def work():
+    for at in range(0, len(data), 4096):
+        data[at] = 0
+"""
+
+
+def held_up_in_a_look(work, stay=2):
     """The idle fork keeps a look at the parent from telling what the busy one did."""
     script = f"""
 import mmap, os, time
@@ -105,10 +112,11 @@ data = bytearray(b"x") * (300 << 20)
 {work}
 if os.fork() == 0:
     work()
-    time.sleep(2)
+    time.sleep({stay})
     os._exit(0)
 if (idle := os.fork()) == 0:
     time.sleep(60)
+time.sleep(2)
 os.wait()
 os.kill(idle, 15)
 os.wait()
@@ -117,7 +125,7 @@ os.wait()
     jobgauge(PREEMPTED, JOBGAUGE, "run", "-i", "0.02", "--", *job, program="env")
     times = sorted({line["timestamp"] for line in exported()})
     assert max(later - earlier for earlier, later in itertools.pairwise(times)) > 0.6
-    return report()["memory"]
+    return report()
 
 
 def test_a_forks_page_faults_during_a_look_do_not_pass_for_a_brief_childs():
@@ -128,19 +136,20 @@ def work():
         if turn == 100:
             os.system(":")
 """
-    found = memory_when_held_up_in_a_look(churns)
+    found = held_up_in_a_look(churns)["memory"]
     assert found["peak_bytes"] / MIB == pytest.approx(305, rel=0.05)
 
 
 @pytest.mark.alone
 def test_pages_that_a_fork_copies_during_a_look_count():
-    copies = """
-def work():
-    for at in range(0, len(data), 4096):
-        data[at] = 0
-"""
-    found = memory_when_held_up_in_a_look(copies)
+    found = held_up_in_a_look(COPIES)["memory"]
     assert found["sampled_peak_bytes"] / MIB == pytest.approx(605, rel=0.05)
+    copied = max(line["value"] for line in exported() if line["name"] == "memory_copied")
+    assert copied / MIB == pytest.approx(300, rel=0.05)
+
+
+def test_a_fork_that_ends_during_a_look_has_not_closed_its_page_tables():
+    assert "closed to us" not in str(held_up_in_a_look(COPIES, stay=0)["notes"])
 
 
 def test_an_orphan_that_ends_with_the_job_counts():

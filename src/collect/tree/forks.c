@@ -105,6 +105,14 @@ static void join_family(struct jg_members *members, struct jg_member *child)
     set_origin(child, origin);
 }
 
+static int64_t unexplained_kib(int64_t faults, int64_t growth_kib, const struct jg_memory *before,
+                               const struct jg_memory *now)
+{
+    int64_t mapped =
+        jg_max(now->files - before->files, 0) + jg_max(now->shared - before->shared, 0);
+    return jg_max(faults * jg_page_kib() - jg_max(growth_kib, 0) - mapped / FAULT_AROUND_PAGES, 0);
+}
+
 /* Faults that growth does not explain may have copied pages, and freed pages may be common ones. */
 static void gather_doubt(struct jg_member *member)
 {
@@ -112,9 +120,6 @@ static void gather_doubt(struct jg_member *member)
     const struct jg_memory *now = &member->memory;
     const struct jg_memory *before = &member->memory_before;
     int64_t growth = now->anonymous - (member->fresh ? share->inherited_kib : before->anonymous);
-    int64_t explained = jg_max(growth, 0) + (jg_max(now->files - before->files, 0) +
-                                             jg_max(now->shared - before->shared, 0)) /
-                                                FAULT_AROUND_PAGES;
     share->inherited_kib = share->borrows_address_space
                                ? now->anonymous
                                : jg_min(share->inherited_kib, now->anonymous);
@@ -123,8 +128,8 @@ static void gather_doubt(struct jg_member *member)
         return;
 
     int64_t common = common_kib(member);
-    share->doubt_kib = jg_min(
-        share->doubt_kib + jg_max(member->new_faults * jg_page_kib() - explained, 0), common);
+    share->doubt_kib =
+        jg_min(share->doubt_kib + unexplained_kib(member->new_faults, growth, before, now), common);
     share->wants_look |= share->doubt_kib >= SMALL_KIB ||
                          (common >= SMALL_KIB && -growth >= SMALL_KIB) ||
                          (common >= LARGE_KIB && member->new_faults > 0);
@@ -172,18 +177,29 @@ static bool has_just_lost_a_fork(struct jg_members *members, const struct jg_mem
     return false;
 }
 
+/* `late_kib` is for the faults since the tick's reading. The tally may have missed their copies,
+ * and no later tick sees them, so those that it does not account for stay in doubt. */
+static void settle_doubt(struct jg_fork_share *share, int64_t copied_kib, int64_t late_kib)
+{
+    if (share->doubt_kib >= SMALL_KIB)
+        share->churns = copied_kib < share->doubt_kib / 2;
+    int64_t doubt_kib = share->doubt_kib + late_kib;
+    share->copied_kib += jg_clamp(copied_kib, 0, doubt_kib);
+    share->doubt_kib = jg_clamp(doubt_kib - copied_kib, 0, late_kib);
+    share->wants_look = share->doubt_kib >= SMALL_KIB;
+}
+
 static void look(struct jg_members *members, struct jg_member *member, int64_t now_us)
 {
     struct jg_fork_share *share = &member->share;
     struct jg_tally tally = jg_pagemap_tally(members, member);
     /* It may have grown, or called exec, since its counters were read. */
-    int64_t anonymous_before = member->memory.anonymous;
+    struct jg_memory before = member->memory;
     int64_t faults_before = member->new_faults;
     jg_member_read(members, member);
-    /* The tally may have missed what it copied meanwhile, and no later tick sees those faults. */
-    share->wants_look = (member->new_faults - faults_before) * jg_page_kib() >= SMALL_KIB;
+    share->wants_look = false;
     share->next_look_us = now_us + share->look_delay_us;
-    if (member->gone || member->memory.anonymous < anonymous_before / 2) {
+    if (member->gone || member->memory.anonymous < before.anonymous / 2) {
         member->gone = false; /* the next tick finds that out, and settles its accounts */
         member->stale = true;
         return;
@@ -204,21 +220,21 @@ static void look(struct jg_members *members, struct jg_member *member, int64_t n
     }
 
     int64_t was_common = common_kib(member);
-    int64_t common = common_in(tally, anonymous_before, member->memory.anonymous);
+    int64_t common = common_in(tally, before.anonymous, member->memory.anonymous);
     int64_t copied = was_common - common;
     if (copied >= SMALL_KIB && has_just_lost_a_fork(members, member)) {
         member->stale = true;
         return;
     }
-    if (share->doubt_kib >= SMALL_KIB)
-        share->churns = copied < share->doubt_kib / 2;
-    share->copied_kib += jg_clamp(copied, 0, share->doubt_kib);
+    int64_t growth = member->memory.anonymous - before.anonymous;
+    int64_t late =
+        unexplained_kib(member->new_faults - faults_before, growth, &before, &member->memory);
+    settle_doubt(share, copied, jg_min(late, jg_max(was_common - share->doubt_kib, 0)));
     bool surprised = jg_distance(was_common, common) > jg_max(was_common / 50, SMALL_KIB);
     share->look_delay_us =
         surprised ? BUSY_DELAY_US
                   : jg_clamp(2 * share->look_delay_us, SHORTEST_DELAY_US, LONGEST_DELAY_US);
     share->next_look_us = now_us + share->look_delay_us;
-    share->doubt_kib = 0;
     if (share->forks == 0) {
         share->inherited_kib = common;
         share->looked_at_as_leaf = true;
