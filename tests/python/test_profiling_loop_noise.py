@@ -91,6 +91,30 @@ def test_keeping_what_a_pool_made_is_not_cleared(verdict_on):
         assert str(one).endswith("memory grows, but on a library's own thread.")
 
 
+def test_keeping_small_objects_that_a_pool_made_is_not_cleared(verdict_on):
+    kept, text = [], ("x" * 60 + "\n") * 2000
+    with ThreadPoolExecutor(1) as pool:
+        verdict = verdict_on(lambda: kept.append(pool.submit(str.splitlines, text).result()))
+    assert verdict.leaks is None, verdict
+    assert str(verdict).endswith("memory grows, but on a library's own thread.")
+
+
+def test_what_a_librarys_thread_frees_widens_what_may_have_gone_unseen(verdict_on):
+    malloc, calls, held = ctypes.CDLL(None).malloc, itertools.count(1), []
+
+    def step():
+        malloc(MIB)
+        if (call := next(calls)) == 2:
+            held.append(pool.submit(bytearray, 8 * MIB).result())
+        elif call == 4:
+            held.clear()
+
+    with ThreadPoolExecutor(1) as pool:
+        verdict = verdict_on(step)
+    assert str(verdict).endswith("MiB a call."), verdict
+    assert float(str(verdict).split()[-4]) >= 1, verdict
+
+
 def test_a_bounded_history_may_hold_what_a_pool_made(verdict_on):
     history = deque(maxlen=1000)
     with ThreadPoolExecutor(1) as pool:
@@ -141,3 +165,9 @@ def test_objects_tell_a_small_leak_from_a_full_cache_while_malloc_wobbles(object
     for call, heap in enumerate([0, 7232, 15648, 19440, 21408]):
         readings.add(Reading(4129 * call, objects[call], heap, 0, 0, 0, 0), None)
     assert readings.kinds()["python"].is_still is not grows
+
+
+def test_a_full_cache_is_no_leak_beside_a_short_history(verdict_on):
+    cache, history = deque((b"x" * MIB for _ in range(8)), maxlen=8), deque(maxlen=100)
+    verdict = verdict_on(lambda: cache.append(b"x" * MIB) or history.append(time.time()))
+    assert verdict.leaks is False, verdict

@@ -2,7 +2,7 @@
 
 import itertools
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ._lines import Census
 from ._meters import Reading
@@ -15,6 +15,11 @@ _NOISE = Reading(
 )
 # What a library's threads take from malloc themselves cannot be told from the function's.
 _NOISE_BESIDE_THREADS = _NOISE._replace(python=1024, heap=48 << 10, resident=512 << 10)
+
+
+def _spread(values: Sequence[int]) -> int:
+    later = after_warm_up(values)
+    return max(later) - min(later)
 
 
 class Readings:
@@ -47,10 +52,21 @@ class Readings:
         return all(trend.is_calm for _, trend in self._trends(self._noise()))
 
     def kinds(self) -> dict[Kind, Trend]:
-        return self._kinds_above(self._wider_noise() if self.grows_elsewhere() else self._noise())
+        noise = self._wider_noise() if self._native_grows_elsewhere() else self._noise()
+        kinds = self._kinds_above(noise)
+        # What a library's threads add is not judged, and what they free can hide a leak.
+        elsewhere = self._elsewhere[: self.count]
+        hidden = trend_of(elsewhere, _spread(elsewhere)).unseen_per_call
+        native = kinds["native"]
+        kinds["native"] = native._replace(unseen_per_call=native.unseen_per_call + hidden)
+        return kinds
 
     def grows_elsewhere(self) -> bool:
         """Such memory may be a library's own, or what a pool made for the function to keep."""
+        trend = trend_of(self._elsewhere[: self.count], _NOISE_BESIDE_THREADS.heap)
+        return trend.shape is Shape.RISING or self._native_grows_elsewhere()
+
+    def _native_grows_elsewhere(self) -> bool:
         return (
             self._is_disturbed
             and not self._kinds_above(self._noise())["native"].is_still
@@ -63,12 +79,9 @@ class Readings:
     def _wider_noise(self) -> Reading:
         """What a library's threads allocate is in malloc's books and among the pages too."""
         noise, columns = self._noise(), (self._elsewhere, self._elsewhere_in_heap)
-        pages, heap = (after_warm_up(column[: self.count]) for column in columns)
+        pages, heap = (_spread(column[: self.count]) for column in columns)
         # Growth counts from four times the noise. Small objects take twice their size in pages.
-        return noise._replace(
-            heap=max(noise.heap, (max(heap) - min(heap)) // 2),
-            resident=max(noise.resident, max(pages) - min(pages)),
-        )
+        return noise._replace(heap=max(noise.heap, heap // 2), resident=max(noise.resident, pages))
 
     def _trends(self, noises: Reading) -> Iterator[tuple[str, Trend]]:
         for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
@@ -82,7 +95,9 @@ class Readings:
     def _kinds_above(self, noise: Reading) -> dict[Kind, Trend]:
         trends = dict(self._trends(noise))
         is_still = all(trends[name].is_still for name in ("objects", "heap"))
-        if is_still and not self._is_disturbed and not self._always_gains_objects():
+        is_in_heap = trends["heap"].per_call > trends["python"].per_call / 4
+        is_small_leak = is_in_heap and self._always_gains_objects()
+        if is_still and not self._is_disturbed and not is_small_leak:
             # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
             trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
         return by_kind(trends)

@@ -111,6 +111,7 @@ class Watch:
         in_libraries = sum(size for line, size in grown.items() if _lines.is_in_library(line))
         if self._owns_tracing and in_libraries > grown.total() / 20:
             tracemalloc.stop()
+            _drop_snapshot()
             tracemalloc.start(_lines.DEEP_FRAMES)
             self._repeat(call, self.calls // 50)
             for line, caller in _lines.callers().items():
