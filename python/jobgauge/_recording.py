@@ -74,7 +74,8 @@ def load(path: str | os.PathLike[str] | None = None) -> Recording:
 
     Raises OSError if it cannot be read, and ValueError if it is no recording.
     """
-    named = (os.environ.get("JOBGAUGE_DIR") or "jobgauge-runs") if path is None else path
-    found = Recording(os.path.expanduser(named))
-    ranks = found.summary()["ranks"]
-    return Recording(*(rank["path"] for rank in ranks)) if os.path.isdir(found.path) else found
+    named = None if path is None else os.path.expanduser(path)
+    ranks = json.loads(_native.summarise(None if named is None else os.fsencode(named)))["ranks"]
+    if named is None or os.path.isdir(named):
+        return Recording(*(rank["path"] for rank in ranks))
+    return Recording(named)

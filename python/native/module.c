@@ -153,6 +153,7 @@ static PyMethodDef functions[] = {
     {"summarise", jg_python_summarise, METH_VARARGS, NULL},
     {"page", jg_python_page, METH_VARARGS, NULL},
     {"save_page", jg_python_save_page, METH_VARARGS, NULL},
+    {"recording_folder", jg_python_recording_folder, METH_NOARGS, NULL},
     {"export", jg_python_export, METH_VARARGS, NULL},
     {0},
 };

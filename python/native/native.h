@@ -57,6 +57,7 @@ PyObject *jg_python_measured(PyObject *module, PyObject *arguments);
 PyObject *jg_python_summarise(PyObject *module, PyObject *arguments);
 PyObject *jg_python_page(PyObject *module, PyObject *arguments);
 PyObject *jg_python_save_page(PyObject *module, PyObject *arguments);
+PyObject *jg_python_recording_folder(PyObject *module, PyObject *unused);
 PyObject *jg_python_export(PyObject *module, PyObject *arguments);
 
 #endif

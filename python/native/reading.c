@@ -1,6 +1,7 @@
 /* Stored recordings, through the same code as `report` and `export`. */
 #include "native.h"
 
+#include "recording/place.h"
 #include "views/export.h"
 #include "views/page/save.h"
 #include "views/report.h"
@@ -15,7 +16,8 @@ static PyObject *fail_with(const struct jg_error *error)
     return NULL;
 }
 
-/* Takes paths parted by NULs, and returns the view, or saves it if a file's name follows. */
+/* Takes paths parted by NULs, or None for the usual folder. Returns the view, or saves it if a
+ * file's name follows. */
 static PyObject *view(jg_report *report, PyObject *arguments, const char *format)
 {
     char *text;
@@ -27,6 +29,8 @@ static PyObject *view(jg_report *report, PyObject *arguments, const char *format
     JG_AUTO_BUFFER paths = {0};
     JG_EACH_STRING (path, &names)
         jg_buffer_add(&paths, &path, sizeof path);
+    if (!text)
+        jg_buffer_add(&paths, &text, sizeof text);
     JG_AUTO_BUFFER out = {0};
     struct jg_error error;
     PyThreadState *thread = PyEval_SaveThread();
@@ -44,7 +48,7 @@ static PyObject *view(jg_report *report, PyObject *arguments, const char *format
 PyObject *jg_python_summarise(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    return view(jg_report_json, arguments, "y#");
+    return view(jg_report_json, arguments, "z#");
 }
 
 PyObject *jg_python_page(PyObject *module, PyObject *arguments)
@@ -57,6 +61,12 @@ PyObject *jg_python_save_page(PyObject *module, PyObject *arguments)
 {
     (void)module;
     return view(jg_report_page, arguments, "y#y");
+}
+
+PyObject *jg_python_recording_folder(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return PyUnicode_DecodeFSDefault(jg_recording_folder());
 }
 
 PyObject *jg_python_export(PyObject *module, PyObject *arguments)

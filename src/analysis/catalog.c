@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -55,16 +56,42 @@ const struct jg_catalog_entry *jg_catalog_job(const struct jg_catalog *catalog, 
     return entries;
 }
 
+/* Some mounts give all files one owner, so the user in a recording counts too. 0 for a stranger's.
+ */
+static int ownership_of(const struct jg_identity *identity)
+{
+    return identity->is_own_file ? 2 : identity->uid == geteuid();
+}
+
 const struct jg_catalog_entry *jg_catalog_latest_job(const struct jg_catalog *catalog,
                                                      size_t *count)
 {
     const struct jg_catalog_entry *entries = entries_of(catalog);
     size_t latest = 0;
-    for (size_t i = 0; i < jg_catalog_count(catalog); i++)
-        latest = entries[i].identity.started_us >= entries[latest].identity.started_us ? i : latest;
+    for (size_t i = 0; i < jg_catalog_count(catalog); i++) {
+        const struct jg_identity *identity = &entries[i].identity,
+                                 *best = &entries[latest].identity;
+        int order = ownership_of(identity) - ownership_of(best);
+        if (order > 0 || (order == 0 && identity->started_us >= best->started_us))
+            latest = i;
+    }
     while (latest > 0 && entries[latest - 1].job == entries[latest].job)
         latest--;
     return jg_catalog_job(catalog, latest, count);
+}
+
+int jg_catalog_require_own(const struct jg_catalog *catalog, struct jg_error *error)
+{
+    JG_EACH_ITEM (entry, &catalog->entries, const struct jg_catalog_entry) {
+        if (ownership_of(&entry->identity) > 0)
+            return 0;
+    }
+    const char *folder = jg_default_folder();
+    jg_refuse(error,
+              "the recordings in %.200s are all other users': to see their latest, name that "
+              "folder",
+              folder);
+    return -ENOENT;
 }
 
 static int by_start(const void *a, const void *b)
@@ -120,6 +147,8 @@ int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_
                   folder);
         return -ENOENT;
     }
+    if (choice == JG_LATEST_JOB && !path && jg_catalog_require_own(&found, error) < 0)
+        return -ENOENT;
     if (choice == JG_LATEST_JOB)
         jg_catalog_group(&found);
     const struct jg_catalog_entry *chosen =

@@ -37,6 +37,7 @@ void jg_identity_find(struct jg_identity *identity, const struct jg_start *start
     JG_AUTO_BUFFER key = {0};
     jg_job_key(&key, start, allocation);
     identity->started_us = start->unix_us < 0 ? JG_UNKNOWN : start->unix_us;
+    identity->uid = start->uid;
     identity->rank = allocation->name[0] || allocation->rank < 0 ? JG_UNKNOWN : allocation->rank;
     jg_text_copy(identity->id, sizeof identity->id, start->id);
     jg_text_copy(identity->enclosing_id, sizeof identity->enclosing_id, start->enclosing_id);
@@ -78,6 +79,7 @@ void jg_identity_read(struct jg_identity *identity, const char *path)
     }
     jg_identity_find(identity, &head.start, &head.allocation);
     identity->file_bytes = file.st_size;
+    identity->is_own_file = file.st_uid == geteuid();
     jg_buffer_free(&head.start.command);
     if (reader)
         jg_reader_free(reader);

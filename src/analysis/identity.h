@@ -8,6 +8,8 @@ struct jg_identity {
     int64_t started_us; /* the time of day; unknown if the recording does not say */
     int64_t rank;       /* unknown where it may repeat within a job */
     int64_t file_bytes; /* of copies, the longest counts; 0 unless it was read from a file */
+    int64_t uid;        /* of whoever ran it, if the recording says */
+    bool is_own_file;
     char id[24], enclosing_id[24];
     char host[72];
     char cgroup[320];

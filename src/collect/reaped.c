@@ -76,7 +76,7 @@ void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper)
     }
     JG_AUTO_BUFFER text = {0};
     read_zombie(reaped, &text);
-    if (strcmp(reaped->name, JG_RECORDER_NAME) == 0 || is_stranger(reaped, job, &text)) {
+    if (jg_names_helper(reaped->name) || is_stranger(reaped, job, &text)) {
         waitpid(reaped->pid, NULL, __WALL);
         reaped->pid = -1;
     } else {

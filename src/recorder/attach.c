@@ -10,9 +10,7 @@
 #include "recorder/subject.h"
 #include "recorder/watcher.h"
 
-enum {
-    POLL_MS = 100
-};
+#define POLL_US (100 * JG_MILLISECOND)
 
 /* Returns a descriptor for the signals that tell us to leave. */
 static int listen_for_goodbye(void)
@@ -60,7 +58,8 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
             end.detached = 1;
             break;
         }
-        jg_watcher_wait(&watcher, goodbye, pidfd, pidfd < 0 ? POLL_MS : -1);
+        jg_watcher_wait(&watcher, (int[JG_WATCHER_FDS]){goodbye, pidfd, -1},
+                        pidfd < 0 ? jg_now_us() + POLL_US : INT64_MAX);
     }
     jg_watcher_finish(&watcher, &end, &(struct jg_reaped){0});
     return watcher.done || watcher.summarised ? 0

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -82,21 +81,12 @@ static void tell(void *context, enum jg_message_type type, const char *text)
     }
 }
 
-/* Nobody is left to dismiss a recorder that hangs in a write or a driver. */
-static void set_deadline(int64_t after_us)
-{
-    timer_t timer;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
-        timer_settime(timer, 0, &(struct itimerspec){.it_value = jg_timespec(after_us)}, NULL);
-}
-
 static void finish(struct detached *self, struct jg_recorder *recorder, const struct jg_end *end)
 {
     self->is_ending = self->owes_sample = true;
     /* A machine that has just run out of memory is slow, and the bundle is wanted most then. */
-    set_deadline(self->has_died && self->wishes->epilogue ? 10 * LONGEST_FINISH_US
-                                                          : LONGEST_FINISH_US);
+    jg_recorder_set_deadline(self->has_died && self->wishes->epilogue ? 10 * LONGEST_FINISH_US
+                                                                      : LONGEST_FINISH_US);
     jg_recorder_finish(recorder, end, NULL);
 }
 

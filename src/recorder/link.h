@@ -10,12 +10,13 @@
 
 enum jg_message_type {
     /* From the recorder. */
-    JG_MESSAGE_READY,   /* the first sample is taken: the job may start */
-    JG_MESSAGE_REFUSED, /* text: why it must not */
-    JG_MESSAGE_WARNING, /* text */
-    JG_MESSAGE_UNSAVED, /* text: why the recording is not being stored */
-    JG_MESSAGE_SUMMARY, /* text */
-    JG_MESSAGE_DONE,    /* text: the path of the recording, if all of it is stored */
+    JG_MESSAGE_READY,         /* the first sample is taken: the job may start */
+    JG_MESSAGE_REFUSED,       /* text: why it must not */
+    JG_MESSAGE_WARNING,       /* text */
+    JG_MESSAGE_UNSAVED,       /* text: why the recording is not being stored */
+    JG_MESSAGE_SUMMARY,       /* text */
+    JG_MESSAGE_DONE,          /* text: the path of the recording, if all of it is stored */
+    JG_MESSAGE_STDERR_CLOSED, /* no process of the job can write to ours any more */
     /* From the watcher. */
     JG_MESSAGE_SIGNAL, /* text: the number of a signal that it got */
     JG_MESSAGE_END,

@@ -9,6 +9,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "base/units.h"
 
 #define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY)
 
@@ -118,6 +121,59 @@ int jg_outfile_write(int fd, const char *path, struct jg_buffer *bytes, struct j
         jg_buffer_drop_front(bytes, (size_t)written);
     }
     return 0;
+}
+
+static bool is_file_at(const char *path, const struct stat *file)
+{
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_ino == file->st_ino && named.st_dev == file->st_dev;
+}
+
+bool jg_outfile_follow(int fd, struct jg_buffer *path)
+{
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return false;
+    if (!S_ISREG(file.st_mode) || is_file_at(jg_buffer_text(path), &file))
+        return true;
+    char link[32], moved[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    /* NFS hides a deleted file under such a name until it is closed. */
+    if (readlink(link, moved, sizeof moved - 1) < 0 || strstr(moved, "/.nfs") ||
+        !is_file_at(moved, &file))
+        return false;
+    jg_buffer_clear(path);
+    jg_buffer_add_text(path, moved);
+    return true;
+}
+
+int jg_outfile_restore(int fd, const char *path, const char *id, struct jg_error *error)
+{
+    if (access(path, F_OK) == 0) {
+        jg_refuse(error, "%s was replaced while the job ran", path);
+        return -EEXIST;
+    }
+    JG_AUTO_BUFFER bytes = {0};
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    int status = jg_read_stream(link, SIZE_MAX >> 1, &bytes);
+    JG_AUTO_CLOSE copy = status < 0 ? status : jg_outfile_open(path, false, id, &bytes, error);
+    status = copy < 0 ? copy : jg_write_all(copy, bytes.data, bytes.size);
+    if (status < 0)
+        return jg_fail(error, -status, "%s was deleted, and cannot be written again", path);
+    return 0;
+}
+
+int jg_outfile_descriptor(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < JG_COUNT(folders); i++) {
+        if (jg_text_starts(path, folders[i]))
+            return (int)jg_clamp(jg_parse_count(path + strlen(folders[i])), -1, INT_MAX - 1);
+    }
+    if (strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
 
 int jg_outfile_close(int fd, const char *path, struct jg_error *error)

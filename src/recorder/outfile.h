@@ -13,6 +13,12 @@ int jg_outfile_open(const char *path, bool overwrite, const char *id, struct jg_
                     struct jg_error *error);
 /* Writes `bytes` and removes them from the buffer. After a failure the rest is still there. */
 int jg_outfile_write(int fd, const char *path, struct jg_buffer *bytes, struct jg_error *error);
+/* Whether the file still has a name. If it has been moved, `path` becomes the new one. */
+bool jg_outfile_follow(int fd, struct jg_buffer *path);
+/* Copies a file that has been deleted back to `path`, unless another has taken its place. */
+int jg_outfile_restore(int fd, const char *path, const char *id, struct jg_error *error);
+/* The descriptor that a path such as /dev/stdout or /dev/fd/63 stands for, or -1. */
+int jg_outfile_descriptor(const char *path);
 /* Network filesystems may report a full disk only now. */
 int jg_outfile_close(int fd, const char *path, struct jg_error *error);
 

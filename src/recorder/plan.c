@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "recorder/folder.h"
 #include "recorder/marks/inbox.h"
 #include "recording/place.h"
 
@@ -22,6 +23,7 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
     *plan = (struct jg_plan){.settings = settings,
                              .target = {.watcher_pid = getpid(), .reaped_fd = -1},
                              .inbox_fd = -1,
+                             .pusher_fd = -1,
                              .events_fd = -1,
                              .inbox_room = jg_inbox_room(),
                              .command_output_fd = -1};
@@ -50,7 +52,7 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
     if (settings->output)
         jg_buffer_add_text(&plan->path, settings->output);
     else if (!settings->stores_nothing)
-        jg_new_recording_path(start, &plan->path);
+        jg_new_recording_path(start, jg_folder_choose(), &plan->path);
 }
 
 void jg_plan_add_word(struct jg_plan *plan, const char *word)

@@ -15,17 +15,19 @@ struct jg_plan {
     char marks_address[JG_MARKS_ADDRESS_BYTES];
     int inbox_fd; /* its socket, or -1 for the recorder to open */
     int inbox_room;
+    int pusher_fd; /* the pusher goes on while this is open; or -1 */
     int events_fd; /* the epoll set that wakes the recorder, or -1 */
     void (*take_alert)(void *context, const struct jg_alert *alert); /* or NULL */
     void *alert_context;
 
     /* The recorder fills these in. */
     struct jg_setting setting;
-    struct jg_buffer gpus; /* of struct jg_gpu_record */
-    int command_output_fd; /* for the commands of actions, or -1 */
+    struct jg_buffer gpus;         /* of struct jg_gpu_record */
+    int command_output_fd;         /* for the commands of actions, or -1 */
+    bool command_output_is_handle; /* see stream.h */
 };
 
-/* Names the recording. It touches no file. */
+/* Names the recording. It makes no file. */
 void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, const char *mode);
 /* Appends a word to the recorded command, of which the first 128 KiB are kept. */
 void jg_plan_add_word(struct jg_plan *plan, const char *word);

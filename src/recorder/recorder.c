@@ -15,7 +15,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
+#include "recorder/folder.h"
 #include "recorder/outfile.h"
 
 #define LONGEST_QUIET_STALL_US (30 * JG_SECOND)
@@ -117,6 +117,14 @@ static void set_timer(struct jg_recorder *recorder)
     timerfd_settime(recorder->timer, 0, &timer, NULL);
 }
 
+void jg_recorder_set_deadline(int64_t after_us)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+        timer_settime(timer, 0, &(struct itimerspec){.it_value = jg_timespec(after_us)}, NULL);
+}
+
 void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
                         const struct jg_reaped *reaped)
 {
@@ -157,6 +165,8 @@ static void open_file(struct jg_recorder *recorder)
     pthread_mutex_unlock(&recorder->lock);
     size_t offered = beginning.size;
 
+    if (!settings->output && !settings->stores_nothing)
+        jg_folder_prepare(path_of(recorder), recorder->plan->start.id);
     struct jg_error error;
     int file = settings->stores_nothing
                    ? -1
@@ -176,15 +186,31 @@ static void open_file(struct jg_recorder *recorder)
     pthread_mutex_unlock(&recorder->lock);
 }
 
+/* The job may have cleaned up its folder, as `git clean -fdx` does. */
+static int find_file(const struct jg_recorder *recorder, struct jg_buffer *path,
+                     struct jg_error *error)
+{
+    if (jg_outfile_follow(recorder->file, path))
+        return 0;
+    const char *id = recorder->plan->start.id;
+    if (!recorder->plan->settings->output)
+        jg_folder_prepare(jg_buffer_text(path), id);
+    return jg_outfile_restore(recorder->file, jg_buffer_text(path), id, error);
+}
+
 static _Noreturn void leave(struct jg_recorder *recorder)
 {
     struct jg_error error;
+    JG_AUTO_BUFFER path = {0};
+    jg_buffer_add_text(&path, path_of(recorder));
     bool whole = !recorder->abandoned && recorder->batch.size == 0;
-    if (recorder->file >= 0 && jg_outfile_close(recorder->file, path_of(recorder), &error) < 0) {
+    if (recorder->file >= 0 &&
+        (find_file(recorder, &path, &error) < 0 ||
+         jg_outfile_close(recorder->file, jg_buffer_text(&path), &error) < 0)) {
         tell(recorder, JG_MESSAGE_UNSAVED, error.text);
         whole = false;
     }
-    tell(recorder, JG_MESSAGE_DONE, whole ? path_of(recorder) : "");
+    tell(recorder, JG_MESSAGE_DONE, whole ? jg_buffer_text(&path) : "");
     _exit(0);
 }
 
@@ -247,17 +273,21 @@ static void leave_the_job_alone(struct jg_plan *plan, const struct jg_peer *peer
         if (alerts->actions[i].kind == JG_ACTION_EXEC)
             plan->command_output_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     }
-    const char *path = jg_buffer_text(&plan->path);
-    if (jg_text_starts(path, "/dev/fd/") || jg_text_starts(path, "/dev/std") ||
-        jg_text_starts(path, "/proc/self/"))
-        return;
-    jg_close_all_but((int[]){peer->fds[0], peer->fds[1], plan->target.reaped_fd,
-                             plan->command_output_fd, plan->inbox_fd},
-                     5);
+    int output = jg_outfile_descriptor(jg_buffer_text(&plan->path));
+    int kept[] = {peer->fds[0],
+                  peer->fds[1],
+                  plan->target.reaped_fd,
+                  plan->command_output_fd,
+                  plan->inbox_fd,
+                  plan->pusher_fd,
+                  output};
+    jg_close_all_but(kept, JG_COUNT(kept));
     /* So that a library which prints cannot write into a file of ours. */
     int null = open("/dev/null", O_RDWR);
-    dup2(null, STDOUT_FILENO);
-    dup2(null, STDERR_FILENO);
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fd != output)
+            dup2(null, fd);
+    }
 }
 
 static bool listen_to(const struct jg_recorder *recorder, int fd, bool for_room_too)
@@ -265,6 +295,11 @@ static bool listen_to(const struct jg_recorder *recorder, int fd, bool for_room_
     struct epoll_event event = {.events = EPOLLIN | EPOLLET | (for_room_too ? EPOLLOUT : 0),
                                 .data.fd = fd};
     return fd < 0 || epoll_ctl(recorder->events, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+bool jg_recorder_listen(const struct jg_recorder *recorder, int fd)
+{
+    return listen_to(recorder, fd, false);
 }
 
 static void start_second_thread(struct jg_recorder *recorder)

@@ -58,9 +58,12 @@ static int fork_job(char *const *command, struct jg_plan *plan, const struct jg_
     become_job(command, plan, signals, far_end);
 }
 
-static void reap_other(struct jg_watcher *watcher, pid_t pid, pid_t job, struct jg_reaped *reaped)
+static void reap_other(struct jg_watcher *watcher, struct jg_relay *relay, pid_t pid,
+                       struct jg_reaped *reaped)
 {
-    jg_reap(reaped, pid, job, watcher->recorder_pid);
+    if (jg_relay_reap_witness(relay, pid))
+        return;
+    jg_reap(reaped, pid, relay->job, watcher->recorder_pid);
     if (reaped->pid == watcher->recorder_pid)
         watcher->recorder_pid = 0;
     else if (reaped->pid > 0)
@@ -68,7 +71,8 @@ static void reap_other(struct jg_watcher *watcher, pid_t pid, pid_t job, struct 
 }
 
 /* The kernel names the job before orphans that have ended too. Only a wait tells their peaks. */
-static void reap_last_orphans(struct jg_watcher *watcher, pid_t job, struct jg_reaped *reaped)
+static void reap_last_orphans(struct jg_watcher *watcher, struct jg_relay *relay,
+                              struct jg_reaped *reaped)
 {
     int64_t deadline_us = jg_now_us() + LAST_ORPHANS_US;
     JG_AUTO_BUFFER children = {0};
@@ -77,18 +81,19 @@ static void reap_last_orphans(struct jg_watcher *watcher, pid_t job, struct jg_r
     char *end;
     for (pid_t pid; (pid = (pid_t)strtol(next, &end, 10)) > 0 && jg_now_us() < deadline_us;
          next = end) {
-        if (pid != job && jg_ended_child(pid))
-            reap_other(watcher, pid, job, reaped);
+        if (pid != relay->job && jg_ended_child(pid))
+            reap_other(watcher, relay, pid, reaped);
     }
 }
 
 /* Reaps what has ended, short of the job. Returns whether that has ended. */
-static bool reap_others(struct jg_watcher *watcher, pid_t job, struct jg_reaped *reaped)
+static bool reap_others(struct jg_watcher *watcher, struct jg_relay *relay,
+                        struct jg_reaped *reaped)
 {
     pid_t pid;
-    while ((pid = jg_ended_child(0)) && pid != job)
-        reap_other(watcher, pid, job, reaped);
-    return pid == job;
+    while ((pid = jg_ended_child(0)) && pid != relay->job)
+        reap_other(watcher, relay, pid, reaped);
+    return pid == relay->job;
 }
 
 static void explain_failed_exec(struct jg_watcher *watcher, const char *program, int cause)
@@ -115,26 +120,32 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     int64_t started_us = jg_now_us();
     send(gate, "", 1, MSG_NOSIGNAL);
     /* A pipe that the job closes must not stay open here. */
-    jg_close_all_but((int[]){STDERR_FILENO, gate, signals->fd, watcher->link, watcher->reaped_fd,
-                             watcher->pusher.link},
-                     6);
+    struct jg_relay *relay = &signals->relay;
+    const struct jg_witness *witnesses = relay->witnesses;
+    int kept[] = {STDERR_FILENO,      gate,
+                  signals->fd,        watcher->link,
+                  watcher->reaped_fd, watcher->pusher.link,
+                  witnesses[0].link,  witnesses[1].link};
+    jg_close_all_but(kept, JG_COUNT(kept));
 
     struct jg_reaped reaped = {0};
-    bool has_shed = false;
+    int64_t shed_at_us = started_us + JG_SHED_AFTER_US;
     do {
-        jg_watcher_wait(watcher, signals->fd, -1,
-                        has_shed ? -1 : (int)(JG_SHED_AFTER_US / JG_MILLISECOND));
-        if (!has_shed && jg_now_us() - started_us >= JG_SHED_AFTER_US) {
+        jg_watcher_wait(watcher,
+                        (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].link, witnesses[1].link},
+                        jg_min(shed_at_us, jg_relay_due_us(relay)));
+        if (jg_now_us() >= shed_at_us) {
             jg_shed_code_pages();
-            has_shed = true;
+            shed_at_us = INT64_MAX;
         }
-        jg_signals_forward(signals, job, watcher->link);
-    } while (!reap_others(watcher, job, &reaped));
+        jg_signals_forward(signals, watcher->link);
+    } while (!reap_others(watcher, relay, &reaped));
 
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
     end.time_us = jg_now_us() - started_us;
-    reap_last_orphans(watcher, job, &reaped);
+    jg_relay_dismiss(relay);
+    reap_last_orphans(watcher, relay, &reaped);
     jg_reap(&reaped, job, job, watcher->recorder_pid);
     if (WIFSIGNALED(reaped.wait_status))
         end.signal = WTERMSIG(reaped.wait_status);
@@ -169,14 +180,19 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
         jg_pusher_dismiss(&pusher);
         return gate;
     }
+    jg_relay_start(&signals.relay, plan.target.main_pid, signals.fd, command);
+    for (int place = 0; place < JG_WITNESSES; place++)
+        plan.target.witness_pids[place] = signals.relay.witnesses[place].pid;
     struct jg_watcher watcher;
     status = jg_watcher_start(&watcher, &plan, pusher, error);
     if (status < 0) {
+        jg_relay_end(&signals.relay);
         kill(plan.target.main_pid, SIGKILL);
         waitpid(plan.target.main_pid, NULL, 0);
         return status;
     }
     status = watch(&watcher, &plan, &signals, gate);
+    jg_relay_end(&signals.relay);
     if (WIFSIGNALED(status))
         jg_signals_die_of(WTERMSIG(status));
     return WEXITSTATUS(status);

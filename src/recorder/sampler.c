@@ -139,8 +139,10 @@ static void mark_watcher(struct jg_plan *plan)
 {
     pid_t watcher = plan->target.watcher_pid;
     jg_start_mark_watcher(&plan->start, watcher);
-    if (watcher != getpid() && watcher != getppid())
+    if (!jg_known(plan->start.watcher_start_ticks) || (watcher != getpid() && watcher != getppid()))
         plan->start.watcher_start_ticks = 0;
+    if (!plan->target.attached)
+        jg_start_mark_recorder(&plan->start, getpid());
 }
 
 struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
@@ -158,6 +160,7 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     plan->target.context = sampler;
     plan->start.unix_us = jg_clock_us(CLOCK_REALTIME);
     plan->start.pid = plan->target.main_pid;
+    plan->start.uid = geteuid();
     plan->start.host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     mark_watcher(plan);
     jg_pace_init(&sampler->pace, plan->settings->interval_us);
@@ -283,6 +286,20 @@ void jg_sampler_take_signal(struct jg_sampler *sampler, int signal)
     struct jg_signal record = {jg_now_us() - sampler->started_us, signal};
     jg_writer_add_fields(&sampler->writer, JG_RECORD_SIGNAL, jg_signal_fields, &record);
     jg_guard_write_detail(&sampler->guard);
+    take_sample(sampler, URGENT);
+}
+
+void jg_sampler_lose_watcher(struct jg_sampler *sampler)
+{
+    struct jg_target *target = &sampler->plan->target;
+    if (sampler->states[TREE])
+        jg_tree_lose_watcher(sampler->states[TREE]);
+    target->attached = true;
+    target->watcher_pid = getpid();
+    memset(target->witness_pids, 0, sizeof target->witness_pids);
+    write_note(sampler, "watcher",
+               "jobgauge was killed while the job ran on. From then on the job was recorded as "
+               "by `jobgauge attach`.");
     take_sample(sampler, URGENT);
 }
 

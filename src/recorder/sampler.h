@@ -23,6 +23,8 @@ void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule);
 const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler);
 /* Records that the watcher got a signal, with a sample, since a SIGKILL often follows. */
 void jg_sampler_take_signal(struct jg_sampler *sampler, int signal);
+/* Goes on as if attached to the job, whose watcher has been killed. */
+void jg_sampler_lose_watcher(struct jg_sampler *sampler);
 /* The time from one sample to the next, which any sample can change. */
 int64_t jg_sampler_period_us(const struct jg_sampler *sampler);
 /* Takes the last sample. With no `end`, the recording is left unfinished. */

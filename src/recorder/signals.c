@@ -38,20 +38,6 @@ static bool is_stop(int signal)
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-static bool job_has_had(const struct signalfd_siginfo *info, pid_t job)
-{
-    int signal = (int)info->ssi_signo;
-    /* From the job it is `kill 0`; but a container's main process says `kill 1` to end itself. */
-    if (info->ssi_code != SI_KERNEL)
-        return (pid_t)info->ssi_pid == job && getpgid(job) == getpgrp() && getpid() != 1;
-    /* A terminal signals the whole foreground group, but on hanging up only the session leader. */
-    if (signal == SIGHUP || signal == SIGCONT)
-        return getsid(0) != getpid() && getpgid(job) == getpgrp();
-    bool from_terminal =
-        signal == SIGINT || signal == SIGQUIT || signal == SIGWINCH || is_stop(signal);
-    return from_terminal && getpgid(job) == getpgrp();
-}
-
 static void raise_by_default(int signal)
 {
     sigset_t one;
@@ -86,15 +72,20 @@ static void stop_with(struct jg_signals *signals, pid_t job)
         raise_by_default(is_stop(child.si_status) ? child.si_status : SIGTSTP);
 }
 
-static void tell_recorder(int link, int signal)
+/* So few that they cannot fill the link, which must have room for the end. */
+static void tell_recorder(struct jg_signals *signals, int link, int signal)
 {
+    bool is_news = !sigismember(&signals->told, signal) || signal == SIGTERM;
+    sigaddset(&signals->told, signal);
+    if (!is_news || signal == SIGWINCH || signal == SIGCONT || is_stop(signal) ||
+        signals->told_count++ >= MOST_TOLD)
+        return;
     char number[16];
     snprintf(number, sizeof number, "%d", signal);
-    if (signal != SIGWINCH && signal != SIGCONT && !is_stop(signal))
-        jg_link_send_text(link, JG_MESSAGE_SIGNAL, number);
+    jg_link_send_text(link, JG_MESSAGE_SIGNAL, number);
 }
 
-void jg_signals_forward(struct jg_signals *signals, pid_t job, int link)
+void jg_signals_forward(struct jg_signals *signals, int link)
 {
     struct signalfd_siginfo info;
     while (read(signals->fd, &info, sizeof info) == sizeof info) {
@@ -104,18 +95,11 @@ void jg_signals_forward(struct jg_signals *signals, pid_t job, int link)
             continue;
         if (is_stop(signal) || signal == SIGCONT)
             signals->asked_to_stop = is_stop(signal);
-        /* So few that they cannot fill the link, which must have room for the end. */
-        if (!sigismember(&signals->told, signal) || signal == SIGTERM)
-            tell_recorder(signals->told_count++ < MOST_TOLD ? link : -1, signal);
-        sigaddset(&signals->told, signal);
-        if (job_has_had(&info, job))
-            continue;
-        if (info.ssi_code == SI_QUEUE)
-            sigqueue(job, signal, (union sigval){.sival_int = info.ssi_int});
-        else
-            kill(job, signal);
+        tell_recorder(signals, link, signal);
+        jg_relay_hold(&signals->relay, &info);
     }
-    stop_with(signals, job);
+    if (jg_relay_pass_on(&signals->relay))
+        stop_with(signals, signals->relay.job);
 }
 
 void jg_signals_die_of(int signal)

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "recorder/relay.h"
 
 struct jg_signals {
     int fd; /* readable when a signal waits */
@@ -16,14 +17,15 @@ struct jg_signals {
     bool asked_to_stop;
     sigset_t told;
     int told_count;
+    struct jg_relay relay; /* the caller starts and ends it */
 };
 
 /* Blocks every signal, so that they come through `fd` instead. */
 int jg_signals_capture(struct jg_signals *signals, struct jg_error *error);
 /* For the child: puts back the state that we were started with. */
 void jg_signals_restore(const struct jg_signals *signals);
-/* Passes on the waiting signals that the job has not had as well, and tells the recorder. */
-void jg_signals_forward(struct jg_signals *signals, pid_t job, int link);
+/* Gives the waiting signals to the relay and tells the recorder. Call it after every wait. */
+void jg_signals_forward(struct jg_signals *signals, int link);
 /* Dies of the signal, leaving no core. Where that is impossible, as for PID 1, exits 128 + it. */
 _Noreturn void jg_signals_die_of(int signal);
 

@@ -45,14 +45,23 @@ static void read_command(struct jg_plan *plan, const struct jg_stat *stat)
         jg_plan_add_word(plan, stat->name);
 }
 
-int jg_subject_open(struct jg_subject *subject, pid_t pid, struct jg_plan *plan,
-                    struct jg_error *error)
+int jg_subject_find(struct jg_subject *subject, pid_t pid, struct jg_error *error)
 {
     int status = check_target(pid, &subject->first, error);
     if (status < 0)
         return status;
-    subject->pid = plan->target.main_pid = pid;
+    subject->pid = pid;
     subject->pidfd = jg_fd_above_stdio((int)syscall(SYS_pidfd_open, pid, 0));
+    return 0;
+}
+
+int jg_subject_open(struct jg_subject *subject, pid_t pid, struct jg_plan *plan,
+                    struct jg_error *error)
+{
+    int status = jg_subject_find(subject, pid, error);
+    if (status < 0)
+        return status;
+    plan->target.main_pid = pid;
     plan->target.attached = true;
     read_command(plan, &subject->first);
     return 0;

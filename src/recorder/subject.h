@@ -11,7 +11,9 @@ struct jg_subject {
     struct jg_stat first;
 };
 
-/* Makes it the target of a plan. Fails if it cannot be watched. */
+/* Fails if it cannot be watched. */
+int jg_subject_find(struct jg_subject *subject, pid_t pid, struct jg_error *error);
+/* Also makes it the target of a plan. */
 int jg_subject_open(struct jg_subject *subject, pid_t pid, struct jg_plan *plan,
                     struct jg_error *error);
 /* Whether it has ended. Its status goes into `end` if that can still be seen. */

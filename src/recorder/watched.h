@@ -4,7 +4,8 @@
 
 #include "recorder/plan.h"
 
-/* Records until the watcher says that the job has ended, or is gone. Call it in a new process. */
+/* Records until the job has ended. If the watcher of `run` is killed, that goes on without it.
+ * Call it in a new process. */
 _Noreturn void jg_record_for_watcher(struct jg_plan *plan, int link);
 
 #endif

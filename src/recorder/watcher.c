@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "recorder/marks/inbox.h"
+#include "recorder/stream.h"
 #include "recorder/watched.h"
 
 #define LONGEST_START_US JG_SECOND
@@ -20,6 +21,9 @@
 #define LONGEST_DEATH_US (150 * JG_MILLISECOND)
 /* After the finish, for a reader of standard error. */
 #define LONGEST_FAREWELL_US (350 * JG_MILLISECOND)
+/* Many programs close their output just before they exit, and the summary must still get through.
+ */
+#define CLOSING_GRACE_US (250 * JG_MILLISECOND)
 
 enum {
     MOST_UNSAID_BYTES = 64 << 10
@@ -69,6 +73,11 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
     case JG_MESSAGE_DONE:
         watcher->done = true;
         watcher->saved = message->text[0] != '\0';
+        if (watcher->saved)
+            jg_text_copy(watcher->path, sizeof watcher->path, message->text);
+        break;
+    case JG_MESSAGE_STDERR_CLOSED:
+        watcher->let_go_at_us = jg_now_us() + CLOSING_GRACE_US;
         break;
     default:
         break;
@@ -100,30 +109,52 @@ static void say_some(struct jg_watcher *watcher)
         jg_buffer_clear(&watcher->unsaid);
 }
 
-void jg_watcher_wait(struct jg_watcher *watcher, int fd, int other_fd, int timeout_ms)
+/* The pipe may have other writers, such as the script that started us, and so still its reader. */
+static void say_through_handle(struct jg_watcher *watcher)
 {
-    struct pollfd fds[] = {
+    JG_AUTO_CLOSE fd = jg_stream_reopen(STDERR_FILENO, O_NONBLOCK);
+    jg_write_all(fd, watcher->unsaid.data, watcher->unsaid.size);
+    jg_buffer_clear(&watcher->unsaid);
+}
+
+static int milliseconds_until(int64_t time_us)
+{
+    if (time_us == INT64_MAX)
+        return -1;
+    return (int)jg_max((time_us - jg_now_us() + JG_MILLISECOND - 1) / JG_MILLISECOND, 0);
+}
+
+void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us)
+{
+    if (jg_now_us() >= watcher->let_go_at_us) {
+        watcher->let_go_at_us = INT64_MAX;
+        watcher->has_let_go = jg_stream_let_go(STDERR_FILENO);
+    }
+    /* A handle polls as invalid, so at once. */
+    struct pollfd polled[3 + JG_WATCHER_FDS] = {
         {watcher->link, POLLIN, 0},
         {watcher->unsaid.size ? STDERR_FILENO : -1, POLLOUT, 0},
-        {fd, POLLIN, 0},
-        {other_fd, POLLIN, 0},
         {watcher->pusher.link, POLLIN, 0},
     };
-    poll(fds, JG_COUNT(fds), timeout_ms);
-    if (fds[1].revents)
-        say_some(watcher);
-    if (fds[0].revents)
+    for (int i = 0; i < JG_WATCHER_FDS; i++)
+        polled[3 + i] = (struct pollfd){fds ? fds[i] : -1, POLLIN, 0};
+    poll(polled, JG_COUNT(polled), milliseconds_until(jg_min(until_us, watcher->let_go_at_us)));
+    if (polled[1].revents)
+        (watcher->has_let_go ? say_through_handle : say_some)(watcher);
+    if (polled[0].revents)
         take_messages(watcher);
-    if (fds[4].revents)
+    if (polled[2].revents)
         jg_pusher_hear(&watcher->pusher, &watcher->unsaid);
 }
 
 /* Returns false once the deadline has passed. */
 static bool wait_until(struct jg_watcher *watcher, int64_t deadline_us)
 {
-    int64_t left_us = deadline_us - jg_now_us();
-    jg_watcher_wait(watcher, -1, -1, (int)jg_max(left_us / JG_MILLISECOND + 1, 0));
-    return left_us > 0;
+    bool is_in_time = jg_now_us() < deadline_us;
+    /* No job runs now whose reader could be kept waiting. */
+    watcher->let_go_at_us = INT64_MAX;
+    jg_watcher_wait(watcher, NULL, deadline_us);
+    return is_in_time;
 }
 
 static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_error *error)
@@ -146,7 +177,7 @@ static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struc
         return jg_fail(error, errno, "cannot start the recorder");
     if (pid == 0) {
         jg_close(&watcher->link);
-        jg_close(&watcher->pusher.link);
+        plan->pusher_fd = watcher->pusher.link;
         plan->target.reaped_fd = reaped_reader;
         plan->inbox_fd = inbox;
         jg_record_for_watcher(plan, far_end);
@@ -179,7 +210,8 @@ int jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg
                      struct jg_error *error)
 {
     *watcher = (struct jg_watcher){
-        .link = -1, .reaped_fd = -1, .pusher = pusher, .path = jg_buffer_text(&plan->path)};
+        .link = -1, .reaped_fd = -1, .pusher = pusher, .let_go_at_us = INT64_MAX};
+    jg_text_copy(watcher->path, sizeof watcher->path, jg_buffer_text(&plan->path));
     if (fork_recorder(watcher, plan, error) < 0) {
         jg_close(&watcher->link);
         warn_of_storage(watcher, error->text);
@@ -211,7 +243,7 @@ void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
     if (watcher->saved && watcher->summarised)
         jg_watcher_say(watcher, "\n  Recorded in ", watcher->path);
     if (watcher->link < 0 && !watcher->done && watcher->ready && !watcher->warned_of_storage)
-        jg_watcher_say(watcher, "jobgauge: for what was recorded until then: jobgauge report ",
+        jg_watcher_say(watcher, "jobgauge: for anything recorded until then: jobgauge report ",
                        watcher->path);
     dismiss_recorder(watcher);
 

@@ -3,8 +3,14 @@
 #ifndef JG_RECORDER_WATCHER_H
 #define JG_RECORDER_WATCHER_H
 
+#include <limits.h>
+
 #include "recorder/link.h"
 #include "recorder/pusher.h"
+
+enum {
+    JG_WATCHER_FDS = 3
+};
 
 struct jg_watcher {
     pid_t recorder_pid; /* 0 if there is none, or once it is reaped */
@@ -12,7 +18,7 @@ struct jg_watcher {
     int reaped_fd;      /* for writing a struct jg_reaped */
     struct jg_pusher pusher;
 
-    const char *path;
+    char path[PATH_MAX];
     bool summarised;
     bool ready;
     bool done;
@@ -20,6 +26,8 @@ struct jg_watcher {
     bool warned_of_storage;
     bool job_started;
     struct jg_error refusal;
+    int64_t let_go_at_us; /* of standard error, which the job has closed; or INT64_MAX */
+    bool has_let_go;
     struct jg_buffer unsaid; /* for standard error, once that has room */
 };
 
@@ -27,9 +35,9 @@ struct jg_watcher {
  * not start; if the recorder cannot run, the user is warned and the job goes on without it. */
 int jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher,
                      struct jg_error *error);
-/* Serves the recorder until `fd` or `other_fd` can be read, or the time is up. A negative
- * descriptor is ignored, and a negative time never comes. */
-void jg_watcher_wait(struct jg_watcher *watcher, int fd, int other_fd, int timeout_ms);
+/* Serves the recorder until one of JG_WATCHER_FDS descriptors can be read, or the time has come. A
+ * negative descriptor is ignored, and INT64_MAX never comes. */
+void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us);
 /* Queues a line for standard error. The text may hold any bytes. */
 void jg_watcher_say(struct jg_watcher *watcher, const char *prefix, const char *text);
 /* Ends the recording and prints the summary, within two seconds whatever happens. */

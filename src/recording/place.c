@@ -1,9 +1,12 @@
 #include "recording/place.h"
 
 #include <ctype.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -15,41 +18,86 @@ bool jg_names_recording(const char *name)
     return name[0] != '.' && jg_text_ends(name, JG_RECORDING_SUFFIX);
 }
 
-const char *jg_default_folder(void)
+bool jg_names_helper(const char *name)
 {
-    const char *folder = getenv("JOBGAUGE_DIR");
-    return folder && *folder ? folder : "jobgauge-runs";
+    return strcmp(name, JG_RECORDER_NAME) == 0 || strcmp(name, JG_WITNESS_NAME) == 0;
 }
 
-void jg_new_recording_path(const struct jg_start *start, struct jg_buffer *path)
+const char *jg_named_folder(void)
+{
+    const char *folder = getenv("JOBGAUGE_DIR");
+    return folder && *folder ? folder : NULL;
+}
+
+static const char *own_folder(void)
+{
+    static char name[sizeof JG_USUAL_FOLDER "-4294967295"];
+    snprintf(name, sizeof name, JG_USUAL_FOLDER "-%u", geteuid());
+    return name;
+}
+
+const char *jg_default_folder(void)
+{
+    if (jg_named_folder())
+        return jg_named_folder();
+    const char *own = own_folder();
+    struct stat folder;
+    return lstat(own, &folder) == 0 && folder.st_uid == geteuid() ? own : JG_USUAL_FOLDER;
+}
+
+const char *jg_recording_folder(void)
+{
+    struct stat folder;
+    bool is_closed = !jg_named_folder() && lstat(JG_USUAL_FOLDER, &folder) == 0 &&
+                     folder.st_uid != geteuid() && access(JG_USUAL_FOLDER, R_OK | W_OK | X_OK) < 0;
+    return is_closed ? own_folder() : jg_default_folder();
+}
+
+void jg_new_recording_path(const struct jg_start *start, const char *folder, struct jg_buffer *path)
 {
     time_t seconds = start->unix_us / JG_SECOND;
     struct tm utc;
     char stamp[32] = "";
     if (gmtime_r(&seconds, &utc))
         strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &utc);
-    const char *folder = jg_default_folder();
     jg_buffer_printf(path, "%s%s%s-", folder, jg_text_ends(folder, "/") ? "" : "/", stamp);
     for (const char *at = start->host; *at && *at != '.'; at++)
         jg_buffer_add_byte(path, isalnum((unsigned char)*at) ? *at : '-');
     jg_buffer_printf(path, "-%s" JG_RECORDING_SUFFIX, start->id);
 }
 
-/* Unknown for a process that has ended. */
+/* `at` is at the blank before the third field of /proc/PID/stat. */
+static int64_t stat_field(const char *at, int field)
+{
+    for (int skipped = 3; at && skipped < field; skipped++)
+        at = strchr(at + 1, ' ');
+    return at ? jg_take_integer(&at) : JG_UNKNOWN;
+}
+
+/* Unknown for a process that has ended, or has been killed and is about to. */
 static int64_t start_ticks_of(int64_t pid)
 {
     enum {
-        STATE_FIELD = 3,
-        START_FIELD = 22
+        FLAGS_FIELD = 9,
+        START_FIELD = 22,
+        PENDING_FIELD = 31,
+        PF_EXITING = 0x4,
+        PF_SIGNALED = 0x400,
     };
     JG_AUTO_BUFFER text = {0};
     jg_read_path(&text, "/proc/%lld/stat", (long long)pid);
     const char *at = strrchr(jg_buffer_text(&text), ')');
-    if (!at || jg_text_starts(at, ") Z"))
+    if (!at || jg_text_starts(at, ") Z") ||
+        stat_field(at + 1, FLAGS_FIELD) & (PF_EXITING | PF_SIGNALED) ||
+        stat_field(at + 1, PENDING_FIELD) & 1 << (SIGKILL - 1))
         return JG_UNKNOWN;
-    for (int field = STATE_FIELD; at && field <= START_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    return at ? jg_take_integer(&at) : JG_UNKNOWN;
+    return stat_field(at + 1, START_FIELD);
+}
+
+void jg_start_mark_recorder(struct jg_start *start, int64_t recorder_pid)
+{
+    start->recorder_pid = recorder_pid;
+    start->recorder_start_ticks = start_ticks_of(recorder_pid);
 }
 
 void jg_start_mark_watcher(struct jg_start *start, int64_t watcher_pid)
@@ -72,6 +120,8 @@ enum jg_liveness jg_watcher_liveness(const struct jg_start *start)
     if (!here.boot_id[0] || strcmp(here.boot_id, start->boot_id) != 0 ||
         here.pid_namespace != start->pid_namespace || !jg_known(start->watcher_start_ticks))
         return JG_WATCHER_ELSEWHERE;
-    return here.watcher_start_ticks == start->watcher_start_ticks ? JG_WATCHER_ALIVE
-                                                                  : JG_WATCHER_GONE;
+    bool is_alive = here.watcher_start_ticks == start->watcher_start_ticks ||
+                    (jg_known(start->recorder_start_ticks) &&
+                     start_ticks_of(start->recorder_pid) == start->recorder_start_ticks);
+    return is_alive ? JG_WATCHER_ALIVE : JG_WATCHER_GONE;
 }

@@ -12,10 +12,13 @@ struct jg_start {
     int64_t unix_us;          /* the time of day at time 0 */
     int64_t interval_us;      /* unknown for the default, which relaxes */
     int64_t pid;
+    int64_t uid;
     int64_t host_cpus;
-    /* With these four a reader on the same host can tell whether recording goes on. */
+    /* With these a reader on the same host can tell whether recording goes on. */
     int64_t watcher_pid;
     int64_t watcher_start_ticks;
+    int64_t recorder_pid; /* of `run`, which outlives a watcher that is killed */
+    int64_t recorder_start_ticks;
     int64_t pid_namespace;
     char boot_id[40];
     char id[24];

@@ -80,7 +80,7 @@ class Run:
 def await_moment(run, first, chance):
     """A third are timed for the instant at which the file appears, which chance would miss."""
     if chance.random() < 1 / 3:
-        while not os.listdir(run.folder) and first.poll() is None:
+        while not any(run.folder.glob("*.jg")) and first.poll() is None:
             os.sched_yield()
     else:
         time.sleep(chance.choice([10 ** chance.uniform(-4, -2), chance.uniform(0, 0.09)]))

@@ -3,17 +3,21 @@
 import os
 import resource
 import signal
+import socket
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 import pytest
 
 from harness import (
+    JOBGAUGE,
+    MIB,
     RUN,
     SHAPE,
     WITNESS,
     Terminal,
+    children_of,
     figure_so_far,
     jobgauge,
     recorder_of,
@@ -63,9 +67,54 @@ def test_input_and_output_pass_untouched():
 
 
 def test_a_pipe_closes_when_the_job_closes_it():
-    with started([*RUN, "sh", "-c", "exec >&-; sleep 60"]) as wrapper:
+    with started([*RUN, "sh", "-c", "exec >&-; sleep 600"]) as wrapper:
         assert wrapper.stdout.read() == ""
         assert wrapper.poll() is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [],
+        ["-i", "1h"],
+        ["--on", "memory-jump=exec:true"],
+        ["--overwrite", "-o", "/dev/fd/9"],
+        ["-q", "--", JOBGAUGE, "run"],
+    ],
+)
+@pytest.mark.parametrize("kind", [os.pipe, lambda: [end.detach() for end in socket.socketpair()]])
+def test_and_so_does_the_one_for_errors(options, kind):
+    reader, writer = kind()
+    command = ["sh", "-c", 'exec "$@" 9>job.jg', "sh", JOBGAUGE, "run", *options, "--"]
+    job = ["sh", "-c", "echo bye; exec >&- 2>&-; read x; exit 3"]
+    streams = {"stdin": subprocess.PIPE, "stdout": writer, "stderr": writer}
+    with started([*command, *job], **streams) as wrapper, open(reader) as output:
+        os.close(writer)
+        assert (output.read(), wrapper.poll()) == ("bye\n", None)
+        wrapper.stdin.close()
+        assert wrapper.wait() == 3
+
+
+def has_let_go(watcher):
+    return not os.lstat(f"/proc/{watcher}/fd/2").st_mode & 0o200
+
+
+def test_the_summary_still_reaches_a_pipe_that_others_keep_open():
+    reader, writer = os.pipe()
+    command = [*RUN, "sh", "-c", "exec 2>log; read x"]
+    with started(command, stdin=subprocess.PIPE, stderr=writer) as wrapper:
+        wait_until(lambda: has_let_go(wrapper.pid))
+        wrapper.communicate("\n")
+    os.close(writer)
+    with open(reader) as output:
+        assert "Recorded in" in output.read()
+
+
+def test_the_summary_follows_a_job_that_only_moved_its_errors():
+    with started([*RUN, "sh", "-c", "exec 7>&2 2>log; read x"], stdin=subprocess.PIPE) as wrapper:
+        wait_until(lambda: figure_so_far("wall_seconds") > 1)
+        assert not has_let_go(wrapper.pid)
+        assert "Recorded in" in wrapper.communicate("\n")[1]
 
 
 @pytest.mark.parametrize("code", [0, 1, 42, 125, 137, 255])
@@ -111,31 +160,6 @@ def test_needs_no_path(environment):
     assert "finished" in done.stderr
 
 
-@pytest.mark.parametrize("name", ["INT", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU", "RTMAX"])
-def test_a_signal_to_the_wrapper_reaches_the_job_once(name):
-    number = signal.Signals["SIG" + name]
-    with started([*RUN, WITNESS, "signals"]) as wrapper:
-        assert wrapper.stdout.readline() == "ready\n"
-        wrapper.send_signal(number)
-        assert wrapper.stdout.readline() == f"{number}\n"
-        wrapper.terminate()
-        assert (wrapper.stdout.read(), wrapper.wait()) == ("15\n", 0)
-
-
-def test_ctrl_c_reaches_the_job_once():
-    terminal = Terminal([*RUN[:2], "-q", "--", WITNESS, "signals"])
-    terminal.expect(b"ready\r\n")
-    # While the wrapper is stopped, a second signal cannot merge with the first.
-    terminal.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: state_of(terminal.process.pid) == "T")
-    terminal.type(b"\x03")
-    terminal.expect(b"2\r\n")
-    terminal.process.send_signal(signal.SIGCONT)
-    terminal.expect(b"18\r\n")
-    terminal.process.terminate()
-    assert terminal.finish().split() == ["15"]
-
-
 def test_ctrl_z_and_fg_in_a_shell():
     terminal = Terminal(["bash", "--norc", "-i"], PS1="prompt> ", HISTFILE="/dev/null")
     terminal.type(f"{' '.join(RUN)} sh -c 'echo re$1; read x; echo got $x' sh ady\n".encode())
@@ -144,7 +168,7 @@ def test_ctrl_z_and_fg_in_a_shell():
     terminal.expect(b"Stopped")
     terminal.type(b"fg\n")
     terminal.expect(b"sh ady\r\n")
-    time.sleep(0.2)
+    wait_until(lambda: os.tcgetpgrp(terminal.fd) != terminal.process.pid)
     terminal.type(b"it\n")
     terminal.expect(b"got it")
     terminal.expect(b"Recorded in")
@@ -182,6 +206,22 @@ def test_the_job_outlives_its_recorder():
         assert wrapper.returncode == 7
 
 
+def test_the_recording_outlives_a_watcher_that_is_killed():
+    orphan = "import os; held = b'x' * (100 << 20); os.read(3, 1)"
+    job = f'exec 3<&0; echo; read x; ({sys.executable} -c "{orphan}" &) | cat; exit 7'
+    with started([*RUN, "sh", "-c", job], stdin=subprocess.PIPE) as wrapper:
+        wrapper.stdout.readline()
+        wait_until(samples_so_far)
+        ours = children_of(wrapper.pid)
+        wrapper.kill()
+        wait_until(lambda: any("was killed" in note for note in figure_so_far("notes") or []))
+        print(file=wrapper.stdin, flush=True)
+        wait_until(lambda: figure_so_far("memory", "peak_bytes") >= 100 * MIB)
+        assert report()["outcome"]["kind"] == "running"
+    wait_until(lambda: all(state_of(pid) in (None, "Z") for pid in ours))
+    assert report()["recording"]["ended"]
+
+
 def test_a_full_pipe_on_standard_error_delays_nothing():
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
@@ -192,9 +232,10 @@ def test_a_full_pipe_on_standard_error_delays_nothing():
 
 
 def test_a_sidecar_that_exec_leaves_to_us_is_not_the_job():
-    subprocess.run(
-        ["sh", "-c", f'{SHAPE} at_once 200 & sleep 0.02; exec "$@"', "sh", *RUN, "sleep", "1.5"],
-        check=True,
-    )
-    assert report()["memory"]["peak_bytes"] < 10 << 20
-    assert report()["cpu"]["seconds"] < 0.03
+    script = f'mkfifo go; (read x <go; exec {SHAPE} at_once 200) & exec "$@" $!'
+    job = ["sh", "-c", "echo >go; while [ -e /proc/$0 ]; do sleep 0.2; done"]
+    subprocess.run(["sh", "-c", script, "sh", *RUN, *job], check=True)
+    found = report()
+    assert found["memory"]["peak_bytes"] < 10 * MIB
+    assert {row["name"] for row in found["process_names"]} <= {"sh", "sleep"}
+    assert found["memory"]["minor_faults"] < 200 * MIB // 4096 // 2

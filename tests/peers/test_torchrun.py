@@ -1,4 +1,4 @@
-"""A real two-rank torchrun job, over gloo on loopback, in which one rank leaks and dies."""
+"""Real two-rank torchrun jobs on loopback: one that leaks and dies, and some that are signalled."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from collecting import reserved_port
-from harness import JOBGAUGE, report, started
+from harness import RUN, jobgauge, report, started
+from launching import RANK, count_under_torchrun, torchrun
 
 TRAINING = """
 import os, resource, torch, torch.distributed as dist, jobgauge
@@ -35,10 +36,8 @@ def port():
 def test_the_rank_that_leaked_is_the_first_cause(wrapped, monkeypatch, port):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     Path("train.py").write_text(TRAINING)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}", "--local-addr=127.0.0.1"]
-    track = [JOBGAUGE, "run", "--"]
-    start = [*torchrun, *track] if wrapped == "each rank" else [*track, *torchrun]
+    launcher = torchrun(port, 2)
+    start = [*launcher, *RUN] if wrapped == "each rank" else [*RUN, *launcher]
     with started([*start, sys.executable, "train.py"]) as job:
         log = job.communicate()[1]
     found = report()
@@ -48,3 +47,21 @@ def test_the_rank_that_leaked_is_the_first_cause(wrapped, monkeypatch, port):
     )
     assert len(found["ranks"]) == (2 if wrapped == "each rank" else 1)
     assert log.count("Next time request") == 1
+
+
+def test_each_rank_gets_one_signal(port):
+    assert count_under_torchrun(port, RUN, RUN, 2) == 2
+
+
+def test_an_actions_signal_reaches_the_ranks_and_spares_torchrun(port):
+    # The alert comes when the second rank takes memory, and so both have their handlers.
+    take = """
+open(os.environ["RANK"], "w").close()
+held = b"x" * (900 << 20) if os.path.exists("0") and os.path.exists("1") else None
+while ("""
+    Path("rank.py").write_text(RANK.replace("\nwhile (", take))
+    alert = ["--memory-limit=4G", "--threshold=memory-warning=22%"]
+    alert += ["--on=memory-warning=signal:USR1"]
+    done = jobgauge("run", *alert, "--", *torchrun(port, 2), sys.executable, "rank.py", timeout=300)
+    assert (done.returncode, done.stdout.count("saved")) == (0, 2), done.stderr
+    assert "sent SIGUSR1 to 2 processes that handle it" in done.stderr

@@ -1,6 +1,7 @@
 /* Tells what a process can see of how it was started.
  *   witness state     prints its descriptors, limits, signal state and the like
- *   witness signals   prints "ready", then the number of each signal that it gets, until SIGTERM */
+ *   witness signals   prints "ready", then the number of each signal that it gets, until SIGTERM
+ *   witness signals group|session   the same, after it has tried to make one of its own */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -50,12 +51,19 @@ static void tell_signals(void)
     dprintf(STDOUT_FILENO, "ready\n");
     for (int signal = 0; signal != SIGTERM;) {
         signal = sigwaitinfo(&all, NULL);
-        dprintf(STDOUT_FILENO, "%d\n", signal);
+        if (signal > 0 && signal != SIGTERM)
+            dprintf(STDOUT_FILENO, "%d\n", signal);
     }
+    /* The kernel delivers lower numbers first. */
+    for (int signal; (signal = sigtimedwait(&all, NULL, &(struct timespec){0})) > 0;)
+        dprintf(STDOUT_FILENO, "%d\n", signal);
+    dprintf(STDOUT_FILENO, "%d\n", SIGTERM);
 }
 
 int main(int count, char **words)
 {
+    if (count > 2)
+        (void)(strcmp(words[2], "group") == 0 ? setpgid(0, 0) : setsid());
     (count > 1 && strcmp(words[1], "signals") == 0 ? tell_signals : tell_state)();
     return 0;
 }

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from .. import _native
 from .._recording import Recording
 from .._run import Run, track
 from ._callables import require_callable
@@ -23,7 +24,7 @@ class WorkerJob:
     def __init__(self, folder: Folder | None = None) -> None:
         if not isinstance(folder, (str, os.PathLike, type(None))):
             raise TypeError(f"folder must be a path, not {type(folder).__name__}")
-        named = folder or os.environ.get("JOBGAUGE_DIR") or "jobgauge-runs"
+        named = folder or _native.recording_folder()
         self.folder = os.path.abspath(os.path.expanduser(named))
         self.job_id = os.environ.get("JOBGAUGE_JOB_ID") or f"workers-{uuid.uuid4().hex[:12]}"
 

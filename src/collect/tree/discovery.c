@@ -37,7 +37,9 @@ static pid_t read_last_pid(int fd, struct jg_buffer *text)
 static bool is_ours(const struct jg_discovery *discovery, const struct jg_members *members,
                     pid_t pid)
 {
-    return pid == discovery->own_pid || pid == members->target->watcher_pid;
+    const struct jg_target *target = members->target;
+    return pid == discovery->own_pid || pid == target->watcher_pid ||
+           pid == target->witness_pids[0] || pid == target->witness_pids[1];
 }
 
 static bool is_child(const struct jg_members *members, pid_t parent)
@@ -57,7 +59,8 @@ static bool is_stray(const struct jg_discovery *discovery, const struct jg_membe
     if (!adopted)
         return false;
     const struct jg_member *leader = jg_members_find(members, stat->group);
-    if (leader && leader->stat.parent != stat->parent)
+    if ((leader && leader->stat.parent != stat->parent) ||
+        (discovery->watchers_group && stat->group == discovery->watchers_group))
         return true;
     JG_EACH_MEMBER (member, members) {
         if (stat->forked && !member->stat.forked && stat->stack_address &&
@@ -176,6 +179,14 @@ static int check_proc_is_ours(pid_t own_pid, struct jg_error *error)
     return 0;
 }
 
+static void find_ancestors(struct jg_discovery *discovery, struct jg_members *members)
+{
+    struct jg_stat stat = {.parent = members->target->main_pid};
+    for (int i = 0; i < JG_MOST_ANCESTORS && jg_read_stat(stat.parent, &stat, &members->text) == 0;
+         i++)
+        discovery->ancestors[i] = stat.parent;
+}
+
 int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
                       struct jg_error *error)
 {
@@ -197,14 +208,15 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
         discovery->tried_pid = discovery->retried_pid = target->main_pid;
         return 0;
     }
-    struct jg_stat stat = first->stat;
-    for (int i = 0; i < JG_MOST_ANCESTORS && stat.parent > 0; i++) {
-        discovery->ancestors[i] = stat.parent;
-        if (jg_read_stat(stat.parent, &stat, &members->text) < 0)
-            break;
-    }
+    find_ancestors(discovery, members);
     list_everyone(discovery, members);
     return 0;
+}
+
+void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members)
+{
+    discovery->watchers_group = getpgrp() == members->target->watcher_pid ? getpgrp() : 0;
+    find_ancestors(discovery, members);
 }
 
 void jg_discovery_close(struct jg_discovery *discovery)

@@ -18,6 +18,7 @@ struct jg_discovery {
     int64_t main_start_ticks;
     int last_pid_fd; /* negative if the kernel does not tell: then every tick lists /proc */
     pid_t own_pid;
+    pid_t watchers_group; /* that a killed watcher led, and so is the job's alone; or 0 */
     pid_t tried_pid;
     pid_t retried_pid;
     pid_t retry_up_to_pid;
@@ -29,6 +30,8 @@ struct jg_discovery {
 /* Adds the main process and the descendants that it already has. */
 int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
                       struct jg_error *error);
+/* From now on others adopt the job's orphans. Call it while the target still names the watcher. */
+void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members);
 /* Returns whether it added any member. */
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us);
 void jg_discovery_close(struct jg_discovery *discovery);

@@ -197,7 +197,7 @@ void jg_member_read(struct jg_members *members, struct jg_member *member)
         stat.own.of[i] = member->stat.own.of[i];
     stat.own.of[JG_COUNT_CPU_US] = jg_max(stat.own.of[JG_COUNT_CPU_US], member->clock_us);
     member->stat = stat;
-    if (member->is_ours || strcmp(stat.name, JG_RECORDER_NAME) == 0) {
+    if (member->is_ours || jg_names_helper(stat.name)) {
         leave_out(members, member);
         return;
     }

@@ -231,6 +231,11 @@ bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
     return true;
 }
 
+void jg_tree_lose_watcher(struct jg_tree *tree)
+{
+    jg_discovery_lose_watcher(&tree->discovery, &tree->members);
+}
+
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids)
 {
     JG_EACH_MEMBER (member, &tree->members)

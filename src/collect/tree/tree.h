@@ -23,6 +23,8 @@ bool jg_tree_has_lost(const struct jg_tree *tree);
 struct jg_death jg_tree_find_victim(struct jg_tree *tree);
 /* Returns false for a process that the latest tick did not have. */
 bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view);
+/* Call just before the target becomes an attached one. */
+void jg_tree_lose_watcher(struct jg_tree *tree);
 /* Appends the pid_t of every process of the latest tick. */
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids);
 

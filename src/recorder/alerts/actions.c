@@ -14,6 +14,8 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "recorder/alerts/handlers.h"
+#include "recorder/stream.h"
 
 /* As Slurm and Kubernetes allow by default. */
 #define GRACE_US (30 * JG_SECOND)
@@ -85,6 +87,9 @@ static void run_command(struct jg_actions *actions, const struct jg_action *acti
     add_bytes(&variables, "JOBGAUGE_MEMORY_LIMIT_BYTES", frame, JG_MEMORY_LIMIT, alert->device);
 
     int fd = actions->plan->command_output_fd;
+    bool is_handle = actions->plan->command_output_is_handle;
+    JG_AUTO_CLOSE reopened = is_handle ? jg_stream_reopen(fd, 0) : -1;
+    fd = is_handle ? reopened : fd;
     struct command command = {
         jg_spawn((const char *[]){"/bin/sh", "-c", action->command, NULL}, &variables, fd, fd),
         action->rule};
@@ -95,15 +100,41 @@ static void run_command(struct jg_actions *actions, const struct jg_action *acti
         jg_buffer_add(&actions->commands, &command, sizeof command);
 }
 
+static void list_processes(const struct jg_actions *actions, struct jg_buffer *pids)
+{
+    if (actions->tree)
+        jg_tree_list(actions->tree, pids);
+    else
+        jg_buffer_add(pids, &actions->plan->target.main_pid, sizeof(pid_t));
+}
+
 static void signal_everyone(const struct jg_actions *actions, int signal)
 {
     JG_AUTO_BUFFER pids = {0};
-    if (actions->tree)
-        jg_tree_list(actions->tree, &pids);
-    else
-        kill(actions->plan->target.main_pid, signal);
+    list_processes(actions, &pids);
     JG_EACH_ITEM (pid, &pids, const pid_t)
         kill(*pid, signal);
+}
+
+/* Appends what it did, and returns whether any process got the signal. */
+static bool signal_handlers(const struct jg_actions *actions, int signal, struct jg_buffer *done)
+{
+    pid_t command = actions->plan->target.main_pid;
+    JG_AUTO_BUFFER pids = {0};
+    JG_AUTO_BUFFER chosen = {0};
+    list_processes(actions, &pids);
+    jg_find_handlers(&pids, command, signal, &chosen);
+    int sent = 0;
+    JG_EACH_ITEM (pid, &chosen, const pid_t)
+        sent += kill(*pid, signal) == 0;
+    jg_buffer_printf(done, "%s %s", sent ? "sent" : "could not send",
+                     jg_format_signal(signal).text);
+    if (chosen.size == 0)
+        jg_buffer_add_text(done, ", which no process handles");
+    else if (sent > 1 || (sent == 1 && *JG_ITEMS(&chosen, pid_t) != command))
+        jg_buffer_printf(done, " to %d %s it", sent,
+                         sent == 1 ? "process that handles" : "processes that handle");
+    return sent > 0;
 }
 
 void jg_actions_take(struct jg_actions *actions, enum jg_rule rule, struct jg_alert *alert,
@@ -117,10 +148,9 @@ void jg_actions_take(struct jg_actions *actions, enum jg_rule rule, struct jg_al
         if (action->rule != rule)
             continue;
         if (action->kind == JG_ACTION_SIGNAL) {
-            bool sent = kill(actions->plan->target.main_pid, action->signal) == 0;
-            jg_buffer_printf(&done, "%s%s %s", separator, sent ? "sent" : "could not send",
-                             jg_format_signal(action->signal).text);
-            alert->signal = sent ? action->signal : alert->signal;
+            jg_buffer_add_text(&done, separator);
+            if (signal_handlers(actions, action->signal, &done))
+                alert->signal = action->signal;
         } else if (action->kind == JG_ACTION_STOP && actions->kill_at_us == 0) {
             actions->kill_at_us = alert->time_us + GRACE_US;
             signal_everyone(actions, SIGTERM);

@@ -105,6 +105,8 @@ static int list(struct jg_roster *roster, struct jg_error *error)
 {
     JG_AUTO_CATALOG catalog = {0};
     int status = jg_catalog_add(&catalog, roster->path, JG_EVERY_JOB, error);
+    if (status == 0 && !roster->path)
+        status = jg_catalog_require_own(&catalog, error);
     /* A folder that the user named may be that of a job which is still in the queue. */
     if (status < 0)
         return roster->count > 0 || (status == -ENOENT && roster->path) ? 0 : status;

@@ -84,7 +84,7 @@ static bool belongs(const struct jg_live_tree *tree, const struct jg_live_proces
     bool is_below = parent && parent->is_member;
     JG_EACH_ITEM (root, &tree->roots, const struct jg_tree_root)
         is_below |= root->pid == (root->is_above ? process->parent : process->pid);
-    return is_below && strcmp(process->name, JG_RECORDER_NAME) != 0;
+    return is_below && !jg_names_helper(process->name);
 }
 
 /* A member stays one when its parent ends. Ids mostly rise, so few passes are needed. */
@@ -119,7 +119,7 @@ static void refresh(struct jg_live_process *process, struct jg_buffer *text)
     int64_t now_us = jg_now_us();
     if (process->read_us && now_us - process->read_us < SHORTEST_RATE_US)
         return;
-    if (jg_read_stat(process->pid, &stat, text) < 0 || strcmp(stat.name, JG_RECORDER_NAME) == 0 ||
+    if (jg_read_stat(process->pid, &stat, text) < 0 || jg_names_helper(stat.name) ||
         (process->read_us && stat.start_ticks != process->start_ticks)) {
         process->is_member = false;
         process->parent = 0;

@@ -179,12 +179,14 @@ void jg_stage_processes(const struct jg_stage *stage, struct jg_live_tree *tree)
         const struct jg_outcome *outcome = &JG_ITEMS(&stage->job->ranks, struct jg_rank)[i].outcome;
         bool is_here = outcome->kind == JG_OUTCOME_RUNNING && outcome->certain;
         has_remote |= stage->members[i]->is_running && !is_here;
-        /* The watcher of `run` adopts the job's orphans. */
-        bool is_above = strcmp(start->mode, "run") == 0;
-        struct jg_tree_root root = {
-            (pid_t)jg_clamp(is_above ? start->watcher_pid : start->pid, 0, INT32_MAX), is_above};
-        if (is_here && root.pid > 0)
-            jg_buffer_add(&roots, &root, sizeof root);
+        /* The watcher of `run` adopts the job's orphans, unless it has been killed. */
+        bool is_run = strcmp(start->mode, "run") == 0;
+        struct jg_tree_root watcher = {(pid_t)jg_clamp(start->watcher_pid, 0, INT32_MAX), true};
+        struct jg_tree_root command = {(pid_t)jg_clamp(start->pid, 0, INT32_MAX), false};
+        if (is_here && is_run && watcher.pid > 0)
+            jg_buffer_add(&roots, &watcher, sizeof watcher);
+        if (is_here && command.pid > 0)
+            jg_buffer_add(&roots, &command, sizeof command);
     }
     jg_live_tree_update(tree, &roots);
     struct jg_sheet *sheet = &stage->snapshot->processes;

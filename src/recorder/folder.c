@@ -1,0 +1,61 @@
+#include "recorder/folder.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "recorder/outfile.h"
+#include "recording/place.h"
+
+#define LONGEST_CHOICE_US (500 * JG_MILLISECOND)
+
+enum {
+    STACK_BYTES = 256 << 10
+};
+
+static void *choose(void *unused)
+{
+    (void)unused;
+    return (void *)jg_recording_folder();
+}
+
+const char *jg_folder_choose(void)
+{
+    if (jg_named_folder())
+        return jg_named_folder();
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    struct timespec deadline = jg_timespec(jg_clock_us(CLOCK_REALTIME) + LONGEST_CHOICE_US);
+    pthread_t thread;
+    void *folder = NULL;
+    if (pthread_create(&thread, &attributes, choose, NULL) == 0 &&
+        pthread_timedjoin_np(thread, &folder, &deadline) != 0)
+        pthread_detach(thread);
+    pthread_attr_destroy(&attributes);
+    return folder ? folder : JG_USUAL_FOLDER;
+}
+
+/* A folder that the user named may also get files of theirs, and one that was there already is
+ * theirs to manage. */
+void jg_folder_prepare(const char *path, const char *id)
+{
+    JG_AUTO_BUFFER name = {0};
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return;
+    jg_buffer_add(&name, path, (size_t)(slash + 1 - path));
+    bool is_ours = !jg_named_folder();
+    if ((!is_ours && access(jg_buffer_text(&name), F_OK) == 0) || jg_make_folders_above(path) < 0)
+        return;
+    jg_buffer_add_text(&name, ".gitignore");
+    if (access(jg_buffer_text(&name), F_OK) == 0)
+        return;
+    JG_AUTO_BUFFER rules = {0};
+    jg_buffer_add_text(&rules, "# Made by jobgauge.\n");
+    jg_buffer_add_text(&rules, is_ours ? "*\n" : "/.*\n/*" JG_RECORDING_SUFFIX "\n");
+    struct jg_error ignored;
+    JG_AUTO_CLOSE fd = jg_outfile_open(jg_buffer_text(&name), false, id, &rules, &ignored);
+    jg_write_all(fd, rules.data, rules.size);
+}
