@@ -136,9 +136,13 @@ void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_u
         {watcher->unsaid.size ? STDERR_FILENO : -1, POLLOUT, 0},
         {watcher->pusher.link, POLLIN, 0},
     };
-    for (int i = 0; i < JG_WATCHER_FDS; i++)
-        polled[3 + i] = (struct pollfd){fds ? fds[i] : -1, POLLIN, 0};
-    poll(polled, JG_COUNT(polled), milliseconds_until(jg_min(until_us, watcher->let_go_at_us)));
+    /* More entries than the limit on descriptors would be refused, even unused ones. */
+    nfds_t count = 3;
+    for (int i = 0; fds && i < JG_WATCHER_FDS; i++) {
+        if (fds[i] >= 0)
+            polled[count++] = (struct pollfd){fds[i], POLLIN, 0};
+    }
+    poll(polled, count, milliseconds_until(jg_min(until_us, watcher->let_go_at_us)));
     if (polled[1].revents)
         (watcher->has_let_go ? say_through_handle : say_some)(watcher);
     if (polled[0].revents)
