@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import importlib
+import json
 import select
 import signal
 import threading
@@ -26,13 +27,38 @@ def metric_key(value: MetricValue, prefix: str = DEFAULT_PREFIX) -> str:
     return "/".join(filter(None, (prefix, value.device, name)))
 
 
-def _wandb_log() -> Log:
-    try:
-        wandb = importlib.import_module("wandb")
-    except ImportError as error:
-        raise ImportError("monitor() needs wandb (pip install wandb), or a log=") from error
-    # Each `wandb.init` binds the name anew.
-    return lambda values: wandb.log(values)
+class _SystemMetrics:
+    """Sends samples to the current run's system metrics, whose rows have a time and no step.
+
+    `wandb.log` would end the user's step, or with `commit=False` put our keys into the user's row
+    and keep only the last of our samples. wandb has no public call for this stream.
+    """
+
+    def __init__(self, prefix: str) -> None:
+        try:
+            self._wandb = importlib.import_module("wandb")
+        except ImportError as error:
+            raise ImportError("monitor() needs wandb (pip install wandb), or a log=") from error
+        self._messages = importlib.import_module("wandb.proto.wandb_internal_pb2")
+        self._prefix = prefix
+        self._has_said = False
+
+    def __call__(self, batch: list[MetricValue]) -> None:
+        run = self._wandb.run
+        if run is None and not self._has_said:
+            logger.warning("jobgauge logs no metrics until wandb.init() has started a run")
+        self._has_said = True
+        if run is None or run.disabled or not (interface := run._interface):
+            return
+        record = self._messages.Record()
+        record.stats.timestamp.FromMicroseconds(round(batch[0].timestamp * 1e6))
+        for key, value in _row(batch, self._prefix).items():
+            record.stats.item.add(key=key, value_json=json.dumps(value))
+        interface._publish(record)
+
+
+def _row(batch: list[MetricValue], prefix: str) -> dict[str, float]:
+    return {metric_key(value, prefix): value.value for value in batch}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -69,7 +95,8 @@ class WandbMonitor:
             raise TypeError(f"prefix must be a text, not {self.prefix!r}")
         if self.log is not None and not callable(self.log):
             raise TypeError(f"log must be a function that takes a dict, not {self.log!r}")
-        send = _wandb_log() if self.log is None else self.log
+        log, prefix = self.log, self.prefix
+        send = _SystemMetrics(prefix) if log is None else lambda batch: log(_row(batch, prefix))
         feed = self._feed = Feed(request, interval)
         self._thread = threading.Thread(
             target=self._forward,
@@ -92,7 +119,7 @@ class WandbMonitor:
         if thread and thread is not threading.current_thread():
             thread.join(timeout)
 
-    def _forward(self, feed: Feed, pipe: int, send: Log) -> None:
+    def _forward(self, feed: Feed, pipe: int, send: Callable[[list[MetricValue]], object]) -> None:
         # Signals must go on interrupting the job's own threads.
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         has_failed = False
@@ -101,11 +128,12 @@ class WandbMonitor:
         with contextlib.closing(feed):
             while feed is self._feed and not feed.has_ended:
                 waiting.poll()
-                # wandb stamps a row with the time of the call, so those that queued up are stale.
-                for batch in feed.read()[-1:]:
+                batches = feed.read()
+                # A `log` is not told the time, so those that queued up would pass for new.
+                for batch in batches if isinstance(send, _SystemMetrics) else batches[-1:]:
                     try:
                         with signal_mask(()):
-                            send({metric_key(value, self.prefix): value.value for value in batch})
+                            send(batch)
                     except BaseException:
                         if not has_failed:
                             logger.exception("jobgauge cannot log metrics, and will keep trying")
@@ -121,8 +149,9 @@ def monitor(
     runner: object = None,
     log: Log | None = None,
 ) -> WandbMonitor:
-    """Starts calling `log`, by default `wandb.log`, with one dict every `interval` seconds.
+    """Starts adding a row to the run's system metrics every `interval` seconds.
 
+    With `log`, that is called with each row's dict instead.
     `metrics`, `devices` and `runner` are as in `MetricRequest`.
     """
     return WandbMonitor(

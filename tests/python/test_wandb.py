@@ -4,7 +4,6 @@ import os
 import queue
 import sys
 import threading
-import types
 
 import pytest
 
@@ -56,15 +55,6 @@ def test_log_may_stop_the_monitor():
     watchers.put(watcher := monitor(interval=0.02, log=lambda _: watchers.get().stop()))
     wait_until(lambda: children() == before)
     assert not watcher.running
-
-
-def test_rows_go_to_the_run_that_is_current(monkeypatch):
-    first, second = queue.Queue(), queue.Queue()
-    monkeypatch.setitem(sys.modules, "wandb", wandb := types.SimpleNamespace(log=first.put))
-    with monitor(interval=0.02, metrics=["ram_util"]):
-        first.get()
-        wandb.log = second.put
-        assert list(second.get()) == ["milalib/system/ram_util"]
 
 
 def test_mistakes_raise_at_the_call_and_start_nothing(monkeypatch):
