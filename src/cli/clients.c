@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 enum {
@@ -48,13 +49,19 @@ static void suggest_srun(struct jg_buffer *out, char *const *command)
     while (*job && (*job)[0] == '-')
         job += takes_next_word(*job) && job[1] ? 2 : 1;
     JG_AUTO_BUFFER line = {0};
-    for (char *const *word = command; *word; word++) {
+    JG_AUTO_BUFFER masked = {0};
+    for (char *const *word = command; *word; word++)
+        jg_buffer_add_string(&masked, "%s", *word);
+    jg_mask_buffer(&masked, 0);
+    char *const *word = command;
+    JG_EACH_STRING (text, &masked) {
         jg_buffer_add_text(&line, word == job ? " jobgauge run -- " : word > command ? " " : "");
-        jg_text_add_shell_word(&line, *word);
+        jg_text_add_shell_word(&line, text);
+        word++;
     }
     bool usable = *job && line.size <= LONGEST_SUGGESTION;
     jg_buffer_printf(out, "use `%s`",
-                     usable ? line.data : "srun [OPTIONS] jobgauge run -- COMMAND");
+                     usable ? jg_buffer_text(&line) : "srun [OPTIONS] jobgauge run -- COMMAND");
 }
 
 static bool has_word(char *const *words, const char *list)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "cli/help.h"
 
@@ -21,6 +22,19 @@ void jg_show_status(const char *text)
     is_shown = *text && (owner < 0 || owner == getpgrp());
 }
 
+/* A word at a time, since "needs a token: set it" is no secret. */
+static void add_masked(struct jg_buffer *out, const char *message)
+{
+    while (*message) {
+        size_t start = out->size, length = strcspn(message, " ");
+        jg_buffer_add(out, message, length);
+        jg_mask_buffer(out, start);
+        size_t blanks = strspn(message + length, " ");
+        jg_buffer_add(out, message + length, blanks);
+        message += length + blanks;
+    }
+}
+
 int jg_complain(const char *format, ...)
 {
     char message[2048];
@@ -29,9 +43,11 @@ int jg_complain(const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
+    JG_AUTO_BUFFER masked = {0};
+    add_masked(&masked, message);
     JG_AUTO_BUFFER line = {0};
     jg_buffer_add_text(&line, "jobgauge: ");
-    jg_text_add_printable(&line, message, sizeof message);
+    jg_text_add_printable(&line, jg_buffer_text(&masked), sizeof message);
     jg_buffer_add_byte(&line, '\n');
     jg_show_status("");
     jg_write_all(STDERR_FILENO, line.data, line.size);

@@ -1,11 +1,14 @@
 #include "marks/wire.h"
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <time.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address)
@@ -37,7 +40,7 @@ static size_t whole_start(const char *text, size_t most)
     return length;
 }
 
-void jg_marks_copy_name(char *to, size_t capacity, const char *name)
+static void copy_ends(char *to, size_t capacity, const char *name)
 {
     size_t length = strlen(name);
     if (length < capacity) {
@@ -49,6 +52,23 @@ void jg_marks_copy_name(char *to, size_t capacity, const char *name)
     while (continues_character(*tail))
         tail++;
     snprintf(to, capacity, "%.*s...%s", (int)whole_start(name, half), name, tail);
+}
+
+void jg_marks_copy_name(char *to, size_t capacity, const char *name)
+{
+    size_t length = strlen(name);
+    if (length < capacity) {
+        memcpy(to, name, length + 1);
+        return;
+    }
+    /* The recorder masks too, but the cut could part a secret from its name. */
+    int saved_errno = errno;
+    char *masked = strdup(name);
+    if (masked)
+        jg_mask_text(masked);
+    copy_ends(to, capacity, masked ? masked : "...");
+    free(masked);
+    errno = saved_errno;
 }
 
 static char *add_item(char *to, const char *text, size_t length)

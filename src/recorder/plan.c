@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "recorder/folder.h"
 #include "recorder/marks/inbox.h"
@@ -58,13 +59,16 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
 void jg_plan_add_word(struct jg_plan *plan, const char *word)
 {
     struct jg_buffer *command = &plan->start.command;
-    if (command->size > LONGEST_COMMAND_BYTES)
+    if (plan->command_is_cut)
         return;
-    size_t length = strnlen(word, LONGEST_COMMAND_BYTES - command->size);
-    jg_buffer_add(command, word, length);
-    if (word[length] || command->size == LONGEST_COMMAND_BYTES)
-        jg_buffer_add_text(command, "...");
-    jg_buffer_add_byte(command, '\0');
+    jg_buffer_add(command, word, strlen(word) + 1);
+    if (command->size <= LONGEST_COMMAND_BYTES)
+        return;
+    /* Before the cut, which could take away the part by which a secret is known. */
+    jg_mask_buffer(command, 0);
+    command->size = command->size > LONGEST_COMMAND_BYTES ? LONGEST_COMMAND_BYTES : command->size;
+    jg_buffer_add(command, "...", sizeof "...");
+    plan->command_is_cut = true;
 }
 
 void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variables)

@@ -10,6 +10,7 @@
 struct jg_plan {
     const struct jg_settings *settings;
     struct jg_start start;
+    bool command_is_cut;
     struct jg_target target;
     struct jg_buffer path; /* empty if nothing is stored */
     char marks_address[JG_MARKS_ADDRESS_BYTES];
@@ -29,7 +30,8 @@ struct jg_plan {
 
 /* Names the recording. It makes no file. */
 void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, const char *mode);
-/* Appends a word to the recorded command, of which the first 128 KiB are kept. */
+/* Appends a word to the recorded command, of which the first 128 KiB are kept. Its secrets are
+ * masked when it is written. */
 void jg_plan_add_word(struct jg_plan *plan, const char *word);
 /* Appends the variables that a job is given, as NAME=VALUE and a NUL each. */
 void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variables);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "recording/masking.h"
 
 enum {
     WIRE_INTEGER,
@@ -28,7 +29,7 @@ static void put_bytes(struct jg_buffer *out, const char *name, const char *bytes
         return;
     jg_put_text(out, name);
     jg_put_unsigned(out, WIRE_BYTES);
-    jg_put_bytes(out, bytes, size);
+    jg_put_masked(out, bytes, size, jg_mask_bytes);
 }
 
 void jg_fields_put(struct jg_buffer *out, const struct jg_field *fields, const void *object)
@@ -64,11 +65,14 @@ void jg_fields_get(struct jg_cursor payload, const struct jg_field *fields, void
             if (field->name && field->type == JG_FIELD_INTEGER && !payload.failed)
                 *(int64_t *)member = value;
         } else if (field->name && field->type == JG_FIELD_TEXT) {
-            jg_get_text(&payload, member, field->size);
+            jg_get_masked(&payload, member, field->size, jg_mask_bytes);
         } else {
             struct jg_cursor bytes = jg_get_bytes(&payload);
-            if (field->name && field->type == JG_FIELD_BUFFER)
+            if (field->name && field->type == JG_FIELD_BUFFER) {
+                size_t before = ((struct jg_buffer *)member)->size;
                 jg_buffer_add(member, bytes.at, (size_t)(bytes.end - bytes.at));
+                jg_mask_buffer(member, before);
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 /* Named numbers and strings: the payload of every record that is written rarely. A table of
- * `struct jg_field` ties the names to the members of a struct, for writing and for reading. */
+ * `struct jg_field` ties the names to the members of a struct, for writing and for reading. Both
+ * mask the secrets in every string. */
 #ifndef JG_RECORDING_FIELDS_H
 #define JG_RECORDING_FIELDS_H
 

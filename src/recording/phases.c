@@ -1,9 +1,22 @@
 #include "recording/phases.h"
 
+#include "recording/masking.h"
+
+static void put_texts(struct jg_buffer *out, const char *name, const char *metadata)
+{
+    jg_put_masked(out, name, strlen(name), jg_mask_bytes);
+    jg_put_masked(out, metadata, strlen(metadata), jg_mask_metadata);
+}
+
+static void get_texts(struct jg_cursor *payload, char *name, char *metadata)
+{
+    jg_get_masked(payload, name, JG_PHASE_TEXT_BYTES, jg_mask_bytes);
+    jg_get_masked(payload, metadata, JG_PHASE_METADATA_BYTES, jg_mask_metadata);
+}
+
 void jg_phase_row_put(struct jg_buffer *out, const struct jg_phase_row *row)
 {
-    jg_put_text(out, row->name);
-    jg_put_text(out, row->metadata);
+    put_texts(out, row->name, row->metadata);
     const int64_t numbers[] = {row->index,         row->parent,     row->count,
                                row->wall_ns,       row->cpu_ns,     row->longest_ns,
                                row->peak_kib,      row->added_kib,  row->gpu_peak_kib,
@@ -14,8 +27,7 @@ void jg_phase_row_put(struct jg_buffer *out, const struct jg_phase_row *row)
 
 bool jg_phase_row_get(struct jg_cursor *payload, struct jg_phase_row *row)
 {
-    jg_get_text(payload, row->name, sizeof row->name);
-    jg_get_text(payload, row->metadata, sizeof row->metadata);
+    get_texts(payload, row->name, row->metadata);
     int64_t *numbers[] = {&row->index,         &row->parent,     &row->count,
                           &row->wall_ns,       &row->cpu_ns,     &row->longest_ns,
                           &row->peak_kib,      &row->added_kib,  &row->gpu_peak_kib,
@@ -27,8 +39,7 @@ bool jg_phase_row_get(struct jg_cursor *payload, struct jg_phase_row *row)
 
 void jg_span_row_put(struct jg_buffer *out, const struct jg_span_row *row)
 {
-    jg_put_text(out, row->name);
-    jg_put_text(out, row->metadata);
+    put_texts(out, row->name, row->metadata);
     jg_put_signed(out, row->pid);
     jg_put_signed(out, row->thread);
     jg_put_signed(out, row->depth);
@@ -39,8 +50,7 @@ void jg_span_row_put(struct jg_buffer *out, const struct jg_span_row *row)
 
 bool jg_span_row_get(struct jg_cursor *payload, struct jg_span_row *row)
 {
-    jg_get_text(payload, row->name, sizeof row->name);
-    jg_get_text(payload, row->metadata, sizeof row->metadata);
+    get_texts(payload, row->name, row->metadata);
     row->pid = jg_get_signed(payload);
     row->thread = jg_get_signed(payload);
     row->depth = jg_get_signed(payload);

@@ -1,6 +1,7 @@
 #include "recording/series.h"
 
 #include "base/text.h"
+#include "recording/masking.h"
 
 int jg_frame_add(struct jg_frame *frame, enum jg_metric metric, enum jg_scope scope)
 {
@@ -59,7 +60,7 @@ int jg_frame_find_on(const struct jg_frame *frame, enum jg_metric metric, const 
 void jg_series_put(struct jg_buffer *out, int index, const struct jg_series *series)
 {
     jg_put_unsigned(out, (uint64_t)index);
-    jg_put_text(out, series->name);
+    jg_put_masked(out, series->name, strlen(series->name), jg_mask_bytes);
     jg_put_text(out, series->device);
     jg_put_text(out, series->unit);
     jg_put_unsigned(out, series->kind);
@@ -70,7 +71,7 @@ void jg_series_put(struct jg_buffer *out, int index, const struct jg_series *ser
 int jg_series_get(struct jg_cursor payload, struct jg_series *series)
 {
     uint64_t index = jg_get_unsigned(&payload);
-    jg_get_text(&payload, series->name, sizeof series->name);
+    jg_get_masked(&payload, series->name, sizeof series->name, jg_mask_bytes);
     jg_get_text(&payload, series->device, sizeof series->device);
     jg_get_text(&payload, series->unit, sizeof series->unit);
     series->kind = jg_get_unsigned(&payload) == JG_COUNTER ? JG_COUNTER : JG_GAUGE;

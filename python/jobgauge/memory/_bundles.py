@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from .. import _failures
 from .._recorder import Sample, log
+from .._secrets import masked
 from ._events import Reading, TrackingEvent
 from ._export import Origin, write_array
 from ._history import History
@@ -205,7 +206,7 @@ def _figures(history: History, origin: Origin) -> dict[str, Any]:
 
 def _write_events(bundle: Path, events: list[TrackingEvent], origin: Origin) -> None:
     with open(bundle / "events.json", "w", encoding="utf-8") as file:
-        write_array(file, map(vars, events))
+        write_array(file, (masked(vars(event)) for event in events))
     with open(bundle / "telemetry.json", "w", encoding="utf-8") as file:
         write_array(file, map(origin.record, events))
 
@@ -226,7 +227,7 @@ def _fill(
         "session": vars(session) if session else None,
     }
     _write_events(bundle, events, origin)
-    write_json(bundle / "environment.json", _environment(origin.pid, backend, sample))
+    write_json(bundle / "environment.json", masked(_environment(origin.pid, backend, sample)))
     more_files, more_keys = incident.extra(bundle) if incident.extra else ((), {})
     metadata = {
         **common,
@@ -235,7 +236,7 @@ def _fill(
         "captured_event_count": len(events),
         "custom_metadata": figures | incident.metadata | more_keys,
     }
-    write_json(bundle / "metadata.json", metadata)
+    write_json(bundle / "metadata.json", masked(metadata))
     names = ("manifest", "events", "metadata", "environment", "telemetry")
     manifest = {
         "schema_version": 2,

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TextIO
 
+from .._secrets import masked
 from ._events import DeviceMemoryCapabilities, TrackingEvent
 
 FORMATS = ("csv", "json")
@@ -47,9 +48,9 @@ class Origin(NamedTuple):
             "device_used_bytes": used,
             "device_free_bytes": free,
             "device_total_bytes": total,
-            "context": event.context,
+            "context": masked(event.context),
             "metadata": {
-                **(event.metadata or {}),
+                **masked(event.metadata or {}),
                 "backend": event.backend,
                 "supports_device_total": capabilities.supports_device_total,
                 "supports_device_free": capabilities.supports_device_free,

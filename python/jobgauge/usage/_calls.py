@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from .. import _native
 from .._recorder import log
 from . import _storage
 from ._layout import CALL, START, STOP
@@ -134,6 +135,7 @@ class Call:
 
     def __init__(self, name: str, path: str, overwrite: bool) -> None:
         file = _log_at(_resolve(working_folder(), path), overwrite)
+        name = _native.mask(name)
         self._key = file, name
         self._pid = os.getpid()
         with _lock:

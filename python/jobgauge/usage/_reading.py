@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from .. import _native
 from .._recorder import log
 from . import _storage
 from ._layout import CALL, START, STATIC, STOP, TIMEPOINT, Columns, is_csv, unguard
@@ -145,7 +146,7 @@ class TableFile:
     def _text(self, cell: str) -> str:
         if self._is_csv and not cell:
             raise ValueError("is empty")
-        return unguard(cell) if self._is_csv else cell
+        return _native.mask(unguard(cell) if self._is_csv else cell)
 
     def _number(self, name: str, kind: type, cell: str) -> float:
         value = self._numbers.read(cell)

@@ -1,5 +1,7 @@
 #include "recorder/marks/gauges.h"
 
+#include "base/secrets.h"
+
 struct gauge {
     int series;
     int64_t set_ns;
@@ -54,6 +56,7 @@ void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double va
 {
     char cut[JG_GAUGE_NAME_BYTES];
     jg_marks_copy_name(cut, sizeof cut, name);
+    jg_mask_text(cut);
     set(gauges, cut, value, set_ns);
 }
 
@@ -76,6 +79,7 @@ void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking
             continue;
         char name[JG_GAUGE_NAME_BYTES];
         jg_untrusted_copy(name, shared->name, sizeof name);
+        jg_mask_text(name); /* Names that differ only in a secret are one series. */
         struct gauge *gauge =
             marking->is_older
                 ? NULL

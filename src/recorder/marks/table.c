@@ -1,6 +1,7 @@
 #include "recorder/marks/table.h"
 
 #include "base/clock.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "marks/wire.h"
 
@@ -22,8 +23,12 @@ void jg_phase_table_init(struct jg_phase_table *table)
         (struct jg_budget){.most = JG_MIB, .us_per_unit = JG_SECOND};
 }
 
-int jg_phase_table_find(struct jg_phase_table *table, const char *name, int parent)
+int jg_phase_table_find(struct jg_phase_table *table, const char *given, int parent)
 {
+    /* Names that differ only in a secret are one phase. */
+    char name[JG_PHASE_TEXT_BYTES];
+    jg_text_copy(name, sizeof name, given);
+    jg_mask_text(name);
     int index = (int)JG_ITEM_COUNT(&table->phases, struct jg_phase), others = -1;
     JG_EACH_ITEM (phase, &table->phases, const struct jg_phase) {
         if (strcmp(phase->row.name, name) == 0)

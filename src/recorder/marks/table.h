@@ -36,7 +36,7 @@ struct jg_phase_table {
 
 void jg_phase_table_init(struct jg_phase_table *table);
 /* The index of a name. It is that of the empty name once the table is full. */
-int jg_phase_table_find(struct jg_phase_table *table, const char *name, int parent);
+int jg_phase_table_find(struct jg_phase_table *table, const char *given, int parent);
 /* For a change to it. Valid until the next phase is added. */
 struct jg_phase *jg_phase_table_change(struct jg_phase_table *table, int index);
 void jg_phase_raise_peaks(struct jg_phase *phase, int64_t kib, int64_t gpu_kib);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -15,7 +16,8 @@
 #define SHORTEST_RATE_US (200 * JG_MILLISECOND)
 
 enum {
-    COMMAND_BYTES = 400
+    COMMAND_BYTES = 400,
+    MASKED_BYTES = 4096 /* so that the cut takes nothing by which a secret is known */
 };
 
 static int by_pid(const void *a, const void *b)
@@ -101,9 +103,14 @@ static void find_members(struct jg_live_tree *tree)
 
 static char *read_command(pid_t pid)
 {
-    char words[COMMAND_BYTES];
+    char words[MASKED_BYTES];
     JG_AUTO_CLOSE fd = jg_open("/proc/%d/cmdline", pid);
-    ssize_t size = fd < 0 ? 0 : read(fd, words, sizeof words);
+    ssize_t size = fd < 0 ? 0 : read(fd, words, sizeof words - 1);
+    if (size > 0) {
+        words[size] = '\0';
+        size = (ssize_t)jg_mask_bytes(words, (size_t)size + 1, JG_FEW_STARS);
+        size = size > COMMAND_BYTES ? COMMAND_BYTES : size;
+    }
     while (size > 0 && !words[size - 1])
         size--;
     for (ssize_t i = 0; i < size; i++) {

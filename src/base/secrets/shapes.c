@@ -1,0 +1,197 @@
+/* What secrets look like, and what values that are none look like. */
+#include "base/error.h"
+#include "base/secrets/parts.h"
+
+enum {
+    JUDGED_BYTES = 256,
+    SHORTEST_TOKEN = 20
+};
+
+#define DIGITS "0123456789"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* The longest run of letters and digits, and the longest that has both. */
+struct runs {
+    size_t longest, mixed;
+};
+
+static struct runs runs_of(struct jg_slice value)
+{
+    struct runs runs = {0};
+    size_t letters = 0, digits = 0;
+    value = jg_slice_head(value, JUDGED_BYTES);
+    for (const char *at = value.at; at < value.end; at++) {
+        if (!jg_is_alnum(*at))
+            letters = digits = 0;
+        else if (jg_is_digit(*at))
+            digits++;
+        else
+            letters++;
+        if (letters + digits > runs.longest)
+            runs.longest = letters + digits;
+        if (letters && digits && letters + digits > runs.mixed)
+            runs.mixed = letters + digits;
+    }
+    return runs;
+}
+
+bool jg_has_random_run(struct jg_slice value)
+{
+    struct runs runs = runs_of(value);
+    return runs.mixed >= 16 || runs.longest >= 24;
+}
+
+/* Not such as layer1.weight or rouge1_f. */
+static bool looks_random(struct jg_slice value)
+{
+    size_t size = jg_slice_size(value);
+    struct runs runs = runs_of(value);
+    bool is_compound = memchr(value.at, '.', size) || memchr(value.at, '_', size) ||
+                       memchr(value.at, '/', size) || memchr(value.at, ' ', size);
+    return runs.mixed >= 12 || runs.longest >= 20 || (runs.mixed && size >= 10 && !is_compound);
+}
+
+/* $HF_TOKEN, $(cat file), ${oc.env:KEY} and {token} only say where it comes from. */
+static bool is_reference(struct jg_slice value)
+{
+    struct jg_slice name = {value.at + 1, value.end};
+    if (*value.at == '{' && value.end[-1] == '}')
+        return runs_of(value).mixed == 0;
+    return *value.at == '$' && (jg_is_one_of(jg_slice_peek(name, 0), "({") ||
+                                (jg_is_upper(jg_slice_peek(name, 0)) &&
+                                 jg_slice_span(name, CAPITALS DIGITS "_") == jg_slice_size(name)));
+}
+
+static bool is_transparent(struct jg_slice value)
+{
+    size_t size = jg_slice_size(value);
+    bool is_path = *value.at == '/' || jg_slice_starts(value, "./") ||
+                   jg_slice_starts(value, "../") || jg_slice_starts(value, "~/");
+    bool is_number = jg_slice_span(value, DIGITS ".-e") == size &&
+                     (size <= 5 || (memchr(value.at, '.', size) && size <= 24));
+    bool is_marker = jg_is_one_of(*value.at, "<[") && size <= 40;
+    return is_number || size < 3 || ((is_path || is_marker) && !jg_has_random_run(value));
+}
+
+bool jg_value_is_secret(struct jg_slice value, enum jg_secrecy secrecy)
+{
+    value = jg_slice_head(value, JUDGED_BYTES);
+    if (secrecy == JG_PUBLIC || value.at == value.end || is_reference(value) ||
+        jg_slice_is_listed(value, " none null true false yes no on off "))
+        return false;
+    /* So that a star for each byte is shortened. */
+    if (secrecy >= JG_SECRET || jg_slice_starts(value, "***"))
+        return true;
+    return !is_transparent(value) && (secrecy == JG_SECRET_IF_OPAQUE || looks_random(value));
+}
+
+static const struct issuer {
+    const char *prefix;
+    size_t run; /* of letters and digits, which tells it from hf_hub_download or sk-learn */
+} issuers[] = {
+    {"hf_", 20},      {"api_org_", 20}, {"sk-", 16},      {"sk-ant-", 8},      {"sk-proj-", 8},
+    {"sk_live_", 16}, {"sk_test_", 16}, {"rk_live_", 16}, {"ghp_", 16},        {"gho_", 16},
+    {"ghu_", 16},     {"ghs_", 16},     {"ghr_", 16},     {"github_pat_", 16}, {"glpat-", 8},
+    {"xoxb-", 8},     {"xoxp-", 8},     {"xapp-", 10},    {"AKIA", 16},        {"ASIA", 16},
+    {"AIza", 10},     {"ya29.", 10},    {"pypi-AgE", 8},  {"npm_", 30},        {"gsk_", 30},
+    {"xai-", 30},     {"nvapi-", 12},   {"dapi", 32},     {"r8_", 30},         {"wandb_v1_", 12},
+    {"dckr_pat_", 8}, {"hvs.", 16},     {"eyJ", 12},
+};
+
+static bool find_token(struct jg_slice name, struct jg_slice *secret)
+{
+    for (const char *at = name.at; name.end - at >= SHORTEST_TOKEN; at++) {
+        if (!jg_is_alnum(*at) || (at > name.at && jg_is_alnum(at[-1])))
+            continue;
+        for (const struct issuer *issuer = issuers; issuer < issuers + JG_COUNT(issuers);
+             issuer++) {
+            *secret = (struct jg_slice){at, name.end};
+            if (!jg_slice_starts(*secret, issuer->prefix))
+                continue;
+            struct jg_slice rest = {at + strlen(issuer->prefix), name.end};
+            /* Tokens with a prefix that is also a word have no breaks. */
+            if (runs_of(issuer->run >= 20 ? jg_slice_head(rest, issuer->run) : rest).longest <
+                issuer->run)
+                continue;
+            while (secret->end[-1] == '.')
+                secret->end--;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_private_key(struct jg_slice rest, struct jg_slice *secret)
+{
+    if (!jg_slice_starts(rest, "PRIVATE KEY-----") &&
+        !jg_slice_starts(rest, "PRIVATE KEY BLOCK-----"))
+        return false;
+    rest.at = (const char *)memchr(rest.at, '-', jg_slice_size(rest)) + strlen("-----");
+    rest.at += jg_slice_span(rest, "\r\n ");
+    *secret = rest;
+    while (jg_slice_peek(rest, 0) && !jg_slice_starts(rest, "-----END"))
+        rest.at++;
+    secret->end = rest.at;
+    return secret->at < secret->end;
+}
+
+static bool find_web_hook(struct jg_slice rest, struct jg_slice *secret)
+{
+    static const char *const hooks[] = {"hooks.slack.com/services/", "discord.com/api/webhooks/"};
+    for (size_t i = 0; i < JG_COUNT(hooks); i++) {
+        if (!jg_slice_starts(rest, hooks[i]))
+            continue;
+        secret->at = secret->end = rest.at + strlen(hooks[i]);
+        while (secret->end < rest.end && (jg_is_in_name(*secret->end) || *secret->end == '/'))
+            secret->end++;
+        return secret->at < secret->end;
+    }
+    return false;
+}
+
+bool jg_find_known_shape(struct jg_slice name, const char *end, struct jg_slice *secret)
+{
+    struct jg_slice rest = {name.at, end};
+    return find_token(name, secret) || find_private_key(rest, secret) ||
+           find_web_hook(rest, secret);
+}
+
+static bool ends_url(struct jg_slice rest)
+{
+    return (unsigned char)jg_slice_peek(rest, 0) <= ' ' || *rest.at == '"' ||
+           jg_slice_starts(rest, "://");
+}
+
+/* People do not escape the / ? # and @ in a password, so only a port's digits rule one out. */
+bool jg_find_userinfo(struct jg_slice rest, struct jg_slice *secret)
+{
+    struct jg_slice user = {rest.at, rest.at};
+    const char *last_at = NULL;
+    for (; !ends_url(rest) && !jg_is_one_of(*rest.at, ":/?#[',"); rest.at++)
+        last_at = *rest.at == '@' ? rest.at : last_at;
+    user.end = last_at ? last_at : rest.at;
+    *secret = user;
+    if (ends_url(rest) || *rest.at != ':')
+        return last_at && jg_has_random_run(user);
+
+    struct jg_slice password = {++rest.at, NULL};
+    size_t digits = jg_slice_span(rest, DIGITS);
+    bool is_variable = jg_slice_peek(rest, 0) == '$' || jg_slice_peek(rest, 0) == '{';
+    if (digits > 0 && digits <= 5 && jg_is_one_of(jg_slice_peek(rest, digits), "/?,;'"))
+        return last_at && jg_has_random_run(user);
+    /* The last @ counts, up to the end of what is clearly a host: db.example or db:5432. */
+    for (bool has_host = false; !ends_url(rest); rest.at++) {
+        if (*rest.at == '@' && !jg_slice_starts(rest, "@sha256:")) {
+            password.end = rest.at;
+            has_host = false;
+        }
+        has_host |= password.end && jg_is_one_of(*rest.at, ".:");
+        if (((has_host || is_variable) && jg_is_one_of(*rest.at, "/?")) ||
+            (password.end && *rest.at == '\''))
+            break;
+    }
+    if (!password.end)
+        return last_at && jg_has_random_run(user);
+    *secret = (struct jg_slice){jg_has_random_run(user) ? user.at : password.at, password.end};
+    return secret->at < secret->end && !is_reference(jg_slice_head(*secret, JUDGED_BYTES));
+}

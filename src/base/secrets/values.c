@@ -1,0 +1,180 @@
+/* Where a value ends: in a command's word, a script, JSON, Python's source or a message. */
+#include "base/error.h"
+#include "base/secrets/parts.h"
+
+enum {
+    /* A value is judged by its start, since what is kept is searched again. */
+    JUDGED_BYTES = 256,
+    LONGEST_NAME = 64
+};
+
+/* How a shell's single quotes hold a single quote. */
+static const char *const inner_quotes[] = {"'\\''", "'\"'\"'"};
+
+static size_t inner_quote_size(struct jg_slice rest)
+{
+    for (size_t i = 0; i < JG_COUNT(inner_quotes); i++) {
+        if (jg_slice_starts(rest, inner_quotes[i]))
+            return strlen(inner_quotes[i]);
+    }
+    return 0;
+}
+
+/* A quote may have backslashes before it, as in JSON inside a string. */
+static size_t quote_size(struct jg_slice rest)
+{
+    if (jg_slice_starts(rest, "\"\"\"") || jg_slice_starts(rest, "'''"))
+        return 3;
+    size_t escapes = jg_slice_span(rest, "\\"), inner = inner_quote_size(rest);
+    return inner ? inner : jg_is_one_of(jg_slice_peek(rest, escapes), "'\"") ? escapes + 1 : 0;
+}
+
+static const char *end_of_quoted(struct jg_slice rest, struct jg_slice quote)
+{
+    size_t size = jg_slice_size(quote), escapes = 0;
+    bool is_simple = size == 1 || *quote.at == '\\';
+    for (; jg_slice_peek(rest, 0); rest.at++) {
+        size_t inner = size == 1 && *quote.at == '\'' ? inner_quote_size(rest) : 0;
+        if (inner)
+            rest.at += inner - 1;
+        else if (is_simple && *rest.at == quote.end[-1] && escapes % (2 * size) == size - 1)
+            return rest.at - (size - 1);
+        else if (!is_simple && jg_slice_size(rest) >= size && !memcmp(rest.at, quote.at, size))
+            break;
+        escapes = *rest.at == '\\' ? escapes + 1 : 0;
+    }
+    return rest.at;
+}
+
+/* As after the comma of a=1,b=2. */
+static bool starts_next_item(struct jg_slice rest)
+{
+    size_t size = 0;
+    while (size < LONGEST_NAME && jg_is_in_name(jg_slice_peek(rest, size)))
+        size++;
+    return jg_is_one_of(jg_slice_peek(rest, size), size ? "=:" : "'\"&");
+}
+
+static bool ends_bare_value(struct jg_slice rest, struct jg_value_rule rule)
+{
+    struct jg_slice after = {rest.at + 1, rest.end};
+    char byte = *rest.at;
+    if (byte == '\'' || byte == '"')
+        return !jg_is_alnum(jg_slice_peek(after, 0));
+    if (byte == ' ' || byte == ';')
+        return rule.secrecy != JG_SECRET_LINE;
+    if (rule.end == JG_ENDS_IN_QUERY && (byte == '&' || byte == '#'))
+        return true;
+    return (unsigned char)byte < ' ' || ((byte == ',' || byte == '&') && starts_next_item(after));
+}
+
+static const char *end_of_bare(struct jg_slice rest, struct jg_value_rule rule)
+{
+    const char *start = rest.at, *last = rest.at;
+    for (; rest.at < rest.end && !ends_bare_value(rest, rule); rest.at++) {
+        if (jg_slice_starts(rest, "\\ ") || jg_slice_starts(rest, "\\;"))
+            rest.at++;
+        if (!jg_is_one_of(*rest.at, ")]},`\\"))
+            last = rest.at + 1;
+    }
+    /* The brace of {token} is its own. */
+    return last > start && *start == '{' && last < rest.at && *last == '}' ? last + 1 : last;
+}
+
+static const char *end_at_one_of(struct jg_slice rest, const char *bytes)
+{
+    while (jg_slice_peek(rest, 0) && !jg_is_one_of(*rest.at, bytes))
+        rest.at++;
+    return rest.at;
+}
+
+static const char *end_of_enclosed(struct jg_slice rest, char quote)
+{
+    const char *start = rest.at;
+    while (jg_slice_peek(rest, 0) && *rest.at != '\n' &&
+           (*rest.at != quote || jg_is_alnum(jg_slice_peek(rest, 1))))
+        rest.at++;
+    while (rest.at > start && rest.at[-1] == '\\')
+        rest.at--;
+    return rest.at;
+}
+
+/* The length of "f(" or "os.environ[", or of a bracket alone; else 0. */
+static size_t call_size(struct jg_slice rest)
+{
+    size_t size = 0;
+    while (size < LONGEST_NAME && jg_is_in_name(jg_slice_peek(rest, size)) &&
+           !jg_is_digit(rest.at[size]))
+        size++;
+    return jg_is_one_of(jg_slice_peek(rest, size), "([") ? size + 1 : 0;
+}
+
+/* Code is kept, but for its strings: ("me", "password"), though not getenv("HF_TOKEN"). */
+static struct jg_slice strings_of_call(struct jg_slice rest)
+{
+    struct jg_slice inside = {rest.at + quote_size(rest), rest.end};
+    size_t capitals = jg_slice_span(inside, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+    bool is_variable = capitals > 0 && jg_is_one_of(jg_slice_peek(inside, capitals), "'\"\\");
+    bool is_kept = inside.at == rest.at || is_variable;
+    return (struct jg_slice){rest.at, is_kept ? rest.at : end_at_one_of(rest, ")]\n")};
+}
+
+static struct jg_slice without_scheme(struct jg_slice value)
+{
+    struct jg_slice scheme = {value.at, end_at_one_of(jg_slice_head(value, 16), " ")};
+    if (scheme.end < value.end && *scheme.end == ' ' &&
+        jg_slice_is_listed(scheme, " bearer basic token apikey api-key key negotiate oauth "))
+        value.at = scheme.end + 1;
+    return value;
+}
+
+static bool is_prose(struct jg_slice word)
+{
+    return jg_slice_is_listed(
+        word, " a an the is was are not or and to for in if must should can cannot did expected "
+              "required requires missing invalid expired unknown failed str int bytes optional "
+              "forward backward ");
+}
+
+/* In the source that a traceback quotes: token=args.token. */
+static bool is_attribute(struct jg_slice value)
+{
+    struct jg_slice owner = {value.at, end_at_one_of(jg_slice_head(value, 16), ".")};
+    return owner.end < value.end && jg_slice_is_listed(owner, " self args cfg config settings ");
+}
+
+static struct jg_slice extent_of(struct jg_slice rest, struct jg_value_rule rule)
+{
+    if (rule.end == JG_ENDS_WITH_WORD)
+        return without_scheme((struct jg_slice){rest.at, end_at_one_of(rest, "")});
+    rest = without_scheme(rest);
+    struct jg_slice none = {rest.at, rest.at}, quote = rest;
+    quote.at += jg_is_one_of(jg_slice_peek(rest, 0), "bfru$");
+    size_t size = quote_size(quote), call = call_size(rest);
+    if (size) {
+        quote.end = rest.at = quote.at + size;
+        /* It closes the string that the name is in: "?token=" + token. */
+        bool closes = rule.quote == quote.end[-1] || rule.end == JG_ENDS_IN_QUERY;
+        if (closes && (!jg_slice_peek(rest, 0) || jg_is_one_of(*rest.at, " +)],\n")))
+            return none;
+        return without_scheme((struct jg_slice){rest.at, end_of_quoted(rest, quote)});
+    }
+    if (call)
+        return strings_of_call((struct jg_slice){rest.at + call, rest.end});
+    struct jg_slice value = {rest.at, end_of_bare(rest, rule)};
+    if ((rule.may_be_prose && is_prose(value)) || is_attribute(value) ||
+        jg_slice_peek(rest, 0) == '{')
+        return none;
+    if (rule.end == JG_ENDS_AT_QUOTE)
+        value.end = end_of_enclosed(rest, rule.quote);
+    return value;
+}
+
+bool jg_find_value(struct jg_slice rest, struct jg_value_rule rule, struct jg_slice *secret)
+{
+    if (rule.secrecy == JG_PUBLIC ||
+        !jg_value_is_secret(extent_of(jg_slice_head(rest, JUDGED_BYTES), rule), rule.secrecy))
+        return false;
+    *secret = extent_of(rest, rule);
+    return secret->at < secret->end;
+}
