@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/secrets.h"
 #include "recorder/shed.h"
 #include "recorder/signals.h"
 #include "recorder/watcher.h"
@@ -100,7 +101,9 @@ static void explain_failed_exec(struct jg_watcher *watcher, const char *program,
 {
     JG_AUTO_BUFFER text = {0};
     bool searched = cause == ENOENT && !strchr(program, '/');
-    jg_buffer_printf(&text, "%s: %s", program, searched ? "command not found" : strerror(cause));
+    jg_buffer_add_text(&text, program);
+    jg_mask_buffer(&text, 0);
+    jg_buffer_printf(&text, ": %s", searched ? "command not found" : strerror(cause));
     if (cause == ENOENT && access(program, F_OK) == 0)
         jg_buffer_add_text(
             &text,
