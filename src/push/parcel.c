@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "recording/masking.h"
 #include "recording/place.h"
 #include "recording/reader.h"
 
@@ -20,15 +21,16 @@ enum {
 };
 
 static unsigned char chunk[CHUNK_BYTES];
+static uint32_t chunk_seal; /* the last four bytes of its whole records, as they are in the file */
 
 /* Fills `chunk` with up to `most` bytes from the offset. Returns how many it got. The file is
  * opened each time, which is what makes NFS show another host's writes. */
-static int read_chunk(const struct jg_parcel *parcel, int64_t most, struct jg_stretch *stretch,
+static int read_chunk(struct jg_parcel *parcel, int64_t most, struct jg_stretch *stretch,
                       struct jg_error *error)
 {
     *stretch = (struct jg_stretch){0};
     JG_AUTO_CLOSE fd = jg_open("%s", parcel->path);
-    ssize_t got = fd < 0 ? -1 : pread(fd, chunk, (size_t)jg_min(most, CHUNK_BYTES), parcel->offset);
+    ssize_t got = fd < 0 ? -1 : pread(fd, chunk, CHUNK_BYTES, parcel->offset);
     if (got < 0) {
         jg_fail(error, fd < 0 ? -fd : errno, "cannot read %s", parcel->path);
         return error->code == ENOENT ? -ENOENT : -EIO;
@@ -38,14 +40,20 @@ static int read_chunk(const struct jg_parcel *parcel, int64_t most, struct jg_st
         (pread(fd, &seal, sizeof seal, parcel->offset - (int64_t)sizeof seal) != sizeof seal ||
          seal != parcel->seal))
         return jg_refuse(error, "%s was replaced while it was being pushed", parcel->path);
-    *stretch = jg_stretch_of(chunk, (size_t)got, parcel->offset == 0);
-    return (int)got;
+    int wanted = (int)jg_min(most, got);
+    *stretch = jg_stretch_of(chunk, (size_t)wanted, parcel->offset == 0);
+    if (stretch->size > 0)
+        memcpy(&chunk_seal, chunk + stretch->size - sizeof chunk_seal, sizeof chunk_seal);
+    /* All of it, since the collector's copy may end inside a record. */
+    if (!parcel->is_verbatim)
+        parcel->has_secrets |= jg_mask_records(chunk, (size_t)got);
+    return wanted;
 }
 
 static void pass_over(struct jg_parcel *parcel, const struct jg_stretch *stretch)
 {
     if (stretch->size > 0)
-        memcpy(&parcel->seal, chunk + stretch->size - sizeof parcel->seal, sizeof parcel->seal);
+        parcel->seal = chunk_seal;
     parcel->checksum = (uint32_t)adler32(parcel->checksum, chunk, (uInt)stretch->size);
     parcel->offset += (int64_t)stretch->size;
     parcel->has_end |= stretch->has_end;
@@ -143,8 +151,7 @@ static int upload(const struct jg_parcel *parcel, struct jg_http *http, const ch
 
 /* Moves to the last start of a record within what the collector holds, which may end inside one if
  * it was killed while writing, and checks that those bytes are ours. */
-static int get_in_step(struct jg_parcel *parcel, const struct receipt *receipt,
-                       struct jg_error *error)
+static int compare(struct jg_parcel *parcel, const struct receipt *receipt, struct jg_error *error)
 {
     if (receipt->size < parcel->offset) {
         parcel->offset = 0;
@@ -168,6 +175,19 @@ static int get_in_step(struct jg_parcel *parcel, const struct receipt *receipt,
                          parcel->start.id);
     parcel->is_in_step = true;
     return 0;
+}
+
+static int get_in_step(struct jg_parcel *parcel, const struct receipt *receipt,
+                       struct jg_error *error)
+{
+    int status = compare(parcel, receipt, error);
+    if (status != -EINVAL || !parcel->has_secrets || parcel->is_verbatim)
+        return status;
+    /* The collector may have the file as it is, and then only that can be added to. */
+    parcel->is_verbatim = true;
+    parcel->offset = 0;
+    parcel->has_end = false;
+    return compare(parcel, receipt, error);
 }
 
 int jg_parcel_send(struct jg_parcel *parcel, struct jg_http *http, const char *url,

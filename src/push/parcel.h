@@ -14,6 +14,8 @@ struct jg_parcel {
     uint32_t checksum;     /* of the bytes before it */
     uint32_t seal;         /* the last four of them, which another file would not have */
     bool has_end;          /* among those */
+    bool has_secrets;      /* as an older recording may: they are sent masked */
+    bool is_verbatim;      /* or not, since the collector has them already */
     struct jg_remote_progress *remote; /* owned; only for remote write */
 };
 

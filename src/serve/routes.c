@@ -1,9 +1,12 @@
 #include "serve/routes.h"
 
+#include <errno.h>
 #include <microhttpd.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "recording/masking.h"
 #include "recording/shipping.h"
 
 const struct jg_stored *jg_route_recording(struct jg_request *request)
@@ -65,17 +68,38 @@ static void answer_recording_summary(struct jg_request *request)
         jg_request_defer(request, summarise);
 }
 
+/* Only a recording that has secrets to mask is sent from memory. */
+static void send_bytes(struct jg_request *request)
+{
+    const char *path = JG_ITEMS(&request->sources, struct jg_source)->path;
+    struct jg_buffer *bytes = &request->reply;
+    JG_AUTO_CLOSE fd = jg_open("%s", path);
+    if (fd >= 0 && !jg_buffer_reserve(bytes, (size_t)request->file_size))
+        return;
+    ssize_t got = fd < 0 ? -1 : pread(fd, bytes->data, (size_t)request->file_size, 0);
+    if (got < 0) {
+        jg_request_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "cannot read %s: %s", path,
+                          strerror(fd < 0 ? -fd : errno));
+        return;
+    }
+    request->content_type = JG_UPLOAD_TYPE;
+    request->file_size = got;
+    bytes->size = (size_t)got;
+    if (jg_mask_records(bytes->data, bytes->size))
+        return;
+    jg_buffer_free(bytes);
+    request->file = fd;
+    fd = -1;
+}
+
 static void answer_bytes(struct jg_request *request)
 {
     const struct jg_stored *stored = jg_route_recording(request);
     if (!stored)
         return;
-    request->content_type = JG_UPLOAD_TYPE;
     request->file_size = stored->size;
-    request->file = jg_open("%s", stored->path);
-    if (request->file < 0)
-        jg_request_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "cannot read %s: %s",
-                          stored->path, strerror(-request->file));
+    jg_request_add_source(request, stored);
+    jg_request_defer(request, send_bytes);
 }
 
 static jg_answer answer_index;
