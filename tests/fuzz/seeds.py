@@ -35,6 +35,11 @@ def step(line: str, body: bytes | str = b"") -> bytes:
 def units() -> list[bytes]:
     texts = ["16G", "1.5 TiB", "512mi", "2e3", "250ms", "1h 30m", "2-12:00:00", "30:00", "SIGUSR1"]
     texts += ["memory-warning=70%", "memory-jump=1G", "gpu-idle=off", "time-limit=signal:USR1"]
+    texts += ["env\0A_TOKEN=a b\0--api-key\0x\0", "curl -u me:pw db://me:pw@h?sig=a&b=1"]
+    texts += [
+        "{'token': 'a', \\\"secret\\\": f('b')}",
+        "password\x1fj12\x1fa\x1fswandb login x\x1f",
+    ]
     return [text.encode() for text in [*texts, "thrashing=exec:echo", "gpu-idle=stop", "-1.5e3"]]
 
 

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "fuzz.h"
 #include "recorder/alerts/rules.h"
@@ -58,6 +59,29 @@ static void check_text(const char *text)
     require_printable(&out);
 }
 
+static size_t count_words(const char *bytes, size_t size)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += !bytes[i];
+    return count;
+}
+
+/* The copies have no NUL after them, so that the sanitizer sees a look beyond the end. */
+static void check_masking(const char *bytes, size_t size, enum jg_stars stars)
+{
+    char *once = memcpy(malloc(size), bytes, size), *twice = malloc(size);
+    size_t masked = jg_mask_bytes(once, size, stars);
+    REQUIRE(stars == JG_FEW_STARS ? masked <= size : masked == size);
+    REQUIRE(count_words(once, masked) == count_words(bytes, size));
+    REQUIRE(jg_mask_bytes(memcpy(twice, once, masked), masked, stars) == masked);
+    REQUIRE(memcmp(once, twice, masked) == 0);
+    masked = jg_mask_metadata(memcpy(once, bytes, size), size, stars);
+    REQUIRE(stars == JG_FEW_STARS ? masked <= size : masked == size);
+    free(once);
+    free(twice);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = strndup((const char *)data, size);
@@ -70,6 +94,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(signal >= 0 && signal == jg_parse_signal(padded.data));
     check_alerts(text);
     check_text(text);
+    if (size > 0) {
+        check_masking((const char *)data, size, JG_FEW_STARS);
+        check_masking((const char *)data, size, JG_STAR_EACH_BYTE);
+    }
     free(text);
     return 0;
 }
