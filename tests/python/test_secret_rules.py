@@ -46,6 +46,11 @@ python train.py --dsn 'host=db password=«letmein» user=me'
 python train.py «hf_{RANDOM}» «sk-{RANDOM}» «sk-ant-api03-{RANDOM}» --x=«ghp_{RANDOM}»
 python train.py «AKIA{"ABCDEFGH23456789"}» «{JWT}» «github_pat_11{RANDOM}» «xoxb-1-{RANDOM}»
 python train.py --notify https://hooks.slack.com/services/«T0/B0/{RANDOM}»
+python train.py --proxy me:«letmein»@proxy:3128 'root:«letmein»@tcp(db:3306)/x'
+python train.py --opts DB.PASSWORD «letmein» SOLVER.LR 0.1
+python train.py '--password=«{{LetMeIn}}»'
+env AWS_ACCESS_KEY_ID=«minioadmin» SLACK_WEBHOOK_URL=«https://h/letmein» job
+curl -fsSLu me:«letmein» https://h/
 git clone https://«{HEX}»@example.org/a/b.git https://oauth2:«letmein»@example.org/a.git
 git clone https://«{HEX}:x-oauth-basic»@example.org/a/b.git
 wget 'https://h/data.tar?token=«letmein»&part=2' 'https://h/x?sv=2020&sig=«a%2Bb»&se=1'
@@ -106,6 +111,7 @@ git clone ssh://git@host/a.git git@host:a/b.git https://me@host/a http://host:80
 apptainer pull docker://ubuntu:22.04@sha256:{HEX} 'http://[::1]:80/a@b' abfss://data@account/x
 pip install git+https://host/a/b.git@v1.0 'https://h/x?page=2&sort_key=name'
 docker run -u 1000:1000 -p 8080:80 -v /run/secret:/run/secret -e HF_TOKEN image
+python run.py model:v1@latest ubuntu:22.04@sha256:{HEX} mailto:me@example.org --total-token 2000000
 ssh login -p 2222 mkdir -p out
 mysql -u root -p runs
 srun -p gpu -u python -u train.py
@@ -124,6 +130,8 @@ ValueError: Namespace(lr=0.1, api_key='«letmein»', token=«letmein», n=1)
 {{'Authorization': 'Bearer «letmein»', 'Accept': '*/*'}}
 Incorrect API key provided: «sk-proj-{RANDOM}». You can find it online.
 invalid token: «letmein»
+Invalid API key: «letmein»
+bad password=«let(me», and {{'api_keys': [«'LETMEIN'»]}}
 bad credentials, password=«p&ss,w0rd» for user me
 sent Bearer «{RANDOM}» and got 401
 machine h login me password «{RANDOM}»
@@ -173,6 +181,8 @@ def test_texts():
 def test_a_command_inside_a_text(wrap):
     for line in filter(None, COMMANDS.splitlines()):
         text = wrap(shlex.split(re.sub("[«»]", "", line)))
+        if "--opts" in line:  # A name with no option's dashes counts only in a real command.
+            continue
         secrets = [secret for secret in re.findall("«(.*?)»", line) if len(secret) > 3]
         assert [secret for secret in secrets if secret in mask(text)] == [], mask(text)
         assert "«" in line or mask(text) == text
@@ -217,6 +227,7 @@ def test_time_is_linear():
     """Each takes a fraction of a second of CPU time. Quadratic time would be a minute."""
     units = ["key=", "token=$A", "a://b:", "a://b:c/", "key='", "\\", "curl -u a", "key ", "hf_-"]
     units += ["'key=", "password=f(", "--key ", "a", "key=a,", "'", "-", "curl,-u,", "key=\\"]
+    units += ["a:", "key=[", "token=env('", "key '"]
     for unit in units:
         text = unit * (200_000 // len(unit))
         before = time.process_time()

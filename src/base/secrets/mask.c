@@ -23,7 +23,7 @@ static const struct program {
         OPERAND
     } takes;
 } programs[] = {
-    {" curl ", NULL, "-u", " --user --proxy-user -u -su -fu -ku -lu -ssu -slu ", USER_AND_PASSWORD},
+    {" curl ", NULL, "-u", " --user --proxy-user -u ", USER_AND_PASSWORD},
     {" mysql mysqldump mysqladmin mariadb 7z ", NULL, "-p", "", JOINED_PASSWORD},
     {" sshpass mongo mongosh mongodump mongorestore ", NULL, "-p", "", PASSWORD},
     {" redis-cli ", NULL, "-a", "", PASSWORD},
@@ -126,6 +126,9 @@ static bool find_for_program(struct scan *scan, struct jg_slice name, struct jg_
         return jg_has_random_run(name);
     }
     bool is_long = jg_slice_is_listed(name, program->long_options);
+    /* curl -fsSLu */
+    is_long |= program->takes == USER_AND_PASSWORD && *name.at == '-' && name.end[-1] == 'u' &&
+               jg_slice_span(name, "-fkLsSvi") == jg_slice_size(name) - 1;
     if (!is_long && !jg_slice_starts(name, program->option))
         return false;
     const char *joined = is_long ? name.end : name.at + strlen(program->option);
@@ -173,6 +176,16 @@ static bool is_class(struct jg_slice name)
     return capitals > 1 && jg_is_upper(*at) && jg_is_lower(name.end[-1]);
 }
 
+/* In a message, "API key" is one name. */
+static enum jg_secrecy secrecy_in_context(const struct scan *scan, struct jg_slice name)
+{
+    if (scan->previous.end + 1 == name.at && *scan->previous.end == ' ' &&
+        jg_slice_is_listed(name, " key ") &&
+        jg_slice_is_listed(scan->previous, " api access secret "))
+        return JG_SECRET;
+    return jg_secrecy_of(name);
+}
+
 /* After NAME=, NAME: and "NAME": with their blanks, env["NAME"] = and ("NAME", . */
 static bool find_assigned(const struct scan *scan, struct jg_slice name, struct jg_slice *secret)
 {
@@ -188,7 +201,7 @@ static bool find_assigned(const struct scan *scan, struct jg_slice name, struct 
     if ((sign != '=' && sign != ':' && !is_pair) || jg_slice_starts(rest, "::") ||
         (sign == ':' && before == '/'))
         return false;
-    struct jg_value_rule rule = {.secrecy = jg_secrecy_of(name)};
+    struct jg_value_rule rule = {.secrecy = secrecy_in_context(scan, name)};
     if (rule.secrecy == JG_PUBLIC)
         return false;
     bool is_tight = rest.at++ == name.end && sign == '=';
@@ -228,11 +241,14 @@ static bool find_mentioned(const struct scan *scan, struct jg_slice name, struct
     }
     if (rest.at == rest.end || (*rest.at && !jg_is_one_of(*rest.at, " '\"")))
         return false;
-    enum jg_secrecy secrecy = jg_secrecy_of(name);
+    enum jg_secrecy secrecy = secrecy_in_context(scan, name);
     if (secrecy == JG_PUBLIC)
         return false;
-    if (is_named(scan->previous, "set") && memchr(name.at, '_', jg_slice_size(name)))
-        return find_in_next_word(scan, secrecy, secret); /* aws configure set NAME VALUE */
+    /* "aws configure set aws_session_token X", and yacs's "--opts DB.PASSWORD X". */
+    size_t size = jg_slice_size(name);
+    if ((is_named(scan->previous, "set") && memchr(name.at, '_', size)) ||
+        (name.at == scan->word && !*rest.at && secrecy == JG_SECRET && memchr(name.at, '.', size)))
+        return find_in_next_word(scan, secrecy, secret);
     /* It is judged by its start first, or a text of such words would take quadratic time. */
     struct scan ahead = *scan;
     ahead.rest = jg_slice_head(rest, LONGEST_GAP);
@@ -253,6 +269,8 @@ static bool find_at_name(struct scan *scan, struct jg_slice name, struct jg_slic
     if ((scan->program && find_for_program(scan, name, secret)) ||
         find_assigned(scan, name, secret))
         return true;
+    if (jg_slice_starts(scan->rest, ":"))
+        return jg_find_bare_password((struct jg_slice){name.end + 1, scan->rest.end}, secret);
     return *name.at == '-' ? find_in_next_word(scan, jg_secrecy_of(name), secret)
                            : find_mentioned(scan, name, secret);
 }

@@ -20,7 +20,7 @@ static const char of_models[] =
     " eos bos pad unk sep cls mask eot eod eoi boi sos start end stop special image img video "
     "audio vision per max min num n next first last new placeholder initializer instance class "
     "prefix suffix middle think blank delimiter padding unknown added extra target trigger "
-    "modifier prompt response sentinel to by ";
+    "modifier prompt response sentinel total batch to by ";
 static const char of_secret_keys[] =
     " api access secret license licence auth encryption encrypt decryption master account app "
     "application client signing subscription session service admin consumer storage hmac wandb "
@@ -105,7 +105,7 @@ static enum jg_secrecy judge_part(struct jg_slice part, struct jg_slice before)
         return jg_slice_is_listed(before, of_models) ? JG_SECRET_IF_RANDOM : JG_SECRET_IF_OPAQUE;
     if (!jg_slice_is_listed(part, " key keys tokens pass cookie cookies sig signature pat pw pwd "
                                   "auth jwt bearer secrets credential credentials creds privatekey "
-                                  "storepass keypass requirepass "))
+                                  "storepass keypass requirepass dbpass webhook "))
         return JG_PUBLIC;
     if (jg_slice_is_listed(part, " key keys "))
         return judge_key(part, before);
@@ -131,8 +131,14 @@ enum jg_secrecy jg_secrecy_of(struct jg_slice name)
     enum jg_secrecy secrecy = judge_part(part, before);
     if (secrecy != JG_PUBLIC)
         return is_switch ? JG_SECRET_IF_RANDOM : secrecy;
-    if (jg_slice_size(before) == 0 || jg_slice_is_listed(part, about))
+    if (jg_slice_size(before) == 0)
         return JG_PUBLIC;
+    if (jg_slice_is_listed(part, about)) {
+        bool is_secret = (ends_with(before, "webhook") && ends_with(part, "url")) ||
+                         (ends_with(part, "id") && ends_with(before, "key") &&
+                          ends_with(take_part(&name), "access"));
+        return is_secret ? JG_SECRET_IF_OPAQUE : JG_PUBLIC;
+    }
     /* PASSWORD_DB, TOKEN_GITHUB; but also token_dropout and secret.py. */
     secrecy = judge_part(before, take_part(&name));
     return secrecy == JG_SECRET && *before.end != '.' ? JG_SECRET_IF_OPAQUE

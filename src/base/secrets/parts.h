@@ -98,6 +98,9 @@ bool jg_value_is_secret(struct jg_slice value, enum jg_secrecy secrecy);
 bool jg_find_known_shape(struct jg_slice name, const char *end, struct jg_slice *secret);
 /* In what follows a URL's "://". */
 bool jg_find_userinfo(struct jg_slice rest, struct jg_slice *secret);
+/* In what follows the first colon of me:password@host:3128. Without the port it is too like others,
+ * such as model:v1@latest. */
+bool jg_find_bare_password(struct jg_slice rest, struct jg_slice *secret);
 
 /* values.c: where a value ends. */
 

@@ -48,7 +48,7 @@ static bool looks_random(struct jg_slice value)
     struct runs runs = runs_of(value);
     bool is_compound = memchr(value.at, '.', size) || memchr(value.at, '_', size) ||
                        memchr(value.at, '/', size) || memchr(value.at, ' ', size);
-    return runs.mixed >= 12 || runs.longest >= 20 || (runs.mixed && size >= 10 && !is_compound);
+    return runs.mixed >= 12 || runs.longest >= 20 || (runs.mixed && size >= 8 && !is_compound);
 }
 
 /* $HF_TOKEN, $(cat file), ${oc.env:KEY} and {token} only say where it comes from. */
@@ -56,7 +56,7 @@ static bool is_reference(struct jg_slice value)
 {
     struct jg_slice name = {value.at + 1, value.end};
     if (*value.at == '{' && value.end[-1] == '}')
-        return runs_of(value).mixed == 0;
+        return jg_slice_span(name, "abcdefghijklmnopqrstuvwxyz_.}") == jg_slice_size(name);
     return *value.at == '$' && (jg_is_one_of(jg_slice_peek(name, 0), "({") ||
                                 (jg_is_upper(jg_slice_peek(name, 0)) &&
                                  jg_slice_span(name, CAPITALS DIGITS "_") == jg_slice_size(name)));
@@ -194,4 +194,21 @@ bool jg_find_userinfo(struct jg_slice rest, struct jg_slice *secret)
         return last_at && jg_has_random_run(user);
     *secret = (struct jg_slice){jg_has_random_run(user) ? user.at : password.at, password.end};
     return secret->at < secret->end && !is_reference(jg_slice_head(*secret, JUDGED_BYTES));
+}
+
+bool jg_find_bare_password(struct jg_slice rest, struct jg_slice *secret)
+{
+    rest = jg_slice_head(rest, JUDGED_BYTES / 2);
+    *secret = rest;
+    while (!ends_url(rest) && !jg_is_one_of(*rest.at, "@:/'"))
+        rest.at++;
+    secret->end = rest.at;
+    if (secret->at == secret->end || !jg_slice_starts(rest, "@") ||
+        jg_slice_starts(rest, "@sha256:") || is_reference(*secret))
+        return false;
+    size_t host_end = 1;
+    while (jg_is_in_name(jg_slice_peek(rest, host_end)))
+        host_end++;
+    return jg_slice_starts(rest, "@tcp(") ||
+           (jg_slice_peek(rest, host_end) == ':' && jg_is_digit(jg_slice_peek(rest, host_end + 1)));
 }

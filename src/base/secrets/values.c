@@ -37,7 +37,8 @@ static const char *end_of_quoted(struct jg_slice rest, struct jg_slice quote)
         size_t inner = size == 1 && *quote.at == '\'' ? inner_quote_size(rest) : 0;
         if (inner)
             rest.at += inner - 1;
-        else if (is_simple && *rest.at == quote.end[-1] && escapes % (2 * size) == size - 1)
+        else if (is_simple && *rest.at == quote.end[-1] && escapes % (2 * size) == size - 1 &&
+                 !jg_is_alnum(jg_slice_peek(rest, 1)))
             return rest.at - (size - 1);
         else if (!is_simple && jg_slice_size(rest) >= size && !memcmp(rest.at, quote.at, size))
             break;
@@ -106,16 +107,22 @@ static size_t call_size(struct jg_slice rest)
     while (size < LONGEST_NAME && jg_is_in_name(jg_slice_peek(rest, size)) &&
            !jg_is_digit(rest.at[size]))
         size++;
-    return jg_is_one_of(jg_slice_peek(rest, size), "([") ? size + 1 : 0;
+    if (!jg_is_one_of(jg_slice_peek(rest, size), "(["))
+        return 0;
+    struct jg_slice inside = {rest.at + size + 1, jg_slice_head(rest, JUDGED_BYTES).end};
+    if (quote_size(inside) || jg_is_one_of(jg_slice_peek(inside, 0), "*\n"))
+        return size + 1;
+    /* A password may have a bracket too, but code closes it. */
+    inside.at = end_at_one_of(inside, rest.at[size] == '(' ? ")\n" : "]\n");
+    return size > 0 && jg_is_one_of(jg_slice_peek(inside, 0), ")]") ? size + 1 : 0;
 }
 
 /* Code is kept, but for its strings: ("me", "password"), though not getenv("HF_TOKEN"). */
-static struct jg_slice strings_of_call(struct jg_slice rest)
+static struct jg_slice strings_of_call(struct jg_slice rest, size_t call)
 {
-    struct jg_slice inside = {rest.at + quote_size(rest), rest.end};
-    size_t capitals = jg_slice_span(inside, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
-    bool is_variable = capitals > 0 && jg_is_one_of(jg_slice_peek(inside, capitals), "'\"\\");
-    bool is_kept = inside.at == rest.at || is_variable;
+    bool is_variable = memmem(rest.at, call, "env", strlen("env")) != NULL;
+    rest.at += call;
+    bool is_kept = is_variable || !quote_size(rest);
     return (struct jg_slice){rest.at, is_kept ? rest.at : end_at_one_of(rest, ")]\n")};
 }
 
@@ -143,6 +150,15 @@ static bool is_attribute(struct jg_slice value)
     return owner.end < value.end && jg_slice_is_listed(owner, " self args cfg config settings ");
 }
 
+/* Its members are judged by their own names. */
+static bool is_mapping(struct jg_slice rest)
+{
+    size_t at = 1;
+    while (at < LONGEST_NAME && jg_is_in_name(jg_slice_peek(rest, at)))
+        at++;
+    return jg_slice_starts(rest, "{") && (at == 1 || jg_slice_peek(rest, at) != '}');
+}
+
 static struct jg_slice extent_of(struct jg_slice rest, struct jg_value_rule rule)
 {
     if (rule.end == JG_ENDS_WITH_WORD)
@@ -160,10 +176,9 @@ static struct jg_slice extent_of(struct jg_slice rest, struct jg_value_rule rule
         return without_scheme((struct jg_slice){rest.at, end_of_quoted(rest, quote)});
     }
     if (call)
-        return strings_of_call((struct jg_slice){rest.at + call, rest.end});
+        return strings_of_call(rest, call);
     struct jg_slice value = {rest.at, end_of_bare(rest, rule)};
-    if ((rule.may_be_prose && is_prose(value)) || is_attribute(value) ||
-        jg_slice_peek(rest, 0) == '{')
+    if ((rule.may_be_prose && is_prose(value)) || is_attribute(value) || is_mapping(rest))
         return none;
     if (rule.end == JG_ENDS_AT_QUOTE)
         value.end = end_of_enclosed(rest, rule.quote);
