@@ -73,9 +73,9 @@ static void send_bytes(struct jg_request *request)
 {
     const char *path = JG_ITEMS(&request->sources, struct jg_source)->path;
     struct jg_buffer *bytes = &request->reply;
-    JG_AUTO_CLOSE fd = jg_open("%s", path);
-    if (fd >= 0 && !jg_buffer_reserve(bytes, (size_t)request->file_size))
+    if (!jg_buffer_reserve(bytes, (size_t)request->file_size))
         return;
+    int fd = request->file = jg_open("%s", path);
     ssize_t got = fd < 0 ? -1 : pread(fd, bytes->data, (size_t)request->file_size, 0);
     if (got < 0) {
         jg_request_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "cannot read %s: %s", path,
@@ -86,10 +86,9 @@ static void send_bytes(struct jg_request *request)
     request->file_size = got;
     bytes->size = (size_t)got;
     if (jg_mask_records(bytes->data, bytes->size))
-        return;
-    jg_buffer_free(bytes);
-    request->file = fd;
-    fd = -1;
+        jg_close(&request->file);
+    else
+        jg_buffer_free(bytes);
 }
 
 static void answer_bytes(struct jg_request *request)
