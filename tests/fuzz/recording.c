@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "cli/reading.h"
 #include "fuzz.h"
+#include "recording/masking.h"
 #include "views/comparison.h"
 #include "views/listing.h"
 #include "views/text.h"
@@ -91,6 +92,10 @@ static void show_summaries(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    JG_AUTO_BUFFER pushed = {0};
+    jg_buffer_add(&pushed, data, size);
+    if (pushed.size > 0)
+        jg_mask_records(pushed.data, pushed.size);
     show_summaries(data, write_files(data, data + size));
     JG_AUTO_CLOSE output = memfd_create("output", 0);
     REQUIRE(dup2(output, STDOUT_FILENO) >= 0);

@@ -1,6 +1,7 @@
 /* Whatever is written is read back the same: random records and samples, from fixed seeds. */
 #include <stdlib.h>
 
+#include "base/secrets.h"
 #include "recording/phases.h"
 #include "recording/reader.h"
 #include "recording/records.h"
@@ -53,12 +54,19 @@ static void check_fields(const struct jg_field *fields, size_t size)
     jg_fields_put(&payload, fields, written);
     jg_fields_get(jg_cursor_over(&payload), fields, read);
     for (const struct jg_field *field = fields; field->name; field++) {
-        if (field->type != JG_FIELD_BUFFER) {
+        /* Random bytes spell a secret now and then, such as "pw=...". */
+        if (field->type == JG_FIELD_TEXT) {
+            jg_mask_text(written + field->offset);
+            assert_string_equal(read + field->offset, written + field->offset);
+            continue;
+        }
+        if (field->type == JG_FIELD_INTEGER) {
             assert_memory_equal(read + field->offset, written + field->offset, field->size);
             continue;
         }
         JG_AUTO_BUFFER a = *(struct jg_buffer *)(void *)(read + field->offset);
         JG_AUTO_BUFFER b = *(struct jg_buffer *)(void *)(written + field->offset);
+        jg_mask_buffer(&b, 0);
         assert_int_equal(a.size, b.size);
         assert_memory_equal(jg_buffer_text(&a), jg_buffer_text(&b), a.size);
     }
