@@ -13,8 +13,10 @@ static const struct {
     const char *meaning;
 } variables[] = {
     {"JOBGAUGE_DIR", "Where recordings are written and looked for. By default ./jobgauge-runs"},
-    {"JOBGAUGE_TOKEN", "The token that `serve` demands and `push` sends"},
+    {"JOBGAUGE_TOKEN", "The token that `serve` demands and `push --to` sends"},
     {"JOBGAUGE_TOKEN_FILE", "A file that holds that token"},
+    {"JOBGAUGE_REMOTE_WRITE_TOKEN", "The token that `push --remote-write` sends"},
+    {"JOBGAUGE_REMOTE_WRITE_TOKEN_FILE", "A file that holds that token"},
     {"JOBGAUGE_CA_FILE", "Certificates for `push` to trust instead of the system's"},
     {"JOBGAUGE_DCGM", "The address of DCGM's host engine, if it is not on this host"},
     {"JOBGAUGE_RECORDING", "Set for the job: the path of its recording"},

@@ -35,7 +35,9 @@ const struct jg_command jg_push_command = {
     .operands = "[PATH...]",
     .summary = "Send recordings to a collector, following them until they end",
     .details = "A folder stands for all its recordings. The default is $JOBGAUGE_DIR, or\n"
-               "./jobgauge-runs. Only what the collector lacks is sent, so it is safe to repeat.\n",
+               "./jobgauge-runs. Only what the server lacks is sent, so it is safe to repeat.\n"
+               "--remote-write never sends $JOBGAUGE_TOKEN: its own is in\n"
+               "$JOBGAUGE_REMOTE_WRITE_TOKEN or $JOBGAUGE_REMOTE_WRITE_TOKEN_FILE.\n",
     .options = options,
     .examples = "  jobgauge push job.jg --to http://head:9747\n"
                 "  jobgauge push --watch runs/ --to https://head:9747 --token-file ~/.token\n",
@@ -58,8 +60,11 @@ int jg_read_url(const struct jg_arguments *arguments, const struct jg_option *op
     if (memchr(host, '@', strcspn(host, "/")))
         return jg_refuse(error,
                          "--%s takes no password, which others could see: put the token in "
-                         "$JOBGAUGE_TOKEN",
-                         option->name);
+                         "$%s",
+                         option->name,
+                         option == &jg_remote_write_option ? JG_REMOTE_WRITE_TOKEN
+                             ", or the login in ~/.netrc"
+                                                           : JG_COLLECTOR_TOKEN);
     bool is_fit = end > host && (isalnum((unsigned char)*host) || *host == '[') &&
                   (!scheme_end || strncasecmp(text, "http://", strlen("http://")) == 0 ||
                    strncasecmp(text, "https://", strlen("https://")) == 0);

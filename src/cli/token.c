@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -33,11 +34,13 @@ static int read_file(const char *path, struct jg_buffer *text, struct jg_error *
     return 0;
 }
 
-int jg_read_token(const struct jg_arguments *arguments, struct jg_buffer *token,
-                  struct jg_error *error)
+int jg_read_token(const struct jg_arguments *arguments, const char *variable,
+                  struct jg_buffer *token, struct jg_error *error)
 {
     const char *path = jg_arguments_get(arguments, &jg_token_file_option);
-    const char *named = getenv("JOBGAUGE_TOKEN_FILE"), *text = getenv("JOBGAUGE_TOKEN");
+    char file_variable[64];
+    snprintf(file_variable, sizeof file_variable, "%s_FILE", variable);
+    const char *named = getenv(file_variable), *text = getenv(variable);
     if (!path && named && *named)
         path = named;
     if (!path && !(text && *text))
@@ -55,9 +58,9 @@ int jg_read_token(const struct jg_arguments *arguments, struct jg_buffer *token,
         length++;
     if (length == 0 || length > LONGEST_TOKEN || text[length + strspn(text + length, blanks)])
         return jg_refuse(error,
-                         "the token in %.300s must be one word of 1 to %d ASCII characters, such "
+                         "the token in %s%.300s must be one word of 1 to %d ASCII characters, such "
                          "as `openssl rand -hex 16` prints",
-                         path ? path : "$JOBGAUGE_TOKEN", LONGEST_TOKEN);
+                         path ? "" : "$", path ? path : variable, LONGEST_TOKEN);
     jg_buffer_add(token, text, length);
     return token->failed ? jg_fail(error, ENOMEM, "cannot read the token") : 0;
 }

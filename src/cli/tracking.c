@@ -36,7 +36,7 @@ static int read_push(const struct jg_arguments *arguments, struct jg_settings *s
     static struct jg_buffer url, program;
     JG_AUTO_BUFFER token = {0};
     if (jg_read_url(arguments, &jg_push_option, &url, error) < 0 ||
-        jg_read_token(arguments, &token, error) < 0 ||
+        jg_read_token(arguments, JG_COLLECTOR_TOKEN, &token, error) < 0 ||
         jg_part_find(&jg_push_command, &program, error) < 0)
         return -error->code;
     settings->push_url = url.data;

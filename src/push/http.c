@@ -5,7 +5,9 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/push.h"
 #include "cli/token.h"
 
@@ -14,6 +16,7 @@ enum {
     CONNECT_SECONDS = 5,
     STALLED_SECONDS = 15,
     WAIT_MS = 1000,
+    LONGEST_RETRY_AFTER_SECONDS = 3600,
     /* libcurl 7.62 merged these two and moved their names, and we may run on either side of it. */
     WRONG_CERTIFICATE = 51,
     UNKNOWN_AUTHORITY = 60,
@@ -48,11 +51,11 @@ static bool add_header(struct jg_http *http, const char *line)
 }
 
 int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
-                 const char *const *headers, struct jg_goodbye *goodbye, struct jg_error *error)
+                 const char *token_variable, const char *const *headers, struct jg_goodbye *goodbye,
+                 struct jg_error *error)
 {
     *http = (struct jg_http){.goodbye = goodbye};
-    JG_AUTO_BUFFER token = {0};
-    if (jg_read_token(arguments, &token, error) < 0)
+    if (jg_read_token(arguments, token_variable, &http->token, error) < 0)
         return -error->code;
     const char *certificates = jg_arguments_get(arguments, &jg_ca_file_option);
     certificates = certificates ? certificates : getenv("JOBGAUGE_CA_FILE");
@@ -60,10 +63,10 @@ int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
         return jg_fail(error, errno, "cannot read the certificates in %s", certificates);
 
     JG_AUTO_BUFFER authorization = {0};
-    jg_buffer_printf(&authorization, "Authorization: Bearer %s", jg_buffer_text(&token));
+    jg_buffer_printf(&authorization, "Authorization: Bearer %s", jg_buffer_text(&http->token));
     bool is_ready = (http->curl = curl_easy_init()) && (http->multi = curl_multi_init()) &&
                     add_header(http, "Expect:") &&
-                    (token.size == 0 || add_header(http, jg_buffer_text(&authorization)));
+                    (http->token.size == 0 || add_header(http, jg_buffer_text(&authorization)));
     for (; is_ready && *headers; headers++)
         is_ready = add_header(http, *headers);
     if (!is_ready)
@@ -86,12 +89,18 @@ int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
     return 0;
 }
 
+static bool is_out_of_time(const struct jg_http *http)
+{
+    return jg_goodbye_has_come(http->goodbye) &&
+           jg_now_us() >= http->goodbye->deadline_us + http->last_reply_us;
+}
+
 /* Not curl_easy_perform(), which would notice a goodbye a second late. */
 static CURLcode perform(struct jg_http *http)
 {
     CURLcode code = CURLE_OPERATION_TIMEDOUT;
     curl_multi_add_handle(http->multi, http->curl);
-    for (int running = 1; running && !jg_goodbye_is_overdue(http->goodbye);) {
+    for (int running = 1; running && !is_out_of_time(http);) {
         if (curl_multi_perform(http->multi, &running) != CURLM_OK)
             break;
         struct curl_waitfd goodbye = {http->goodbye->fd, CURL_WAIT_POLLIN, 0};
@@ -114,9 +123,40 @@ static bool is_local(const char *url)
     return is_named || jg_text_starts(host, "127.") || jg_text_starts(host, "[::1]");
 }
 
+bool jg_http_may_pass_later(const struct jg_http *http)
+{
+    return http->status == 408 || http->status == 429 || http->status / 100 == 5;
+}
+
+/* A date is held against the server's own clock, which need not agree with ours. */
+static void take_retry_after(struct jg_http *http)
+{
+    const char *wish = jg_http_header(http, "Retry-After");
+    int64_t seconds = jg_parse_count(wish);
+    if (!jg_known(seconds)) {
+        time_t now = curl_getdate(jg_http_header(http, "Date"), NULL);
+        seconds = curl_getdate(wish, NULL) - (now < 0 ? time(NULL) : now);
+    }
+    http->not_before_us =
+        jg_now_us() + jg_clamp(seconds, 0, LONGEST_RETRY_AFTER_SECONDS) * JG_SECOND;
+}
+
+/* Some servers quote the credential that they refuse, and we quote them. */
+static void hide_token(struct jg_http *http)
+{
+    if (http->token.size == 0 || http->reply.size == 0)
+        return;
+    for (char *at = http->reply.data; (at = strstr(at, http->token.data)); at += http->token.size)
+        memset(at, '*', http->token.size);
+}
+
 int jg_http_send(struct jg_http *http, const char *method, const char *url, const void *body,
                  size_t size, struct jg_error *error)
 {
+    if (jg_goodbye_is_overdue(http->goodbye)) {
+        jg_refuse(error, "the pusher was stopped before all was sent");
+        return -(error->code = EAGAIN);
+    }
     jg_buffer_clear(&http->reply_headers);
     jg_buffer_clear(&http->reply);
     http->problem[0] = '\0';
@@ -128,8 +168,12 @@ int jg_http_send(struct jg_http *http, const char *method, const char *url, cons
     curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE, (long)size);
     CURLcode code = perform(http);
     curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &http->status);
-    if (code == CURLE_OK)
+    if (code == CURLE_OK) {
+        if (jg_http_may_pass_later(http))
+            take_retry_after(http);
+        hide_token(http);
         return 0;
+    }
     bool is_untrusted = (int)code == WRONG_CERTIFICATE || (int)code == UNKNOWN_AUTHORITY;
     jg_refuse(error, "%s%s", http->problem[0] ? http->problem : curl_easy_strerror(code),
               is_untrusted ? "; name a certificate to trust in $JOBGAUGE_CA_FILE" : "");
@@ -155,6 +199,7 @@ void jg_http_close(struct jg_http *http)
     if (http->multi)
         curl_multi_cleanup(http->multi);
     curl_slist_free_all(http->headers);
+    jg_buffer_free(&http->token);
     jg_buffer_free(&http->reply_headers);
     jg_buffer_free(&http->reply);
 }

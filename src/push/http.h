@@ -1,4 +1,4 @@
-/* One connection to a server, through libcurl, with our token, certificates and time limits. */
+/* One connection to a server, through libcurl, with its token, certificates and time limits. */
 #ifndef JG_PUSH_HTTP_H
 #define JG_PUSH_HTTP_H
 
@@ -12,6 +12,9 @@ struct jg_http {
     CURLM *multi;
     struct curl_slist *headers;
     struct jg_goodbye *goodbye; /* borrowed */
+    struct jg_buffer token;
+    int64_t last_reply_us; /* how long a request may outlast the goodbye's time */
+    int64_t not_before_us; /* the server has asked to be left alone until then */
 
     /* Of the latest reply. The texts are cut at a few KiB. */
     long status;
@@ -20,12 +23,16 @@ struct jg_http {
     char problem[CURL_ERROR_SIZE];
 };
 
-/* `headers` go with every request, and end with NULL. */
+/* The token is read from `token_variable`, as jg_read_token() does. `headers` go with every
+ * request, and end with NULL. */
 int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
-                 const char *const *headers, struct jg_goodbye *goodbye, struct jg_error *error);
+                 const char *token_variable, const char *const *headers, struct jg_goodbye *goodbye,
+                 struct jg_error *error);
 /* Returns 0 for a reply of any status, -EAGAIN if another try may get one, or another error. */
 int jg_http_send(struct jg_http *http, const char *method, const char *url, const void *body,
                  size_t size, struct jg_error *error);
+/* Whether the status of the latest reply asks for another try. */
+bool jg_http_may_pass_later(const struct jg_http *http);
 /* A header of the latest reply, or "". */
 const char *jg_http_header(const struct jg_http *http, const char *name);
 void jg_http_close(struct jg_http *http);

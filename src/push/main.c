@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "cli/part.h"
 #include "cli/push.h"
+#include "cli/token.h"
 #include "push/remote/sender.h"
 #include "push/round.h"
 #include "recording/place.h"
@@ -68,8 +69,8 @@ static int push(const struct jg_arguments *arguments)
                                                      : jg_part_await_goodbye(lifeline)};
     __attribute__((cleanup(jg_http_close))) struct jg_http http;
     static const char *const upload_headers[] = {"Content-Type: " JG_UPLOAD_TYPE, NULL};
-    if (jg_http_open(&http, arguments, errand.remote ? jg_remote_headers : upload_headers, &goodbye,
-                     &error) < 0 ||
+    if (jg_http_open(&http, arguments, errand.remote ? JG_REMOTE_WRITE_TOKEN : JG_COLLECTOR_TOKEN,
+                     errand.remote ? jg_remote_headers : upload_headers, &goodbye, &error) < 0 ||
         (errand.remote && jg_remote_open(&remote, arguments, errand.url, &http, &error) < 0))
         return jg_complain("%s", error.text);
     return jg_deliver(&errand, &http) ? 0 : JG_EXIT_FAILURE;

@@ -144,7 +144,7 @@ static int upload(const struct jg_parcel *parcel, struct jg_http *http, const ch
                   code);
     if (code == 423)
         return -EBUSY;
-    if (code >= 500 || code == 408 || code == 429)
+    if (jg_http_may_pass_later(http))
         return -EAGAIN;
     return *reason && (code == 400 || code == 409) ? -EINVAL : -EACCES;
 }

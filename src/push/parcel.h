@@ -16,6 +16,7 @@ struct jg_parcel {
     bool has_end;          /* among those */
     bool has_secrets;      /* as an older recording may: they are sent masked */
     bool is_verbatim;      /* or not, since the collector has them already */
+    bool is_recalled;      /* only for remote write */
     struct jg_remote_progress *remote; /* owned; only for remote write */
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/console.h"
 #include "push/remote/sender.h"
 #include "recording/place.h"
@@ -91,6 +92,11 @@ static bool may_grow(const struct round *round, const struct jg_parcel *parcel)
     return !is_last(round) && jg_parcel_may_grow(parcel);
 }
 
+static int64_t progress_of(const struct round *round, const struct jg_parcel *parcel)
+{
+    return round->errand->remote ? round->errand->remote->answered : parcel->offset;
+}
+
 /* Returns whether there is more to do for it. */
 static bool attend_to(struct round *round, struct jg_parcel *parcel)
 {
@@ -104,12 +110,12 @@ static bool attend_to(struct round *round, struct jg_parcel *parcel)
     round->some_may_grow |= grows;
     if (status == 0 && round->hitch.code && !round->hitch_is_of_one)
         return true;
-    int64_t offset = parcel->offset;
+    int64_t progress = progress_of(round, parcel);
     if (status == 0 && round->errand->remote)
         status = jg_remote_send(round->errand->remote, parcel, grows, round->http, &error);
     else if (status == 0)
         status = jg_parcel_send(parcel, round->http, round->errand->url, &error);
-    if (parcel->offset > offset)
+    if (progress_of(round, parcel) > progress)
         round->hopeful_us = jg_now_us();
 
     if (status == -EAGAIN || status == -EACCES || status == -EBUSY) {
@@ -133,6 +139,15 @@ static void go_round(struct round *round)
     struct jg_error earlier = round->hitch;
     round->hitch.code = 0;
     round->some_may_grow = false;
+    JG_EACH_ITEM (parcel, &round->parcels, struct jg_parcel) {
+        if (round->errand->remote && jg_parcel_open(parcel, NULL, &(struct jg_error){0}) == 0)
+            jg_remote_recall(round->errand->remote, parcel);
+    }
+    /* Under Retry-After the round only looks at the files, and the last hitch stands. */
+    if (jg_now_us() < round->http->not_before_us) {
+        round->hitch = earlier;
+        round->hitch_is_of_one = false;
+    }
     size_t kept = 0;
     JG_EACH_ITEM (parcel, &round->parcels, struct jg_parcel) {
         if (attend_to(round, parcel))
@@ -148,15 +163,33 @@ static void go_round(struct round *round)
         round->hopeful_us = jg_now_us();
 }
 
+/* Whether the server has asked for a pause that we will not be here to see the end of. */
+static bool must_wait_too_long(const struct round *round)
+{
+    int64_t not_before_us = round->http->not_before_us;
+    if (not_before_us <= jg_now_us())
+        return false;
+    if (jg_goodbye_has_come(round->http->goodbye))
+        return not_before_us >= round->http->goodbye->deadline_us;
+    return !round->some_may_grow && !round->errand->watches &&
+           not_before_us - round->hopeful_us > round->errand->timeout_us;
+}
+
 static bool is_hopeless(const struct round *round)
 {
     return round->hitch.code == EACCES || jg_goodbye_is_overdue(round->http->goodbye) ||
-           (round->hitch.code && jg_now_us() - round->hopeful_us >= round->errand->timeout_us);
+           (round->hitch.code && (jg_now_us() - round->hopeful_us >= round->errand->timeout_us ||
+                                  must_wait_too_long(round)));
 }
 
 static void give_up(struct round *round)
 {
     round->has_failed = true;
+    if (must_wait_too_long(round)) {
+        struct jg_error cause = round->hitch;
+        jg_refuse(&round->hitch, "%.400s; it asks for a pause of %s", cause.text,
+                  jg_format_duration(jg_seconds(round->http->not_before_us - jg_now_us())).text);
+    }
     if (!round->errand->own_id) {
         jg_complain("%s", round->hitch.text);
         return;
@@ -198,8 +231,10 @@ bool jg_deliver(const struct jg_errand *errand, struct jg_http *http)
             round.has_warned = true;
         }
         failures = round.hitch.code ? failures + 1 : 0;
-        jg_goodbye_sleep(http->goodbye, failures ? jg_min(pause_after(failures), errand->timeout_us)
-                                                 : began_us + JG_SECOND - jg_now_us());
+        int64_t pause_us = failures ? jg_min(pause_after(failures), errand->timeout_us)
+                                    : began_us + JG_SECOND - jg_now_us();
+        int64_t asked_us = http->not_before_us + JG_MILLISECOND - jg_now_us();
+        jg_goodbye_sleep(http->goodbye, jg_max(pause_us, jg_min(asked_us, LONGEST_PAUSE_US)));
     }
     if (round.parcels.failed)
         round.has_failed = jg_complain("cannot list the recordings: %s", strerror(ENOMEM));

@@ -115,7 +115,7 @@ static int serve(const struct jg_arguments *arguments)
     struct jg_error error;
     if (read_settings(arguments, &server, &error) < 0)
         return jg_complain_of_usage(arguments->command, error.text);
-    if (jg_read_token(arguments, &server.token, &error) < 0 ||
+    if (jg_read_token(arguments, JG_COLLECTOR_TOKEN, &server.token, &error) < 0 ||
         read_tls(arguments, &server, &error) < 0)
         return jg_complain("%s", error.text);
 

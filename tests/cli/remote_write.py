@@ -50,16 +50,26 @@ def samples_in(body):
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         assert all(self.headers[name] == value for name, value in HEADERS.items())
         assert self.headers["User-Agent"].startswith("jobgauge/")
-        samples = list(samples_in(body))
+        self.answer(list(samples_in(body)))
+
+    def do_PUT(self):
+        """A proxy in front of a collector, which has only errors to give."""
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.answer([])
+
+    def answer(self, samples):
         status = self.server.judge(samples)
         self.server.requests.append((status, self.headers, samples))
-        reply = b"" if status == 204 else b"\x1b[2Jout of bounds\n"
-        self.send_response(status)
+        reply = b"" if status == 204 else self.server.complaint
+        self.send_response_only(status)
+        for name, value in self.server.reply_headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
         self.wfile.write(reply)
@@ -75,6 +85,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/v1/write"
         self.requests, self.judge = [], lambda _: 204
+        self.reply_headers, self.complaint = {}, b"\x1b[2Jout of bounds\n"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def series(self, name=None):

@@ -70,12 +70,12 @@ def test_a_value_that_becomes_unknown_goes_stale_and_is_never_zero(receiver):
 
 
 def test_failures_of_the_receiver_are_retried_in_order(receiver):
-    statuses = iter([204, 503, 204, 429])
+    statuses = iter([204, 503, 204, 408])
     receiver.judge = lambda _: next(statuses, 204)
-    assert push(receiver, "--step=1s", data=finished(2000)).returncode == 0
+    assert push(receiver, "--step=1s", data=finished(300)).returncode == 0
     assert receiver.requests[1][2] == receiver.requests[2][2]
-    assert times(only(receiver.series("jobgauge_memory_bytes"))) == list(range(0, 2000001, 1000))
-    assert len(receiver.requests) < 30
+    assert times(only(receiver.series("jobgauge_memory_bytes"))) == list(range(0, 300001, 1000))
+    assert len(receiver.requests) < 20
 
 
 def test_samples_that_are_too_old_are_counted_and_cost_no_others(receiver):
@@ -91,7 +91,9 @@ def test_samples_that_are_too_old_are_counted_and_cost_no_others(receiver):
     assert "\x1b" not in done.stderr
 
 
-@pytest.mark.parametrize(("status", "hint"), [(401, "JOBGAUGE_TOKEN"), (404, "/api/v1/write")])
+@pytest.mark.parametrize(
+    ("status", "hint"), [(401, "$JOBGAUGE_REMOTE_WRITE_TOKEN"), (404, "/api/v1/write")]
+)
 def test_a_wrong_address_or_login_ends_it_at_once(receiver, status, hint):
     receiver.judge = lambda _: status
     done = push(receiver, data=finished(99))
@@ -106,14 +108,54 @@ def test_a_receiver_that_stays_down_is_given_up(receiver):
     assert "answers 500" in done.stderr
 
 
-def test_a_login_or_a_token(receiver, monkeypatch):
+@pytest.mark.parametrize("has_login", [False, True])
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("JOBGAUGE_TOKEN", "word"), ("JOBGAUGE_TOKEN_FILE", "token"), ("JOBGAUGE_TOKEN_FILE", "gone")],
+)
+def test_the_collectors_token_is_never_sent(receiver, monkeypatch, has_login, variable, value):
+    Path("token").write_text("word")
+    Path(".netrc").write_text("machine 127.0.0.1 login me password secret\n" * has_login)
+    monkeypatch.setenv(variable, value)
+    assert push(receiver, data=finished(0)).returncode == 0
+    login = f"Basic {base64.b64encode(b'me:secret').decode()}" if has_login else None
+    assert {headers["Authorization"] for _, headers, _ in receiver.requests} == {login}
+
+
+@pytest.mark.parametrize(
+    ("variables", "options"),
+    [
+        ({"JOBGAUGE_REMOTE_WRITE_TOKEN": " own\n"}, []),
+        ({"JOBGAUGE_REMOTE_WRITE_TOKEN": "other", "JOBGAUGE_REMOTE_WRITE_TOKEN_FILE": "token"}, []),
+        ({"JOBGAUGE_REMOTE_WRITE_TOKEN": "other"}, ["--token-file=token"]),
+    ],
+)
+def test_it_has_a_token_of_its_own(receiver, monkeypatch, variables, options):
+    Path("token").write_bytes(b"\xef\xbb\xbfown\r\n")
     Path(".netrc").write_text("machine 127.0.0.1 login me password secret\n")
-    push(receiver, data=finished(0))
-    login = base64.b64encode(b"me:secret").decode()
-    assert receiver.requests[-1][1]["Authorization"] == f"Basic {login}"
-    monkeypatch.setenv("JOBGAUGE_TOKEN", "word")
-    push(receiver, data=finished(0))
-    assert receiver.requests[-1][1].get_all("Authorization") == ["Bearer word"]
+    for name, value in (variables | {"JOBGAUGE_TOKEN": "collectors"}).items():
+        monkeypatch.setenv(name, value)
+    push(receiver, *options, data=finished(0))
+    assert receiver.requests[-1][1].get_all("Authorization") == ["Bearer own"]
+
+
+def test_its_token_goes_to_no_collector(receiver, monkeypatch):
+    monkeypatch.setenv("JOBGAUGE_REMOTE_WRITE_TOKEN", "own")
+    Path("job.jg").write_bytes(finished(0))
+    jobgauge("push", "job.jg", "--to", receiver.url)
+    assert [headers["Authorization"] for _, headers, _ in receiver.requests] == [None]
+
+
+def test_no_credential_follows_a_redirect_or_is_printed(receiver, monkeypatch):
+    monkeypatch.setenv("JOBGAUGE_REMOTE_WRITE_TOKEN", "sesame")
+    with Receiver() as other:
+        receiver.judge, receiver.reply_headers = lambda _: 307, {"Location": other.url}
+        receiver.complaint = b"sesame is not for us"
+        receiver.url += "?u=me&p=sesame"
+        done = push(receiver, data=finished(0))
+        other.shutdown()
+    assert (done.returncode, other.requests, "sesame" in done.stderr) == (1, [], False)
+    assert "is not for us; redirects are not followed" in done.stderr
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])

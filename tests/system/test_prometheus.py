@@ -95,6 +95,8 @@ def job(tmp_path_factory):
         Path("end").touch()
         assert [rank.wait() for rank in ranks] == [0, 3]
         assert [(pusher.stderr.read(), pusher.wait()) for pusher in pushers] == [("", 0)] * 5
+        # Prometheus would refuse any sample that came again.
+        assert enter(push(paths, written)).communicate()[1] == ""
 
         def has_all(database):
             if database is victoria:

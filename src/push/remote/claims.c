@@ -22,15 +22,23 @@ struct turn {
 };
 
 struct jg_claim {
-    char *thing;
+    uint64_t key;
     struct jg_buffer turns;
     int fd; /* the lock, while any turn goes on */
     struct jg_claim *previous;
 };
 
-static int by_thing(const void *a, const void *b)
+uint64_t jg_key_of(const char *text)
 {
-    return strcmp(((const struct jg_claim *)a)->thing, ((const struct jg_claim *)b)->thing);
+    const unsigned char *bytes = (const unsigned char *)text;
+    unsigned size = (unsigned)strlen(text);
+    return (uint64_t)crc32(0, bytes, size) << 32 | adler32(1, bytes, size);
+}
+
+static int by_key(const void *a, const void *b)
+{
+    uint64_t left = ((const struct jg_claim *)a)->key, right = ((const struct jg_claim *)b)->key;
+    return (left > right) - (left < right);
 }
 
 static void free_claim(void *item)
@@ -38,19 +46,17 @@ static void free_claim(void *item)
     struct jg_claim *claim = item;
     jg_close(&claim->fd);
     jg_buffer_free(&claim->turns);
-    free(claim->thing);
     free(claim);
 }
 
-static struct jg_claim *find(struct jg_claims *claims, const char *thing)
+static struct jg_claim *find(struct jg_claims *claims, uint64_t key)
 {
-    struct jg_claim **found =
-        tfind(&(struct jg_claim){.thing = (char *)thing}, &claims->tree, by_thing);
+    struct jg_claim **found = tfind(&(struct jg_claim){.key = key}, &claims->tree, by_key);
     struct jg_claim *claim = found ? *found : malloc(sizeof *claim);
     if (found || !claim)
         return claim;
-    *claim = (struct jg_claim){strdup(thing), {0}, -1, claims->latest};
-    if (claim->thing && tsearch(claim, &claims->tree, by_thing))
+    *claim = (struct jg_claim){key, {0}, -1, claims->latest};
+    if (tsearch(claim, &claims->tree, by_key))
         return claims->latest = claim;
     free_claim(claim);
     return NULL;
@@ -61,11 +67,9 @@ static struct jg_claim *find(struct jg_claims *claims, const char *thing)
 static bool lock_on_machine(struct jg_claim *claim, const char *url)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
-    const unsigned char *thing = (const unsigned char *)claim->thing;
-    unsigned size = (unsigned)strlen(claim->thing);
-    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "jobgauge-speaks-%u-%lx-%lx-%lx",
-             getuid(), crc32(0, (const unsigned char *)url, (unsigned)strlen(url)),
-             crc32(0, thing, size), adler32(1, thing, size));
+    snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "jobgauge-speaks-%u-%lx-%x-%x", getuid(),
+             crc32(0, (const unsigned char *)url, (unsigned)strlen(url)),
+             (unsigned)(claim->key >> 32), (unsigned)claim->key);
     claim->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (claim->fd < 0 || bind(claim->fd, (struct sockaddr *)&name, sizeof name) == 0)
         return true;
@@ -73,10 +77,10 @@ static bool lock_on_machine(struct jg_claim *claim, const char *url)
     return errno != EADDRINUSE;
 }
 
-bool jg_claims_take(struct jg_claims *claims, const char *thing, const struct jg_start *claimant,
+bool jg_claims_take(struct jg_claims *claims, uint64_t key, const struct jg_start *claimant,
                     int64_t time_ms)
 {
-    struct jg_claim *claim = find(claims, thing);
+    struct jg_claim *claim = find(claims, key);
     if (!claim)
         return true;
     struct turn fresh = {claimant, time_ms, time_ms, INT64_MAX};
@@ -94,6 +98,14 @@ bool jg_claims_take(struct jg_claims *claims, const char *thing, const struct jg
         return false;
     jg_buffer_add(&claim->turns, &fresh, sizeof fresh);
     return true;
+}
+
+void jg_claims_restore(struct jg_claims *claims, const struct jg_span *span)
+{
+    struct jg_claim *claim = find(claims, span->key);
+    struct turn past = {NULL, span->from_ms, span->until_ms, span->until_ms};
+    if (claim)
+        jg_buffer_add(&claim->turns, &past, sizeof past);
 }
 
 void jg_claims_release(struct jg_claims *claims, const struct jg_start *claimant)

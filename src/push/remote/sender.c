@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,8 +11,13 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/push.h"
+#include "cli/token.h"
 #include "push/remote/message.h"
 #include "push/remote/stream.h"
+
+/* For the reply to a request that is under way when our time is up: without it, the next pusher
+ * would have to send the same samples. */
+#define LAST_REPLY_US (3 * JG_SECOND)
 
 enum {
     FULL_REQUEST_BYTES = 512 << 10,
@@ -22,6 +28,7 @@ enum {
 
 struct jg_remote_progress {
     struct jg_remote_stream *stream;
+    struct jg_bookmark bookmark;
     /* Prometheus refuses a whole request for one sample that is too old, and a refusal is final. So
      * requests hold one moment until one is taken, and good samples do not share a bad one's fate.
      */
@@ -40,7 +47,8 @@ const char *const jg_remote_headers[] = {"Content-Type: application/x-protobuf",
 int jg_remote_open(struct jg_remote *remote, const struct jg_arguments *arguments, const char *url,
                    struct jg_http *http, struct jg_error *error)
 {
-    *remote = (struct jg_remote){url, 15 * JG_SECOND, .claims = {.url = url}};
+    *remote = (struct jg_remote){url, (int)jg_min((int64_t)strcspn(url, "?"), 100), 15 * JG_SECOND,
+                                 .claims = {.url = url}};
     const char *step = jg_arguments_get(arguments, &jg_step_option);
     struct jg_error cause;
     if (step && jg_parse_duration(step, &remote->step_us, &cause) < 0)
@@ -49,6 +57,11 @@ int jg_remote_open(struct jg_remote *remote, const struct jg_arguments *argument
         return jg_refuse(error, "--step must be from 10ms to 1h");
     /* Hosted receivers want a user and a password, which a URL would show to other users. */
     curl_easy_setopt(http->curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+    http->last_reply_us = LAST_REPLY_US;
+    /* Each running recording holds a few locks. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     return jg_remote_prepare(error);
 }
 
@@ -62,20 +75,22 @@ static int post(struct jg_remote *remote, struct jg_http *http, const char *mess
     int status =
         jg_http_send(http, "POST", remote->url, remote->body.data, remote->body.size, &cause);
     if (status < 0) {
-        jg_refuse(error, "cannot reach %.100s: %.350s", remote->url, cause.text);
+        jg_refuse(error, "cannot reach %.*s: %.350s", remote->shown_length, remote->url,
+                  cause.text);
         return status == -EAGAIN ? status : -EACCES;
     }
     long code = http->status;
     if (code / 100 == 2)
         return 0;
     const char *reply = jg_buffer_text(&http->reply);
-    jg_refuse(error, "%.100s answers %ld: %.*s%s", remote->url, code,
+    jg_refuse(error, "%.*s answers %ld: %.*s%s", remote->shown_length, remote->url, code,
               (int)jg_min((int64_t)strcspn(reply, "\r\n"), 160), reply,
-              code == 401 || code == 403
-                  ? "; give a token in $JOBGAUGE_TOKEN, or a login in ~/.netrc"
+              code == 401 || code == 403 ? "; give its token in $" JG_REMOTE_WRITE_TOKEN
+                                           ", or a login in ~/.netrc"
               : code == 404 || code == 405 ? "; the path is usually /api/v1/write"
+              : code / 100 == 3            ? "; redirects are not followed, so give the final URL"
                                            : "");
-    if (code / 100 == 5 || code == 429)
+    if (jg_http_may_pass_later(http))
         return -EAGAIN;
     /* The others are about the address or the sender, and would meet every request. */
     return code == 400 || code == 409 || code == 413 || code == 422 ? 1 : -EACCES;
@@ -85,14 +100,24 @@ static void count_refusal(struct jg_remote_progress *progress, const struct jg_m
                           size_t count, const struct jg_error *error)
 {
     if (progress->refused == 0) {
-        progress->refused_from_ms = moments[0].time_ms;
+        progress->refused_from_ms = moments[0].position.time_ms;
         snprintf(progress->reason, sizeof progress->reason, "%.199s", error->text);
         if (!progress->stream->has_ended)
             jg_complain("warning: %s; going on with later samples", error->text);
     }
     for (size_t i = 0; i < count; i++)
         progress->refused += moments[i].samples;
-    progress->refused_until_ms = moments[count - 1].time_ms;
+    progress->refused_until_ms = moments[count - 1].position.time_ms;
+}
+
+/* Sending twice after a restart is better than not sending at all. */
+static void save_bookmark(struct jg_remote *remote, const struct jg_bookmark *bookmark)
+{
+    int status = bookmark->fd < 0 ? 0 : jg_bookmark_write(bookmark);
+    if (status < 0 && !remote->has_warned)
+        jg_complain("warning: cannot note what was sent in %s: %s", jg_buffer_text(&bookmark->path),
+                    strerror(-status));
+    remote->has_warned |= status < 0;
 }
 
 static int send_waiting(struct jg_remote *remote, struct jg_remote_progress *progress,
@@ -110,6 +135,9 @@ static int send_waiting(struct jg_remote *remote, struct jg_remote_progress *pro
         int status = post(remote, http, stream->bytes.data, size, error);
         if (status < 0)
             return status;
+        remote->answered++;
+        progress->bookmark.position = moments[count - 1].position;
+        save_bookmark(remote, &progress->bookmark);
         if (status > 0)
             count_refusal(progress, moments, count, error);
         progress->most_moments =
@@ -161,15 +189,57 @@ static int report_refusals(const struct jg_parcel *parcel, struct jg_error *erro
         progress->reason);
 }
 
-int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
-                   struct jg_http *http, struct jg_error *error)
+static void restore_claims(struct jg_remote *remote, const struct jg_bookmark *bookmark)
 {
-    if (!parcel->remote && (parcel->remote = calloc(1, sizeof *parcel->remote)))
-        parcel->remote->stream = jg_remote_stream_new(&remote->claims, remote->step_us);
-    struct jg_remote_stream *stream = parcel->remote ? parcel->remote->stream : NULL;
-    if (!stream)
-        return jg_fail(error, ENOMEM, "cannot push %s", parcel->path);
+    JG_EACH_ITEM (span, &bookmark->spans, const struct jg_span)
+        jg_claims_restore(&remote->claims, span);
+}
 
+void jg_remote_recall(struct jg_remote *remote, struct jg_parcel *parcel)
+{
+    if (parcel->is_recalled)
+        return;
+    parcel->is_recalled = true;
+    struct jg_bookmark bookmark;
+    jg_bookmark_open(&bookmark, parcel->path, &parcel->start, remote->url, &(struct jg_error){0});
+    jg_bookmark_read(&bookmark);
+    restore_claims(remote, &bookmark);
+    jg_bookmark_close(&bookmark);
+}
+
+/* Takes the recording over from whoever has sent it so far. */
+static int begin(struct jg_remote *remote, struct jg_parcel *parcel, struct jg_error *error)
+{
+    if (!(parcel->remote = calloc(1, sizeof *parcel->remote)))
+        return jg_fail(error, ENOMEM, "cannot push %s", parcel->path);
+    struct jg_bookmark *bookmark = &parcel->remote->bookmark;
+    if (jg_bookmark_open(bookmark, parcel->path, &parcel->start, remote->url, error) < 0) {
+        if (!remote->has_warned)
+            jg_complain("warning: %s", error->text);
+        remote->has_warned = true;
+    } else if (!jg_bookmark_lock(bookmark)) {
+        jg_remote_forget(parcel);
+        jg_refuse(error, "another pusher is sending %.300s to the same URL", parcel->path);
+        return -EBUSY;
+    }
+    if (!jg_bookmark_read(bookmark))
+        jg_complain("warning: %s is damaged, so %s is sent from its start",
+                    jg_buffer_text(&bookmark->path), parcel->path);
+    restore_claims(remote, bookmark);
+    parcel->remote->stream = jg_remote_stream_new(&remote->claims, bookmark, remote->step_us);
+    if (!parcel->remote->stream)
+        return jg_fail(error, ENOMEM, "cannot push %s", parcel->path);
+    struct stat file;
+    parcel->remote->stream->has_ended = bookmark->complete_size > 0 &&
+                                        stat(parcel->path, &file) == 0 &&
+                                        file.st_size == bookmark->complete_size;
+    return 0;
+}
+
+static int catch_up(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
+                    struct jg_http *http, struct jg_error *error)
+{
+    struct jg_remote_stream *stream = parcel->remote->stream;
     for (bool has_more = !stream->has_ended;;) {
         int status = send_waiting(remote, parcel->remote, http, error);
         if (status < 0)
@@ -180,9 +250,31 @@ int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grow
         has_more = status > 0;
         if (status < 0 || (!has_more && (!grows || stream->digest->has_end))) {
             jg_reader_finish(&stream->digest->reader, error);
-            jg_remote_stream_end(stream);
+            jg_remote_stream_end(stream, status >= 0);
         }
     }
+    if (stream->digest->has_end && !parcel->remote->loss.code) {
+        parcel->remote->bookmark.complete_size = parcel->offset;
+        save_bookmark(remote, &parcel->remote->bookmark);
+    }
+    return 0;
+}
+
+int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
+                   struct jg_http *http, struct jg_error *error)
+{
+    int status = parcel->remote ? 0 : begin(remote, parcel, error);
+    /* While the other follows a running job, nothing is amiss: we only stand by. */
+    if (status < 0)
+        return status == -EBUSY && jg_parcel_may_grow(parcel) ? 0 : status;
+    int64_t answered = remote->answered;
+    status = catch_up(remote, parcel, grows, http, error);
+    if (remote->answered > answered)
+        fdatasync(parcel->remote->bookmark.fd);
+    if (status < 0)
+        return status;
+
+    const struct jg_remote_stream *stream = parcel->remote->stream;
     if (parcel->remote->loss.code)
         return jg_refuse(error, "%s", parcel->remote->loss.text);
     parcel->has_end = stream->has_ended;
@@ -195,8 +287,10 @@ int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grow
 
 void jg_remote_forget(struct jg_parcel *parcel)
 {
-    if (parcel->remote)
-        jg_remote_stream_free(parcel->remote->stream);
+    if (!parcel->remote)
+        return;
+    jg_remote_stream_free(parcel->remote->stream);
+    jg_bookmark_close(&parcel->remote->bookmark);
     free(parcel->remote);
     parcel->remote = NULL;
 }

@@ -7,16 +7,22 @@
 #include "push/remote/claims.h"
 
 struct jg_remote {
-    const char *url; /* borrowed */
+    const char *url;  /* borrowed */
+    int shown_length; /* of the URL without its query, where some receivers take a password */
     int64_t step_us;
     struct jg_claims claims;
     struct jg_buffer body;
+    int64_t answered; /* requests that need not be sent again */
+    bool has_warned;  /* of a bookmark that cannot be written */
 };
 
 extern const char *const jg_remote_headers[];
 
 int jg_remote_open(struct jg_remote *remote, const struct jg_arguments *arguments, const char *url,
                    struct jg_http *http, struct jg_error *error);
+/* Learns what earlier pushers have sent of a recording that is open. Call it for all before any is
+ * sent, since they decide among them who speaks for a GPU. */
+void jg_remote_recall(struct jg_remote *remote, struct jg_parcel *parcel);
 /* Sends what is new of a recording, and unless it `grows` ends its series. Errors are as those of
  * jg_parcel_send(); one comes at the end if any samples were refused. */
 int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,

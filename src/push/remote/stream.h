@@ -1,15 +1,15 @@
 /* Turns the bytes of one recording into samples: a moment of it for each step, in order, and a
- * stale marker for each series that ends. The same bytes always give the same moments. */
+ * stale marker for each series that ends. It leaves out the moments that a bookmark has passed. */
 #ifndef JG_PUSH_REMOTE_STREAM_H
 #define JG_PUSH_REMOTE_STREAM_H
 
-#include "push/remote/claims.h"
+#include "push/remote/bookmark.h"
 #include "views/points.h"
 
 struct jg_moment {
     size_t size;
     int64_t samples; /* without the stale markers */
-    int64_t time_ms;
+    struct jg_position position;
 };
 
 struct jg_remote_stream {
@@ -21,17 +21,23 @@ struct jg_remote_stream {
     bool has_ended;
 
     struct jg_claims *claims;
+    struct jg_buffer *spans;   /* the bookmark's, which grow as it speaks */
+    struct jg_position latest; /* moment, whether it is sent or waits */
+    bool is_replaying;         /* a moment that was sent, to learn its series */
+    bool is_repeating;         /* a sample, for what has happened since */
     struct jg_visitor digesting;
     struct jg_highlights highlights;
-    int64_t step_us, due_us, time_ms;
+    int64_t step_us, due_us;
     struct jg_buffer series, series_before; /* the labels of each, as strings of the format */
     struct jg_buffer labels;
 };
 
-/* NULL if memory has run out. */
-struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims, int64_t step_us);
-/* Adds the last moment, and ends every series. */
-void jg_remote_stream_end(struct jg_remote_stream *stream);
+/* NULL if memory has run out. The bookmark must outlive it. */
+struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
+                                              struct jg_bookmark *bookmark, int64_t step_us);
+/* Adds the last moment, and ends every series. If another pusher `may_resume` a recording that has
+ * no end, the values of its last sample are not sent a second time. */
+void jg_remote_stream_end(struct jg_remote_stream *stream, bool may_resume);
 void jg_remote_stream_free(struct jg_remote_stream *stream);
 
 #endif
