@@ -41,8 +41,8 @@ const struct jg_command jg_serve_command = {
     .operands = "",
     .summary = "Collect recordings from many hosts, and serve them over HTTP",
     .details = "It prints its URL on standard output: open that in a browser for the dashboard.\n"
-               "It also serves recordings that reach DIR by other means. Any address but\n"
-               "loopback needs a token, to read and to write.\n",
+               "It also serves recordings that reach DIR by other means. Without a token it\n"
+               "answers only your own user, on loopback. Other users and hosts need a token.\n",
     .options = options,
     .examples = "  jobgauge serve\n"
                 "  jobgauge serve --listen 0.0.0.0:9747 --token-file ~/.token --max-age 30d\n",

@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "serve/listener.h"
 
@@ -55,10 +56,24 @@ static bool comes_from_a_page_elsewhere(const struct jg_request *request, const 
            (origin && !(origin_host && host && strcasecmp(origin_host + 3, host) == 0));
 }
 
-bool jg_access_check(struct jg_request *request, const struct jg_buffer *token)
+static bool refuse_stranger(struct jg_request *request, int64_t uid)
+{
+    char who[64] = "a connection whose user the kernel does not tell";
+    if (jg_known(uid))
+        snprintf(who, sizeof who, "uid %lld", (long long)uid);
+    return jg_request_refuse(request, MHD_HTTP_FORBIDDEN,
+                             "without a token this collector answers only its own user, uid %u, "
+                             "not %s: to let others in, start it with $JOBGAUGE_TOKEN or "
+                             "--token-file, and give them the token",
+                             geteuid(), who);
+}
+
+bool jg_access_check(struct jg_request *request, const struct jg_buffer *token, int64_t uid)
 {
     if (token->size > 0)
         return check_token(request, token);
+    if (uid != geteuid())
+        return refuse_stranger(request, uid);
     const char *host = jg_request_header(request, "Host");
     if (host && !names_loopback(host))
         return jg_request_refuse(request, MHD_HTTP_FORBIDDEN,

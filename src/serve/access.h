@@ -4,7 +4,8 @@
 
 #include "serve/request.h"
 
-/* With an empty token, any program on this machine may, but no web page. Otherwise refuses. */
-bool jg_access_check(struct jg_request *request, const struct jg_buffer *token);
+/* With an empty token, the programs of our own user may, but no web page. `uid` is the client's, or
+ * JG_UNKNOWN. Refuses the request if it returns false. */
+bool jg_access_check(struct jg_request *request, const struct jg_buffer *token, int64_t uid);
 
 #endif

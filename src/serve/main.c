@@ -13,10 +13,11 @@
 #include "recording/place.h"
 #include "serve/listener.h"
 #include "serve/server.h"
+#include "serve/sync.h"
 
 enum {
     MOST_CONNECTIONS = 1000000,
-    OWN_DESCRIPTORS = JG_SPARE_CONNECTIONS + 64
+    OWN_DESCRIPTORS = JG_SPARE_CONNECTIONS + JG_SYNC_THREADS + 64
 };
 
 static int read_amount(const struct jg_arguments *arguments, const struct jg_option *option,

@@ -1,5 +1,6 @@
 #include "serve/request.h"
 
+#include <errno.h>
 #include <microhttpd.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,6 +28,7 @@ void jg_request_free(struct jg_request *request)
         free(source->path);
     jg_buffer_free(&request->sources);
     jg_buffer_free(&request->body);
+    jg_buffer_free(&request->sync.path);
     jg_buffer_free(&request->headers);
     jg_buffer_free(&request->reply);
     jg_close(&request->file);
@@ -84,6 +86,14 @@ bool jg_request_refuse(struct jg_request *request, unsigned status, const char *
     jg_text_add_printable(&line, message, sizeof message / 2);
     jg_request_add_header(request, JG_ERROR_HEADER, jg_buffer_text(&line));
     return false;
+}
+
+bool jg_request_refuse_for_disk(struct jg_request *request, int code)
+{
+    bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+    return jg_request_refuse(
+        request, is_full ? MHD_HTTP_INSUFFICIENT_STORAGE : MHD_HTTP_INTERNAL_SERVER_ERROR,
+        "cannot store the recording in %s: %s", request->store->folder, strerror(code));
 }
 
 void jg_request_add_source(struct jg_request *request, const struct jg_stored *stored)

@@ -3,6 +3,8 @@
 #ifndef JG_SERVE_REQUEST_H
 #define JG_SERVE_REQUEST_H
 
+#include <sys/queue.h>
+
 #include "base/json.h"
 #include "serve/store.h"
 
@@ -20,13 +22,28 @@ struct jg_source {
     bool has_end;
 };
 
+/* What an upload waits for: see sync.h. */
+struct jg_sync {
+    bool is_wanted;
+    struct jg_buffer path;
+    const char *folder;
+    bool with_folder, with_folders_above;
+    int64_t old_size, size;
+    int code; /* an errno, or 0 */
+};
+
+STAILQ_HEAD(jg_requests, jg_request);
+
 struct jg_request {
+    STAILQ_ENTRY(jg_request) queued;
     struct MHD_Connection *connection;
     struct jg_store *store; /* not for deferred work */
     char name[64];          /* what the star of the route's path stood for */
     struct jg_buffer body;
     struct jg_buffer sources; /* of struct jg_source */
     jg_answer *deferred;
+    struct jg_sync sync;
+    bool is_postponed; /* the route has done nothing, and is to run again once a sync has ended */
 
     unsigned status;          /* 200 at first */
     const char *content_type; /* JSON at first */
@@ -54,6 +71,8 @@ void jg_request_add_header(struct jg_request *request, const char *name, const c
 /* Replaces the reply with {"error": "..."}. Returns false. */
 bool jg_request_refuse(struct jg_request *request, unsigned status, const char *format, ...)
     JG_PRINTF(3);
+/* The same, for an upload that failed with this errno. */
+bool jg_request_refuse_for_disk(struct jg_request *request, int code);
 
 void jg_request_add_source(struct jg_request *request, const struct jg_stored *stored);
 /* Has another thread finish the reply from `sources`, once the route has returned. */

@@ -13,6 +13,11 @@ static bool delete_file(struct jg_store *store, struct jg_stored *stored)
     return true;
 }
 
+static bool may_go(const struct jg_stored *stored)
+{
+    return stored->is_pushed && !stored->is_syncing && !jg_stored_is_live(stored);
+}
+
 void jg_store_expire(struct jg_store *store)
 {
     int64_t now_us = jg_clock_us(CLOCK_REALTIME);
@@ -21,7 +26,7 @@ void jg_store_expire(struct jg_store *store)
         struct jg_stored *stored = JG_ITEMS(&store->files, struct jg_stored *)[i];
         jg_stored_rest(stored, false);
         store->ended_readers += stored->has_end && stored->reader;
-        if (stored->is_pushed && jg_known(store->max_age_us) && !jg_stored_is_live(stored) &&
+        if (jg_known(store->max_age_us) && may_go(stored) &&
             now_us - stored->modified_us > store->max_age_us)
             delete_file(store, stored);
     }
@@ -51,7 +56,7 @@ bool jg_store_make_room(struct jg_store *store, int64_t bytes, const struct jg_s
     JG_AUTO_BUFFER oldest = {0};
     int64_t spare_bytes = 0;
     JG_EACH_ITEM (at, &store->files, struct jg_stored *) {
-        if ((*at)->is_pushed && *at != kept && !jg_stored_is_live(*at)) {
+        if (*at != kept && may_go(*at)) {
             jg_buffer_add(&oldest, at, sizeof(struct jg_stored *));
             spare_bytes += (*at)->size;
         }

@@ -3,12 +3,14 @@
 #include <microhttpd.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "recording/shipping.h"
 #include "serve/access.h"
 #include "serve/dashboard.h"
 #include "serve/routes.h"
+#include "serve/sync.h"
 
 #if MHD_VERSION < 0x00097002
 typedef int verdict;
@@ -16,27 +18,11 @@ typedef int verdict;
 typedef enum MHD_Result verdict;
 #endif
 
-#define MOST_HELD_BYTES (64 * JG_MIB)
-#define TIME_TO_BE_TOLD_US (2 * JG_SECOND)
-
 enum {
     HEADER_BYTES = 16 << 10, /* for each connection, also its buffer */
-    ALWAYS_HELD_BYTES = 4 << 10,
+    READING_THREADS = 2,
+    MOST_READING = 256,
     TOO_LARGE = 413 /* whose name differs between versions */
-};
-
-struct jg_client {
-    LIST_ENTRY(jg_client) others;
-    int fd;
-    bool is_surplus;
-    /* The library times silence, which a byte now and then would defeat. */
-    int64_t deadline_us;
-
-    bool has_request;
-    bool is_deferred;
-    int64_t held_bytes;
-    jg_answer *answer; /* NULL once it has answered, or if the request is refused */
-    struct jg_request request;
 };
 
 static struct jg_client *client_of(struct MHD_Connection *connection)
@@ -44,29 +30,24 @@ static struct jg_client *client_of(struct MHD_Connection *connection)
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static void hold(struct jg_server *server, struct jg_client *client, int64_t bytes)
-{
-    server->held_bytes += bytes - client->held_bytes;
-    client->held_bytes = bytes;
-}
-
 static void allow_time(const struct jg_server *server, struct jg_client *client)
 {
-    client->deadline_us =
-        jg_now_us() + (client->is_surplus ? TIME_TO_BE_TOLD_US : 2 * server->idle_us);
+    client->deadline_us = jg_now_us() + 2 * server->idle_us;
 }
 
 static void end_request(void *context, struct MHD_Connection *connection, void **unused,
                         enum MHD_RequestTerminationCode why)
 {
     (void)unused, (void)why;
+    struct jg_server *server = context;
     struct jg_client *client = client_of(connection);
     if (!client || !client->has_request)
         return;
     jg_request_free(&client->request);
-    client->has_request = client->is_deferred = false;
-    hold(context, client, 0);
-    allow_time(context, client);
+    jg_body_free(&server->bodies, &client->body);
+    client->has_request = client->is_suspended = false;
+    jg_clients_hold_reply(&server->clients, client, 0);
+    allow_time(server, client);
 }
 
 static void count_connection(void *context, struct MHD_Connection *connection, void **state,
@@ -77,15 +58,15 @@ static void count_connection(void *context, struct MHD_Connection *connection, v
     if (what == MHD_CONNECTION_NOTIFY_STARTED && (*state = client = calloc(1, sizeof *client))) {
         client->fd =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        client->is_surplus = server->client_count >= server->max_connections;
-        server->client_count += !client->is_surplus;
+        bool has_token = server->token.size > 0;
+        client->uid = has_token ? JG_UNKNOWN : jg_peer_uid(&server->peers, client->fd);
         allow_time(server, client);
-        LIST_INSERT_HEAD(&server->clients, client, others);
+        jg_clients_add(&server->clients, client, !has_token && client->uid != geteuid());
     } else if (client) {
         end_request(server, connection, NULL, MHD_REQUEST_TERMINATED_WITH_ERROR);
-        server->client_count -= !client->is_surplus;
-        LIST_REMOVE(client, others);
+        jg_clients_remove(&server->clients, client);
         free(client);
+        server->has_closed = true;
     }
 }
 
@@ -119,12 +100,9 @@ static struct MHD_Response *make_response(struct jg_request *request)
 static verdict send_reply(struct jg_server *server, struct jg_client *client)
 {
     struct jg_request *request = &client->request;
-    jg_buffer_free(&request->body);
-    hold(server, client, 0);
     if (request->reply.failed ||
-        (request->reply.size > ALWAYS_HELD_BYTES && server->held_bytes > MOST_HELD_BYTES))
+        !jg_clients_hold_reply(&server->clients, client, (int64_t)request->reply.size))
         refuse_as_busy(request);
-    hold(server, client, (int64_t)request->reply.size);
     /* A large reply may take long, but must move at 100 kB/s. */
     allow_time(server, client);
     client->deadline_us += 10 * jg_max(request->file_size, (int64_t)request->reply.size);
@@ -137,7 +115,7 @@ static verdict send_reply(struct jg_server *server, struct jg_client *client)
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, "Retry-After", "1");
-    if (client->is_surplus)
+    if (client->standing != JG_CLIENT_ADMITTED)
         MHD_add_response_header(response, "Connection", "close");
     const char *name = NULL;
     JG_EACH_STRING (text, &request->headers) {
@@ -152,16 +130,24 @@ static verdict send_reply(struct jg_server *server, struct jg_client *client)
 
 /* Returns NULL if the reply is made already. A browser cannot send a token as it opens a page, so
  * the body of its refusal is the dashboard, which holds no job and asks for the token. */
-static jg_answer *admit(const struct jg_server *server, struct jg_request *request,
-                        const char *method, const char *path)
+static jg_answer *admit(struct jg_server *server, struct jg_client *client, const char *method,
+                        const char *path)
 {
-    bool is_allowed = jg_access_check(request, &server->token);
-    bool needs_token = server->token.size > 0;
-    if ((is_allowed || needs_token) && jg_dashboard_is_wanted(request, method, path)) {
-        jg_dashboard_reply(request, !is_allowed);
-        return NULL;
+    struct jg_request *request = &client->request;
+    bool wants_page = jg_dashboard_is_wanted(request, method, path);
+    if (!jg_access_check(request, &server->token, client->uid)) {
+        if (wants_page && server->token.size > 0 && jg_clients_have_reply_room(&server->clients))
+            jg_dashboard_reply(request, true);
+    } else if (!jg_clients_admit(&server->clients, client)) {
+        jg_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+                          "the collector is at its --max-connections of %lld",
+                          (long long)server->max_connections);
+    } else if (wants_page) {
+        jg_dashboard_reply(request, false);
+    } else {
+        return jg_route_find(request, method, path);
     }
-    return is_allowed ? jg_route_find(request, method, path) : NULL;
+    return NULL;
 }
 
 /* A body that is refused is still read if it is small, since closing a socket with unread bytes can
@@ -172,53 +158,68 @@ static verdict begin_request(struct jg_server *server, struct jg_client *client,
     struct jg_request *request = &client->request;
     const char *length = jg_request_header(request, "Content-Length");
     int64_t size = length ? jg_parse_count(length) : 0;
-    client->answer = NULL;
-    if (jg_request_header(request, "Transfer-Encoding")) {
+    bool is_chunked = jg_request_header(request, "Transfer-Encoding") != NULL;
+    bool is_too_large = size < 0 || size > JG_LARGEST_UPLOAD;
+    client->answer = admit(server, client, method, path);
+    if (client->answer && is_chunked)
         jg_request_refuse(request, MHD_HTTP_LENGTH_REQUIRED, "a body needs a Content-Length");
-        return send_reply(server, client);
-    }
-    if (size < 0 || size > JG_LARGEST_UPLOAD) {
+    else if (client->answer && is_too_large)
         jg_request_refuse(request, TOO_LARGE, "a request holds %d bytes at most: send it in parts",
                           JG_LARGEST_UPLOAD);
+    if (is_chunked || is_too_large || (!client->answer && jg_request_header(request, "Expect"))) {
+        client->answer = NULL;
         return send_reply(server, client);
     }
-    if (client->is_surplus)
-        jg_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-                          "the collector is at its --max-connections of %lld",
-                          (long long)server->max_connections);
-    else if (size > ALWAYS_HELD_BYTES && server->held_bytes + size > MOST_HELD_BYTES)
-        refuse_as_busy(request);
-    else
-        client->answer = admit(server, request, method, path);
-    if (!client->answer)
-        return jg_request_header(request, "Expect") ? send_reply(server, client) : MHD_YES;
-    hold(server, client, size);
-    jg_buffer_reserve(&request->body, (size_t)size);
+    if (client->answer == jg_answer_upload)
+        jg_body_begin(&server->bodies, &client->body, &server->store, client->fd, size);
     return MHD_YES;
 }
 
-static verdict finish_request(struct jg_server *server, struct jg_client *client, bool reads)
+static void answer(struct jg_server *server, struct jg_client *client)
 {
     struct jg_request *request = &client->request;
-    if (client->answer && reads) {
+    if (client->answer != jg_answer_upload) {
         jg_store_refresh(&server->store);
         jg_store_group(&server->store);
     }
-    if (request->body.failed)
-        refuse_as_busy(request);
-    else if (client->answer)
+    request->is_postponed = false;
+    int status = jg_body_read(&server->bodies, &client->body, &request->body);
+    if (status < 0)
+        jg_request_refuse_for_disk(request, -status);
+    else
         client->answer(request);
+    jg_buffer_free(&request->body);
+    if (request->is_postponed)
+        return;
+    jg_body_free(&server->bodies, &client->body);
     client->answer = NULL;
-    if (request->deferred && !client->is_deferred) {
-        client->is_deferred = jg_workers_give(&server->workers, request);
-        if (client->is_deferred) {
-            client->deadline_us = INT64_MAX;
-            MHD_suspend_connection(request->connection);
-            return MHD_YES;
-        }
+}
+
+/* Returns whether the reply must wait. */
+static bool hand_over(struct jg_server *server, struct jg_request *request)
+{
+    if (request->deferred && !request->sync.is_wanted && server->readers.count >= MOST_READING)
         refuse_as_busy(request);
+    if (request->is_postponed)
+        STAILQ_INSERT_TAIL(&server->postponed, request, queued);
+    else if (request->deferred)
+        jg_workers_give(request->sync.is_wanted ? &server->syncers : &server->readers, request);
+    else
+        return false;
+    return true;
+}
+
+static verdict finish_request(struct jg_server *server, struct jg_client *client)
+{
+    client->is_suspended = false;
+    if (client->answer) {
+        answer(server, client);
+        client->is_suspended = hand_over(server, &client->request);
     }
-    return send_reply(server, client);
+    if (!client->is_suspended)
+        return send_reply(server, client);
+    MHD_suspend_connection(client->request.connection);
+    return MHD_YES;
 }
 
 /* Called for the headers, for each piece of the body, at its end, and again after deferred work. */
@@ -237,9 +238,9 @@ static verdict take_request(void *context, struct MHD_Connection *connection, co
         return begin_request(server, client, method, path);
     }
     if (*size == 0)
-        return finish_request(server, client, strcmp(method, "PUT") != 0);
-    if (client->answer)
-        jg_buffer_add(&client->request.body, bytes, *size);
+        return finish_request(server, client);
+    if (client->answer == jg_answer_upload)
+        jg_body_add(&server->bodies, &client->body, bytes, *size);
     *size = 0;
     return MHD_YES;
 }
@@ -249,6 +250,10 @@ int jg_server_start(struct jg_server *server, int listener, struct jg_error *err
     bool has_tls = server->certificate.size > 0;
     if (has_tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return jg_refuse(error, "this machine's libmicrohttpd was built without TLS");
+    if (server->token.size == 0 && jg_peers_open(&server->peers, listener, error) < 0)
+        return -error->code;
+    jg_clients_init(&server->clients, server->max_connections);
+    STAILQ_INIT(&server->postponed);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, server->max_connections + JG_SPARE_CONNECTIONS, NULL},
@@ -269,30 +274,44 @@ int jg_server_start(struct jg_server *server, int listener, struct jg_error *err
                          has_tls ? ": --tls-cert and --tls-key must be a certificate and its own "
                                    "key, in PEM and without a password"
                                  : "");
-    return jg_workers_start(&server->workers, error);
+    int status = jg_workers_start(&server->readers, READING_THREADS, error);
+    return status < 0 ? status : jg_workers_start(&server->syncers, JG_SYNC_THREADS, error);
 }
 
 static void do_chores(struct jg_server *server, int64_t now_us)
 {
-    for (struct jg_client *client = LIST_FIRST(&server->clients); client;
-         client = LIST_NEXT(client, others)) {
-        if (now_us > client->deadline_us)
-            shutdown(client->fd, SHUT_RDWR);
-    }
+    jg_clients_drop_overdue(&server->clients, now_us);
     jg_store_refresh(&server->store);
     jg_store_expire(&server->store);
+}
+
+static void resume_requests(struct jg_server *server)
+{
+    struct jg_request *request;
+    while ((request = jg_workers_take(&server->readers)))
+        MHD_resume_connection(request->connection);
+    bool has_synced = false;
+    for (; (request = jg_workers_take(&server->syncers)); has_synced = true) {
+        jg_sync_end(request);
+        MHD_resume_connection(request->connection);
+    }
+    while (has_synced && (request = STAILQ_FIRST(&server->postponed))) {
+        STAILQ_REMOVE_HEAD(&server->postponed, queued);
+        MHD_resume_connection(request->connection);
+    }
 }
 
 void jg_server_run(struct jg_server *server, int goodbye)
 {
     struct pollfd fds[] = {
         {goodbye, POLLIN, 0},
-        {server->workers.done[0], POLLIN, 0},
+        {server->readers.bell, POLLIN, 0},
+        {server->syncers.bell, POLLIN, 0},
         {MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0},
     };
     for (int64_t chores_us = 0; !fds[0].revents;) {
-        for (struct jg_request *request; (request = jg_workers_take(&server->workers));)
-            MHD_resume_connection(request->connection);
+        resume_requests(server);
+        server->has_closed = false;
         MHD_run(server->daemon);
         if (jg_now_us() >= chores_us) {
             do_chores(server, jg_now_us());
@@ -302,6 +321,7 @@ void jg_server_run(struct jg_server *server, int goodbye)
         MHD_UNSIGNED_LONG_LONG due_ms;
         if (MHD_get_timeout(server->daemon, &due_ms) == MHD_YES && due_ms < (uint64_t)wait_ms)
             wait_ms = (int64_t)due_ms;
-        poll(fds, JG_COUNT(fds), (int)wait_ms);
+        /* At its limit the library stops listening, until the turn after one that made room. */
+        poll(fds, JG_COUNT(fds), server->has_closed ? 0 : (int)wait_ms);
     }
 }

@@ -2,14 +2,9 @@
 #ifndef JG_SERVE_SERVER_H
 #define JG_SERVE_SERVER_H
 
-#include <sys/queue.h>
-
+#include "serve/clients.h"
+#include "serve/peer.h"
 #include "serve/workers.h"
-
-enum {
-    /* Connections past the limit that are accepted, to be told so. */
-    JG_SPARE_CONNECTIONS = 64
-};
 
 /* Set the first group, and zero the rest. */
 struct jg_server {
@@ -20,10 +15,12 @@ struct jg_server {
     int64_t idle_us;
 
     struct MHD_Daemon *daemon;
-    struct jg_workers workers;
-    LIST_HEAD(, jg_client) clients;
-    int64_t client_count;
-    int64_t held_bytes; /* of bodies and replies in memory */
+    struct jg_peers peers; /* without a token */
+    struct jg_clients clients;
+    struct jg_bodies bodies;
+    struct jg_workers readers, syncers;
+    struct jg_requests postponed;
+    bool has_closed; /* a connection, in the library's latest turn */
 };
 
 /* Takes over the listening socket. */

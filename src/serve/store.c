@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <search.h>
+#include <stdlib.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -91,13 +93,23 @@ void jg_store_forget(struct jg_store *store, struct jg_stored *stored)
     jg_stored_free(stored);
 }
 
+/* In a folder like /tmp, others cannot delete our files. Nor may they have us do so, by adding a
+ * large one that counts against --max-size. */
+static bool is_pushed(const struct jg_store *store, const char *path)
+{
+    struct stat file;
+    return jg_text_starts(strrchr(path, '/') + 1, JG_PUSHED_PREFIX) &&
+           (!jg_known(store->own_uid) ||
+            (lstat(path, &file) == 0 && file.st_uid == store->own_uid));
+}
+
 static struct jg_stored *add(struct jg_store *store, const char *path)
 {
     size_t count = JG_ITEM_COUNT(&store->files, struct jg_stored *);
     store->files.failed = false;
     if (count >= JG_MOST_STORED || !jg_buffer_reserve(&store->files, sizeof(struct jg_stored *)))
         return NULL;
-    struct jg_stored *stored = jg_stored_new(path);
+    struct jg_stored *stored = jg_stored_new(path, is_pushed(store, path));
     if (stored && !tsearch(stored, &store->by_path, by_path)) {
         jg_stored_free(stored);
         return NULL;
@@ -199,11 +211,48 @@ void jg_store_refresh(struct jg_store *store)
     store->refreshing.spent += jg_now_us() - began_us;
 }
 
+int jg_store_open_scratch(const struct jg_store *store)
+{
+    JG_AUTO_BUFFER path = {0};
+    jg_buffer_printf(&path, "%s/.scratch-XXXXXX", store->folder);
+    if (path.failed)
+        return -ENOMEM;
+    int fd = mkostemp(path.data, O_CLOEXEC); /* NFS has no O_TMPFILE. */
+    if (fd < 0)
+        return -errno;
+    unlink(path.data);
+    return fd;
+}
+
+mode_t jg_store_file_mode(const struct jg_store *store)
+{
+    struct stat folder;
+    return stat(store->folder, &folder) == 0 && folder.st_mode & S_ISGID ? 0640 : 0600;
+}
+
+/* It need not be our own uid: NFS gives root's files to nobody. */
+static int64_t find_own_uid(const struct jg_store *store)
+{
+    struct stat file;
+    if (fstat(store->folder_fd, &file) < 0 || !(file.st_mode & S_ISVTX))
+        return JG_UNKNOWN;
+    JG_AUTO_CLOSE fd = jg_store_open_scratch(store);
+    return fd >= 0 && fstat(fd, &file) == 0 ? file.st_uid : geteuid();
+}
+
+static int make_folder(const char *folder)
+{
+    JG_AUTO_BUFFER path = {0};
+    jg_buffer_add_text(&path, folder);
+    while (path.size > 1 && path.data[path.size - 1] == '/')
+        path.data[--path.size] = '\0';
+    int status = jg_make_folders_above(jg_buffer_text(&path));
+    return status == 0 && mkdir(folder, 0700) < 0 && errno != EEXIST ? -errno : status;
+}
+
 int jg_store_open(struct jg_store *store, struct jg_error *error)
 {
-    JG_AUTO_BUFFER inside = {0};
-    jg_buffer_printf(&inside, "%s/", store->folder);
-    int status = jg_make_folders_above(jg_buffer_text(&inside));
+    int status = make_folder(store->folder);
     if (status < 0)
         return jg_fail(error, -status, "cannot create the folder %s", store->folder);
     store->folder_fd = open(store->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -213,6 +262,7 @@ int jg_store_open(struct jg_store *store, struct jg_error *error)
     if (flock(store->folder_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return jg_refuse(error, "another collector is using %s: choose another --dir",
                          store->folder);
+    store->own_uid = find_own_uid(store);
     store->refreshing = (struct jg_budget){.most = 100 * JG_MILLISECOND, .us_per_unit = 20};
     store->grouping = store->refreshing;
     refresh(store);

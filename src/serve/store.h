@@ -20,6 +20,8 @@ struct jg_store {
     int64_t full_until_us; /* nothing could be deleted, so do not look again before then */
 
     int folder_fd;
+    bool is_folder_synced;
+    int64_t own_uid;       /* of the files that we make, in a sticky folder; or JG_UNKNOWN */
     void *by_path, *by_id; /* trees of tsearch() */
     int64_t scanned_us, folder_modified_us;
     bool is_grouped;
@@ -33,6 +35,10 @@ struct jg_store {
 
 /* Set the first three members, and zero the rest. It makes the folder, and claims it. */
 int jg_store_open(struct jg_store *store, struct jg_error *error);
+/* A file in the folder that has no name. Returns the descriptor or -errno. */
+int jg_store_open_scratch(const struct jg_store *store);
+/* For a new recording: only we may read it, and the group of a folder that is set-group-ID. */
+mode_t jg_store_file_mode(const struct jg_store *store);
 /* Notices the files that have come, grown or gone by other means, unless that has lately taken more
  * than a twentieth of our time. */
 void jg_store_refresh(struct jg_store *store);

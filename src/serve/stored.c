@@ -76,14 +76,14 @@ static void drop_reader(struct jg_stored *stored)
     jg_highlights_free(&stored->highlights);
 }
 
-struct jg_stored *jg_stored_new(const char *path)
+struct jg_stored *jg_stored_new(const char *path, bool is_pushed)
 {
     struct jg_stored *stored = calloc(1, sizeof *stored);
     if (!stored || !(stored->path = strdup(path))) {
         free(stored);
         return NULL;
     }
-    stored->is_pushed = jg_text_starts(strrchr(path, '/') + 1, JG_PUSHED_PREFIX);
+    stored->is_pushed = is_pushed;
     jg_fields_reset(jg_start_fields, &stored->start);
     jg_fields_reset(jg_allocation_fields, &stored->allocation);
     jg_fields_reset(jg_end_fields, &stored->end);

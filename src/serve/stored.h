@@ -21,6 +21,8 @@ struct jg_stored {
     ino_t inode;
     int64_t size;
     int64_t modified_us;
+    int64_t synced_size; /* what this process has seen reach the disk */
+    bool is_syncing;
 
     struct jg_start start;
     struct jg_allocation allocation;
@@ -37,7 +39,7 @@ struct jg_stored {
 };
 
 /* NULL if memory has run out. It has read nothing yet. */
-struct jg_stored *jg_stored_new(const char *path);
+struct jg_stored *jg_stored_new(const char *path, bool is_pushed);
 void jg_stored_free(struct jg_stored *stored);
 
 /* Catches up with the file. Of one that is quiet, only the two ends are read, unless `in_full`. */

@@ -1,4 +1,4 @@
-/* Appends what a client sends. The kernel has the bytes before the reply says so. */
+/* Appends what a client sends. The disk has the bytes before the reply says so. */
 #include <errno.h>
 #include <fcntl.h>
 #include <microhttpd.h>
@@ -11,6 +11,7 @@
 #include "recording/place.h"
 #include "recording/shipping.h"
 #include "serve/routes.h"
+#include "serve/sync.h"
 
 struct upload {
     struct jg_request *request;
@@ -18,6 +19,7 @@ struct upload {
     int64_t unix_us;          /* from its Start record, if it has that */
     struct jg_stored *stored; /* NULL for a new recording */
     int fd;
+    int close_code;
 };
 
 static bool check_records(struct upload *upload)
@@ -64,10 +66,14 @@ static bool check(struct upload *upload)
 
 static bool refuse_for_disk(const struct upload *upload, int code)
 {
-    bool is_full = code == ENOSPC || code == EDQUOT || code == EFBIG;
-    return jg_request_refuse(
-        upload->request, is_full ? MHD_HTTP_INSUFFICIENT_STORAGE : MHD_HTTP_INTERNAL_SERVER_ERROR,
-        "cannot store the recording in %s: %s", upload->request->store->folder, strerror(code));
+    return jg_request_refuse_for_disk(upload->request, code);
+}
+
+static void close_file(struct upload *upload)
+{
+    if (upload->fd >= 0 && close(upload->fd) < 0)
+        upload->close_code = errno;
+    upload->fd = -1;
 }
 
 static bool open_stored(struct upload *upload)
@@ -80,12 +86,26 @@ static bool open_stored(struct upload *upload)
         jg_store_refresh(store);
     if (!(upload->stored = stored = jg_store_find(store, upload->request->name)))
         return true;
+    if (stored->is_syncing) {
+        upload->request->is_postponed = true;
+        return false;
+    }
     bool writes = stored->is_pushed && upload->request->body.size > 0;
     upload->fd = open(stored->path, (writes ? O_RDWR | O_NOFOLLOW : O_RDONLY) | O_CLOEXEC);
     int status = upload->fd < 0   ? -errno
                  : stored->reader ? 0
                                   : jg_store_read(store, stored, upload->fd, true);
     return status == 0 || refuse_for_disk(upload, -status);
+}
+
+static bool open_repaired(struct upload *upload)
+{
+    if (!open_stored(upload))
+        return false;
+    if (!upload->stored || !jg_sync_repair(upload->stored))
+        return true;
+    jg_close(&upload->fd);
+    return open_stored(upload);
 }
 
 /* Bytes come twice when a reply was lost. */
@@ -127,13 +147,14 @@ static bool create(struct upload *upload)
     const struct jg_stored *remains = jg_store_look_at(store, jg_buffer_text(&path));
     if (remains && !remains->id[0])
         unlink(path.data);
-    JG_AUTO_CLOSE fd = open(jg_buffer_text(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
+    upload->fd = open(jg_buffer_text(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                      jg_store_file_mode(store));
+    if (upload->fd < 0)
         return refuse_for_disk(upload, errno);
-    int status = jg_write_all(fd, upload->request->body.data, upload->request->body.size);
+    int status = jg_write_all(upload->fd, upload->request->body.data, upload->request->body.size);
     if (status < 0)
         unlink(path.data);
-    jg_close(&fd);
+    close_file(upload);
     upload->stored = jg_store_look_at(store, path.data);
     return upload->stored || refuse_for_disk(upload, status < 0 ? -status : ENOMEM);
 }
@@ -188,15 +209,19 @@ static void add_number(struct jg_request *request, const char *header, int64_t v
 void jg_answer_upload(struct jg_request *request)
 {
     struct upload upload = {.request = request, .fd = -1};
-    bool is_open = check(&upload) && open_stored(&upload);
+    bool is_open = check(&upload) && open_repaired(&upload);
+    int64_t old_size = upload.stored ? upload.stored->size : 0;
     bool is_stored = is_open && store_body(&upload);
-    jg_close(&upload.fd);
+    close_file(&upload);
     int64_t size = upload.stored ? upload.stored->size : 0;
     int64_t checksum = upload.stored ? upload.stored->checksum : JG_CHECKSUM_OF_NOTHING;
     if (is_open) {
         add_number(request, JG_SIZE_HEADER, size);
         add_number(request, JG_CHECKSUM_HEADER, checksum);
     }
+    /* A refusal tells the size too, and a collector that was killed may have left it unsynced. */
+    if (is_open && upload.stored)
+        jg_sync_begin(request, upload.stored, old_size, upload.close_code);
     if (!is_stored)
         return;
     jg_json_open(&request->json, NULL, '{');

@@ -3,15 +3,21 @@
 import contextlib
 import http.client
 import json
+import os
 import socket
 import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import spec
-from harness import SANITIZED, started
+from harness import ROOT, SANITIZED, started
 
 UPLOAD = {"Content-Type": "application/octet-stream"}
+# A pusher's last try is short, so a real sync on a busy disk would make tests a matter of luck.
+NO_SYNC = {
+    "LD_PRELOAD": f"{ROOT}/build/tests/libcollector_faults.so",
+    "ASAN_OPTIONS": "verify_asan_link_order=0",
+}
 ALLOCATION, ALERT, KILL, FAILURE, EVENT = 8, 9, 10, 18, 19
 
 
@@ -55,9 +61,20 @@ class Collector:
 
 
 @contextlib.contextmanager
-def collector(*options, folder="collected", port=0, prefix=(), program=SANITIZED, **popen):
+def collector(
+    *options,
+    folder="collected",
+    host="127.0.0.1",
+    port=0,
+    prefix=(),
+    program=SANITIZED,
+    syncs=False,
+    **popen,
+):
     """Unless the test kills it, it must end cleanly, which the sanitizers are judges of."""
-    command = [*prefix, program, "serve", "--listen", f"127.0.0.1:{port}", "--dir", folder]
+    command = [*prefix, program, "serve", "--listen", f"{host}:{port}", "--dir", folder]
+    if not syncs:
+        popen["env"] = popen.get("env", os.environ) | NO_SYNC
     with started([*command, *options], **popen) as process:
         yield Collector(process, folder)
         if process.poll() is None:
@@ -72,6 +89,13 @@ def reserved_port():
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
+
+
+def upload_request(name, body, offset=0):
+    return (
+        f"PUT /api/v1/recordings/{name}/bytes?offset={offset} HTTP/1.1\r\nHost: localhost\r\n"
+        f"Content-Type: application/octet-stream\r\nContent-Length: {len(body)}\r\n\r\n"
+    ).encode() + body
 
 
 def record(kind, **fields):

@@ -4,15 +4,17 @@ import contextlib
 import os
 import resource
 import select
+import socket
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
-
 import spec
-from collecting import UPLOAD, collector, ending, head, make_certificate, samples, whole
-from harness import MIB, SANITIZED, jobgauge, unshared, wait_until
+from collecting import EVENT, collector, ending, head, record, samples, upload_request, whole
+from harness import JOBGAUGE, MIB, wait_until
+
+COARSE_CLOCK = 5  # CLOCK_REALTIME_COARSE, which gives files their times
 
 
 def test_bytes_are_taken_by_offset_and_once():
@@ -105,15 +107,61 @@ def test_too_large_a_request_is_refused_before_it_is_sent():
         assert server.put("job", largest)[1]["size"] == MIB
 
 
-def test_bodies_in_memory_are_bounded():
-    request = (
-        "PUT /api/v1/recordings/job/bytes HTTP/1.1\r\nHost: localhost\r\n"
-        f"Content-Length: {MIB}\r\nExpect: 100-continue\r\n\r\n"
-    )
-    with collector() as server, contextlib.ExitStack() as links:
-        statuses = [status_for(links.enter_context(server.connect()), request) for _ in range(65)]
-        assert statuses == [100] * 64 + [503]
-        assert server.put("job", head("job"))[0] == 200
+def large(name, size=MIB - 1000):
+    return head(name) + spec.record(99, name.encode().ljust(size // 4, b".")) * 4
+
+
+def test_stalled_uploads_lock_out_no_one_and_take_bounded_memory():
+    def stall(request):
+        link = links.enter_context(server.connect())
+        link.sendall(request)
+        return link
+
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with collector(program=JOBGAUGE) as server, contextlib.ExitStack() as links:
+        names = [f"job{number}" for number in range(100)]
+        nearly_done = {name: stall(upload_request(name, large(name))[:-1]) for name in names}
+        for request in [upload_request("begun", large("begun"))[:5000]] * 900:
+            stall(request)
+        assert server.put("other", large("other"))[0] == 200
+        assert server.ask("GET", "/", None, {"Accept": "text/html"})[0] == 200
+        for name in "job0", "job98", "job99":  # in memory, and in the spool
+            nearly_done[name].sendall(large(name)[-1:])
+            assert nearly_done[name].recv(12) == b"HTTP/1.1 200"
+        assert server.files() == [large(name) for name in ("job0", "job98", "job99", "other")]
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+        assert int(status.partition("VmHWM:")[2].split()[0]) < 80 << 10
+
+
+def test_a_stalled_upload_gives_its_connection_to_another():
+    with collector("--max-connections", "1") as server, server.connect() as stalled:
+        start = "PUT /api/v1/recordings/stalled/bytes HTTP/1.1\r\nHost: localhost\r\n"
+        assert (
+            status_for(stalled, f"{start}Content-Length: 9\r\nExpect: 100-continue\r\n\r\n") == 100
+        )
+        wait_until(lambda: server.put("job", whole("job"))[0] == 200)
+        assert stalled.recv(1) == b""
+
+
+def test_stalled_readers_give_way_to_another():
+    Path("collected").mkdir()
+    events = record(EVENT, name="big", text="x" * 16_000) * 1000
+    Path("collected/job.jg").write_bytes(head("job") + events)
+    path = "/api/v1/jobs/job/events"
+    with collector(program=JOBGAUGE) as server, contextlib.ExitStack() as links:
+        for _ in range(5):
+            link = links.enter_context(server.connect())
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            assert status_for(link, f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n") == 200
+        wait_until(lambda: server.ask("GET", path)[0] == 200)
+
+
+def test_many_uploads_of_one_recording_at_once_are_stored_once():
+    with collector(syncs=True) as server, ThreadPoolExecutor(8) as threads:
+        replies = threads.map(lambda _: server.put("job", whole("job")), range(32))
+        assert {(status, reply["size"]) for status, reply in replies} == {(200, len(whole("job")))}
+        assert server.files() == [whole("job")]
 
 
 def test_a_connection_too_many_is_told_so():
@@ -132,8 +180,9 @@ def test_silent_and_trickling_connections_are_closed():
         server.connect() as silent,
         server.connect() as slow,
     ):
-        slow.sendall(b"GET /")
-        wait_until(lambda: select.select([slow], [], [], 0)[0] or not slow.send(b"x"))
+        with contextlib.suppress(ConnectionError):  # It may be closed between two steps.
+            slow.sendall(b"GET /")
+            wait_until(lambda: select.select([slow], [], [], 0)[0] or not slow.send(b"x"))
         assert silent.recv(1) == b""
 
 
@@ -144,7 +193,8 @@ def test_the_oldest_pushed_recordings_make_room_and_running_ones_stay():
         server.put("live", head("live") + samples(range(200)))
         for name in "old", "middle", "new":
             assert server.put(name, whole(name, 200))[0] == 200
-            time.sleep(0.02)  # File times are coarse.
+            coarse = time.clock_gettime_ns(COARSE_CLOCK)
+            wait_until(lambda before=coarse: time.clock_gettime_ns(COARSE_CLOCK) > before)
         assert server.ids() == ["live", "middle", "mine", "new"]
         status, reply = server.put("huge", whole("huge", 600))
         assert (status, "--max-size of 10.0 KiB" in reply["error"]) == (507, True)
@@ -170,72 +220,3 @@ def test_a_full_disk_refuses_the_whole_chunk():
         assert server.put("job", samples(range(100)), len(head("job")))[0] == 507
         assert server.put("job", ending(), len(head("job")))[0] == 200
         assert server.files() == [head("job") + ending()]
-
-
-def test_without_a_token_a_web_page_can_do_nothing():
-    upload = "/api/v1/recordings/job/bytes"
-    with collector() as server:
-        for headers in [
-            {"Host": "rebound.example"},
-            {"Host": "127.0.0.1.example:80"},
-            {"Host": "localhost.example"},
-            {"Origin": "https://site.example"},
-            {"Origin": "http://127.0.0.1:1"},
-            {"Origin": "null"},
-            {"Sec-Fetch-Site": "cross-site"},
-        ]:
-            assert server.ask("GET", "/api/v1/jobs", None, headers)[0] == 403
-            assert server.ask("PUT", upload, whole("job"), UPLOAD | headers)[0] == 403
-        assert server.ask("POST", upload, whole("job"), UPLOAD)[0] == 405
-        assert server.ask("PUT", upload, whole("job"), {"Content-Type": "text/plain"})[0] == 415
-        assert server.files() == []
-        for headers in {"Host": "localhost:8000"}, {"Host": "[::1]"}, {"Origin": server.url}:
-            assert server.ask("GET", "/", None, headers)[0] == 200
-
-
-@pytest.mark.parametrize("address", ["0.0.0.0:0", ":0", "[::]:0"])
-def test_any_other_address_needs_a_token(address):
-    program, *isolated = unshared("--net")
-    done = jobgauge(*isolated, SANITIZED, "serve", "--listen", address, program=program)
-    assert (done.returncode, "needs a token" in done.stderr) == (2, True)
-
-
-def test_a_token_guards_every_route():
-    with collector(env=os.environ | {"JOBGAUGE_TOKEN": "sesame"}) as server:
-        right = {"Authorization": "Bearer sesame", "Host": "head.example"}
-        for route in server.ask("GET", "/", None, right)[1]["routes"]:
-            method, path = route.replace("*", "job").split()
-            for given in "", "Bearer ", "Bearer sesam", "Bearer sesamesesame", "Bearer Sesame":
-                assert (
-                    server.ask(method, path, whole("job"), UPLOAD | {"Authorization": given})[0]
-                    == 401
-                )
-        assert server.files() == []
-
-
-@pytest.mark.parametrize(
-    "saved", [b"sesame", b"\xef\xbb\xbf sesame\r\n\r\n", "sesame\r\n".encode("utf-16")]
-)
-def test_a_token_file_as_people_save_it(saved):
-    Path("token").write_bytes(saved)
-    with collector("--token-file", "token") as server:
-        assert server.ask("GET", "/")[0] == 401
-        assert server.ask("GET", "/", None, {"Authorization": "Bearer sesame"})[0] == 200
-
-
-def test_unfit_secrets_stop_it_from_starting():
-    Path("empty").write_text("\n")
-    Path("two").write_text("one\ntwo\n")
-    make_certificate("a"), make_certificate("b")
-    for options, advice in [
-        ("--token-file empty", "one word"),
-        ("--token-file two", "one word"),
-        ("--token-file /dev/zero", "one word"),
-        ("--token-file absent", "No such file"),
-        ("--tls-cert two --tls-key a.key", "not in the PEM format"),
-        ("--tls-cert a --tls-key /dev/null", "is empty"),
-        ("--tls-cert a --tls-key /dev/zero", "over 1 MiB"),
-        ("--tls-cert a --tls-key b.key", "its own key"),
-    ]:
-        done = jobgauge("serve", "--listen", "0", *options.split())
-        assert (done.returncode, done.stdout, advice in done.stderr) == (1, "", True), done.stderr

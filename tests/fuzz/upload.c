@@ -4,12 +4,14 @@
  *
  * and the body of that request. An upload with no offset goes on from what the collector holds. */
 #include <microhttpd.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "base/units.h"
 #include "fuzz.h"
 #include "recording/shipping.h"
 #include "serve/routes.h"
+#include "serve/sync.h"
 
 #define FOLDER "collected"
 
@@ -31,6 +33,17 @@ const char *__wrap_MHD_lookup_connection_value(struct MHD_Connection *connection
     return NULL;
 }
 // NOLINTEND(bugprone-reserved-identifier)
+
+/* Waiting for the disk would leave the fuzzer few runs. */
+int fsync(int fd)
+{
+    return fd < 0 ? -1 : 0;
+}
+
+int fdatasync(int fildes)
+{
+    return fsync(fildes);
+}
 
 static void read_held(const struct jg_request *request, struct jg_buffer *bytes)
 {
@@ -96,6 +109,9 @@ static void ask(struct jg_store *store, struct script *script)
     }
     if (request.deferred)
         request.deferred(&request);
+    if (request.sync.is_wanted)
+        jg_sync_end(&request);
+    REQUIRE(!request.is_postponed);
     check_reply(&request);
     jg_request_free(&request);
     jg_buffer_free(&parameters);

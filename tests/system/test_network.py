@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from collecting import NO_SYNC
 from harness import JOBGAUGE, report, require, started, unshared, wait_until
 
 URL = "http://10.77.0.1:9747"
@@ -65,7 +66,9 @@ def cluster(monkeypatch, tmp_path):
 
 
 def serve(head):
-    server = head.start("serve", "--listen", "10.77.0.1:9747", "--dir", "collected")
+    server = head.start(
+        "serve", "--listen", "10.77.0.1:9747", "--dir", "collected", env=os.environ | NO_SYNC
+    )
     assert server.stdout.readline() == URL + "\n", server.stderr.read()
     return server
 

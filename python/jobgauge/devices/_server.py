@@ -85,8 +85,8 @@ class MemoryMonitorServer:
         if self.host == EVERY_ADDRESS and not token:
             self.host = "127.0.0.1"
             log.warning(
-                "jobgauge's server listens on 127.0.0.1 only. To let other hosts in, set "
-                "$JOBGAUGE_TOKEN to the same secret here and on each client"
+                "jobgauge's server listens on 127.0.0.1 only, for this user. To let other users or "
+                "hosts in, set $JOBGAUGE_TOKEN to the same secret here and on each client"
             )
         self._folder, self._read_up_to = tempfile.mkdtemp(prefix="jobgauge-server-"), {}
         listen = address(self.host, self.port, least_port=0)
