@@ -1,5 +1,6 @@
 /* jobgauge-serve, which `jobgauge serve` becomes. */
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -44,7 +45,7 @@ static int read_settings(const struct jg_arguments *arguments, struct jg_server 
 {
     struct jg_store *store = &server->store;
     const char *folder = jg_arguments_get(arguments, &jg_dir_option);
-    store->folder = folder ? folder : jg_default_folder();
+    store->folder = folder ? folder : jg_recording_folder();
     store->max_age_us = JG_UNKNOWN;
     store->max_bytes = 10 * JG_GIB;
     server->max_connections = 4096;
@@ -109,6 +110,15 @@ static void claim_descriptors(struct jg_server *server)
                 (long long)server->max_connections);
 }
 
+/* As `run` does for the usual folder. One that the user has named is theirs to manage. */
+static void keep_out_of_git(const struct jg_store *store)
+{
+    static const char rules[] = "# Made by jobgauge.\n*\n";
+    JG_AUTO_CLOSE fd =
+        openat(store->folder_fd, ".gitignore", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    jg_write_all(fd, rules, strlen(rules));
+}
+
 static int serve(const struct jg_arguments *arguments)
 {
     /* It is never taken down: each acknowledged byte is in its file, and a worker may be busy. */
@@ -133,6 +143,8 @@ static int serve(const struct jg_arguments *arguments)
     claim_descriptors(&server);
     if (listener < 0 || jg_store_open(&server.store, &error) < 0)
         return jg_complain("%s", error.text);
+    if (!jg_arguments_get(arguments, &jg_dir_option) && !jg_named_folder())
+        keep_out_of_git(&server.store);
     int goodbye = jg_part_await_goodbye(
         jg_arguments_get(arguments, &jg_until_eof_option) ? STDIN_FILENO : -1);
     if (jg_server_start(&server, listener, &error) < 0)

@@ -240,12 +240,17 @@ def test_the_pusher_is_no_part_of_the_job_and_outlasts_a_signal_to_all():
     assert report(JOB)["memory"]["peak_bytes"] < 1 << 20
 
 
-def test_the_recording_arrives_and_the_pusher_ends_if_jobgauge_is_killed():
+def test_the_whole_recording_arrives_and_the_pusher_ends_if_jobgauge_is_killed():
     with collector() as server:
-        with started([JOBGAUGE, "run", "-o", JOB, "--push", server.url, "sleep", "60"]) as watcher:
-            wait_until(JOB.exists)
+        command = [JOBGAUGE, "run", "-o", JOB, "--push", server.url, "cat"]
+        with started(command, stdin=subprocess.PIPE) as watcher:
+            wait_until(server.ids)
             pusher = pusher_of(watcher.pid)
-            os.kill(watcher.pid, signal.SIGKILL)
+            watcher.kill()
+            watcher.wait()
+            size = JOB.stat().st_size
+            wait_until(lambda: len(server.files()[0]) > size)
+            watcher.stdin.close()
             wait_until(lambda: state_of(pusher) in (None, "Z"))
         assert server.files() == [JOB.read_bytes()]
 

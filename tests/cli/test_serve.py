@@ -8,8 +8,19 @@ from pathlib import Path
 import pytest
 
 import spec
-from collecting import ALERT, EVENT, KILL, collector, ending, head, record, samples, whole
-from harness import JOBGAUGE, ROOT, jobgauge, report, wait_until
+from collecting import (
+    ALERT,
+    EVENT,
+    KILL,
+    Collector,
+    collector,
+    ending,
+    head,
+    record,
+    samples,
+    whole,
+)
+from harness import JOBGAUGE, ROOT, jobgauge, report, started, wait_until
 
 
 def test_a_jobs_summary_is_the_report_of_its_ranks():
@@ -171,6 +182,14 @@ def test_it_ends_with_its_standard_input():
         assert server.ids() == []
         server.process.stdin.close()
         assert server.process.wait(20) == 0
+
+
+def test_the_usual_folder_leaves_a_checkout_clean():
+    subprocess.run(["git", "init", "-q"], check=True)
+    with started([JOBGAUGE, "serve", "--listen=0"]) as process:
+        assert Collector(process, "jobgauge-runs").put("job", whole("job"))[0] == 200
+    assert len(list(Path("jobgauge-runs").glob("*.jg"))) == 1
+    assert subprocess.check_output(["git", "status", "-s"]) == b""
 
 
 def test_a_port_or_a_folder_is_for_one_collector():
