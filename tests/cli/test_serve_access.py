@@ -22,9 +22,12 @@ def connect_as(uid, port, host="127.0.0.1"):
     require(os.getuid() == 0, "root, to be a second user")
     os.seteuid(uid)
     try:
-        return socket.create_connection((host, port), 20)
+        link = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     finally:
         os.seteuid(0)
+    link.settimeout(20)
+    link.connect((host, port))
+    return link
 
 
 def ask_on(link, method="GET", path="/api/v1/jobs", body=None, headers=()):
@@ -107,6 +110,8 @@ def test_a_socket_that_is_already_closed_is_not_taken_for_roots(kernel):
         wait_until(lambda: state_of(server.process.pid) == "T")
         with connect_as(NOBODY, server.port) as link:
             link.sendall(upload_request("closed", whole("closed")))
+            half_closed = f":{link.getsockname()[1]:04X} 0100007F:{server.port:04X} 05 "
+        wait_until(lambda: half_closed in Path("/proc/net/tcp").read_text())
         with connect_as(0, server.port) as own:
             own.sendall(upload_request("own", whole("own")))
             own.shutdown(socket.SHUT_WR)
