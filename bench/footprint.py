@@ -13,7 +13,7 @@ STALL_MIB = 8192
 
 
 def latest_recording() -> Path:
-    return max(Path("jobgauge-runs").iterdir(), key=lambda path: path.stat().st_mtime)
+    return max(Path("jobgauge-runs").glob("*.jg"), key=lambda path: path.stat().st_mtime)
 
 
 def measure_size(_peers: Sequence[Tracker]) -> None:

@@ -1,6 +1,8 @@
 #include "recorder/folder.h"
 
+#include <limits.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -37,6 +39,19 @@ const char *jg_folder_choose(void)
     return folder ? folder : JG_USUAL_FOLDER;
 }
 
+static bool is_in_checkout(const char *folder)
+{
+    char path[PATH_MAX + sizeof "/.git"];
+    if (!realpath(folder, path))
+        return false;
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+        memcpy(slash, "/.git", sizeof "/.git");
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A folder that the user named may also get files of theirs, and one that was there already is
  * theirs to manage. */
 void jg_folder_prepare(const char *path, const char *id)
@@ -48,6 +63,8 @@ void jg_folder_prepare(const char *path, const char *id)
     jg_buffer_add(&name, path, (size_t)(slash + 1 - path));
     bool is_ours = !jg_named_folder();
     if ((!is_ours && access(jg_buffer_text(&name), F_OK) == 0) || jg_make_folders_above(path) < 0)
+        return;
+    if (!is_ours && !is_in_checkout(jg_buffer_text(&name)))
         return;
     jg_buffer_add_text(&name, ".gitignore");
     if (access(jg_buffer_text(&name), F_OK) == 0)

@@ -80,13 +80,14 @@ def test_running_and_then_killed_with_its_recorder(monkeypatch):
     assert dead["memory"]["peak_bytes"] / MIB == pytest.approx(64, rel=0.05)
 
 
-def test_the_recorder_leaves_when_the_watcher_is_killed():
+def test_the_recorder_of_a_killed_watcher_leaves_with_the_job():
     with started([*RUN, "sh", "-c", "echo $$; exec sleep 60"]) as wrapper:
         job, recorder = int(wrapper.stdout.readline()), recorder_of(wrapper.pid)
         wrapper.kill()
-        wait_until(lambda: state_of(recorder) in (None, "Z"))
+        wrapper.wait()
         assert state_of(job) in "SRD"
         os.kill(job, signal.SIGKILL)
+        wait_until(lambda: state_of(recorder) in (None, "Z"))
 
 
 @pytest.mark.parametrize(("age", "kind"), [(1, "running"), (3600, "unknown")])
