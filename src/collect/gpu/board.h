@@ -40,11 +40,11 @@ extern const struct jg_gpu_backend jg_nvml_backend, jg_drm_backend;
 struct jg_gpu {
     struct jg_gpu_state state;
     const struct jg_gpu_backend *backend;
-    void *handle;         /* the back end's */
-    int index;            /* among its vendor's, in the order of the PCI bus */
-    int ordinal;          /* the same among those that we may use, as CUDA counts */
-    int64_t idle_kib;     /* the most that it shows in use with no process; or unknown */
-    int minor;            /* of /dev/nvidiaN, or -1 */
+    void *handle;     /* the back end's */
+    int index;        /* among its vendor's, in the order of the PCI bus; AMD's as ROCm counts */
+    int ordinal;      /* the same among those that we may use, as CUDA counts; or -1 */
+    int64_t idle_kib; /* the most that it shows in use with no process; or unknown */
+    int minor;        /* of /dev/nvidiaN, or -1 */
     char parent_uuid[96]; /* these three of a MIG instance */
     int instance, compute_instance;
     bool is_allocated;
@@ -54,6 +54,7 @@ struct jg_gpu {
     bool lists_processes;
     bool is_shared; /* with a process that is not the job's */
     bool hides_pids;
+    bool hides_work; /* its processes' own figures leave some out */
 };
 
 struct jg_gpu_board {
@@ -63,6 +64,9 @@ struct jg_gpu_board {
     int64_t now_us;
     bool thorough;
     bool sees_own_pids;
+    bool is_denied_amd_gpus;   /* by a device cgroup or a container */
+    bool guesses_amd_order;    /* of several cards, with no KFD topology */
+    bool may_use_another;      /* as the next, where pids are hidden */
     bool uses_another;         /* than those that it seemed to be given */
     struct jg_buffer tree;     /* of pid_t: the job's processes, a moment ago */
     struct jg_buffer warnings; /* strings in pairs: a topic and a sentence */

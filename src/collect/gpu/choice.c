@@ -126,16 +126,9 @@ static void allocate_listed(struct jg_gpu_board *board, const char *vendor, cons
     }
 }
 
-static const struct vendor {
-    const char *name;
-    const char *variables[4]; /* the first that is set counts */
-} vendors[] = {
-    {"nvidia", {"CUDA_VISIBLE_DEVICES"}},
-    {"amd",
-     {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "CUDA_VISIBLE_DEVICES"}},
-    {"intel", {"ZE_AFFINITY_MASK"}},
-    {"other", {0}},
-};
+static const char *const variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                        "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+                                        "ZE_AFFINITY_MASK"};
 
 /* A scheduler or a container lets the job see only what it was given. On a shared workstation it
  * sees everything, and has only what it uses. sysfs shows all cards whatever was given. */
@@ -152,54 +145,117 @@ static bool sees_only_its_own(const struct jg_target *target)
 bool jg_gpus_may_be_given(const struct jg_target *target)
 {
     bool is_named = target->gpus.list != NULL;
-    for (size_t i = 0; i < JG_COUNT(vendors); i++) {
-        for (size_t j = 0; j < JG_COUNT(vendors[i].variables) && vendors[i].variables[j]; j++)
-            is_named |=
-                jg_environment_text(&target->setting->environment, vendors[i].variables[j]) != NULL;
-    }
+    for (size_t i = 0; i < JG_COUNT(variables); i++)
+        is_named |= jg_environment_text(&target->setting->environment, variables[i]) != NULL;
     return is_named || sees_only_its_own(target);
 }
 
-/* HIP numbers those that ROCm's runtime lets it see. */
-static const char *narrow(struct jg_buffer *out, const char *list, const char *places)
+static const char *value_of(const struct jg_gpu_board *board, const char *variable)
 {
-    char place[160], entry[160];
-    while (next_entry(&places, place, sizeof place)) {
-        const char *cursor = list;
-        for (int64_t left = jg_parse_count(place);
-             left >= 0 && next_entry(&cursor, entry, sizeof entry); left--)
-            jg_buffer_printf(out, "%s%s", left == 0 && out->size ? "," : "",
-                             left == 0 ? entry : "");
-    }
-    return out->size ? out->data : list;
+    return jg_environment_value(&board->target->setting->environment, variable);
 }
 
-static void choose_of_vendor(struct jg_gpu_board *board, const struct vendor *vendor)
+static void choose_of_vendor(struct jg_gpu_board *board, const char *vendor, const char *list)
 {
-    const char *list = NULL;
-    for (size_t i = 0; i < JG_COUNT(vendor->variables) && vendor->variables[i] && !list; i++) {
-        /* ROCm obeys CUDA's variable too, but beside an NVIDIA card that is not what it means. */
-        if (i < 3 || !has_vendor(board->gpus[0], "nvidia"))
-            list = jg_environment_value(&board->target->setting->environment, vendor->variables[i]);
-    }
-    JG_AUTO_BUFFER narrowed = {0};
-    const char *hip =
-        jg_environment_text(&board->target->setting->environment, "HIP_VISIBLE_DEVICES");
-    if (list && hip && list != hip && strcmp(vendor->name, "amd") == 0)
-        list = narrow(&narrowed, list, hip);
     if (list)
-        allocate_listed(board, vendor->name, list);
+        allocate_listed(board, vendor, list);
     else if (board->target->main_pid == 0 ||
-             (vendor == vendors && sees_only_its_own(board->target)))
-        allocate_all(board, vendor->name);
+             (strcmp(vendor, "nvidia") == 0 && sees_only_its_own(board->target)))
+        allocate_all(board, vendor);
+}
+
+/* The GPUs that one layer of ROCm shows to the next, by their numbers there. */
+struct layer {
+    struct jg_gpu *gpus[JG_MOST_GPUS]; /* NULL for one that has no card in sysfs */
+    int count;
+};
+
+/* By its number, or by a start of its UUID that no other has. -1 if there is none. */
+static int find_in_layer(const struct layer *layer, const char *entry)
+{
+    int64_t number = jg_parse_count(entry);
+    if (jg_known(number))
+        return number < layer->count ? (int)number : -1;
+    int found = -1;
+    for (int i = 0; i < layer->count; i++) {
+        if (!layer->gpus[i] || !has_name(layer->gpus[i], entry))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = i;
+    }
+    return found;
+}
+
+/* A list ends at its first bad entry. ROCr takes a repeated one for bad, and HIP passes over it. */
+static struct layer narrow(const struct layer *layer, const char *list, bool ends_at_repeat)
+{
+    if (!list)
+        return *layer;
+    struct layer narrowed = {0};
+    bool is_listed[JG_MOST_GPUS] = {0};
+    char entry[160];
+    for (int place; next_entry(&list, entry, sizeof entry) &&
+                    (place = find_in_layer(layer, entry)) >= 0 &&
+                    !(is_listed[place] && ends_at_repeat);) {
+        if (!is_listed[place])
+            narrowed.gpus[narrowed.count++] = layer->gpus[place];
+        is_listed[place] = true;
+    }
+    return narrowed;
+}
+
+/* ROCr picks among the nodes that the process may open, and HIP or OpenCL among ROCr's. */
+static void choose_of_amd(struct jg_gpu_board *board)
+{
+    const char *rocr = value_of(board, "ROCR_VISIBLE_DEVICES");
+    const char *hip = value_of(board, "HIP_VISIBLE_DEVICES");
+    /* HIP obeys CUDA's variable too, but beside an NVIDIA card that is not what it means. */
+    if (!hip && !has_vendor(board->gpus[0], "nvidia"))
+        hip = value_of(board, "CUDA_VISIBLE_DEVICES");
+    const char *opencl = hip ? NULL : value_of(board, "GPU_DEVICE_ORDINAL");
+    if (!rocr && !hip && !opencl) {
+        if (board->target->main_pid == 0 ||
+            (board->is_denied_amd_gpus && sees_only_its_own(board->target)))
+            allocate_all(board, "amd");
+        return;
+    }
+    struct layer all = {0};
+    for (int i = 0; i < board->count; i++) {
+        struct jg_gpu *gpu = board->gpus[i];
+        if (has_vendor(gpu, "amd") && gpu->ordinal >= 0 && gpu->ordinal < JG_MOST_GPUS) {
+            all.gpus[gpu->ordinal] = gpu;
+            all.count = (int)jg_max(all.count, gpu->ordinal + 1);
+        }
+    }
+    struct layer given = narrow(&all, rocr, true);
+    struct layer shown = narrow(&given, hip ? hip : opencl, false);
+    /* HIP ignores OpenCL's variable, and we cannot tell which of them the job uses. */
+    bool is_guess = board->guesses_amd_order || (opencl && shown.count < given.count);
+    /* Slurm puts the same numbers into every variable, which need not add up without
+     * ConstrainDevices. Such a job unsets some of them, or finds fewer GPUs than it was given. */
+    if (rocr && shown.count < given.count && strcmp(rocr, hip ? hip : opencl ? opencl : "") == 0) {
+        shown = given;
+        is_guess = true;
+    }
+    for (int i = 0; i < shown.count; i++) {
+        if (!shown.gpus[i])
+            continue;
+        allocate(board, shown.gpus[i], i);
+        shown.gpus[i]->state.record.is_guessed = is_guess ? 1 : JG_UNKNOWN;
+    }
 }
 
 void jg_gpus_choose(struct jg_gpu_board *board)
 {
     const char *list = board->target->gpus.list;
     char entry[160];
-    for (size_t i = 0; !list && board->count > 0 && i < JG_COUNT(vendors); i++)
-        choose_of_vendor(board, &vendors[i]);
+    if (!list && board->count > 0) {
+        choose_of_vendor(board, "nvidia", value_of(board, "CUDA_VISIBLE_DEVICES"));
+        choose_of_amd(board);
+        choose_of_vendor(board, "intel", value_of(board, "ZE_AFFINITY_MASK"));
+        choose_of_vendor(board, "other", NULL);
+    }
     while (next_entry(&list, entry, sizeof entry)) {
         struct jg_gpu *gpu = find_entry(board, NULL, entry);
         if (gpu)

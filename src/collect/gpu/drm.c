@@ -1,6 +1,5 @@
 /* AMD, Intel and other GPUs, through sysfs and without any vendor's library. */
 #include <dirent.h>
-#include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -11,6 +10,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/gpu/fdinfo.h"
+#include "collect/gpu/kfd.h"
+
+/* ROCm opens every GPU that it may, used or not, which costs a few pages of memory on each. */
+#define LEAST_ROCM_CLIENT_BYTES (16 * JG_MIB)
 
 static const struct source {
     const char *pattern; /* under the card's folder; a later row stands in for an earlier one */
@@ -36,7 +39,9 @@ struct card {
     char folder[PATH_MAX];
     char bus[24];
     char driver[24];
-    int64_t kfd_id; /* ROCm's name for it */
+    char model[16];
+    struct jg_kfd_node node; /* not usable if ROCm does not know the card */
+    bool is_partition;       /* and the card's files tell of all its partitions together */
     char *paths[JG_COUNT(sources)];
     bool has_paths;
     int64_t meter_mj, read_us;
@@ -58,39 +63,26 @@ static void copy_line(char *to, size_t capacity, const char *lines, const char *
     snprintf(to, capacity, "%.*s", (int)strcspn(at, "\n"), at);
 }
 
-static int64_t find_kfd_id(const char *bus)
-{
-    char folder[PATH_MAX];
-    for (int node = 0; node < 2 * JG_MOST_GPUS; node++) {
-        snprintf(folder, sizeof folder, "%s/sys/class/kfd/kfd/topology/nodes/%d", jg_sysroot(),
-                 node);
-        if (jg_read_path(&text, "%s/properties", folder) == -ENOENT)
-            break;
-        int64_t place = jg_or(jg_keyed_number(jg_buffer_text(&text), "location_id "), 0);
-        char its_bus[32];
-        snprintf(its_bus, sizeof its_bus, "%04x:%02x:%02x.%x",
-                 (unsigned)jg_or(jg_keyed_number(jg_buffer_text(&text), "domain "), 0),
-                 (unsigned)(place >> 8), (unsigned)(place >> 3 & 31), (unsigned)(place & 7));
-        int64_t id = jg_parse_count(read_in(folder, "gpu_id"));
-        if (id > 0 && strcmp(its_bus, bus) == 0)
-            return id;
-    }
-    return JG_UNKNOWN;
-}
-
-static void name_card(struct jg_gpu_record *record, const struct card *card, const char *model)
+static void name_card(struct jg_gpu_record *record, const struct card *card)
 {
     char id[40];
     copy_line(id, sizeof id, read_in(card->folder, "device/unique_id"), "");
+    if (card->node.unique_id)
+        snprintf(id, sizeof id, "%016llx", (unsigned long long)card->node.unique_id);
+    /* Most kernels give all the partitions of a card the same id. */
+    char part[32] = "";
+    if (card->is_partition)
+        snprintf(part, sizeof part, ":renderD%lld", (long long)card->node.render_minor);
     /* As ROCm spells it. A card without one is known by its place. */
-    snprintf(record->uuid, sizeof record->uuid, "%s-%s", id[0] ? "GPU" : "PCI",
+    snprintf(record->uuid, sizeof record->uuid, "%s-%s%s", id[0] ? "GPU" : "PCI",
              id[0]          ? id
              : card->bus[0] ? card->bus
-                            : card->driver);
+                            : card->driver,
+             part);
     copy_line(record->name, sizeof record->name, read_in(card->folder, "device/product_name"), "");
     if (!record->name[0])
-        snprintf(record->name, sizeof record->name, "%s%s%s", card->driver, *model ? " " : "",
-                 model);
+        snprintf(record->name, sizeof record->name, "%s%s%s", card->driver,
+                 card->model[0] ? " " : "", card->model);
     jg_text_copy(record->driver, sizeof record->driver, card->driver);
 }
 
@@ -106,53 +98,132 @@ static bool computes(const struct card *card)
     return false;
 }
 
-static void add_card(struct jg_gpu_board *board, const char *folder)
+static bool is_amd(const struct card *card)
 {
-    struct card *card = calloc(1, sizeof *card);
-    if (!card)
+    return strcmp(card->driver, "amdgpu") == 0;
+}
+
+static int by_bus(const void *a, const void *b)
+{
+    return strcmp(((const struct card *)a)->bus, ((const struct card *)b)->bus);
+}
+
+static void list_cards(struct jg_buffer *cards)
+{
+    char path[PATH_MAX / 2];
+    snprintf(path, sizeof path, "%s/sys/class/drm", jg_sysroot());
+    DIR *folder = opendir(path);
+    if (!folder)
         return;
-    char model[16];
-    const char *event = read_in(folder, "device/uevent");
-    copy_line(card->driver, sizeof card->driver, event, "DRIVER=");
-    copy_line(card->bus, sizeof card->bus, event, "PCI_SLOT_NAME=");
-    copy_line(model, sizeof model, event, "PCI_ID=");
-    jg_text_copy(card->folder, sizeof card->folder, folder);
-    bool is_amd = strcmp(card->driver, "amdgpu") == 0;
-    const char *vendor = is_amd ? "amd" : jg_text_starts(model, "8086") ? "intel" : "other";
-    struct jg_gpu *gpu = computes(card) ? jg_gpu_board_add(board, &jg_drm_backend, vendor) : NULL;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        if (!jg_text_starts(entry->d_name, "card") ||
+            !jg_known(jg_parse_count(entry->d_name + strlen("card"))))
+            continue;
+        struct card card = {.meter_mj = JG_UNKNOWN};
+        snprintf(card.folder, sizeof card.folder, "%s/%s", path, entry->d_name);
+        const char *event = read_in(card.folder, "device/uevent");
+        copy_line(card.driver, sizeof card.driver, event, "DRIVER=");
+        copy_line(card.bus, sizeof card.bus, event, "PCI_SLOT_NAME=");
+        copy_line(card.model, sizeof card.model, event, "PCI_ID=");
+        if (computes(&card))
+            jg_buffer_add(cards, &card, sizeof card);
+    }
+    closedir(folder);
+    if (cards->size > 0)
+        qsort(cards->data, JG_ITEM_COUNT(cards, struct card), sizeof(struct card), by_bus);
+}
+
+/* NULL if there is no room. */
+static struct jg_gpu *add_gpu(struct jg_gpu_board *board, const struct card *model)
+{
+    const char *vendor = is_amd(model)                          ? "amd"
+                         : jg_text_starts(model->model, "8086") ? "intel"
+                                                                : "other";
+    int index = 0;
+    for (int i = 0; i < board->count; i++)
+        index += strcmp(board->gpus[i]->state.record.vendor, vendor) == 0;
+    struct card *card = malloc(sizeof *card);
+    struct jg_gpu *gpu = card ? jg_gpu_board_add(board, &jg_drm_backend, vendor) : NULL;
     if (!gpu) {
         free(card);
-        return;
+        return NULL;
     }
+    *card = *model;
     gpu->handle = card;
-    card->kfd_id = is_amd ? find_kfd_id(card->bus) : JG_UNKNOWN;
-    card->meter_mj = JG_UNKNOWN;
-    name_card(&gpu->state.record, card, model);
+    gpu->index = gpu->ordinal = index;
+    name_card(&gpu->state.record, card);
+    return gpu;
+}
+
+static struct card *card_at(const struct jg_buffer *cards, int64_t domain, int64_t location)
+{
+    char bus[32];
+    snprintf(bus, sizeof bus, "%04x:%02x:%02x.%x", (unsigned)domain,
+             (unsigned)(location >> 8 & 255), (unsigned)(location >> 3 & 31),
+             (unsigned)(location & 7));
+    JG_EACH_ITEM (card, cards, struct card) {
+        if (is_amd(card) && strcmp(card->bus, bus) == 0)
+            return card;
+    }
+    return NULL;
+}
+
+/* Where no card has the node's function, that is the number of a partition. */
+static struct card *card_of(const struct jg_buffer *cards, const struct jg_kfd_node *node)
+{
+    if (!node->is_readable)
+        return NULL;
+    struct card *card = card_at(cards, node->domain, node->location);
+    return card ? card : card_at(cards, node->domain, node->location & ~7);
+}
+
+static bool is_partition(const struct jg_buffer *cards, const struct jg_buffer *nodes,
+                         const struct jg_kfd_node *node)
+{
+    const struct card *card = card_of(cards, node);
+    size_t siblings = 0, amd_cards = 0;
+    JG_EACH_ITEM (other, nodes, const struct jg_kfd_node)
+        siblings += card_of(cards, other) == card;
+    if (siblings > 1 || !card_at(cards, node->domain, node->location))
+        return true;
+    /* It is the card's first node, and any others are hidden from us. */
+    const char *mode = read_in(card->folder, "device/current_compute_partition");
+    if (*mode)
+        return !jg_text_starts(mode, "SPX") && strstr(mode, "PX");
+    JG_EACH_ITEM (other, cards, const struct card)
+        amd_cards += is_amd(other);
+    size_t count = JG_ITEM_COUNT(nodes, struct jg_kfd_node);
+    return count > amd_cards && node + 1 < JG_ITEMS(nodes, struct jg_kfd_node) + count &&
+           !node[1].is_readable;
 }
 
 static void open_drm(struct jg_gpu_board *board)
 {
-    char folder[PATH_MAX];
-    int length = snprintf(folder, sizeof folder, "%s/sys/class/drm", jg_sysroot());
-    DIR *cards = length < PATH_MAX / 2 ? opendir(folder) : NULL;
-    int first = board->count;
-    for (struct dirent *entry; cards && (entry = readdir(cards));) {
-        snprintf(folder + length, sizeof folder - (size_t)length, "/%s", entry->d_name);
-        if (jg_text_starts(entry->d_name, "card") &&
-            jg_known(jg_parse_count(entry->d_name + strlen("card"))))
-            add_card(board, folder);
-    }
-    if (cards)
-        closedir(cards);
-    for (int i = first; i < board->count; i++) {
-        for (int other = first; other < board->count; other++) {
-            const struct jg_gpu *a = board->gpus[other];
-            struct jg_gpu *b = board->gpus[i];
-            b->index +=
-                strcmp(a->state.record.vendor, b->state.record.vendor) == 0 &&
-                strcmp(((struct card *)a->handle)->bus, ((struct card *)b->handle)->bus) < 0;
+    JG_AUTO_BUFFER cards = {0};
+    JG_AUTO_BUFFER nodes = {0};
+    list_cards(&cards);
+    if (cards.size > 0)
+        jg_kfd_list_nodes(&nodes);
+    int ordinal = 0;
+    JG_EACH_ITEM (node, &nodes, const struct jg_kfd_node) {
+        board->is_denied_amd_gpus |= !node->is_usable;
+        struct card *card = node->is_usable ? card_of(&cards, node) : NULL;
+        if (card) {
+            card->node = *node;
+            card->is_partition = is_partition(&cards, &nodes, node);
         }
-        board->gpus[i]->ordinal = board->gpus[i]->index;
+        struct jg_gpu *gpu = card ? add_gpu(board, card) : NULL;
+        if (gpu)
+            gpu->index = gpu->ordinal = ordinal;
+        ordinal += node->is_usable;
+    }
+    JG_EACH_ITEM (card, &cards, const struct card) {
+        if (card->node.is_usable || (is_amd(card) && board->is_denied_amd_gpus))
+            continue;
+        struct jg_gpu *gpu = add_gpu(board, card);
+        if (gpu && is_amd(card) && nodes.size > 0)
+            gpu->ordinal = -1;
+        board->guesses_amd_order |= gpu && is_amd(card) && nodes.size == 0 && gpu->index > 0;
     }
 }
 
@@ -165,7 +236,8 @@ static void add_clients(struct jg_gpu *gpu, const struct jg_drm_clients *clients
         /* A GPU with no memory of its own uses the machine's. */
         bool is_unified = !jg_known(client->device_bytes) && jg_known(client->host_bytes);
         int64_t bytes = is_unified ? client->host_bytes : client->device_bytes;
-        struct jg_gpu_process *process = is_here && (bytes > 0 || client->busy_share > 0)
+        int64_t least = card->node.is_usable ? LEAST_ROCM_CLIENT_BYTES : 1;
+        struct jg_gpu_process *process = is_here && (bytes >= least || client->busy_share > 0)
                                              ? jg_gpu_add_process(gpu, client->pid, JG_UNKNOWN)
                                              : NULL;
         if (!process)
@@ -179,29 +251,6 @@ static void add_clients(struct jg_gpu *gpu, const struct jg_drm_clients *clients
     }
 }
 
-/* ROCm's work does not show in fdinfo, and its memory may or may not: the larger figure counts. */
-static void add_rocm_processes(struct jg_gpu *gpu)
-{
-    const struct card *card = gpu->handle;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s/sys/class/kfd/kfd/proc", jg_sysroot());
-    DIR *processes = jg_known(card->kfd_id) ? opendir(folder) : NULL;
-    for (struct dirent *entry; processes && (entry = readdir(processes));) {
-        int64_t pid = jg_parse_count(entry->d_name);
-        if (pid < 1 || pid > INT_MAX ||
-            jg_read_path(&text, "%s/%s/vram_%lld", folder, entry->d_name, (long long)card->kfd_id) <
-                0)
-            continue;
-        int64_t bytes = jg_parse_count(jg_buffer_text(&text));
-        struct jg_gpu_process *process =
-            bytes > 0 ? jg_gpu_add_process(gpu, (pid_t)pid, bytes) : NULL;
-        if (process)
-            process->busy = JG_UNKNOWN;
-    }
-    if (processes)
-        closedir(processes);
-}
-
 static void survey_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
 {
     static struct jg_drm_clients clients;
@@ -212,8 +261,13 @@ static void survey_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
         jg_chore_end(&scan, board, 200 * JG_MILLISECOND);
     }
     jg_buffer_clear(&gpu->processes);
-    add_clients(gpu, &clients);
-    add_rocm_processes(gpu);
+    const struct card *card = gpu->handle;
+    /* A client names its card, and not the partition. */
+    if (!card->is_partition)
+        add_clients(gpu, &clients);
+    bool has_rocm = card->node.is_usable && jg_kfd_add_processes(gpu, card->node.id);
+    /* ROCm's work does not show in fdinfo. */
+    gpu->hides_work = has_rocm || card->is_partition;
     gpu->lists_processes = true;
 }
 
@@ -249,6 +303,19 @@ static void count_energy(struct card *card, int64_t *figures, int64_t now_us)
     card->read_us = now_us;
 }
 
+/* Power, heat and clocks are the card's, as for a MIG instance. Its activity and memory are not. */
+static void narrow_to_partition(struct jg_gpu *gpu)
+{
+    const struct card *card = gpu->handle;
+    int64_t *figures = gpu->state.figures;
+    figures[JG_GPU_UTIL] = figures[JG_GPU_MEMORY_UTIL] = JG_UNKNOWN;
+    figures[JG_MEMORY_TOTAL] =
+        card->node.memory_bytes > 0 ? card->node.memory_bytes / JG_KIB : JG_UNKNOWN;
+    figures[JG_MEMORY] = 0;
+    JG_EACH_ITEM (process, &gpu->processes, const struct jg_gpu_process)
+        figures[JG_MEMORY] += process->bytes / JG_KIB;
+}
+
 static void read_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
 {
     struct card *card = gpu->handle;
@@ -264,6 +331,8 @@ static void read_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
         if (jg_known(value) && (sources[i].multiplier == 1 || value <= 100))
             figures[sources[i].metric] = value * sources[i].multiplier / sources[i].divisor;
     }
+    if (card->is_partition)
+        narrow_to_partition(gpu);
     figures[JG_MEMORY_LIMIT] = figures[JG_MEMORY_TOTAL];
     count_energy(card, figures, board->now_us);
 }

@@ -123,8 +123,10 @@ void jg_gpu_find_owners(struct jg_gpu_board *board, struct jg_gpu *gpu)
     board->uses_another |= counts[OURS] > 0 && !gpu->is_allocated && !board->target->gpus.list;
     if (board->target->main_pid == 0 || board->target->gpus.list || jg_gpu_is_the_jobs(gpu))
         return;
-    if (counts[OURS] > 0 || (gpu->hides_pids && is_in_use && holds_open(board, gpu)))
+    if (counts[OURS] > 0 || (gpu->hides_pids && is_in_use && holds_open(board, gpu))) {
         jg_gpu_adopt(board, gpu, gpu->index);
+        board->may_use_another = true;
+    }
 }
 
 struct share {
@@ -172,6 +174,8 @@ void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu)
     figures[JG_GPU_MAIN_MEMORY] = is_known ? kib_of(share.main_bytes) : JG_UNKNOWN;
     figures[JG_GPU_DESCENDANTS_MEMORY] = is_known ? kib_of(share.other_bytes) : JG_UNKNOWN;
 
+    if (gpu->hides_work)
+        share.busy = JG_UNKNOWN;
     /* A MIG instance has only the precise metrics, and an Intel card only its clients'. */
     int64_t device_busy = jg_or(figures[JG_GPU_UTIL], figures[JG_GPU_ENGINE_ACTIVE]);
     bool by_process = gpu->is_shared || (!jg_known(device_busy) && share.is_ours);
@@ -184,6 +188,7 @@ void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (gpu->is_shared && !jg_known(share.busy) && device_busy > 0)
         gpu->state.record.has_others_work = 1;
     /* Then its environment did not tell what it was given, and this one cannot be called idle. */
-    if (board->uses_another && gpu->state.record.is_used != 1)
+    if ((board->uses_another || (board->may_use_another && gpu->is_allocated)) &&
+        gpu->state.record.is_used != 1)
         figures[JG_GPU_JOB_UTIL] = JG_UNKNOWN;
 }
