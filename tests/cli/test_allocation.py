@@ -8,10 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import JOBGAUGE, MIB, ROOT, SANITIZED, jobgauge, report
+from harness import JOBGAUGE, MIB, ROOT, SANITIZED, jobgauge, report, require, state_of, wait_until
+from waiting import held, wait_for_samples
 
 CAPTURED = ROOT.parent / "shared/data/cgroups"
 GIB = 1 << 30
+HETEROGENEOUS = (
+    "SLURM_JOB_ID=7 SLURM_HET_SIZE=2 SLURM_MEM_PER_NODE=100"
+    " SLURM_MEM_PER_NODE_HET_GROUP_0=100 SLURM_MEM_PER_NODE_HET_GROUP_1=900"
+)
 V2 = "30 20 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
 UNIFIED = V2.replace("/sys/fs/cgroup", "/sys/fs/cgroup/unified")
 V1 = "".join(
@@ -35,8 +40,7 @@ def info_in(mounts, groups, files=None, **variables):
 
 
 def captured(name, mounts, groups):
-    if not CAPTURED.exists():
-        pytest.skip("the captured cgroup trees are not beside this checkout")
+    require(CAPTURED.exists(), "the captured cgroup trees beside this checkout")
     shutil.copytree(CAPTURED / name / "sys", "root/sys", copy_function=shutil.copyfile)
     if isinstance(groups, int):
         groups = (CAPTURED / name / f"proc/{groups}/cgroup").read_text()
@@ -159,6 +163,39 @@ def test_a_sluid_folder_and_a_step_that_is_tighter_than_its_job():
     assert found["allocation"]["cgroup"] == f"/{job}"
 
 
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("variables", "limit", "expected"),
+    [
+        ("SLURM_MEM_PER_NODE=100", 4096, 4096),
+        ("SLURM_MEM_PER_NODE=3000", 4096, 4096),
+        ("SLURM_MEM_PER_CPU=50 SLURM_CPUS_ON_NODE=2", 4096, 4096),
+        ("SLURM_MEM_PER_GPU=50 SLURM_GPUS_ON_NODE=2", 4096, 4096),
+        ("SLURM_MEM_PER_NODE=8000", 4096, 4096),
+        ("SLURM_MEM_PER_NODE=4000", 4200, 4000),  # AllowedRAMSpace=105
+        ("SLURM_MEM_PER_NODE=100", 20000, 16384),  # --mem=0
+        ("SLURM_MEM_PER_NODE=100", None, 100),  # Only Slurm as a whole has a limit.
+    ],
+)
+def test_slurms_own_cgroup_overrules_a_stale_request(version, variables, limit, expected):
+    top, name = ("memory/slurm", "limit_in_bytes") if version == 1 else ("slurm", "max")
+    files = {f"{top}/memory.{name}": 15000 * MIB} if not limit else {}
+    files[f"{top}/job_7/step_0/memory.{name}"] = limit * MIB if limit else "max"
+    Path("root/proc").mkdir(parents=True)
+    Path("root/proc/meminfo").write_text(f"MemTotal: {16 << 20} kB\n")
+    mounts, group = (V1, "3:memory:") if version == 1 else (V2, "0::")
+    variables = dict(pair.split("=") for pair in variables.split())
+    found = info_in(mounts, f"{group}/slurm/job_7/step_0", files, SLURM_JOB_ID="7", **variables)
+    assert found["allocation"]["memory_bytes"] == expected * MIB
+
+
+@pytest.mark.parametrize(("name", "cpus"), [("SLURM_CPUS_ON_NODE", 2), ("SLURM_CPUS_PER_TASK", 8)])
+def test_and_its_cpuset_a_count_that_may_be_inherited(name, cpus):
+    files = {"slurm/job_7/cpuset.cpus.effective": "0-7"}
+    found = info_in(V2, "0::/slurm/job_7", files, SLURM_JOB_ID="7", **{name: "2"})
+    assert found["allocation"]["cpus"] == cpus
+
+
 def test_a_namespace_and_a_mount_point_with_a_blank():
     files = {"a b/memory.max": GIB, "a b/memory.current": 0, "a b/cpu.max": "250000 100000"}
     mounts = V2.replace("/sys/fs/cgroup", r"/sys/fs/cgroup/a\040b")
@@ -188,6 +225,14 @@ def test_a_container_whose_mount_starts_at_its_group_and_hides_the_limit():
             360 * MIB,
             36,
         ),
+        (
+            "SLURM_JOB_ID=7 SLURM_MEM_PER_NODE=5 SLURM_MEM_PER_CPU=100 SLURM_CPUS_ON_NODE=4",
+            "7",
+            400 * MIB,
+            4,
+        ),
+        (f"{HETEROGENEOUS} SLURM_STEP_ID=0", "7", 900 * MIB, None),
+        (HETEROGENEOUS, "7", 100 * MIB, None),
         ("PBS_JOBID=12.server NCPUS=3", "12.server", None, 3),
         ("LSB_JOBID=13 LSB_DJOB_NUMPROC=6", "13", None, 6),
         ("JOB_ID=14 NSLOTS=8 SGE_TASK_ID=undefined", "14", None, 8),
@@ -243,10 +288,13 @@ def test_only_rank_0_asks_squeue_and_a_silent_controller_delays_nothing(monkeypa
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     for rank in "012":
         monkeypatch.setenv("SLURM_PROCID", rank)
-        assert jobgauge("run", "--", "sleep", "0.5", timeout=10).returncode == 0
-        assert report()["peak_processes"] == 1
+        with held("") as job:
+            wait_until(lambda: Path("asked").exists() and Path("asked").read_text())
+            wait_for_samples()
+        assert (job.returncode, report()["peak_processes"]) == (0, 1)
+        shutil.rmtree("jobgauge-runs")
     (pid,) = Path("asked").read_text().split()
-    assert not Path(f"/proc/{pid}").exists()
+    wait_until(lambda: state_of(pid) in (None, "Z"))
 
 
 @pytest.mark.parametrize("size", ["1G", "1GiB", "1 gb", "1024M", " 1g\r"])

@@ -34,10 +34,25 @@ static bool is_tighter(int64_t candidate, int64_t current)
     return jg_known(candidate) && (!jg_known(current) || candidate <= current);
 }
 
+/* Slurm's variables are inherited, from another component of a heterogeneous job or from the job
+ * that submitted this one, but it makes the cgroups for this very job and step. A site may allow a
+ * tenth more than was asked for (AllowedRAMSpace); a request that is further below is stale. */
+static bool is_request_stale(const struct jg_setting *setting)
+{
+    const struct jg_allocation *allocation = &setting->allocation;
+    int64_t slurms_bytes = setting->cgroups.job_memory_bytes;
+    return strcmp(allocation->scheduler, "slurm") == 0 && jg_known(slurms_bytes) &&
+           slurms_bytes - JG_MIB > allocation->memory_bytes + allocation->memory_bytes / 10;
+}
+
 static void settle_memory(struct jg_setting *setting, int64_t given_bytes, int64_t machine_swap_kib)
 {
     struct jg_allocation *allocation = &setting->allocation;
     const struct jg_cgroup_limits *cgroups = &setting->cgroups;
+    if (jg_known(allocation->memory_bytes) && is_request_stale(setting)) {
+        allocation->memory_bytes = JG_UNKNOWN;
+        allocation->memory_source[0] = '\0';
+    }
     name_request(allocation->memory_source, allocation);
     allocation->memory_kind = jg_known(allocation->memory_bytes) ? JG_LIMIT_REQUESTED : JG_UNKNOWN;
     /* A site may allow a little more than was asked for, and the kernel rounds to pages. */
@@ -85,6 +100,9 @@ static void settle_cpus(struct jg_setting *setting, pid_t pid)
 {
     struct jg_allocation *allocation = &setting->allocation;
     const struct jg_cgroup_limits *cgroups = &setting->cgroups;
+    /* Slurm sets this one anew for each step on each node. The others are inherited. */
+    bool may_be_stale = cgroups->is_scheduled && strcmp(allocation->scheduler, "slurm") == 0 &&
+                        strcmp(allocation->cpus_source, "SLURM_CPUS_ON_NODE") != 0;
     name_request(allocation->cpus_source, allocation);
     /* The mask of one rank is narrower than the job's, and ours says nothing of another root. */
     int count = parse_cpus(cgroups->cpuset, &setting->cpus);
@@ -93,7 +111,7 @@ static void settle_cpus(struct jg_setting *setting, pid_t pid)
         sched_getaffinity(pid, sizeof setting->cpus, setting->cpus.sets) == 0)
         count = CPU_COUNT_S(sizeof setting->cpus, setting->cpus.sets);
 
-    if (confined && is_tighter(100 * count, allocation->centicores)) {
+    if (confined && (may_be_stale || is_tighter(100 * count, allocation->centicores))) {
         allocation->centicores = 100 * count;
         name_cgroup(allocation->cpus_source, allocation, "cpuset in ",
                     cgroups->places.of[JG_CPUSET_CONTROLLER].version);

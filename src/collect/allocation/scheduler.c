@@ -1,5 +1,7 @@
 #include "collect/allocation/scheduler.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -7,6 +9,10 @@
 
 /* In 2001. Anything before is a length, and no time of day. */
 #define EARLIEST_END 1000000000
+
+enum {
+    MOST_COMPONENTS = 128 /* of a heterogeneous job, in Slurm */
+};
 
 static void set_cpus(struct jg_allocation *allocation, struct jg_environment *environment,
                      const char *name)
@@ -44,12 +50,14 @@ static int64_t entry_of_node(struct jg_environment *environment, const char *nam
     return JG_UNKNOWN;
 }
 
-/* Slurm gives MiB, and 0 for the whole node. A person who sets it by hand adds a unit. */
+/* Slurm gives MiB, and 0 for the whole node. A person who sets it by hand adds a unit. If several
+ * are set, some are another job's or component's, and only the largest is sure to be no false
+ * alarm. */
 static void set_slurm_memory(struct jg_allocation *allocation, struct jg_environment *environment,
                              const char *name, int64_t times)
 {
     const char *text = jg_environment_text(environment, name);
-    if (!text || jg_known(allocation->memory_bytes))
+    if (!text || (times < 1 && jg_known(allocation->memory_bytes)))
         return;
     if (times < 1) {
         jg_buffer_add_string(&environment->complaints,
@@ -63,10 +71,24 @@ static void set_slurm_memory(struct jg_allocation *allocation, struct jg_environ
     if (!valid || times > INT32_MAX || bytes > INT64_MAX / 2 / factor ||
         (bytes > 0 && bytes * factor < JG_MIB)) {
         jg_environment_complain(environment, name);
-    } else if (bytes > 0) {
+    } else if (bytes > 0 && bytes * factor > jg_or(allocation->memory_bytes, 0)) {
         allocation->memory_bytes = bytes * factor;
         jg_text_copy(allocation->memory_source, sizeof allocation->memory_source, name);
     }
+}
+
+static void read_slurm_memory(struct jg_allocation *allocation, struct jg_environment *environment,
+                              const char *suffix)
+{
+    char name[48];
+    snprintf(name, sizeof name, "SLURM_MEM_PER_NODE%s", suffix);
+    set_slurm_memory(allocation, environment, name, 1);
+    snprintf(name, sizeof name, "SLURM_MEM_PER_CPU%s", suffix);
+    set_slurm_memory(allocation, environment, name, jg_or(allocation->centicores, 0) / 100);
+    snprintf(name, sizeof name, "SLURM_MEM_PER_GPU%s", suffix);
+    int64_t gpus = jg_environment_count(environment, "SLURM_GPUS_ON_NODE");
+    if (!*suffix || gpus > 0)
+        set_slurm_memory(allocation, environment, name, gpus);
 }
 
 static void read_slurm(struct jg_allocation *allocation, struct jg_environment *environment)
@@ -81,11 +103,17 @@ static void read_slurm(struct jg_allocation *allocation, struct jg_environment *
         strcpy(allocation->cpus_source, "SLURM_JOB_CPUS_PER_NODE");
     }
     set_cpus(allocation, environment, "SLURM_CPUS_PER_TASK");
-    set_slurm_memory(allocation, environment, "SLURM_MEM_PER_NODE", 1);
-    set_slurm_memory(allocation, environment, "SLURM_MEM_PER_CPU",
-                     jg_or(allocation->centicores, 0) / 100);
-    set_slurm_memory(allocation, environment, "SLURM_MEM_PER_GPU",
-                     jg_environment_count(environment, "SLURM_GPUS_ON_NODE"));
+    read_slurm_memory(allocation, environment, "");
+    /* The plain variables are the first component's, where the script runs. A step may be in any.
+     */
+    int64_t components = jg_environment_text(environment, "SLURM_STEP_ID")
+                             ? jg_environment_count(environment, "SLURM_HET_SIZE")
+                             : 0;
+    for (int i = 0; i < jg_min(components, MOST_COMPONENTS); i++) {
+        char suffix[24];
+        snprintf(suffix, sizeof suffix, "_HET_GROUP_%d", i);
+        read_slurm_memory(allocation, environment, suffix);
+    }
     allocation->local_ranks = allocation->local_tasks =
         entry_of_node(environment, "SLURM_STEP_TASKS_PER_NODE", node);
 

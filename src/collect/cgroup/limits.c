@@ -187,6 +187,20 @@ static void choose_job_groups(struct jg_cgroup_limits *limits)
         limits->scheduler = "docker";
 }
 
+/* From the process's group up to the scheduler's, or to a container's if that is all we see. */
+static int64_t read_job_memory_limit(const struct jg_cgroup_limits *limits)
+{
+    const struct jg_cgroup *top = &limits->job[JG_MEMORY_CONTROLLER];
+    struct jg_cgroup group = limits->places.of[JG_MEMORY_CONTROLLER];
+    int64_t bytes = JG_UNKNOWN;
+    if (!limits->is_scheduled && strcmp(limits->places.path, "/") != 0)
+        return bytes;
+    do
+        bytes = tighter(bytes, jg_cgroup_memory_limit(&group));
+    while (strcmp(group.folder, top->folder) != 0 && jg_cgroup_up(&group));
+    return bytes;
+}
+
 void jg_cgroup_read_limits(struct jg_cgroup_limits *limits, const char *process,
                            int64_t machine_bytes)
 {
@@ -195,4 +209,5 @@ void jg_cgroup_read_limits(struct jg_cgroup_limits *limits, const char *process,
     read_memory_limits(limits, jg_or(machine_bytes, INT64_MAX / 2));
     read_cpu_limits(limits);
     choose_job_groups(limits);
+    limits->job_memory_bytes = read_job_memory_limit(limits);
 }

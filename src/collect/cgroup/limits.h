@@ -20,6 +20,9 @@ struct jg_cgroup_limits {
     /* The innermost first. Each has a higher limit than the one before, and more users. */
     struct jg_memory_level levels[JG_MOST_MEMORY_LEVELS];
     int level_count;
+    /* The tightest in the job's own groups, however high; unknown if we cannot tell which those
+     * are. */
+    int64_t job_memory_bytes;
     int64_t swap_bytes;
     bool kills_whole_group;
 
