@@ -39,12 +39,15 @@ static double highest(const struct jg_digest *digest, enum jg_metric metric, enu
     return jg_larger(jg_digest_track(digest, metric, scope)->high, 0);
 }
 
+/* A scheduler's group holds the job that the advice is for, and a rank's group the other ranks. Any
+ * other may hold neighbours. */
 static double group_bytes(const struct jg_digest *digest)
 {
     const struct jg_track *group = jg_digest_track(digest, JG_MEMORY, JG_CGROUP);
     if (digest->allocation.owns_cgroup == 1)
         return group->high + highest(digest, JG_SWAP, JG_CGROUP);
-    if (digest->allocation.memory_kind != JG_LIMIT_ENFORCED)
+    if (!jg_allocation_is_shared_by_ranks(&digest->allocation) ||
+        digest->allocation.memory_kind != JG_LIMIT_ENFORCED)
         return NAN;
     return group->high - (group->first > EMPTY_GROUP_BYTES ? group->first : 0);
 }
@@ -68,8 +71,10 @@ static double advise_memory(const struct jg_digest *digest, const struct jg_outc
     double mapped = highest(digest, JG_MEMORY_MAPPED_FILES, JG_TREE);
     double bytes = with_margin(needed + mapped, JG_MEMORY_MARGIN_PERCENT);
     double limit = jg_real(digest->allocation.memory_bytes);
+    /* A limit that others took most of says nothing of what the job needs. */
+    bool was_crowded = highest(digest, JG_MEMORY, JG_ALLOCATION) - needed > limit / 2;
     if (outcome->kind == JG_OUTCOME_OOM_KILL || jg_digest_has_alert(digest, "thrashing"))
-        bytes = jg_larger(bytes, with_margin(limit, JG_AFTER_LIMIT_PERCENT));
+        bytes = jg_larger(bytes, with_margin(was_crowded ? needed : limit, JG_AFTER_LIMIT_PERCENT));
     /* Mapped files fill whatever room there is, and the job did well enough with this much. */
     else if (bytes > limit && digest->allocation.memory_kind == JG_LIMIT_ENFORCED)
         bytes = jg_larger(
@@ -90,7 +95,9 @@ static double advise_cpus(const struct jg_digest *digest, double tasks)
     if (isnan(busy))
         return NAN;
     double cpus = round_up(jg_larger(busy - SPARE_CORE_SHARE, 1), 1) * tasks;
-    if (jg_digest_has_alert(digest, "cpu-throttled"))
+    double own_seconds = jg_digest_track(digest, JG_CPU_TIME, JG_TREE)->high * tasks;
+    bool was_crowded = 2 * own_seconds < jg_digest_track(digest, JG_CPU_TIME, JG_CGROUP)->high;
+    if (jg_digest_has_alert(digest, "cpu-throttled") && !was_crowded)
         cpus = jg_larger(cpus, round_up(jg_real(digest->allocation.centicores) / 100 + 0.01, 1));
     return cpus;
 }

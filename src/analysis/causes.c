@@ -77,7 +77,11 @@ void jg_judge_full_shm(struct jg_outcome *outcome, const struct jg_digest *diges
     bool could_have_filled = used->high + (peak - sampled) >= size * FULL_SHM_SHARE;
     double own = jg_digest_track(digest, JG_SHM_USED, JG_TREE)->high +
                  jg_digest_track(digest, JG_MEMORY_SHARED, JG_TREE)->high;
-    bool has_part = failed ? used->high > used->first : own >= size / 4;
+    /* Its file may have come and gone unseen, if it wrote enough to fill the room. */
+    double room = size - used->first;
+    bool wrote_enough =
+        room > 0 && jg_digest_track(digest, JG_IO_WRITTEN, JG_TREE)->high >= room * FULL_SHM_SHARE;
+    bool has_part = failed ? own > 0 || wrote_enough : own >= size / 4;
     outcome->filled_shm = bus_error ? could_have_filled || was_full : was_full && has_part;
     if (!outcome->filled_shm)
         return;

@@ -39,6 +39,11 @@ static enum blame blame_of(const struct jg_kill *kill, const struct jg_digest *d
     if (strcmp(kill->counted_by, "job") == 0 ||
         (kib(kill->others_freed_kib) > jg_larger(size, limit / 16) && !takes_many))
         return NEIGHBOUR;
+    /* The machine's count rises for anybody's kill, so a process of the job must be known to have
+     * been killed, or be so large that the kernel would have picked it. */
+    if (strcmp(kill->counted_by, "machine") == 0 && kill->had_sigkill != 1 &&
+        size < jg_digest_track(digest, JG_MEMORY_TOTAL, JG_HOST)->high / 4)
+        return NEIGHBOUR;
     /* A process that fills /dev/shm is small, but nobody is larger. */
     bool large_enough = size >= limit / 64 || held >= limit / 4 || takes_many;
     /* Between two samples someone else may have grown larger. Or the whole machine ran out. */
@@ -155,6 +160,11 @@ static bool was_at_the_limit(const struct jg_digest *digest, double *used, doubl
     double rate = jg_larger(approach->bytes_per_second, 0);
     double reach = *used + rate * jg_larger(3 * jg_seconds(digest->last_gap_us), 0.3) - swap_left;
     bool rising = rate * 600 > *limit - *used;
+    /* Where others fill the limit the kernel picks one of them, unless it takes the whole group. */
+    double own =
+        digest->most_with_stored_bytes * jg_larger(jg_real(digest->allocation.local_ranks), 1);
+    if (own < *used / 4 && digest->allocation.kills_whole_group != 1)
+        return false;
     return *used >= *limit / 4 && reach >= *limit * (rising ? NEAR_SHARE : FULL_SHARE);
 }
 

@@ -26,12 +26,24 @@ static const char *shared_name(const struct jg_plan *plan, enum jg_rule rule, co
     return is_shared ? allocation->cgroup : NULL;
 }
 
+/* Whether a GPU is the job's only by a guess: no process of the job was seen on it, and nothing
+ * gave it to the job beyond doubt. */
+static bool is_doubtful_gpu(const struct jg_plan *plan, const char *device)
+{
+    JG_EACH_ITEM (gpu, &plan->gpus, const struct jg_gpu_record) {
+        if (strcmp(gpu->device, device) == 0)
+            return gpu->is_used != 1 && (gpu->is_allocated != 1 || gpu->is_guessed == 1);
+    }
+    return false;
+}
+
 static void raise_alert(void *context, enum jg_rule rule, const struct jg_alert *raised)
 {
     struct jg_guard *guard = context;
 
     struct jg_alert alert = *raised;
     alert.signal = JG_UNKNOWN;
+    alert.spares_job |= rule == JG_GPU_IDLE && is_doubtful_gpu(guard->plan, alert.device);
     jg_actions_take(&guard->actions, rule, &alert, guard->frame,
                     shared_name(guard->plan, rule, alert.device));
     jg_writer_add_fields(guard->writer, JG_RECORD_ALERT, jg_alert_fields, &alert);

@@ -183,6 +183,8 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
         if (!sampler->states[i])
             write_note(sampler, collectors[i]->name, error.text);
     }
+    if (sampler->states[TREE])
+        jg_tree_watch_shm(sampler->states[TREE]);
     sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
     sampler->peak_series = jg_frame_find(frame, JG_MEMORY_PEAK, JG_TREE);
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);

@@ -78,7 +78,7 @@ const struct jg_metric_info jg_metrics[] = {
     [JG_OOM_KILLS] = {"oom_kills", &count, JG_COUNTER,
                       .help = "Processes killed for lack of memory"},
     [JG_SHM_USED] = {"shm_used", &kibibytes, JG_GAUGE,
-                     .help = "Files in /dev/shm; for the tree, those it left unmapped"},
+                     .help = "Files in /dev/shm; for the tree, its own unmapped ones on any tmpfs"},
     [JG_SHM_SIZE] = {"shm_size", &kibibytes, JG_GAUGE, .help = "The size of /dev/shm"},
     [JG_CPU_PERIODS] = {"cpu_periods", &count, JG_COUNTER,
                         .help = "Periods of the CPU quota in which the job ran"},

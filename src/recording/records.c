@@ -140,6 +140,11 @@ bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation)
             strcmp(allocation->scheduler, "slurm") != 0);
 }
 
+bool jg_allocation_is_shared_by_ranks(const struct jg_allocation *allocation)
+{
+    return jg_allocation_has_other_ranks(allocation) && allocation->local_ranks != 1;
+}
+
 const char *jg_scheduler_title(const char *scheduler)
 {
     static const char *const titles[][2] = {

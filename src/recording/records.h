@@ -92,13 +92,16 @@ extern const struct jg_field jg_allocation_fields[];
 void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int64_t end,
                             const char *source);
 bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation);
+/* Whether some of those may be on this node. */
+bool jg_allocation_is_shared_by_ranks(const struct jg_allocation *allocation);
 /* "Slurm" for "slurm"; "" for a name that we do not know. */
 const char *jg_scheduler_title(const char *scheduler);
 
 struct jg_alert {
     int64_t time_us;
-    int64_t signal; /* that an action sent to the job */
-    int64_t rank;   /* not stored: a reader fills it in */
+    int64_t signal;  /* that an action sent to the job */
+    int64_t rank;    /* not stored: a reader fills it in */
+    bool spares_job; /* not stored: the job may not be the cause, so no action signals it */
     char name[32];
     char level[16]; /* info, warning or critical */
     char device[56];
@@ -126,7 +129,7 @@ extern const struct jg_field jg_kill_fields[];
  * numbers is 1 or unknown. */
 struct jg_gpu_record {
     int64_t is_allocated, is_used;
-    int64_t is_guessed;      /* allocated by a number that CUDA may mean otherwise */
+    int64_t is_guessed;      /* allocated by a number that CUDA or ROCm may mean otherwise */
     int64_t is_shared;       /* with processes that are not the job's */
     int64_t has_others_work; /* in its gpu_job_util, which the driver did not split */
     int64_t is_unified;      /* its memory is the machine's */

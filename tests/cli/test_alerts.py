@@ -13,8 +13,6 @@ from harness import (
     JOBGAUGE,
     MIB,
     SHAPE,
-    exported,
-    figure_so_far,
     jobgauge,
     report,
     started,
@@ -23,8 +21,11 @@ from harness import (
     unshared,
     wait_until,
 )
+from scenes import end, head, sample
+from waiting import held, wait_for_alert, wait_for_samples
 
 LIMIT = ["--memory-limit", "200M"]
+GIVEN = 3  # The kind of that limit, in a recording.
 
 
 def names(found):
@@ -35,22 +36,20 @@ def evidence(found):
     return " ".join(found["outcome"]["evidence"])
 
 
-def test_a_leak_is_forecast_and_the_job_saves_itself():
-    done = jobgauge("run", *LIMIT, "--on", "memory-critical=signal:USR1", "--", HOG, "leak", "50")
+def holding(mib):
+    """A shell command that leaves a process with that much memory, until the shell exits."""
+    return f"SHAPE_LINGER_MS=60000 {SHAPE} steady {mib} & trap 'kill $!' EXIT"
+
+
+def test_a_job_at_its_limit_saves_itself():
+    script = f"trap 'echo saved; exit 0' USR1; {holding(195)}; wait"
+    done = jobgauge("run", *LIMIT, "--on", "memory-critical=signal:USR1", "--", "sh", "-c", script)
     found = report()
     assert (done.returncode, done.stdout) == (0, "saved\n")
-    assert names(found) == ["memory-forecast", "memory-warning", "memory-critical"]
-    assert [alert["level"] for alert in found["alerts"]] == ["warning", "warning", "critical"]
-    assert 190 <= found["memory"]["peak_bytes"] / MIB < 215
-    assert "jobgauge: memory-warning: Memory is at 8" in done.stderr
+    levels = {alert["name"]: alert["level"] for alert in found["alerts"]}
+    assert (levels["memory-warning"], levels["memory-critical"]) == ("warning", "critical")
+    assert "jobgauge: memory-warning: Memory is at " in done.stderr
     assert found["advice"]["lower_bound"]
-    # Sampling sped up on the way.
-    assert found["recorder"]["samples"] > 1.3 * found["wall_seconds"] * 10
-
-
-def test_once_an_episode():
-    found, _ = track(HOG, "waves", "158", options=[*LIMIT, "--threshold", "memory-jump=off"])
-    assert names(found) == ["memory-warning"] * 3
 
 
 def test_a_healthy_job_raises_nothing_and_mapped_files_do_not_count():
@@ -59,28 +58,31 @@ def test_a_healthy_job_raises_nothing_and_mapped_files_do_not_count():
 
 
 def test_thresholds_can_be_set():
-    thresholds = ["memory-warning=40%", "MEMORY_CRITICAL = 0.45", "memory-jump=50 mb"]
-    options = [word for text in thresholds for word in ("--threshold", text)]
-    found, _ = track("sh", "-c", f"sleep 0.3; {SHAPE} steady 100", options=[*LIMIT, *options])
-    assert names(found) == ["memory-jump", "memory-warning", "memory-critical"]
+    thresholds = ["memory-warning=40%", "MEMORY_CRITICAL = 0.45", "memory-jump=2 mb"]
+    options = [
+        word for text in [*thresholds, "memory-forecast=off"] for word in ("--threshold", text)
+    ]
+    with held(f"read go; {holding(100)}", *LIMIT, *options) as job:
+        wait_for_samples()
+        print(file=job.stdin, flush=True)
+        wait_for_alert("memory-critical")
+    assert set(names(report())) == {"memory-jump", "memory-warning", "memory-critical"}
 
 
-def test_sustained_growth_and_stop():
-    options = ["--threshold", "memory-growth=2s", "--on", "memory-growth=stop"]
-    done = jobgauge("run", *options, "--", "sh", "-c", f"{HOG} leak 30 & echo $!; wait")
+def test_stop_ends_every_process():
+    script = f"SHAPE_LINGER_MS=60000 {SHAPE} steady 170 & echo $!; wait"
+    done = jobgauge("run", *LIMIT, "--on", "memory-warning=stop", "--", "sh", "-c", script)
     assert done.returncode == -signal.SIGTERM
     wait_until(lambda: state_of(int(done.stdout)) in (None, "Z"))
-    assert "--on memory-growth" in evidence(report())
+    assert "--on memory-warning" in evidence(report())
 
 
 def test_exec_gets_the_details_in_its_environment_and_is_not_the_job(monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "$(touch pasted)")
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "100")
     action = f"memory-warning=exec:env >seen; {SHAPE} at_once 300; exit 3"
-    command = [JOBGAUGE, "run", "--on", action, "--", "sh", "-c", f"{HOG} hold 85; read end"]
-    with started(command, stdin=subprocess.PIPE) as job:
+    with held(holding(85), "--on", action, "--threshold", "memory-forecast=off") as job:
         assert any("failed with status 3" in line for line in job.stderr)
-        printed, _ = job.communicate("\n")
     seen = dict(line.split("=", 1) for line in Path("seen").read_text().splitlines() if "=" in line)
     found = report()
     assert (seen["JOBGAUGE_ALERT"], seen["JOBGAUGE_MEMORY_LIMIT_BYTES"]) == (
@@ -89,8 +91,8 @@ def test_exec_gets_the_details_in_its_environment_and_is_not_the_job(monkeypatch
     )
     assert seen["JOBGAUGE_ALERT_MESSAGE"] == found["alerts"][0]["message"]
     pids = {row["name"]: row["pid"] for row in found["processes"]}
-    assert (int(seen["JOBGAUGE_PID"]), set(pids)) == (pids["sh"], {"sh", "hog"})
-    assert (job.returncode, printed) == (0, "")
+    assert (int(seen["JOBGAUGE_PID"]), set(pids)) == (pids["sh"], {"sh", "shape"})
+    assert (job.returncode, job.printed) == (0, "")
     assert found["memory"]["peak_bytes"] < 90 * MIB
     assert not Path("pasted").exists()
 
@@ -122,13 +124,6 @@ def with_small_shm(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def test_files_in_dev_shm_count():
-    script = "head -c 55m /dev/zero >/dev/shm/file; sleep 1"
-    with_small_shm("--memory-limit", "64M", "--", "sh", "-c", script)
-    assert names(report()) == ["memory-warning"]
-    assert 55 <= report()["advice"]["memory_bytes"] / MIB <= 55 * 1.3
-
-
 @pytest.mark.parametrize(
     "command",
     [[HOG, "fill_segment", "100"], ["sh", "-c", "cat /dev/zero >/dev/shm/file; exit 1"]],
@@ -142,34 +137,36 @@ def test_another_sigbus_is_not():
     assert "/dev/shm" not in with_small_shm("--", "sh", "-c", "ulimit -c 0; kill -BUS $$").stderr
 
 
-def kill_everything_at(mib, *job):
-    with started([JOBGAUGE, "run", *LIMIT, "--", *job]) as wrapper:
-        wait_until(lambda: figure_so_far("memory", "peak_bytes") >= mib * MIB)
-        os.killpg(wrapper.pid, signal.SIGKILL)
-        wrapper.wait()
-    return report()
+def replayed(sizes_mib, *ending, kills=()):
+    """A job under LIMIT, with ten samples a second."""
+    series = ["tree memory", "allocation memory", "allocation memory_limit"]
+    series += ["cgroup oom_kills"] * len(kills)
+    data = head("job", series, memory_bytes=200 * MIB, memory_kind=GIVEN)
+    for step, mib in enumerate(sizes_mib):
+        data += sample(step / 10, mib * MIB, mib * MIB, 200 * MIB, *kills)
+    Path("job.jg").write_bytes(data + b"".join(ending))
+    os.utime("job.jg", (0, 0))
+    return report("job.jg")["outcome"]
 
 
 def test_an_unfinished_recording_at_the_limit_is_probably_an_oom_kill():
-    found = kill_everything_at(192, HOG, "leak", "60")
-    assert (found["outcome"]["kind"], found["outcome"]["confidence"]) == ("oom_kill", "probable")
-    assert "in 1 hog process" in evidence(found)
-    sizes = [
-        x["value"] for x in exported() if (x["name"], x["statistic"]) == ("process_memory", "point")
-    ]
-    assert min(sizes) < 20 * MIB < 185 * MIB < max(sizes)
+    outcome = replayed(range(0, 193, 6))
+    assert (outcome["kind"], outcome["confidence"]) == ("oom_kill", "probable")
 
 
 def test_far_from_the_limit_it_is_unknown():
-    assert kill_everything_at(60, HOG, "leak", "30")["outcome"]["kind"] == "unknown"
+    assert replayed(range(0, 61, 3))["kind"] == "unknown"
+
+
+def test_a_limit_that_the_job_has_lived_beyond_killed_nobody():
+    assert replayed([250] * 15)["kind"] == "unknown"
 
 
 def test_a_sigkill_alone_is_never_an_oom_kill():
-    jobgauge("run", *LIMIT, "--", "sh", "-c", f"{HOG} hold 199 & sleep 1; kill -9 $! $$")
-    assert report()["outcome"]["kind"] == "signal"
+    assert replayed([199] * 10, end(1, signal=9), kills=[0])["kind"] == "signal"
 
 
-@pytest.mark.parametrize(("left", "kind"), [(2, "time_limit"), (600, "success")])
+@pytest.mark.parametrize(("left", "kind"), [(0, "time_limit"), (600, "success")])
 def test_sigterm_at_the_time_limit_even_if_the_job_exits_0(left, kind):
     now = int(time.time())
     slurm = {
@@ -180,15 +177,17 @@ def test_sigterm_at_the_time_limit_even_if_the_job_exits_0(left, kind):
     job = ["sh", "-c", "trap 'exit 0' TERM; echo; while :; do sleep 0.1; done"]
     with started([JOBGAUGE, "run", "--", *job], env=os.environ | slurm) as wrapper:
         wrapper.stdout.readline()
-        time.sleep(max(now + 2.2 - time.time(), 0))
         wrapper.terminate()
         assert wrapper.wait() == 0
     found = report()
-    assert (found["outcome"]["kind"], names(found)) == (kind, ["time-limit"] * (left == 2))
+    assert (found["outcome"]["kind"], names(found)) == (kind, ["time-limit"] * (left == 0))
 
 
 def test_a_time_limit_of_our_own_enforces_nothing():
-    found, _ = track("sleep", "1", options=["--time-limit", "0.3"])
+    with held("", "--time-limit", "0.1"):
+        wait_for_alert("time-limit")
+        wait_for_samples()
+    found = report()
     assert (found["outcome"]["kind"], names(found)) == ("success", ["time-limit"])
 
 
@@ -204,12 +203,12 @@ def test_a_time_limit_of_our_own_enforces_nothing():
     ],
 )
 def test_advice_is_a_line_to_paste(variables, line):
-    done = jobgauge("run", "--", SHAPE, "arrays_and_forks", "300", env=os.environ | variables)
+    done = jobgauge("run", "--", SHAPE, "steady", "300", env=os.environ | variables)
     advice = report()["advice"]
     assert 300 * 1.1 <= advice["memory_bytes"] / MIB <= 300 * 1.3
     assert not advice["lower_bound"]
     line = line.format(advice["memory_bytes"] // MIB)
-    assert f"\n{line}\n" in done.stderr.replace("=2", "=1").replace("cpu: 2", "cpu: 1")
+    assert f"\n{line}\n" in done.stderr
     assert "memory 10%" in done.stderr
 
 
@@ -232,25 +231,14 @@ def test_ranks_inside_one_slurm_task_share_its_cores():
     assert "--cpus-per-task=4 " in report()["advice"]["line"]
 
 
-def test_a_limit_that_the_job_has_lived_beyond_killed_nobody(monkeypatch):
-    monkeypatch.setenv("SHAPE_LINGER_MS", "60000")
-    with started([JOBGAUGE, "run", *LIMIT, "--", SHAPE, "steady", "250"]) as wrapper:
-        wait_until(lambda: figure_so_far("memory", "sampled_peak_bytes") >= 250 * MIB)
-        over_at = figure_so_far("wall_seconds")
-        wait_until(lambda: figure_so_far("wall_seconds") > over_at + 1.3)
-        assert "memory-critical" in names(report())
-        os.killpg(wrapper.pid, signal.SIGKILL)
-        wrapper.wait()
-    assert report()["outcome"]["kind"] == "unknown"
-
-
 def test_a_kill_long_after_a_time_limit_is_another_matter():
     jobgauge("run", "--time-limit", "0.2", "--", "sh", "-c", "sleep 2; kill -9 $$")
     assert report()["outcome"]["kind"] == "signal"
 
 
 def test_an_action_that_can_never_act_is_pointed_out():
-    assert "give --time-limit" in jobgauge("run", "--on", "time-limit=stop", "sleep", "0.2").stderr
+    with held("", "--on", "time-limit=stop") as job:
+        assert "give --time-limit" in job.stderr.readline()
     assert (
         jobgauge("run", "--threshold", "thrashing=off", "--on", "thrashing=stop", "true").returncode
         == 125

@@ -14,11 +14,9 @@ struct headroom {
     const struct jg_allocation *allocation;
     bool has_cgroup_limit;
     int shm_fd;
-    int64_t first_shm_kib;
-    int64_t most_shared_kib;
     int64_t host_kib, others_kib;
-    int used, limit, shm_used, shm_size, stored;
-    int tree_used, tree_shared, tree_written, group_used, host_used;
+    int used, limit, shm_used, shm_size;
+    int tree_used, stored, group_used, host_used;
 };
 
 static void close_headroom(void *state)
@@ -46,50 +44,40 @@ static void *open_headroom(const struct jg_target *target, struct jg_frame *fram
         .allocation = &target->setting->allocation,
         .has_cgroup_limit = target->setting->cgroups.level_count > 0,
         .shm_fd = open("/dev/shm", O_PATH | O_CLOEXEC),
-        .first_shm_kib = JG_UNKNOWN,
         .used = find_or_add(frame, JG_MEMORY),
         .limit = find_or_add(frame, JG_MEMORY_LIMIT),
         .shm_used = jg_frame_add(frame, JG_SHM_USED, JG_HOST),
         .shm_size = jg_frame_add(frame, JG_SHM_SIZE, JG_HOST),
-        .stored = jg_frame_add(frame, JG_SHM_USED, JG_TREE),
+        .stored = jg_frame_find(frame, JG_SHM_USED, JG_TREE),
         .tree_used = jg_frame_find(frame, JG_MEMORY, JG_TREE),
-        .tree_shared = jg_frame_find(frame, JG_MEMORY_SHARED, JG_TREE),
-        .tree_written = jg_frame_find(frame, JG_IO_WRITTEN, JG_TREE),
         .group_used = -1,
         .host_used = jg_frame_find(frame, JG_MEMORY, JG_HOST),
     };
     return headroom;
 }
 
-/* Returns the KiB that the job has left in /dev/shm besides what it maps. Others use that folder
- * too, so no more is laid at its door than it has written or mapped. */
-static int64_t read_shm(struct headroom *headroom, struct jg_frame *frame)
+/* The room in /dev/shm is a fact about that mount, which others fill too. */
+static void read_shm(const struct headroom *headroom, struct jg_frame *frame)
 {
     struct statfs shm;
     if (fstatfs(headroom->shm_fd, &shm) < 0 || shm.f_blocks == 0)
-        return 0;
-    int64_t used_kib = (int64_t)(shm.f_blocks - shm.f_bavail) * shm.f_bsize / JG_KIB;
-    jg_frame_set(frame, headroom->shm_used, used_kib);
+        return;
+    jg_frame_set(frame, headroom->shm_used,
+                 (int64_t)(shm.f_blocks - shm.f_bavail) * shm.f_bsize / JG_KIB);
     jg_frame_set(frame, headroom->shm_size, (int64_t)shm.f_blocks * shm.f_bsize / JG_KIB);
-    headroom->first_shm_kib = jg_min(jg_or(headroom->first_shm_kib, used_kib), used_kib);
-
-    int64_t mapped_kib = jg_or(jg_frame_get(frame, headroom->tree_shared), 0);
-    headroom->most_shared_kib = jg_max(headroom->most_shared_kib, mapped_kib);
-    int64_t reach_kib =
-        headroom->most_shared_kib + jg_or(jg_frame_get(frame, headroom->tree_written), 0) / JG_KIB;
-    int64_t stored_kib =
-        jg_max(jg_min(used_kib - headroom->first_shm_kib, reach_kib) - mapped_kib, 0);
-    jg_frame_set(frame, headroom->stored, stored_kib);
-    return stored_kib;
 }
 
-static int64_t used_kib(struct headroom *headroom, const struct jg_frame *frame, int64_t stored_kib)
+static int64_t used_kib(struct headroom *headroom, const struct jg_frame *frame)
 {
-    int64_t tree_kib = jg_frame_get(frame, headroom->tree_used);
+    int64_t job_kib = jg_frame_get(frame, headroom->tree_used);
+    if (jg_known(job_kib))
+        job_kib += jg_or(jg_frame_get(frame, headroom->stored), 0);
+    /* A request is for all of a scheduler's job, but the user's word for this command alone. */
+    if (jg_known(job_kib) && headroom->allocation->memory_kind == JG_LIMIT_GIVEN)
+        return job_kib;
     if (headroom->allocation->owns_cgroup == 1 && headroom->group_used < 0)
         headroom->group_used = jg_frame_find(frame, JG_MEMORY, JG_CGROUP);
-    int64_t job_kib = jg_max(jg_frame_get(frame, headroom->group_used),
-                             jg_known(tree_kib) ? tree_kib + stored_kib : JG_UNKNOWN);
+    job_kib = jg_max(jg_frame_get(frame, headroom->group_used), job_kib);
     int64_t host_kib = jg_frame_get(frame, headroom->host_used);
     if (headroom->allocation->memory_kind != JG_LIMIT_MACHINE || !jg_known(job_kib) ||
         !jg_known(host_kib))
@@ -106,11 +94,11 @@ static void sample_headroom(void *state, struct jg_frame *frame, bool thorough)
     (void)thorough;
     struct headroom *headroom = state;
     const struct jg_allocation *allocation = headroom->allocation;
-    int64_t stored_kib = read_shm(headroom, frame);
+    read_shm(headroom, frame);
     if (!jg_known(allocation->memory_bytes) || allocation->memory_kind == JG_LIMIT_ENFORCED)
         return;
     int64_t limit = allocation->memory_bytes / JG_KIB;
-    int64_t used = used_kib(headroom, frame, stored_kib);
+    int64_t used = used_kib(headroom, frame);
     int64_t other_limit = jg_frame_get(frame, headroom->limit);
     int64_t other_used = jg_frame_get(frame, headroom->used);
     /* The kernel's limit is higher then, but others may have filled it. */

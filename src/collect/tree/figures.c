@@ -35,6 +35,7 @@ void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame)
     tree->shared_series = jg_frame_add(frame, JG_MEMORY_SHARED, JG_TREE);
     tree->main_shared = jg_frame_add(frame, JG_MEMORY_SHARED, JG_MAIN);
     tree->files_series = jg_frame_add(frame, JG_MEMORY_MAPPED_FILES, JG_TREE);
+    tree->stored = jg_frame_add(frame, JG_SHM_USED, JG_TREE);
     tree->copied = jg_frame_add(frame, JG_MEMORY_COPIED, JG_TREE);
     tree->runnable = jg_frame_add(frame, JG_THREADS_RUNNABLE, JG_TREE);
     tree->blocked = jg_frame_add(frame, JG_THREADS_BLOCKED, JG_TREE);
@@ -100,6 +101,7 @@ static void publish(struct jg_tree *tree, struct jg_frame *frame)
     jg_frame_set(frame, tree->shared_series, tree->shared_kib);
     jg_frame_set(frame, tree->main_shared, first->memory.shared);
     jg_frame_set(frame, tree->files_series, tree->files.total_kib);
+    jg_frame_set(frame, tree->stored, tree->segments.unmapped);
     jg_frame_set(frame, tree->copied, tree->forks.copied_kib);
 }
 

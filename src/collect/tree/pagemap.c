@@ -149,13 +149,18 @@ struct jg_tally jg_pagemap_tally(struct jg_members *members, const struct jg_mem
     return read_entries(fd, 0, &entry, 1) == 0 ? (struct jg_tally){0} : tally;
 }
 
+static bool is_anonymous_segment(const struct maps_line *line)
+{
+    return jg_text_starts(line->path, "/SYSV") || jg_text_starts(line->path, "/dev/zero") ||
+           jg_text_starts(line->path, "[anon_shmem:");
+}
+
 static bool is_shared_memory(const struct maps_line *line, const char *mounts)
 {
     if (major(line->device) != 0)
         return false;
     if (jg_text_starts(line->path, "/dev/shm/") || jg_text_starts(line->path, "/memfd:") ||
-        jg_text_starts(line->path, "/SYSV") || jg_text_starts(line->path, "/dev/zero") ||
-        jg_text_starts(line->path, "[anon_shmem:"))
+        is_anonymous_segment(line))
         return true;
     char device[32];
     snprintf(device, sizeof device, " 0:%u /", minor(line->device));
@@ -265,38 +270,32 @@ double jg_pagemap_distinct_kib(struct jg_members *members, struct jg_member *con
     return pages > 0 ? (double)pages * (double)cell_runs * (double)jg_page_kib() : NAN;
 }
 
-static int by_place(const void *a, const void *b)
-{
-    const struct mapping *left = a;
-    const struct mapping *right = b;
-    if (left->object != right->object)
-        return left->object < right->object ? -1 : 1;
-    return (left->offset_pages > right->offset_pages) - (left->offset_pages < right->offset_pages);
-}
-
-int64_t jg_pagemap_shared_span_kib(struct jg_members *members)
+void jg_pagemap_each_shared_mapping(struct jg_members *members,
+                                    void (*take)(void *context, const struct jg_shared_mapping *),
+                                    void *context)
 {
     JG_AUTO_BUFFER mounts = {0};
-    JG_AUTO_BUFFER list = {0};
     jg_read_path(&mounts, "%s/proc/self/mountinfo", jg_process_root());
-    int64_t kib = 0;
+    uint64_t page_bytes = (uint64_t)getpagesize();
     JG_EACH_MEMBER (member, members) {
-        /* One that hides its mappings still shows how much of them it has touched. */
-        if (!member->gone && list_mappings(members, member->pid, 0, JG_SHARED_MEMORY,
-                                           jg_buffer_text(&mounts), &list) == 0)
-            kib += member->memory.shared;
+        if (member->gone || member->is_ours ||
+            jg_read_path(&members->text, "%s/proc/%d/maps", jg_process_root(), member->pid) < 0)
+            continue;
+        struct maps_line line;
+        for (char *cursor = members->text.data; next_maps_line(&cursor, &line);) {
+            if (!line.accessible || line.device == 0 ||
+                !is_shared_memory(&line, jg_buffer_text(&mounts)))
+                continue;
+            struct jg_shared_mapping mapping = {
+                .pid = member->pid,
+                .start = line.mapping.first_page * page_bytes,
+                .end = (line.mapping.first_page + line.mapping.pages) * page_bytes,
+                .device = line.device,
+                .inode = line.inode,
+                .path = line.path,
+                .writes_through = line.shared && line.writable,
+                .is_anonymous = is_anonymous_segment(&line)};
+            take(context, &mapping);
+        }
     }
-    if (list.size > 0)
-        qsort(list.data, JG_ITEM_COUNT(&list, struct mapping), sizeof(struct mapping), by_place);
-    uint64_t object = 0;
-    uint64_t covered = 0;
-    JG_EACH_ITEM (mapping, &list, const struct mapping) {
-        if (mapping->object != object || mapping->offset_pages > covered)
-            covered = mapping->offset_pages;
-        object = mapping->object;
-        uint64_t end = mapping->offset_pages + mapping->pages;
-        kib += (int64_t)(end - smaller(covered, end)) * jg_page_kib();
-        covered = end > covered ? end : covered;
-    }
-    return kib;
 }

@@ -25,7 +25,20 @@ enum jg_backing {
 /* What `count` processes have resident of this kind, each page once. NAN if it cannot be told. */
 double jg_pagemap_distinct_kib(struct jg_members *members, struct jg_member *const *mappers,
                                size_t count, enum jg_backing backing);
-/* The size of the shared memory that the job maps, resident or not, each page once. */
-int64_t jg_pagemap_shared_span_kib(struct jg_members *members);
+
+struct jg_shared_mapping {
+    pid_t pid;
+    uint64_t start, end;
+    dev_t device;
+    uint64_t inode;
+    const char *path; /* valid during the call */
+    bool writes_through;
+    bool is_anonymous; /* it never was a file */
+};
+
+/* Calls `take` for each mapping of shared memory in the job. */
+void jg_pagemap_each_shared_mapping(struct jg_members *members,
+                                    void (*take)(void *context, const struct jg_shared_mapping *),
+                                    void *context);
 
 #endif

@@ -50,11 +50,12 @@ struct jg_tree {
     int64_t growth_kib;  /* since the previous tick */
     int64_t rate_from_us;
     int64_t rate_from_cpu_us;
+    int64_t cpu_before_us;
     int64_t host_cpus;
 
     int split[JG_SPLIT_FIGURES][JG_TREE_PARTS];
     int cores, peak, main_peak, possible_peak, largest_process, shared_series, main_shared,
-        files_series, processes, copied, runnable, blocked, allowed_cpus;
+        files_series, stored, processes, copied, runnable, blocked, allowed_cpus;
 };
 
 void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "collect/tree/largest.h"
 #include "collect/tree/state.h"
@@ -17,6 +18,15 @@ static void close_tree(void *state)
     jg_segments_close(&tree->segments);
     jg_members_free(&tree->members);
     free(tree);
+}
+
+/* By the clock that stamps files. */
+static int64_t find_beginning(const struct jg_tree *tree)
+{
+    int64_t now_us = jg_clock_us(CLOCK_REALTIME_COARSE);
+    if (!tree->members.target->attached)
+        return now_us;
+    return now_us - tree->boot_to_start_us + jg_ticks_to_us(tree->discovery.main_start_ticks);
 }
 
 static void *open_tree(const struct jg_target *target, struct jg_frame *frame,
@@ -33,17 +43,27 @@ static void *open_tree(const struct jg_target *target, struct jg_frame *frame,
     tree->boot_to_start_us = jg_clock_us(CLOCK_BOOTTIME);
     tree->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     jg_members_init(&tree->members, target);
-    jg_segments_open(&tree->segments, &tree->members);
     if (jg_discovery_open(&tree->discovery, &tree->members, error) < 0) {
         close_tree(tree);
         return NULL;
     }
+    jg_segments_open(&tree->segments, find_beginning(tree));
     if (!tree->members.has_io)
         target->note(target->context, "io", "This kernel does not count the I/O of processes.");
     JG_EACH_MEMBER (member, &tree->members)
         member->cpu_at_attach_us = target->attached ? member->stat.own.of[JG_COUNT_CPU_US] : 0;
     jg_tree_add_series(tree, frame);
     return tree;
+}
+
+void jg_tree_watch_shm(struct jg_tree *tree)
+{
+    const struct jg_target *target = tree->members.target;
+    if (*jg_process_root())
+        return; /* those processes are not this machine's */
+    tree->segments.watch =
+        jg_shm_watch_start(target->attached ? target->main_pid : target->watcher_pid,
+                           tree->segments.stored.began_unix_us);
 }
 
 static struct jg_process_row row_of(const struct jg_tree *tree, const struct jg_member *member,
@@ -106,7 +126,7 @@ static void take_all_reaped(struct jg_tree *tree)
         jg_tree_take_reaped(tree, &reaped);
 }
 
-static void update_memory(struct jg_tree *tree)
+static void update_memory(struct jg_tree *tree, bool thorough)
 {
     struct jg_members *members = &tree->members;
     struct jg_peak_inputs inputs = {.hidden_faults = tree->ledger.hidden_faults,
@@ -121,14 +141,19 @@ static void update_memory(struct jg_tree *tree)
     jg_mapped_update(&tree->files, members, &tree->look_budget, tree->now_us);
     const int64_t *used = tree->ledger.tree.of;
     struct jg_segment_clues clues = {.resident = tree->shared.total_kib,
-                                     .touched = used[JG_COUNT_MINOR_FAULTS] * jg_page_kib() +
-                                                used[JG_COUNT_IO_WRITTEN] / JG_KIB,
-                                     .hidden_faults = inputs.hidden_faults};
-    inputs.shared = tree->shared_kib =
-        jg_segments_update(&tree->segments, members, &clues, &tree->look_budget, tree->now_us);
+                                     .faulted = used[JG_COUNT_MINOR_FAULTS] * jg_page_kib(),
+                                     .written = used[JG_COUNT_IO_WRITTEN] / JG_KIB,
+                                     .hidden_faults = inputs.hidden_faults,
+                                     .has_run = used[JG_COUNT_CPU_US] > tree->cpu_before_us,
+                                     .thorough = thorough};
+    tree->cpu_before_us = used[JG_COUNT_CPU_US];
+    jg_segments_update(&tree->segments, members, &clues, tree->now_us);
+    tree->shared_kib = tree->segments.shared;
+    /* What is only likely enters the peak, but no sample, since alerts act on those. */
+    inputs.shared = tree->segments.likely_shared;
     inputs.total = tree->forks.anonymous_kib + inputs.shared;
     inputs.likely_copies = tree->forks.likely_copies_kib;
-    tree->growth_kib = inputs.total + inputs.likely_copies - before;
+    tree->growth_kib = tree->forks.anonymous_kib + tree->shared_kib + inputs.likely_copies - before;
     jg_peaks_update(&tree->peaks, members, &inputs);
 }
 
@@ -166,6 +191,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     changed |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);
+    changed |= jg_segments_have_news(&tree->segments, tree->now_us);
     changed |= tree->has_news || thorough || tree->forks.looks_pending ||
                tree->shared.look_pending || tree->files.look_pending;
     tree->has_news = tree->loses_children = tree->has_lost = false;
@@ -173,7 +199,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     if (changed) {
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members);
-        update_memory(tree);
+        update_memory(tree, thorough);
         retire_the_gone(tree);
     }
     jg_tree_publish(tree, frame, changed);

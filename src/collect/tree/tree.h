@@ -9,6 +9,8 @@
 
 struct jg_tree;
 
+/* Starts a thread that finds the files which the job writes to /dev/shm between samples. */
+void jg_tree_watch_shm(struct jg_tree *tree);
 /* Accounts for a process that the watcher has reaped. It shows in the next sample. */
 void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped);
 /* Whether waiting this long for the next sample risks missing a peak or CPU time. */

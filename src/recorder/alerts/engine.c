@@ -28,6 +28,7 @@ enum {
 
 struct pool_slot {
     int series[POOL_SERIES];
+    int stored;
     struct jg_pool pool;
     struct jg_idle_watch idle;
 };
@@ -55,10 +56,39 @@ static void find_pools(struct jg_alert_engine *engine, const struct jg_frame *fr
         struct pool_slot *slot = &JG_ITEMS(&engine->pools, struct pool_slot)[i];
         for (int figure = 0; figure < POOL_SERIES; figure++)
             slot->series[figure] = jg_frame_find_on(frame, metrics[figure], slot->pool.device);
-        /* Others' growth on the same machine is no leak of this job. */
-        if (slot->pool.is_host && engine->judge.allocation->memory_kind == JG_LIMIT_MACHINE)
+        if (slot->pool.is_host)
             slot->series[OWN] = jg_frame_find(frame, JG_MEMORY, JG_TREE);
+        slot->stored = slot->pool.is_host ? jg_frame_find(frame, JG_SHM_USED, JG_TREE) : -1;
     }
+}
+
+/* Ranks that share their job's limit are not each other's neighbours: all must save together. */
+static bool is_limit_of_ranks(const struct jg_allocation *allocation, double limit)
+{
+    return jg_allocation_is_shared_by_ranks(allocation) &&
+           (allocation->memory_kind == JG_LIMIT_ENFORCED ||
+            allocation->memory_kind == JG_LIMIT_REQUESTED) &&
+           jg_real(allocation->memory_bytes) > limit - JG_MIB;
+}
+
+static struct jg_pool_reading read_pool(const struct jg_alert_engine *engine,
+                                        const struct pool_slot *slot, const struct jg_frame *frame)
+{
+    struct jg_pool_reading reading = {
+        .own = jg_frame_value(frame, slot->series[OWN]) +
+               jg_larger(jg_frame_value(frame, slot->stored), 0),
+        .used = jg_frame_value(frame, slot->series[USED]),
+        .limit = jg_frame_value(frame, slot->series[LIMIT]),
+        .allocated = jg_frame_value(frame, slot->series[ALLOCATED]),
+        .reserved = jg_frame_value(frame, slot->series[RESERVED]),
+        .split = jg_frame_value(frame, slot->series[SPLIT]),
+    };
+    /* Where a driver hides the job's part, its allocator may tell. */
+    if (isnan(reading.own) && !slot->pool.is_host)
+        reading.own = isnan(reading.reserved) ? reading.allocated : reading.reserved;
+    reading.is_of_ranks =
+        slot->pool.is_host && is_limit_of_ranks(engine->judge.allocation, reading.limit);
+    return reading;
 }
 
 static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *frame)
@@ -67,15 +97,7 @@ static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *f
         find_pools(engine, frame);
     for (size_t i = 0; i < JG_ITEM_COUNT(&engine->pools, struct pool_slot); i++) {
         struct pool_slot *slot = &JG_ITEMS(&engine->pools, struct pool_slot)[i];
-        double own = jg_frame_value(frame, slot->series[OWN]);
-        struct jg_pool_reading reading = {
-            isnan(own) ? jg_frame_value(frame, slot->series[USED]) : own,
-            jg_frame_value(frame, slot->series[USED]),
-            jg_frame_value(frame, slot->series[LIMIT]),
-            jg_frame_value(frame, slot->series[ALLOCATED]),
-            jg_frame_value(frame, slot->series[RESERVED]),
-            jg_frame_value(frame, slot->series[SPLIT]),
-        };
+        struct jg_pool_reading reading = read_pool(engine, slot, frame);
         jg_pool_judge(&slot->pool, &engine->judge, &reading);
         if (slot->series[BUSY] >= 0)
             jg_idle_judge(&slot->idle, &engine->judge, slot->pool.device,
@@ -84,11 +106,11 @@ static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *f
 }
 
 static bool begins(struct jg_alert_engine *engine, enum jg_rule rule, bool has_begun,
-                   bool has_ended)
+                   bool has_ended, bool is_others)
 {
     return jg_episode_begins(
         &engine->episodes[rule], &engine->judge,
-        (struct jg_evidence){rule, jg_scope_names[JG_ALLOCATION], has_begun, has_ended});
+        (struct jg_evidence){rule, jg_scope_names[JG_ALLOCATION], has_begun, has_ended, is_others});
 }
 
 static double gain(int64_t now, int64_t before)
@@ -109,8 +131,9 @@ static void judge_thrashing(struct jg_alert_engine *engine, const struct jg_rate
                      : faults / seconds >= threshold && refaults_kib >= 2 * faults && now->is_full;
     engine->thrashing_windows = waits ? engine->thrashing_windows + 1 : 0;
     if (begins(engine, JG_THRASHING, engine->thrashing_windows >= THRASHING_WINDOWS,
-               !(faults / seconds >= threshold / 2)))
-        jg_episode_raise(&engine->judge, JG_THRASHING, jg_scope_names[JG_ALLOCATION],
+               !(faults / seconds >= threshold / 2), now->others_fill_memory))
+        jg_episode_raise(&engine->episodes[JG_THRASHING], &engine->judge, JG_THRASHING,
+                         jg_scope_names[JG_ALLOCATION],
                          "The job is short of memory for the pages that it keeps using: it waits "
                          "for the disk %.0f times a second.",
                          faults / seconds);
@@ -122,10 +145,17 @@ static void judge_throttling(struct jg_alert_engine *engine, const struct jg_rat
     double periods = gain(now->periods, engine->window.periods);
     double throttled = gain(now->throttled_periods, engine->window.throttled_periods);
     double percent = periods >= LEAST_PERIODS ? 100 * throttled / periods : 0;
-    if (begins(engine, JG_CPU_THROTTLED, percent >= threshold, percent < threshold / 2))
-        jg_episode_raise(&engine->judge, JG_CPU_THROTTLED, jg_scope_names[JG_ALLOCATION],
-                         "The job ran into its CPU quota of %g cores in %.0f%% of periods.",
-                         jg_real(engine->judge.allocation->centicores) / 100, percent);
+    const struct jg_allocation *allocation = engine->judge.allocation;
+    double own_us = gain(now->own_cpu_us, engine->window.own_cpu_us);
+    /* The group is read once a second, so its part of a window can be off by half. */
+    bool is_others = !jg_allocation_is_shared_by_ranks(allocation) &&
+                     3 * own_us < gain(now->group_cpu_us, engine->window.group_cpu_us);
+    if (begins(engine, JG_CPU_THROTTLED, percent >= threshold, percent < threshold / 2, is_others))
+        jg_episode_raise(
+            &engine->episodes[JG_CPU_THROTTLED], &engine->judge, JG_CPU_THROTTLED,
+            jg_scope_names[JG_ALLOCATION], "%s CPU quota of %g cores in %.0f%% of periods.",
+            is_others ? "Others in the job's cgroup used up its" : "The job ran into its",
+            jg_real(allocation->centicores) / 100, percent);
 }
 
 static int64_t latest(const struct jg_frame *frame, enum jg_metric metric, enum jg_scope scope)
@@ -144,6 +174,17 @@ static bool is_full(const struct jg_alert_engine *engine, const struct jg_frame 
     return used + cache >= 0.75 * limit;
 }
 
+static bool others_fill_memory(const struct jg_alert_engine *engine, const struct jg_frame *frame)
+{
+    JG_EACH_ITEM (slot, &engine->pools, const struct pool_slot) {
+        struct jg_pool_reading reading = read_pool(engine, slot, frame);
+        if (slot->pool.is_host)
+            return reading.used > reading.limit / 2 &&
+                   !jg_pool_is_filled_by_job(&slot->pool, &reading);
+    }
+    return false;
+}
+
 static void judge_rates(struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
     if (frame->time_us - engine->window.from_us < RATE_WINDOW_US)
@@ -154,7 +195,10 @@ static void judge_rates(struct jg_alert_engine *engine, const struct jg_frame *f
         .refaults_kib = latest(frame, JG_REFAULTS, JG_CGROUP),
         .periods = latest(frame, JG_CPU_PERIODS, JG_CGROUP),
         .throttled_periods = latest(frame, JG_CPU_THROTTLED_PERIODS, JG_CGROUP),
+        .own_cpu_us = latest(frame, JG_CPU_TIME, JG_TREE),
+        .group_cpu_us = latest(frame, JG_CPU_TIME, JG_CGROUP),
         .is_full = is_full(engine, frame),
+        .others_fill_memory = others_fill_memory(engine, frame),
     };
     judge_thrashing(engine, &now);
     judge_throttling(engine, &now);
@@ -171,9 +215,9 @@ static void judge_time(struct jg_alert_engine *engine)
         return;
     double left =
         jg_seconds(allocation->ends_unix_us - engine->started_unix_us - engine->judge.now_us);
-    if (begins(engine, JG_TIME_LIMIT, left <= threshold, false))
-        jg_episode_raise(&engine->judge, JG_TIME_LIMIT, jg_scope_names[JG_ALLOCATION],
-                         "The time limit comes in %s (%s).",
+    if (begins(engine, JG_TIME_LIMIT, left <= threshold, false, false))
+        jg_episode_raise(&engine->episodes[JG_TIME_LIMIT], &engine->judge, JG_TIME_LIMIT,
+                         jg_scope_names[JG_ALLOCATION], "The time limit comes in %s (%s).",
                          jg_format_duration(jg_larger(left, 0)).text, allocation->time_source);
 }
 

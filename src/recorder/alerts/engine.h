@@ -9,7 +9,8 @@
 struct jg_rate_window {
     int64_t from_us;
     int64_t major_faults, refaults_kib, periods, throttled_periods;
-    bool is_full;
+    int64_t own_cpu_us, group_cpu_us;
+    bool is_full, others_fill_memory;
 };
 
 /* Zero it, and set `judge` and `started_unix_us`. */

@@ -32,17 +32,19 @@ bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
         episode->active = false;
         judge->sink.clear(judge->sink.context, evidence.rule, evidence.device);
     }
-    if (episode->active || !evidence.begins)
+    bool turns_ours = episode->is_others && !evidence.is_others;
+    if ((episode->active && !turns_ours) || !evidence.begins)
         return false;
+    episode->count += !episode->active;
     episode->active = true;
-    episode->count++;
+    episode->is_others = evidence.is_others;
     return true;
 }
 
-void jg_episode_raise(const struct jg_judge *judge, enum jg_rule rule, const char *device,
-                      const char *format, ...)
+void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
+                      enum jg_rule rule, const char *device, const char *format, ...)
 {
-    struct jg_alert alert = {.time_us = judge->now_us};
+    struct jg_alert alert = {.time_us = judge->now_us, .spares_job = episode->is_others};
     jg_text_copy(alert.name, sizeof alert.name, jg_rules[rule].name);
     jg_text_copy(alert.level, sizeof alert.level, jg_rules[rule].level);
     jg_text_copy(alert.device, sizeof alert.device, device);

@@ -24,6 +24,7 @@ struct jg_judge {
 struct jg_episode {
     bool active;
     int count;
+    bool is_others;      /* it was raised for what others did, and no action has hit the job */
     int64_t troubled_us; /* when the condition last had not clearly ended */
 };
 
@@ -31,13 +32,15 @@ struct jg_evidence {
     enum jg_rule rule;
     const char *device;
     bool begins;
-    bool ends; /* between the two lies the hysteresis */
+    bool ends;      /* between the two lies the hysteresis */
+    bool is_others; /* the job is not shown to be the main cause */
 };
 
-/* Returns whether an episode begins; then the caller raises it. */
+/* Returns whether an episode begins, or turns from others' doing into the job's. Then the caller
+ * raises it. */
 bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
                        struct jg_evidence evidence);
-void jg_episode_raise(const struct jg_judge *judge, enum jg_rule rule, const char *device,
-                      const char *format, ...) JG_PRINTF(4);
+void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
+                      enum jg_rule rule, const char *device, const char *format, ...) JG_PRINTF(5);
 
 #endif

@@ -25,9 +25,22 @@ void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
     *pool = (struct jg_pool){
         .device = device, .is_host = is_host, .short_run = {.cell_us = SHORTEST_CELL_US}};
     for (int i = 0; i < JG_POOL_SCALES; i++)
-        pool->scales[i].cell_us = SHORTEST_CELL_US << i;
+        pool->scales[i].cell_us = pool->others_scales[i].cell_us = SHORTEST_CELL_US << i;
     pool->long_run.cell_us =
         (int64_t)(settings->thresholds[JG_MEMORY_GROWTH] * JG_SECOND / JG_TREND_CELLS);
+}
+
+static double others_of(const struct jg_pool_reading *reading)
+{
+    return jg_larger(reading->used - reading->own, 0);
+}
+
+/* A job that holds less than half may still be what has taken the last of the room. */
+bool jg_pool_is_filled_by_job(const struct jg_pool *pool, const struct jg_pool_reading *reading)
+{
+    return reading->is_of_ranks || reading->own >= reading->used / 2 ||
+           (reading->own >= reading->used / 4 &&
+            reading->own >= others_of(reading) - pool->first_others);
 }
 
 struct view {
@@ -35,12 +48,37 @@ struct view {
     const struct jg_judge *judge;
     const struct jg_pool_reading *reading;
     double percent;
+    double own; /* or all that is in use, where the job's part is hidden */
+    bool is_hidden, is_others;
 };
 
-static bool begins(const struct view *view, enum jg_rule rule, bool has_begun, bool has_ended)
+static bool begins(const struct view *view, enum jg_rule rule, bool has_begun, bool has_ended,
+                   bool is_others)
 {
-    return jg_episode_begins(&view->pool->episodes[rule], view->judge,
-                             (struct jg_evidence){rule, view->pool->device, has_begun, has_ended});
+    return jg_episode_begins(
+        &view->pool->episodes[rule], view->judge,
+        (struct jg_evidence){rule, view->pool->device, has_begun, has_ended, is_others});
+}
+
+#define RAISE(view, rule, ...)                                                                 \
+    jg_episode_raise(&(view)->pool->episodes[rule], (view)->judge, rule, (view)->pool->device, \
+                     __VA_ARGS__)
+
+struct sentence {
+    char text[96];
+};
+
+/* What is added to an alert about a limit that others share. */
+static struct sentence whose(const struct view *view, enum jg_rule rule)
+{
+    struct sentence sentence = {""};
+    if (view->is_hidden)
+        strcpy(sentence.text, " The job's part of that is unknown.");
+    else if (view->pool->episodes[rule].is_others)
+        snprintf(sentence.text, sizeof sentence.text,
+                 " Others share that limit: the job itself holds %.24s.",
+                 jg_format_size(view->own).text);
+    return sentence;
 }
 
 static struct jg_label subject(const struct view *view)
@@ -55,17 +93,16 @@ static void judge_level(const struct view *view, enum jg_rule rule)
 {
     double threshold = view->judge->settings->thresholds[rule];
     double clear = threshold - jg_smaller(HYSTERESIS_POINTS, threshold / 10);
-    if (!begins(view, rule, view->percent >= threshold, view->percent < clear))
+    if (!begins(view, rule, view->percent >= threshold, view->percent < clear, view->is_others))
         return;
     const struct jg_allocation *allocation = view->judge->allocation;
     bool is_allocation = jg_real(allocation->memory_bytes) > view->reading->limit - JG_MIB;
     const char *source = !view->pool->is_host ? "the whole device"
                          : is_allocation      ? allocation->memory_source
                                               : "the nearest cgroup limit";
-    jg_episode_raise(view->judge, rule, view->pool->device, "%s is at %d%%: %s of %s (%s).",
-                     subject(view).text, (int)jg_smaller(view->percent, INT_MAX),
-                     jg_format_size(view->reading->used).text,
-                     jg_format_size(view->reading->limit).text, source);
+    RAISE(view, rule, "%s is at %d%%: %s of %s (%s).%s", subject(view).text,
+          (int)jg_smaller(view->percent, INT_MAX), jg_format_size(view->reading->used).text,
+          jg_format_size(view->reading->limit).text, source, whose(view, rule).text);
 }
 
 static void judge_forecast(const struct view *view)
@@ -74,24 +111,27 @@ static void judge_forecast(const struct view *view)
     double left_bytes = jg_larger(view->reading->limit - view->reading->used, 0);
     double rate = 0;
     bool looms = false;
+    bool is_others = view->is_others;
     bool high = view->percent >= FORECAST_FROM_PERCENT;
     for (int i = 0; high && i < JG_POOL_SCALES; i++) {
         struct jg_growth growth = jg_trend_growth(&view->pool->scales[i]);
         double seconds = growth.amount > 0 ? left_bytes * growth.seconds / growth.amount : INFINITY;
         looms |= seconds <= 2 * threshold;
-        if (rate == 0 && seconds <= jg_smaller(threshold, FORECAST_REACH * growth.seconds))
+        if (rate == 0 && seconds <= jg_smaller(threshold, FORECAST_REACH * growth.seconds)) {
             rate = growth.amount / growth.seconds;
+            is_others |= !view->reading->is_of_ranks &&
+                         jg_trend_growth(&view->pool->others_scales[i]).amount > growth.amount / 2;
+        }
     }
     /* A pause in the growth does not end the episode; memory that is given back does. */
     bool fell = view->reading->used < view->pool->forecast_bytes - view->reading->limit / 20;
-    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !looms))
+    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !looms, is_others))
         return;
     view->pool->forecast_bytes = view->reading->used;
-    jg_episode_raise(view->judge, JG_MEMORY_FORECAST, view->pool->device,
-                     "%s grows %s/s, and at that rate reaches its limit of %s in %s.",
-                     subject(view).text, jg_format_size(rate).text,
-                     jg_format_size(view->reading->limit).text,
-                     jg_format_duration(left_bytes / rate).text);
+    RAISE(view, JG_MEMORY_FORECAST,
+          "%s grows %s/s, and at that rate reaches its limit of %s in %s.%s", subject(view).text,
+          jg_format_size(rate).text, jg_format_size(view->reading->limit).text,
+          jg_format_duration(left_bytes / rate).text, whose(view, JG_MEMORY_FORECAST).text);
 }
 
 static void judge_jump(const struct view *view)
@@ -99,24 +139,22 @@ static void judge_jump(const struct view *view)
     double threshold = view->judge->settings->thresholds[JG_MEMORY_JUMP];
     if (isnan(threshold))
         threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / 10);
-    double rise = view->reading->own - jg_trend_recent_low(&view->pool->short_run);
-    if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2))
-        jg_episode_raise(view->judge, JG_MEMORY_JUMP, view->pool->device, "%s jumped by %s, to %s.",
-                         subject(view).text, jg_format_size(rise).text,
-                         jg_format_size(view->reading->own).text);
+    double rise = view->own - jg_trend_recent_low(&view->pool->short_run);
+    if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2, view->is_hidden))
+        RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", subject(view).text,
+              jg_format_size(rise).text, jg_format_size(view->own).text);
 }
 
 static void judge_growth(const struct view *view)
 {
     struct jg_growth growth = jg_trend_growth(&view->pool->long_run);
-    double least = jg_larger(LEAST_GROWTH_BYTES, view->reading->own / 50);
-    bool level = jg_trend_recent_low(&view->pool->long_run) > view->reading->own - least / 8;
-    if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0))
-        jg_episode_raise(view->judge, JG_MEMORY_GROWTH, view->pool->device,
-                         "%s has grown steadily by %s in %s, to %s.", subject(view).text,
-                         jg_format_size(growth.amount).text,
-                         jg_format_duration(growth.seconds).text,
-                         jg_format_size(view->reading->own).text);
+    double least = jg_larger(LEAST_GROWTH_BYTES, view->own / 50);
+    bool level = jg_trend_recent_low(&view->pool->long_run) > view->own - least / 8;
+    if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0,
+               view->is_hidden))
+        RAISE(view, JG_MEMORY_GROWTH, "%s has grown steadily by %s in %s, to %s.",
+              subject(view).text, jg_format_size(growth.amount).text,
+              jg_format_duration(growth.seconds).text, jg_format_size(view->own).text);
 }
 
 /* An idle cache is no fragmentation if the allocator says that it could give it back, nor is the
@@ -131,11 +169,11 @@ static void judge_fragmentation(const struct view *view)
     if (!(percent >= threshold))
         view->pool->unfragmented_us = view->judge->now_us;
     bool lasts = view->judge->now_us - view->pool->unfragmented_us >= FRAGMENTED_FOR_US;
-    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * 0.75))
-        jg_episode_raise(view->judge, JG_FRAGMENTATION, view->pool->device,
-                         "%s is fragmented: the allocator holds %s, and %s of that is unused.",
-                         subject(view).text, jg_format_size(reading->reserved).text,
-                         jg_format_size(stranded).text);
+    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * 0.75, false))
+        RAISE(view, JG_FRAGMENTATION,
+              "%s is fragmented: the allocator holds %s, and %s of that is unused.",
+              subject(view).text, jg_format_size(reading->reserved).text,
+              jg_format_size(stranded).text);
 }
 
 void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
@@ -143,19 +181,31 @@ void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
 {
     if (!(reading->used >= 0 && reading->limit > 0))
         return;
+    struct view view = {pool,
+                        judge,
+                        reading,
+                        100 * reading->used / reading->limit,
+                        .own = isnan(reading->own) ? reading->used : reading->own,
+                        .is_hidden = isnan(reading->own)};
     /* Another limit is the nearest now, and its use is another's: that is no growth. */
-    for (int i = 0; reading->limit != pool->limit && i < JG_POOL_SCALES; i++)
-        pool->scales[i].count = pool->long_run.count = pool->short_run.count = 0;
+    if (reading->limit != pool->limit) {
+        for (int i = 0; i < JG_POOL_SCALES; i++)
+            pool->scales[i].count = pool->others_scales[i].count = 0;
+        pool->long_run.count = pool->short_run.count = 0;
+        pool->first_others = others_of(reading);
+    }
     pool->limit = reading->limit;
-    for (int i = 0; i < JG_POOL_SCALES; i++)
+    for (int i = 0; i < JG_POOL_SCALES; i++) {
         jg_trend_add(&pool->scales[i], judge->now_us, reading->used);
-    jg_trend_add(&pool->short_run, judge->now_us, reading->own);
-    jg_trend_add(&pool->long_run, judge->now_us, reading->own);
+        jg_trend_add(&pool->others_scales[i], judge->now_us, others_of(reading));
+    }
+    jg_trend_add(&pool->short_run, judge->now_us, view.own);
+    jg_trend_add(&pool->long_run, judge->now_us, view.own);
 
     /* A GPU that others fill is no danger to a job with nothing on it. */
     if (!pool->is_host && reading->own == 0)
         return;
-    struct view view = {pool, judge, reading, 100 * reading->used / reading->limit};
+    view.is_others = !jg_pool_is_filled_by_job(pool, reading);
     judge_jump(&view);
     judge_growth(&view);
     judge_fragmentation(&view);

@@ -11,19 +11,21 @@ enum {
 
 /* Bytes, or NAN. The last three are an allocator's own figures. */
 struct jg_pool_reading {
-    double own; /* the job's part of `used` */
+    double own; /* the job's part of `used`, by its own evidence */
     double used;
     double limit;
     double allocated;
     double reserved;
-    double split; /* free, but inside blocks that are partly in use */
+    double split;     /* free, but inside blocks that are partly in use */
+    bool is_of_ranks; /* the limit is that of the job's ranks together, and theirs alone */
 };
 
 struct jg_pool {
     const char *device; /* borrowed */
     bool is_host;
     double limit;
-    struct jg_trend scales[JG_POOL_SCALES];
+    double first_others; /* what others held when the limit was first read */
+    struct jg_trend scales[JG_POOL_SCALES], others_scales[JG_POOL_SCALES];
     struct jg_trend short_run, long_run; /* of the job's own part */
     double forecast_bytes;               /* in use at the latest forecast */
     int64_t unfragmented_us;
@@ -32,6 +34,8 @@ struct jg_pool {
 
 void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
                   const struct jg_alert_settings *settings);
+/* Whether what is in use is mainly the job's doing. */
+bool jg_pool_is_filled_by_job(const struct jg_pool *pool, const struct jg_pool_reading *reading);
 void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
                    const struct jg_pool_reading *reading);
 

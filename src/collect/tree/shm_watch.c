@@ -1,0 +1,218 @@
+/* With F_NOTIFY and not inotify: a user has only 128 instances of that, which the recorders of a
+ * node's ranks would take from the job. */
+#include "collect/tree/shm_watch.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/budget.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "collect/collector.h"
+#include "collect/procfs.h"
+
+/* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
+ * waiting for it takes no signal from the other threads; but only bare system calls accept it. */
+#define WAKE_SIGNAL 32
+
+enum {
+    MOST_FOLDERS = 32,
+    MOST_ENTRIES_LISTED = 2000,
+    MOST_PROCESSES = 16384,
+    MOST_FOUND_BYTES = 1 << 20,
+    STACK_BYTES = 256 << 10,
+};
+
+static const uint64_t wake_set = UINT64_C(1) << (WAKE_SIGNAL - 1);
+
+struct jg_shm_watch {
+    pthread_t thread;
+    _Atomic pid_t thread_id;
+    _Atomic bool must_stop;
+
+    pthread_mutex_t lock; /* guards `found` */
+    struct jg_buffer found;
+
+    pid_t top_pid; /* this group is the thread's own */
+    struct jg_tmpfs_finder finder;
+    int folders[MOST_FOLDERS];
+    int folder_count;
+};
+
+static void close_folders(struct jg_shm_watch *watch)
+{
+    while (watch->folder_count > 0)
+        close(watch->folders[--watch->folder_count]);
+}
+
+/* The kernel signals once for each folder. */
+static void add_folder(struct jg_shm_watch *watch, int fd, int events)
+{
+    struct f_owner_ex owner = {F_OWNER_TID, watch->thread_id};
+    if (fd >= 0 && fcntl(fd, F_SETOWN_EX, &owner) == 0 && fcntl(fd, F_SETSIG, WAKE_SIGNAL) == 0 &&
+        fcntl(fd, F_NOTIFY, events) == 0)
+        watch->folders[watch->folder_count++] = fd;
+    else
+        jg_close(&fd);
+}
+
+static void add_folders_in(struct jg_shm_watch *watch, int parent, int events)
+{
+    struct stat top, status;
+    if (fstat(parent, &top) < 0 || top.st_nlink <= 2)
+        return;
+    int fd = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        jg_close(&fd);
+        return;
+    }
+    struct dirent *entry;
+    for (int i = 0;
+         i < MOST_ENTRIES_LISTED && watch->folder_count < MOST_FOLDERS && (entry = readdir(folder));
+         i++) {
+        const char *name = entry->d_name;
+        if (entry->d_type == DT_DIR && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+            fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            status.st_dev == top.st_dev && faccessat(parent, name, W_OK, 0) == 0)
+            add_folder(watch, openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                       events);
+    }
+    closedir(folder);
+}
+
+static void watch_folders(struct jg_shm_watch *watch, int events)
+{
+    add_folder(watch, open("/dev/shm", O_RDONLY | O_DIRECTORY | O_CLOEXEC), events);
+    for (int i = 0; i < watch->folder_count; i++)
+        add_folders_in(watch, watch->folders[i], events);
+}
+
+static void add_children(pid_t parent, struct jg_buffer *pids, struct jg_buffer *text)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/task", parent);
+    DIR *threads = opendir(path);
+    for (struct dirent *entry; threads && (entry = readdir(threads));) {
+        if (entry->d_name[0] == '.' ||
+            jg_read_path(text, "%s/%s/children", path, entry->d_name) < 0)
+            continue;
+        const char *at = jg_buffer_text(text);
+        for (int64_t child; jg_known(child = jg_take_integer(&at));)
+            jg_buffer_add(pids, &(pid_t){(pid_t)child}, sizeof(pid_t));
+    }
+    if (threads)
+        closedir(threads);
+}
+
+static void look(struct jg_shm_watch *watch)
+{
+    JG_AUTO_BUFFER pids = {0};
+    JG_AUTO_BUFFER text = {0};
+    JG_AUTO_BUFFER files = {0};
+    jg_buffer_add(&pids, &watch->top_pid, sizeof(pid_t));
+    for (size_t i = 0; i < JG_ITEM_COUNT(&pids, pid_t) && i < MOST_PROCESSES && !watch->must_stop;
+         i++) {
+        pid_t pid = JG_ITEMS(&pids, pid_t)[i];
+        /* A recorder's file may be on a tmpfs, and its children are the commands of actions. */
+        if (pid == getpid() || jg_read_path(&text, "/proc/%d/comm", pid) < 0 ||
+            jg_text_starts(jg_buffer_text(&text), JG_RECORDER_NAME))
+            continue;
+        jg_tmpfs_list_open(&watch->finder, pid, &files);
+        add_children(pid, &pids, &text);
+    }
+    pthread_mutex_lock(&watch->lock);
+    if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
+        jg_buffer_add(&watch->found, files.data, files.size);
+    pthread_mutex_unlock(&watch->lock);
+}
+
+/* Returns whether the signal came. A negative time is no limit. */
+static bool sleep_for(const struct jg_shm_watch *watch, int64_t span_us)
+{
+    struct timespec span = jg_timespec(jg_max(span_us, 0));
+    return !watch->must_stop && syscall(SYS_rt_sigtimedwait, &wake_set, NULL,
+                                        span_us < 0 ? NULL : &span, sizeof wake_set) > 0;
+}
+
+static void *serve(void *context)
+{
+    struct jg_shm_watch *watch = context;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake_set, NULL, sizeof wake_set);
+    watch->thread_id = (pid_t)syscall(SYS_gettid);
+    /* Neighbours wake us too, so there is a limit: a twentieth of a percent of a core. */
+    struct jg_budget budget = {
+        .most = 100 * JG_MILLISECOND, .us_per_unit = 2000, .refilled_at_us = jg_now_us()};
+    for (int64_t cpu_us = 0; !watch->must_stop;) {
+        int64_t left_us = jg_budget_left(&budget, jg_now_us());
+        if (left_us > 0) {
+            /* A file that is written anew is not made anew. But writes are many, and must leave
+             * most of the budget. */
+            watch_folders(watch, DN_CREATE | (left_us > budget.most / 10 * 9 ? DN_MODIFY : 0));
+            look(watch);
+        }
+        sleep_for(watch, left_us > 0 ? -1 : (1 - left_us) * budget.us_per_unit);
+        close_folders(watch);
+        while (sleep_for(watch, 0))
+            continue;
+        int64_t before_us = cpu_us;
+        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
+        jg_budget_left(&budget, jg_now_us());
+        budget.spent += cpu_us - before_us;
+    }
+    return NULL;
+}
+
+struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us)
+{
+    struct jg_shm_watch *watch = malloc(sizeof *watch);
+    if (!watch)
+        return NULL;
+    *watch = (struct jg_shm_watch){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .top_pid = top_pid,
+                                   .finder = {.began_unix_us = began_unix_us}};
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    if (pthread_create(&watch->thread, &attributes, serve, watch) != 0) {
+        free(watch);
+        watch = NULL;
+    }
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return watch;
+}
+
+void jg_shm_watch_take(struct jg_shm_watch *watch, struct jg_buffer *files)
+{
+    pthread_mutex_lock(&watch->lock);
+    if (watch->found.size > 0)
+        jg_buffer_add(files, watch->found.data, watch->found.size);
+    jg_buffer_clear(&watch->found);
+    pthread_mutex_unlock(&watch->lock);
+}
+
+void jg_shm_watch_stop(struct jg_shm_watch *watch)
+{
+    /* A thread that has not yet told its id has not yet looked at the flag either. */
+    watch->must_stop = true;
+    if (watch->thread_id)
+        syscall(SYS_tgkill, getpid(), watch->thread_id, WAKE_SIGNAL);
+    pthread_join(watch->thread, NULL);
+    jg_tmpfs_finder_free(&watch->finder);
+    jg_buffer_free(&watch->found);
+    free(watch);
+}

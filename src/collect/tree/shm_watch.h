@@ -1,0 +1,17 @@
+/* Catches the job in the act of writing a file in /dev/shm. A hundred MiB take less time than lies
+ * between two samples, and afterwards nothing tells whose the file is. So a thread sleeps until
+ * anyone makes a file there, and then looks at what the job's processes have open. */
+#ifndef JG_COLLECT_TREE_SHM_WATCH_H
+#define JG_COLLECT_TREE_SHM_WATCH_H
+
+#include "collect/tree/tmpfs.h"
+
+struct jg_shm_watch;
+
+/* Watches this process and its descendants. NULL if it cannot. */
+struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us);
+/* Appends each struct jg_tmpfs_file that it has found since the last call. */
+void jg_shm_watch_take(struct jg_shm_watch *watch, struct jg_buffer *files);
+void jg_shm_watch_stop(struct jg_shm_watch *watch);
+
+#endif

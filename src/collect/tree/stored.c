@@ -1,0 +1,171 @@
+#include "collect/tree/stored.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+
+enum {
+    MOST_FILES = 1024,
+    /* A walk takes about a microsecond for each entry, and holds up the next sample. */
+    MOST_ENTRIES_WALKED = 200000,
+    MOST_ENTRIES_SEARCHED = 50000,
+    DEEPEST_FOLDER = 16,
+    WALL_PER_WALK = 200,
+    FREE_WALK_US = 1000,
+};
+
+static size_t count_of(const struct jg_stored *stored)
+{
+    return JG_ITEM_COUNT(&stored->files, struct jg_tmpfs_file);
+}
+
+/* Where it is, or belongs. */
+static size_t place_of(const struct jg_stored *stored, dev_t device, uint64_t inode)
+{
+    size_t low = 0;
+    for (size_t high = count_of(stored); low < high;) {
+        size_t middle = (low + high) / 2;
+        const struct jg_tmpfs_file *file = &JG_ITEMS(&stored->files, struct jg_tmpfs_file)[middle];
+        if (file->device != device ? file->device < device : file->inode < inode)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct jg_tmpfs_file *jg_stored_find(const struct jg_stored *stored, dev_t device, uint64_t inode)
+{
+    size_t place = place_of(stored, device, inode);
+    if (place == count_of(stored))
+        return NULL;
+    struct jg_tmpfs_file *file = &JG_ITEMS(&stored->files, struct jg_tmpfs_file)[place];
+    return file->device == device && file->inode == inode ? file : NULL;
+}
+
+static void forget_smallest(struct jg_stored *stored)
+{
+    struct jg_tmpfs_file *files = JG_ITEMS(&stored->files, struct jg_tmpfs_file);
+    size_t smallest = 0;
+    for (size_t i = 1; i < count_of(stored); i++) {
+        if (files[smallest].is_folder ||
+            (!files[i].is_folder && files[i].kib < files[smallest].kib))
+            smallest = i;
+    }
+    stored->files.size -= sizeof *files;
+    memmove(files + smallest, files + smallest + 1, (count_of(stored) - smallest) * sizeof *files);
+}
+
+static bool insert(struct jg_stored *stored, const struct jg_tmpfs_file *file)
+{
+    if (count_of(stored) == MOST_FILES)
+        forget_smallest(stored);
+    size_t count = count_of(stored);
+    size_t place = place_of(stored, file->device, file->inode);
+    jg_buffer_add(&stored->files, file, sizeof *file);
+    if (count_of(stored) == count)
+        return false;
+    struct jg_tmpfs_file *files = JG_ITEMS(&stored->files, struct jg_tmpfs_file);
+    memmove(files + place + 1, files + place, (count - place) * sizeof *files);
+    files[place] = *file;
+    return true;
+}
+
+bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
+{
+    struct jg_tmpfs_file *known = jg_stored_find(stored, file->device, file->inode);
+    if (known) {
+        known->was_open |= file->was_open;
+        memcpy(known->path, file->path, sizeof known->path);
+        memcpy(known->link, file->link, sizeof known->link);
+        return false;
+    }
+    struct jg_tmpfs_file folder;
+    struct jg_tmpfs_file *above = NULL;
+    if (file->was_open && jg_tmpfs_find_new_folder(file, stored->began_unix_us, &folder) &&
+        !(above = jg_stored_find(stored, folder.device, folder.inode)))
+        insert(stored, &folder);
+    /* The last walk may have counted it. */
+    if (above)
+        above->kib = jg_max(above->kib - file->kib, 0);
+    return insert(stored, file);
+}
+
+int64_t jg_stored_measure(struct jg_stored *stored)
+{
+    int64_t lost_kib = 0;
+    size_t kept = 0;
+    int entries_left = MOST_ENTRIES_SEARCHED;
+    JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
+        if (jg_tmpfs_measure(file, stored->began_unix_us, &entries_left))
+            memmove(&JG_ITEMS(&stored->files, struct jg_tmpfs_file)[kept++], file, sizeof *file);
+        else if (!file->is_folder)
+            lost_kib += file->kib;
+    }
+    stored->files.size = kept * sizeof(struct jg_tmpfs_file);
+    return lost_kib;
+}
+
+static DIR *open_folder(int parent, const char *name)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder && fd >= 0)
+        close(fd);
+    return folder;
+}
+
+/* The owner's files under it that are not counted by themselves. */
+static int64_t walk(const struct jg_stored *stored, const struct jg_tmpfs_file *top, int *entries)
+{
+    DIR *open[DEEPEST_FOLDER] = {open_folder(AT_FDCWD, top->path)};
+    int64_t bytes = 0;
+    for (int depth = open[0] ? 0 : -1; depth >= 0;) {
+        const struct dirent *entry = ++*entries < MOST_ENTRIES_WALKED ? readdir(open[depth]) : NULL;
+        if (!entry) {
+            closedir(open[depth--]);
+            continue;
+        }
+        struct stat status;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
+            fstatat(dirfd(open[depth]), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            status.st_dev != top->device || status.st_uid != top->owner ||
+            jg_stored_find(stored, status.st_dev, status.st_ino))
+            continue;
+        if (S_ISREG(status.st_mode))
+            bytes += status.st_blocks * S_BLKSIZE / jg_max((int64_t)status.st_nlink, 1);
+        else if (S_ISDIR(status.st_mode) && depth + 1 < DEEPEST_FOLDER &&
+                 (open[depth + 1] = open_folder(dirfd(open[depth]), entry->d_name)))
+            depth++;
+    }
+    return bytes / JG_KIB;
+}
+
+void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us)
+{
+    if (now_us < stored->next_walk_us)
+        return;
+    int64_t started_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
+    int entries = 0;
+    JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
+        if (file->is_folder)
+            file->kib = walk(stored, file, &entries);
+    }
+    int64_t cost_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
+    stored->next_walk_us = now_us + WALL_PER_WALK * jg_max(cost_us - FREE_WALK_US, 0);
+}
+
+struct jg_stored_totals jg_stored_add_up(const struct jg_stored *stored)
+{
+    struct jg_stored_totals totals = {0};
+    JG_EACH_ITEM (file, &stored->files, const struct jg_tmpfs_file) {
+        int64_t kib = file->kib - file->others_kib;
+        *(file->is_new && file->was_open ? &totals.certain_kib : &totals.likely_kib) += kib;
+        totals.mapped_kib += file->is_mapped ? kib : 0;
+    }
+    return totals;
+}

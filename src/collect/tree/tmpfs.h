@@ -1,0 +1,45 @@
+/* Files that are memory: those on a tmpfs, and memfds. Each is known by its device and inode, and
+ * measured by its blocks. None is ever held open, which would keep its memory from being freed. */
+#ifndef JG_COLLECT_TREE_TMPFS_H
+#define JG_COLLECT_TREE_TMPFS_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+struct jg_tmpfs_file {
+    dev_t device;
+    uint64_t inode;
+    uid_t owner;
+    int64_t kib;
+    int64_t others_kib; /* what was in it before the job wrote to it */
+    bool is_new;        /* made since the job began */
+    bool was_open;      /* for writing, in a process of the job */
+    bool is_mapped;
+    bool is_folder;
+    char path[320]; /* empty if it has no name */
+    char link[80];  /* in /proc, while a process holds it */
+};
+
+/* Set `began_unix_us` in a zeroed one. One thread at a time uses it. */
+struct jg_tmpfs_finder {
+    int64_t began_unix_us;
+    struct jg_buffer mounts; /* what is known of their types */
+    struct jg_buffer text;
+};
+
+/* Appends a struct jg_tmpfs_file for each that the process has open for writing. */
+void jg_tmpfs_list_open(struct jg_tmpfs_finder *finder, pid_t pid, struct jg_buffer *files);
+void jg_tmpfs_finder_free(struct jg_tmpfs_finder *finder);
+
+/* Takes a name as /proc shows it. */
+void jg_tmpfs_set_path(struct jg_tmpfs_file *file, const char *path);
+/* Reads its size, owner and age. False if it is gone, or out of our reach. The search for a new
+ * name uses up `entries_left`. */
+bool jg_tmpfs_measure(struct jg_tmpfs_file *file, int64_t began_unix_us, int *entries_left);
+/* The topmost folder above a file that was made since the job began, if there is one. */
+bool jg_tmpfs_find_new_folder(const struct jg_tmpfs_file *file, int64_t began_unix_us,
+                              struct jg_tmpfs_file *folder);
+
+#endif

@@ -1,0 +1,228 @@
+"""What others do on the machine is never the job's use, and what the job stores is."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from collecting import KILL, record
+from harness import (
+    JOBGAUGE,
+    MIB,
+    SHAPE,
+    as_nobody,
+    exported,
+    recorder_of,
+    report,
+    started,
+    unshared,
+    wait_until,
+)
+from scenes import alert, end, head, sample
+from waiting import held, wait_for_alert, wait_for_samples
+
+STOP = ["--on", "memory-critical=stop"]
+FILL = "head -c 60m /dev/zero"
+
+
+@pytest.fixture
+def inside():
+    """The start of a command that sees a /dev/shm of this test's own, and a tmpfs at `memory`."""
+    os.mkdir("memory")
+    script = "mount -t tmpfs none /dev/shm && mount -t tmpfs none memory && echo && exec sleep 120"
+    with started([*unshared("--mount"), "sh", "-c", script]) as keeper:
+        assert keeper.stdout.readline() == "\n"
+        user = [] if os.getuid() == 0 else ["--user", "--preserve-credentials"]
+        yield ["nsenter", f"--target={keeper.pid}", "--mount", *user, "--wd"]
+
+
+def shell(inside, script):
+    subprocess.run([*inside, "sh", "-c", script], check=True)
+
+
+def python(code):
+    return f"{sys.executable} -S -c 'import mmap, os, sys; {code}; print(flush=True); input()'"
+
+
+def levels(name, device="tree"):
+    lines = [x for x in exported() if (x["name"], x["device"]) == (name, device)]
+    return [line["value"] / MIB for line in lines] or [0]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "head -c 200m /dev/zero | cat >/dev/null; echo",
+        "exec 3>/dev/shm/old/log 4<>/dev/shm/old/data; head -c 200m /dev/zero >/dev/null; echo",
+        python(
+            "arena = mmap.mmap(-1, 1 << 30); arena.write(bytes(4 << 20));"
+            '[mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE).write(b"x" * (1 << 20)) for _ in range(200)]'
+        ),
+    ],
+    ids=["pipes data", "writes in the same folder", "has a sparse arena"],
+)
+def test_a_neighbour_that_fills_dev_shm_changes_nothing(inside, script):
+    shell(inside, f"mkdir /dev/shm/old; {FILL} >/dev/shm/old/data")
+    with held(script, "--memory-limit", "50M", *STOP, prefix=inside) as job:
+        job.stdout.readline()
+        shell(inside, f"{FILL} >/dev/shm/other; {FILL} >/dev/shm/old/other")
+        wait_for_samples()
+        job.stdin.write("\n")
+    found = report()
+    assert max(levels("shm_used", "host")) == 180
+    assert (found["outcome"]["signal"], found["alerts"]) == (None, [])
+    assert max(levels("shm_used")) == 0
+    assert found["memory"]["peak_bytes"] < 20 * MIB
+    assert found["advice"]["memory_bytes"] < 48 * MIB
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"exec 3>/dev/shm/file; {FILL} >&3",
+        f"exec 3>memory/file; {FILL} >&3",
+        f"exec 3>/dev/shm/file; rm /dev/shm/file; {FILL} >&3",
+        f"exec 3>>/dev/shm/old; until [ -e seen ]; do sleep 0.02; done; {FILL} >&3",
+        "exec 3>/dev/shm/file; fallocate -l 60m /dev/shm/file",
+        "mkdir -p /dev/shm/new/a; exec 3>/dev/shm/new/a/log;"
+        "head -c 60m /dev/zero | split -b 1m - /dev/shm/new/part",
+        python('os.posix_fallocate(os.memfd_create("data"), 0, 60 << 20)'),
+    ],
+    ids=["file", "other tmpfs", "deleted", "appended", "allocated", "folder", "memfd"],
+)
+def test_the_jobs_own_files_count(inside, script):
+    shell(inside, "head -c 20m /dev/zero >/dev/shm/old")
+    with held(script, "--memory-limit", "70M", prefix=inside) as job:
+        if "seen" in script:
+            wait_for_samples(10)
+            Path("seen").touch()
+        wait_for_alert("memory-warning")
+        wait_until(lambda: max(levels("shm_used")) == 60)
+        job.stdin.write("\n")
+    assert 66 <= report()["advice"]["memory_bytes"] / MIB < 100
+
+
+def test_a_file_is_found_between_samples_and_stays_the_jobs_while_it_exists(inside):
+    """No sample comes while it is open. The job goes on once the recorder is back asleep."""
+    script = f"""
+        read go; exec 3>/dev/shm/part; {FILL} >&3; echo
+        read go; exec 3>&-; mv /dev/shm/part /dev/shm/whole; echo
+    """
+    with held(script, "-i", "1h", prefix=inside) as job:
+        wait_until(lambda: list(Path().glob("jobgauge-runs/*.jg")))
+        for _ in range(2):
+            print(file=job.stdin, flush=True)
+            job.stdout.readline()
+            wait_until(lambda: all_threads_sleep(recorder_of(job.pid)))
+    assert levels("shm_used")[-1] == 60
+
+
+def all_threads_sleep(pid):
+    return all(") S " in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat"))
+
+
+def test_a_file_that_is_deleted_or_mapped_is_not_counted_beside_the_rest(inside):
+    code = (
+        'fd = os.open("/dev/shm/file", os.O_RDWR | os.O_CREAT);'
+        "os.posix_fallocate(fd, 0, 60 << 20);"
+        "input(); data = mmap.mmap(fd, 0); data[::4096] = bytes(15360); input(); data.close();"
+        'os.close(fd); os.remove("/dev/shm/file")'
+    )
+    with held(python(code), prefix=inside) as job:
+        for expected in [(60, 0), (0, 60), (0, 0)]:
+            wait_until(
+                lambda expected=expected: (
+                    (round(levels("shm_used")[-1]), round(levels("memory_shared")[-1])) == expected
+                )
+            )
+            print(file=job.stdin, flush=True)
+    assert report()["advice"]["memory_bytes"] < 100 * MIB
+
+
+def test_an_ordinary_user_learns_what_workers_left_in_a_segment():
+    assert as_nobody("run", "--", SHAPE, "segment_filled_by_leavers", "128").returncode == 0
+    assert 120 < report()["memory"]["peak_bytes"] / MIB < 136
+
+
+def cgroup(path, limit_mib, used_mib):
+    files = {
+        "proc/self/mountinfo": "30 20 0:26 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw",
+        "proc/self/cgroup": f"0::/{path}",
+        f"sys/fs/cgroup/{path}/memory.max": limit_mib * MIB,
+        f"sys/fs/cgroup/{path}/memory.stat": f"anon {used_mib * MIB}",
+    }
+    for name, text in files.items():
+        Path("root", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("root", name).write_text(f"{text}\n")
+    return os.environ | {"JOBGAUGE_SYSROOT": "root"}
+
+
+def test_a_cgroup_that_others_fill_is_named_and_only_a_command_is_run():
+    actions = [*STOP, "--on", "memory-warning=signal:TERM", "--on", "memory-critical=exec:>told"]
+    with held("", *actions, env=cgroup("shared", 1000, 990)) as job:
+        wait_until(Path("told").exists)
+    assert job.returncode == 0
+    assert "Others share that limit: the job itself holds" in job.complaints
+    assert report()["advice"]["memory_bytes"] == 32 * MIB
+    assert not report()["advice"]["lower_bound"]
+
+
+def test_a_job_that_fills_its_cgroup_is_stopped():
+    command = [JOBGAUGE, "run", *STOP, "--", SHAPE, "steady", "90"]
+    environment = cgroup("shared", 100, 99) | {"SHAPE_LINGER_MS": "60000"}
+    with started(command, env=environment) as job:
+        assert job.wait() == -signal.SIGTERM
+
+
+def test_the_users_limit_is_for_the_command_and_not_the_other_steps_of_its_slurm_job():
+    environment = cgroup("slurm/job_7", 9000, 500)
+    with held("", "--memory-limit", "300M", *STOP, env=environment) as job:
+        wait_for_samples()
+    assert (job.returncode, report()["alerts"]) == (0, [])
+
+
+def replayed(own_mib, *ending, others_cpu=0, own_cpu=10):
+    """A job in a cgroup of 1,000 MiB and four cores, which is full."""
+    series = ["tree memory", "allocation memory", "allocation memory_limit", "cgroup memory"]
+    series += ["host memory_total", "tree cpu_time", "cgroup cpu_time"]
+    data = head("job", series, memory_bytes=1000 * MIB, memory_kind=1, centicores=400)
+    for time in range(11):
+        sizes = [own_mib, 999, 1000, 999 if time else 1, 64000]
+        cpu = [own_cpu * time, (own_cpu + others_cpu) * time]
+        data += sample(time, *[size * MIB for size in sizes], *cpu)
+    Path("job.jg").write_bytes(data + b"".join(ending))
+    return report("job.jg")
+
+
+def kill(**how):
+    sizes = {"used_kib": 999 << 10, "limit_kib": 1000 << 10, "held_kib": 100 << 10}
+    return record(KILL, time_us=10_000_000, count=1, pid=7, size_kib=100 << 10, **sizes, **how)
+
+
+def test_a_cgroups_growth_is_no_part_of_the_advice():
+    assert 110 <= replayed(100, end(10))["advice"]["memory_bytes"] / MIB < 120
+
+
+@pytest.mark.parametrize(("own", "least", "most"), [(100, 150, 165), (990, 1500, 1550)])
+def test_after_a_kill_the_limit_is_raised_only_if_the_job_filled_it(own, least, most):
+    found = replayed(own, kill(had_sigkill=1, counted_by="cgroup"), end(10, signal=9))
+    assert found["outcome"]["kind"] == "oom_kill"
+    assert least <= found["advice"]["memory_bytes"] / MIB < most
+
+
+@pytest.mark.parametrize(("own_cpu", "others_cpu", "cpus"), [(10, 390, 1), (400, 0, 5)])
+def test_and_the_quota_likewise(own_cpu, others_cpu, cpus):
+    ending = [alert(5, "Throttled.", "cpu-throttled"), end(10)]
+    assert replayed(9, *ending, own_cpu=own_cpu, others_cpu=others_cpu)["advice"]["cpus"] == cpus
+
+
+def test_a_kill_elsewhere_on_the_machine_as_a_worker_ends_is_not_the_jobs():
+    assert replayed(100, kill(counted_by="machine"), end(10))["outcome"]["kind"] == "success"
+
+
+@pytest.mark.parametrize(("own", "kind"), [(100, "signal"), (990, "oom_kill")])
+def test_a_sigkill_at_a_limit_that_others_fill_is_no_oom_kill(own, kind):
+    assert replayed(own, end(10, signal=9))["outcome"]["kind"] == kind
