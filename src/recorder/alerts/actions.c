@@ -145,7 +145,7 @@ void jg_actions_take(struct jg_actions *actions, enum jg_rule rule, struct jg_al
     for (int i = 0; i < settings->action_count; i++) {
         const struct jg_action *action = &settings->actions[i];
         const char *separator = done.size ? ", " : "";
-        if (action->rule != rule)
+        if (action->rule != rule || (alert->spares_job && action->kind != JG_ACTION_EXEC))
             continue;
         if (action->kind == JG_ACTION_SIGNAL) {
             jg_buffer_add_text(&done, separator);
