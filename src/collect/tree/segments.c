@@ -14,7 +14,9 @@
 
 enum {
     /* Measuring so many takes less than reading one process does. */
-    FEW_FILES = 4
+    FEW_FILES = 4,
+    /* More than the doubling of the delay explains. */
+    SURGE = 3,
 };
 
 struct closed_segment {
@@ -141,7 +143,9 @@ static void take_clues(struct jg_segments *segments, const struct jg_members *me
     if (may_map && !segments->in_use)
         look_soon(segments, SHORTEST_DELAY_US);
     segments->in_use |= may_map;
-    if (clues->written - segments->written_at_look + segments->risen >= NOTABLE_KIB)
+    /* A job that always writes much is looked at no more often for it. */
+    int64_t activity = clues->written - segments->written_at_look + segments->risen;
+    if (activity >= NOTABLE_KIB + SURGE * segments->activity_before)
         look_soon(segments, LONGEST_DELAY_AFTER_WRITES_US);
 }
 
@@ -157,8 +161,9 @@ static void measure(struct jg_segments *segments, struct jg_members *members,
                     jg_budget_left(&segments->budget, now_us) > segments->budget.most / 2;
     int64_t started_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
     if (looks) {
-        look(segments, members, now_us);
+        segments->activity_before = clues->written - segments->written_at_look + segments->risen;
         segments->written_at_look = clues->written;
+        look(segments, members, now_us);
     } else if (measures && jg_stored_measure(&segments->stored) >= NOTABLE_KIB) {
         look_soon(segments, SHORTEST_DELAY_US);
     }

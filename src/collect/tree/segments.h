@@ -31,6 +31,7 @@ struct jg_segments {
     bool look_pending; /* it has run since the last look */
     int64_t looked_us, look_delay_us;
     int64_t written_at_look;
+    int64_t activity_before; /* what it wrote and mapped between the last two looks */
     int64_t resident, risen; /* the latest, and the sum of its rises since the last look */
     int64_t closed_span;     /* of the anonymous segments that only root may measure */
     int64_t left_by_forks;
