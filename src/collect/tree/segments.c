@@ -17,6 +17,8 @@ enum {
     FEW_FILES = 4,
     /* More than the doubling of the delay explains. */
     SURGE = 3,
+    /* So many are taken whatever they cost, or a slow machine would have none after the first. */
+    LOOKS_PER_AGE = 4,
 };
 
 struct closed_segment {
@@ -107,7 +109,8 @@ static void look(struct jg_segments *segments, struct jg_members *members, int64
 static bool look_is_due(struct jg_segments *segments, int64_t now_us)
 {
     return segments->look_pending && now_us >= segments->looked_us + segments->look_delay_us &&
-           jg_budget_left(&segments->budget, now_us) > 0;
+           (jg_budget_left(&segments->budget, now_us) > 0 ||
+            now_us - segments->looked_us >= now_us / LOOKS_PER_AGE);
 }
 
 static void look_soon(struct jg_segments *segments, int64_t delay_us)
@@ -127,7 +130,7 @@ bool jg_segments_have_news(struct jg_segments *segments, int64_t now_us)
 }
 
 static void take_clues(struct jg_segments *segments, const struct jg_members *members,
-                       const struct jg_segment_clues *clues)
+                       const struct jg_segment_clues *clues, int64_t now_us)
 {
     int64_t left = clues->hidden_faults * jg_page_kib();
     JG_EACH_MEMBER (member, members) {
@@ -146,7 +149,8 @@ static void take_clues(struct jg_segments *segments, const struct jg_members *me
     /* A job that always writes much is looked at no more often for it. */
     int64_t activity = clues->written - segments->written_at_look + segments->risen;
     if (activity >= NOTABLE_KIB + SURGE * segments->activity_before)
-        look_soon(segments, LONGEST_DELAY_AFTER_WRITES_US);
+        look_soon(segments, jg_clamp(now_us / LOOKS_PER_AGE, SHORTEST_DELAY_US,
+                                     LONGEST_DELAY_AFTER_WRITES_US));
 }
 
 static void measure(struct jg_segments *segments, struct jg_members *members,
@@ -176,7 +180,7 @@ static void measure(struct jg_segments *segments, struct jg_members *members,
 void jg_segments_update(struct jg_segments *segments, struct jg_members *members,
                         const struct jg_segment_clues *clues, int64_t now_us)
 {
-    take_clues(segments, members, clues);
+    take_clues(segments, members, clues, now_us);
     measure(segments, members, clues, now_us);
 
     struct jg_stored_totals files = jg_stored_add_up(&segments->stored);

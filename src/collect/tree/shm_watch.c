@@ -168,7 +168,8 @@ static void *serve(void *context)
         int64_t before_us = cpu_us;
         cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
         jg_budget_left(&budget, jg_now_us());
-        budget.spent += cpu_us - before_us;
+        /* The first round costs more than any other. */
+        budget.spent += before_us > 0 ? cpu_us - before_us : 0;
     }
     return NULL;
 }
