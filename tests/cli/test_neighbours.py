@@ -13,7 +13,6 @@ from harness import (
     JOBGAUGE,
     MIB,
     SHAPE,
-    as_nobody,
     exported,
     recorder_of,
     report,
@@ -140,11 +139,6 @@ def test_a_file_that_is_deleted_or_mapped_is_not_counted_beside_the_rest(inside)
             )
             print(file=job.stdin, flush=True)
     assert report()["advice"]["memory_bytes"] < 100 * MIB
-
-
-def test_an_ordinary_user_learns_what_workers_left_in_a_segment():
-    assert as_nobody("run", "--", SHAPE, "segment_filled_by_leavers", "128").returncode == 0
-    assert 120 < report()["memory"]["peak_bytes"] / MIB < 136
 
 
 def cgroup(path, limit_mib, used_mib):

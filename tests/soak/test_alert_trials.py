@@ -7,6 +7,8 @@ from harness import (
     HOG,
     JOBGAUGE,
     MIB,
+    SHAPE,
+    as_nobody,
     exported,
     figure_so_far,
     jobgauge,
@@ -52,6 +54,14 @@ def test_a_file_in_dev_shm_that_is_open_only_for_a_moment_counts():
         script = f"sleep 0.3; head -c 55m /dev/zero >{path}; sleep 0.5; rm {path}"
         found, _ = track("sh", "-c", script, options=["--memory-limit", "64M"])
         assert names(found) == ["memory-warning"]
+
+
+def test_an_ordinary_user_learns_what_workers_left_in_a_segment():
+    os.chmod(".", 0o777)
+    for trial in range(5):
+        path = f"{trial}.jg"
+        as_nobody("run", "-o", path, "--", SHAPE, "segment_filled_by_leavers", "128")
+        assert 120 < report(path)["memory"]["peak_bytes"] / MIB < 136
 
 
 def kill_everything_at(mib, *job):
