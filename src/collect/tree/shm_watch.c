@@ -37,14 +37,13 @@ static const uint64_t wake_set = UINT64_C(1) << (WAKE_SIGNAL - 1);
 
 struct jg_shm_watch {
     pthread_t thread;
-    _Atomic pid_t thread_id;
+    _Atomic pid_t thread_id, top_pid;
     _Atomic bool must_stop;
 
     pthread_mutex_t lock; /* guards `found` */
     struct jg_buffer found;
 
-    pid_t top_pid; /* this group is the thread's own */
-    struct jg_tmpfs_finder finder;
+    struct jg_tmpfs_finder finder; /* this group is the thread's own */
     int folders[MOST_FOLDERS];
     int folder_count;
 };
@@ -120,7 +119,7 @@ static void look(struct jg_shm_watch *watch)
     JG_AUTO_BUFFER pids = {0};
     JG_AUTO_BUFFER text = {0};
     JG_AUTO_BUFFER files = {0};
-    jg_buffer_add(&pids, &watch->top_pid, sizeof(pid_t));
+    jg_buffer_add(&pids, &(pid_t){watch->top_pid}, sizeof(pid_t));
     for (size_t i = 0; i < JG_ITEM_COUNT(&pids, pid_t) && i < MOST_PROCESSES && !watch->must_stop;
          i++) {
         pid_t pid = JG_ITEMS(&pids, pid_t)[i];
@@ -195,6 +194,11 @@ struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us)
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return watch;
+}
+
+void jg_shm_watch_move(struct jg_shm_watch *watch, pid_t top_pid)
+{
+    watch->top_pid = top_pid;
 }
 
 void jg_shm_watch_take(struct jg_shm_watch *watch, struct jg_buffer *files)

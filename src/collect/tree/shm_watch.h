@@ -10,6 +10,8 @@ struct jg_shm_watch;
 
 /* Watches this process and its descendants. NULL if it cannot. */
 struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us);
+/* Watches another process from now on. */
+void jg_shm_watch_move(struct jg_shm_watch *watch, pid_t top_pid);
 /* Appends each struct jg_tmpfs_file that it has found since the last call. */
 void jg_shm_watch_take(struct jg_shm_watch *watch, struct jg_buffer *files);
 void jg_shm_watch_stop(struct jg_shm_watch *watch);

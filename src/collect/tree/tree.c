@@ -260,6 +260,8 @@ bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
 void jg_tree_lose_watcher(struct jg_tree *tree)
 {
     jg_discovery_lose_watcher(&tree->discovery, &tree->members);
+    if (tree->segments.watch)
+        jg_shm_watch_move(tree->segments.watch, tree->members.target->main_pid);
 }
 
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids)
