@@ -5,9 +5,7 @@ import os
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
-from harness import JOBGAUGE, MIB, ROOT, jobgauge, report
+from harness import JOBGAUGE, MIB, ROOT, jobgauge, report, require
 
 H200 = ROOT / "tests/data/h200"
 SHARED = ROOT.parent / "shared/data"
@@ -27,8 +25,7 @@ FIGURES = {
 
 
 def shared(path):
-    if not (SHARED / path).exists():
-        pytest.skip("the captured GPU readings are not beside this checkout")
+    require((SHARED / path).exists(), "the captured GPU readings beside this checkout")
     return SHARED / path
 
 
@@ -77,7 +74,8 @@ def say(*lines):
 
 def until_recorded(pattern, view="export"):
     """A shell command that waits until a view of the latest recording has a line that matches."""
-    return f"until {JOBGAUGE} {view} 2>/dev/null | grep -q '{pattern}'; do sleep 0.05; done"
+    pause = '[ -e "$PWD" ] || exit; sleep 0.05'  # The folder of a test that gave up is gone.
+    return f"until {JOBGAUGE} {view} 2>/dev/null | grep -q '{pattern}'; do {pause}; done"
 
 
 def until_held(mib):

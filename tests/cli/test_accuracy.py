@@ -23,8 +23,10 @@ from harness import (
     started,
     state_of,
     track,
+    unshared,
     wait_until,
 )
+from lockstep import AWAITS_SAMPLES, for_samples
 
 SIZE = 384
 
@@ -37,26 +39,31 @@ def told_seconds(output):
     return sum(int(line.split()[1]) for line in output.splitlines()) / 1e6
 
 
-# Some of these peaks need samples on time, and one the machine's count of shared memory.
-@pytest.mark.alone
+def track_apart(*command, options=()):
+    """With process ids of its own, since a neighbour's brief processes would pass for the job's."""
+    apart = unshared("--pid", "--fork", "--mount-proc", "--kill-child")
+    done = jobgauge(*apart[1:], JOBGAUGE, "run", *options, "--", *command, program=apart[0])
+    assert done.returncode == 0, done.stderr
+    return report(), done.stdout
+
+
+@pytest.mark.usefixtures("each_pace")
 @pytest.mark.parametrize("shape", shapes("--memory"))
 def test_peak_and_cpu(shape):
-    found, output = track(SHAPE, shape, str(SIZE))
+    found, output = track_apart(SHAPE, shape, str(SIZE))
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
     assert found["cpu"]["seconds"] == pytest.approx(told_seconds(output), rel=0.02)
 
 
-# Children that nobody waits for count up to their last sample, which must be on time.
-@pytest.mark.parametrize(
-    "shape",
-    [pytest.param(x, marks=[pytest.mark.alone] * ("ignored" in x)) for x in shapes("--cpu")],
-)
+@pytest.mark.usefixtures("each_pace")
+@pytest.mark.parametrize("shape", shapes("--cpu"))
 def test_cpu(shape):
     found, output = track(SHAPE, shape, "0")
     assert found["cpu"]["seconds"] == pytest.approx(told_seconds(output), rel=0.02)
+    assert ("lower bound" in str(found["notes"])) == (shape == "ignored_children")
 
 
-@pytest.mark.alone
+@pytest.mark.usefixtures("in_step")
 @pytest.mark.parametrize("shape", ["copy_on_write", "shared_in_slices", "undumpable_workers"])
 def test_needs_no_privilege(shape):
     assert as_nobody("run", "--", SHAPE, shape, str(SIZE)).returncode == 0
@@ -73,17 +80,20 @@ def test_a_spike_that_no_sample_saw_counts_and_is_explained(shape):
 
 def test_a_small_child_that_samples_see_only_as_a_zombie_counts():
     script = f"""
-import os, time
+{AWAITS_SAMPLES}
+import os
 data = b"x" * (300 << 20)
-time.sleep(2.2)
-os.posix_spawn("{SHAPE}", ["shape", "at_once", "48"], {{}})
-time.sleep(1.5)
+await_samples(1)
+child = os.posix_spawn("{SHAPE}", ["shape", "at_once", "48"], {{}})
+os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+await_samples(1)
 os.wait()
 """
-    found, _ = track(sys.executable, "-S", "-c", script, options=["-i", "1"])
+    found, _ = track_apart(sys.executable, "-S", "-c", script, options=["-i", "0.5"])
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(352, rel=0.05)
 
 
+@pytest.mark.soak
 def test_a_child_that_ends_during_a_sample_does_not_double_its_parent():
     """The moment is hit in about one run of ten."""
     for _ in range(30):
@@ -91,7 +101,7 @@ def test_a_child_that_ends_during_a_sample_does_not_double_its_parent():
         assert 63 < found["memory"]["peak_bytes"] / MIB < 80
 
 
-@pytest.mark.alone
+@pytest.mark.usefixtures("in_step")
 def test_a_fork_that_outlives_its_first_thread_keeps_what_its_parent_rewrites():
     found, _ = track(SHAPE, "parent_rewrites_beside_a_thread", str(SIZE))
     assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
@@ -104,19 +114,20 @@ def work():
 """
 
 
-def held_up_in_a_look(work, stay=2):
+def held_up_in_a_look(work, stay=50):
     """The idle fork keeps a look at the parent from telling what the busy one did."""
     script = f"""
-import mmap, os, time
+{AWAITS_SAMPLES}
+import mmap, os, signal
 data = bytearray(b"x") * (300 << 20)
 {work}
 if os.fork() == 0:
     work()
-    time.sleep({stay})
+    {stay} and await_samples({stay})
     os._exit(0)
 if (idle := os.fork()) == 0:
-    time.sleep(60)
-time.sleep(2)
+    signal.pause()
+await_samples(50)
 os.wait()
 os.kill(idle, 15)
 os.wait()
@@ -140,7 +151,6 @@ def work():
     assert found["peak_bytes"] / MIB == pytest.approx(305, rel=0.05)
 
 
-@pytest.mark.alone
 def test_pages_that_a_fork_copies_during_a_look_count():
     found = held_up_in_a_look(COPIES)["memory"]
     assert found["sampled_peak_bytes"] / MIB == pytest.approx(605, rel=0.05)
@@ -176,6 +186,7 @@ def test_workers_that_no_sample_saw_leave_the_peak_in_doubt():
     assert any("at once" in note for note in found["notes"])
 
 
+@pytest.mark.usefixtures("in_step")
 def test_mapped_files_are_shown_beside_the_peak():
     found, _ = track(SHAPE, "maps_a_dataset", str(SIZE))
     assert found["memory"]["mapped_file_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.1)
@@ -185,14 +196,15 @@ def test_mapped_files_are_shown_beside_the_peak():
 def test_a_python_pool(method):
     with open("pool.py", "w") as script:
         script.write(f"""
-import multiprocessing, time
+{AWAITS_SAMPLES}
+import multiprocessing
 def join(barrier):
     global meeting
     meeting = barrier
 def work(_):
     held = b"x" * (150 << 20)
     meeting.wait()
-    time.sleep(1.5)
+    await_samples(5)
 if __name__ == "__main__":
     data = b"y" * (900 << 20)
     context = multiprocessing.get_context("{method}")
@@ -203,6 +215,7 @@ if __name__ == "__main__":
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(1200, rel=0.05)
 
 
+@pytest.mark.usefixtures("in_step")
 def test_main_and_descendants_are_told_apart():
     found, _ = track(SHAPE, "child_of_a_thread", str(SIZE))
     for part in ("main", "descendants"):
@@ -215,19 +228,19 @@ def test_main_and_descendants_are_told_apart():
     assert found["host"]["memory_bytes"] == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
 
 
+@pytest.mark.usefixtures("in_step")
 def test_the_breakdown_has_each_process():
-    found, _ = track("sh", "-c", f"sleep 1; {SHAPE} steady 100; true")
+    found, _ = track("sh", "-c", f"{for_samples(10)}; {SHAPE} steady 100; true")
     rows = {row["name"]: row for row in found["processes"]}
-    assert set(rows) == {"sh", "sleep", "shape"}
+    assert set(rows) == {"sh", "samples", "shape"}
     assert rows["shape"]["peak_memory_bytes"] / MIB == pytest.approx(100, rel=0.05)
-    assert rows["shape"]["start_seconds"] >= 0.98
-    assert 0.5 < rows["sleep"]["wall_seconds"] <= rows["shape"]["start_seconds"] + 0.02
+    assert 0.5 < rows["samples"]["wall_seconds"] <= rows["shape"]["start_seconds"] + 0.02
 
 
 def test_io_of_brief_children_counts_once():
     write = "dd if=/dev/zero of=data bs=1M count=32 conv=fsync"
     read = "dd if=data of=/dev/null bs=1M iflag=direct"
-    found, _ = track("sh", "-c", f"{write}; sleep 0.3; {read}; {read}; true")
+    found, _ = track("sh", "-c", f"{write}; {for_samples(1)}; {read}; {read}; true")
     assert found["io"]["write_bytes"] / MIB == pytest.approx(32, rel=0.05)
     assert found["io"]["read_bytes"] / MIB == pytest.approx(64, rel=0.05)
     assert found["io"]["all_write_bytes"] / MIB == pytest.approx(96, rel=0.02)
@@ -244,22 +257,18 @@ def test_a_job_inside_a_job_is_recorded_by_both():
         assert found["memory"]["peak_bytes"] / MIB == pytest.approx(200, rel=0.05)
 
 
-def test_cpu_time_that_the_kernel_drops_is_called_a_lower_bound():
-    found, _ = track(SHAPE, "ignored_children", "0")
-    assert "lower bound" in found["notes"][0]
-
-
 def test_a_small_command_that_was_seen_is_not_blamed_for_its_parents_size():
     """It vanishes in the same interval as many brief ones, whose faults might all be its own."""
-    script = """
-import os, time
+    script = f"""
+{AWAITS_SAMPLES}
+import os
 data = b"x" * (100 << 20)
 def run(*words):
-    os.waitpid(os.posix_spawnp(words[0], words, {}), 0)
-run("sleep", "1.1")
+    os.waitpid(os.posix_spawnp(words[0], words, {{}}), 0)
+run(*{for_samples(1).rsplit(" ", 1)})
 for _ in range(250):
     run("true")
-time.sleep(1)
+await_samples(1)
 more = b"y" * (1 << 20)
 """
     found, _ = track(sys.executable, "-S", "-c", script, options=["-i", "1"])

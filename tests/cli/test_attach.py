@@ -32,15 +32,17 @@ def attach_then_go(script):
         return report(), job.stdout.read()
 
 
-# Only its parent is told a child's peak, so that of a spike needs samples on time.
+# Only its parent is told a child's peak, so a child that ends at its peak needs samples on time.
 @pytest.mark.parametrize(
     "shape",
     [
         "arrays_and_forks",
         "daemonised_grandchild",
-        pytest.param("spike_in_child", marks=pytest.mark.alone),
+        "spike",
+        pytest.param("spike_in_child", marks=pytest.mark.soak),
     ],
 )
+@pytest.mark.usefixtures("in_step")
 def test_the_tree_is_followed(shape):
     found, _ = attach_then_go(f"echo ready; read go; {SHAPE} {shape} 512; exit 4")
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(512, rel=0.05)

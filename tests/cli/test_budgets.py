@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import JOBGAUGE, MIB, SANITIZED, jobgauge
+from harness import JOBGAUGE, MIB, SANITIZED, SHAPE, jobgauge
+from lockstep import for_samples
 from scenarios import h200, install, play, say, until_held
 from scenes import end, head, sample
 
@@ -13,9 +14,11 @@ MARK = f"{JOBGAUGE} mark"
 
 
 def record(name, mebibytes, phase="copy", ending="true"):
-    copy = f"dd if=/dev/zero of=/dev/null bs={mebibytes}M count={4000 // mebibytes}"
+    copy = f"SHAPE_IN_STEP=1 {SHAPE} steady {mebibytes}"
     script = f'{MARK} begin "$0"; {copy}; {MARK} end; {MARK} begin {name}; {MARK} end; {ending}'
-    jobgauge("run", "-o", name, "--", "sh", "-c", script, phase)
+    jobgauge("run", "--", "sh", "-c", script, phase)
+    (path,) = Path("jobgauge-runs").glob("*.jg")
+    path.rename(name)
 
 
 def check(*arguments):
@@ -80,7 +83,7 @@ def test_noise_is_allowed_on_a_tiny_baseline():
 
 
 def test_gpu_budgets():
-    script = say("0.used=3000", "0.compute=$$:3000") + f"; {until_held(3000)}; sleep 0.7"
+    script = say("0.used=3000", "0.compute=$$:3000") + f"; {until_held(3000)}; {for_samples(3)}"
     play(install([h200(util=80)]), script, CUDA_VISIBLE_DEVICES="0")
     budgets = [
         "--min-gpu-util=50",

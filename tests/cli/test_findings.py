@@ -1,10 +1,10 @@
 """Each finding on a real job that has it, beside a close one that has none.
 
-The jobs of a test run side by side, since each must last some seconds. tests/system has the
-findings that need a cgroup's limit.
+The verdicts are on replayed recordings: see replay.py. Live, the jobs of a test run side by side,
+since each must last some seconds. tests/system has the findings that need a cgroup's limit.
 """
 
-import contextlib
+import functools
 import os
 import re
 import shlex
@@ -14,8 +14,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import JOBGAUGE, ROOT, jobgauge, report
-from scenarios import h200, install, load_on_h200, say
+from harness import JOBGAUGE, ROOT, RUN, exported, jobgauge, report, started, wait_until
+from lockstep import for_samples
+from scenarios import h200, install, load_on_h200, play, say, until_held
 
 ONE_CPU = f"taskset -c {min(os.sched_getaffinity(0))}"
 ON_THE_GPU = say("0.used=900", "0.compute=$$:900")
@@ -29,8 +30,11 @@ def trouble(*words):
 class Jobs:
     """Each runs in a folder of its name."""
 
-    def __init__(self):
-        self.running, self.printed = {}, {}
+    def __init__(self, recorded):
+        self.recorded, self.planned = recorded, {}
+
+    def add(self, name, *arguments, **options):
+        self.planned[name] = functools.partial(self.start, name, *arguments, **options)
 
     def start(self, name, script, *options, cards=(), before="", **variables):
         Path(name).mkdir()
@@ -40,31 +44,29 @@ class Jobs:
             environment = install(cards)
             os.chdir("..")
         command = [*before.split(), JOBGAUGE, "run", "-o", "job.jg", *options, "--"]
-        self.running[name] = subprocess.Popen(
-            [*command, "sh", "-c", script],
-            cwd=name,
-            env=environment | variables,
-            stderr=subprocess.PIPE,
-            text=True,
+        return subprocess.Popen(
+            [*command, "sh", "-c", script], cwd=name, env=environment | variables
         )
 
-    def wait(self):
-        for name, process in self.running.items():
-            self.printed[name] = process.communicate()[1]
-            assert process.returncode == 0, self.printed[name]
+    def run(self):
+        def live():
+            running = [start() for start in self.planned.values()]
+            assert [process.wait() for process in running] == [0] * len(running)
+
+        self.recorded(live)
 
     def findings(self, name):
-        found = report(f"{name}/job.jg")
+        found, printed = report(f"{name}/job.jg"), jobgauge("report", f"{name}/job.jg").stdout
         for finding in found["findings"]:
             assert 0 <= finding["start_seconds"] < finding["end_seconds"] <= found["wall_seconds"]
             assert finding["evidence"]
             for sentence in (finding["message"], *finding["evidence"], finding["suggestion"]):
-                assert self.printed[name].count(sentence) == 1
+                assert printed.count(sentence) == 1
                 assert not re.search(r"\b(nan|inf|unknown)\b", sentence)
         return found["findings"]
 
     def names(self):
-        found = {name: [x["name"] for x in self.findings(name)] for name in self.running}
+        found = {name: [x["name"] for x in self.findings(name)] for name in self.planned}
         return {job: names for job, names in found.items() if names}
 
     def one(self, name):
@@ -73,29 +75,24 @@ class Jobs:
 
 
 @pytest.fixture
-def jobs():
-    started = Jobs()
-    yield started
-    for process in started.running.values():
-        with contextlib.suppress(ProcessLookupError):
-            process.terminate()
-        process.wait()
+def jobs(recorded):
+    return Jobs(recorded)
 
 
 def test_leaks_copies_and_cached_writes(jobs):
-    jobs.start("cached", trouble("writer", 0))
-    jobs.start("leak", f"exec {trouble('leak')}", "--memory-limit", "1G")
-    jobs.start("workers", trouble("leak_in_workers"))
+    jobs.add("cached", trouble("writer", 0))
+    jobs.add("leak", f"exec {trouble('leak')}", "--memory-limit", "1G")
+    jobs.add("workers", trouble("leak_in_workers"))
     # It reads four times what it keeps, so only its name tells it from a leak.
     lines = "import time\nfor _ in range(50): print('x' * 2**20, flush=True); time.sleep(0.1)"
-    jobs.start(
+    jobs.add(
         "sort", f"{sys.executable} -c {shlex.quote(lines)} | cat | cat | cat | sort >/dev/null"
     )
-    jobs.start("plateau", trouble("plateau"))
-    jobs.start("sawtooth", trouble("sawtooth"))
-    jobs.start("copies", trouble("forks", 1))
-    jobs.start("shares", trouble("forks", 0))
-    jobs.wait()
+    jobs.add("plateau", trouble("plateau"))
+    jobs.add("sawtooth", trouble("sawtooth"))
+    jobs.add("copies", trouble("forks", 1))
+    jobs.add("shares", trouble("forks", 0))
+    jobs.run()
     assert jobs.names() == {
         "leak": ["memory-leak"],
         "workers": ["memory-leak"],
@@ -110,18 +107,16 @@ def test_leaks_copies_and_cached_writes(jobs):
     assert 80 < float(copied[1]) < 140
 
 
-# Its thirteen busy threads would starve the tests beside it.
-@pytest.mark.alone
 def test_too_many_cores_and_too_few(jobs):
-    jobs.start("unused", trouble("threads", 1), SLURM_JOB_ID="1", SLURM_CPUS_ON_NODE="4")
-    jobs.start("used", trouble("threads", 3), SLURM_JOB_ID="2", SLURM_CPUS_ON_NODE="3")
-    jobs.start("no request", trouble("threads", 1))
-    jobs.start("asleep", "sleep 4", SLURM_JOB_ID="3", SLURM_CPUS_ON_NODE="1")
-    jobs.start("crowded", trouble("threads", 4), before=ONE_CPU)
+    jobs.add("unused", trouble("threads", 1), SLURM_JOB_ID="1", SLURM_CPUS_ON_NODE="4")
+    jobs.add("used", trouble("threads", 3), SLURM_JOB_ID="2", SLURM_CPUS_ON_NODE="3")
+    jobs.add("no request", trouble("threads", 1))
+    jobs.add("asleep", "sleep 4", SLURM_JOB_ID="3", SLURM_CPUS_ON_NODE="1")
+    jobs.add("crowded", trouble("threads", 4), before=ONE_CPU)
     spinners = f"for i in 1 2 3; do ({SPIN}) & done; wait"
-    jobs.start("bound", f"{ONE_CPU} sh -c {shlex.quote(spinners)}")
-    jobs.start("idle threads", trouble("threads", 1, 7), before=ONE_CPU)
-    jobs.wait()
+    jobs.add("bound", f"{ONE_CPU} sh -c {shlex.quote(spinners)}")
+    jobs.add("idle threads", trouble("threads", 1, 7), before=ONE_CPU)
+    jobs.run()
     names = jobs.names()
     # In a container, a job may have been given cores without asking.
     if report("no request/job.jg")["allocation"]["cpus_source"] != "machine":
@@ -136,29 +131,28 @@ def test_too_many_cores_and_too_few(jobs):
     assert "affinity" in jobs.one("bound")["text"]
 
 
-@pytest.mark.alone
 def test_waiting_for_storage(jobs):
-    jobs.start("synced", trouble("writer", 1))
-    jobs.wait()
+    jobs.add("synced", trouble("writer", 1))
+    jobs.run()
     assert "sync less often" in jobs.one("synced")["suggestion"]
     assert jobs.names() == {"synced": ["io-wait"]}
 
 
 def test_gpus_that_lack_work(jobs):
     both = {"CUDA_VISIBLE_DEVICES": "0,1"}
-    jobs.start("starved", f"{ON_THE_GPU}; {SPIN}", cards=[h200(util=25)])
-    jobs.start("fed", f"{ON_THE_GPU}; {SPIN}", cards=[h200(util=92)])
-    jobs.start("light", f"{ON_THE_GPU}; sleep 4", cards=[h200(util=25)])
+    jobs.add("starved", f"{ON_THE_GPU}; {SPIN}", cards=[h200(util=25)])
+    jobs.add("fed", f"{ON_THE_GPU}; {SPIN}", cards=[h200(util=92)])
+    jobs.add("light", f"{ON_THE_GPU}; sleep 4", cards=[h200(util=25)])
     step = f"{say('0.util=0')}; sleep 1; {say('0.util=95')}; sleep 0.4"
-    jobs.start("remote", "; ".join([ON_THE_GPU, *[step] * 4]), cards=[h200(util=0)])
+    jobs.add("remote", "; ".join([ON_THE_GPU, *[step] * 4]), cards=[h200(util=0)])
     warm_up = f"{ON_THE_GPU}; (sleep 2; {say('0.util=95')}) & {SPIN}"
-    jobs.start("warm-up", warm_up, cards=[h200(util=0)], CUDA_VISIBLE_DEVICES="0")
-    jobs.start("spare", f"{ON_THE_GPU}; sleep 4", cards=[h200(util=95), h200(util=0)], **both)
-    jobs.start("parked", f"{ON_THE_GPU}; sleep 4", cards=[h200(util=0)])
-    jobs.start("not given", "sleep 4", cards=[h200(util=0)])
+    jobs.add("warm-up", warm_up, cards=[h200(util=0)], CUDA_VISIBLE_DEVICES="0")
+    jobs.add("spare", f"{ON_THE_GPU}; sleep 4", cards=[h200(util=95), h200(util=0)], **both)
+    jobs.add("parked", f"{ON_THE_GPU}; sleep 4", cards=[h200(util=0)])
+    jobs.add("not given", "sleep 4", cards=[h200(util=0)])
     others = [h200(util=95), h200(util=95)]
-    jobs.start("rank", f"{ON_THE_GPU}; sleep 4", cards=others, RANK="0", WORLD_SIZE="2", **both)
-    jobs.wait()
+    jobs.add("rank", f"{ON_THE_GPU}; sleep 4", cards=others, RANK="0", WORLD_SIZE="2", **both)
+    jobs.run()
     assert jobs.names() == {
         "starved": ["gpu-starved"],
         "remote": ["gpu-starved"],
@@ -173,13 +167,13 @@ def test_gpus_that_lack_work(jobs):
 
 def test_gpus_that_are_busy_to_little_effect(jobs):
     for load in ("one_block", "copy_to_device", "product_bf16", "product_fp32", "every_warp"):
-        jobs.start(load, f"{ON_THE_GPU}; sleep 5", cards=[load_on_h200(load)])
+        jobs.add(load, f"{ON_THE_GPU}; sleep 5", cards=[load_on_h200(load)])
     busy = h200(util=99, sm_clock=1980)
     heat = say("0.throttles=32", "0.sm_clock=990", "0.celsius=91")
-    jobs.start("hot", f"{ON_THE_GPU}; sleep 1.5; {heat}; sleep 3.5", cards=[busy])
-    jobs.start("capped", f"{ON_THE_GPU}; sleep 4", cards=[busy | {"throttles": 0x4}])
-    jobs.start("clocks set", f"{ON_THE_GPU}; sleep 4", cards=[busy | {"throttles": 0x2}])
-    jobs.wait()
+    jobs.add("hot", f"{ON_THE_GPU}; sleep 1.5; {heat}; sleep 3.5", cards=[busy])
+    jobs.add("capped", f"{ON_THE_GPU}; sleep 4", cards=[busy | {"throttles": 0x4}])
+    jobs.add("clocks set", f"{ON_THE_GPU}; sleep 4", cards=[busy | {"throttles": 0x2}])
+    jobs.run()
     assert jobs.names() == {
         "one_block": ["gpu-low-occupancy"],
         "copy_to_device": ["gpu-low-occupancy"],
@@ -201,8 +195,8 @@ def test_gpu_memory_that_tensors_cannot_use(jobs):
         "leak": (1000, 1200, 0, 1800, 100),
     }.items():
         script = f"exec {trouble('allocator', *mib)}"
-        jobs.start(name, script, cards=[h200(util=95)], PYTHONPATH=str(ROOT / "build/python"))
-    jobs.wait()
+        jobs.add(name, script, cards=[h200(util=95)], PYTHONPATH=str(ROOT / "build/python"))
+    jobs.run()
     assert jobs.names() == {
         "fragmented": ["allocator-fragmentation"],
         "hidden": ["hidden-gpu-memory"],
@@ -217,8 +211,8 @@ def test_ranks_share_a_finding_and_one_straggles(jobs):
     slurm = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "4", "WORLD_SIZE": "4"}
     for rank, seconds in enumerate([3, 3, 6, 3]):
         cpus = {"SLURM_CPUS_PER_TASK": "1"} if rank == 0 else {}
-        jobs.start(f"r{rank}", f"sleep {seconds}", RANK=str(rank), **slurm | cpus)
-    jobs.wait()
+        jobs.add(f"r{rank}", f"sleep {seconds}", RANK=str(rank), **slurm | cpus)
+    jobs.run()
     paths = [f"r{rank}/job.jg" for rank in range(4)]
     found = report(*paths)["findings"]
     assert [(x["name"], x["ranks"]) for x in found] == [
@@ -229,3 +223,26 @@ def test_ranks_share_a_finding_and_one_straggles(jobs):
     assert ", in ranks 1-3." in text
     assert text.count(found[0]["message"]) == text.count(found[1]["message"]) == 1
     assert "straggler" not in [x["name"] for x in report(*paths[:2], paths[3])["findings"]]
+
+
+READINGS = {
+    "crowded": (f"{ONE_CPU} {trouble('threads', 4)}", {"threads_runnable": 4, "cpus_allowed": 1}),
+    "blocked": (trouble("writer", 1), {"threads_blocked": 4}),
+    "hot": (say("0.throttles=32", "0.compute=$$:900") + "; sleep 1", {"gpu_throttled": 1}),
+    "fragmented": (trouble("allocator", 4000, 8000, 3500, 8600), {"allocator_split": 3500 << 20}),
+}
+
+
+@pytest.mark.parametrize("case", READINGS)
+def test_a_live_job_gives_the_readings_that_the_verdicts_rest_on(case):
+    script, wanted = READINGS[case]
+    environment = install([h200(util=95)]) | {"PYTHONPATH": str(ROOT / "build/python")}
+    with started([*RUN, "sh", "-c", f"while :; do {script}; done"], env=environment):
+        wait_until(lambda: wanted.items() <= {(x["name"], x["value"]) for x in exported()}, 100)
+
+
+def test_the_summary_of_a_live_job_tells_its_finding():
+    script = f"{ON_THE_GPU}; {until_held(900)}; {for_samples(40)}"
+    found, printed = play(install([h200(util=0)]), script)
+    (finding,) = found["findings"]
+    assert (finding["name"], printed.count(finding["message"])) == ("gpu-unused", 1)

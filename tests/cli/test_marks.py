@@ -20,6 +20,7 @@ from harness import (
     ROOT,
     RUN,
     SANITIZED,
+    SHAPE,
     STOP_RECORDER,
     exported,
     jobgauge,
@@ -29,6 +30,7 @@ from harness import (
     track,
     wait_until,
 )
+from lockstep import for_samples
 from scenarios import h200, install, play, say, until_held
 
 MARK = f"{JOBGAUGE} mark"
@@ -195,7 +197,8 @@ def test_a_mark_that_is_sent_slowly_does_not_wait_for_the_next_sample():
 
 
 def mark_while_reaped(script, mark):
-    last = f"while [ -e /proc/$$ ]; do sleep 0.01; done; {MARK} {mark}"
+    last = f"while [ -e /proc/$$ ]; do sleep 0.01; done; {MARK} {mark}; rm hold"
+    Path("hold").touch()
     job = ["env", "-u", "LD_PRELOAD", "sh", "-c", f"{script}; ({last}) &"]
     jobgauge(PREEMPTED, JOBGAUGE, "run", "-i", "60", "--", *job, program="env")
     return report()
@@ -252,11 +255,13 @@ def test_a_job_that_scribbles_over_its_marks_cannot_harm_the_recorder():
     assert jobgauge("export", program=SANITIZED).returncode == 0
 
 
+@pytest.mark.usefixtures("in_step")
 def test_a_script_measures_its_commands():
+    seen = for_samples(1)
     script = f"""
         {MARK} begin all
-        {MARK} begin ' big ' size=200 id=007 ok=true; {DD}; {MARK} end
-        {MARK} begin nap; sleep 0.3; sh -c '{MARK} end nap; true'
+        {MARK} begin ' big ' size=200 id=007 ok=true; {seen}; {SHAPE} flash 1; {SHAPE} steady 200
+        {MARK} end; {seen}; {MARK} begin nap; {seen}; sh -c '{MARK} end nap; true'
         {MARK} gauge change -0.5
         {MARK} end; {MARK} end
     """
@@ -304,7 +309,7 @@ def test_each_phase_gets_the_gpu_memory_of_its_time():
     steps = [("small", 1000), ("large", 9000)]
     script = "".join(
         f"{say(f'0.compute=$$:{mib}')}; {until_held(mib)}; "
-        f"{MARK} begin {name}; sleep 0.3; {MARK} end; "
+        f"{MARK} begin {name}; {for_samples(2)}; {MARK} end; "
         for name, mib in steps
     )
     found, text = play(install([h200()]), script)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shlex
 import signal
 import statistics
 import subprocess
@@ -19,11 +20,13 @@ from harness import (
     SANITIZED,
     exported,
     jobgauge,
+    report,
     samples_so_far,
     started,
     unshared,
     wait_until,
 )
+from lockstep import for_samples
 from scenarios import (
     cards_in,
     figures_of,
@@ -42,9 +45,10 @@ from scenarios import (
 TWO_PROCESSES = (
     "sleep 60 & "
     + say("0.used=8405", "0.compute=$$:2658 $!:5730")
-    + f"; {until_held(8388)}; sleep 0.6; kill $!"
+    + f"; {until_held(8388)}; {for_samples(5)}; kill $!"
 )
 ALL = {"CUDA_VISIBLE_DEVICES": "0"}
+ANSWERED = until_recorded("gpu_util")
 READER = """
 import json, pynvml as nv
 nv.nvmlInit()
@@ -68,6 +72,16 @@ def mib(gpu, *keys):
 
 def uuids(found):
     return [gpu["uuid"] for gpu in found["gpus"]]
+
+
+def time_that_the_driver_saw(environment, script):
+    """Plays it. Returns the GPU's figures, and the least and the most that the time can be."""
+    before = time.monotonic()
+    found, _ = play(environment, script, **ALL)
+    most = time.monotonic() - before
+    # A sample's time is from before its readings, so only the second is surely after a poll.
+    times = sorted({x["timestamp"] for x in exported() if x["device"] == "gpu0"})
+    return found["gpus"][0], found["wall_seconds"] - (times[1] - found["started_at"]), most
 
 
 @pytest.mark.parametrize("generation", [1, 2, 3, 4])
@@ -130,13 +144,16 @@ def test_a_long_growing_list_with_a_process_in_several():
     strangers = " ".join(f"{4_000_000 + i}:1" for i in range(150))
     script = (
         say(f"0.compute={strangers} $$:183", "0.graphics=$$:183 0:5")
-        + f"; {until_held(183)}; sleep 0.3"
+        + f"; {until_held(183)}; {for_samples(2)}"
     )
     assert mib(play(install([h200()], grows=1), script)[0]["gpus"][0], "peak") == [183]
 
 
 def test_a_client_of_mps():
-    script = say(f"0.compute={os.getpid()}:30", "0.mps=$$:900") + f"; {until_held(900)}; sleep 0.3"
+    script = (
+        say(f"0.compute={os.getpid()}:30", "0.mps=$$:900")
+        + f"; {until_held(900)}; {for_samples(2)}"
+    )
     assert mib(play(install([h200()]), script)[0]["gpus"][0], "peak") == [900]
 
 
@@ -144,7 +161,8 @@ def test_a_strangers_memory_and_work_are_not_the_jobs():
     stranger = os.getpid()
     card = h200(used=9000, util=95, compute=f"{stranger}:8000", busy=f"{stranger}:95")
     script = (
-        say(f"0.compute={stranger}:8000 $$:1000", f"0.busy={stranger}:85 $$:10 7:900") + "; sleep 2"
+        say(f"0.compute={stranger}:8000 $$:1000", f"0.busy={stranger}:85 $$:10 7:900")
+        + f"; {until_held(1000)}; {for_samples(5)}"
     )
     found, text = play(install([card, card]), script)
     (gpu,) = found["gpus"]
@@ -178,7 +196,7 @@ def test_allocated_gpus_show_even_if_unused(variables, expected):
 
 def test_on_a_mixed_machine_the_pids_correct_cudas_order():
     cards = [h200(name="Tesla T4"), h200()]
-    script = say("1.compute=$$:500") + f"; {until_held(500)}; sleep 0.3"
+    script = say("1.compute=$$:500") + f"; {until_held(500)}; {for_samples(2)}"
     assert uuids(play(install(cards), script, **ALL)[0]) == [uuid(1)]
 
 
@@ -200,9 +218,9 @@ def test_a_mistyped_list_is_refused():
     "listed", ["4000000:7000", "", "$$:-1"], ids=["host pids", "no pids", "WSL"]
 )
 def test_where_the_jobs_part_is_hidden_the_figure_is_labelled(listed):
-    found, text = play(
-        install([h200()]), say("0.used=7000", f"0.compute={listed}") + "; sleep 0.7", **ALL
-    )
+    seen = until_recorded(f'"gpu0", "name": "memory",.* {7000 * MIB},')
+    script = f"{say('0.used=7000', f'0.compute={listed}')}; {seen}; {for_samples(2)}"
+    found, text = play(install([h200()]), script, **ALL)
     (gpu,) = found["gpus"]
     assert (gpu["memory_scope"], *mib(gpu, "peak", "main_peak")) == ("device", 7000, None)
     assert "(whole device)" in text
@@ -210,11 +228,10 @@ def test_where_the_jobs_part_is_hidden_the_figure_is_labelled(listed):
 
 def test_an_open_device_file_tells_which_gpu_a_container_uses():
     cards = [h200(minor=minor, used=7000, compute="4000000:7000") for minor in (1, 0)]
-    script = (
-        f"mount -t tmpfs none /dev && {JOBGAUGE} run -o job.jg -- sh -c 'sleep 1.5' 3>/dev/nvidia0"
-    )
+    job = shlex.quote(f"{until_recorded('gpu1')}; {for_samples(5)}")
+    script = f"mount -t tmpfs none /dev && {JOBGAUGE} run -- sh -c {job} 3>/dev/nvidia0"
     subprocess.run([*unshared("--mount"), "sh", "-c", script], env=install(cards), check=True)
-    assert uuids(json.loads(jobgauge("report", "--json", "job.jg").stdout)) == [uuid(1)]
+    assert uuids(report()) == [uuid(1)]
 
 
 @pytest.mark.parametrize("card", [{"fail_memory": 3}, {"total": 0, "reserved": 0}])
@@ -248,7 +265,7 @@ def test_mig_with_gaps_and_a_forbidden_parent():
         "fail_compute": 4,
         "gpm3": 0,
     }
-    script = say("5.compute=$$:700") + f"; {until_held(700)}; sleep 0.7"
+    script = say("5.compute=$$:700") + f"; {until_held(700)}; {for_samples(5)}"
     found, _ = play(
         install([parent], **settings), script, CUDA_VISIBLE_DEVICES=f"MIG-{uuid(0)}/6/0"
     )
@@ -271,10 +288,10 @@ def test_one_block_is_fully_utilised_and_hardly_occupied():
 
 def test_a_short_job_gets_its_true_occupancy_from_a_driver_whose_counters_are_dear():
     card = load_on_h200("one_block") | {"gpm3": 80}
-    found, _ = play(install([card], gpm_idle_seconds=1, gpm_cpu_seconds=0.005), "sleep 3", **ALL)
-    assert found["gpus"][0]["mean_sm_occupancy_percent"] == pytest.approx(80 * 2 / 3, abs=3)
-    levels = [x["value"] for x in exported() if x["name"] == "sm_occupancy"]
-    assert levels[len(levels) * 2 // 3] == 0.8
+    environment = install([card], gpm_idle_seconds=1, gpm_cpu_seconds=0.005)
+    script = until_recorded('"sm_occupancy".* 0.8,') + f"; {for_samples(10)}"
+    gpu, least, most = time_that_the_driver_saw(environment, script)
+    assert 80 * (1 - 1 / least) - 3 < gpu["mean_sm_occupancy_percent"] < 80 * (most - 1) / least
 
 
 def test_gpm_and_dcgm_give_the_same_names_and_scales():
@@ -331,19 +348,33 @@ def test_the_counters_can_be_left_alone_and_nan_is_unknown():
     "card", [{"meter_watts": 500, "watts": 400}, {"watts": 500, "fail_energy": 3}]
 )
 def test_energy_comes_from_the_meter_or_else_from_power(card):
-    found, _ = play(install([h200(**card)]), "sleep 3", **ALL)
-    assert found["gpus"][0]["energy_joules"] == pytest.approx(500 * found["wall_seconds"], rel=0.1)
+    script = f"{ANSWERED}; {for_samples(15)}"
+    gpu, least, most = time_that_the_driver_saw(install([h200(**card)]), script)
+    assert least <= gpu["energy_joules"] / 500 <= most
 
 
 def test_a_meter_that_is_reset():
-    found, _ = play(install([h200(watts=500)]), f"sleep 1; {say('0.joules=0')}; sleep 2", **ALL)
-    assert found["gpus"][0]["energy_joules"] == pytest.approx(500 * found["wall_seconds"], rel=0.1)
+    def joules():
+        return max((x["value"] for x in exported() if x["name"] == "energy"), default=None)
+
+    def meter_reads(reading):
+        before = joules()
+        subprocess.run(say(f"0.joules={reading}"), shell=True, check=True)
+        wait_until(lambda: joules() != before)
+        return joules() - before
+
+    environment = install([h200(joules=5000, meter_watts=0, watts=500)]) | ALL
+    with started([JOBGAUGE, "run", "--", "sleep", "600"], env=environment):
+        wait_until(lambda: joules() == 0)
+        before = time.monotonic()
+        assert meter_reads(5700) == 700
+        assert 0 < meter_reads(0) < 500 * (time.monotonic() - before)  # from its power
+        assert meter_reads(200) == pytest.approx(200)
 
 
 def test_only_power_and_heat_count_as_throttling():
-    found, _ = play(
-        install([h200(throttles=0x1 | 0x2), h200(throttles=0x4)]), "sleep 0.3", "--gpus", "all"
-    )
+    cards = [h200(throttles=0x1 | 0x2), h200(throttles=0x4)]
+    found, _ = play(install(cards), f"{ANSWERED}; {for_samples(2)}", "--gpus", "all")
     assert [gpu["throttled_percent"] for gpu in found["gpus"]] == [0, 100]
 
 
@@ -371,26 +402,38 @@ def test_no_driver_makes_no_noise(environment):
 )
 def test_trouble_is_said_once_and_recorded_and_the_rest_goes_on(setting, later, message):
     environment = install([h200(), h200(util=30)], dcgm=True, **setting)
-    script = f"sleep 0.4; {say(later)}; sleep 0.6; {say('1.compute=$$:600')}; sleep 0.4"
-    found, text = play(environment, script, "-q", "--gpus", "all")
+    # The brackets keep the report's copy of the command from matching.
+    steps = [until_recorded(f"[{message[0]}]{message[1:]}", "report --json"), for_samples(3)]
+    if "fail_init" not in setting:
+        steps = [ANSWERED, for_samples(3), say(later), *steps]
+        steps += [say("1.compute=$$:600"), until_held(600)]
+    found, text = play(environment, "; ".join(steps), "-q", "--gpus", "all")
     assert (text.count(message), len(text.splitlines())) == (1, 1)
     assert sum(message in note for note in found["notes"]) == 1
     assert found["outcome"]["kind"] == "success"
     assert "fail_init" in setting or mib(found["gpus"][-1], "peak") == [600]
 
 
-@pytest.mark.parametrize("setting", [{"init_seconds": 1000}, {"hang": "util"}])
+HANGS = [{"init_seconds": 1000}, {"hang": "util"}]
+
+
+@pytest.mark.parametrize("setting", HANGS)
 def test_a_call_that_never_returns_holds_nothing_up(setting):
     with started(
         [JOBGAUGE, "run", "--", "sh", "-c", "echo; exec sleep 60"],
         env=install([h200()], **setting) | ALL,
     ) as wrapper:
         wrapper.stdout.readline()
-        time.sleep(1)
         wait_until(lambda: samples_so_far() >= 10)
         wrapper.terminate()
-        assert wrapper.wait(3) == -signal.SIGTERM
+        assert wrapper.wait() == -signal.SIGTERM
         assert "GPU figures are unknown" in wrapper.stderr.read()
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("setting", HANGS)
+def test_a_call_that_never_returns_delays_no_sample(setting):
+    play(install([h200()], **setting), "sleep 2", **ALL)
     (path,) = Path("jobgauge-runs").glob("*.jg")
     times = [time_us for time_us, _ in spec.read(path.read_bytes()).samples]
     gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
@@ -400,7 +443,7 @@ def test_a_call_that_never_returns_holds_nothing_up(setting):
 def test_memory_alerts_are_for_each_gpu():
     found, text = play(
         install([h200(), h200()]),
-        say("1.used=140000", "1.compute=$$:140000") + f"; {until_held(140000)}; sleep 0.4",
+        say("1.used=140000", "1.compute=$$:140000") + f"; {until_held(140000)}; {for_samples(2)}",
         "--gpus",
         "all",
     )
@@ -416,7 +459,9 @@ def test_memory_alerts_are_for_each_gpu():
 )
 def test_gpu_idle_stops_a_job_that_wastes_its_card(change, kind):
     options = ["--threshold", "gpu-idle=2s", "--on", "gpu-idle=stop"]
-    found, _ = play(install([h200(util=90)]), f"sleep 0.5; {say(change)}; sleep 3", *options, **ALL)
+    rest = "exec sleep 600" if kind == "signal" else for_samples(30)
+    script = f"{ANSWERED}; {for_samples(5)}; {say(change)}; {rest}"
+    found, _ = play(install([h200(util=90)]), script, *options, **ALL)
     assert found["outcome"]["kind"] == kind
     assert found["wall_seconds"] > 2.1  # A reading stands for the whole step before it.
 
@@ -429,7 +474,7 @@ def test_info_and_attach():
         (uuid(1), None),
     ]
     assert "NVIDIA H200, 140 GiB" in jobgauge("info", env=environment).stdout
-    script = say("1.compute=$$:2048") + f"; echo; {until_held(2048)}; sleep 0.8"
+    script = say("1.compute=$$:2048") + f"; echo; {until_held(2048)}; {for_samples(5)}"
     with started(["sh", "-c", script]) as job:
         job.stdout.readline()
         assert "GPU 1    busy" in jobgauge("attach", str(job.pid), env=environment).stderr
@@ -459,12 +504,13 @@ def test_a_job_that_works_is_not_stopped(lines):
         "--on",
         "memory-critical=stop",
     ]
-    found, _ = play(install([h200(util=0)] * 2), say(*lines) + "; sleep 1.8", *options, **ALL)
+    script = f"{say(*lines)}; {for_samples(18)}"
+    found, _ = play(install([h200(util=0)] * 2), script, *options, **ALL)
     assert found["outcome"]["kind"] == "success"
 
 
 def test_a_stranger_in_another_container_and_a_driver_that_splits_nothing():
-    script = say("0.compute=4000000:30000 $$:1000") + f"; {until_held(1000)}; sleep 0.6"
+    script = say("0.compute=4000000:30000 $$:1000") + f"; {until_held(1000)}; {for_samples(5)}"
     split, whole = (
         play(install([h200(util=90, **card)]), script)[0]["gpus"][0]
         for card in ({"busy": "4000000:90"}, {})
@@ -479,6 +525,7 @@ def test_the_reserve_of_an_old_driver_is_no_use_and_a_forbidden_card_has_no_numb
 
 
 def test_the_xid_of_a_lost_gpu_is_still_read():
-    script = f"{until_recorded('gpu0')}; {say('0.lost=15', '0.xid=79')}; sleep 0.4"
+    seen = until_recorded('"xid_errors": 2', "report --json")
+    script = f"{ANSWERED}; {say('0.lost=15', '0.xid=79')}; {seen}"
     found, _ = play(install([h200()]), script, **ALL)
     assert found["gpus"][0]["xid_errors"] == 2

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,18 +13,19 @@ import pytest
 import spec
 from collecting import ALLOCATION, FAILURE, ending, head, record, samples, whole
 from harness import (
-    HOG,
     JOBGAUGE,
     MARKER,
     MIB,
     RESUME_RECORDER,
     SANITIZED,
+    SHAPE,
     STOP_RECORDER,
     jobgauge,
     phases_of,
     report,
 )
-from scenarios import h200, install, say, uuid
+from lockstep import for_samples
+from scenarios import h200, install, say, until_held, uuid
 
 MARK = f"{JOBGAUGE} mark"
 
@@ -46,6 +48,16 @@ def launch(scripts, size=None, environment=None, **variables):
 
 def until_written(name):
     return f"until [ -s {name} ]; do sleep 0.02; done"
+
+
+def together(*scripts):
+    """No rank begins before all have started, or ends before all are done."""
+
+    def meet(name):
+        waits = [until_written(f"{name}{rank}") for rank in range(len(scripts))]
+        return "; ".join([f"echo >{name}$RANK", *waits])
+
+    return [f"{meet('begun')}; {script}; {meet('done')}" for script in scripts]
 
 
 def move(rank, host, seconds=0):
@@ -72,7 +84,7 @@ def test_a_phase_that_one_rank_missed_has_no_cpu_time_or_memory_over_all():
 
 
 def test_ranks_add_up_and_their_node_counts_once():
-    launch([f"{MARKER} nested", f"{MARKER} nested", f"{HOG} hold 300"])
+    launch(together(f"{MARKER} nested", f"{MARKER} nested", f"{SHAPE} steady 300"))
     found = report()
     each = [report(rank["path"]) for rank in found["ranks"]]
     assert [rank["rank"] for rank in found["ranks"]] == [0, 1, 2]
@@ -101,10 +113,9 @@ def test_ranks_add_up_and_their_node_counts_once():
 def test_a_gpu_that_all_ranks_see_counts_once():
     cards = [h200(used=3000, util=50, watts=400), h200()]
     listed = say("0.compute=$(cat pid0):1000 $(cat pid1):2000")
-    script = (
-        f"echo $$ >pid$RANK; {until_written('pid0')}; {until_written('pid1')}; {listed}; sleep 1"
-    )
-    launch([script] * 2, environment=install(cards), CUDA_VISIBLE_DEVICES="0,1")
+    work = f"{listed}; {until_held(1000)}; {until_held(2000)}; {for_samples(6)}"
+    scripts = [f"echo $$ >pid$RANK; {script}" for script in together(work, work)]
+    launch(scripts, environment=install(cards), CUDA_VISIBLE_DEVICES="0,1")
     found = report()
     used, idle = found["gpus"]
     assert (used["uuid"], idle["uuid"]) == (uuid(0), uuid(1))
@@ -115,7 +126,7 @@ def test_a_gpu_that_all_ranks_see_counts_once():
 
 
 def test_a_copy_and_a_nested_recording_are_not_counted_again():
-    launch([f"{JOBGAUGE} run -q -- {HOG} hold 100"] * 2)
+    launch(together(*[f"{JOBGAUGE} run -q -- {SHAPE} steady 100"] * 2))
     shutil.copy(next(Path("jobgauge-runs").glob("*.jg")), "jobgauge-runs/copy.jg")
     found = report()
     assert [rank["nested"] for rank in found["ranks"]] == [False, False, True, True]
@@ -126,9 +137,9 @@ def test_a_copy_and_a_nested_recording_are_not_counted_again():
     ("skew", "confidence"),
     [(0, "certain"), (-3600, "probable"), (-2, "probable"), (3600, "certain")],
 )
-def test_the_first_failure_is_found_whatever_the_clocks_say(skew, confidence):
+def test_the_first_failure_is_found_whatever_the_clocks_say(recorded, skew, confidence):
     first, then = f"{MARK} begin step; sleep 0.4; echo >failed; exit 7", until_written("failed")
-    launch([f"{then}; sleep 0.5; exit 1", first, f"{then}; sleep 0.6; kill $$"])
+    recorded(lambda: launch([f"{then}; sleep 0.5; exit 1", first, f"{then}; sleep 0.6; kill $$"]))
     move(0, "early", skew)
     assert blame() == (1, 7, confidence)
     assert report()["outcome"]["phase"] == "step"
@@ -136,15 +147,14 @@ def test_the_first_failure_is_found_whatever_the_clocks_say(skew, confidence):
     assert "first in rank 1" in jobgauge("report").stdout
 
 
-def test_a_host_that_began_late_is_not_taken_for_one_with_a_wrong_clock():
-    launch(["sleep 1.5; exit 1", None])
-    launch([None, "sleep 0.05; exit 2"])
+def test_a_host_that_began_late_is_not_taken_for_one_with_a_wrong_clock(recorded):
+    recorded(lambda: launch(["sleep 1.5; exit 1", None]) + launch([None, "sleep 0.05; exit 2"]))
     move(1, "late")
     assert blame()[:2] == (0, 1)
 
 
-def test_a_rank_that_fell_silent_before_the_others_failed_is_the_cause():
-    launch(["sleep 1; exit 1", "sleep 1"])
+def test_a_rank_that_fell_silent_before_the_others_failed_is_the_cause(recorded):
+    recorded(lambda: launch(["sleep 1; exit 1", "sleep 1"]))
     path = Path(report()["ranks"][1]["path"])
     places = [at for kind, _, at in spec.records(path.read_bytes()) if kind == spec.SAMPLE]
     path.write_bytes(path.read_bytes()[: places[2]])
@@ -192,11 +202,12 @@ def test_with_a_launcher_on_each_node_the_rank_is_the_launchers_not_the_node(is_
     assert "rank 5 of those" in outcome["evidence"][1]
 
 
-def test_stragglers_and_missing_ranks_are_named():
+def test_stragglers_and_missing_ranks_are_named(recorded):
     def rank(seconds):
         return f"{MARK} begin forward; sleep {seconds}; {MARK} end; sleep {1.6 - seconds}"
 
-    launch([rank(0.1), None, None, rank(1.5), rank(0.1), rank(0.1) + "; sleep 1.5"], size=7)
+    scripts = [rank(0.1), None, None, rank(1.5), rank(0.1), rank(0.1) + "; sleep 1.5"]
+    recorded(lambda: launch(scripts, size=7))
     found = report()
     assert found["missing_ranks"] == [1, 2, 6]
     assert [straggler["rank"] for straggler in found["stragglers"]] == [3, 5]
@@ -246,17 +257,22 @@ def test_commands_without_ranks_in_one_allocation_are_jobs_of_their_own():
     assert (report()["job_id"], report()["outcome"]["kind"]) == ("7.head", "success")
 
 
-def test_attempts_launches_and_other_jobs_stay_apart():
-    launch(["false", "true", None])
-    subprocess.run(["sleep", "0.5"], check=True)
-    launch([None, None, "true"])
-    launch(["true", "true", None])
-    assert (report()["outcome"]["kind"], len(report()["ranks"])) == ("success", 3)
-    launch([None, None, "true"], MASTER_PORT="29501")
-    jobgauge("run", "--", "true")
-    jobgauge("run", "--", "true")
+def test_attempts_launches_and_other_jobs_stay_apart(recorded):
+    def run():
+        launch(["false", "true", None])
+        time.sleep(0.5)
+        launch([None, None, "true"])
+        launch(["true", "true", None])
+        launch([None, None, "true"], MASTER_PORT="29501")
+        jobgauge("run", "--", "true")
+        jobgauge("run", "--", "true")
+
+    recorded(run)
     jobs = json.loads(jobgauge("list", "--json", program=SANITIZED).stdout)
     assert [len(job["ranks"]) for job in jobs] == [2, 3, 1, 1, 1]
+    for job in jobs[2:]:
+        os.remove(job["recording"]["path"])
+    assert (report()["outcome"]["kind"], len(report()["ranks"])) == ("success", 3)
 
 
 def test_workers_of_one_name_merge_and_those_that_took_turns_do_not_add_their_peaks():
@@ -285,11 +301,17 @@ def test_a_thousand_ranks_print_one_summary():
     assert len(json.loads(jobgauge("report", "--json").stdout)["ranks"]) == 1000
 
 
-@pytest.mark.alone
 def test_of_many_that_fail_the_first_speaks_and_so_again_in_the_next_attempt():
+    scripts = [f"echo >begun$RANK; {until_written('spoken')}; exit 1"] * 20
+    first = "; ".join([*(until_written(f"begun{rank}") for rank in range(20)), "exit 5"])
     for pause in (0, 1):
         time.sleep(pause)  # Sooner, it might be a late rank of the same attempt.
-        printed = launch(["sleep 0.7; exit 1"] * 20 + ["sleep 0.1; exit 5"])
+        subprocess.run("rm -f begun* spoken", shell=True, check=True)
+        with ThreadPoolExecutor() as pool:
+            rest = pool.submit(launch, scripts, size=21)
+            printed = launch([None] * 20 + [first])
+            Path("spoken").write_text("\n")
+        printed += rest.result()
         assert printed.count("failed with exit code") == printed.count("exit code 5") == 1
         assert "rank 20 of 21" in printed
 

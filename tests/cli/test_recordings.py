@@ -4,6 +4,7 @@ import gzip
 import itertools
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -29,9 +30,10 @@ from harness import (
 )
 
 
-def record(*options, job=(SHAPE, "steady", "64")):
-    assert jobgauge("run", "-o", "job.jg", *options, "--", *job).returncode == 0
-    return Path("job.jg").read_bytes()
+def record(*options, job=("env", "SHAPE_IN_STEP=1", SHAPE, "steady", "64")):
+    assert jobgauge("run", *options, "--", *job).returncode == 0
+    (path,) = Path("jobgauge-runs").glob("*.jg")
+    return path.rename("job.jg").read_bytes()
 
 
 def test_a_reader_written_from_the_specification_agrees_with_export():
@@ -58,8 +60,25 @@ def test_there_is_a_sample_at_the_start_and_at_the_end():
     assert last >= 300_000
 
 
-@pytest.mark.parametrize(("options", "gap_us"), [((), 100_000), (("-i", "20ms"), 20_000)])
-def test_the_interval(options, gap_us):
+INTERVALS = [((), 100_000), (("-i", "20ms"), 20_000)]
+
+
+@pytest.mark.parametrize(("options", "gap_us"), INTERVALS)
+def test_the_kernel_wakes_the_recorder_at_the_interval(options, gap_us):
+    with started([JOBGAUGE, "run", *options, "--", "sleep", "600"]) as wrapper:
+        descriptors = Path(f"/proc/{recorder_of(wrapper.pid)}/fdinfo")
+
+        def has_such_a_timer():
+            timer = f"it_interval: (0, {gap_us * 1000})"
+            return subprocess.call(["grep", "-Fqrs", timer, descriptors]) == 0
+
+        wait_until(has_such_a_timer)
+        wait_until(lambda: samples_so_far() > 5)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("options", "gap_us"), INTERVALS)
+def test_samples_come_at_the_interval(options, gap_us):
     times = [time_us for time_us, _ in spec.read(record(*options, job=("sleep", "1"))).samples]
     gaps = sorted(later - earlier for earlier, later in itertools.pairwise(times))
     assert gaps[len(gaps) // 2] == pytest.approx(gap_us, rel=0.2)

@@ -8,6 +8,7 @@ import pytest
 
 import spec
 from harness import JOBGAUGE, MIB, ROOT, SANITIZED, jobgauge, track
+from lockstep import for_samples
 
 HOSTILE = '</script><img onerror="alert(1)">\x1b[2J\\'
 
@@ -36,7 +37,7 @@ with jobgauge.phase("outer"):
         with jobgauge.phase({HOSTILE!r}, step=step):
             block = b"x" * (100 << 20)
             jobgauge.gauge("loss", 0.0)
-            os.system("sleep 0.3")
+            os.system("sleep 0.3; {for_samples(1)}")
 """,
         monkeypatch,
     )
@@ -61,9 +62,9 @@ with jobgauge.phase("outer"):
         assert outer["ts"] <= step["ts"] < step["ts"] + 3e5 < outer["ts"] + outer["dur"]
     names = {event["pid"]: event["args"]["name"] for event in of(events, name="process_name")}
     assert "python" in names[outer["pid"]]
-    sleeps = of(events, cat="process", name="sleep")
+    sleeps = of(events, cat="process", name="samples")
     assert sleeps
-    assert {names[event["pid"]] for event in sleeps} == {"sleep"}
+    assert {names[event["pid"]] for event in sleeps} == {"samples"}
 
 
 def test_tasks_that_overlap_never_cut_across_a_thread(monkeypatch):

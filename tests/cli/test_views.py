@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import spec
 from harness import JOBGAUGE, RUN, SANITIZED, SHAPE, Terminal, exported, jobgauge, report, track
+from lockstep import AWAITS_SAMPLES, for_samples
 
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e]")
 GROWING = [SHAPE, "spike_in_child", "200"]
@@ -33,8 +34,9 @@ def test_quiet():
     assert report()["command"] == ["true"]
 
 
+@pytest.mark.usefixtures("in_step")
 def test_a_terminal_gets_colour_and_sparklines_that_fit():
-    job = f"sleep 0.5; {SHAPE} steady 200; sleep 0.5"
+    job = f"{for_samples(4)}; {SHAPE} steady 200; {for_samples(4)}"
     shown = Terminal([*RUN, "sh", "-c", job], columns=72).finish()
     assert "\033[0;32mfinished" in shown
     memory = next(line for line in shown.splitlines() if "Memory" in line)
@@ -50,8 +52,9 @@ def test_plain_on_request(environment):
     assert "\033" not in shown
 
 
+@pytest.mark.usefixtures("in_step")
 def test_sparklines_without_unicode():
-    track(*GROWING)
+    track("sh", "-c", f"{for_samples(4)}; {SHAPE} steady 200")
     shown = Terminal([JOBGAUGE, "report"], LC_ALL="C").finish()
     assert shown.isascii()
     assert re.search("_+[^_]*#", shown)
@@ -169,8 +172,9 @@ def test_any_bytes_in_a_recording_stay_text(text):
 
 def test_a_real_process_with_an_odd_name():
     name = b'=\033[2J) \xff"\n,'
-    script = f"import time; open('/proc/self/comm', 'wb').write({name!r}); time.sleep(0.3)"
-    done = jobgauge("run", "-o", "odd.jg", "--", sys.executable, "-c", script, name, "héllo")
+    script = f"{AWAITS_SAMPLES}; open('/proc/self/comm', 'wb').write({name!r}); await_samples(1)"
+    done = jobgauge("run", "--", sys.executable, "-c", script, name, "héllo")
+    os.rename(report()["recording"]["path"], "odd.jg")
     assert not CONTROL.search(done.stderr)
     found = report("odd.jg")
     assert found["command"][-2:] == [name.decode(errors="replace"), "héllo"]

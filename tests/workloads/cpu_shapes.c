@@ -27,7 +27,7 @@ static void brief_grandchildren(size_t bytes)
 }
 
 /* Starts children that tell their own time, and returns when the last has ended. */
-static void start_unwaited(int count, int milliseconds, int generations)
+static void start_unwaited(int count, int milliseconds, int generations, void (*then)(void))
 {
     for (int i = 0; i < count; i++) {
         int done[2];
@@ -37,6 +37,8 @@ static void start_unwaited(int count, int milliseconds, int generations)
             if (generations == 2 && split() > 0)
                 leave();
             burn_ms(milliseconds);
+            if (then)
+                then();
             leave_and_tell();
         }
         close(done[1]);
@@ -52,20 +54,20 @@ static void start_unwaited(int count, int milliseconds, int generations)
 static void orphans(size_t bytes)
 {
     (void)bytes;
-    start_unwaited(25, 50, 2);
+    start_unwaited(25, 50, 2, NULL);
 }
 
 static void zombies(size_t bytes)
 {
     (void)bytes;
-    start_unwaited(25, 50, 1);
+    start_unwaited(25, 50, 1, NULL);
 }
 
 static void ignored_children(size_t bytes)
 {
     (void)bytes;
     signal(SIGCHLD, SIG_IGN);
-    start_unwaited(2, 900, 1);
+    start_unwaited(2, 900, 1, be_seen);
 }
 
 static void *burn_briefly(void *unused)

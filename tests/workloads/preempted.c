@@ -1,5 +1,6 @@
 /* Preloaded, it makes each process lose its core at awkward moments: once between connecting and
- * sending, once at the end of a look at page tables, and after it has reaped a child. */
+ * sending, once at the end of a look at page tables, and after it has reaped a child: there
+ * for as long as the file `hold` exists, if it does. */
 #undef _FORTIFY_SOURCE
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +36,7 @@ pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
     pid_t reaped = (pid_t)syscall(SYS_wait4, pid, status, options, usage);
     if (reaped > 0)
         usleep(100000);
+    while (reaped > 0 && access("hold", F_OK) == 0)
+        usleep(10000);
     return reaped;
 }

@@ -83,8 +83,12 @@ static void spike_beside_a_sibling(size_t bytes)
 static void run_workers(size_t bytes, void (*then)(void))
 {
     int worker = split_workers(8);
+    size_t last_stretch = bytes / 8 / 32;
     if (worker)
-        take(bytes / 8);
+        take(bytes / 8 - last_stretch);
+    be_seen();
+    if (worker)
+        take(last_stretch);
     meet();
     if (then)
         then();

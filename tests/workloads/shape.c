@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "lockstep.h"
+
 static pthread_barrier_t *barrier;
 
 void require(int condition, const char *what)
@@ -61,7 +63,16 @@ void sleep_ms(int milliseconds)
 void linger(void)
 {
     const char *milliseconds = getenv("SHAPE_LINGER_MS");
-    sleep_ms(milliseconds ? (int)strtol(milliseconds, NULL, 10) : 400);
+    if (getenv("SHAPE_IN_STEP"))
+        await_samples(3);
+    else
+        sleep_ms(milliseconds ? (int)strtol(milliseconds, NULL, 10) : 400);
+}
+
+void be_seen(void)
+{
+    if (getenv("SHAPE_IN_STEP"))
+        await_samples(1);
 }
 
 static long long clock_us(clockid_t clock)

@@ -1,5 +1,7 @@
 /* Jobs whose true use is known. `shape NAME MIB` needs MIB mebibytes at its peak, and its
- * processes print lines of "cpu_us N" that add up to the CPU time of them all. */
+ * processes print lines of "cpu_us N" that add up to the CPU time of them all.
+ *
+ * With $SHAPE_IN_STEP it waits for its recorder wherever the right answer needs a sample. */
 #ifndef SHAPE_H
 #define SHAPE_H
 
@@ -29,6 +31,8 @@ void read_pages(const char *memory, size_t bytes);
 void sleep_ms(int milliseconds);
 /* Long enough for several samples. */
 void linger(void);
+/* A moment that a sampler which keeps up would see. Only a job in step waits there. */
+void be_seen(void);
 /* Uses this much CPU time in the calling thread. */
 void burn_ms(int milliseconds);
 
