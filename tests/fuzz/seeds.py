@@ -1,7 +1,9 @@
-"""The inputs that each target starts from, made on the spot by the real thing where it can be."""
+"""The inputs that each target starts from, made by the real thing where it can be."""
 
+import functools
 import os
 import re
+import shutil
 import socket
 import struct
 import subprocess
@@ -13,6 +15,7 @@ from pathlib import Path
 
 import spec
 from harness import HOG, JOBGAUGE, MARKER, ROOT, SHAPE
+from replay import KEPT, without_this_machine
 from scenarios import install, load_on_h200, say
 
 MARK = f"{JOBGAUGE} mark"
@@ -26,6 +29,26 @@ with jobgauge.phase("load", shard=7):
     raise MemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 """
 PYTHON = {"PYTHONPATH": str(ROOT / "build/python")}
+IS_EXPLORING = bool(os.environ.get("SECONDS_EACH"))
+
+
+def kept(make):
+    """For seeds that differ from run to run. They are made anew only by a run that explores."""
+    folder = ROOT / "tests/fuzz/kept" / make.__name__
+
+    @functools.wraps(make)
+    def seeds() -> list[bytes]:
+        if not IS_EXPLORING:
+            return [path.read_bytes() for path in sorted(folder.iterdir())]
+        made = list(make())
+        if os.environ.get("RECORD"):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            for number, seed in enumerate(made):
+                (folder / str(number)).write_bytes(seed)
+        return made
+
+    return seeds
 
 
 def step(line: str, body: bytes | str = b"") -> bytes:
@@ -51,9 +74,11 @@ def process_files(real: int, pid: int, parent: int) -> bytes:
     return b"".join(step(f"file /{pid}/{name}", text) for name, text in texts.items())
 
 
+@kept
 def process_tree() -> Iterator[bytes]:
     def first_lines(name: str, count: int) -> bytes:
-        lines = Path("/proc", name).read_text().splitlines(keepends=True)
+        text = re.sub(r"/\S*/", "/usr/bin/", Path("/proc", name).read_text())
+        lines = text.splitlines(keepends=True)
         return step(f"file /{name.removeprefix('self/')}", "".join(lines[:count]))
 
     script = first_lines("meminfo", 24) + step(
@@ -157,6 +182,16 @@ def overheard(*command: str) -> bytes:
                 os.close(fd)
 
 
+@kept
+def marking_jobs() -> list[bytes]:
+    return [
+        overheard(MARKER, "nested"),
+        overheard(MARKER, "crash"),
+        overheard("sh", "-c", SHELL_MARKS),
+        overheard(sys.executable, "-c", PYTHON_JOB),
+    ]
+
+
 def marks() -> list[bytes]:
     def message(kind: int, number: int, strings: bytes) -> bytes:
         return step("send -", struct.pack("<2i2q", 1, kind, 0, number) + strings)
@@ -169,17 +204,12 @@ def marks() -> list[bytes]:
         message(0, 1, b"") + message(5, 0, b"name\0text\0"),
         message(4, 3, b"gpu_oom\0Error\0message\0traceback\0phase\0") + step("tick 1000"),
     ]
-    return [
-        overheard(MARKER, "nested"),
-        overheard(MARKER, "crash"),
-        overheard("sh", "-c", SHELL_MARKS),
-        overheard(sys.executable, "-c", PYTHON_JOB),
-        b"".join(made_up),
-    ]
+    return [*marking_jobs(), b"".join(made_up)]
 
 
-def real_recordings() -> list[list[bytes]]:
-    """Of each job, its ranks."""
+@kept
+def real_recordings() -> Iterator[bytes]:
+    """Of each job, its ranks one after another."""
     on_gpu = install([load_on_h200("product_bf16")]) | {"CUDA_VISIBLE_DEVICES": "0"}
     slurm = {"SLURM_JOB_ID": "42", "SLURM_JOB_END_TIME": str(int(time.time()) + 3)}
     jobs = [
@@ -212,7 +242,9 @@ def real_recordings() -> list[list[bytes]]:
     for ranks in running:
         for process in ranks:
             process.wait()
-    return [[x.read_bytes() for x in sorted(Path().glob(f"{i}-*.jg"))] for i in range(len(jobs))]
+    for i in range(len(jobs)):
+        paths = sorted(Path().glob(f"{i}-*.jg"))
+        yield b"".join(without_this_machine(path.read_bytes()) for path in paths)
 
 
 def thinned(data: bytes) -> bytes:
@@ -227,8 +259,9 @@ def thinned(data: bytes) -> bytes:
 
 
 def recordings() -> list[list[bytes]]:
-    kept = [[path.read_bytes()] for path in sorted((ROOT / "tests/data").rglob("*.jg"))]
-    jobs = kept + real_recordings()
+    jobs = [[spec.HEADER + x for x in job.split(spec.HEADER)[1:]] for job in real_recordings()]
+    if IS_EXPLORING:
+        jobs += [[path.read_bytes()] for path in sorted(KEPT.rglob("*.jg"))]
     return jobs + [list(map(thinned, ranks)) for ranks in jobs]
 
 

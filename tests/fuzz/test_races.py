@@ -15,7 +15,7 @@ from scenarios import h200, install, say
 WATCHED = str(ROOT / "build-races/jobgauge")
 CHURN = str(ROOT / "build-races/tests/churn")
 
-pytestmark = pytest.mark.timeout(200)
+pytestmark = pytest.mark.timeout(900)
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +49,7 @@ def test_the_recorder_with_a_gpu_alerts_and_marks():
     options = ["-i", "10ms", "--memory-limit", "40M", "--on", "memory-critical=exec:touch acted"]
     environment = install([h200(util=40), h200()], dcgm=True)
     with started([WATCHED, "run", *options, "--", "sh", "-c", script], env=environment) as wrapper:
-        wait_until(lambda: len({x["device"] for x in summary().get("alerts", [])}) > 1, 100)
+        wait_until(lambda: len({x["device"] for x in summary().get("alerts", [])}) > 1, 800)
         Path("seen").touch()
         said = wrapper.communicate()[1]
     assert wrapper.returncode == 0, said

@@ -1,4 +1,7 @@
-"""Each target takes its kept findings, and then what libFuzzer makes of them and of the seeds."""
+"""Each target takes its kept findings, and then what libFuzzer makes of them and of the seeds.
+
+It tries the same inputs every time, unless $SECONDS_EACH lets it explore.
+"""
 
 import os
 import re
@@ -14,13 +17,9 @@ from harness import ROOT
 
 BUILD = ROOT / "build-fuzz"
 LONGEST_BYTES = {"units": 80, "kernel": 6000, "marks": 8000, "upload": 12000, "recording": 12000}
+INPUTS = {"units": 200_000, "kernel": 3000, "marks": 1500, "upload": 1500, "recording": 400}
 # A hang is told by the clock on the wall, which runs on while a busy machine leaves us waiting.
-OPTIONS = [
-    "-timeout=100",
-    "-entropic_scale_per_exec_time=1",
-    "-close_fd_mask=3",
-    "-print_final_stats=1",
-]
+OPTIONS = ["-timeout=100", "-close_fd_mask=3", "-print_final_stats=1"]
 ENVIRONMENT = {"UBSAN_OPTIONS": "print_stacktrace=1", "ASAN_OPTIONS": "quarantine_size_mb=32"}
 
 
@@ -61,23 +60,27 @@ def test_target(name):
     if findings:
         assert fuzz(name, *findings).count("Executed ") == len(findings)
 
-    Path("seeds").mkdir()
+    inputs = [*findings]
     for number, seed in enumerate(getattr(seeds, name)()):
-        Path(f"seeds/{number}").write_bytes(seed)
-    corpus = BUILD / "corpus" / name
-    corpus.mkdir(parents=True, exist_ok=True)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    said = fuzz(
-        name,
+        inputs.append(Path(f"seed{number}"))
+        inputs[-1].write_bytes(seed)
+    options = [
         f"-seed={os.environ.get('FUZZ_SEED', '1')}",
         f"-max_len={LONGEST_BYTES[name]}",
         f"-artifact_prefix={BUILD}/{name}-",
-        *(corpus, "seeds", *[kept] * bool(findings)),
-        seconds=int(os.environ.get("SECONDS_EACH", "5")),
-    )
+        f"-seed_inputs={','.join(map(str, inputs))}",
+    ]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if seeds.IS_EXPLORING:
+        corpus = BUILD / "corpus" / name
+        corpus.mkdir(parents=True, exist_ok=True)
+        options += ["-entropic_scale_per_exec_time=1", corpus]
+        said = fuzz(name, *options, seconds=int(os.environ["SECONDS_EACH"]))
+    else:
+        said = fuzz(name, *options, f"-runs={INPUTS[name]}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    inputs = re.findall(r"number_of_executed_units: (\d+)", said)[-1]
+    tried = re.findall(r"number_of_executed_units: (\d+)", said)[-1]
     edges = re.findall(r" cov: (\d+)", said)[-1]
-    print(f"{name}: {len(findings)} findings replayed; {inputs} inputs in {seconds:.0f} s", end="")
+    print(f"{name}: {len(findings)} findings replayed; {tried} inputs in {seconds:.0f} s", end="")
     print(f" of CPU time reached {edges} edges")
