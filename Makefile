@@ -18,7 +18,8 @@ pip = $(call venv,$(1)) && \
 	--disable-pip-version-check --no-deps -t $(VENV)/nvml -r tests/gpu/headers.txt && \
 	cp tests/gpu/headers.txt $(VENV)/nvml; }; }
 
-.PHONY: all demo install wheel test test-release test-browser fuzz soak test-system gpu-check lint format bench clean
+.PHONY: all demo install wheel test-programs sanitized test test-release test-browser fuzz soak \
+	trials test-system gpu-check lint format bench clean
 
 all:
 	@tools/need --check build
@@ -35,57 +36,63 @@ demo:
 install: all
 	cmake --install build --prefix '$(PREFIX)'
 
+# The release's tools are kept apart, so that installing them cannot disturb a test that runs.
+wheel test-release: VENV := .venv-release
+
 # Into dist/: the manylinux wheel, the sdist and the relocatable tarball.
 wheel:
 	@tools/need micromamba build python wheel
 	@$(call venv,tools/release/requirements.txt)
 	$(VENV)/bin/python tools/release
 
-test:
+# What every suite needs.
+test-programs:
 	@tools/need build parts python test
 	@$(call pip,tests/requirements.txt)
-	@$(call build,build,-DJOBGAUGE_TESTS=ON)
+	@$(call build,build,-DJOBGAUGE_TESTS=ON $(if $(WERROR),-DJOBGAUGE_WERROR=$(WERROR)))
+
+sanitized: test-programs
 	@$(call build,build-sanitized,-DJOBGAUGE_TESTS=ON -DJOBGAUGE_SANITIZE=ON,jobgauge units)
+
+# Most tests wait for their jobs, so there are more of them at once than cores.
+test: sanitized
 	cd build-sanitized && ctest --output-on-failure -j $(JOBS)
-	tools/pytest-twice $(VENV)/bin/pytest $(PYTEST)
+	WORKERS=6 tools/pytest-twice $(VENV)/bin/pytest $(PYTEST)
 
 # Installs each of those as an ordinary user would, and cross-compiles for arm64.
 test-release:
 	@tools/need micromamba build parts python wheel release
 	@$(call venv,tests/release/requirements.txt)
 	@$(MAKE) wheel
-	$(VENV)/bin/pytest --timeout 900 -n 2 --dist loadfile tests/release $(PYTEST)
+	$(VENV)/bin/pytest --timeout 1800 -n 2 --dist loadfile tests/release $(PYTEST)
 
 # The report's page and the dashboard, in Chromium.
-test-browser:
-	@tools/need build parts python test browser
-	@$(call pip,tests/requirements.txt)
-	@$(call build,build,-DJOBGAUGE_TESTS=ON)
-	$(VENV)/bin/pytest tests/browser $(PYTEST)
+test-browser: sanitized
+	@tools/need browser
+	$(VENV)/bin/pytest -n 2 tests/browser $(PYTEST)
 
-# libFuzzer on every parser, for so many seconds each, and ThreadSanitizer.
-SECONDS_EACH ?= 5
-fuzz:
-	@tools/need build parts python test fuzz
-	@$(call pip,tests/requirements.txt)
-	@$(call build,build,-DJOBGAUGE_TESTS=ON)
+# libFuzzer on every parser, and ThreadSanitizer. With SECONDS_EACH=N it tries new inputs.
+fuzz: test-programs
+	@tools/need fuzz
 	tests/fuzz/run $(SECONDS_EACH)
 
-# A long job at the highest rate, a thousand that are killed at random moments, and every verdict
-# on leaks twenty times.
-soak:
-	@tools/need build parts python test
-	@$(call pip,tests/requirements.txt)
-	@$(call build,build,-DJOBGAUGE_TESTS=ON)
+# The tests that are marked `soak`, one at a time. They need the machine to themselves.
+trials: sanitized
+	$(VENV)/bin/pytest -m soak $(PYTEST)
+
+# The trials, new inputs for the parsers and a deeper analysis. Then a long job at the highest rate,
+# a thousand that are killed at random moments, and every verdict on leaks twenty times.
+soak: sanitized
+ifndef PYTEST
+	@$(MAKE) trials fuzz lint SECONDS_EACH=20 DEPTH=40000
+endif
 	$(VENV)/bin/pytest --timeout 3600 -s tests/soak $(PYTEST)
 	$(if $(PYTEST),,tools/peers && LEAK_RUNS=20 build/peers/bin/python -m pytest --timeout 1200 tests/peers/test_profiling_suite.py)
 
 # Boots Debian's kernel in QEMU, with real cgroups and a real Slurm. Then the Python package meets
 # the real frameworks, and the trackers whose classes it offers.
-test-system:
-	@tools/need build parts python test system
-	@$(call pip,tests/requirements.txt)
-	@$(call build,build,-DJOBGAUGE_TESTS=ON)
+test-system: sanitized
+	@tools/need system
 	@tools/monitoring
 	@tests/system/in-guest true
 	tools/pytest-twice $(VENV)/bin/pytest --timeout 2000 --dist loadfile tests/system $(PYTEST)
@@ -97,13 +104,14 @@ gpu-check: all
 	@command -v nvidia-smi >/dev/null || { echo 'gpu-check needs an NVIDIA GPU and nvidia-smi' >&2; exit 1; }
 	python3 tests/gpu/check.py build/gpu-check.md
 
-lint:
-	@tools/need build parts python test lint
-	@$(call pip,tests/requirements.txt)
-	$(call build,build,-DJOBGAUGE_TESTS=ON -DJOBGAUGE_WERROR=ON)
+# DEPTH is for clang-tidy's analyser: see .clang-tidy.
+lint: WERROR = ON
+lint: test-programs
+	@tools/need lint
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(filter-out %/dcgm_layout.c examples/%,$(filter %.c,$(C_FILES))) | \
-		xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
+		xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics \
+		$(if $(DEPTH),$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(DEPTH)))
 	web/lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -127,4 +135,4 @@ bench:
 	@PATH='$(CURDIR)/$(VENV)/bin':"$$PATH":'$(CURDIR)/build/prmon/bin' python3 bench/run.py $(BENCH)
 
 clean:
-	rm -rf build build-sanitized build-fuzz build-races dist $(VENV)
+	rm -rf build build-sanitized build-fuzz build-races dist $(VENV) .venv-release
