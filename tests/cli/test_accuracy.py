@@ -67,7 +67,7 @@ def test_cpu(shape):
 @pytest.mark.parametrize("shape", ["copy_on_write", "shared_in_slices", "undumpable_workers"])
 def test_needs_no_privilege(shape):
     assert as_nobody("run", "--", SHAPE, shape, str(SIZE)).returncode == 0
-    assert report()["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+    assert report("jobgauge-runs")["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
 
 
 @pytest.mark.parametrize("shape", ["spike", "spike_in_child", "one_after_another"])

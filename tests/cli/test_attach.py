@@ -1,5 +1,6 @@
 """Following a process that is already running."""
 
+import os
 import resource
 import shlex
 import signal
@@ -93,7 +94,9 @@ def test_a_process_that_cannot_be_read_for_a_while_has_not_ended():
     ):
         wait_until(samples_so_far)
         limits = resource.prlimit(watcher.pid, resource.RLIMIT_NOFILE)
-        resource.prlimit(watcher.pid, resource.RLIMIT_NOFILE, (5, limits[1]))
+        # No lower than it takes, since poll() refuses more entries than the limit.
+        first_free = min(set(range(99)) - set(map(int, os.listdir(f"/proc/{watcher.pid}/fd"))))
+        resource.prlimit(watcher.pid, resource.RLIMIT_NOFILE, (first_free, limits[1]))
         print(file=job.stdin, flush=True)
         assert "memory" in watcher.stderr.readline()  # the alert, which wakes it
         wait_until(lambda: state_of(watcher.pid) in "SZ")

@@ -23,8 +23,12 @@ void await_samples(int count)
     }
     /* The first write may be of a sample that began before the call. */
     for (int writes = 0; writes <= count; writes++) {
-        char event[sizeof(struct inotify_event) + NAME_MAX + 1];
-        if (read(watch, event, sizeof event) < 0)
+        union {
+            struct inotify_event event;
+            char room[sizeof(struct inotify_event) + NAME_MAX + 1];
+        } got;
+        /* The watch ends when a test that gave up removes its folder. */
+        if (read(watch, &got, sizeof got) < 0 || got.event.mask & IN_IGNORED)
             fail();
     }
     close(watch);
