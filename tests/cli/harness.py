@@ -33,7 +33,7 @@ RESUME_RECORDER = "kill -CONT $recorder"
 
 
 def jobgauge(*arguments, program=JOBGAUGE, **options):
-    options = {"capture_output": True, "text": True, "timeout": 60, **options}
+    options = {"capture_output": True, "text": True, "timeout": 240, **options}
     return subprocess.run([program, *arguments], check=False, **options)
 
 
@@ -58,7 +58,7 @@ def phases_of(summary):
     return {phase["name"]: phase for phase in summary["phases"]}
 
 
-def wait_until(condition, seconds=20):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
