@@ -147,17 +147,28 @@ bool jg_outfile_follow(int fd, struct jg_buffer *path)
     return true;
 }
 
+/* As `git stash -a` and `git stash pop` leave behind. */
+static bool is_earlier_copy(const char *path, const struct jg_buffer *bytes)
+{
+    struct stat file;
+    JG_AUTO_BUFFER copy = {0};
+    return lstat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+           jg_read_stream(path, bytes->size + 1, &copy) == 0 && copy.size > 0 &&
+           copy.size <= bytes->size && memcmp(copy.data, bytes->data, copy.size) == 0;
+}
+
 int jg_outfile_restore(int fd, const char *path, const char *id, struct jg_error *error)
 {
-    if (access(path, F_OK) == 0) {
-        jg_refuse(error, "%s was replaced while the job ran", path);
-        return -EEXIST;
-    }
     JG_AUTO_BUFFER bytes = {0};
     char link[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     int status = jg_read_stream(link, SIZE_MAX >> 1, &bytes);
-    JG_AUTO_CLOSE copy = status < 0 ? status : jg_outfile_open(path, false, id, &bytes, error);
+    bool overwrite = access(path, F_OK) == 0;
+    if (overwrite && !is_earlier_copy(path, &bytes)) {
+        jg_refuse(error, "%s was replaced while the job ran", path);
+        return -EEXIST;
+    }
+    JG_AUTO_CLOSE copy = status < 0 ? status : jg_outfile_open(path, overwrite, id, &bytes, error);
     status = copy < 0 ? copy : jg_write_all(copy, bytes.data, bytes.size);
     if (status < 0)
         return jg_fail(error, -status, "%s was deleted, and cannot be written again", path);

@@ -23,9 +23,8 @@ struct jg_plan {
 
     /* The recorder fills these in. */
     struct jg_setting setting;
-    struct jg_buffer gpus;         /* of struct jg_gpu_record */
-    int command_output_fd;         /* for the commands of actions, or -1 */
-    bool command_output_is_handle; /* see stream.h */
+    struct jg_buffer gpus; /* of struct jg_gpu_record */
+    int command_output_fd; /* for the commands of actions, or -1 */
 };
 
 /* Names the recording. It makes no file. */

@@ -59,6 +59,16 @@ static bool is_for_terminal_group(const struct signalfd_siginfo *info)
            signal == SIGTTIN || signal == SIGTTOU;
 }
 
+/* `timeout` signals its child as well as its group, and the kernel makes one signal of the two. */
+static bool is_from_timeout_above(const struct signalfd_siginfo *info)
+{
+    pid_t pid = getppid();
+    struct jg_stat stat = {0};
+    while (is_watcher(pid, &stat))
+        pid = stat.parent;
+    return pid == (pid_t)info->ssi_pid && strcmp(stat.name, "timeout") == 0;
+}
+
 /* A job that makes a group of its own, as `timeout` does, would have stayed in ours if it had led
  * it. But one that has made a session means to outlive a hang-up. */
 static void pass_to_group(const struct jg_relay *relay, int signal)
@@ -76,6 +86,8 @@ static void pass_on_oldest(struct jg_relay *relay)
     /* A container's main process says `kill 1` to end itself. Else it means its parent. */
     if (reach == JG_EVERY_PROCESS || ((pid_t)info.ssi_pid == relay->job && getpid() != 1))
         return;
+    if (reach == JG_WHOLE_GROUP && getpgid(relay->job) != getpgrp() && is_from_timeout_above(&info))
+        reach = JG_WATCHER_ALONE;
     if (reach == JG_WHOLE_GROUP || is_for_terminal_group(&info))
         pass_to_group(relay, signal);
     else if (info.ssi_code == SI_QUEUE)

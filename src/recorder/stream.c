@@ -84,11 +84,7 @@ bool jg_stream_let_go(int fd)
     return handle >= 0 && dup3(handle, fd, O_CLOEXEC) == fd;
 }
 
-int jg_stream_reopen(int handle, int flags)
+int jg_stream_reopen(int handle)
 {
-    /* Else a named pipe would wait for a reader. */
-    int fd = open(link_of(getpid(), handle).path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0)
-        fcntl(fd, F_SETFL, flags);
-    return fd;
+    return open(link_of(getpid(), handle).path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 }

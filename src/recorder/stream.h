@@ -23,7 +23,7 @@ bool jg_stream_is_still_open(const struct jg_stream *stream);
 bool jg_stream_find_writer(struct jg_stream *stream, const struct jg_buffer *pids);
 /* Replaces the descriptor with a handle, which does not count as a writer. */
 bool jg_stream_let_go(int fd);
-/* Opens a handle for writing, as only a pipe's owner can. Returns the descriptor or -1. */
-int jg_stream_reopen(int handle, int flags);
+/* Opens a handle for writes that do not block, as only a pipe's owner can. Returns -1 if not. */
+int jg_stream_reopen(int handle);
 
 #endif

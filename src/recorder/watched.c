@@ -49,8 +49,7 @@ static void check_errors_stream(struct watched *self)
     if (pids.size == 0 || jg_stream_find_writer(&self->errors, &pids))
         return;
     self->errors.name[0] = '\0';
-    if (self->plan->command_output_fd >= 0)
-        self->plan->command_output_is_handle = jg_stream_let_go(self->plan->command_output_fd);
+    jg_close(&self->plan->command_output_fd);
     tell(self, JG_MESSAGE_STDERR_CLOSED, "");
 }
 

@@ -112,7 +112,7 @@ static void say_some(struct jg_watcher *watcher)
 /* The pipe may have other writers, such as the script that started us, and so still its reader. */
 static void say_through_handle(struct jg_watcher *watcher)
 {
-    JG_AUTO_CLOSE fd = jg_stream_reopen(STDERR_FILENO, O_NONBLOCK);
+    JG_AUTO_CLOSE fd = jg_stream_reopen(STDERR_FILENO);
     jg_write_all(fd, watcher->unsaid.data, watcher->unsaid.size);
     jg_buffer_clear(&watcher->unsaid);
 }

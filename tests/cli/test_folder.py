@@ -59,6 +59,12 @@ def test_a_recording_that_the_job_deletes_is_written_again(options):
     assert git("status", "--porcelain") == ("?? out/\n" if options else "")
 
 
+def test_a_recording_that_the_job_stashes_and_puts_back_is_completed():
+    job = AWAIT_FILE + "cp -r jobgauge-runs stash; rm -r jobgauge-runs; mv stash jobgauge-runs"
+    done = jobgauge("run", "--", "sh", "-c", job)
+    assert report(claimed(done))["outcome"]["kind"] == "success"
+
+
 def test_a_recording_that_was_moved_is_named_where_it_is():
     done = jobgauge("run", "--", "sh", "-c", AWAIT_FILE + "mv jobgauge-runs kept")
     assert claimed(done).parent == Path("kept").resolve()

@@ -1,6 +1,7 @@
 """`--on ALERT=signal:NAME` reaches the processes that handle the signal, and kills no launcher."""
 
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -83,10 +84,21 @@ def test_a_command_that_handles_it_is_the_only_one_to_get_it():
     assert (done.stdout, action()) == ("saved\nloader got 0\n", "sent SIGUSR1")
 
 
-def test_a_script_with_a_trap_gets_it():
-    trap = script("trap 'echo trapped; touch enough' USR1; \"$@\" & wait; wait")
-    done = jobgauge("run", *options("USR1"), "--", *trap, *worker("catches"))
-    assert (done.stdout, action()) == ("trapped\nsaved\n", "sent SIGUSR1")
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+@pytest.mark.parametrize("name", ["USR1", "INT"])
+@pytest.mark.parametrize("others", ["", "trap : EXIT"])
+def test_a_script_with_a_trap_gets_it(shell, name, others):
+    trap = f"trap '\n  echo trapped\n  touch enough\n' HUP {name} # requeue"
+    Path("job.sh").write_text(f'{others}\n{trap}\n"$@" & wait; wait\n')
+    done = jobgauge("run", *options(name), "--", shell, "job.sh", *worker("catches", name))
+    assert (done.stdout, action()) == ("trapped\nsaved\n", f"sent SIG{name}")
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+def test_sigint_goes_past_a_shell_that_only_waits(shell):
+    Path("job.sh").write_text('# trap : INT\ntrap "kill -INT 0" HUP\n"$@"\necho after\n')
+    done = jobgauge("run", *options("INT"), "--", shell, "job.sh", *worker("catches", "INT"))
+    assert (done.returncode, done.stdout) == (0, "saved\nafter\n")
 
 
 def test_a_program_in_sigwait_gets_it():
@@ -96,9 +108,10 @@ def test_a_program_in_sigwait_gets_it():
         assert "10\n" in iter(job.stdout.readline, "")
 
 
-def test_a_job_without_a_handler_is_not_killed_by_a_signal_that_needs_one():
+@pytest.mark.parametrize("above", [[], script('trap : EXIT; "$@"')])
+def test_a_job_without_a_handler_is_not_killed_by_a_signal_that_needs_one(above):
     more = "--on=memory-warning=exec:touch enough"
-    done = jobgauge("run", *options("USR1"), more, "--", *worker("dies"))
+    done = jobgauge("run", *options("USR1"), more, "--", *above, *worker("dies"))
     assert (done.returncode, done.stdout) == (0, "saved\n")
     assert "could not send SIGUSR1, which no process handles" in done.stderr
 
@@ -107,3 +120,30 @@ def test_a_job_without_a_handler_is_not_killed_by_a_signal_that_needs_one():
 def test_a_signal_that_means_the_end_ends_a_job_without_a_handler(name):
     done = jobgauge("run", *options(name), "--", *worker("dies", name))
     assert done.returncode == -signal.Signals["SIG" + name]
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "for n in set(signal.Signals) - {9, 19}: signal.signal(n, print)",
+        "open('/proc/self/comm', 'w').write('pt_data_worker'); signal.signal(15, print)",
+    ],
+    ids=["in Go, as wandb's is", "of a DataLoader"],
+)
+def test_sigterm_ends_the_job_and_not_its_helper(helper):
+    code = f"import os, signal\n{helper}\nos.write(1, b'up\\n')\nos.read(0, 1)"
+    Path("helper.py").write_text(code)
+    start = f'coproc {sys.executable} helper.py; read <&$COPROC; exec 7>&${{COPROC[1]}}; exec "$@"'
+    done = jobgauge("run", *options("TERM"), "--", *script(start), *worker("dies", "TERM"))
+    assert (done.returncode, action()) == (-signal.SIGTERM, "sent SIGTERM")
+
+
+def test_a_command_of_an_action_can_print_after_the_reader_has_left():
+    hook = ["--memory-limit=4G", "--threshold=memory-warning=4%"]
+    hook += ["--on=memory-warning=exec:echo saving; touch enough"]
+    job = [*script('exec >log 2>&1; read _; exec "$@"'), *worker("dies")]
+    with started([JOBGAUGE, "run", *hook, "--", *job], stdin=subprocess.PIPE) as wrapper:
+        wrapper.stderr.read()
+        wrapper.stderr.close()
+        wrapper.stdin.close()
+        assert wrapper.wait() == 0

@@ -71,6 +71,14 @@ def test_a_job_that_leaves_a_scripts_group_is_not_signalled_with_it(wrapper):
         assert shell.stdout.read() == "15\n"
 
 
+@wrappers
+def test_timeout_reaches_a_job_that_has_left_its_group(wrapper):
+    with started(["timeout", "1h", *wrapper, WITNESS, "signals", "group"]) as timeout:
+        assert timeout.stdout.readline() == "ready\n"
+        timeout.send_signal(signal.SIGALRM)
+        assert (timeout.stdout.read().split().count("15"), timeout.wait()) == (1, 124)
+
+
 @pytest.mark.parametrize(("file", "text"), [("comm", b"jobgauge"), ("cmdline", b"jobgauge\0run")])
 def test_pkill_jobgauge_reaches_the_job(file, text):
     assert count(QUIET_RUN, once_named(to_matching(file, text)), signal.SIGUSR1) == 1

@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "recorder/alerts/handlers.h"
-#include "recorder/stream.h"
 
 /* As Slurm and Kubernetes allow by default. */
 #define GRACE_US (30 * JG_SECOND)
@@ -87,9 +86,6 @@ static void run_command(struct jg_actions *actions, const struct jg_action *acti
     add_bytes(&variables, "JOBGAUGE_MEMORY_LIMIT_BYTES", frame, JG_MEMORY_LIMIT, alert->device);
 
     int fd = actions->plan->command_output_fd;
-    bool is_handle = actions->plan->command_output_is_handle;
-    JG_AUTO_CLOSE reopened = is_handle ? jg_stream_reopen(fd, 0) : -1;
-    fd = is_handle ? reopened : fd;
     struct command command = {
         jg_spawn((const char *[]){"/bin/sh", "-c", action->command, NULL}, &variables, fd, fd),
         action->rule};
@@ -123,15 +119,18 @@ static bool signal_handlers(const struct jg_actions *actions, int signal, struct
     JG_AUTO_BUFFER pids = {0};
     JG_AUTO_BUFFER chosen = {0};
     list_processes(actions, &pids);
-    jg_find_handlers(&pids, command, signal, &chosen);
+    bool is_handled = jg_find_handlers(&pids, command, signal, &chosen);
     int sent = 0;
     JG_EACH_ITEM (pid, &chosen, const pid_t)
         sent += kill(*pid, signal) == 0;
     jg_buffer_printf(done, "%s %s", sent ? "sent" : "could not send",
                      jg_format_signal(signal).text);
+    bool went_below = sent > 1 || (sent == 1 && *JG_ITEMS(&chosen, pid_t) != command);
     if (chosen.size == 0)
         jg_buffer_add_text(done, ", which no process handles");
-    else if (sent > 1 || (sent == 1 && *JG_ITEMS(&chosen, pid_t) != command))
+    else if (went_below && !is_handled)
+        jg_buffer_add_text(done, ", though no process clearly handles it");
+    else if (went_below)
         jg_buffer_printf(done, " to %d %s it", sent,
                          sent == 1 ? "process that handles" : "processes that handle");
     return sent > 0;

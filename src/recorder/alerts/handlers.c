@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/number.h"
 #include "collect/procfs.h"
+#include "recorder/alerts/traps.h"
 
 enum handling {
     DOES_NOT_HANDLE,
@@ -29,9 +30,8 @@ static bool has(uint64_t mask, int signal)
     return mask >> (signal - 1) & 1;
 }
 
-/* A mask that has these has all fatal signals, and says little of any one. bash catches them only
- * to run its EXIT trap before it dies, Go catches them in every program, and a process blocks them
- * for a moment while it starts another. */
+/* A mask that has these has all fatal signals, and says little of any one: Go catches them in every
+ * program, and a process blocks them for a moment while it starts another. */
 static bool has_all(uint64_t mask)
 {
     return has(mask, SIGVTALRM) && has(mask, SIGXCPU) && has(mask, SIGSYS);
@@ -42,6 +42,11 @@ static enum handling handling_of(pid_t pid, int signal, struct jg_buffer *text)
     jg_read_path(text, "/proc/%d/status", pid);
     uint64_t caught = read_mask(jg_buffer_text(text), "\nSigCgt:");
     uint64_t blocked = read_mask(jg_buffer_text(text), "\nSigBlk:");
+    if (jg_is_shell(pid)) {
+        bool is_in_doubt = has_all(caught) || signal == SIGINT;
+        bool has_trap = has(caught, signal) && (!is_in_doubt || jg_shell_traps(pid, signal));
+        return has_trap ? HANDLES : DOES_NOT_HANDLE;
+    }
     if (has(caught, signal))
         return has_all(caught) ? MAY_HANDLE : HANDLES;
     /* It is blocked for signalfd, or for a thread in sigwait. */
@@ -74,7 +79,14 @@ static bool is_topmost(const struct jg_buffer *processes, const struct process *
     return true;
 }
 
-/* A nested watcher takes every signal, but only to pass it to a command that may not. */
+/* A nested watcher takes every signal, but only to pass it to a command that may not. A worker of
+ * PyTorch's DataLoader catches SIGTERM only to die of it. */
+static bool is_left_out(const char *name, int signal)
+{
+    return jg_names_helper(name) || strcmp(name, "jobgauge") == 0 ||
+           (signal == SIGTERM && strcmp(name, "pt_data_worker") == 0);
+}
+
 static void read_processes(const struct jg_buffer *pids, int signal, struct jg_buffer *processes)
 {
     JG_AUTO_BUFFER text = {0};
@@ -82,9 +94,9 @@ static void read_processes(const struct jg_buffer *pids, int signal, struct jg_b
         struct jg_stat stat;
         if (jg_read_stat(*pid, &stat, &text) < 0 || (stat.state == 'Z' && stat.threads <= 1))
             continue;
-        bool is_ours = jg_names_helper(stat.name) || strcmp(stat.name, "jobgauge") == 0;
-        struct process process = {*pid, stat.parent,
-                                  is_ours ? DOES_NOT_HANDLE : handling_of(*pid, signal, &text)};
+        struct process process = {
+            *pid, stat.parent,
+            is_left_out(stat.name, signal) ? DOES_NOT_HANDLE : handling_of(*pid, signal, &text)};
         jg_buffer_add(processes, &process, sizeof process);
     }
     if (processes->size > 0)
@@ -92,19 +104,27 @@ static void read_processes(const struct jg_buffer *pids, int signal, struct jg_b
               by_pid);
 }
 
-void jg_find_handlers(const struct jg_buffer *pids, pid_t command, int signal,
+static void choose_topmost(const struct jg_buffer *processes, enum handling handling,
+                           struct jg_buffer *chosen)
+{
+    JG_EACH_ITEM (process, processes, const struct process) {
+        if (process->handling == handling && is_topmost(processes, process))
+            jg_buffer_add(chosen, &process->pid, sizeof process->pid);
+    }
+}
+
+bool jg_find_handlers(const struct jg_buffer *pids, pid_t command, int signal,
                       struct jg_buffer *chosen)
 {
     JG_AUTO_BUFFER processes = {0};
     if (signal != SIGKILL && signal != SIGSTOP)
         read_processes(pids, signal, &processes);
-    for (enum handling wanted = HANDLES; wanted > DOES_NOT_HANDLE && chosen->size == 0; wanted--) {
-        JG_EACH_ITEM (process, &processes, const struct process) {
-            if (process->handling == wanted && is_topmost(&processes, process))
-                jg_buffer_add(chosen, &process->pid, sizeof process->pid);
-        }
-    }
-    bool needs_handler = signal == SIGUSR1 || signal == SIGUSR2 || signal >= SIGRTMIN;
-    if (chosen->size == 0 && !needs_handler)
+    choose_topmost(&processes, HANDLES, chosen);
+    if (chosen->size > 0)
+        return true;
+    if (signal == SIGUSR1 || signal == SIGUSR2 || signal >= SIGRTMIN)
+        choose_topmost(&processes, MAY_HANDLE, chosen);
+    else
         jg_buffer_add(chosen, &command, sizeof command);
+    return false;
 }

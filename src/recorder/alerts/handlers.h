@@ -3,13 +3,15 @@
 #ifndef JG_RECORDER_ALERTS_HANDLERS_H
 #define JG_RECORDER_ALERTS_HANDLERS_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
 
 /* Appends to `chosen` the topmost of `pids` that handle the signal; both are lists of pid_t. If
- * none does, it is the command, unless the signal has no meaning but what a handler gives it. */
-void jg_find_handlers(const struct jg_buffer *pids, pid_t command, int signal,
+ * none clearly does, it returns false and chooses the command; but for a signal that has no meaning
+ * without a handler, those that may have one. */
+bool jg_find_handlers(const struct jg_buffer *pids, pid_t command, int signal,
                       struct jg_buffer *chosen);
 
 #endif
