@@ -87,10 +87,10 @@ def trend_of(values: Sequence[int], noise: int) -> Trend:
     lows = [min(later[start : start + width]) for start in range(0, len(later), width)]
     steps = [after - before for before, after in itertools.pairwise(lows)]
     growth, calls, usual = sum(steps), width * len(steps), statistics.median(steps)
+    has_jump = max(steps) > 3 * usual > 0
 
     def found(shape: Shape, unseen: float = 4 * noise) -> Trend:
         # A table that is resized once must not pass for the size of the leak.
-        has_jump = max(steps) > 3 * usual > 0
         return Trend(shape, usual / width if has_jump else growth / calls, unseen / calls)
 
     if max(growth, *steps) <= noise:
@@ -106,6 +106,9 @@ def trend_of(values: Sequence[int], noise: int) -> Trend:
         return found(Shape.SETTLED if is_noise else Shape.UNEVEN, fall)
     rising = sum(step > max(noise, usual) / 4 for step in steps)
     if rising < 3 or sum(steps[-2:]) < usual:
+        return found(Shape.UNEVEN)
+    # One jump, such as the last of a cache's filling, does not make the allocator's fits a leak.
+    if has_jump and growth - max(steps) <= _SMALL * noise and min(steps) <= noise:
         return found(Shape.UNEVEN)
     if steps[-1] < 0.6 * steps[0] and all(0.95 * a > b for a, b in itertools.pairwise(steps)):
         return found(Shape.SLOWING)

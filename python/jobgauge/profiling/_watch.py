@@ -95,7 +95,8 @@ class Watch:
     def awaits_cache(self) -> bool:
         """Whether a cache with a bound is filling, or filled too lately for the calm to show."""
         if self._filling_cache():
-            self._awaited_until = 2 * self.calls
+            # So that all of the filling falls in the warm-up, which is 3/8 of the calls.
+            self._awaited_until = 3 * self.calls
         return self.calls < self._awaited_until
 
     def mark_lines(self) -> None:
