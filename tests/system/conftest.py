@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from kernel_log import victims_in
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -19,7 +20,7 @@ class Guest:
         self.folder = ROOT / "build" / f"guest-{version}"
         shutil.rmtree(self.folder, ignore_errors=True)
         script = f"tests/system/scenes {os.environ.get('SCENES', '')}"
-        options = ["--cgroup", version, "--timeout", "1800", "--out", self.folder]
+        options = ["--steady", "--cgroup", version, "--timeout", "1800", "--out", self.folder]
         self.process = subprocess.Popen([HERE / "in-guest", *options, script], cwd=ROOT)
 
     def text(self, name):
@@ -27,6 +28,9 @@ class Guest:
 
     def status(self, name):
         return int(self.text(f"{name}.status"))
+
+    def victims(self, group):
+        return victims_in(self.folder / "kernel.log", group)
 
     def report(self, *names):
         paths = [self.folder / f"{name}.jg" for name in names]

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-pytestmark = pytest.mark.alone
 MIB = 1 << 20
+RECORDER = "jobgauge-record"
 
 
 def evidence(report):
@@ -25,19 +25,42 @@ def verdict(report):
     return report["outcome"]["kind"], report["outcome"]["confidence"]
 
 
-@pytest.mark.parametrize("name", ["oom", "ancestor", "slurm-oom"])
+def victims(guest, name):
+    if name.startswith("slurm-"):
+        return guest.victims(f"job_{guest.report(name)['job_id']}")
+    return guest.victims({"ancestor": "outer"}.get(name, name))
+
+
+def test_the_kernel_killed_whom_each_scene_is_about(guest):
+    expected = {
+        **{name: ["hog"] for name in ("oom", "ancestor", "sudden", "shell", "timeout", "ranks")},
+        **{name: ["hog"] for name in ("slurm-oom", "slurm-rank1")},
+        "recorder-too": [RECORDER, "hog"],
+        "phases": ["marker"],
+        "worker": ["worker"],
+        "sigkill": [],
+    }
+    assert {name: victims(guest, name) for name in expected} == expected
+
+
+@pytest.mark.parametrize("name", ["oom", "ancestor", "slurm-oom", "recorder-too"])
 def test_an_oom_kill_is_explained(guest, name):
-    found = guest.report(name)
-    assert verdict(found) == ("oom_kill", "certain")
-    assert found["outcome"]["signal"] == 9
-    assert f"hog (pid {found['processes'][0]['pid']})" in evidence(found)
+    found, printed = guest.report(name), guest.text(f"{name}.err")
+    if RECORDER in victims(guest, name):
+        assert (verdict(found), found["recording"]["ended"]) == (("oom_kill", "probable"), False)
+        assert "as it does when jobgauge is killed with the job" in evidence(found)
+        assert "jobgauge report" in printed
+    else:
+        assert (verdict(found), found["outcome"]["signal"]) == (("oom_kill", "certain"), 9)
+        assert f"hog (pid {found['processes'][0]['pid']})" in evidence(found)
+        assert "was killed by the kernel: out of memory" in printed
+    assert guest.status(name) == 128 + 9
     assert f"limit was 100 MiB (cgroup {guest.version}" in evidence(found)
     assert re.search(r"grew [\d.]+ MiB/s for the last .* in 1 hog process", evidence(found))
     assert "memory-warning" in alerts(found)
     assert found["last_largest_processes"][0]["memory_bytes"] > 60 * MIB
     assert found["advice"]["lower_bound"]
     assert found["advice"]["memory_bytes"] >= 150 * MIB
-    assert "was killed by the kernel: out of memory" in guest.text(f"{name}.err")
 
 
 @pytest.mark.parametrize("name", ["sudden", "shell"])
@@ -76,9 +99,16 @@ def test_a_sigkill_near_the_limit_is_no_oom_kill(guest):
 def test_the_whole_group_was_killed(guests):
     found = guests["v2"].report("whole")
     assert not found["recording"]["ended"]
-    # The kernel kills one after another, so the recorder may still see the first go.
-    assert found["outcome"]["kind"] == "oom_kill"
-    assert found["outcome"]["confidence"] == "probable" or found["cgroup"]["oom_kills"] > 0
+    assert RECORDER in guests["v2"].victims("whole")
+    assert verdict(found) == ("oom_kill", "probable")
+    assert "the kernel kills everything at once" in evidence(found)
+    assert "in 1 hog process" in evidence(found)
+
+
+def test_a_recorder_that_outlives_the_group_is_certain(guests):
+    found = guests["v2"].report("spared")
+    assert set(guests["v2"].victims("spared")) == {"hog"}
+    assert verdict(found) == ("oom_kill", "certain")
     assert "in 1 hog process" in evidence(found)
 
 
@@ -100,7 +130,7 @@ def test_of_several_ranks_only_the_victim_is_called_killed(guest):
 
 def test_the_same_under_slurm(guest):
     assert guest.report("slurm-rank1")["outcome"]["kind"] == "oom_kill"
-    assert guest.report("slurm-rank0")["outcome"]["kind"] in ("success", "signal")
+    assert guest.report("slurm-rank0")["outcome"]["kind"] == "success"
 
 
 def test_reading_files_at_the_limit_raises_no_alert(guest):

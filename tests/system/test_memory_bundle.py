@@ -7,25 +7,23 @@ import sys
 from pathlib import Path
 
 import pytest
+from kernel_log import victims_in
+
+import built_package  # noqa: F401
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 OUT = ROOT / "build/guest-memory"
 MIB = 1 << 20
-pytestmark = pytest.mark.alone
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _played():
     shutil.rmtree(OUT, ignore_errors=True)
-    command = [HERE / "in-guest", "--timeout", "600", "--out", OUT]
-    guests = [
-        subprocess.Popen(
-            [*command, f"tests/system/memory-scenes '{sys.executable}' {scenes}"], cwd=ROOT
-        )
-        for scenes in ("leak whole survivor", "sudden worker")
-    ]
-    assert [guest.wait() for guest in guests] == [0, 0]
+    scenes = "leak whole survivor sudden recorder_too worker"
+    script = f"tests/system/memory-scenes '{sys.executable}' {scenes}"
+    options = ["--steady", "--timeout", "1800", "--out", OUT]
+    subprocess.run([HERE / "in-guest", *options, script], cwd=ROOT, check=True)
 
 
 def text(scene, name):
@@ -50,6 +48,12 @@ def test_the_recorder_has_a_bundle_written_after_the_kill(scene):
     assert found["events"][-1]["metadata"]["oom_reason"] == "kernel.oom_kill"
     assert found["events"][-1]["device_total"] == 150 * MIB
     assert found["metadata"]["custom_metadata"]["sample_allocated_bytes"] > 0
+
+
+def test_a_recorder_that_is_a_victim_too_leaves_no_bundle_and_no_process():
+    assert victims_in(OUT / "kernel.log", "recorder_too")[:-1] == ["jobgauge-record"]
+    assert (text("recorder_too", "status"), text("recorder_too", "left")) == ("137\n", "")
+    assert list((OUT / "recorder_too").glob("oom_dumps/*/manifest.json")) == []
 
 
 def test_it_shows_the_growth_and_the_alerts():

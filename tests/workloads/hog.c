@@ -102,8 +102,10 @@ static void mapped(size_t bytes)
         (void)data[at];
     /* Without reading ahead, faults come quickly even from an emulated disk. */
     madvise((void *)data, (size_t)file.st_size, MADV_RANDOM);
-    for (time_t end = time(NULL) + 8; time(NULL) < end;)
-        (void)data[random() % file.st_size];
+    for (time_t end = time(NULL) + 8; time(NULL) < end; usleep(20000)) {
+        for (int i = 0; i < 1000; i++)
+            (void)data[random() % file.st_size];
+    }
 }
 
 static void fill_segment(size_t bytes)
