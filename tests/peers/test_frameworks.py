@@ -39,19 +39,25 @@ def test_so_is_one_in_a_dataloader_worker():
     assert (outcome["kind"], outcome["phase"]) == ("memory_error", "epoch")
 
 
-def test_looking_at_the_frameworks_starts_no_device():
+def test_pytorch_gets_no_thread_of_ours_until_cuda_starts_and_looking_starts_no_device():
     code = """
-        import jax, torch
+        import threading, torch
+        print(threading.active_count())
+        for call, _ in torch.cuda._queued_calls:
+            if call.__module__ == "jobgauge._hooks":
+                call()
+        print(threading.active_count())
+        import jax
         from jobgauge import _allocators
         def read():
             return [*_allocators._from_torch(), *_allocators._from_jax()]
-        time.sleep(0.5)
+        _allocators.publish()
         print(read(), jax._src.xla_bridge.backends_are_initialized(), torch.cuda.is_initialized())
         jax.numpy.ones(3).block_until_ready()
         print(read(), jax._src.xla_bridge._default_backend.platform)
     """
     found, done = recorded(code, "--python")
-    assert (done.stdout, found["allocators"]) == ("[] False False\n[] cpu\n", [])
+    assert (done.stdout, found["allocators"]) == ("1\n2\n[] False False\n[] cpu\n", [])
 
 
 def test_the_training_example_reaches_its_own_report_and_an_outer_one():
@@ -80,26 +86,15 @@ def test_the_training_example_reaches_its_own_report_and_an_outer_one():
 
 
 def test_a_recording_becomes_a_dataframe():
+    began = time.time() - 1
     with jobgauge.track() as run, jobgauge.phase("NA"):
         jobgauge.gauge("null", 1e-9)
-        time.sleep(0.3)
+        run.summary()
     frame = jobgauge.load(run.path).to_pandas()
     assert list(frame.columns) == ["timestamp", "device", "name", "statistic", "value", "unit"]
     assert len(frame) == len(exported())
-    assert frame.timestamp.max().timestamp() == pytest.approx(time.time(), abs=60)
+    assert began < frame.timestamp.max().timestamp() < time.time() + 1
     memory = frame.query("device == 'tree' and name == 'memory'").value.max()
     assert memory == run.summary()["memory"]["sampled_peak_bytes"]
     assert set(frame.query("device == 'gauge'").value) == {1e-9}
     assert list(frame.query("device == 'phase'").name) == ["NA"]
-
-
-def test_pytorch_gets_no_thread_of_ours_until_cuda_starts():
-    code = """
-        import threading, torch
-        print(threading.active_count())
-        for call, _ in torch.cuda._queued_calls:
-            if call.__module__ == "jobgauge._hooks":
-                call()
-        print(threading.active_count())
-    """
-    assert recorded(code, "--python")[1].stdout == "1\n2\n"

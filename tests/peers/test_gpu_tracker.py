@@ -15,6 +15,7 @@ import gpu_tracker
 import pandas
 import pytest
 
+from harness import wait_until
 from jobgauge import usage
 
 KINDS = pytest.mark.parametrize("kind", ["csv", "sqlite"])
@@ -22,6 +23,15 @@ KINDS = pytest.mark.parametrize("kind", ["csv", "sqlite"])
 
 def rounded(tree):
     return json.loads(json.dumps(tree), parse_float=lambda text: pytest.approx(float(text)))
+
+
+def await_writes(path, count):
+    def written_at():
+        return Path(path).exists() and Path(path).stat().st_mtime_ns
+
+    for _ in range(count):
+        before = written_at()
+        wait_until(lambda before=before: written_at() != before, seconds=60)
 
 
 def run(package, kind):
@@ -37,7 +47,7 @@ def run(package, kind):
     with package.Tracker(sleep_time=0.1, tracking_file=files[0], disable_logs=True):
         # First, since gpu-tracker fails if two threads make its file at once.
         with package.SubTracker("rest", sub_tracking_file=files[1]):
-            time.sleep(0.6)
+            await_writes(files[0], 4)
         threads = [threading.Thread(target=descend, args=(2,)) for _ in range(2)]
         for thread in threads:
             thread.start()
@@ -136,12 +146,19 @@ print(TrackingComparison({runs}).compare(), end="")
 
 
 def test_both_see_the_same_allocation_and_print_the_same_labels():
-    source = "import time; held = b'x' * 300_000_000; time.sleep(1.5)"
+    source = """import os, time
+held = b"x" * 300_000_000
+def rows():
+    return len(open("t.csv").readlines()) if os.path.exists("t.csv") else 0
+wanted = max(rows(), 3) + 3
+while rows() < wanted: time.sleep(0.05)
+"""
     Path("hold.py").write_text(source)
     lines = {}
     for package in ("gpu_tracker", "jobgauge.usage"):
         options = ["-e", f"{sys.executable} hold.py", "--st=0.1", "--ru=megabytes", "-o", "out"]
-        subprocess.run([sys.executable, "-m", package, *options], check=True)
+        subprocess.run([sys.executable, "-m", package, *options, "--tf=t.csv"], check=True)
+        Path("t.csv").unlink()
         lines[package] = [line.split(":") for line in Path("out").read_text().splitlines()]
         peak = next(value for label, value in lines[package] if label.strip() == "Total RSS")
         assert 300 < float(peak) < 330

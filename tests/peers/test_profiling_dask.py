@@ -1,8 +1,6 @@
 """`DaskPlugin` and the wrappers, on a real cluster of worker processes."""
 
 import asyncio
-import contextlib
-import io
 import os
 import signal
 import time
@@ -10,15 +8,11 @@ from pathlib import Path
 
 import dask
 import pytest
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker
 
+from dask_cluster import cluster_of
 from harness import MIB, jobgauge, phases_of, report, wait_until
-from jobgauge.profiling import DaskPlugin, LogWrapper, loop_function, profile
-
-
-def cluster_of(workers, **options):
-    pages = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
-    return LocalCluster(n_workers=workers, protocol="tcp://", host="127.0.0.1", **pages, **options)
+from jobgauge.profiling import DaskPlugin, LogWrapper, profile
 
 
 def counts(summary):
@@ -94,25 +88,3 @@ def test_threaded_workers_share_a_recorder_and_tasks_of_any_sort_count_once():
     assert counts(plugin.summary()) == dict.fromkeys(names, 1)
     assert len(list(Path("runs").iterdir())) == 1
     assert not [name for name in set(os.environ) - before if name.startswith("JOBGAUGE")]
-
-
-def test_what_dask_keeps_meanwhile_does_not_sway_a_loop_test():
-    def verdicts(size):
-        kept, printed = [], io.StringIO()
-
-        def step():
-            kept.extend([bytes(size)] if size else [])
-            time.sleep(0.03)
-
-        with contextlib.redirect_stdout(printed):
-            for _ in range(4):
-                loop_function((), {}, step)
-        return printed.getvalue()
-
-    with cluster_of(1) as cluster, Client(cluster) as client:
-        leaking, clean = (client.submit(verdicts, size).result() for size in (20_000, 0))
-    assert leaking.count("step leaks Python") == 4, leaking
-    # Now and then, Dask's profiler reads megabytes of source files during a loop.
-    cleared, doubted = clean.count("step does not leak"), clean.count("on a library's own thread")
-    assert (cleared > 0, cleared + doubted, "step leaks " in clean) == (True, 4, False), clean
-    assert ("/distributed/" in leaking, "/dask/" in leaking) == (False, False), leaking

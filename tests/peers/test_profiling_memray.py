@@ -11,6 +11,7 @@ import memray
 import pytest
 
 from jobgauge.profiling import MemrayWrapper
+from jobs import in_new_interpreter
 
 
 def call(function, loop_testing=False):
@@ -49,6 +50,7 @@ def test_the_capture_blames_the_function_that_keeps_and_not_the_one_that_grew_th
     assert "guilty" in Path("graph.html").read_text()
 
 
+@in_new_interpreter
 def test_the_loop_gives_its_verdict_under_memray(capsys):
     kept = []
     call(lambda: kept.append(bytes(100_000)), loop_testing=True)

@@ -1,18 +1,18 @@
 """`check_leaks` names the line that keeps PyTorch's tensors, and not only those that make them."""
 
 import linecache
+import math
 import sys
 
 import pytest
 import torch
 
 from jobgauge.profiling import LeakCheck
+from leak_suite import check
+from leak_suite_frameworks import numpy_buffers, tensors_holding_a_graph
 
 WEIGHTS = torch.ones(256, requires_grad=True)
-QUICK = LeakCheck(max_calls=48)
-
-
-pytestmark = pytest.mark.alone
+QUICK = LeakCheck(max_calls=48, max_seconds=math.inf)
 
 
 def forward():
@@ -22,6 +22,11 @@ def forward():
 def first_line(verdict):
     path, _, number = verdict.where[0].rpartition(":")
     return linecache.getline(path, int(number)).strip()
+
+
+@pytest.mark.parametrize("case", [numpy_buffers, tensors_holding_a_graph])
+def test_the_meters_see_what_the_frameworks_hold(case):
+    check(case, QUICK.run)
 
 
 def test_losses_kept_with_their_graphs():

@@ -1,8 +1,2 @@
-"""The tests, and the interpreters that they start, import the package from the build folder."""
-
-import sys
-
-from harness import ROOT
+import built_package  # noqa: F401
 from isolation import empty_folder  # noqa: F401
-
-sys.path.insert(0, str(ROOT / "build/python"))

@@ -40,9 +40,9 @@ def cases_in(names):
     return [one for one in names.values() if inspect.isfunction(one) and hasattr(one, "kind")]
 
 
-def check(one):
+def check(one, run=check_leaks):
     with one() as function:
-        verdict = check_leaks(function)
+        verdict = run(function)
     told = f"{one.__name__}: {verdict}"
     assert (verdict.leaks, verdict.kind) == (one.kind is not None, one.kind), told
     if one.kind is None:

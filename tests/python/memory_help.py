@@ -9,9 +9,10 @@ from pathlib import Path
 
 from harness import MIB
 from jobgauge.memory import DeviceMemorySample
+from jobs import KEEP_GIL
 
 GIB = 1 << 30
-PRELUDE = "import json, os, sys, time\nfrom jobgauge.memory import *\n"
+PRELUDE = f"import json, os, sys, time\nfrom jobgauge.memory import *\n{KEEP_GIL}"
 
 
 def hold(mebibytes):

@@ -28,10 +28,9 @@ def test_a_sink_writes_into_no_file_that_took_its_descriptor():
     done = alone("""
         from jobgauge.memory import MemoryTracker, TelemetrySinkConfig
         config = TelemetrySinkConfig("sink", flush_every_seconds=100, write_rollups=False)
-        with MemoryTracker("cpu", sampling_interval=100, telemetry_sink_config=config):
-            while not os.path.exists("sink/manifest.json"):
+        with MemoryTracker("cpu", sampling_interval=100, telemetry_sink_config=config) as tracker:
+            while not tracker._tracking.sink._lines:  # It has opened its files, and is idle.
                 time.sleep(0.01)
-            time.sleep(0.2)
             os.closerange(3, 256)
             files = [open(f"{number}.txt", "w") for number in range(16)]
         for file in files:

@@ -1,14 +1,13 @@
 """MemoryTracker on the host and on a collector: figures, events, alerts, and arguments."""
 
 import csv
-import ctypes
+import gc
 import itertools
 import json
 import math
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
 
@@ -25,6 +24,7 @@ def dial_tracker(gib=10, **options):
 
 def test_without_a_gpu_it_tracks_the_host(monkeypatch):
     be_patient(monkeypatch)
+    gc.collect()  # of what other tests have left
     with hold(150), MemoryTracker() as tracker:
         before = tracker.get_statistics()
         with hold(64):
@@ -45,15 +45,19 @@ def test_without_a_gpu_it_tracks_the_host(monkeypatch):
 
 
 def test_a_peak_is_seen_while_a_c_call_keeps_the_gil():
-    keeps_gil = ctypes.PyDLL(None)
-    with MemoryTracker("cpu", sampling_interval=0.02) as tracker, hold(1024):
-        began = time.time()
-        keeps_gil.usleep(400_000)
-        ended = time.time()
-    during = [x for x in tracker.get_events("sample", since=began) if x.timestamp < ended]
-    assert len(during) >= 2
-    assert all(event.memory_allocated > GIB for event in during)
-    assert tracker.get_statistics()["peak_memory"] > GIB
+    found = play("""
+        with MemoryTracker("cpu", sampling_interval=0.02) as tracker:
+            held, began = b"x" * (200 << 20), time.time()
+            keep_gil_for_samples(tracker._tracking.recorder, 6)
+            ended = time.time()
+            del held
+        during = [x for x in tracker.get_events("sample", since=began) if x.timestamp < ended]
+        sizes = [event.memory_allocated for event in during]
+        print(json.dumps([sizes, tracker.get_statistics()["peak_memory"]]))
+    """)
+    sizes, peak = json.loads(found.stdout)
+    assert len(sizes) >= 2
+    assert 200 * MIB < min(sizes) <= max(sizes) <= peak
 
 
 def test_a_spike_between_samples_is_in_the_peak_and_the_timeline():
@@ -69,11 +73,11 @@ def test_a_spike_between_samples_is_in_the_peak_and_the_timeline():
     assert timeline == [peak]
 
 
-@pytest.mark.parametrize("interval", [1e-6, 1e6])
-def test_an_interval_beyond_the_recorders_is_taken_as_its_nearest(interval):
+@pytest.mark.parametrize(("interval", "taken_ms"), [(1e-6, 10), (1e6, 86_400_000)])
+def test_an_interval_beyond_the_recorders_is_taken_as_its_nearest(interval, taken_ms):
     with MemoryTracker("cpu", sampling_interval=interval) as tracker:
         tracker.export_events("events.json", "json")
-    assert read("events.json")[0]["sampling_interval_ms"] in (10, 86_400_000)
+    assert read("events.json")[0]["sampling_interval_ms"] == taken_ms
 
 
 def test_the_hosts_figures_count_child_processes():

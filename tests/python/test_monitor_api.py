@@ -41,6 +41,8 @@ def first_batch(**request):
 
 
 def test_values_come_in_order():
+    began = time.time() - 1
+
     async def take():
         stream = ram()
         return [await anext(stream) for _ in range(3)]
@@ -50,7 +52,7 @@ def test_values_come_in_order():
         (MetricValue, "system", "ram_util", "point", "fraction")
     }
     assert all(0 < value.value < 1 for value in values)
-    assert time.time() - 60 < values[0].timestamp < values[1].timestamp < values[2].timestamp
+    assert began < values[0].timestamp < values[1].timestamp < values[2].timestamp
 
 
 def test_the_usual_metrics_and_all_of_them():

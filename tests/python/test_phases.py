@@ -45,15 +45,23 @@ def test_tasks_nest_apart_and_end_in_any_order():
     async def request(seconds):
         await asyncio.sleep(seconds)
 
-    async def client(name, seconds):
+    bounds = {}
+
+    async def client(name, wait):
+        began = time.monotonic()
         with jobgauge.phase(name):
-            await asyncio.sleep(seconds)
+            entered = time.monotonic()
+            await asyncio.sleep(0)
             with jobgauge.phase(f"in {name}"):
-                await asyncio.sleep(seconds)
+                await wait
+                await asyncio.sleep(0.1)
+            inside = time.monotonic() - entered
+        bounds[name] = inside - 0.001, time.monotonic() - began + 0.001
 
     async def serve():
         with jobgauge.phase("serve"):
-            await asyncio.gather(client("quick", 0.05), client("slow", 0.2))
+            quick = asyncio.create_task(client("quick", asyncio.sleep(0)))
+            await asyncio.create_task(client("slow", quick))
             await asyncio.gather(*(request(0.1) for _ in range(1000)))
 
     with jobgauge.track() as run:
@@ -67,7 +75,8 @@ def test_tasks_nest_apart_and_end_in_any_order():
         "request": ("serve", 1000),
     }
     phases = phases_of(run.summary())
-    assert 0.1 <= phases["quick"]["wall_seconds"] < phases["slow"]["wall_seconds"]
+    for name in ("quick", "slow"):
+        assert bounds[name][0] <= phases[name]["wall_seconds"] <= bounds[name][1]
     assert phases["request"]["wall_seconds"] >= 100
 
 
@@ -122,7 +131,7 @@ def test_a_phase_may_end_on_another_thread():
         closer.start()
         closer.join()
         with jobgauge.phase("next"):
-            time.sleep(0.1)
+            pass
     assert shape(run) == {"handed over": (None, 1), "next": (None, 1)}
 
 

@@ -1,38 +1,61 @@
-"""`check_leaks`. The whole suite of functions runs, many times, in tests/peers."""
+"""`check_leaks`. The whole suite of functions is replayed, and runs many times in tests/soak."""
 
 import asyncio
 import copy
 import functools
 import gc
 import itertools
+import math
+import os
 import queue
 import random
 import threading
 import time
 import tracemalloc
 from collections import deque
+from types import SimpleNamespace
 
 import pytest
 
 import leak_suite
 import memory_torch
-from harness import MIB
-from jobgauge.profiling import LeakCheck, check_leaks
+from harness import MIB, wait_until
+from jobgauge.profiling import LeakCheck, _leaks, _watch, check_leaks
 from jobgauge.profiling._trend import Shape, trend_of
-from jobs import alone
+from jobs import alone, in_new_interpreter
 
-QUICK = LeakCheck(max_calls=64)
+# Without the limit of time, the number of calls is the same on any machine.
+QUICK = LeakCheck(max_calls=64, max_seconds=math.inf)
 
 
-@pytest.mark.alone
-@pytest.mark.parametrize(
-    "name",
-    ["beside_a_larger_cache", "malloc_never_touched", "descriptors", "threads", "cyclic_garbage"],
-)
-def test_a_verdict_of_each_kind(name):
-    verdict = leak_suite.check(getattr(leak_suite, name))
-    assert str(verdict).startswith("step leaks" if verdict.where else ("step", "<lambda>"))
-    assert all(line in str(verdict) for line in verdict.where)
+@in_new_interpreter
+def test_a_verdict_of_each_kind():
+    for case, start in [
+        (leak_suite.growing_list, "step leaks Python memory"),
+        (leak_suite.malloc_never_touched, "step leaks native memory"),
+        (leak_suite.mapped_pages, "step leaks native memory"),
+        (leak_suite.descriptors, "<lambda> leaks file descriptors"),
+        (leak_suite.threads, "step leaks threads"),
+        (leak_suite.cyclic_garbage, "step does not leak"),
+    ]:
+        verdict = leak_suite.check(case, QUICK.run)
+        assert str(verdict).startswith(start)
+        assert all(line in str(verdict) for line in verdict.where)
+
+
+@in_new_interpreter
+def test_the_line_that_leaks_is_named():
+    leak_suite.check(leak_suite.cycle_kept_alive, QUICK.run)
+    leak_suite.check(leak_suite.four_kib_beside_a_temporary, QUICK.run)
+    long_enough = LeakCheck(max_calls=800, max_seconds=math.inf)
+    leak_suite.check(leak_suite.beside_a_larger_cache, long_enough.run)
+
+
+def test_a_slow_function_is_stopped_by_the_clock(monkeypatch):
+    kept = []
+    monkeypatch.setattr(_leaks, "time", SimpleNamespace(monotonic=lambda: len(kept) / 4))
+    verdict = check_leaks(lambda: kept.append(bytes(MIB)))
+    assert (verdict.leaks, verdict.calls) == (True, 41)
 
 
 def test_gpu_memory_is_read_from_the_allocator(monkeypatch):
@@ -41,7 +64,7 @@ def test_gpu_memory_is_read_from_the_allocator(monkeypatch):
     assert (verdict.leaks, verdict.kind, verdict.bytes_per_call) == (True, "gpu", 2 * MIB)
 
 
-@pytest.mark.alone
+@in_new_interpreter
 def test_a_cache_with_a_bound_is_filled_or_else_named():
     def through(size):
         cache, keys = functools.lru_cache(size)(lambda key: bytes(999)), itertools.count(999)
@@ -67,15 +90,17 @@ def test_a_small_history_does_not_excuse_a_large_leak(entry):
     assert QUICK.run(step).leaks is True
 
 
+@in_new_interpreter
 def test_the_history_of_a_librarys_thread_excuses_nothing():
     history, kept, ticks = deque(maxlen=1000), [], queue.Queue()
     thread = threading.Thread(target=history.extend, args=[map(bytearray, iter(ticks.get, None))])
     thread.start()
 
     def step():
-        ticks.put(1)
         kept.append(bytes(50_000))
-        time.sleep(0.002)
+        ticks.put(1)
+        while len(history) < len(kept):
+            time.sleep(0.0001)
 
     try:
         assert QUICK.run(step).leaks is True
@@ -94,33 +119,19 @@ def test_the_line_is_ours_however_deep_in_a_library_the_memory_is_taken():
     assert QUICK.run(step).where == [f"{__file__}:{step.__code__.co_firstlineno + 1}"]
 
 
-def test_threads_that_only_linger_are_no_leak():
-    verdict = LeakCheck(max_calls=16).run(lambda: threading.Timer(0.1, int).start())
-    assert verdict.leaks is not True
+@in_new_interpreter
+def test_threads_that_only_linger_are_no_leak(monkeypatch):
+    end = threading.Event()
 
-
-@pytest.mark.alone
-def test_another_thread_that_allocates_neither_hides_nor_fakes_a_leak():
-    end, kept = threading.Event(), []
-
-    def churn():
-        while not end.is_set():
-            held = bytes(random.randrange(MIB))
-            time.sleep(0.0002)
-            del held
-            time.sleep(0.0002)
-
-    thread = threading.Thread(target=churn)
-    thread.start()
-    try:
-        check = LeakCheck(max_calls=800)
-        leaking, clean = check.run(lambda: kept.append(bytes(65536))), check.run(int)
-    finally:
+    def let_them_end(seconds):
         end.set()
-        thread.join()
-    assert leaking.leaks is True
-    assert clean.leaks is not True
-    assert leaking.bytes_per_call == pytest.approx(65536, rel=0.2)
+        wait_until(lambda: len(os.listdir("/proc/self/task")) == 1)
+
+    monkeypatch.setattr(_watch, "time", SimpleNamespace(sleep=let_them_end))
+    limits = LeakCheck(max_calls=16, max_seconds=math.inf)
+    verdict = limits.run(lambda: threading.Thread(target=end.wait, daemon=True).start())
+    assert verdict.leaks is None
+    assert "its threads outlive the calls, but they do end" in str(verdict)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +151,14 @@ def test_the_shapes_of_growth(level, shape):
     trend = trend_of([level(call) for call in range(800)], noise=256)
     assert trend.shape is shape
     assert shape is not Shape.RISING or trend.per_call == pytest.approx(100)
+
+
+def test_the_last_of_a_caches_filling_and_then_mallocs_fits_are_no_leak():
+    """As malloc's books go for an lru_cache of 200 entries."""
+    fits = {233: 128, 257: 112, 291: 4416, 341: 9216, 363: 1696}
+    heap = list(itertools.accumulate(fits.get(call, 1100 * (call < 203)) for call in range(512)))
+    assert trend_of(heap[:398], noise=2048).shape is Shape.UNEVEN
+    assert trend_of(heap, noise=2048).shape is Shape.SETTLED
 
 
 def test_a_cache_of_random_keys_is_told_from_a_leak_of_random_size():
@@ -207,7 +226,7 @@ def test_the_jobs_own_tracing_and_freezing_stay():
         tracemalloc.start()
         table, kept = bytes(10 << 20), []
         gc.freeze()
-        verdict = LeakCheck(max_calls=40).run(lambda: kept.append(bytes(999)))
+        verdict = LeakCheck(max_calls=40, max_seconds=600).run(lambda: kept.append(bytes(999)))
         print(len(verdict.where), tracemalloc.is_tracing(), gc.get_freeze_count() > 1000)
     """)
     assert done.stdout == "1 True True\n", done.stderr

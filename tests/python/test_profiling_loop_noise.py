@@ -10,15 +10,15 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from harness import MIB, wait_until
-from jobgauge.profiling import loop_function
+from jobgauge.profiling import _lines, _watch, loop_function
 from jobgauge.profiling._meters import Reading
 from jobgauge.profiling._readings import Readings
-
-pytestmark = pytest.mark.alone
+from jobs import in_new_interpreter
 
 
 @pytest.fixture
@@ -56,15 +56,18 @@ def librarys_thread(store, make):
     [(bytearray, MIB), (str.splitlines, ("x" * 60 + "\n") * 10_000)],
     ids=["blocks", "lines"],
 )
+@in_new_interpreter
 def test_what_a_librarys_thread_keeps_is_no_native_leak(verdict_on, make, order):
     kept = []
     with librarys_thread(deque(), make) as keep:
         clean = verdict_on(lambda: keep(order))
         leaking = verdict_on(lambda: kept.append(keep(order) or bytes(20_000)))
-    assert clean.leaks is not True, clean
+    assert clean.leaks is None, clean
+    assert str(clean).endswith("memory grows, but on a library's own thread.")
     assert (leaking.kind, leaking.bytes_per_call) == ("python", pytest.approx(20_000, rel=0.1))
 
 
+@in_new_interpreter
 def test_a_native_leak_shows_beside_a_librarys_small_objects(verdict_on):
     malloc, text = ctypes.CDLL(None).malloc, ("x" * 60 + "\n") * 10_000
     with librarys_thread(deque(), str.splitlines) as keep:
@@ -72,6 +75,7 @@ def test_a_native_leak_shows_beside_a_librarys_small_objects(verdict_on):
     assert (verdict.kind, verdict.bytes_per_call) == ("native", pytest.approx(2 * MIB, rel=0.2))
 
 
+@in_new_interpreter
 def test_a_native_leak_shows_after_a_librarys_one_large_block(verdict_on):
     malloc, calls = ctypes.CDLL(None).malloc, itertools.count(1)
     with librarys_thread(deque(), bytearray) as keep:
@@ -79,6 +83,7 @@ def test_a_native_leak_shows_after_a_librarys_one_large_block(verdict_on):
     assert (verdict.kind, verdict.bytes_per_call) == ("native", pytest.approx(4 * MIB, rel=0.2))
 
 
+@in_new_interpreter
 def test_keeping_what_a_pool_made_is_not_cleared(verdict_on):
     kept = []
     with ThreadPoolExecutor(1) as pool:
@@ -91,6 +96,7 @@ def test_keeping_what_a_pool_made_is_not_cleared(verdict_on):
         assert str(one).endswith("memory grows, but on a library's own thread.")
 
 
+@in_new_interpreter
 def test_keeping_small_objects_that_a_pool_made_is_not_cleared(verdict_on):
     kept, text = [], ("x" * 60 + "\n") * 2000
     with ThreadPoolExecutor(1) as pool:
@@ -99,6 +105,7 @@ def test_keeping_small_objects_that_a_pool_made_is_not_cleared(verdict_on):
     assert str(verdict).endswith("memory grows, but on a library's own thread.")
 
 
+@in_new_interpreter
 def test_what_a_librarys_thread_frees_widens_what_may_have_gone_unseen(verdict_on):
     malloc, calls, held = ctypes.CDLL(None).malloc, itertools.count(1), []
 
@@ -115,6 +122,7 @@ def test_what_a_librarys_thread_frees_widens_what_may_have_gone_unseen(verdict_o
     assert float(str(verdict).split()[-4]) >= 1, verdict
 
 
+@in_new_interpreter
 def test_a_bounded_history_may_hold_what_a_pool_made(verdict_on):
     history = deque(maxlen=1000)
     with ThreadPoolExecutor(1) as pool:
@@ -124,6 +132,7 @@ def test_a_bounded_history_may_hold_what_a_pool_made(verdict_on):
     assert "a deque is still filling" in str(verdict)
 
 
+@in_new_interpreter
 def test_a_librarys_history_of_pairs_excuses_nothing(verdict_on):
     kept = []
     with librarys_thread(deque(maxlen=1000), time.time().__rdivmod__) as keep:
@@ -131,22 +140,23 @@ def test_a_librarys_history_of_pairs_excuses_nothing(verdict_on):
     assert verdict.leaks is True, verdict
 
 
-def test_only_descriptors_that_last_count(verdict_on):
-    calls, kept = itertools.count(1), []
+@in_new_interpreter
+def test_only_descriptors_that_last_count(verdict_on, monkeypatch):
+    calls, passing, kept = itertools.count(1), [], []
 
-    def close_soon(descriptors):
-        time.sleep(0.05)
-        for descriptor in descriptors:
-            os.close(descriptor)
+    def close_those_that_pass(seconds):
+        while passing:
+            os.close(passing.pop())
 
-    with ThreadPoolExecutor(1) as pool:
-        brief = verdict_on(lambda: pool.submit(close_soon, [os.dup(1) for _ in range(next(calls))]))
+    monkeypatch.setattr(_watch, "time", SimpleNamespace(sleep=close_those_that_pass))
+    with librarys_thread(deque(), int):
+        brief = verdict_on(lambda: passing.extend(os.dup(1) for _ in range(next(calls) - 2)))
         lasting = verdict_on(lambda: kept.append(os.dup(1)))
-    close_soon(kept)
-    assert brief.kind != "descriptors", brief
+    assert brief.leaks is False, brief
     assert (lasting.kind, lasting.count_per_call) == ("descriptors", 1)
 
 
+@in_new_interpreter
 def test_leaked_pairs_count(verdict_on):
     chain = [None]
 
@@ -167,7 +177,15 @@ def test_objects_tell_a_small_leak_from_a_full_cache_while_malloc_wobbles(object
     assert readings.kinds()["python"].is_still is not grows
 
 
+@in_new_interpreter
 def test_a_full_cache_is_no_leak_beside_a_short_history(verdict_on):
     cache, history = deque((b"x" * MIB for _ in range(8)), maxlen=8), deque(maxlen=100)
     verdict = verdict_on(lambda: cache.append(b"x" * MIB) or history.append(time.time()))
     assert verdict.leaks is False, verdict
+
+
+@pytest.mark.parametrize("path", ["distributed/profile.py", "tornado/ioloop.py", "dask/sizeof.py"])
+def test_a_stack_of_dasks_that_is_too_deep_to_see_whole_is_not_the_functions(path):
+    cluster, other = ([(f"/env/site-packages/{name}", 7)] * 10 for name in (path, "numpy/core.py"))
+    assert _lines._line_of(cluster, is_whole=False) == _lines.ELSEWHERE
+    assert _lines._line_of(other, is_whole=False) == other[0]

@@ -23,7 +23,7 @@ import jobgauge
 from harness import MIB, report, wait_until
 from jobgauge import profiling
 from jobgauge.profiling import CProfileWrapper, LogWrapper, MemrayWrapper, profile
-from jobs import alone
+from jobs import alone, in_new_interpreter
 
 WRAPPERS = [LogWrapper, functools.partial(LogWrapper, loop_testing=True), CProfileWrapper]
 
@@ -183,6 +183,7 @@ def test_a_profiler_inside_another_gives_way(capsys):
     assert capsys.readouterr().out.count("Not profiled") == 1
 
 
+@in_new_interpreter
 def test_the_loop_gives_fresh_arguments_and_the_last_result(capsys):
     mine, seen = [], [None] * 5
 
@@ -197,6 +198,7 @@ def test_the_loop_gives_fresh_arguments_and_the_last_result(capsys):
     assert (printed.count("Iteration"), "step does not leak" in printed) == (4, True)
 
 
+@in_new_interpreter
 def test_the_loop_names_the_line_that_leaks_and_not_the_result(capsys):
     kept = []
 

@@ -179,7 +179,7 @@ def test_allocator_figures_stand_beside_the_drivers():
         open("gpus", "a").write(f"1.compute={os.getpid()}:4600\\n")
         torch.hold(3000, 4000)
         torch.hold(1000, 4000)
-        time.sleep(1.2)
+        until_reported(lambda found: any(use["hidden_bytes"] for use in found["allocators"]))
     """
     found, done = recorded(code, "--python", env=install([h200(), h200()]))
     (use,) = found["allocators"]
@@ -196,7 +196,8 @@ def test_allocator_figures_stand_beside_the_drivers():
 @pytest.mark.parametrize(("framework", "device"), [("jax", "tpu1"), ("tensorflow", "gpu0")])
 def test_jax_and_tensorflow_are_read_once_they_have_started(framework, device):
     Path(f"{framework}.py").write_text(OTHERS)
-    found, _ = recorded(f"import {framework}; {framework}.start(); time.sleep(0.4)", "--python")
+    code = f"import {framework}; {framework}.start(); until_reported(lambda x: x['allocators'])"
+    found, _ = recorded(code, "--python")
     (use,) = found["allocators"]
     assert (use["device"], use["peak_allocated_bytes"]) == (device, 300 * MIB)
 
@@ -216,7 +217,12 @@ def test_a_measured_function_gets_the_allocators_figures_however_brief():
 
 
 def test_they_raise_alerts_even_without_a_driver():
-    found, _ = recorded("import torch; torch.hold(1, 79 << 10); time.sleep(1.5)", "--python")
+    code = """
+        import torch
+        torch.hold(1, 79 << 10)
+        until_reported(lambda found: any(x["level"] == "critical" for x in found["alerts"]))
+    """
+    found, _ = recorded(code, "--python")
     assert ("memory-critical", "gpu0") in [(x["name"], x["device"]) for x in found["alerts"]]
 
 

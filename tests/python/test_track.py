@@ -12,17 +12,25 @@ from pathlib import Path
 import pytest
 
 import jobgauge
-from harness import MIB, exported, phases_of, report, started, state_of, unshared, wait_until
+from harness import (
+    JOBGAUGE,
+    MIB,
+    exported,
+    phases_of,
+    report,
+    started,
+    state_of,
+    unshared,
+    wait_until,
+)
 from jobs import alone, recorded, script
 
 RECORDER_PID = "run._recorder._recorder_pid"
 
 
 def test_the_summary_is_that_of_report():
-    with jobgauge.track("a run.jg") as run:
-        with jobgauge.phase("open"):
-            so_far = run.summary()
-        time.sleep(0.2)
+    with jobgauge.track("a run.jg") as run, jobgauge.phase("open"):
+        so_far = run.summary()
     assert (so_far["outcome"]["kind"], so_far["outcome"]["phase"]) == ("running", "open")
     assert run.summary() == report(run.path) == jobgauge.load(Path(run.path)).summary()
     assert run.summary()["outcome"]["kind"] == "success"
@@ -39,20 +47,25 @@ def test_the_page_of_a_live_run_is_up_to_date():
 
 
 def test_a_peak_is_seen_while_a_c_call_keeps_the_gil():
-    done = alone("""
+    large = "'\"sampled_peak_bytes\": *2[1-9][0-9]{7}'"
+    until_sampled = f"until {JOBGAUGE} report --json job.jg | grep -qE {large}; do sleep 0.1; done"
+    done = alone(
+        """
         import ctypes, json, jobgauge
         libc = ctypes.PyDLL(None)
         libc.malloc.restype = ctypes.c_void_p
         sys.setswitchinterval(1000)
-        with jobgauge.track() as run:
-            block = ctypes.c_void_p(libc.malloc(1 << 30))
-            libc.memset(block, 1, 1 << 30)
-            libc.usleep(400000)
+        with jobgauge.track("job.jg") as run:
+            block = ctypes.c_void_p(libc.malloc(200 << 20))
+            libc.memset(block, 1, 200 << 20)
+            libc.system(os.environb[b"UNTIL_SAMPLED"])
             libc.free(block)
         print(json.dumps(run.summary()["memory"]))
-    """)
+    """,
+        env=os.environ | {"UNTIL_SAMPLED": until_sampled},
+    )
     memory = json.loads(done.stdout)
-    assert 1024 * MIB <= memory["sampled_peak_bytes"] <= memory["peak_bytes"] < 1050 * MIB
+    assert 200 * MIB <= memory["sampled_peak_bytes"] <= memory["peak_bytes"] < 230 * MIB
 
 
 def test_what_came_before_the_block_is_not_counted():
@@ -64,15 +77,17 @@ def test_what_came_before_the_block_is_not_counted():
             jobgauge.gauge("old", 1)
         with jobgauge.phase("around"):
             burn(0.3)
+            before = sum(os.times()[:4])
             with jobgauge.track() as run, jobgauge.phase("step"):
-                time.sleep(0.3)
-        print(json.dumps(run.summary()))
+                run.summary()
+            used = sum(os.times()[:4]) - before
+        print(json.dumps([run.summary(), used]))
     """)
-    inner = json.loads(done.stdout)
+    inner, used = json.loads(done.stdout)
     assert (phases_of(outer)["step"]["count"], phases_of(inner)["step"]["count"]) == (2, 1)
     assert phases_of(inner)["step"]["peak_memory_bytes"] <= inner["memory"]["peak_bytes"] < 40 * MIB
     assert phases_of(inner)["around"]["wall_seconds"] <= inner["wall_seconds"] + 0.001
-    assert max(inner["cpu"]["seconds"], phases_of(inner)["around"]["cpu_seconds"]) < 0.1
+    assert max(inner["cpu"]["seconds"], phases_of(inner)["around"]["cpu_seconds"]) < used + 0.05
     assert inner["gauges"] == []
     assert inner["recording"]["enclosing_id"] == outer["recording"]["id"]
     assert "jobgauge-record" not in json.dumps(outer["process_names"])

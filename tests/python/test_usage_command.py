@@ -27,10 +27,11 @@ def python(source):
 
 
 def test_a_command_that_ends_within_one_interval_is_measured():
-    source = f"""import time
+    source = f"""import os, time
 b'x' * {200 * MIB}
 while time.process_time() < 0.4: pass
 open("seconds", "w").write(str(time.process_time()))
+os._exit(0)
 """
     done = usage("-e", python(source), "--st=60", "--tf=t.csv", *PLAIN)
     found = json.loads(done.stdout)
@@ -60,9 +61,11 @@ def test_an_orphan_counts():
 
 
 def test_the_gpu_memory_of_the_command():
-    script = say("0.used=900", "0.compute=$$:800") + "; sleep 0.7"
+    until_seen = f"until grep -qs {800 * MIB} t.csv; do sleep 0.05; done"
+    script = say("0.used=900", "0.compute=$$:800") + f"; {until_seen}"
     options = ["-e", shlex.join(["sh", "-c", script]), "--st=0.1", "--gru=bytes", *PLAIN]
-    memory = json.loads(usage(*options, env=install([h200()])).stdout)["max_gpu_ram"]
+    done = usage(*options, "--tf=t.csv", env=install([h200()]))
+    memory = json.loads(done.stdout)["max_gpu_ram"]
     assert (memory["main"], memory["system"]) == (800 * MIB, 900 * MIB)
     memory = json.loads(usage(*options, "-e", "true", env=install([h200()])).stdout)["max_gpu_ram"]
     assert memory["system_capacity"] == h200()["total"] * MIB

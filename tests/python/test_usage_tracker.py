@@ -8,7 +8,6 @@ import pickle
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +15,7 @@ import pytest
 from harness import MIB, jobgauge, started, wait_until
 from jobgauge.usage import SubTracker, SubTrackingAnalyzer, Tracker
 from jobgauge.usage.tracker import ResourceUsage
+from jobs import KEEP_GIL
 from scenarios import h200, install, shared, uuid
 
 PLAIN = {"ram_unit": "bytes", "gpu_ram_unit": "bytes", "time_unit": "seconds"}
@@ -26,7 +26,12 @@ PLAIN, MIB = {PLAIN}, {MIB}
 def burn(seconds):
     until = time.process_time() + seconds
     while time.process_time() < until: pass
-"""
+def await_rows(count):
+    def lines():
+        return open("t.csv").read().count("\\n")
+    wanted = max(lines(), 3) + count
+    while lines() < wanted: time.sleep(0.02)
+{KEEP_GIL}"""
 
 
 def measured(script, **options):
@@ -43,6 +48,15 @@ def cpu_seconds(found, group):
 
 def timepoints(path):
     return SubTrackingAnalyzer(path, "none.csv").load_timepoints([(0, float("inf"))])
+
+
+def await_samples(tracker, count):
+    """That were taken from now on."""
+    recorder = tracker._session._recorder
+    latest = recorder.catch_up()
+    for _ in range(count):
+        wait_until(lambda latest=latest: recorder.latest is not latest)
+        latest = recorder.latest
 
 
 def gpus(monkeypatch, *cards):
@@ -73,12 +87,12 @@ held = b"x" * (100 * MIB)
 segment = mmap.mmap(-1, 64 * MIB)
 for at in range(0, len(segment), 4096): segment[at] = 1
 reader, writer = os.pipe()
-with Tracker(sleep_time=0.1, **PLAIN) as tracker:
+with Tracker(sleep_time=0.1, tracking_file="t.csv", **PLAIN) as tracker:
     for _ in range(3):
         if os.fork() == 0:
             os.close(writer)
             os._exit(len(os.read(reader, 1)))
-    time.sleep(0.3)
+    await_rows(3)
 """)["max_ram"]
     assert 164 < memory["combined"]["total_rss"] / MIB < 210
     assert memory["combined"]["shared_rss"] / MIB == pytest.approx(64, abs=4)
@@ -87,10 +101,9 @@ with Tracker(sleep_time=0.1, **PLAIN) as tracker:
 
 def test_rows_go_on_while_a_call_holds_the_interpreter():
     measured("""
-import ctypes
 with Tracker(sleep_time=0.1, tracking_file="t.csv", **PLAIN) as tracker:
     held = b"x" * (200 * MIB)
-    ctypes.PyDLL(None).usleep(800_000)
+    keep_gil_for_samples(tracker._session._recorder, 5)
     del held
 """)
     assert sum(size > 200 * MIB for size in timepoints("t.csv")["main_ram"]) >= 3
@@ -114,10 +127,11 @@ def test_the_system_is_the_allocation_where_there_is_one():
 @pytest.mark.parametrize("kind", ["csv", "sqlite"])
 def test_a_tracking_file_tells_what_a_block_used(kind):
     with Tracker(0.1, "megabytes", n_expected_cores=4, tracking_file=f"t.{kind}") as tracker:
-        time.sleep(0.25)
+        await_samples(tracker, 1)
         held = b"x" * 100_000_000
+        await_samples(tracker, 2)
         with SubTracker("hold", sub_tracking_file=f"s.{kind}"):
-            time.sleep(0.7)
+            await_samples(tracker, 3)
     del held
     assert sorted(os.listdir()) == [f"s.{kind}", f"t.{kind}"]
     results = SubTrackingAnalyzer(f"t.{kind}", f"s.{kind}").sub_tracking_results()
@@ -202,7 +216,7 @@ def test_another_process_that_ends_first():
         other.stdout.readline()
         with Tracker(process_id=other.pid, ram_unit="megabytes") as tracker:
             other.communicate()
-            time.sleep(0.1)
+            wait_until(lambda: not tracker._session._recorder.is_running)
     assert 50 < tracker.resource_usage.max_ram.main.total_rss < 70
     with pytest.raises(ValueError, match=str(other.pid)):
         Tracker(process_id=other.pid, tracking_file="t.csv").start()
@@ -237,7 +251,7 @@ def test_a_full_disk_is_said_once_and_only_if_wanted(caplog):
     os.symlink("/dev/full", "t.csv")
     for is_quiet in (True, False):
         with Tracker(0.1, tracking_file="t.csv", overwrite=True, disable_logs=is_quiet) as tracker:
-            time.sleep(0.25)
+            await_samples(tracker, 2)
         assert tracker.resource_usage.compute_time.time > 0
         assert caplog.text.count("No space left") == (not is_quiet)
 
@@ -248,7 +262,7 @@ with Tracker(0.1, tracking_file="t.csv", resource_usage_file="totals.json") as t
     while not os.path.exists("totals.json"): time.sleep(0.01)
     if child := os.fork():
         assert os.waitpid(child, 0)[1] == 0 and os.path.exists("totals.json")
-        time.sleep(0.25)
+        await_rows(2)
 if not child: raise SystemExit
 """)
     times = list(timepoints("t.csv")["timestamp"])
@@ -273,7 +287,7 @@ def test_gpus(monkeypatch, choice):
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
         uuids = {uuid(1)} if choice == "uuids" else None
         with Tracker(0.1, gpu_uuids=uuids, tracking_file="t.csv", **PLAIN) as tracker:
-            time.sleep(0.5)
+            await_samples(tracker, 4)
     count = 2 if choice == "all" else 1
     memory, busy = tracker.resource_usage.max_gpu_ram, tracker.resource_usage.gpu_utilization
     sizes = [memory.main, memory.descendants, memory.combined, memory.system]
