@@ -33,8 +33,9 @@ JOBGAUGE_DIR=runs/4711 jobgauge run -q -- true
 JOBGAUGE_DIR=/mnt/runs jobgauge run -q -- true
 jobgauge run -q -o job.jg -- true
 """
+# Process 4242 ends when it has a recording beside that of `run`.
 UNTIL_ATTACHED = """echo 4241 >/proc/sys/kernel/ns_last_pid
-{ until grep -qszx 'attac[h]' /proc/*/cmdline; do sleep 0.1; done; sleep 1; } &
+{ until [ "$(ls jobgauge-runs 2>/dev/null | wc -l)" = 2 ]; do sleep 0.1; done; } &
 """
 EARLIER_USAGE = """python writer.py; cp blocks.csv 4101.csv; mv blocks.csv 4102.csv
 mv run.csv old.csv

@@ -5,8 +5,10 @@ import sys
 
 from harness import ROOT
 
-sys.path.insert(0, str(ROOT / "build/python"))
+PACKAGE = ROOT / "build/python/jobgauge"
+
+sys.path.insert(0, str(PACKAGE.parent))
 # Under PYTHONDONTWRITEBYTECODE, each of the hundreds of interpreters would compile it anew.
-# The build folder's subpackages are links, which compileall does not follow.
-for folder in ("build/python", "python"):
-    compileall.compile_dir(ROOT / folder, quiet=2)
+# Its subpackages are links, which compileall does not follow by itself.
+for marker in (PACKAGE / "__init__.py", *PACKAGE.glob("*/__init__.py")):
+    compileall.compile_dir(marker.parent, quiet=2)

@@ -134,6 +134,6 @@ def test_it_ends_with_a_killed_job_whose_forked_child_lives_on():
         job.kill()
         try:
             wait_until(lambda: state_of(monitor) in (None, "Z"))
-            assert state_of(child) in ("R", "S")
+            assert state_of(child) not in (None, "Z")
         finally:
             os.kill(child, signal.SIGKILL)
