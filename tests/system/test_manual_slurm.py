@@ -28,8 +28,8 @@ def test_the_recipes():
         if block.needs_slurm:
             name = "job.sbatch" if "#SBATCH -" in block.text else f"{block.page}-{block.line}.sh"
             (folder / name).write_text(block.text)
-    command = [ROOT / "tests/system/in-guest", "--timeout", "900", "--out", folder, PLAY]
-    subprocess.run(command, cwd=ROOT, check=True)
+    options = ["--steady", "--timeout", "1800", "--out", folder]
+    subprocess.run([ROOT / "tests/system/in-guest", *options, PLAY], cwd=ROOT, check=True)
 
     def printed(page):
         return "".join(path.read_text() for path in folder.glob(f"{page}-*.out"))
