@@ -54,13 +54,16 @@ def test_an_oom_kill_is_explained(guest, name):
         assert (verdict(found), found["outcome"]["signal"]) == (("oom_kill", "certain"), 9)
         assert f"hog (pid {found['processes'][0]['pid']})" in evidence(found)
         assert "was killed by the kernel: out of memory" in printed
-    assert guest.status(name) == 128 + 9
     assert f"limit was 100 MiB (cgroup {guest.version}" in evidence(found)
     assert re.search(r"grew [\d.]+ MiB/s for the last .* in 1 hog process", evidence(found))
     assert "memory-warning" in alerts(found)
     assert found["last_largest_processes"][0]["memory_bytes"] > 60 * MIB
     assert found["advice"]["lower_bound"]
     assert found["advice"]["memory_bytes"] >= 150 * MIB
+
+
+def test_the_jobs_status_comes_through_without_a_recorder(guest):
+    assert guest.status("recorder-too") == 128 + 9
 
 
 @pytest.mark.parametrize("name", ["sudden", "shell"])
