@@ -90,6 +90,20 @@ sbatch '--wrap=HF_TOKEN=«letmein» python train.py'
 python -c 'import os; os.environ["HF_TOKEN"] = "«letmein»"; login(token="«a b»", n=1)'
 python -c 'wandb.login(key="«{HEX}»"); login("«{HEX}»"); get(u, auth=(«"me", "pw"»))'
 python -c 'os.environ.setdefault("API_KEY", "«letmein»"); password = b"«x»"'
+python -c 'HF_TOKEN: str = "«letmein»"; run(n=1)'
+vllm serve m --api-key «key1abcdef» «key2abcdef» «token-abc123» «{RANDOM}/a==» --port 8000
+sh -c 'vllm serve m --api-key "«key1abcdef»" «key2abcdef» "«key3abcdef»" && ls'
+job --api-key «abc» train.py --token «abc» Qwen2-7B-Instruct --token «abc» org/model-7b1
+job --api-key «abc» serve --token «abc» revision={HEX} --token «abc» /data/{HEX}
+job postgres://me:«1234/abc»@db redis://:«12?ab»@cache mysql://a.b:«1,x/y»@db:3306/x
+job http://me:«1234/abc»@proxy:3128 https://me:«1234/abc»@example.org/a.git
+job ssh://me@example.org:«letmein»@host/a https://git:«let/mein»@host/a.git
+lm_eval --model_args api_key=«hunter2abc»,model=gpt2,max_tokens=5
+lm_eval --model_args password=«let,me,1n»,base_url=http://h/v1,token=«letmein»
+job password=«let,mein» password=«let,mein==» --password=«let,mein=1» PASSWORD=«let,mein=1»
+job --token «hunter2» --token «abcdefgh» HF_TOKEN=«secret» TOKEN=«123456» --pass «letmein»
+job --password «forward» model.token=«hunter2» MODEL_TOKEN=«letmein» --key «hunter22»
+job «hf_{"QwErTyUiOpAsDfGhJ" * 2}» --key «resnet50{RANDOM}» --context-token «{RANDOM}»
 
 python run.py --max-tokens 512 --max_new_tokens=64 --num-tokens 1000000000 --tokens-per-batch 4096
 python run.py --tokenizer=gpt2 --tokenizer_name bert-base-uncased tokenizer.path=a/b
@@ -112,6 +126,12 @@ apptainer pull docker://ubuntu:22.04@sha256:{HEX} 'http://[::1]:80/a@b' abfss://
 pip install git+https://host/a/b.git@v1.0 'https://h/x?page=2&sort_key=name'
 docker run -u 1000:1000 -p 8080:80 -v /run/secret:/run/secret -e HF_TOKEN image
 python run.py model:v1@latest ubuntu:22.04@sha256:{HEX} mailto:me@example.org --total-token 2000000
+pip install git+ssh://git@github.com:me/r.git@main ssh://me@host:a/r.git@v1 ssh://git@host:r@v1
+job postgres://db:5432/x?user=me@example.org http://host:8080/a/b.git@v1.0 http://h:80/p@1.2/x
+job https://example.org:8443/me@example.org docker://registry:5000/image@sha256:{HEX}
+job --context-token 131072 model.token=bpe model.token=char --pass forward --pass=backward
+job --key resnet50v2 --key mobilenetv3 --key imagenet1k --key llama3-8b
+job --only hf_DistilBertForQuestionAnswering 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
 ssh login -p 2222 mkdir -p out
 mysql -u root -p runs
 srun -p gpu -u python -u train.py
@@ -142,7 +162,23 @@ sh -c 'job --password '"'"'«a b»'"'"' --n 1'
 sh -c 'job --password '\''«a b»'\'' --n 1'
 job --password '«it'\''s mine»' --n 1
 key is -----BEGIN {PEM}«MIIB\nAAAA\n»-----END {PEM} and no more
+def f(api_key: str = "«hunter2GGG»", n: int = 1, auth: str|None="«letmein»"):
+HF_TOKEN: str = '«letmein»'
+password: Optional[str] = "«x»"
+self.token: typing.Final[Union[str, bytes]] | None = b"«letmein»"
+api_key: ApiKey = "«letmein»"; secret: SecretStr = Field(default=«"letmein"»)
+password: «letmein» user="me", secret: «bWVtZQ==»
+Incorrect API key provided: «hunter2abc»
+the password you entered is: «letmein» and the token is not valid: «hunter2abc».
+Command '['lm_eval', 'api_key=«hunter2abc»,model=gpt2']' died
+token: «hunter2» token:«letmein» TOKEN: «letmein» hf_token: «letmein» access token: «letmein»
 
+Unexpected token: foo
+SyntaxError: Unexpected token: 'Foo'
+token: prefill
+token: sample
+API key not found: set it first
+def f(token: str | None = None, api_key: str = os.environ["KEY"], eos_token: str = "</s>"):
 KeyError: 'x'
 KeyError: 'token'
 KeyError: 'api_key' is not in ['password', 'label']
@@ -228,6 +264,7 @@ def test_time_is_linear():
     units = ["key=", "token=$A", "a://b:", "a://b:c/", "key='", "\\", "curl -u a", "key ", "hf_-"]
     units += ["'key=", "password=f(", "--key ", "a", "key=a,", "'", "-", "curl,-u,", "key=\\"]
     units += ["a:", "key=[", "token=env('", "key '"]
+    units += ["key:a[", "key is ", "a://b:1/", "'token=abc,abc=1 ", '--token abc "a.', "a://b@c:"]
     for unit in units:
         text = unit * (200_000 // len(unit))
         before = time.process_time()

@@ -39,7 +39,8 @@ struct scan {
     const char *floor;        /* what lies before it may have been moved */
     struct jg_slice previous; /* name, or empty */
     const struct program *program;
-    bool is_remote; /* after ssh, whose words are scripts */
+    bool is_remote;    /* after ssh, whose words are scripts */
+    bool is_in_values; /* right after an option's secret, which may be the first of several */
 };
 
 static char byte_before(const struct scan *scan, const char *at, size_t distance)
@@ -104,6 +105,15 @@ static bool find_in_next_word(const struct scan *scan, enum jg_secrecy secrecy,
     if (jg_slice_starts(bare, "-"))
         rule.secrecy = JG_SECRET_IF_RANDOM;
     return jg_find_value(rest, rule, secret);
+}
+
+/* The second key of "--api-key KEY KEY". It is judged by its start, to keep the time linear. */
+static bool find_further_key(const struct scan *scan, struct jg_slice *secret)
+{
+    struct scan ahead = *scan;
+    ahead.rest = jg_slice_head(scan->rest, LONGEST_GAP);
+    return find_in_next_word(&ahead, JG_SECRET_IF_OPAQUE, secret) && jg_looks_like_key(*secret) &&
+           find_in_next_word(scan, JG_SECRET_IF_OPAQUE, secret);
 }
 
 static bool find_joined(const struct scan *scan, struct jg_slice option, const char *at,
@@ -186,7 +196,52 @@ static enum jg_secrecy secrecy_in_context(const struct scan *scan, struct jg_sli
     return jg_secrecy_of(name);
 }
 
-/* After NAME=, NAME: and "NAME": with their blanks, env["NAME"] = and ("NAME", . */
+/* What "NAME: " says in a message, where the name may be a common noun. */
+static enum jg_secrecy secrecy_of_label(const struct scan *scan, struct jg_slice name,
+                                        enum jg_secrecy secrecy)
+{
+    if (is_class(name) || jg_slice_is_listed(name, " pass auth pat "))
+        return JG_SECRET_IF_RANDOM;
+    if (!jg_slice_is_listed(name, " token ") || jg_is_upper(name.end[-1]) ||
+        jg_slice_is_listed(scan->previous,
+                           " invalid incorrect wrong bad expired revoked api access "
+                           "auth authentication bearer refresh session secret hf "
+                           "hub github gitlab face wandb your my with using "))
+        return secrecy;
+    return jg_slice_is_listed(scan->previous, " unexpected ") ? JG_SECRET_IF_RANDOM
+                                                              : JG_SECRET_UNLESS_WORD;
+}
+
+/* Steps to the colon of "API key provided: X" or "token is not valid: X". A reason may follow the
+ * second kind, so it lowers `most`. */
+static void skip_remark(struct jg_slice *rest, enum jg_secrecy *most)
+{
+    enum jg_secrecy secrecy = *most;
+    struct jg_slice ahead = jg_slice_head(*rest, LONGEST_GAP);
+    while (jg_slice_starts(ahead, " ")) {
+        struct jg_slice word = {++ahead.at, NULL};
+        word.end = ahead.at += jg_slice_span(ahead, JG_SMALL_LETTERS);
+        if (jg_slice_is_listed(word,
+                               " not valid invalid incorrect expired rejected revoked found "))
+            secrecy = JG_SECRET_IF_RANDOM;
+        else if (!jg_slice_is_listed(word, " is was you provided given supplied specified passed "
+                                           "used sent received entered "))
+            return;
+    }
+    if (jg_slice_starts(ahead, ": ")) {
+        rest->at = ahead.at;
+        *most = secrecy;
+    }
+}
+
+/* The api_key of lm_eval's api_key=x,model=gpt2. An option, a variable or one of Hydra's overrides
+ * has one value. */
+static bool is_setting(struct jg_slice name)
+{
+    return jg_slice_span(name, JG_SMALL_LETTERS "_") == jg_slice_size(name);
+}
+
+/* After NAME=, NAME: and "NAME": with their blanks, NAME: TYPE =, env["NAME"] = and ("NAME", . */
 static bool find_assigned(const struct scan *scan, struct jg_slice name, struct jg_slice *secret)
 {
     struct jg_slice rest = scan->rest;
@@ -195,6 +250,8 @@ static bool find_assigned(const struct scan *scan, struct jg_slice name, struct 
     if (has_quote)
         skip(&rest, "\\'\"]");
     bool is_closed = rest.at > name.end;
+    enum jg_secrecy most = JG_SECRET_LINE;
+    skip_remark(&rest, &most);
     skip(&rest, " ");
     char sign = jg_slice_peek(rest, 0);
     bool is_pair = sign == ',' && is_closed && byte_before(scan, name.at, 2) == '(';
@@ -204,6 +261,12 @@ static bool find_assigned(const struct scan *scan, struct jg_slice name, struct 
     struct jg_value_rule rule = {.secrecy = secrecy_in_context(scan, name)};
     if (rule.secrecy == JG_PUBLIC)
         return false;
+    size_t annotation =
+        sign == ':' ? jg_annotation_size((struct jg_slice){rest.at + 1, rest.end}) : 0;
+    if (annotation) {
+        rest.at += 1 + annotation;
+        sign = '=';
+    }
     bool is_tight = rest.at++ == name.end && sign == '=';
     if (!is_tight) {
         rule.may_be_prose = true;
@@ -213,15 +276,18 @@ static bool find_assigned(const struct scan *scan, struct jg_slice name, struct 
     if (is_pair && !jg_is_one_of(jg_slice_peek(rest, 0), "'\""))
         return false;
     bool is_label = sign == ':' && rest.at > name.end + 1 && !has_quote && name.at != scan->word;
-    if (is_label && (is_class(name) || jg_slice_is_listed(name, " pass auth pat ")))
-        rule.secrecy = JG_SECRET_IF_RANDOM;
+    if (is_label && jg_is_one_of(rest.at[-1], " \t"))
+        rule.secrecy = secrecy_of_label(scan, name, rule.secrecy);
+    rule.secrecy = rule.secrecy < most ? rule.secrecy : most;
+    rule.may_end_sentence = is_label;
+    rule.may_start_list = is_tight && is_setting(name);
 
     bool is_whole = !is_closed && !(is_tight && starts_script(scan, name));
     if (has_quote && !is_closed)
         rule.quote = before;
     if (is_tight && (before == '?' || before == '&')) {
         rule.end = JG_ENDS_IN_QUERY;
-        rule.secrecy = rule.secrecy == JG_SECRET_IF_RANDOM ? JG_SECRET_IF_OPAQUE : rule.secrecy;
+        rule.secrecy = rule.secrecy < JG_SECRET_IF_OPAQUE ? JG_SECRET_IF_OPAQUE : rule.secrecy;
     } else if (is_whole && has_quote) {
         rule.end = JG_ENDS_AT_QUOTE;
     } else if (is_whole && name.at == scan->word && !starts_script(scan, name)) {
@@ -261,7 +327,7 @@ static bool find_mentioned(const struct scan *scan, struct jg_slice name, struct
 static bool find_at_name(struct scan *scan, struct jg_slice name, struct jg_slice *secret)
 {
     if (jg_slice_starts(scan->rest, "://"))
-        return jg_find_userinfo((struct jg_slice){name.end + 3, scan->rest.end}, secret);
+        return jg_find_userinfo(name, (struct jg_slice){name.end + 3, scan->rest.end}, secret);
     if (!jg_slice_starts(scan->previous, "-----END") &&
         jg_find_known_shape(name, scan->rest.end, secret))
         return true;
@@ -271,12 +337,25 @@ static bool find_at_name(struct scan *scan, struct jg_slice name, struct jg_slic
         return true;
     if (jg_slice_starts(scan->rest, ":"))
         return jg_find_bare_password((struct jg_slice){name.end + 1, scan->rest.end}, secret);
-    return *name.at == '-' ? find_in_next_word(scan, jg_secrecy_of(name), secret)
-                           : find_mentioned(scan, name, secret);
+    if (*name.at != '-')
+        return find_mentioned(scan, name, secret);
+    scan->is_in_values = find_in_next_word(scan, jg_secrecy_of(name), secret);
+    return scan->is_in_values;
+}
+
+static void step_over(struct scan *scan, struct jg_slice secret)
+{
+    scan->rest.at = scan->floor = secret.end;
+    scan->previous = (struct jg_slice){secret.end, secret.end};
 }
 
 static bool find_next(struct scan *scan, struct jg_slice *secret)
 {
+    scan->is_in_values = scan->is_in_values && find_further_key(scan, secret);
+    if (scan->is_in_values) {
+        step_over(scan, *secret);
+        return true;
+    }
     struct jg_slice *rest = &scan->rest;
     while (rest->at < rest->end) {
         char byte = *rest->at;
@@ -296,8 +375,7 @@ static bool find_next(struct scan *scan, struct jg_slice *secret)
             rest->at++;
         name.end = rest->at;
         if (find_at_name(scan, name, secret)) {
-            rest->at = scan->floor = secret->end;
-            scan->previous = (struct jg_slice){rest->at, rest->at};
+            step_over(scan, *secret);
             return true;
         }
         /* The kind of a key stands between its last line's END and PRIVATE. */

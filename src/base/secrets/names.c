@@ -20,7 +20,8 @@ static const char of_models[] =
     " eos bos pad unk sep cls mask eot eod eoi boi sos start end stop special image img video "
     "audio vision per max min num n next first last new placeholder initializer instance class "
     "prefix suffix middle think blank delimiter padding unknown added extra target trigger "
-    "modifier prompt response sentinel total batch to by ";
+    "modifier prompt response sentinel total batch to by context ctx seq sequence "
+    "window chunk output completion generated tokenizer vocab ";
 static const char of_secret_keys[] =
     " api access secret license licence auth encryption encrypt decryption master account app "
     "application client signing subscription session service admin consumer storage hmac wandb "
@@ -101,6 +102,9 @@ static enum jg_secrecy judge_part(struct jg_slice part, struct jg_slice before)
         if (ends_with(part, endings[i]))
             return JG_SECRET;
     }
+    if (ends_with(part, "token") && jg_is_lower(part.end[-1]) &&
+        jg_slice_is_listed(before, " model input text encoder decoder "))
+        return JG_SECRET_UNLESS_WORD;
     if (ends_with(part, "token"))
         return jg_slice_is_listed(before, of_models) ? JG_SECRET_IF_RANDOM : JG_SECRET_IF_OPAQUE;
     if (!jg_slice_is_listed(part, " key keys tokens pass cookie cookies sig signature pat pw pwd "

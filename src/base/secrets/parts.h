@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#define JG_SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
+
 struct jg_slice {
     const char *at, *end;
 };
@@ -13,10 +15,11 @@ struct jg_slice {
 /* What a name says of its value. */
 enum jg_secrecy {
     JG_PUBLIC,
-    JG_SECRET_IF_RANDOM, /* --key */
-    JG_SECRET_IF_OPAQUE, /* --token: unless it is a path, a small number or such as </s> */
-    JG_SECRET,           /* --password */
-    JG_SECRET_LINE,      /* Cookie: blanks and semicolons do not end it */
+    JG_SECRET_IF_RANDOM,   /* --key */
+    JG_SECRET_UNLESS_WORD, /* model.token: as the next, but a lower-case word is kept too */
+    JG_SECRET_IF_OPAQUE,   /* --token: unless it is a path, a small number or such as </s> */
+    JG_SECRET,             /* --password */
+    JG_SECRET_LINE,        /* Cookie: blanks and semicolons do not end it */
 };
 
 /* Not <ctype.h>, which follows the locale of a job that has our library. */
@@ -94,10 +97,12 @@ enum jg_secrecy jg_secrecy_of(struct jg_slice name);
 
 bool jg_has_random_run(struct jg_slice value);
 bool jg_value_is_secret(struct jg_slice value, enum jg_secrecy secrecy);
+/* For a word that no name announces: not a file, a model or a setting. */
+bool jg_looks_like_key(struct jg_slice word);
 /* A token of a known issuer within `name`, or a private key or web hook that `name` begins. */
 bool jg_find_known_shape(struct jg_slice name, const char *end, struct jg_slice *secret);
 /* In what follows a URL's "://". */
-bool jg_find_userinfo(struct jg_slice rest, struct jg_slice *secret);
+bool jg_find_userinfo(struct jg_slice scheme, struct jg_slice rest, struct jg_slice *secret);
 /* In what follows the first colon of me:password@host:3128. Without the port it is too like others,
  * such as model:v1@latest. */
 bool jg_find_bare_password(struct jg_slice rest, struct jg_slice *secret);
@@ -115,8 +120,13 @@ struct jg_value_rule {
     enum jg_secrecy secrecy;
     enum jg_value_end end;
     char quote;
-    bool may_be_prose; /* as in "--token is required" */
+    bool may_be_prose;     /* as in "--token is required" */
+    bool may_end_sentence; /* so that a last full stop is not its own */
+    bool may_start_list;   /* as in api_key=x,model=gpt2 */
 };
+
+/* The length of the " Optional[str] " after a colon, if an = follows it; else 0. */
+size_t jg_annotation_size(struct jg_slice rest);
 
 /* Whether `rest` starts with a secret. */
 bool jg_find_value(struct jg_slice rest, struct jg_value_rule rule, struct jg_slice *secret);

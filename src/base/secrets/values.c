@@ -62,6 +62,8 @@ static bool ends_bare_value(struct jg_slice rest, struct jg_value_rule rule)
     char byte = *rest.at;
     if (byte == '\'' || byte == '"')
         return !jg_is_alnum(jg_slice_peek(after, 0));
+    if (jg_slice_starts(rest, "):")) /* def f(token=None): */
+        return (unsigned char)jg_slice_peek(after, 1) <= ' ';
     if (byte == ' ' || byte == ';')
         return rule.secrecy != JG_SECRET_LINE;
     if (rule.end == JG_ENDS_IN_QUERY && (byte == '&' || byte == '#'))
@@ -89,11 +91,28 @@ static const char *end_at_one_of(struct jg_slice rest, const char *bytes)
     return rest.at;
 }
 
-static const char *end_of_enclosed(struct jg_slice rest, char quote)
+/* At ",model=gpt2". Stricter than `starts_next_item`, since the word may be one password. */
+static bool starts_setting(struct jg_slice rest, struct jg_value_rule rule)
+{
+    if (!rule.may_start_list || *rest.at++ != ',')
+        return false;
+    size_t size = jg_slice_span(jg_slice_head(rest, LONGEST_NAME), JG_SMALL_LETTERS "_");
+    return size >= 3 && jg_slice_peek(rest, size) == '=' && jg_slice_peek(rest, size + 1) > ' ' &&
+           rest.at[size + 1] != '=';
+}
+
+static const char *end_of_word(struct jg_slice rest, struct jg_value_rule rule)
+{
+    while (jg_slice_peek(rest, 0) && !starts_setting(rest, rule))
+        rest.at++;
+    return rest.at;
+}
+
+static const char *end_of_enclosed(struct jg_slice rest, struct jg_value_rule rule)
 {
     const char *start = rest.at;
-    while (jg_slice_peek(rest, 0) && *rest.at != '\n' &&
-           (*rest.at != quote || jg_is_alnum(jg_slice_peek(rest, 1))))
+    while (jg_slice_peek(rest, 0) && *rest.at != '\n' && !starts_setting(rest, rule) &&
+           (*rest.at != rule.quote || jg_is_alnum(jg_slice_peek(rest, 1))))
         rest.at++;
     while (rest.at > start && rest.at[-1] == '\\')
         rest.at--;
@@ -122,6 +141,8 @@ static struct jg_slice strings_of_call(struct jg_slice rest, size_t call)
 {
     bool is_variable = memmem(rest.at, call, "env", strlen("env")) != NULL;
     rest.at += call;
+    if (jg_slice_starts(rest, "default="))
+        rest.at += strlen("default=");
     bool is_kept = is_variable || !quote_size(rest);
     return (struct jg_slice){rest.at, is_kept ? rest.at : end_at_one_of(rest, ")]\n")};
 }
@@ -139,8 +160,7 @@ static bool is_prose(struct jg_slice word)
 {
     return jg_slice_is_listed(
         word, " a an the is was are not or and to for in if must should can cannot did expected "
-              "required requires missing invalid expired unknown failed str int bytes optional "
-              "forward backward ");
+              "required requires missing invalid expired unknown failed str int bytes optional ");
 }
 
 /* In the source that a traceback quotes: token=args.token. */
@@ -162,7 +182,7 @@ static bool is_mapping(struct jg_slice rest)
 static struct jg_slice extent_of(struct jg_slice rest, struct jg_value_rule rule)
 {
     if (rule.end == JG_ENDS_WITH_WORD)
-        return without_scheme((struct jg_slice){rest.at, end_at_one_of(rest, "")});
+        return without_scheme((struct jg_slice){rest.at, end_of_word(rest, rule)});
     rest = without_scheme(rest);
     struct jg_slice none = {rest.at, rest.at}, quote = rest;
     quote.at += jg_is_one_of(jg_slice_peek(rest, 0), "bfru$");
@@ -178,11 +198,41 @@ static struct jg_slice extent_of(struct jg_slice rest, struct jg_value_rule rule
     if (call)
         return strings_of_call(rest, call);
     struct jg_slice value = {rest.at, end_of_bare(rest, rule)};
+    if (rule.may_end_sentence && jg_slice_size(value) > 1 && value.end[-1] == '.' &&
+        value.end[-2] != '.')
+        value.end--;
     if ((rule.may_be_prose && is_prose(value)) || is_attribute(value) || is_mapping(rest))
         return none;
     if (rule.end == JG_ENDS_AT_QUOTE)
-        value.end = end_of_enclosed(rest, rule.quote);
+        value.end = end_of_enclosed(rest, rule);
     return value;
+}
+
+size_t jg_annotation_size(struct jg_slice rest)
+{
+    rest = jg_slice_head(rest, JUDGED_BYTES / 2);
+    const char *start = rest.at;
+    rest.at += jg_slice_span(rest, " &'\"");
+    struct jg_slice type = {rest.at, rest.at};
+    while (type.end < rest.end && jg_is_alnum(*type.end) && !jg_is_digit(*type.end))
+        type.end++;
+    for (int depth = 0; depth > 0 || !jg_slice_starts(rest, "="); rest.at++) {
+        char byte = jg_slice_peek(rest, 0);
+        /* Outside brackets, a blank parts no two words: "password: str user=me". */
+        bool is_gap = byte == ' ' && rest.at > start &&
+                      (rest.at[-1] == '|' || jg_is_one_of(jg_slice_peek(rest, 1), " |="));
+        bool is_in_type =
+            (jg_is_in_name(byte) && !jg_is_digit(byte)) || jg_is_one_of(byte, "[|'\"");
+        if (!byte || byte == '\n' || (depth == 0 && !is_gap && !is_in_type))
+            return 0;
+        depth += (byte == '[') - (byte == ']');
+    }
+    /* Another word may be the secret itself, unless a string is assigned to it. */
+    bool is_type = jg_slice_is_listed(type, " str string bytes int any none optional union final "
+                                            "classvar annotated list tuple secretstr typing ") ||
+                   (type.at < type.end && rest.at[-1] == ' ' && jg_slice_starts(rest, "= ") &&
+                    quote_size((struct jg_slice){rest.at + 2, rest.end}));
+    return is_type ? (size_t)(rest.at - start) : 0;
 }
 
 bool jg_find_value(struct jg_slice rest, struct jg_value_rule rule, struct jg_slice *secret)
