@@ -86,8 +86,8 @@ soak: sanitized
 ifndef PYTEST
 	@$(MAKE) trials fuzz lint SECONDS_EACH=20 DEPTH=40000
 endif
-	$(VENV)/bin/pytest --timeout 3600 -s tests/soak --ignore tests/soak/leaks $(PYTEST)
-	$(if $(PYTEST),,tools/peers && build/peers/bin/python -m pytest --timeout 1800 tests/soak/leaks)
+	$(VENV)/bin/pytest --timeout 3600 -s tests/soak --ignore tests/soak/peers $(PYTEST)
+	$(if $(PYTEST),,tools/peers && build/peers/bin/python -m pytest --timeout 1800 tests/soak/peers)
 
 # Boots Debian's kernel in QEMU, with real cgroups and a real Slurm. Then the Python package meets
 # the real frameworks, and the trackers whose classes it offers.

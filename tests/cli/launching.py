@@ -50,7 +50,7 @@ def count_under_torchrun(port, outer, inner, ranks):
 def count_under_slurm(times, *wrappers):
     """By the wrapper and the way of sending. See tests/system/scancel-counts."""
     script = f"tests/system/start-slurm && tests/system/scancel-counts {times} {' '.join(wrappers)}"
-    command = [ROOT / "tests/system/in-guest", "--timeout", "1500", script]
+    command = [ROOT / "tests/system/in-guest", "--steady", "--timeout", "1500", script]
     lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
     rows = [line.split(": ") for line in lines if line.startswith(wrappers)]
     return {name: int(count) for name, count in rows}

@@ -1,4 +1,4 @@
-"""The verdicts on readings that were taken in the trials of tests/soak/leaks."""
+"""The verdicts on readings that were taken in the trials of tests/soak/peers."""
 
 import pytest
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from launching import count_under_slurm
 from signalling import (
     SENDERS,
     WRAPPERS,
@@ -37,6 +38,11 @@ def test_from_a_terminal(wrapper):
 @wrappers
 def test_from_a_shell(wrapper):
     assert tally(lambda: count_from_shell(wrapper, "kill -USR1 %1")) == {1: RUNS}
+
+
+def test_from_scancel():
+    counts = count_under_slurm(RUNS, "bare", "wrapped")
+    assert (len(counts), set(counts.values())) == (8, {RUNS}), counts
 
 
 @pytest.mark.parametrize("name", ["wrapped", "nested"])
