@@ -19,10 +19,9 @@ struct jg_gpu_wishes {
 /* What is being watched. It outlives the collectors. */
 struct jg_target {
     pid_t main_pid;
-    pid_t watcher_pid;     /* the jobgauge process that the user started */
-    pid_t witness_pids[2]; /* its children that watch for signals, or 0 */
-    bool attached;         /* if not, the watcher is the job's parent and adopts its orphans */
-    int reaped_fd;         /* delivers a struct jg_reaped for each child of the watcher; or -1 */
+    pid_t watcher_pid; /* the jobgauge process that the user started */
+    bool attached;     /* if not, the watcher is the job's parent and adopts its orphans */
+    int reaped_fd;     /* delivers a struct jg_reaped for each child of the watcher; or -1 */
     const struct jg_setting *setting;
     struct jg_gpu_wishes gpus;
     bool keeps_totals;      /* a cgroup's counters run from its birth, not from now */

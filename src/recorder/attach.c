@@ -46,7 +46,8 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
     struct jg_pusher pusher;
     jg_pusher_start(&pusher, &plan);
     struct jg_watcher watcher;
-    status = jg_watcher_start(&watcher, &plan, pusher, error);
+    jg_watcher_start(&watcher, &plan, pusher);
+    status = jg_watcher_await_recorder(&watcher, error);
     if (status < 0)
         return status;
 

@@ -1,8 +1,10 @@
 #include "recorder/folder.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -16,6 +18,20 @@ enum {
     STACK_BYTES = 256 << 10
 };
 
+/* The common case, for which a thread would add a twentieth to our start. From Linux 5.12 a lookup
+ * can be told to fail rather than wait for the filesystem. */
+static bool usual_folder_is_known_as_ours(void)
+{
+    enum {
+        OPENAT2 = 437,
+        RESOLVE_FROM_CACHE = 0x20
+    };
+    uint64_t how[] = {O_PATH | O_NOFOLLOW | O_CLOEXEC, 0, RESOLVE_FROM_CACHE};
+    JG_AUTO_CLOSE fd = (int)syscall(OPENAT2, AT_FDCWD, JG_USUAL_FOLDER, how, sizeof how);
+    struct stat folder;
+    return fd >= 0 && fstat(fd, &folder) == 0 && folder.st_uid == geteuid();
+}
+
 static void *choose(void *unused)
 {
     (void)unused;
@@ -26,6 +42,8 @@ const char *jg_folder_choose(void)
 {
     if (jg_named_folder())
         return jg_named_folder();
+    if (usual_folder_is_known_as_ours())
+        return JG_USUAL_FOLDER;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);

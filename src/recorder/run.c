@@ -183,11 +183,11 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
         jg_pusher_dismiss(&pusher);
         return gate;
     }
-    jg_relay_start(&signals.relay, plan.target.main_pid, signals.fd, command);
-    for (int place = 0; place < JG_WITNESSES; place++)
-        plan.target.witness_pids[place] = signals.relay.witnesses[place].pid;
     struct jg_watcher watcher;
-    status = jg_watcher_start(&watcher, &plan, pusher, error);
+    jg_watcher_start(&watcher, &plan, pusher);
+    /* While the recorder takes its first sample. */
+    jg_relay_start(&signals.relay, plan.target.main_pid, signals.fd, command);
+    status = jg_watcher_await_recorder(&watcher, error);
     if (status < 0) {
         jg_relay_end(&signals.relay);
         kill(plan.target.main_pid, SIGKILL);

@@ -298,7 +298,6 @@ void jg_sampler_lose_watcher(struct jg_sampler *sampler)
         jg_tree_lose_watcher(sampler->states[TREE]);
     target->attached = true;
     target->watcher_pid = getpid();
-    memset(target->witness_pids, 0, sizeof target->witness_pids);
     write_note(sampler, "watcher",
                "jobgauge was killed while the job ran on. From then on the job was recorded as "
                "by `jobgauge attach`.");

@@ -210,16 +210,20 @@ static void dismiss_recorder(struct jg_watcher *watcher)
     jg_close(&watcher->link);
 }
 
-int jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher,
-                     struct jg_error *error)
+void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher)
 {
     *watcher = (struct jg_watcher){
         .link = -1, .reaped_fd = -1, .pusher = pusher, .let_go_at_us = INT64_MAX};
     jg_text_copy(watcher->path, sizeof watcher->path, jg_buffer_text(&plan->path));
-    if (fork_recorder(watcher, plan, error) < 0) {
+    struct jg_error error;
+    if (fork_recorder(watcher, plan, &error) < 0) {
         jg_close(&watcher->link);
-        warn_of_storage(watcher, error->text);
+        warn_of_storage(watcher, error.text);
     }
+}
+
+int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error)
+{
     int64_t deadline_us = jg_now_us() + LONGEST_START_US;
     while (watcher->link >= 0 && !watcher->ready && wait_until(watcher, deadline_us))
         continue;

@@ -31,10 +31,10 @@ struct jg_watcher {
     struct jg_buffer unsaid; /* for standard error, once that has room */
 };
 
-/* Forks the recorder and waits a second at most for its first sample. Fails only if the job must
- * not start; if the recorder cannot run, the user is warned and the job goes on without it. */
-int jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher,
-                     struct jg_error *error);
+/* Forks the recorder. If that cannot run, the user is warned and the job goes on without it. */
+void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher);
+/* Waits a second at most for its first sample. Fails only if the job must not start. */
+int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error);
 /* Serves the recorder until one of JG_WATCHER_FDS descriptors can be read, or the time has come. A
  * negative descriptor is ignored, and INT64_MAX never comes. */
 void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us);

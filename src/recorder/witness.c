@@ -17,7 +17,6 @@
  * `pkill jobgauge`. So its command line becomes its name and the job's words. */
 static void take_title(char *const *command)
 {
-    prctl(PR_SET_NAME, JG_WITNESS_NAME);
     char *const *last = command;
     while (last[1])
         last++;
@@ -57,12 +56,17 @@ void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_
         return;
     witness->link = jg_fd_above_stdio(ends[0]);
     JG_AUTO_CLOSE far_end = ends[1];
+    /* It is born with its name, by which the recorder knows that it is no part of the job. */
+    char own_name[JG_NAME_BYTES] = "";
+    prctl(PR_GET_NAME, own_name);
+    prctl(PR_SET_NAME, JG_WITNESS_NAME);
     pid_t watcher = getpid(), pid = fork();
     if (pid == 0) {
         take_title(command);
         jg_close_all_but((int[]){far_end, signal_fd}, 2);
         report_signals(far_end, signal_fd, watcher);
     }
+    prctl(PR_SET_NAME, own_name);
     if (pid < 0) {
         jg_close(&witness->link);
         return;

@@ -36,13 +36,17 @@ static const char *own_folder(void)
     return name;
 }
 
+static bool is_ours(const char *path)
+{
+    struct stat file;
+    return lstat(path, &file) == 0 && file.st_uid == geteuid();
+}
+
 const char *jg_default_folder(void)
 {
     if (jg_named_folder())
         return jg_named_folder();
-    const char *own = own_folder();
-    struct stat folder;
-    return lstat(own, &folder) == 0 && folder.st_uid == geteuid() ? own : JG_USUAL_FOLDER;
+    return !is_ours(JG_USUAL_FOLDER) && is_ours(own_folder()) ? own_folder() : JG_USUAL_FOLDER;
 }
 
 const char *jg_recording_folder(void)

@@ -18,7 +18,7 @@ bool jg_names_recording(const char *name);
 /* $JOBGAUGE_DIR, or NULL. */
 const char *jg_named_folder(void);
 /* Where to look for recordings: that; else this user's own, such as "jobgauge-runs-1000", if it
- * exists; else the usual folder. */
+ * exists and the usual folder is not this user's; else the usual folder. */
 const char *jg_default_folder(void);
 /* Where to put them: the same, but this user's own if the usual one is closed and another user's.
  */

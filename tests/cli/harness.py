@@ -26,7 +26,7 @@ MIB = 1 << 20
 NOBODY = 65534
 # For a job's script. A stop takes a moment to reach every thread.
 STOP_RECORDER = """
-    for recorder in $(cat /proc/$PPID/task/$PPID/children); do :; done; kill -STOP $recorder
+    read job recorder witnesses </proc/$PPID/task/$PPID/children; kill -STOP $recorder
     while grep -qv ') T ' /proc/$recorder/task/*/stat; do sleep 0.01; done
 """
 RESUME_RECORDER = "kill -CONT $recorder"

@@ -65,5 +65,23 @@ TEST(page_faults_after_a_plateau_are_no_climb)
     assert_int_equal(job.peaks.possible_peak, 200 * JG_KIB);
 }
 
-RUN_TESTS(cmocka_unit_test(two_thirds_of_an_unseen_last_stretch_count),
+TEST(a_copier_of_a_mapped_file_goes_on_in_the_same_proportion)
+{
+    struct job job;
+    start(&job);
+    job.members.count = 1;
+    struct jg_member *copier = &job.workers[0];
+    copier->memory = (struct jg_memory){.anonymous = 300 * JG_KIB, .files = 300 * JG_KIB};
+    copier->memory.high_water = 600 * JG_KIB;
+    copier->file_share = 0.5;
+    copier->touched = true;
+    jg_peaks_update(&job.peaks, &job.members, &(struct jg_peak_inputs){.total = 300 * JG_KIB});
+    end_after_touching(&job, 100);
+    pid_t pid;
+    jg_peaks_take_reaped(&job.peaks, 800 * JG_KIB, &pid);
+    assert_int_equal(job.peaks.peak, 400 * JG_KIB);
+}
+
+RUN_TESTS(cmocka_unit_test(a_copier_of_a_mapped_file_goes_on_in_the_same_proportion),
+          cmocka_unit_test(two_thirds_of_an_unseen_last_stretch_count),
           cmocka_unit_test(page_faults_after_a_plateau_are_no_climb))

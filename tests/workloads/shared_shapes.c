@@ -274,9 +274,8 @@ static void copies_a_dataset(size_t bytes)
     for (size_t at = 0; at < bytes; at += MIB) {
         read_pages(dataset + at, MIB);
         write_pages(copy + at, MIB);
-        if (at == bytes / 4 || at == bytes / 4 * 3)
-            be_seen();
     }
+    be_seen();
 }
 
 const struct shape shared_shapes[] = {

@@ -37,9 +37,13 @@ static pid_t read_last_pid(int fd, struct jg_buffer *text)
 static bool is_ours(const struct jg_discovery *discovery, const struct jg_members *members,
                     pid_t pid)
 {
-    const struct jg_target *target = members->target;
-    return pid == discovery->own_pid || pid == target->watcher_pid ||
-           pid == target->witness_pids[0] || pid == target->witness_pids[1];
+    return pid == discovery->own_pid || pid == members->target->watcher_pid;
+}
+
+/* Those of a nested watcher are members, so that they get what is sent to every process. */
+static bool is_our_witness(const struct jg_members *members, const struct jg_stat *stat)
+{
+    return stat->parent == members->target->watcher_pid && strcmp(stat->name, JG_WITNESS_NAME) == 0;
 }
 
 static bool is_child(const struct jg_members *members, pid_t parent)
@@ -83,7 +87,7 @@ static int64_t try_ids(const struct jg_discovery *discovery, struct jg_members *
         /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
         if (clock_getcpuclockid(pid, &clock) != 0)
             unseen++;
-        else if (jg_read_stat(pid, &stat, &members->text) == 0 &&
+        else if (jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
                  (is_child(members, stat.parent) || is_stray(discovery, members, &stat)))
             jg_members_add(members, pid);
     }
@@ -102,7 +106,7 @@ static void list_everyone(const struct jg_discovery *discovery, struct jg_member
         pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
         struct jg_stat stat;
         if (pid > 0 && !jg_members_find(members, pid) && !is_ours(discovery, members, pid) &&
-            jg_read_stat(pid, &stat, &members->text) == 0 &&
+            jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
             (members->target->attached ||
              !jg_is_elder(pid, stat.start_ticks, members->target->main_pid,
                           discovery->main_start_ticks)))

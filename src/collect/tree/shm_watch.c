@@ -24,6 +24,8 @@
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
  * waiting for it takes no signal from the other threads; but only bare system calls accept it. */
 #define WAKE_SIGNAL 32
+/* A job writes a few MiB at most by then, and the briefest have ended. */
+#define FIRST_LOOK_AFTER_US (3 * JG_MILLISECOND)
 
 enum {
     MOST_FOLDERS = 32,
@@ -125,7 +127,8 @@ static void look(struct jg_shm_watch *watch)
         pid_t pid = JG_ITEMS(&pids, pid_t)[i];
         /* A recorder's file may be on a tmpfs, and its children are the commands of actions. */
         if (pid == getpid() || jg_read_path(&text, "/proc/%d/comm", pid) < 0 ||
-            jg_text_starts(jg_buffer_text(&text), JG_RECORDER_NAME))
+            jg_text_starts(jg_buffer_text(&text), JG_RECORDER_NAME) ||
+            jg_text_starts(jg_buffer_text(&text), JG_WITNESS_NAME))
             continue;
         jg_tmpfs_list_open(&watch->finder, pid, &files);
         add_children(pid, &pids, &text);
@@ -149,6 +152,7 @@ static void *serve(void *context)
     struct jg_shm_watch *watch = context;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake_set, NULL, sizeof wake_set);
     watch->thread_id = (pid_t)syscall(SYS_gettid);
+    sleep_for(watch, FIRST_LOOK_AFTER_US);
     /* Neighbours wake us too, so there is a limit: a twentieth of a percent of a core. */
     struct jg_budget budget = {
         .most = 100 * JG_MILLISECOND, .us_per_unit = 2000, .refilled_at_us = jg_now_us()};
