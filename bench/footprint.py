@@ -20,10 +20,10 @@ def measure_size(_peers: Sequence[Tracker]) -> None:
     table.begin("The recorder's size", "What", "Measured", "Target")
     with watching.crowd(JOBGAUGE, 257, "running") as (pid, job):
         time.sleep(5)
-        watcher, recorder = (
+        watcher, recorder, witness, *_ = (
             watching.status_kib(own, "VmRSS") / 1024 for own in watching.own_processes(pid, job)
         )
-    text = f"{recorder:.2f} MiB, and the watcher {watcher:.2f}"
+    text = f"{recorder:.2f} MiB; the watcher {watcher:.2f}, and a witness {witness:.2f}"
     table.row("Resident with 257 processes", table.judge("memory", text, recorder <= 4), "4 MiB")
 
     sizes = [int(kib) for kib in subprocess.check_output([BUILD / "bench/million"]).split()]

@@ -70,6 +70,7 @@ struct jg_member {
     int64_t inherited_before_kib;
     int64_t peak_kib;
     int64_t cpu_at_attach_us;
+    int64_t files_listed_at_us;                    /* by its CPU clock. See segments.c */
     int64_t descendants_cpu_us, first_child_ticks; /* see view.h */
     struct jg_fork_share share;
     struct jg_thread_states states;

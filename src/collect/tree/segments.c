@@ -81,14 +81,32 @@ static void take_mapping(void *context, const struct jg_shared_mapping *mapping)
         add_closed(&look->closed, mapping);
 }
 
-static void look(struct jg_segments *segments, struct jg_members *members, int64_t now_us)
+/* A process that has not run has opened nothing. But it may hold a file that another let go of. */
+static void list_open_files(struct jg_segments *segments, struct jg_members *members)
 {
     JG_EACH_MEMBER (member, members) {
-        if (!member->gone && !member->is_ours)
+        bool has_run = member->clock_us != member->files_listed_at_us;
+        if (!member->gone && !member->is_ours && (has_run || segments->has_lost_file))
             jg_tmpfs_list_open(&segments->finder, member->pid, &segments->found);
+        member->files_listed_at_us = member->clock_us;
     }
+    segments->has_lost_file = false;
+}
+
+/* Returns the KiB of the nameless files that are no longer where we saw them. */
+static int64_t measure_files(struct jg_segments *segments)
+{
+    size_t size_before = segments->stored.files.size;
+    int64_t lost_kib = jg_stored_measure(&segments->stored);
+    segments->has_lost_file |= segments->stored.files.size < size_before;
+    return lost_kib;
+}
+
+static void look(struct jg_segments *segments, struct jg_members *members, int64_t now_us)
+{
+    measure_files(segments);
+    list_open_files(segments, members);
     struct look look = {.stored = &segments->stored, .has_news = add_found(segments)};
-    jg_stored_measure(&segments->stored);
     JG_EACH_ITEM (file, &segments->stored.files, struct jg_tmpfs_file)
         file->is_mapped = false;
     if (segments->in_use)
@@ -168,7 +186,7 @@ static void measure(struct jg_segments *segments, struct jg_members *members,
         segments->activity_before = clues->written - segments->written_at_look + segments->risen;
         segments->written_at_look = clues->written;
         look(segments, members, now_us);
-    } else if (measures && jg_stored_measure(&segments->stored) >= NOTABLE_KIB) {
+    } else if (measures && measure_files(segments) >= NOTABLE_KIB) {
         look_soon(segments, SHORTEST_DELAY_US);
     }
     if (looks || count > FEW_FILES)

@@ -27,8 +27,9 @@ struct jg_segments {
     struct jg_shm_watch *watch; /* or NULL */
     struct jg_buffer found;
     struct jg_budget budget;
-    bool in_use;       /* the job has shown signs of mapping any */
-    bool look_pending; /* it has run since the last look */
+    bool in_use;        /* the job has shown signs of mapping any */
+    bool has_lost_file; /* since the processes' descriptors were listed */
+    bool look_pending;  /* it has run since the last look */
     int64_t looked_us, look_delay_us;
     int64_t written_at_look;
     int64_t activity_before; /* what it wrote and mapped between the last two looks */
