@@ -39,7 +39,7 @@ function(add_layer name)
   target_link_libraries(jg_${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base)
+add_layer(base Threads::Threads)
 add_layer(recording jg_base ZLIB::ZLIB)
 add_layer(collect jg_recording Threads::Threads ${CMAKE_DL_LIBS})
 add_layer(marks jg_base Threads::Threads)

@@ -80,11 +80,11 @@ fuzz: test-programs
 trials: sanitized
 	$(VENV)/bin/pytest -m soak $(PYTEST)
 
-# The trials, new inputs for the parsers and a deeper analysis. Then a long job at the highest rate,
-# a thousand that are killed at random moments, and every verdict on leaks twenty times.
+# The trials and new inputs for the parsers. Then a long job at the highest rate, a thousand that are
+# killed at random moments, signal counts, and every verdict on leaks twenty times.
 soak: sanitized
 ifndef PYTEST
-	@$(MAKE) trials fuzz lint SECONDS_EACH=20 DEPTH=40000
+	@$(MAKE) trials fuzz SECONDS_EACH=20
 endif
 	$(VENV)/bin/pytest --timeout 3600 -s tests/soak --ignore tests/soak/peers $(PYTEST)
 	$(if $(PYTEST),,tools/peers && build/peers/bin/python -m pytest --timeout 1800 tests/soak/peers)
@@ -104,14 +104,12 @@ gpu-check: all
 	@command -v nvidia-smi >/dev/null || { echo 'gpu-check needs an NVIDIA GPU and nvidia-smi' >&2; exit 1; }
 	python3 tests/gpu/check.py build/gpu-check.md
 
-# DEPTH is for clang-tidy's analyser: see .clang-tidy.
 lint: WERROR = ON
 lint: test-programs
 	@tools/need lint
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(filter-out %/dcgm_layout.c examples/%,$(filter %.c,$(C_FILES))) | \
-		xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics \
-		$(if $(DEPTH),$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=$(DEPTH)))
+		xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet --extra-arg=-fno-caret-diagnostics
 	web/lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .

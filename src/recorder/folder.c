@@ -9,14 +9,11 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/thread.h"
 #include "recorder/outfile.h"
 #include "recording/place.h"
 
 #define LONGEST_CHOICE_US (500 * JG_MILLISECOND)
-
-enum {
-    STACK_BYTES = 256 << 10
-};
 
 /* The common case, for which a thread would add a twentieth to our start. From Linux 5.12 a lookup
  * can be told to fail rather than wait for the filesystem. */
@@ -44,16 +41,12 @@ const char *jg_folder_choose(void)
         return jg_named_folder();
     if (usual_folder_is_known_as_ours())
         return JG_USUAL_FOLDER;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     struct timespec deadline = jg_timespec(jg_clock_us(CLOCK_REALTIME) + LONGEST_CHOICE_US);
     pthread_t thread;
     void *folder = NULL;
-    if (pthread_create(&thread, &attributes, choose, NULL) == 0 &&
+    if (jg_thread_start(&thread, JG_SMALL_STACK_BYTES, choose, NULL) &&
         pthread_timedjoin_np(thread, &folder, &deadline) != 0)
         pthread_detach(thread);
-    pthread_attr_destroy(&attributes);
     return folder ? folder : JG_USUAL_FOLDER;
 }
 

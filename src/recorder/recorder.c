@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/thread.h"
 #include "recorder/folder.h"
 #include "recorder/outfile.h"
 
@@ -24,8 +25,7 @@
 enum {
     MOST_SPEAKING_RANKS = 8,
     BURST_QUEUES = 8,
-    LARGEST_QUEUE_BYTES = 1 << 20,
-    STACK_BYTES = 256 << 10
+    LARGEST_QUEUE_BYTES = 1 << 20
 };
 
 struct jg_recorder {
@@ -302,17 +302,6 @@ bool jg_recorder_listen(const struct jg_recorder *recorder, int fd)
     return listen_to(recorder, fd, false);
 }
 
-static void start_second_thread(struct jg_recorder *recorder)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    /* Without it all still works, except that a hung write would stop the sampling too. */
-    pthread_create(&thread, &attributes, serve, recorder);
-    pthread_attr_destroy(&attributes);
-}
-
 void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
 {
     leave_the_job_alone(plan, peer);
@@ -336,7 +325,8 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
         tell(&recorder, JG_MESSAGE_READY, "");
     listen_to(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
-    start_second_thread(&recorder);
+    /* Without it all still works, except that a hung write would stop the sampling too. */
+    jg_thread_start(&(pthread_t){0}, JG_SMALL_STACK_BYTES, serve, &recorder);
 
     open_file(&recorder);
     pthread_mutex_lock(&recorder.lock);

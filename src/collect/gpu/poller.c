@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/thread.h"
 #include "collect/gpu/choice.h"
 #include "collect/gpu/owners.h"
 
@@ -143,20 +144,13 @@ void jg_gpu_poller_start(const struct jg_target *target)
     poller.busy_since_us = jg_now_us();
     poller.is_needed = true;
 
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_t thread;
-    if (poller.timer < 0 || pthread_create(&thread, &attributes, serve, NULL) != 0) {
+    if (poller.timer >= 0 && jg_thread_start(&thread, STACK_BYTES, serve, NULL)) {
+        pthread_detach(thread);
+    } else {
         poller.is_needed = false;
         poller.busy_since_us = 0;
     }
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool jg_gpu_poller_is_needed(void)

@@ -18,6 +18,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "collect/collector.h"
 #include "collect/procfs.h"
 
@@ -32,7 +33,6 @@ enum {
     MOST_ENTRIES_LISTED = 2000,
     MOST_PROCESSES = 16384,
     MOST_FOUND_BYTES = 1 << 20,
-    STACK_BYTES = 256 << 10,
 };
 
 static const uint64_t wake_set = UINT64_C(1) << (WAKE_SIGNAL - 1);
@@ -185,19 +185,10 @@ struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us)
     *watch = (struct jg_shm_watch){.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .top_pid = top_pid,
                                    .finder = {.began_unix_us = began_unix_us}};
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    if (pthread_create(&watch->thread, &attributes, serve, watch) != 0) {
-        free(watch);
-        watch = NULL;
-    }
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return watch;
+    if (jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, serve, watch))
+        return watch;
+    free(watch);
+    return NULL;
 }
 
 void jg_shm_watch_move(struct jg_shm_watch *watch, pid_t top_pid)

@@ -1,0 +1,14 @@
+/* Starting a thread beside a job, whose limit on address space we share. */
+#ifndef JG_BASE_THREAD_H
+#define JG_BASE_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* Enough for our own code, though not for a vendor's library. */
+#define JG_SMALL_STACK_BYTES ((size_t)256 << 10)
+
+/* The thread has all signals blocked. Returns whether it started. */
+bool jg_thread_start(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *context);
+
+#endif
