@@ -233,6 +233,7 @@ def test_a_container_whose_mount_starts_at_its_group_and_hides_the_limit():
         ),
         (f"{HETEROGENEOUS} SLURM_STEP_ID=0", "7", 900 * MIB, None),
         (HETEROGENEOUS, "7", 100 * MIB, None),
+        (f"{HETEROGENEOUS} SLURM_STEP_ID=0 SLURM_MEM_PER_NODE_HET_GROUP_1=0", "7", None, None),
         ("PBS_JOBID=12.server NCPUS=3", "12.server", None, 3),
         ("LSB_JOBID=13 LSB_DJOB_NUMPROC=6", "13", None, 6),
         ("JOB_ID=14 NSLOTS=8 SGE_TASK_ID=undefined", "14", None, 8),

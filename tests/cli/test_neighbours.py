@@ -25,6 +25,11 @@ from waiting import held, wait_for_alert, wait_for_samples
 
 STOP = ["--on", "memory-critical=stop"]
 FILL = "head -c 60m /dev/zero"
+# In a loop that writes a MiB each time: waits until the recording has all of them.
+UNTIL_STORED = (
+    f"n=$((n + 1048576)); until {JOBGAUGE} export --format csv | grep -q tree,shm_used,.*,$n,;"
+    "do sleep 0.05; done"
+)
 
 
 @pytest.fixture
@@ -79,6 +84,46 @@ def test_a_neighbour_that_fills_dev_shm_changes_nothing(inside, script):
 
 
 @pytest.mark.parametrize(
+    ("script", "neighbour"),
+    [
+        ("mkdir -p /dev/shm/u/1; exec 3>/dev/shm/u/1/log; echo >&3", "/dev/shm/u/part"),
+        ("mkdir /dev/shm/u; exec 3>/dev/shm/u/lock 4>/dev/shm/u/log; echo >&4", "/dev/shm/u/part"),
+        ("exec 3>>/dev/shm/old", "/dev/shm/old"),
+    ],
+)
+def test_nor_one_that_fills_the_folder_of_the_jobs_log_or_a_file_that_it_holds(
+    inside, script, neighbour
+):
+    shell(inside, "touch /dev/shm/old")
+    script += (
+        "; head -c 200m /dev/zero | cat >/dev/null; echo; read go; head -c 1g /dev/zero >/dev/null"
+    )
+    with held(script + "; echo", "--memory-limit", "50M", *STOP, prefix=inside) as job:
+        job.stdout.readline()
+        wait_for_samples(5)
+        shell(inside, f"{FILL} >>{neighbour}")
+        print(file=job.stdin, flush=True)
+        job.stdout.readline()
+        wait_for_samples(5)
+        job.stdin.write("\n")
+    assert (job.returncode, report()["alerts"]) == (0, [])
+    assert max(levels("shm_used")) < 1
+
+
+def test_nor_a_segment_that_the_job_attaches_to(inside):
+    attach = python('data = mmap.mmap(os.open("/dev/shm/served", os.O_RDWR), 0); data[0]')
+    with held(f"echo; read go; {attach}", "--memory-limit", "50M", *STOP, prefix=inside) as job:
+        job.stdout.readline()
+        shell(inside, f"{FILL} >/dev/shm/served; sleep 0.1")
+        print(file=job.stdin, flush=True)
+        job.stdout.readline()
+        wait_for_samples(10)
+        job.stdin.write("\n")
+    assert (report()["outcome"]["signal"], report()["alerts"]) == (None, [])
+    assert max(levels("shm_used")) == 0
+
+
+@pytest.mark.parametrize(
     "script",
     [
         f"exec 3>/dev/shm/file; {FILL} >&3",
@@ -86,8 +131,9 @@ def test_a_neighbour_that_fills_dev_shm_changes_nothing(inside, script):
         f"exec 3>/dev/shm/file; rm /dev/shm/file; {FILL} >&3",
         f"exec 3>>/dev/shm/old; until [ -e seen ]; do sleep 0.02; done; {FILL} >&3",
         "exec 3>/dev/shm/file; fallocate -l 60m /dev/shm/file",
-        "mkdir -p /dev/shm/new/a; exec 3>/dev/shm/new/a/log;"
-        "head -c 60m /dev/zero | split -b 1m - /dev/shm/new/part",
+        "mkdir -p /dev/shm/new/a; for name in a/first second; do exec 3>/dev/shm/new/$name;"
+        f"head -c 1m /dev/zero >&3; {UNTIL_STORED}; done; exec 3>&-;"
+        "head -c 58m /dev/zero | split -b 1m - /dev/shm/new/part",
         python('os.posix_fallocate(os.memfd_create("data"), 0, 60 << 20)'),
     ],
     ids=["file", "other tmpfs", "deleted", "appended", "allocated", "folder", "memfd"],

@@ -94,6 +94,28 @@ def test_a_script_with_a_trap_gets_it(shell, name, others):
     assert (done.stdout, action()) == ("trapped\nsaved\n", f"sent SIG{name}")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'trap : USR1; trap - USR1\n"$@" & wait',
+        'if false; then trap : USR1; fi\n"$@"',
+        '"$@" & wait\ntrap : USR1',
+        "cat >next.sh <<'END'\ntrap : USR1\nEND\n\"$@\" & wait",
+        '( trap "touch enough" USR1; "$@" & wait; wait )',
+    ],
+)
+def test_a_trap_that_is_not_in_force_does_not_get_its_script_killed(text):
+    Path("job.sh").write_text(f"trap 'echo after' EXIT\n{text}\n")
+    done = jobgauge("run", *options("USR1"), "--", "bash", "job.sh", *worker("catches"))
+    assert (done.returncode, done.stdout) == (0, "saved\nafter\n")
+
+
+def test_a_trap_for_a_signal_in_a_variable_counts():
+    traps = 'for s in TERM USR1; do trap\t"echo trapped; touch enough" "$s"; done; trap : EXIT'
+    job = [*script(traps + '; "$@" & wait; wait'), *worker("catches")]
+    assert jobgauge("run", *options("USR1"), "--", *job).stdout == "trapped\nsaved\n"
+
+
 @pytest.mark.parametrize("shell", ["bash", "sh"])
 def test_sigint_goes_past_a_shell_that_only_waits(shell):
     Path("job.sh").write_text('# trap : INT\ntrap "kill -INT 0" HUP\n"$@"\necho after\n')

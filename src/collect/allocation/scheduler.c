@@ -10,6 +10,9 @@
 /* In 2001. Anything before is a length, and no time of day. */
 #define EARLIEST_END 1000000000
 
+/* What a request of 0 means, while the requests are compared. */
+#define WHOLE_NODE INT64_MAX
+
 enum {
     MOST_COMPONENTS = 128 /* of a heterogeneous job, in Slurm */
 };
@@ -71,7 +74,9 @@ static void set_slurm_memory(struct jg_allocation *allocation, struct jg_environ
     if (!valid || times > INT32_MAX || bytes > INT64_MAX / 2 / factor ||
         (bytes > 0 && bytes * factor < JG_MIB)) {
         jg_environment_complain(environment, name);
-    } else if (bytes > 0 && bytes * factor > jg_or(allocation->memory_bytes, 0)) {
+    } else if (bytes == 0) {
+        allocation->memory_bytes = WHOLE_NODE;
+    } else if (bytes * factor > jg_or(allocation->memory_bytes, 0)) {
         allocation->memory_bytes = bytes * factor;
         jg_text_copy(allocation->memory_source, sizeof allocation->memory_source, name);
     }
@@ -113,6 +118,10 @@ static void read_slurm(struct jg_allocation *allocation, struct jg_environment *
         char suffix[24];
         snprintf(suffix, sizeof suffix, "_HET_GROUP_%d", i);
         read_slurm_memory(allocation, environment, suffix);
+    }
+    if (allocation->memory_bytes == WHOLE_NODE) {
+        allocation->memory_bytes = JG_UNKNOWN;
+        allocation->memory_source[0] = '\0';
     }
     allocation->local_ranks = allocation->local_tasks =
         entry_of_node(environment, "SLURM_STEP_TASKS_PER_NODE", node);

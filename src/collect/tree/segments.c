@@ -67,18 +67,22 @@ static void take_mapping(void *context, const struct jg_shared_mapping *mapping)
     struct look *look = context;
     struct jg_tmpfs_file *known = jg_stored_find(look->stored, mapping->device, mapping->inode);
     if (known)
-        known->is_mapped = true;
+        known->is_mapped = known->was_mapped = true;
     if (known || !mapping->writes_through)
         return;
     struct jg_tmpfs_file file = {
-        .device = mapping->device, .inode = mapping->inode, .is_mapped = true};
+        .device = mapping->device, .inode = mapping->inode, .is_mapped = true, .was_mapped = true};
     jg_tmpfs_set_path(&file, mapping->path);
     snprintf(file.link, sizeof file.link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
              mapping->start, mapping->end);
-    if (jg_tmpfs_measure(&file, look->stored->began_unix_us, &(int){0}))
-        look->has_news |= file.is_new && jg_stored_add(look->stored, &file);
-    else if (mapping->is_anonymous)
+    if (jg_tmpfs_measure(&file, look->stored->began_unix_us, &(int){0})) {
+        jg_tmpfs_find_maker(&file, mapping->pid);
+        /* Only a fork shares a segment without a name, however much older that is. */
+        bool is_own = file.is_own || (file.is_new && mapping->is_anonymous);
+        look->has_news |= is_own && jg_stored_add(look->stored, &file);
+    } else if (mapping->is_anonymous) {
         add_closed(&look->closed, mapping);
+    }
 }
 
 /* A process that has not run has opened nothing. But it may hold a file that another let go of. */
@@ -191,8 +195,8 @@ static void measure(struct jg_segments *segments, struct jg_members *members,
     }
     if (looks || count > FEW_FILES)
         segments->budget.spent += jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
-    if (looks || clues->thorough)
-        jg_stored_walk_folders(&segments->stored, now_us);
+    if ((looks || clues->thorough) && !jg_stored_walk_folders(&segments->stored, now_us))
+        segments->look_pending = true;
 }
 
 void jg_segments_update(struct jg_segments *segments, struct jg_members *members,
@@ -202,7 +206,8 @@ void jg_segments_update(struct jg_segments *segments, struct jg_members *members
     measure(segments, members, clues, now_us);
 
     struct jg_stored_totals files = jg_stored_add_up(&segments->stored);
-    int64_t all = files.certain_kib + jg_min(files.likely_kib, clues->faulted + clues->written);
+    int64_t all = files.certain_kib + jg_min(files.written_kib, clues->faulted + clues->written) +
+                  jg_min(files.touched_kib, clues->faulted);
     segments->shared = jg_max(clues->resident, jg_min(files.mapped_kib, clues->faulted));
     /* What has been mapped since the last look may be of any of the files. */
     segments->unmapped =

@@ -75,23 +75,50 @@ static bool insert(struct jg_stored *stored, const struct jg_tmpfs_file *file)
     return true;
 }
 
+static struct jg_tmpfs_file *find_folder_above(const struct jg_stored *stored,
+                                               const struct jg_tmpfs_file *file)
+{
+    struct jg_tmpfs_file *deepest = NULL;
+    JG_EACH_ITEM (folder, &stored->files, struct jg_tmpfs_file) {
+        size_t length = folder->is_folder ? strlen(folder->path) : 0;
+        if (length > 0 && strncmp(folder->path, file->path, length) == 0 &&
+            file->path[length] == '/' && (!deepest || length > strlen(deepest->path)))
+            deepest = folder;
+    }
+    return deepest;
+}
+
+/* A log or a lock may lie in a folder that others fill. One file after another shows that the job
+ * is filling it. */
+static void consider_folder(struct jg_stored *stored, const struct jg_tmpfs_file *file)
+{
+    struct jg_tmpfs_file earlier = stored->latest, folder;
+    stored->latest = *file;
+    if (!jg_tmpfs_is_open(&earlier) &&
+        jg_tmpfs_measure(&earlier, stored->began_unix_us, &(int){0}) && earlier.kib > 0 &&
+        jg_tmpfs_find_new_folder(file, &earlier, stored->began_unix_us, &folder) &&
+        !jg_stored_find(stored, folder.device, folder.inode))
+        insert(stored, &folder);
+}
+
 bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
 {
     struct jg_tmpfs_file *known = jg_stored_find(stored, file->device, file->inode);
     if (known) {
         known->was_open |= file->was_open;
+        known->was_written |= file->was_written;
+        known->is_own |= file->is_own;
+        known->others_kib = known->is_own ? 0 : known->others_kib;
         memcpy(known->path, file->path, sizeof known->path);
         memcpy(known->link, file->link, sizeof known->link);
         return false;
     }
-    struct jg_tmpfs_file folder;
-    struct jg_tmpfs_file *above = NULL;
-    if (file->was_open && jg_tmpfs_find_new_folder(file, stored->began_unix_us, &folder) &&
-        !(above = jg_stored_find(stored, folder.device, folder.inode)))
-        insert(stored, &folder);
     /* The last walk may have counted it. */
+    struct jg_tmpfs_file *above = find_folder_above(stored, file);
     if (above)
         above->kib = jg_max(above->kib - file->kib, 0);
+    else if (file->was_open && file->is_own && file->path[0])
+        consider_folder(stored, file);
     return insert(stored, file);
 }
 
@@ -145,10 +172,10 @@ static int64_t walk(const struct jg_stored *stored, const struct jg_tmpfs_file *
     return bytes / JG_KIB;
 }
 
-void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us)
+bool jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us)
 {
     if (now_us < stored->next_walk_us)
-        return;
+        return false;
     int64_t started_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
     int entries = 0;
     JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
@@ -157,6 +184,7 @@ void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us)
     }
     int64_t cost_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
     stored->next_walk_us = now_us + WALL_PER_WALK * jg_max(cost_us - FREE_WALK_US, 0);
+    return true;
 }
 
 struct jg_stored_totals jg_stored_add_up(const struct jg_stored *stored)
@@ -164,7 +192,12 @@ struct jg_stored_totals jg_stored_add_up(const struct jg_stored *stored)
     struct jg_stored_totals totals = {0};
     JG_EACH_ITEM (file, &stored->files, const struct jg_tmpfs_file) {
         int64_t kib = file->kib - file->others_kib;
-        *(file->is_new && file->was_open ? &totals.certain_kib : &totals.likely_kib) += kib;
+        if (file->is_own && file->was_open)
+            totals.certain_kib += kib;
+        else if (file->was_written || file->is_folder)
+            totals.written_kib += kib;
+        else if (file->was_mapped)
+            totals.touched_kib += kib;
         totals.mapped_kib += file->is_mapped ? kib : 0;
     }
     return totals;

@@ -13,8 +13,11 @@
 #include "base/files.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "collect/procfs.h"
 
 #define DELETED " (deleted)"
+/* Files and processes are stamped by clocks that move in ticks. */
+#define STAMP_ERROR_US (20 * JG_MILLISECOND)
 
 enum {
     BLOCKS_PER_KIB = 2,
@@ -38,12 +41,13 @@ static dev_t device_of(const struct statx *status)
 }
 
 /* tmpfs keeps the time of birth from Linux 5.18. Before, a file's last change stands in for it. */
-static bool is_new(const struct statx *status, int64_t began_unix_us)
+static int64_t birth_of(const struct statx *status)
 {
     bool has_birth = status->stx_mask & STATX_BTIME;
     struct statx_timestamp time = has_birth ? status->stx_btime : status->stx_mtime;
-    return (has_birth || S_ISREG(status->stx_mode)) &&
-           (double)time.tv_sec * JG_SECOND + time.tv_nsec / 1000.0 >= (double)began_unix_us;
+    if (!has_birth && !S_ISREG(status->stx_mode))
+        return JG_UNKNOWN;
+    return jg_clamp(time.tv_sec, 0, INT64_MAX / 2 / JG_SECOND) * JG_SECOND + time.tv_nsec / 1000;
 }
 
 static void take_status(struct jg_tmpfs_file *file, const struct statx *status,
@@ -52,7 +56,8 @@ static void take_status(struct jg_tmpfs_file *file, const struct statx *status,
     file->device = device_of(status);
     file->inode = status->stx_ino;
     file->owner = status->stx_uid;
-    file->is_new = is_new(status, began_unix_us);
+    file->born_unix_us = birth_of(status);
+    file->is_new = file->born_unix_us >= began_unix_us;
     if (!file->is_folder)
         file->kib = (int64_t)(status->stx_blocks / BLOCKS_PER_KIB);
     file->others_kib = jg_min(file->others_kib, file->kib);
@@ -105,28 +110,43 @@ bool jg_tmpfs_measure(struct jg_tmpfs_file *file, int64_t began_unix_us, int *en
     return found;
 }
 
-bool jg_tmpfs_find_new_folder(const struct jg_tmpfs_file *file, int64_t began_unix_us,
-                              struct jg_tmpfs_file *folder)
+void jg_tmpfs_find_maker(struct jg_tmpfs_file *file, pid_t pid)
 {
-    struct jg_tmpfs_file above = {.is_folder = true};
-    jg_text_copy(above.path, sizeof above.path, file->path);
-    bool found = false;
+    JG_AUTO_BUFFER text = {0};
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    struct statx process;
+    struct jg_stat stat;
+    int64_t boot_unix_us = jg_clock_us(CLOCK_REALTIME) - jg_clock_us(CLOCK_BOOTTIME);
+    file->is_own =
+        file->is_new && read_status(path, &process) && process.stx_uid == file->owner &&
+        jg_read_stat(pid, &stat, &text) == 0 &&
+        file->born_unix_us + STAMP_ERROR_US >= boot_unix_us + jg_ticks_to_us(stat.start_ticks);
+}
+
+bool jg_tmpfs_is_open(const struct jg_tmpfs_file *file)
+{
     struct statx status;
-    for (char *slash; (slash = strrchr(above.path, '/'));) {
-        struct jg_tmpfs_file below = above;
-        *slash = '\0';
-        /* The top of a mount is everybody's, however new. */
-        if (!read_status(above.path, &status) || device_of(&status) != file->device)
-            break;
-        if (below.is_new) {
-            *folder = below;
-            found = true;
-        }
-        take_status(&above, &status, began_unix_us);
-        if (!above.is_new || above.owner != file->owner)
-            break;
-    }
-    return found;
+    return leads_to(file->link, file, &status);
+}
+
+bool jg_tmpfs_find_new_folder(const struct jg_tmpfs_file *file, const struct jg_tmpfs_file *other,
+                              int64_t began_unix_us, struct jg_tmpfs_file *folder)
+{
+    *folder = (struct jg_tmpfs_file){.is_folder = true};
+    size_t length = 0;
+    for (size_t i = 0; file->path[i] && file->path[i] == other->path[i]; i++)
+        length = file->path[i] == '/' ? i : length;
+    memcpy(folder->path, file->path, length);
+    struct statx status, above;
+    char parent[sizeof folder->path + sizeof "/.."];
+    snprintf(parent, sizeof parent, "%s/..", folder->path);
+    /* The top of a mount is everybody's, however new. */
+    if (!read_status(folder->path, &status) || !read_status(parent, &above) ||
+        device_of(&above) != file->device)
+        return false;
+    take_status(folder, &status, began_unix_us);
+    return folder->is_new && folder->owner == file->owner;
 }
 
 /* From the table of mounts, since asking the file itself would wait for one on a hung mount. */
@@ -166,13 +186,14 @@ static void take_descriptor(struct jg_tmpfs_finder *finder, pid_t pid, const cha
     const char *info = jg_buffer_text(&finder->text);
     const char *octal = strstr(info, "flags:");
     unsigned long flags = octal ? strtoul(octal + strlen("flags:"), NULL, 8) : O_RDONLY;
+    bool has_moved = jg_keyed_number(info, "pos:") > 0;
     int64_t position = flags & O_APPEND ? 0 : jg_keyed_number(info, "pos:");
     if ((flags & O_ACCMODE) == O_RDONLY ||
         !(jg_text_starts(path, "/memfd:") ||
           is_tmpfs(finder, pid, jg_keyed_number(info, "mnt_id:"))))
         return;
 
-    struct jg_tmpfs_file file = {.was_open = true};
+    struct jg_tmpfs_file file = {.was_open = true, .was_written = has_moved};
     struct statx status;
     snprintf(file.link, sizeof file.link, "/proc/%d/fd/%.16s", pid, number);
     /* The descriptor may be another file's by now. No tmpfs has a major number. */
@@ -180,7 +201,8 @@ static void take_descriptor(struct jg_tmpfs_finder *finder, pid_t pid, const cha
         return;
     take_status(&file, &status, finder->began_unix_us);
     jg_tmpfs_set_path(&file, path);
-    if (!file.is_new)
+    jg_tmpfs_find_maker(&file, pid);
+    if (!file.is_own)
         file.others_kib = jg_max(file.kib - written_kib(finder, pid, position), 0);
     jg_buffer_add(files, &file, sizeof file);
 }

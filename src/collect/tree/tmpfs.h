@@ -13,10 +13,13 @@ struct jg_tmpfs_file {
     uint64_t inode;
     uid_t owner;
     int64_t kib;
-    int64_t others_kib; /* what was in it before the job wrote to it */
-    bool is_new;        /* made since the job began */
-    bool was_open;      /* for writing, in a process of the job */
-    bool is_mapped;
+    int64_t others_kib;   /* what was in it before the job wrote to it */
+    int64_t born_unix_us; /* or JG_UNKNOWN */
+    bool is_new;          /* made since the job began */
+    bool is_own;          /* and, for all we can tell, by a process of the job */
+    bool was_open;        /* for writing, in a process of the job */
+    bool was_written;     /* through such a descriptor */
+    bool is_mapped, was_mapped;
     bool is_folder;
     char path[320]; /* empty if it has no name */
     char link[80];  /* in /proc, while a process holds it */
@@ -38,8 +41,12 @@ void jg_tmpfs_set_path(struct jg_tmpfs_file *file, const char *path);
 /* Reads its size, owner and age. False if it is gone, or out of our reach. The search for a new
  * name uses up `entries_left`. */
 bool jg_tmpfs_measure(struct jg_tmpfs_file *file, int64_t began_unix_us, int *entries_left);
-/* The topmost folder above a file that was made since the job began, if there is one. */
-bool jg_tmpfs_find_new_folder(const struct jg_tmpfs_file *file, int64_t began_unix_us,
-                              struct jg_tmpfs_file *folder);
+/* Sets `is_own` of a measured file that this process holds. */
+void jg_tmpfs_find_maker(struct jg_tmpfs_file *file, pid_t pid);
+/* Whether the descriptor that it was seen through still leads to it. */
+bool jg_tmpfs_is_open(const struct jg_tmpfs_file *file);
+/* The deepest folder that holds both files, if that was made since the job began. */
+bool jg_tmpfs_find_new_folder(const struct jg_tmpfs_file *file, const struct jg_tmpfs_file *other,
+                              int64_t began_unix_us, struct jg_tmpfs_file *folder);
 
 #endif

@@ -8,15 +8,9 @@
 #include "collect/procfs.h"
 #include "recorder/alerts/traps.h"
 
-enum handling {
-    DOES_NOT_HANDLE,
-    MAY_HANDLE,
-    HANDLES,
-};
-
 struct process {
     pid_t pid, parent;
-    enum handling handling;
+    enum jg_handling handling;
 };
 
 static uint64_t read_mask(const char *status, const char *key)
@@ -37,24 +31,24 @@ static bool has_all(uint64_t mask)
     return has(mask, SIGVTALRM) && has(mask, SIGXCPU) && has(mask, SIGSYS);
 }
 
-static enum handling handling_of(pid_t pid, int signal, struct jg_buffer *text)
+static enum jg_handling handling_of(pid_t pid, int signal, struct jg_buffer *text)
 {
     jg_read_path(text, "/proc/%d/status", pid);
     uint64_t caught = read_mask(jg_buffer_text(text), "\nSigCgt:");
     uint64_t blocked = read_mask(jg_buffer_text(text), "\nSigBlk:");
     if (jg_is_shell(pid)) {
-        bool is_in_doubt = has_all(caught) || signal == SIGINT;
-        bool has_trap = has(caught, signal) && (!is_in_doubt || jg_shell_traps(pid, signal));
-        return has_trap ? HANDLES : DOES_NOT_HANDLE;
+        if (!has(caught, signal))
+            return JG_DOES_NOT_HANDLE;
+        return has_all(caught) || signal == SIGINT ? jg_shell_handling(pid, signal) : JG_HANDLES;
     }
     if (has(caught, signal))
-        return has_all(caught) ? MAY_HANDLE : HANDLES;
+        return has_all(caught) ? JG_MAY_HANDLE : JG_HANDLES;
     /* It is blocked for signalfd, or for a thread in sigwait. */
     if (has(blocked, signal))
-        return has_all(blocked) ? MAY_HANDLE : HANDLES;
+        return has_all(blocked) ? JG_MAY_HANDLE : JG_HANDLES;
     /* The signals that a thread waits for in sigwait show in none of its masks. */
     jg_read_path(text, "/proc/%d/wchan", pid);
-    return strstr(jg_buffer_text(text), "sigtimedwait") ? MAY_HANDLE : DOES_NOT_HANDLE;
+    return strstr(jg_buffer_text(text), "sigtimedwait") ? JG_MAY_HANDLE : JG_DOES_NOT_HANDLE;
 }
 
 static int by_pid(const void *a, const void *b)
@@ -70,7 +64,7 @@ static struct process *parent_of(const struct jg_buffer *processes, const struct
 
 static bool is_topmost(const struct jg_buffer *processes, const struct process *process)
 {
-    enum handling handling = process->handling;
+    enum jg_handling handling = process->handling;
     /* Ids that were reused between two readings could make a circle. */
     for (size_t left = processes->size; left-- > 0 && (process = parent_of(processes, process));) {
         if (process->handling == handling)
@@ -96,7 +90,7 @@ static void read_processes(const struct jg_buffer *pids, int signal, struct jg_b
             continue;
         struct process process = {
             *pid, stat.parent,
-            is_left_out(stat.name, signal) ? DOES_NOT_HANDLE : handling_of(*pid, signal, &text)};
+            is_left_out(stat.name, signal) ? JG_DOES_NOT_HANDLE : handling_of(*pid, signal, &text)};
         jg_buffer_add(processes, &process, sizeof process);
     }
     if (processes->size > 0)
@@ -104,7 +98,7 @@ static void read_processes(const struct jg_buffer *pids, int signal, struct jg_b
               by_pid);
 }
 
-static void choose_topmost(const struct jg_buffer *processes, enum handling handling,
+static void choose_topmost(const struct jg_buffer *processes, enum jg_handling handling,
                            struct jg_buffer *chosen)
 {
     JG_EACH_ITEM (process, processes, const struct process) {
@@ -119,11 +113,11 @@ bool jg_find_handlers(const struct jg_buffer *pids, pid_t command, int signal,
     JG_AUTO_BUFFER processes = {0};
     if (signal != SIGKILL && signal != SIGSTOP)
         read_processes(pids, signal, &processes);
-    choose_topmost(&processes, HANDLES, chosen);
+    choose_topmost(&processes, JG_HANDLES, chosen);
     if (chosen->size > 0)
         return true;
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal >= SIGRTMIN)
-        choose_topmost(&processes, MAY_HANDLE, chosen);
+        choose_topmost(&processes, JG_MAY_HANDLE, chosen);
     else
         jg_buffer_add(chosen, &command, sizeof command);
     return false;

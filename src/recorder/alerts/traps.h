@@ -6,8 +6,15 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum jg_handling {
+    JG_DOES_NOT_HANDLE,
+    JG_MAY_HANDLE,
+    JG_HANDLES,
+};
+
 bool jg_is_shell(pid_t pid);
-/* Of the script that a shell was started with, and not those that it sources. */
-bool jg_shell_traps(pid_t pid, int signal);
+/* By what a shell has read so far of its own script, and not of those that it sources. A trap is
+ * clear only beside a `wait`: else it would not run until the job's program has ended. */
+enum jg_handling jg_shell_handling(pid_t pid, int signal);
 
 #endif
