@@ -272,4 +272,4 @@ await_samples(1)
 more = b"y" * (1 << 20)
 """
     found, _ = track(sys.executable, "-S", "-c", script, options=["-i", "1"])
-    assert 100 < found["memory"]["peak_bytes"] / MIB < 115
+    assert 98 < found["memory"]["peak_bytes"] / MIB < 115

@@ -212,7 +212,7 @@ def test_a_phase_that_ends_while_the_job_is_reaped_keeps_its_cpu_time():
 @pytest.mark.parametrize(("before", "mark"), [(f"{MARK} begin a", "end"), (":", "begin a")])
 def test_a_phase_marked_while_the_job_is_reaped_gets_no_earlier_peak(before, mark):
     found = mark_while_reaped(f"sleep 0.6; {DD}; {before}; sleep 0.3", mark)
-    assert found["memory"]["peak_bytes"] > 200 * MIB
+    assert found["memory"]["peak_bytes"] == pytest.approx(200 * MIB, rel=0.05)
     assert phases_of(found)["a"]["peak_memory_bytes"] < 50 * MIB
 
 

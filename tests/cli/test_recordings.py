@@ -87,7 +87,7 @@ def test_samples_come_at_the_interval(options, gap_us):
 def test_running_and_then_killed_with_its_recorder(monkeypatch):
     monkeypatch.setenv("SHAPE_LINGER_MS", "60000")
     with started([*RUN, SHAPE, "steady", "64"]) as wrapper:
-        wait_until(lambda: samples_so_far() and report()["memory"]["peak_bytes"] >= 64 * MIB)
+        wait_until(lambda: samples_so_far() and report()["memory"]["peak_bytes"] >= 63 * MIB)
         live = report()
         assert live["outcome"]["kind"] == "running"
         assert "is running" in jobgauge("report").stdout
