@@ -1,6 +1,9 @@
 #include "recording/records.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/text.h"
 
 const struct jg_field jg_start_fields[] = {
@@ -90,6 +93,12 @@ const struct jg_field jg_kill_fields[] = {
     {0},
 };
 
+const struct jg_field jg_peak_fields[] = {
+    JG_FIELD(INTEGER, struct jg_peak, shared_kib), JG_FIELD(INTEGER, struct jg_peak, tmpfs_kib),
+    JG_FIELD(INTEGER, struct jg_peak, huge_kib),   JG_FIELD(BUFFER, struct jg_peak, objects),
+    JG_FIELD(TEXT, struct jg_peak, source),        {0},
+};
+
 const struct jg_field jg_gpu_record_fields[] = {
     JG_FIELD(INTEGER, struct jg_gpu_record, is_allocated),
     JG_FIELD(INTEGER, struct jg_gpu_record, is_used),
@@ -175,6 +184,22 @@ void jg_gpu_records_keep(struct jg_buffer *records, const struct jg_gpu_record *
     }
     if (JG_ITEM_COUNT(records, struct jg_gpu_record) < MOST_RECORDS)
         jg_buffer_add(records, record, sizeof *record);
+}
+
+void jg_shared_object_put(struct jg_buffer *out, const struct jg_shared_object *object)
+{
+    jg_buffer_printf(out, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n", object->device,
+                     object->inode, object->counted_kib, object->whole_kib);
+}
+
+bool jg_shared_object_get(const char **text, struct jg_shared_object *object)
+{
+    object->device = jg_take_integer(text);
+    object->inode = jg_take_integer(text);
+    object->counted_kib = jg_take_integer(text);
+    object->whole_kib = jg_take_integer(text);
+    *text += **text == '\n';
+    return jg_known(object->whole_kib);
 }
 
 void jg_process_row_put(struct jg_buffer *out, const struct jg_process_row *row)

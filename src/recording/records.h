@@ -125,6 +125,27 @@ struct jg_kill {
 };
 extern const struct jg_field jg_kill_fields[];
 
+/* What gave the peak so far, and what it was made of; the rest is private memory. A later record
+ * replaces an earlier one. The owner frees `objects`. */
+struct jg_peak {
+    int64_t shared_kib;       /* in shared memory that the job maps */
+    int64_t tmpfs_kib;        /* in tmpfs files and memfds that it does not map */
+    int64_t huge_kib;         /* in hugetlb pages */
+    struct jg_buffer objects; /* the largest of those, by jg_shared_object_put() */
+    char source[16];          /* "cgroup", "processes" or "inferred" */
+};
+extern const struct jg_field jg_peak_fields[];
+
+/* A shared segment or file in memory, which other ranks on the host may count too. */
+struct jg_shared_object {
+    int64_t device, inode;
+    int64_t counted_kib; /* in this recording's peak */
+    int64_t whole_kib;   /* the most that all its users together can have filled */
+};
+/* As a line of four decimal numbers. */
+void jg_shared_object_put(struct jg_buffer *out, const struct jg_shared_object *object);
+bool jg_shared_object_get(const char **text, struct jg_shared_object *object);
+
 /* One of the job's GPUs. A later record for the same device replaces an earlier one. Each of the
  * numbers is 1 or unknown. */
 struct jg_gpu_record {

@@ -39,6 +39,7 @@ enum jg_record_type {
     JG_RECORD_SPANS = 17,
     JG_RECORD_FAILURE = 18,
     JG_RECORD_EVENT = 19,
+    JG_RECORD_PEAK = 20,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */
