@@ -16,12 +16,17 @@ struct jg_gpu_wishes {
     bool without_counters;
 };
 
+enum {
+    JG_PROBE_EVENT = -2 /* in the place of a descriptor */
+};
+
 /* What is being watched. It outlives the collectors. */
 struct jg_target {
     pid_t main_pid;
     pid_t watcher_pid; /* the jobgauge process that the user started */
     bool attached;     /* if not, the watcher is the job's parent and adopts its orphans */
     int reaped_fd;     /* delivers a struct jg_reaped for each child of the watcher; or -1 */
+    int events_fd;     /* an epoll set in which a JG_PROBE_EVENT asks for a probe; or -1 */
     const struct jg_setting *setting;
     struct jg_gpu_wishes gpus;
     bool keeps_totals;      /* a cgroup's counters run from its birth, not from now */

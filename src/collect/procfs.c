@@ -123,14 +123,20 @@ bool jg_parse_status(const char *text, struct jg_memory *memory)
         .shared = amount(lines, "RssShmem:", MOST_KIB),
         .swap = amount(lines, "VmSwap:", MOST_KIB),
         .high_water = amount(lines, "VmHWM:", MOST_KIB),
+        .huge = amount(lines, "HugetlbPages:", MOST_KIB),
+        .virtual_size = amount(lines, "VmSize:", MOST_KIB),
+        .sleeps = amount(lines, "voluntary_ctxt_switches:", MOST_EVENTS),
     };
     return true;
 }
 
-int64_t jg_parse_statm(const char *text)
+struct jg_memory jg_parse_statm(const char *text)
 {
-    jg_take_integer(&text);
-    return jg_clamp(jg_take_integer(&text), 0, INT64_C(1) << 48) * jg_page_kib();
+    int64_t kib[3];
+    for (size_t i = 0; i < JG_COUNT(kib); i++)
+        kib[i] = jg_clamp(jg_take_integer(&text), 0, MOST_KIB / jg_page_kib()) * jg_page_kib();
+    return (struct jg_memory){
+        .virtual_size = kib[0], .anonymous = kib[1] - kib[2], .files = kib[2]};
 }
 
 bool jg_parse_io(const char *text, struct jg_usage *usage)

@@ -51,6 +51,9 @@ struct jg_memory {
     int64_t shared;
     int64_t swap;
     int64_t high_water; /* of the sum of the first three, since the last exec */
+    int64_t huge;       /* hugetlb pages, which are no part of the resident size */
+    int64_t virtual_size;
+    int64_t sleeps; /* not a size: how often its first thread has waited */
 };
 
 static inline int64_t jg_memory_resident(const struct jg_memory *memory)
@@ -64,8 +67,8 @@ int64_t jg_ticks_to_us(int64_t ticks);
 bool jg_parse_stat(const char *text, struct jg_stat *stat);
 /* False for a process without an address space, such as a zombie. */
 bool jg_parse_status(const char *text, struct jg_memory *memory);
-/* The resident KiB of statm. */
-int64_t jg_parse_statm(const char *text);
+/* It has only three of the sizes, and shared memory is among the `files`. */
+struct jg_memory jg_parse_statm(const char *text);
 /* Sets the I/O counts and leaves the others. */
 bool jg_parse_io(const char *text, struct jg_usage *usage);
 

@@ -42,7 +42,6 @@ void jg_kills_open(struct jg_kills *kills, const struct jg_setting *setting, str
     kills->used = jg_frame_find(frame, JG_MEMORY, JG_ALLOCATION);
     kills->limit = jg_frame_find(frame, JG_MEMORY_LIMIT, JG_ALLOCATION);
     kills->tree_used = jg_frame_find(frame, JG_MEMORY, JG_TREE);
-    kills->stored = jg_frame_find(frame, JG_SHM_USED, JG_TREE);
     jg_frame_set(frame, kills->series, kills->total);
 }
 
@@ -58,8 +57,7 @@ static struct jg_kill sizes_in(const struct jg_kills *kills, const struct jg_fra
     return (struct jg_kill){
         .used_kib = jg_frame_get(frame, kills->used),
         .limit_kib = jg_frame_get(frame, kills->limit),
-        .held_kib = jg_or(jg_frame_get(frame, kills->tree_used), 0) +
-                    jg_or(jg_frame_get(frame, kills->stored), 0),
+        .held_kib = jg_or(jg_frame_get(frame, kills->tree_used), 0),
     };
 }
 

@@ -14,7 +14,7 @@ struct jg_kills {
     int64_t total;         /* since we began; JG_UNKNOWN if the kernel does not count */
     struct jg_kill before; /* the sizes in the previous tick */
     struct jg_buffer text;
-    int series, used, limit, tree_used, stored;
+    int series, used, limit, tree_used;
 };
 
 void jg_kills_open(struct jg_kills *kills, const struct jg_setting *setting,

@@ -147,6 +147,9 @@ static void handle(struct jg_recorder *recorder, int fd)
             jg_sampler_tick(recorder->sampler);
             jg_recorder_take_output(recorder);
         }
+    } else if (fd == JG_PROBE_EVENT) {
+        jg_sampler_probe(recorder->sampler);
+        jg_recorder_take_output(recorder);
     } else if (fd == jg_sampler_marks_fd(recorder->sampler)) {
         jg_sampler_listen(recorder->sampler);
         jg_recorder_take_output(recorder);

@@ -31,7 +31,7 @@ enum {
 };
 
 /* Tells whether a job starts in such a hurry that it could peak within the first interval. */
-#define FIRST_GLANCE_US (25 * JG_MILLISECOND)
+#define FIRST_GLANCE_US (20 * JG_MILLISECOND)
 #define LAST_PATIENCE_US (400 * JG_MILLISECOND)
 
 struct jg_sampler {
@@ -42,7 +42,11 @@ struct jg_sampler {
     int64_t started_us;
     int64_t samples;
     int samples_series, own_cpu_series, peak_series, processes_series;
-    int64_t written_peak_kib;
+    int memory_series;
+    int64_t written_peak_kib, described_peak_kib;
+    int64_t highest_kib; /* that any sample shows */
+    int64_t window_kib;  /* the most memory that the sample in the making shows */
+    struct jg_peak peak; /* as last written */
 
     int64_t breakdown_due_us;
     int64_t breakdown_due_bytes;
@@ -104,7 +108,8 @@ static void collect(struct jg_sampler *sampler, bool thorough)
             collectors[i]->sample(sampler->states[i], frame, thorough);
     }
     jg_marks_read(&sampler->marks);
-    jg_frame_set(frame, sampler->samples_series, ++sampler->samples);
+    sampler->samples += !frame->is_probe;
+    jg_frame_set(frame, sampler->samples_series, sampler->samples);
 }
 
 static void read_own_cpu(struct jg_sampler *sampler)
@@ -119,18 +124,41 @@ static void read_own_cpu(struct jg_sampler *sampler)
                  jg_max(cpu_us, jg_frame_get(&sampler->frame, sampler->own_cpu_series)));
 }
 
-static void choose_period(struct jg_sampler *sampler)
+static void choose_period(struct jg_sampler *sampler, int64_t age_us)
 {
-    int64_t age_us = sampler->frame.time_us;
-    int64_t wanted_us = jg_pace_interval_us(&sampler->pace, age_us);
-    if (sampler->states[TREE] && jg_tree_is_restless(sampler->states[TREE], wanted_us))
-        wanted_us = JG_SHORTEST_INTERVAL_US;
-    /* Only samples see a script's commands, which may be brief, so they come quickly at first. */
+    const struct jg_tree *tree = sampler->states[TREE];
+    struct jg_pace_wishes wishes = {tree ? jg_tree_longest_gap_us(tree) : INT64_MAX,
+                                    tree ? jg_tree_wanted_gap_us(tree) : INT64_MAX,
+                                    jg_guard_wanted_us(&sampler->guard)};
+    /* Only probes see a script's commands, which may be brief, so they come quickly at first. */
     int64_t begun_us = sampler->marks.shell.begun_us;
     if (begun_us > 0)
-        wanted_us = jg_min(wanted_us, jg_max(age_us - begun_us, JG_SHORTEST_INTERVAL_US));
-    sampler->period_us =
-        jg_pace_next_us(&sampler->pace, age_us, wanted_us, jg_guard_wanted_us(&sampler->guard));
+        wishes.wanted_us = jg_min(wishes.wanted_us, age_us - begun_us);
+    if (age_us < FIRST_GLANCE_US / 2)
+        wishes.wanted_us = jg_min(wishes.wanted_us, FIRST_GLANCE_US);
+    sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, wishes);
+}
+
+/* Written again when its source changes, or a part of it by a fiftieth of the peak. */
+static void write_peak(struct jg_sampler *sampler, bool is_last)
+{
+    struct jg_peak *peak = &sampler->peak;
+    struct jg_peak written = *peak;
+    int64_t kib = jg_frame_get(&sampler->frame, sampler->peak_series);
+    if (!sampler->states[TREE] || kib == sampler->described_peak_kib)
+        return;
+    jg_tree_describe_peak(sampler->states[TREE], peak);
+    int64_t moved_kib = jg_distance(peak->shared_kib, written.shared_kib) +
+                        jg_distance(peak->tmpfs_kib, written.tmpfs_kib) +
+                        jg_distance(peak->huge_kib, written.huge_kib);
+    if (strcmp(peak->source, written.source) == 0 &&
+        moved_kib <= (is_last ? 0 : kib / 50 + JG_KIB)) {
+        written.objects = peak->objects;
+        *peak = written;
+        return;
+    }
+    sampler->described_peak_kib = kib;
+    jg_writer_add_fields(&sampler->writer, JG_RECORD_PEAK, jg_peak_fields, peak);
 }
 
 /* If it was killed already, no process has its start time. An unknown one would make readers take
@@ -157,6 +185,7 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     plan->target.describe_gpu = describe_gpu;
     plan->target.list_processes = list_processes;
     plan->target.gpus = plan->settings->gpus;
+    plan->target.events_fd = plan->events_fd;
     plan->target.context = sampler;
     plan->start.unix_us = jg_clock_us(CLOCK_REALTIME);
     plan->start.pid = plan->target.main_pid;
@@ -187,6 +216,8 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
         jg_tree_watch_shm(sampler->states[TREE]);
     sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
     sampler->peak_series = jg_frame_find(frame, JG_MEMORY_PEAK, JG_TREE);
+    sampler->memory_series = jg_frame_find(frame, JG_MEMORY, JG_TREE);
+    sampler->described_peak_kib = JG_UNKNOWN;
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
 
     struct jg_guard *guard = &sampler->guard;
@@ -206,37 +237,40 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
 
     collect(sampler, true);
     read_own_cpu(sampler);
+    write_peak(sampler, false);
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
     jg_pace_take_regular(&sampler->pace, 0);
-    sampler->period_us = jg_pace_next_us(&sampler->pace, 0, FIRST_GLANCE_US, INT64_MAX);
+    choose_period(sampler, 0);
     return sampler;
 }
 
 enum occasion {
-    TICK,
-    EXTRA, /* its extremes go into the next regular sample */
+    REGULAR,
+    PROBE, /* it enters the next sample only if it is notably higher */
+    EXTRA, /* its extremes go into the next sample */
     URGENT,
 };
 
-static void take_sample(struct jg_sampler *sampler, enum occasion occasion)
+static void write_sample(struct jg_sampler *sampler, enum occasion occasion, bool urgent)
 {
     struct jg_frame *frame = &sampler->frame;
-    bool urgent = occasion == URGENT;
-    jg_marks_prepare(&sampler->marks, occasion != TICK);
-    frame->time_us = jg_now_us() - sampler->started_us;
-    collect(sampler, urgent);
-    if (sampler->samples % SAMPLES_PER_OWN_CPU == 0)
-        read_own_cpu(sampler);
-    jg_grant_follow(&sampler->grant, false);
-    urgent |= jg_guard_watch(&sampler->guard, false);
-
-    /* A new peak does not wait for the end of a long window, which a kill would never reach. */
+    int64_t kib = jg_or(jg_frame_get(frame, sampler->memory_series), 0);
     int64_t peak_kib = jg_or(jg_frame_get(frame, sampler->peak_series), 0);
-    bool regular = occasion != EXTRA && jg_pace_take_regular(&sampler->pace, frame->time_us);
+    bool is_higher = kib > sampler->window_kib + jg_max(sampler->window_kib / 10, JG_KIB) ||
+                     kib > sampler->highest_kib + sampler->highest_kib / 200;
+    if (occasion == PROBE && !urgent && !is_higher)
+        return;
+    sampler->highest_kib = jg_max(sampler->highest_kib, kib);
+    sampler->window_kib = jg_max(sampler->window_kib, kib);
+    /* A new peak does not wait for the end of a long window, which a kill would never reach. */
+    bool regular = occasion == REGULAR;
     urgent |= regular && peak_kib > sampler->written_peak_kib + sampler->written_peak_kib / 100;
+    if (urgent || regular)
+        write_peak(sampler, occasion == URGENT);
     enum jg_urgency urgency = urgent ? JG_WRITE_NOW : regular ? JG_WRITE_IF_DUE : JG_WRITE_LATER;
     if (jg_writer_add_frame(&sampler->writer, frame, urgency)) {
         sampler->written_peak_kib = peak_kib;
+        sampler->window_kib = kib;
         jg_marks_write(&sampler->marks, occasion == URGENT);
         if (frame->time_us >= sampler->breakdown_due_us ||
             sampler->writer.total_bytes >= sampler->breakdown_due_bytes)
@@ -244,12 +278,42 @@ static void take_sample(struct jg_sampler *sampler, enum occasion occasion)
     } else if (regular) {
         jg_guard_keep_frame(&sampler->guard);
     }
-    choose_period(sampler);
+}
+
+static void take_sample(struct jg_sampler *sampler, enum occasion occasion)
+{
+    struct jg_frame *frame = &sampler->frame;
+    jg_marks_prepare(&sampler->marks, occasion == EXTRA || occasion == URGENT);
+    frame->time_us = jg_now_us() - sampler->started_us;
+    frame->is_probe = occasion == PROBE;
+    if (occasion == REGULAR)
+        jg_pace_take_regular(&sampler->pace, frame->time_us);
+    collect(sampler, occasion == URGENT);
+    if (occasion != PROBE && sampler->samples % SAMPLES_PER_OWN_CPU == 0)
+        read_own_cpu(sampler);
+    jg_grant_follow(&sampler->grant, false);
+    bool urgent = jg_guard_watch(&sampler->guard, false) || occasion == URGENT;
+    write_sample(sampler, occasion, urgent);
+    choose_period(sampler, frame->time_us);
+}
+
+void jg_sampler_probe(struct jg_sampler *sampler)
+{
+    int64_t age_us = jg_now_us() - sampler->started_us;
+    /* Near a limit, what others do to it matters too. */
+    bool is_short = jg_guard_wanted_us(&sampler->guard) <= JG_FIRST_INTERVAL_US;
+    if (!is_short && sampler->states[TREE] && jg_tree_skip_probe(sampler->states[TREE], age_us))
+        choose_period(sampler, age_us);
+    else
+        take_sample(sampler, PROBE);
 }
 
 void jg_sampler_tick(struct jg_sampler *sampler)
 {
-    take_sample(sampler, TICK);
+    if (jg_pace_is_regular(&sampler->pace, jg_now_us() - sampler->started_us))
+        take_sample(sampler, REGULAR);
+    else
+        jg_sampler_probe(sampler);
 }
 
 int jg_sampler_marks_fd(const struct jg_sampler *sampler)
@@ -316,6 +380,8 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     jg_marks_prepare(&sampler->marks, true);
     frame->time_us = jg_now_us() - sampler->started_us;
     frame->patience_us = LAST_PATIENCE_US;
+    frame->is_probe = false;
+    frame->is_last = true;
     sampler->marks.is_last_reading = true;
     sampler->marks.job_has_ended = end && end->detached != 1;
     if (reaped && reaped->pid && sampler->states[TREE])
@@ -326,6 +392,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
         jg_guard_write_detail(&sampler->guard);
     read_own_cpu(sampler);
+    write_peak(sampler, true);
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
     jg_marks_write(&sampler->marks, true);
     write_breakdown(sampler);
@@ -359,5 +426,6 @@ void jg_sampler_free(struct jg_sampler *sampler)
     jg_notes_free(&sampler->notes);
     jg_writer_free(&sampler->writer);
     jg_buffer_free(&sampler->payload);
+    jg_buffer_free(&sampler->peak.objects);
     free(sampler);
 }

@@ -26,6 +26,9 @@ struct jg_frame {
     int64_t time_us;
     int64_t period_us;   /* until the next regular sample */
     int64_t patience_us; /* how long this one may wait for a slow source */
+    bool is_probe;       /* it is taken for memory alone, between two samples */
+    bool is_last;
+    int64_t huge_kib; /* the job's hugetlb pages, which its cgroup may not count */
     /* When the GPUs' values were read, on the monotonic clock; 0 where no driver is asked. */
     int64_t gpus_from_us, gpus_to_us;
     int count;

@@ -16,7 +16,7 @@ struct headroom {
     int shm_fd;
     int64_t host_kib, others_kib;
     int used, limit, shm_used, shm_size;
-    int tree_used, stored, group_used, host_used;
+    int tree_used, group_used, host_used;
 };
 
 static void close_headroom(void *state)
@@ -48,7 +48,6 @@ static void *open_headroom(const struct jg_target *target, struct jg_frame *fram
         .limit = find_or_add(frame, JG_MEMORY_LIMIT),
         .shm_used = jg_frame_add(frame, JG_SHM_USED, JG_HOST),
         .shm_size = jg_frame_add(frame, JG_SHM_SIZE, JG_HOST),
-        .stored = jg_frame_find(frame, JG_SHM_USED, JG_TREE),
         .tree_used = jg_frame_find(frame, JG_MEMORY, JG_TREE),
         .group_used = -1,
         .host_used = jg_frame_find(frame, JG_MEMORY, JG_HOST),
@@ -70,8 +69,6 @@ static void read_shm(const struct headroom *headroom, struct jg_frame *frame)
 static int64_t used_kib(struct headroom *headroom, const struct jg_frame *frame)
 {
     int64_t job_kib = jg_frame_get(frame, headroom->tree_used);
-    if (jg_known(job_kib))
-        job_kib += jg_or(jg_frame_get(frame, headroom->stored), 0);
     /* A request is for all of a scheduler's job, but the user's word for this command alone. */
     if (jg_known(job_kib) && headroom->allocation->memory_kind == JG_LIMIT_GIVEN)
         return job_kib;

@@ -127,7 +127,8 @@ static int64_t divided(int64_t value, int64_t divisor)
 static void publish_memory(struct watch *watch, struct jg_frame *frame,
                            const struct jg_cgroup_memory *memory, bool everything)
 {
-    publish(watch, frame, JG_MEMORY, divided(memory->unreclaimable, JG_KIB));
+    int64_t kib = divided(memory->unreclaimable, JG_KIB);
+    publish(watch, frame, JG_MEMORY, jg_known(kib) ? kib + frame->huge_kib : JG_UNKNOWN);
     publish(watch, frame, JG_MEMORY_SHARED, divided(memory->shared, JG_KIB));
     if (!everything)
         return;

@@ -54,6 +54,10 @@ struct jg_cgroup_memory jg_parse_memory_stat(const char *text, int version)
      * full when a large file is deleted between them. Shared memory is on the anonymous lists. */
     memory.unreclaimable =
         jg_or(sum(stat, "active_anon inactive_anon unevictable"), memory.anonymous);
+    /* Such pages move to the lists of files. */
+    if (jg_known(memory.anonymous))
+        memory.lazy = jg_clamp(memory.anonymous + jg_or(memory.shared, 0) - memory.unreclaimable, 0,
+                               memory.anonymous);
     if (jg_known(memory.unreclaimable))
         memory.unreclaimable +=
             kernel_bytes(stat, memory.reclaimable_slab) + jg_or(sum(stat, "sock"), 0);

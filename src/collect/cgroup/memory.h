@@ -9,6 +9,7 @@ struct jg_cgroup_memory {
     int64_t unreclaimable; /* what the OOM killer goes by */
     int64_t anonymous;
     int64_t shared;
+    int64_t lazy;  /* of the anonymous memory, given back with MADV_FREE */
     int64_t cache; /* of files on disk, which the kernel drops at need */
     int64_t files; /* that and shared memory, which the kernel calls cache too */
     int64_t mapped;

@@ -74,24 +74,20 @@ static bool is_stray(const struct jg_discovery *discovery, const struct jg_membe
     return false;
 }
 
-/* Returns how many of the ids belong to no live process. */
-static int64_t try_ids(const struct jg_discovery *discovery, struct jg_members *members,
-                       pid_t after, pid_t last)
+static void try_ids(const struct jg_discovery *discovery, struct jg_members *members, pid_t after,
+                    pid_t last)
 {
-    int64_t unseen = 0;
     for (pid_t pid = after; pid++ < last;) {
         clockid_t clock;
         struct jg_stat stat;
         if (jg_members_find_even_if_gone(members, pid) || is_ours(discovery, members, pid))
             continue;
         /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
-        if (clock_getcpuclockid(pid, &clock) != 0)
-            unseen++;
-        else if (jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
-                 (is_child(members, stat.parent) || is_stray(discovery, members, &stat)))
+        if (clock_getcpuclockid(pid, &clock) == 0 &&
+            jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
+            (is_child(members, stat.parent) || is_stray(discovery, members, &stat)))
             jg_members_add(members, pid);
     }
-    return unseen;
 }
 
 static void list_everyone(const struct jg_discovery *discovery, struct jg_members *members)
@@ -127,13 +123,13 @@ static void list_everyone(const struct jg_discovery *discovery, struct jg_member
     }
 }
 
-static int64_t try_range(const struct jg_discovery *discovery, struct jg_members *members,
-                         pid_t after, pid_t last)
+static void try_range(const struct jg_discovery *discovery, struct jg_members *members, pid_t after,
+                      pid_t last)
 {
     if (last >= after && last - after <= MOST_IDS_TO_TRY)
-        return try_ids(discovery, members, after, last);
-    list_everyone(discovery, members);
-    return MOST_IDS_TO_TRY;
+        try_ids(discovery, members, after, last);
+    else
+        list_everyone(discovery, members);
 }
 
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us)
@@ -152,7 +148,7 @@ bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int
         discovery->retry_up_to_pid = last_pid;
         discovery->retry_at_us = now_us + RETRY_AFTER_US;
     }
-    discovery->unseen_ids = try_range(discovery, members, discovery->tried_pid, last_pid);
+    try_range(discovery, members, discovery->tried_pid, last_pid);
     discovery->tried_pid = last_pid;
     return members->count > known;
 }

@@ -13,8 +13,6 @@ enum {
 };
 
 struct jg_discovery {
-    int64_t
-        unseen_ids; /* issued since the previous tick, to threads or to processes that have ended */
     int64_t main_start_ticks;
     int last_pid_fd; /* negative if the kernel does not tell: then every tick lists /proc */
     pid_t own_pid;

@@ -62,6 +62,26 @@ static bool is_in_the_making(const struct jg_members *members, const struct jg_m
     return parent && strcmp(parent->stat.name, "jobgauge") == 0;
 }
 
+static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,
+                           const struct jg_member *first)
+{
+    const struct jg_memory_figures *memory = &tree->memory.estimate.figures;
+    int64_t shared = memory->parts.shared + memory->parts.tmpfs;
+    set_split(tree, frame, JG_SPLIT_MEMORY, memory->level,
+              jg_min(jg_memory_of_member(&tree->memory, first), memory->level));
+    set_split(tree, frame, JG_SPLIT_SWAP, memory->swap, first->memory.swap);
+    jg_frame_set(frame, tree->peak, memory->peak);
+    jg_frame_set(frame, tree->main_peak, memory->main_peak);
+    jg_frame_set(frame, tree->possible_peak, memory->possible_peak);
+    jg_frame_set(frame, tree->largest_process, memory->largest_process);
+    jg_frame_set(frame, tree->shared_series, shared);
+    jg_frame_set(frame, tree->main_shared, jg_min(first->memory.shared, shared));
+    jg_frame_set(frame, tree->stored, memory->parts.tmpfs);
+    jg_frame_set(frame, tree->copied, memory->copied);
+    jg_frame_set(frame, tree->files_series, tree->memory.files.total_kib);
+    frame->huge_kib = memory->parts.huge;
+}
+
 static void publish(struct jg_tree *tree, struct jg_frame *frame)
 {
     const struct jg_members *members = &tree->members;
@@ -88,21 +108,10 @@ static void publish(struct jg_tree *tree, struct jg_frame *frame)
 
     for (int i = 0; i < (members->has_io ? JG_COUNTS : JG_FIRST_IO_COUNT); i++)
         set_split(tree, frame, i, tree->ledger.tree.of[i], tree->ledger.main.of[i]);
-    set_split(tree, frame, JG_SPLIT_MEMORY, tree->forks.anonymous_kib + tree->shared_kib,
-              first->memory.anonymous + first->memory.shared);
-    set_split(tree, frame, JG_SPLIT_SWAP, tree->forks.swap_kib, first->memory.swap);
     set_split(tree, frame, JG_SPLIT_THREADS, threads,
               first->stat.threads - (first->stat.state == 'Z'));
     jg_frame_set(frame, tree->processes, processes);
-    jg_frame_set(frame, tree->peak, tree->peaks.peak);
-    jg_frame_set(frame, tree->main_peak, tree->peaks.main_peak);
-    jg_frame_set(frame, tree->possible_peak, tree->peaks.possible_peak);
-    jg_frame_set(frame, tree->largest_process, tree->peaks.largest_process);
-    jg_frame_set(frame, tree->shared_series, tree->shared_kib);
-    jg_frame_set(frame, tree->main_shared, first->memory.shared);
-    jg_frame_set(frame, tree->files_series, tree->files.total_kib);
-    jg_frame_set(frame, tree->stored, tree->segments.unmapped);
-    jg_frame_set(frame, tree->copied, tree->forks.copied_kib);
+    publish_memory(tree, frame, first);
 }
 
 static void publish_census(struct jg_tree *tree, struct jg_frame *frame)
@@ -129,7 +138,10 @@ void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, bool has_chan
 {
     if (has_changed)
         publish(tree, frame);
-    if (has_changed || tree->census.is_overdue)
+    tree->census.is_overdue |= has_changed;
+    if (frame->is_probe)
+        return;
+    if (tree->census.is_overdue)
         publish_census(tree, frame);
     publish_cores(tree, frame);
 }

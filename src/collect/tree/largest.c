@@ -36,13 +36,14 @@ static void add_to_name(struct jg_process_row *names, struct jg_process_row row)
     keep_if_large(names, NAMES, &row);
 }
 
-void jg_largest_put(const struct jg_members *members, int64_t now_us, struct jg_buffer *out)
+void jg_largest_put(const struct jg_members *members, const struct jg_memory_meter *memory,
+                    int64_t now_us, struct jg_buffer *out)
 {
     struct jg_process_row names[NAMES] = {0};
     struct jg_process_row listed[2 * LISTED] = {0};
     JG_EACH_MEMBER (member, members) {
         struct jg_process_row row = {
-            .pid = member->pid, .count = 1, .peak_kib = member->charge_kib + member->memory.shared};
+            .pid = member->pid, .count = 1, .peak_kib = jg_memory_of_member(memory, member)};
         jg_text_copy(row.name, sizeof row.name, member->stat.name);
         keep_if_large(listed, LISTED, &row);
         add_to_name(names, row);

@@ -2,9 +2,10 @@
 #ifndef JG_COLLECT_TREE_LARGEST_H
 #define JG_COLLECT_TREE_LARGEST_H
 
-#include "collect/tree/members.h"
+#include "collect/memory/memory.h"
 
 /* Appends the payload of a record of the largest processes, and of the largest by name. */
-void jg_largest_put(const struct jg_members *members, int64_t now_us, struct jg_buffer *out);
+void jg_largest_put(const struct jg_members *members, const struct jg_memory_meter *memory,
+                    int64_t now_us, struct jg_buffer *out);
 
 #endif

@@ -13,6 +13,7 @@ struct jg_ledger {
     struct jg_usage tree; /* since recording began; these two never fall */
     struct jg_usage main;
     int64_t hidden_faults; /* of this tick, in processes that ended before we could read them */
+    int64_t hidden_system_us;
 
     struct jg_usage reaped;
     struct jg_usage uncollected;

@@ -17,7 +17,7 @@ enum {
     MOST_HELD_FDS = 16384,
 };
 
-static const char *const file_names[JG_MEMBER_FILES] = {"stat", "statm", "status", "io"};
+static const char *const file_names[] = {"stat", "statm", "status", "io"};
 
 void jg_members_init(struct jg_members *members, const struct jg_target *target)
 {
@@ -80,17 +80,17 @@ DIR *jg_member_open_threads(const struct jg_member *member)
     return opendir(path);
 }
 
-/* Reads a file of the next thread that has it. */
-static bool read_next_thread(struct jg_members *members, const struct jg_member *member,
-                             DIR *threads, const char *file)
+/* Reads a file of the next thread that has it, and returns that thread's id; or 0. */
+static pid_t read_next_thread(struct jg_members *members, const struct jg_member *member,
+                              DIR *threads, const char *file)
 {
     for (struct dirent *entry; threads && (entry = readdir(threads));) {
         if (entry->d_name[0] != '.' &&
             jg_read_path(&members->text, "%s/proc/%d/task/%s/%s", jg_process_root(), member->pid,
                          entry->d_name, file) == 0)
-            return true;
+            return (pid_t)strtol(entry->d_name, NULL, 10);
     }
-    return false;
+    return 0;
 }
 
 struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member)
@@ -115,9 +115,12 @@ struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_mem
         return memory;
     /* After pthread_exit() in the first thread, only the others still show the address space. */
     DIR *threads = member->stat.threads > 1 ? jg_member_open_threads(member) : NULL;
-    bool found = false;
-    while (!found && read_next_thread(members, member, threads, "status"))
-        found = jg_parse_status(members->text.data, &memory);
+    for (pid_t thread; (thread = read_next_thread(members, member, threads, "status"));) {
+        if (jg_parse_status(members->text.data, &memory)) {
+            member->reading_pid = thread;
+            break;
+        }
+    }
     if (threads)
         closedir(threads);
     return memory;
@@ -126,24 +129,21 @@ struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_mem
 /* Without a page fault memory can only shrink, and statm shows that for less than status does. */
 static bool memory_may_have_changed(struct jg_members *members, struct jg_member *member)
 {
-    return member->fresh || member->stale || member->new_faults > 0 ||
-           read_file(members, member, JG_STATM_FILE) < 0 ||
-           jg_parse_statm(members->text.data) != jg_memory_resident(&member->memory);
+    if (member->fresh || member->stale || member->new_faults > 0 ||
+        member->stat.children.of[JG_COUNT_MINOR_FAULTS] != member->space.children_faults ||
+        read_file(members, member, JG_STATM_FILE) < 0)
+        return true;
+    struct jg_memory now = jg_parse_statm(members->text.data);
+    return jg_memory_resident(&now) != jg_memory_resident(&member->memory) ||
+           now.virtual_size != member->memory.virtual_size;
 }
 
 static void note_growth(struct jg_member *member)
 {
-    const struct jg_memory *before = &member->memory_before;
-    int64_t in_files = member->memory.files - before->files;
-    int64_t in_all = jg_memory_resident(&member->memory) - jg_memory_resident(before);
-    if (jg_memory_resident(&member->memory) == 0)
-        return;
-    member->grows = in_all > 0;
-    bool maps_files =
-        in_files >= JG_KIB && in_files > in_all / 8 && member->memory.files >= 32 * JG_KIB;
-    member->file_share = maps_files ? (double)in_files / (double)jg_max(in_all, in_files) : 0;
-    if (member->grows && member->new_faults > 0)
-        member->kib_per_fault = jg_max(in_all / member->new_faults, jg_page_kib());
+    int64_t grown =
+        jg_memory_resident(&member->memory) - jg_memory_resident(&member->memory_before);
+    if (grown > 0 && member->new_faults > 0)
+        member->kib_per_fault = jg_max(grown / member->new_faults, jg_page_kib());
 }
 
 static void read_io(struct jg_members *members, struct jg_member *member)
@@ -187,8 +187,8 @@ void jg_member_read(struct jg_members *members, struct jg_member *member)
         member->gone = true;
         return;
     }
-    member->hides_stack = stat.stack_address == 0;
-    if (member->hides_stack)
+    /* As when it is not dumpable, or has outlived its first thread. */
+    if (stat.stack_address == 0)
         stat.stack_address = member->stat.stack_address;
     member->fresh |=
         stat.forked != member->stat.forked || stat.stack_address != member->stat.stack_address;
@@ -202,8 +202,10 @@ void jg_member_read(struct jg_members *members, struct jg_member *member)
         return;
     }
 
-    if (member->fresh)
-        member->memory_before = (struct jg_memory){0};
+    if (member->fresh) {
+        member->memory_before = (struct jg_memory){.sleeps = member->memory_before.sleeps};
+        member->reading_pid = member->pid;
+    }
     if (memory_may_have_changed(members, member))
         member->memory = jg_member_read_memory(members, member);
     note_growth(member);
@@ -219,7 +221,7 @@ bool jg_members_read(struct jg_members *members, int64_t tick)
         if (member->touched) {
             member->memory_before = member->memory;
             member->new_faults = 0;
-            member->touched = member->fresh = member->grows = false;
+            member->touched = member->fresh = false;
         }
         int64_t clock_us = jg_clock_us(member->clock);
         member->stale |= (tick + member->pid) % TICKS_PER_REFRESH == 0;
@@ -230,6 +232,15 @@ bool jg_members_read(struct jg_members *members, int64_t tick)
         any = true;
     }
     return any;
+}
+
+bool jg_members_have_run(const struct jg_members *members)
+{
+    JG_EACH_MEMBER (member, members) {
+        if (member->stale || jg_clock_us(member->clock) != member->clock_us)
+            return true;
+    }
+    return false;
 }
 
 struct jg_member *jg_members_add(struct jg_members *members, pid_t pid)
@@ -254,7 +265,7 @@ struct jg_member *jg_members_add(struct jg_members *members, pid_t pid)
                                  .clock_us = jg_clock_us(clock),
                                  .fresh = true,
                                  .kib_per_fault = jg_page_kib(),
-                                 .fds = {-1, -1, -1, -1},
+                                 .fds = {-1, -1, -1, -1, -1},
                                  .next_in_bucket = *bucket};
     *bucket = member;
     members->all[members->count++] = member;
@@ -272,6 +283,8 @@ static void free_member(struct jg_members *members, struct jg_member *member)
         members->spare_fds += member->fds[file] >= 0;
         jg_close(&member->fds[file]);
     }
+    if (member->wakeups.has_timer)
+        timer_delete(member->wakeups.timer);
     free(member);
 }
 

@@ -13,25 +13,24 @@ enum jg_member_file {
     JG_STATM_FILE,
     JG_STATUS_FILE,
     JG_IO_FILE,
+    JG_PIDFD, /* not of /proc. See wakeups.h */
     JG_MEMBER_FILES
 };
 
-/* The anonymous memory that a process has in common with its relatives. See forks.c. */
-struct jg_fork_share {
-    struct jg_member *origin; /* the member that it was forked from, or that stands in for it */
-    int forks;                /* members whose origin it is */
-    int64_t inherited_kib;    /* in common with its origin or siblings */
-    int64_t lent_kib;         /* in common with its forks */
-    int64_t birth_kib;        /* the most that it can have been born with */
-    int64_t doubt_kib;        /* what its page faults may have copied since the last look */
-    int64_t copied_kib;       /* what looks have shown that they did copy */
-    int64_t largest_fork_kib; /* the most that any of its forks has inherited */
-    int64_t next_look_us;
-    int64_t look_delay_us;
-    bool wants_look;
-    bool looked_at_as_leaf;
-    bool churns; /* its page faults turned out not to be copies */
-    bool borrows_address_space;
+/* What collect/memory keeps of a member's address space. */
+struct jg_member_space {
+    int64_t id;      /* in the estimator; 0 while it has none of its own */
+    int64_t last_id; /* before its latest exec or its end */
+    int64_t cpu_us, system_us, children_faults; /* at the previous reading */
+    int64_t held_nothing_at_us;                 /* by its CPU clock. See objects.c */
+    int64_t listed_in_cgroup;
+};
+
+/* See wakeups.h. */
+struct jg_member_wakeups {
+    timer_t timer;
+    int64_t set_at_us;
+    bool has_timer, is_end_watched;
 };
 
 /* Of a process with several threads, when its clock stood at `clock_us`. See census.h. */
@@ -50,29 +49,22 @@ struct jg_member {
     bool fresh;   /* found, or replaced by exec, in this tick */
     bool gone;
     bool reaped_by_watcher;
-    bool grows;
-    bool hides_stack; /* as when it is not dumpable, or has outlived its first thread */
-    bool is_ours;     /* a recorder, or the `jobgauge run` that started one */
+    bool is_ours; /* a recorder, or the `jobgauge run` that started one */
 
+    pid_t reading_pid;   /* a thread that shows its address space: the first may have ended */
     struct jg_stat stat; /* `own` has the exact CPU time, and the I/O with its reaped children's */
     struct jg_memory memory;
     struct jg_memory memory_before; /* in the previous tick */
     int64_t new_faults;
-    double file_share; /* of its latest growth, if that was much of it in mapped files */
-    double file_share_before;
-    bool grew_before;
     int64_t last_faults;       /* after its last reading, if the watcher reaped it */
     int64_t last_resident_kib; /* likewise: its greatest size, if that is news */
     int64_t kib_per_fault;     /* in its latest growth: more than a page with huge pages */
 
-    int64_t charge_kib; /* the anonymous memory that it adds to the job's */
-    int64_t charge_before_kib;
-    int64_t inherited_before_kib;
     int64_t peak_kib;
     int64_t cpu_at_attach_us;
-    int64_t files_listed_at_us;                    /* by its CPU clock. See segments.c */
     int64_t descendants_cpu_us, first_child_ticks; /* see view.h */
-    struct jg_fork_share share;
+    struct jg_member_space space;
+    struct jg_member_wakeups wakeups;
     struct jg_thread_states states;
 
     struct jg_usage unclaimed; /* of vanished children, until we know that it waited for them */
@@ -113,6 +105,8 @@ struct jg_member *jg_members_add(struct jg_members *members, pid_t pid);
 /* Starts a tick: reads the members that ran, and marks those that are gone. Returns whether
  * there were any of either. */
 bool jg_members_read(struct jg_members *members, int64_t tick);
+/* Whether any has run or ended since it was read. */
+bool jg_members_have_run(const struct jg_members *members);
 void jg_member_read(struct jg_members *members, struct jg_member *member);
 /* As it is now, without taking it for the member's reading. Zero once it has no address space. */
 struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_member *member);

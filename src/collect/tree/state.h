@@ -2,15 +2,13 @@
 #ifndef JG_COLLECT_TREE_STATE_H
 #define JG_COLLECT_TREE_STATE_H
 
+#include "collect/memory/memory.h"
 #include "collect/tree/breakdown.h"
 #include "collect/tree/census.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
-#include "collect/tree/forks.h"
 #include "collect/tree/ledger.h"
-#include "collect/tree/mapped.h"
-#include "collect/tree/peaks.h"
-#include "collect/tree/segments.h"
+#include "collect/tree/wakeups.h"
 
 enum {
     JG_TREE_PARTS = 3 /* tree, main, descendants */
@@ -28,16 +26,11 @@ struct jg_tree {
     struct jg_members members;
     struct jg_discovery discovery;
     struct jg_ledger ledger;
-    struct jg_forks forks;
+    struct jg_memory_meter memory;
     struct jg_census census;
-    struct jg_mapped shared;
-    struct jg_mapped files;
-    struct jg_segments segments;
-    int64_t shared_kib;
-    struct jg_peaks peaks;
+    struct jg_wakeups wakeups;
     struct jg_breakdown ended;
     struct jg_death death; /* the likeliest victim of this tick */
-    struct jg_budget look_budget;
 
     int64_t ticks, viewed_tick;
     int64_t boot_to_start_us;
@@ -47,7 +40,9 @@ struct jg_tree {
     bool has_news;
     bool has_lost;       /* some process ended in this tick, seen or unseen */
     bool loses_children; /* a running member's use will be thrown away when it ends */
-    int64_t growth_kib;  /* since the previous tick */
+    int64_t moved_us;    /* when its memory last moved fast */
+    int64_t busy_us;     /* and when it last used notable CPU time */
+    bool is_asleep;      /* and will wake us */
     int64_t rate_from_us;
     int64_t rate_from_cpu_us;
     int64_t cpu_before_us;

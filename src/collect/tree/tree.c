@@ -11,11 +11,28 @@
 #include "collect/tree/largest.h"
 #include "collect/tree/state.h"
 
+/* Under 0.2 s, so that every state which lasts that long is read. */
+#define LONGEST_GAP_US (170 * JG_MILLISECOND)
+/* A sleeping process wakes us when it runs, but can fork unnoticed. */
+#define LONGEST_SLEEPING_GAP_US (500 * JG_MILLISECOND)
+#define ASLEEP_AFTER_US (80 * JG_MILLISECOND)
+
+enum {
+    /* Probes hurry if memory could move by this part of the peak, and this much, in a full gap. */
+    NOTABLE_PARTS = 30,
+    NOTABLE_KIB = 4 << 10,
+    /* Then they slow down, to this many in the time for which it has been calm. */
+    PROBES_PER_CALM = 6,
+    /* A job is asleep while it uses less than this part of a core. */
+    ASLEEP_PARTS = 200,
+};
+
 static void close_tree(void *state)
 {
     struct jg_tree *tree = state;
     jg_discovery_close(&tree->discovery);
-    jg_segments_close(&tree->segments);
+    jg_memory_close(&tree->memory);
+    jg_close(&tree->wakeups.signal_fd);
     jg_members_free(&tree->members);
     free(tree);
 }
@@ -37,17 +54,17 @@ static void *open_tree(const struct jg_target *target, struct jg_frame *frame,
         jg_fail(error, ENOMEM, "cannot start");
         return NULL;
     }
-    tree->shared.backing = JG_SHARED_MEMORY;
-    tree->files.backing = JG_MAPPED_FILES;
-    tree->look_budget = (struct jg_budget){.most = 300 * JG_MILLISECOND, .us_per_unit = 200};
+    tree->wakeups.signal_fd = -1;
+    tree->moved_us = JG_UNKNOWN;
     tree->boot_to_start_us = jg_clock_us(CLOCK_BOOTTIME);
     tree->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     jg_members_init(&tree->members, target);
-    if (jg_discovery_open(&tree->discovery, &tree->members, error) < 0) {
+    int status = jg_discovery_open(&tree->discovery, &tree->members, error);
+    jg_memory_open(&tree->memory, target, find_beginning(tree));
+    if (status < 0) {
         close_tree(tree);
         return NULL;
     }
-    jg_segments_open(&tree->segments, find_beginning(tree));
     if (!tree->members.has_io)
         target->note(target->context, "io", "This kernel does not count the I/O of processes.");
     JG_EACH_MEMBER (member, &tree->members)
@@ -61,9 +78,9 @@ void jg_tree_watch_shm(struct jg_tree *tree)
     const struct jg_target *target = tree->members.target;
     if (*jg_process_root())
         return; /* those processes are not this machine's */
-    tree->segments.watch =
+    tree->memory.objects.watch =
         jg_shm_watch_start(target->attached ? target->main_pid : target->watcher_pid,
-                           tree->segments.stored.began_unix_us);
+                           tree->memory.objects.stored.began_unix_us);
 }
 
 static struct jg_process_row row_of(const struct jg_tree *tree, const struct jg_member *member,
@@ -96,8 +113,9 @@ void jg_tree_put_processes(const struct jg_tree *tree, struct jg_buffer *out)
 void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped)
 {
     jg_ledger_take_reaped(&tree->ledger, &tree->members, reaped);
-    bool is_largest = reaped->largest_resident_kib >
-                      jg_max(tree->largest_reaped_kib, tree->peaks.largest_resident);
+    bool is_largest =
+        reaped->largest_resident_kib >
+        jg_max(tree->largest_reaped_kib, tree->memory.estimate.departed.largest_resident);
     tree->largest_reaped_kib = jg_max(tree->largest_reaped_kib, reaped->largest_resident_kib);
     tree->has_news = true;
 
@@ -112,8 +130,8 @@ void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped)
     member->last_resident_kib = is_largest && !had_children ? reaped->largest_resident_kib : 0;
     member->last_faults = jg_max(
         reaped->own.of[JG_COUNT_MINOR_FAULTS] - member->stat.own.of[JG_COUNT_MINOR_FAULTS], 0);
-    member->stat.own.of[JG_COUNT_CPU_US] =
-        jg_max(member->stat.own.of[JG_COUNT_CPU_US], reaped->own.of[JG_COUNT_CPU_US]);
+    for (int i = JG_COUNT_CPU_US; i <= JG_COUNT_SYSTEM_US; i++)
+        member->stat.own.of[i] = jg_max(member->stat.own.of[i], reaped->own.of[i]);
     if (reaped->name[0])
         jg_text_copy(member->stat.name, sizeof member->stat.name, reaped->name);
 }
@@ -126,35 +144,25 @@ static void take_all_reaped(struct jg_tree *tree)
         jg_tree_take_reaped(tree, &reaped);
 }
 
-static void update_memory(struct jg_tree *tree, bool thorough)
+static void update_memory(struct jg_tree *tree, bool is_last)
 {
-    struct jg_members *members = &tree->members;
-    struct jg_peak_inputs inputs = {.hidden_faults = tree->ledger.hidden_faults,
-                                    .unseen_ids = tree->discovery.unseen_ids};
-    JG_EACH_MEMBER (member, members)
-        inputs.copier_ended |= (member->gone || member->memory.anonymous == 0) &&
-                               jg_forks_likely_copies_kib(member) > 0;
-
-    int64_t before = tree->forks.anonymous_kib + tree->forks.likely_copies_kib + tree->shared_kib;
-    jg_forks_update(&tree->forks, members, &tree->look_budget, tree->now_us);
-    jg_mapped_update(&tree->shared, members, &tree->look_budget, tree->now_us);
-    jg_mapped_update(&tree->files, members, &tree->look_budget, tree->now_us);
-    const int64_t *used = tree->ledger.tree.of;
-    struct jg_segment_clues clues = {.resident = tree->shared.total_kib,
-                                     .faulted = used[JG_COUNT_MINOR_FAULTS] * jg_page_kib(),
-                                     .written = used[JG_COUNT_IO_WRITTEN] / JG_KIB,
-                                     .hidden_faults = inputs.hidden_faults,
-                                     .has_run = used[JG_COUNT_CPU_US] > tree->cpu_before_us,
-                                     .thorough = thorough};
-    tree->cpu_before_us = used[JG_COUNT_CPU_US];
-    jg_segments_update(&tree->segments, members, &clues, tree->now_us);
-    tree->shared_kib = tree->segments.shared;
-    /* What is only likely enters the peak, but no sample, since alerts act on those. */
-    inputs.shared = tree->segments.likely_shared;
-    inputs.total = tree->forks.anonymous_kib + inputs.shared;
-    inputs.likely_copies = tree->forks.likely_copies_kib;
-    tree->growth_kib = tree->forks.anonymous_kib + tree->shared_kib + inputs.likely_copies - before;
-    jg_peaks_update(&tree->peaks, members, &inputs);
+    struct jg_memory_meter *memory = &tree->memory;
+    int64_t gap_us = jg_max(tree->now_us - tree->previous_us, 1);
+    jg_memory_update(memory, &tree->members, &tree->ledger,
+                     &(struct jg_memory_occasion){tree->previous_us, tree->now_us,
+                                                  tree->largest_reaped_kib, is_last});
+    JG_EACH_MEMBER (member, &tree->members) {
+        if (member->touched || member->gone)
+            member->peak_kib = jg_max(member->peak_kib, jg_memory_peak_of_member(memory, member));
+    }
+    int64_t notable_kib = jg_max(memory->estimate.figures.peak / NOTABLE_PARTS, NOTABLE_KIB);
+    if (memory->moved_kib >= JG_KIB &&
+        memory->moved_kib * LONGEST_GAP_US >= notable_kib * jg_min(gap_us, LONGEST_GAP_US))
+        tree->moved_us = tree->now_us;
+    int64_t cpu_us = tree->ledger.tree.of[JG_COUNT_CPU_US];
+    if (cpu_us - tree->cpu_before_us > gap_us / ASLEEP_PARTS)
+        tree->busy_us = tree->now_us;
+    tree->cpu_before_us = cpu_us;
 }
 
 static void retire_the_gone(struct jg_tree *tree)
@@ -170,62 +178,77 @@ static void retire_the_gone(struct jg_tree *tree)
     }
     jg_members_sweep(&tree->members);
 
-    pid_t pid = 0;
-    int64_t peak_kib = jg_peaks_take_reaped(&tree->peaks, tree->largest_reaped_kib, &pid);
-    if (peak_kib > 0 && pid != 0)
-        jg_breakdown_raise_peak(&tree->ended, pid, peak_kib);
-    if (pid == tree->members.target->main_pid)
-        tree->peaks.main_peak = jg_max(tree->peaks.main_peak, peak_kib);
-    jg_peaks_take_brief(&tree->peaks, tree->peaks.largest_resident);
+    const struct jg_memory_figures *figures = &tree->memory.estimate.figures;
+    if (figures->corrected_pid)
+        jg_breakdown_raise_peak(&tree->ended, (pid_t)figures->corrected_pid,
+                                figures->corrected_peak);
+}
+
+static void start_reading(struct jg_tree *tree, int64_t now_us)
+{
+    tree->previous_us = tree->now_us;
+    tree->now_us = now_us;
+    tree->loses_children = tree->has_lost = false;
+}
+
+static void set_wakeups(struct jg_tree *tree)
+{
+    tree->is_asleep = tree->now_us - tree->busy_us >= ASLEEP_AFTER_US &&
+                      jg_wakeups_set(&tree->wakeups, &tree->members);
 }
 
 static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
 {
     struct jg_tree *tree = state;
     struct jg_members *members = &tree->members;
-    tree->previous_us = tree->now_us;
-    tree->now_us = frame->time_us;
+    start_reading(tree, frame->time_us);
 
     /* The first tick uses what was read on opening. */
     bool changed = tree->ticks++ == 0 || jg_members_read(members, tree->ticks);
     changed |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);
-    changed |= jg_segments_have_news(&tree->segments, tree->now_us);
-    changed |= tree->has_news || thorough || tree->forks.looks_pending ||
-               tree->shared.look_pending || tree->files.look_pending;
-    tree->has_news = tree->loses_children = tree->has_lost = false;
-    tree->growth_kib = 0;
+    changed |= jg_objects_take_found(&tree->memory.objects);
+    changed |= tree->has_news || thorough || tree->memory.is_look_due;
+    tree->has_news = false;
     if (changed) {
+        jg_wakeups_clear(&tree->wakeups);
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members);
-        update_memory(tree, thorough);
+        update_memory(tree, frame->is_last);
         retire_the_gone(tree);
+        jg_wakeups_watch_ends(members);
     }
+    if (changed || !tree->is_asleep)
+        set_wakeups(tree);
     jg_tree_publish(tree, frame, changed);
 }
 
-/* So it does for a lone child of ours, unless mapped files are mixed into its high-water mark. */
-static bool kernel_keeps_the_peak(const struct jg_tree *tree)
+bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 {
-    if (tree->members.count != 1 || tree->members.target->attached)
-        return tree->members.count == 0;
-    const struct jg_member *lone = tree->members.all[0];
-    return lone->file_share == 0 && lone->memory.high_water - lone->memory.files <=
-                                        tree->peaks.peak + tree->peaks.peak / 50 + JG_KIB;
+    if (tree->has_news || jg_members_have_run(&tree->members))
+        return false;
+    start_reading(tree, now_us);
+    if (!tree->is_asleep)
+        set_wakeups(tree);
+    return true;
 }
 
-bool jg_tree_is_restless(const struct jg_tree *tree, int64_t interval_us)
+int64_t jg_tree_longest_gap_us(const struct jg_tree *tree)
 {
-    if (tree->loses_children)
-        return true;
-    if (tree->growth_kib < JG_KIB || kernel_keeps_the_peak(tree))
-        return false;
-    int64_t expected_kib =
-        tree->growth_kib * interval_us / jg_max(tree->now_us - tree->previous_us, 1);
-    int64_t total_kib =
-        tree->forks.anonymous_kib + tree->forks.likely_copies_kib + tree->shared_kib;
-    return total_kib + expected_kib > tree->peaks.peak + tree->peaks.peak / 50;
+    return tree->is_asleep ? LONGEST_SLEEPING_GAP_US : LONGEST_GAP_US;
+}
+
+int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree)
+{
+    return tree->loses_children       ? 0
+           : jg_known(tree->moved_us) ? (tree->now_us - tree->moved_us) / PROBES_PER_CALM
+                                      : INT64_MAX;
+}
+
+void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record)
+{
+    jg_memory_describe_peak(&tree->memory, record);
 }
 
 bool jg_tree_has_lost(const struct jg_tree *tree)
@@ -242,7 +265,7 @@ struct jg_death jg_tree_find_victim(struct jg_tree *tree)
 
 void jg_tree_put_largest(const struct jg_tree *tree, struct jg_buffer *out)
 {
-    jg_largest_put(&tree->members, tree->now_us, out);
+    jg_largest_put(&tree->members, &tree->memory, tree->now_us, out);
 }
 
 bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
@@ -260,8 +283,8 @@ bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
 void jg_tree_lose_watcher(struct jg_tree *tree)
 {
     jg_discovery_lose_watcher(&tree->discovery, &tree->members);
-    if (tree->segments.watch)
-        jg_shm_watch_move(tree->segments.watch, tree->members.target->main_pid);
+    if (tree->memory.objects.watch)
+        jg_shm_watch_move(tree->memory.objects.watch, tree->members.target->main_pid);
 }
 
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids)

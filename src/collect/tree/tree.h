@@ -6,6 +6,7 @@
 #include "collect/reaped.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/view.h"
+#include "recording/records.h"
 
 struct jg_tree;
 
@@ -13,8 +14,14 @@ struct jg_tree;
 void jg_tree_watch_shm(struct jg_tree *tree);
 /* Accounts for a process that the watcher has reaped. It shows in the next sample. */
 void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped);
-/* Whether waiting this long for the next sample risks missing a peak or CPU time. */
-bool jg_tree_is_restless(const struct jg_tree *tree, int64_t interval_us);
+/* The time from one reading to the next that the figures need, and a shorter one that would help
+ * while memory moves or CPU time is being lost. */
+int64_t jg_tree_longest_gap_us(const struct jg_tree *tree);
+int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree);
+/* Whether no process has run, so that a probe would find nothing. That counts as a reading. */
+bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us);
+/* Replaces the record with what is known of the peak so far. */
+void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record);
 /* Appends the payload of a processes record. */
 void jg_tree_put_processes(const struct jg_tree *tree, struct jg_buffer *out);
 /* The same for a record of the largest processes. */

@@ -28,7 +28,6 @@ enum {
 
 struct pool_slot {
     int series[POOL_SERIES];
-    int stored;
     struct jg_pool pool;
     struct jg_idle_watch idle;
 };
@@ -58,7 +57,6 @@ static void find_pools(struct jg_alert_engine *engine, const struct jg_frame *fr
             slot->series[figure] = jg_frame_find_on(frame, metrics[figure], slot->pool.device);
         if (slot->pool.is_host)
             slot->series[OWN] = jg_frame_find(frame, JG_MEMORY, JG_TREE);
-        slot->stored = slot->pool.is_host ? jg_frame_find(frame, JG_SHM_USED, JG_TREE) : -1;
     }
 }
 
@@ -75,8 +73,7 @@ static struct jg_pool_reading read_pool(const struct jg_alert_engine *engine,
                                         const struct pool_slot *slot, const struct jg_frame *frame)
 {
     struct jg_pool_reading reading = {
-        .own = jg_frame_value(frame, slot->series[OWN]) +
-               jg_larger(jg_frame_value(frame, slot->stored), 0),
+        .own = jg_frame_value(frame, slot->series[OWN]),
         .used = jg_frame_value(frame, slot->series[USED]),
         .limit = jg_frame_value(frame, slot->series[LIMIT]),
         .allocated = jg_frame_value(frame, slot->series[ALLOCATED]),

@@ -1,9 +1,7 @@
-#include "collect/tree/stored.h"
+#include "collect/memory/sources/stored.h"
 
-#include <dirent.h>
-#include <fcntl.h>
+#include <fts.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/number.h"
@@ -12,8 +10,9 @@ enum {
     MOST_FILES = 1024,
     /* A walk takes about a microsecond for each entry, and holds up the next sample. */
     MOST_ENTRIES_WALKED = 200000,
-    MOST_ENTRIES_SEARCHED = 50000,
-    DEEPEST_FOLDER = 16,
+    MOST_ENTRIES_SEARCHED = 10000,
+    /* A larger file is open for long enough to be found by itself. */
+    SMALL_FILE_KIB = 16 << 10,
     WALL_PER_WALK = 200,
     FREE_WALK_US = 1000,
 };
@@ -96,7 +95,8 @@ static void consider_folder(struct jg_stored *stored, const struct jg_tmpfs_file
     stored->latest = *file;
     if (!jg_tmpfs_is_open(&earlier) &&
         jg_tmpfs_measure(&earlier, stored->began_unix_us, &(int){0}) && earlier.kib > 0 &&
-        jg_tmpfs_find_new_folder(file, &earlier, stored->began_unix_us, &folder) &&
+        jg_tmpfs_find_folder(file, &earlier, stored->began_unix_us, &folder) &&
+        (folder.is_new || earlier.kib <= SMALL_FILE_KIB) &&
         !jg_stored_find(stored, folder.device, folder.inode))
         insert(stored, &folder);
 }
@@ -108,6 +108,7 @@ bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
         known->was_open |= file->was_open;
         known->was_written |= file->was_written;
         known->is_own |= file->is_own;
+        known->is_sure |= file->is_sure;
         known->others_kib = known->is_own ? 0 : known->others_kib;
         memcpy(known->path, file->path, sizeof known->path);
         memcpy(known->link, file->link, sizeof known->link);
@@ -131,44 +132,30 @@ int64_t jg_stored_measure(struct jg_stored *stored)
         if (jg_tmpfs_measure(file, stored->began_unix_us, &entries_left))
             memmove(&JG_ITEMS(&stored->files, struct jg_tmpfs_file)[kept++], file, sizeof *file);
         else if (!file->is_folder)
-            lost_kib += file->kib;
+            lost_kib = jg_max(lost_kib, file->length_kib);
     }
     stored->files.size = kept * sizeof(struct jg_tmpfs_file);
     return lost_kib;
 }
 
-static DIR *open_folder(int parent, const char *name)
+/* The owner's new files under it that are not counted by themselves. */
+static int64_t walk(const struct jg_stored *stored, struct jg_tmpfs_file *top, int *entries)
 {
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder && fd >= 0)
-        close(fd);
-    return folder;
-}
-
-/* The owner's files under it that are not counted by themselves. */
-static int64_t walk(const struct jg_stored *stored, const struct jg_tmpfs_file *top, int *entries)
-{
-    DIR *open[DEEPEST_FOLDER] = {open_folder(AT_FDCWD, top->path)};
+    FTS *tree = fts_open((char *[]){top->path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
     int64_t bytes = 0;
-    for (int depth = open[0] ? 0 : -1; depth >= 0;) {
-        const struct dirent *entry = ++*entries < MOST_ENTRIES_WALKED ? readdir(open[depth]) : NULL;
-        if (!entry) {
-            closedir(open[depth--]);
+    for (FTSENT *entry; tree && ++*entries < MOST_ENTRIES_WALKED && (entry = fts_read(tree));) {
+        const struct stat *status = entry->fts_statp;
+        if (entry->fts_level == 0 || (entry->fts_info != FTS_F && entry->fts_info != FTS_D))
             continue;
-        }
-        struct stat status;
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
-            fstatat(dirfd(open[depth]), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-            status.st_dev != top->device || status.st_uid != top->owner ||
-            jg_stored_find(stored, status.st_dev, status.st_ino))
-            continue;
-        if (S_ISREG(status.st_mode))
-            bytes += status.st_blocks * S_BLKSIZE / jg_max((int64_t)status.st_nlink, 1);
-        else if (S_ISDIR(status.st_mode) && depth + 1 < DEEPEST_FOLDER &&
-                 (open[depth + 1] = open_folder(dirfd(open[depth]), entry->d_name)))
-            depth++;
+        if (status->st_uid != top->owner || jg_stored_find(stored, status->st_dev, status->st_ino))
+            fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F &&
+                 status->st_ctime >= stored->began_unix_us / JG_SECOND &&
+                 jg_tmpfs_is_new(entry->fts_path, stored->began_unix_us))
+            bytes += status->st_blocks * S_BLKSIZE / jg_max((int64_t)status->st_nlink, 1);
     }
+    if (tree)
+        fts_close(tree);
     return bytes / JG_KIB;
 }
 
@@ -185,20 +172,4 @@ bool jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us)
     int64_t cost_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
     stored->next_walk_us = now_us + WALL_PER_WALK * jg_max(cost_us - FREE_WALK_US, 0);
     return true;
-}
-
-struct jg_stored_totals jg_stored_add_up(const struct jg_stored *stored)
-{
-    struct jg_stored_totals totals = {0};
-    JG_EACH_ITEM (file, &stored->files, const struct jg_tmpfs_file) {
-        int64_t kib = file->kib - file->others_kib;
-        if (file->is_own && file->was_open)
-            totals.certain_kib += kib;
-        else if (file->was_written || file->is_folder)
-            totals.written_kib += kib;
-        else if (file->was_mapped)
-            totals.touched_kib += kib;
-        totals.mapped_kib += file->is_mapped ? kib : 0;
-    }
-    return totals;
 }

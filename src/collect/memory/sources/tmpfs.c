@@ -1,7 +1,8 @@
-#include "collect/tree/tmpfs.h"
+#include "collect/memory/sources/tmpfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,15 @@
 enum {
     BLOCKS_PER_KIB = 2,
     MOST_MOUNTS = 256,
+    MOST_SOCKETS = 256,
+    /* A file of this size is looked for in other folders too. */
+    LARGE_FILE_KIB = 4 << 10,
+};
+
+struct socket {
+    int64_t inode;
+    pid_t pid;
+    int fd;
 };
 
 struct mount {
@@ -60,6 +70,7 @@ static void take_status(struct jg_tmpfs_file *file, const struct statx *status,
     file->is_new = file->born_unix_us >= began_unix_us;
     if (!file->is_folder)
         file->kib = (int64_t)(status->stx_blocks / BLOCKS_PER_KIB);
+    file->length_kib = (int64_t)(status->stx_size / JG_KIB);
     file->others_kib = jg_min(file->others_kib, file->kib);
 }
 
@@ -78,36 +89,75 @@ static bool leads_to(const char *path, const struct jg_tmpfs_file *file, struct 
            device_of(status) == file->device;
 }
 
+/* Cuts a path down to the top of its mount. */
+static void climb_mount(char *path, dev_t device)
+{
+    struct statx status;
+    for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+        *slash = '\0';
+        if (read_status(path, &status) && device_of(&status) != device) {
+            *slash = '/';
+            return;
+        }
+    }
+}
+
+static bool search(struct jg_tmpfs_file *file, char *top, bool is_deep, int *entries_left)
+{
+    FTS *walk = fts_open((char *[]){top, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    FTSENT *entry = NULL;
+    bool is_found = false;
+    while (walk && !is_found && (*entries_left)-- > 0 && (entry = fts_read(walk))) {
+        if (entry->fts_info == FTS_D && entry->fts_level > 0 && !is_deep)
+            fts_set(walk, entry, FTS_SKIP);
+        is_found = (entry->fts_info == FTS_F || entry->fts_info == FTS_D) &&
+                   entry->fts_statp->st_ino == file->inode &&
+                   entry->fts_statp->st_dev == file->device;
+    }
+    jg_tmpfs_set_path(file, is_found ? entry->fts_path : "");
+    if (walk)
+        fts_close(walk);
+    return is_found;
+}
+
 /* Programs write a file under one name, and give it another when it is whole. */
 static void follow_rename(struct jg_tmpfs_file *file, int *entries_left)
 {
-    char *slash = strrchr(file->path, '/');
+    char top[sizeof file->path];
+    memcpy(top, file->path, sizeof top);
+    char *slash = strrchr(top, '/');
     if (!slash)
         return;
-    char path[PATH_MAX] = "";
     *slash = '\0';
-    DIR *folder = *entries_left > 0 ? opendir(file->path) : NULL;
-    for (struct dirent *entry;
-         folder && !path[0] && (*entries_left)-- > 0 && (entry = readdir(folder));) {
-        if (entry->d_ino == file->inode)
-            snprintf(path, sizeof path, "%s/%s", file->path, entry->d_name);
-    }
-    if (folder)
-        closedir(folder);
-    jg_tmpfs_set_path(file, path);
+    if (search(file, top, false, entries_left) || file->kib < LARGE_FILE_KIB)
+        return;
+    *slash = '/';
+    climb_mount(top, file->device);
+    search(file, top, true, entries_left);
 }
 
 bool jg_tmpfs_measure(struct jg_tmpfs_file *file, int64_t began_unix_us, int *entries_left)
 {
     struct statx status;
     bool found = leads_to(file->path, file, &status);
-    if (!found) {
+    if (!found && leads_to(file->link, file, &status)) {
+        char path[PATH_MAX] = "";
+        if (file->path[0] && readlink(file->link, path, sizeof path - 1) > 0)
+            jg_tmpfs_set_path(file, path);
+        found = true;
+    } else if (!found) {
         follow_rename(file, entries_left);
-        found = leads_to(file->path, file, &status) || leads_to(file->link, file, &status);
+        found = leads_to(file->path, file, &status);
     }
     if (found)
         take_status(file, &status, began_unix_us);
     return found;
+}
+
+bool jg_tmpfs_is_new(const char *path, int64_t began_unix_us)
+{
+    struct statx status;
+    return read_status(path, &status) && birth_of(&status) >= began_unix_us;
 }
 
 void jg_tmpfs_find_maker(struct jg_tmpfs_file *file, pid_t pid)
@@ -130,23 +180,20 @@ bool jg_tmpfs_is_open(const struct jg_tmpfs_file *file)
     return leads_to(file->link, file, &status);
 }
 
-bool jg_tmpfs_find_new_folder(const struct jg_tmpfs_file *file, const struct jg_tmpfs_file *other,
-                              int64_t began_unix_us, struct jg_tmpfs_file *folder)
+bool jg_tmpfs_find_folder(const struct jg_tmpfs_file *file, const struct jg_tmpfs_file *other,
+                          int64_t began_unix_us, struct jg_tmpfs_file *folder)
 {
     *folder = (struct jg_tmpfs_file){.is_folder = true};
     size_t length = 0;
     for (size_t i = 0; file->path[i] && file->path[i] == other->path[i]; i++)
         length = file->path[i] == '/' ? i : length;
     memcpy(folder->path, file->path, length);
-    struct statx status, above;
-    char parent[sizeof folder->path + sizeof "/.."];
-    snprintf(parent, sizeof parent, "%s/..", folder->path);
-    /* The top of a mount is everybody's, however new. */
-    if (!read_status(folder->path, &status) || !read_status(parent, &above) ||
-        device_of(&above) != file->device)
+    struct statx status;
+    if (!read_status(folder->path, &status) || device_of(&status) != file->device)
         return false;
     take_status(folder, &status, began_unix_us);
-    return folder->is_new && folder->owner == file->owner;
+    folder->owner = file->owner;
+    return true;
 }
 
 /* From the table of mounts, since asking the file itself would wait for one on a hung mount. */
@@ -162,7 +209,7 @@ static bool is_tmpfs(struct jg_tmpfs_finder *finder, pid_t pid, int64_t id)
     char *cursor = finder->text.data;
     for (const char *line; (line = strsep(&cursor, "\n"));) {
         if (jg_take_integer(&line) == id)
-            mount.is_tmpfs = strstr(line, " - tmpfs ") != NULL;
+            mount.is_tmpfs = strstr(line, " - tmpfs ") || strstr(line, " - hugetlbfs ");
     }
     if (JG_ITEM_COUNT(&finder->mounts, struct mount) == MOST_MOUNTS)
         jg_buffer_clear(&finder->mounts);
@@ -188,12 +235,13 @@ static void take_descriptor(struct jg_tmpfs_finder *finder, pid_t pid, const cha
     unsigned long flags = octal ? strtoul(octal + strlen("flags:"), NULL, 8) : O_RDONLY;
     bool has_moved = jg_keyed_number(info, "pos:") > 0;
     int64_t position = flags & O_APPEND ? 0 : jg_keyed_number(info, "pos:");
-    if ((flags & O_ACCMODE) == O_RDONLY ||
+    bool writes = (flags & O_ACCMODE) != O_RDONLY;
+    if ((!writes && !jg_text_ends(path, DELETED)) ||
         !(jg_text_starts(path, "/memfd:") ||
           is_tmpfs(finder, pid, jg_keyed_number(info, "mnt_id:"))))
         return;
 
-    struct jg_tmpfs_file file = {.was_open = true, .was_written = has_moved};
+    struct jg_tmpfs_file file = {.was_open = true, .was_written = writes && has_moved};
     struct statx status;
     snprintf(file.link, sizeof file.link, "/proc/%d/fd/%.16s", pid, number);
     /* The descriptor may be another file's by now. No tmpfs has a major number. */
@@ -202,12 +250,16 @@ static void take_descriptor(struct jg_tmpfs_finder *finder, pid_t pid, const cha
     take_status(&file, &status, finder->began_unix_us);
     jg_tmpfs_set_path(&file, path);
     jg_tmpfs_find_maker(&file, pid);
+    /* A file without a name can have come to a fork only from its parent. */
+    file.is_own |= file.is_new && status.stx_nlink == 0 && file.owner == geteuid();
+    file.is_sure = file.is_own;
     if (!file.is_own)
         file.others_kib = jg_max(file.kib - written_kib(finder, pid, position), 0);
     jg_buffer_add(files, &file, sizeof file);
 }
 
-void jg_tmpfs_list_open(struct jg_tmpfs_finder *finder, pid_t pid, struct jg_buffer *files)
+void jg_tmpfs_list_open(struct jg_tmpfs_finder *finder, pid_t pid, struct jg_buffer *files,
+                        struct jg_buffer *sockets)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/%d/fd", jg_process_root(), pid);
@@ -222,8 +274,35 @@ void jg_tmpfs_list_open(struct jg_tmpfs_finder *finder, pid_t pid, struct jg_buf
         bool is_device = jg_text_starts(path, "/dev/") && !jg_text_starts(path, "/dev/shm/");
         if (path[0] == '/' && !is_device)
             take_descriptor(finder, pid, entry->d_name, path, files);
+        else if (sockets && jg_text_starts(path, "socket:["))
+            jg_buffer_add(sockets,
+                          &(struct socket){strtoll(path + strlen("socket:["), NULL, 10), pid,
+                                           (int)strtol(entry->d_name, NULL, 10)},
+                          sizeof(struct socket));
     }
     closedir(folder);
+}
+
+static int by_inode(const void *a, const void *b)
+{
+    int64_t left = ((const struct socket *)a)->inode, right = ((const struct socket *)b)->inode;
+    return (left > right) - (left < right);
+}
+
+int64_t jg_tmpfs_count_queued(struct jg_tmpfs_finder *finder, struct jg_buffer *sockets)
+{
+    if (sockets->size > 0)
+        qsort(sockets->data, JG_ITEM_COUNT(sockets, struct socket), sizeof(struct socket),
+              by_inode);
+    int64_t count = 0, asked = 0, previous = 0;
+    JG_EACH_ITEM (socket, sockets, const struct socket) {
+        if (socket->inode != previous && asked++ < MOST_SOCKETS &&
+            jg_read_path(&finder->text, "%s/proc/%d/fdinfo/%d", jg_process_root(), socket->pid,
+                         socket->fd) == 0)
+            count += jg_clamp(jg_keyed_number(finder->text.data, "scm_fds:"), 0, INT16_MAX);
+        previous = socket->inode;
+    }
+    return count;
 }
 
 void jg_tmpfs_finder_free(struct jg_tmpfs_finder *finder)

@@ -1,6 +1,6 @@
 /* With F_NOTIFY and not inotify: a user has only 128 instances of that, which the recorders of a
  * node's ranks would take from the job. */
-#include "collect/tree/shm_watch.h"
+#include "collect/memory/sources/shm_watch.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -130,7 +130,7 @@ static void look(struct jg_shm_watch *watch)
             jg_text_starts(jg_buffer_text(&text), JG_RECORDER_NAME) ||
             jg_text_starts(jg_buffer_text(&text), JG_WITNESS_NAME))
             continue;
-        jg_tmpfs_list_open(&watch->finder, pid, &files);
+        jg_tmpfs_list_open(&watch->finder, pid, &files, NULL);
         add_children(pid, &pids, &text);
     }
     pthread_mutex_lock(&watch->lock);

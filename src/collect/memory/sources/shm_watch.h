@@ -1,10 +1,10 @@
 /* Catches the job in the act of writing a file in /dev/shm. A hundred MiB take less time than lies
  * between two samples, and afterwards nothing tells whose the file is. So a thread sleeps until
  * anyone makes a file there, and then looks at what the job's processes have open. */
-#ifndef JG_COLLECT_TREE_SHM_WATCH_H
-#define JG_COLLECT_TREE_SHM_WATCH_H
+#ifndef JG_COLLECT_MEMORY_SOURCES_SHM_WATCH_H
+#define JG_COLLECT_MEMORY_SOURCES_SHM_WATCH_H
 
-#include "collect/tree/tmpfs.h"
+#include "collect/memory/sources/tmpfs.h"
 
 struct jg_shm_watch;
 

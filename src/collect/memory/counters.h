@@ -1,0 +1,19 @@
+/* Turns the tree's members and totals into the counters that the estimator takes. */
+#ifndef JG_COLLECT_MEMORY_COUNTERS_H
+#define JG_COLLECT_MEMORY_COUNTERS_H
+
+#include "collect/memory/readings.h"
+#include "collect/tree/ledger.h"
+
+/* Zeroed, it is ready. The owner frees `counters.processes`. */
+struct jg_counter_source {
+    struct jg_counters counters;
+    int64_t last_id;
+    struct jg_usage used; /* at the previous reading */
+};
+
+/* Lists the members that were read in this tick or are gone, and gives new ones an id. */
+void jg_counters_gather(struct jg_counter_source *source, struct jg_members *members,
+                        const struct jg_ledger *ledger);
+
+#endif

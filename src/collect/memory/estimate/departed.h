@@ -1,0 +1,40 @@
+/* The likely size of processes that ended between two readings.
+ *
+ * What is left of them is their page faults, which the kernel adds to their parent's, and the
+ * greatest resident size among them all, which we learn only when the job's own children end. */
+#ifndef JG_COLLECT_MEMORY_ESTIMATE_DEPARTED_H
+#define JG_COLLECT_MEMORY_ESTIMATE_DEPARTED_H
+
+#include "collect/memory/estimate/shared.h"
+
+/* A process that may turn out to have been the largest. Sizes are KiB. */
+struct jg_suspect {
+    struct jg_process_reading last; /* zeroed for one that was never read */
+    int64_t level;                  /* of the job then, with this one */
+    struct jg_parts parts;
+    int64_t charge;
+    int64_t small_kib; /* its last faults, as small pages */
+    int64_t reach;     /* the resident size that they allow for */
+    bool uses_huge_pages;
+};
+
+struct jg_departed {
+    int64_t largest_resident;    /* that is accounted for */
+    struct jg_suspect likeliest; /* going by how it grew */
+    struct jg_suspect widest;    /* going by the most that faults can bring */
+    /* The gap in which such processes probably took the job highest. */
+    int64_t others, together, count;
+};
+
+void jg_departed_consider(struct jg_suspect *kept, const struct jg_suspect *suspect);
+/* `count` processes probably held `together` at once, beside `others`. Returns the job's total. */
+int64_t jg_departed_add(struct jg_departed *departed, int64_t others, int64_t together,
+                        int64_t count);
+/* The highest such total. Faults can exceed a size, so none counts as larger than the largest. */
+int64_t jg_departed_total(const struct jg_departed *departed);
+/* Takes the greatest resident size among the reaped. If that is news, returns whose it probably
+ * was, and sets how much anonymous memory that one took after its last reading. Else NULL. */
+const struct jg_suspect *jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
+                                                  int64_t *taken);
+
+#endif

@@ -1,0 +1,226 @@
+#include "collect/memory/estimate/gap.h"
+
+#include "base/clock.h"
+
+/* A gap this long can hide a state that lasts. */
+#define LONG_GAP_US (200 * JG_MILLISECOND)
+
+enum {
+    /* A parent sleeps at least once for each child that it runs in turn, and a few times anyway. */
+    SLEEPS_BESIDES_CHILDREN = 5,
+    /* Every program that starts reads a KiB or so of its libraries. */
+    READ_BY_FEW_PROGRAMS_KIB = 8,
+    /* No core writes to a file faster than 8 GB/s. */
+    FASTEST_WRITE_KIB_PER_US = 8,
+    SMALL_KIB = 512,
+};
+
+/* Sums for the guess at what the job held in the gap. */
+struct tally {
+    int64_t spikes, falls;
+    bool has_climber; /* a spike was under way at the previous reading, when all coexisted */
+    int64_t climbers, climbers_charge, kib_per_fault; /* of those that vanished */
+    int64_t sleeps, system_us, freeing_us;
+    int64_t unmapped_shared; /* the most that a process could map without adding a page */
+};
+
+static void sweep(struct jg_estimate *estimate)
+{
+    size_t kept = 0;
+    struct jg_process *all = JG_ITEMS(&estimate->processes, struct jg_process);
+    JG_EACH_ITEM (process, &estimate->processes, struct jg_process) {
+        process->top = process->now.anonymous;
+        process->changed = 0;
+        if (!process->now.has_ended && &all[kept++] != process)
+            all[kept - 1] = *process;
+    }
+    estimate->processes.size = kept * sizeof *all;
+}
+
+static struct jg_process *add_process(struct jg_estimate *estimate,
+                                      const struct jg_process_reading *reading)
+{
+    struct jg_process fresh = {.now = *reading, .climb.kib_per_fault = estimate->costs.page_kib};
+    jg_buffer_add(&estimate->processes, &fresh, sizeof fresh);
+    struct jg_process *process = jg_process_find(&estimate->processes, reading->id);
+    struct jg_process *origin = jg_process_find(&estimate->processes, reading->origin);
+    if (process && origin)
+        jg_family_join(&estimate->families, process, origin);
+    if (process && !process->family)
+        process->now = (struct jg_process_reading){.id = reading->id};
+    return process;
+}
+
+/* A process that only takes pages, in mappings that it had before, has given none back. */
+static void note_activity(struct jg_process *process, const struct jg_process_reading *before,
+                          const struct jg_step *step, int64_t gap_us)
+{
+    const struct jg_process_reading *now = &process->now;
+    bool only_climbs = process->climb.is_climbing && now->threads == 1 && now->is_running;
+    process->may_have_freed |=
+        before->anonymous > 0 &&
+        !(only_climbs && now->sleeps == 0 && now->virtual_size == before->virtual_size);
+    process->is_calm =
+        only_climbs ? now->sleeps <= 2 : !now->is_running && now->cpu_us < gap_us / 50;
+    process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
+}
+
+static void raise_own_peaks(struct jg_estimate *estimate, struct jg_process *process,
+                            const struct jg_process_reading *before, int64_t spike)
+{
+    struct jg_memory_figures *figures = &estimate->figures;
+    int64_t shared = jg_min(before->shared + before->huge, estimate->figures.level);
+    process->peak = jg_max(process->peak, process->charge + spike + shared);
+    figures->largest_process = jg_max(figures->largest_process, before->anonymous + spike + shared);
+}
+
+static void consider_suspect(struct jg_estimate *estimate, const struct jg_process *process,
+                             const struct jg_process_reading *last,
+                             const struct jg_counters *counters, int64_t faults, bool has_few)
+{
+    struct jg_suspect suspect = {.last = *last,
+                                 .level = estimate->level.likely,
+                                 .parts = estimate->figures.parts,
+                                 .charge = process->charge,
+                                 .small_kib =
+                                     (faults + counters->hidden_faults) * counters->page_kib,
+                                 .uses_huge_pages = process->climb.uses_huge_pages};
+    int64_t likely_faults = faults + (has_few ? counters->hidden_faults : 0);
+    suspect.reach = jg_resident_kib(last) + likely_faults * process->climb.kib_per_fault;
+    if (last->id)
+        jg_departed_consider(&estimate->departed.likeliest, &suspect);
+    suspect.reach = jg_resident_kib(last) +
+                    jg_most_from_faults(&estimate->costs, faults + counters->hidden_faults,
+                                        process->now.system_us + counters->hidden_system_us +
+                                            10 * JG_MILLISECOND);
+    jg_departed_consider(&estimate->departed.widest, &suspect);
+}
+
+static void take_process(struct jg_estimate *estimate, const struct jg_process_reading *reading,
+                         const struct jg_counters *counters, struct tally *tally, bool has_few)
+{
+    struct jg_gap *gap = &estimate->gap;
+    struct jg_process *process = jg_process_find(&estimate->processes, reading->id);
+    bool is_new = !process;
+    process = is_new && !reading->has_ended ? add_process(estimate, reading) : process;
+    if (!process)
+        return;
+    struct jg_process_reading before = process->now;
+    process->climb.is_climbing &= process->read_us == counters->from_us;
+    bool was_climbing = process->climb.is_climbing;
+    struct jg_step step = jg_step_between(&before, reading, &process->climb, &estimate->costs);
+    /* The high-water mark and faults of a first reading may be from before we came. */
+    if (!estimate->has_started)
+        step.spike = 0;
+    process->now = *reading;
+    process->read_us = counters->to_us;
+    process->top = before.anonymous + step.gain;
+    gap->lost_copies += reading->has_ended ? jg_min(process->doubt, process->copies) : 0;
+    jg_step_remember(&step, reading, &process->climb, &estimate->costs);
+    jg_family_step(&estimate->families, process, &step);
+    note_activity(process, &before, &step, estimate->costs.gap_us);
+    int64_t filled = jg_shared_step(&estimate->shared, &before, reading, &step);
+
+    /* A new program takes the place of the old, and a fork has pages that cost it no fault. */
+    const struct jg_process *replaced = jg_process_find(&estimate->processes, reading->replaces);
+    int64_t gain = jg_max(step.gain - (replaced ? replaced->charge : 0), 0);
+    if (is_new && reading->is_fork && !process->family)
+        gain =
+            jg_min(gain, jg_most_from_faults(&estimate->costs, reading->faults, reading->cpu_us));
+    int64_t fall =
+        jg_min(jg_max(-step.growth, 0), reading->has_ended ? process->charge : INT64_MAX);
+    estimate->fork_faults += process->family ? process->changed : 0;
+    gap->gain += gain;
+    gap->spikes += step.gain - jg_max(step.growth, 0);
+    gap->falls += fall;
+    gap->beyond += step.beyond;
+    gap->filled += filled;
+    bool is_still = !reading->is_running || reading->has_ended;
+    gap->forks_settled &= is_still || !process->family || process->changed < SMALL_KIB;
+    gap->objects_settled &= is_still || filled < SMALL_KIB;
+
+    int64_t spike = jg_max(step.spike - jg_max(tally->unmapped_shared - before.shared, 0), 0);
+    if (spike > 0)
+        raise_own_peaks(estimate, process, &before, spike);
+    tally->spikes += spike;
+    tally->falls += spike > 0 ? 0 : fall;
+    tally->has_climber |= was_climbing && step.growth < 0;
+    tally->system_us += jg_min(reading->cpu_us, reading->system_us + 10 * JG_MILLISECOND);
+    estimate->departed.largest_resident =
+        jg_max(estimate->departed.largest_resident, reading->high_water);
+    if (!reading->has_ended)
+        return;
+    consider_suspect(estimate, process, &before, counters, reading->faults, has_few);
+    tally->freeing_us += jg_page_table_us(jg_resident_kib(&before));
+    if (was_climbing && reading->faults == 0) {
+        tally->climbers++;
+        tally->climbers_charge += process->charge;
+        tally->kib_per_fault = jg_max(tally->kib_per_fault, process->climb.kib_per_fault);
+    }
+}
+
+/* Of the processes that ended unread, only their faults are left. */
+static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *counters,
+                        const struct tally *tally, bool has_few)
+{
+    struct jg_gap *gap = &estimate->gap;
+    int64_t faults = counters->hidden_faults;
+    if (faults == 0 || !estimate->has_started)
+        return;
+    gap->hidden =
+        jg_most_from_faults(&estimate->costs, faults,
+                            counters->hidden_system_us - tally->freeing_us - 10 * JG_MILLISECOND);
+    gap->filled += gap->hidden;
+    estimate->shared.filled += gap->hidden;
+    estimate->shared.leaving += gap->hidden;
+    struct jg_process unread = {.climb.kib_per_fault = counters->page_kib};
+    consider_suspect(estimate, &unread, &unread.now, counters, 0, has_few);
+
+    if (!has_few || (tally->climbers == 0 && counters->read > READ_BY_FEW_PROGRAMS_KIB))
+        return;
+    int64_t taken = faults * jg_max(tally->kib_per_fault, counters->page_kib);
+    gap->hidden = jg_max(gap->hidden, taken);
+    int64_t count = tally->climbers > 0                    ? tally->climbers
+                    : estimate->costs.gap_us > LONG_GAP_US ? jg_max(tally->sleeps, 1)
+                                                           : 1;
+    int64_t others = estimate->level.likely + gap->likely - tally->climbers_charge;
+    int64_t together = tally->climbers_charge + jg_max(taken - tally->unmapped_shared, 0);
+    int64_t total = jg_departed_add(&estimate->departed, others, together, count);
+    gap->likely = jg_max(gap->likely, total - estimate->level.likely);
+}
+
+void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counters)
+{
+    struct jg_gap *gap = &estimate->gap;
+    *gap = (struct jg_gap){.fork_doubt_before = estimate->anonymous.doubt,
+                           .forks_settled = true,
+                           .objects_settled = true};
+    estimate->costs.page_kib = counters->page_kib;
+    estimate->costs.gap_us = counters->to_us - counters->from_us;
+    sweep(estimate);
+
+    struct tally tally = {.unmapped_shared = estimate->figures.parts.shared +
+                                             estimate->figures.parts.tmpfs +
+                                             estimate->shared.queued.most};
+    int64_t ended = 0;
+    JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {
+        ended += reading->has_ended;
+        tally.sleeps += reading->has_reaped ? reading->sleeps : 0;
+    }
+    bool has_few = tally.sleeps <= ended + SLEEPS_BESIDES_CHILDREN;
+    JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading)
+        take_process(estimate, reading, counters, &tally, has_few);
+    JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {
+        struct jg_process *process =
+            reading->has_ended ? jg_process_find(&estimate->processes, reading->id) : NULL;
+        if (process)
+            jg_family_leave(&estimate->families, &estimate->processes, process);
+    }
+    gap->likely = tally.spikes - (tally.has_climber ? 0 : tally.falls);
+    take_hidden(estimate, counters, &tally, has_few);
+    gap->written = jg_clamp(counters->written - counters->disk_written, 0,
+                            (tally.system_us + counters->hidden_system_us +
+                             (counters->hidden_faults ? 10 * JG_MILLISECOND : 0)) *
+                                FASTEST_WRITE_KIB_PER_US);
+    gap->system_us = tally.system_us + counters->hidden_system_us;
+}

@@ -1,0 +1,10 @@
+/* Takes the counters of a reading: steps every process, and adds up what may have happened. */
+#ifndef JG_COLLECT_MEMORY_ESTIMATE_GAP_H
+#define JG_COLLECT_MEMORY_ESTIMATE_GAP_H
+
+#include "collect/memory/estimate/estimate.h"
+
+/* Sets `estimate->gap`. Processes that have ended stay in the list until the next call. */
+void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counters);
+
+#endif

@@ -1,0 +1,56 @@
+#include "collect/memory/estimate/shared.h"
+
+int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading *before,
+                       const struct jg_process_reading *after, const struct jg_step *step)
+{
+    int64_t mapped = after->shared + after->huge - before->shared - before->huge;
+    /* A mapping may end without ever having been touched by this process. */
+    int64_t unmapped = before->virtual_size - after->virtual_size + jg_min(step->growth, 0);
+    shared->dropped += jg_max(jg_max(-mapped, unmapped), 0);
+    int64_t filled = jg_max(mapped, 0) + step->unexplained;
+    shared->filled += filled;
+    if (after->has_ended || mapped < 0)
+        shared->leaving += step->unexplained + jg_min(jg_max(-mapped, 0), shared->filled);
+    if (after->is_fork && !after->has_ended) {
+        shared->forks_grew += jg_max(step->growth, 0) + jg_max(mapped, 0);
+        shared->forks_grew_shared += jg_max(mapped, 0);
+    }
+    return filled;
+}
+
+static void take_look(struct jg_shared *shared, const struct jg_objects_reading *objects)
+{
+    int64_t total = jg_parts_sum(shared->sure);
+    int64_t unaccounted = shared->filled + shared->at_look - total;
+
+    int64_t room = objects->queued_kib_each > 0 || objects->queued_count == 0
+                       ? objects->queued_count * objects->queued_kib_each
+                       : INT64_MAX;
+    shared->queued.most = jg_clamp(shared->queued.most + unaccounted, 0, room);
+    shared->queued.likely = objects->queued_kib_each > 0 ? shared->queued.most : 0;
+
+    int64_t left = jg_min(unaccounted, shared->leaving);
+    shared->left.most = jg_clamp(shared->left.most + left, 0, objects->closed_room);
+    shared->left.likely = (int64_t)((double)shared->left.most * (double)shared->forks_grew_shared /
+                                    (double)jg_max(shared->forks_grew, 1));
+    shared->filled = shared->dropped = shared->leaving = 0;
+    shared->at_look = total;
+}
+
+void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
+                    struct jg_parts resident)
+{
+    int64_t dropped = objects->is_look ? 0 : shared->dropped;
+    int64_t mapped = objects->mapped + jg_max(objects->segments - dropped, 0);
+    /* What has been mapped since the last look may be of any of the files. */
+    int64_t at_least = objects->is_aliased ? 0 : resident.shared;
+    int64_t total = jg_max(mapped + objects->unmapped, at_least);
+    mapped = jg_max(mapped, at_least);
+    shared->sure = (struct jg_parts){
+        .shared = mapped,
+        .tmpfs = total - mapped,
+        .huge = jg_max(objects->huge - dropped, objects->is_aliased ? 0 : resident.huge)};
+    shared->sampling_error = objects->sampling_error;
+    if (objects->is_look)
+        take_look(shared, objects);
+}

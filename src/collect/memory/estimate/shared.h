@@ -1,0 +1,42 @@
+/* The job's shared memory, files in memory and hugetlb pages.
+ *
+ * Most of it is measured. Two kinds cannot be: pages that workers have left in a segment without a
+ * name or descriptor, and files whose last descriptor waits in a socket. Those are bounded by the
+ * page faults and writes that nothing else accounts for. */
+#ifndef JG_COLLECT_MEMORY_ESTIMATE_SHARED_H
+#define JG_COLLECT_MEMORY_ESTIMATE_SHARED_H
+
+#include "collect/memory/estimate/process.h"
+
+/* In KiB. */
+struct jg_parts {
+    int64_t shared, tmpfs, huge;
+};
+
+struct jg_shared {
+    struct jg_parts sure;
+    struct jg_guess queued, left;
+    int64_t sampling_error;
+
+    /* Since the last look: */
+    int64_t filled;  /* the most that may have gone into objects */
+    int64_t dropped; /* mappings that ended */
+    int64_t leaving; /* the part of `filled` of processes that have ended */
+    int64_t at_look; /* the sum of `sure` then */
+    /* Over the whole job: */
+    int64_t forks_grew, forks_grew_shared;
+};
+
+static inline int64_t jg_parts_sum(struct jg_parts parts)
+{
+    return parts.shared + parts.tmpfs + parts.huge;
+}
+
+/* Takes a process's step. Returns the most that it may have put into objects. */
+int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading *before,
+                       const struct jg_process_reading *after, const struct jg_step *step);
+/* `resident` is the most that any one process maps of each kind. */
+void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
+                    struct jg_parts resident);
+
+#endif

@@ -1,0 +1,106 @@
+#include "collect/memory/estimate/step.h"
+
+#include "base/clock.h"
+
+/* /proc gives system time in steps of this. */
+#define CLOCK_TICK_US (10 * JG_MILLISECOND)
+
+enum {
+    /* The kernel maps this many pages of a file for one fault. */
+    FAULT_AROUND_PAGES = 16,
+    PAGE_TABLE_ENTRY_BYTES = 8,
+    /* No core clears memory faster than 64 GB/s, so a huge page takes 32 us or more. A small one
+     * takes 1 or 2, and freeing takes under 0.5. */
+    FASTEST_KIB_PER_US = 64,
+    SLOW_SMALL_FAULT_US = 8,
+    SLOW_HUGE_KIB_PER_US = 4,
+    SLOW_FREEING_KIB_PER_US = 8,
+    /* The kernel's counters are batched, so less than this proves nothing. */
+    NOISE_KIB = 512,
+};
+
+int64_t jg_page_table_us(int64_t kib)
+{
+    return kib / SLOW_FREEING_KIB_PER_US;
+}
+
+/* Nothing counts a process's transparent huge pages, but they take time that small ones do not. */
+static int64_t most_in_huge_pages(const struct jg_fault_costs *costs, int64_t faults,
+                                  int64_t system_us)
+{
+    int64_t huge_kib = costs->page_kib * costs->page_kib * JG_KIB / PAGE_TABLE_ENTRY_BYTES;
+    int64_t small_us =
+        jg_max(SLOW_SMALL_FAULT_US, 2 * costs->climb_us / jg_max(costs->climb_faults, 1));
+    int64_t spare_us = system_us - faults * jg_min(small_us, JG_MILLISECOND);
+    return jg_clamp(spare_us * FASTEST_KIB_PER_US, 0, faults * huge_kib);
+}
+
+int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us)
+{
+    return faults * costs->page_kib + most_in_huge_pages(costs, faults, system_us);
+}
+
+int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pages)
+{
+    if (rise_kib <= small_kib || uses_huge_pages || rise_kib > 2 * FAULT_AROUND_PAGES * small_kib)
+        return rise_kib;
+    /* Each fault brought one anonymous page, or several of a file. */
+    return jg_max((FAULT_AROUND_PAGES * small_kib - rise_kib) / (FAULT_AROUND_PAGES - 1), 0);
+}
+
+/* System time is sampled, so a process that computes all the time is now and then given a tick. */
+static int64_t system_time_us(const struct jg_process_reading *after, const struct jg_climb *climb,
+                              const struct jg_fault_costs *costs)
+{
+    bool computes = 2 * after->cpu_us > costs->gap_us && 2 * after->system_us < after->cpu_us;
+    return computes && !climb->uses_huge_pages
+               ? after->system_us - CLOCK_TICK_US
+               : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
+}
+
+struct jg_step jg_step_between(const struct jg_process_reading *before,
+                               const struct jg_process_reading *after, const struct jg_climb *climb,
+                               const struct jg_fault_costs *costs)
+{
+    struct jg_step step = {.growth = after->anonymous - before->anonymous};
+    int64_t grown = jg_max(step.growth, 0);
+    int64_t grown_shared = jg_max(after->shared + after->huge - before->shared - before->huge, 0);
+    int64_t mapped = grown_shared + jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
+    int64_t small = jg_max(after->faults * costs->page_kib - mapped, 0);
+    int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
+    int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US + jg_page_table_us(freed);
+    step.unexplained =
+        jg_max(small - grown, 0) +
+        most_in_huge_pages(costs, after->faults, system_time_us(after, climb, costs) - known_us);
+
+    int64_t room = after->has_ended ? INT64_MAX
+                                    : after->high_water - jg_min(before->files, after->files) -
+                                          jg_min(before->shared, after->shared) - before->anonymous;
+    step.gain = jg_max(jg_min(grown + step.unexplained, room), grown);
+    step.beyond = grown + step.unexplained - step.gain;
+
+    int64_t marked = after->high_water - jg_max(before->files, after->files) -
+                     jg_max(before->shared, after->shared) - before->anonymous;
+    if (after->high_water > before->high_water && marked > grown + NOISE_KIB) {
+        step.gain = jg_max(step.gain, marked);
+        step.spike = jg_anonymous_part(marked, small, climb->uses_huge_pages);
+    } else if (climb->is_climbing && step.growth < -before->anonymous / 8) {
+        step.spike = jg_min(small / costs->page_kib * climb->kib_per_fault, step.gain);
+    }
+    return step;
+}
+
+void jg_step_remember(const struct jg_step *step, const struct jg_process_reading *after,
+                      struct jg_climb *climb, struct jg_fault_costs *costs)
+{
+    int64_t small = after->faults * costs->page_kib;
+    climb->is_climbing = step->growth >= NOISE_KIB && step->growth >= small - small / 4;
+    if (!climb->is_climbing || after->faults == 0)
+        return;
+    climb->kib_per_fault = jg_clamp(step->growth / after->faults, costs->page_kib, JG_MIB);
+    climb->uses_huge_pages |= step->growth > 2 * small + 4 * NOISE_KIB;
+    if (step->growth < small + small / 4) {
+        costs->climb_us += jg_min(after->system_us, after->cpu_us);
+        costs->climb_faults += after->faults;
+    }
+}

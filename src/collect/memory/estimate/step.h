@@ -1,0 +1,50 @@
+/* What one process can have done to its private memory in a gap, from its counters at both ends.
+ * Every new page costs a page fault, and the kernel keeps the highest resident size. */
+#ifndef JG_COLLECT_MEMORY_ESTIMATE_STEP_H
+#define JG_COLLECT_MEMORY_ESTIMATE_STEP_H
+
+#include "collect/memory/readings.h"
+
+/* What is known of the job's page faults. */
+struct jg_fault_costs {
+    int64_t page_kib;
+    int64_t gap_us;
+    int64_t climb_us, climb_faults; /* over all steady growth in small pages so far */
+};
+
+/* What is remembered of a process's growth. */
+struct jg_climb {
+    int64_t kib_per_fault; /* in its latest growth */
+    bool uses_huge_pages;  /* transparent ones, at any time */
+    bool is_climbing;      /* in the gap before this one */
+};
+
+/* In KiB. */
+struct jg_step {
+    int64_t growth; /* of its anonymous memory; negative if that fell */
+    int64_t
+        unexplained; /* the most that faults brought in besides: freed again, copied or shared */
+    int64_t gain;    /* the most that its anonymous memory can have risen by */
+    int64_t beyond;  /* the part of `unexplained` that `gain` leaves out */
+    int64_t spike;   /* the likely rise, if it has fallen back since; else 0 */
+};
+
+struct jg_step jg_step_between(const struct jg_process_reading *before,
+                               const struct jg_process_reading *after, const struct jg_climb *climb,
+                               const struct jg_fault_costs *costs);
+/* Learns from a step. */
+void jg_step_remember(const struct jg_step *step, const struct jg_process_reading *after,
+                      struct jg_climb *climb, struct jg_fault_costs *costs);
+/* The most that page faults can have brought in, if the kernel took this long over them. */
+int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us);
+/* The likely anonymous part of a rise in resident size that took `small_kib` worth of faults. */
+int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pages);
+/* The system time that a process takes to fork or to free so much. */
+int64_t jg_page_table_us(int64_t kib);
+
+static inline int64_t jg_resident_kib(const struct jg_process_reading *process)
+{
+    return process->anonymous + process->files + process->shared;
+}
+
+#endif

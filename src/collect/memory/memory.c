@@ -1,0 +1,262 @@
+#include "collect/memory/memory.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "collect/allocation/allocation.h"
+#include "collect/memory/sources/forks.h"
+
+/* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
+#define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
+
+enum {
+    ROLLUP_KIB_PER_US = 80,
+    /* Measuring so many files takes less than reading one process does. */
+    FEW_FILES = 4,
+    MOST_PEAK_OBJECTS = 32,
+};
+
+void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,
+                    int64_t began_unix_us)
+{
+    /* Together these take 0.1% of a core in the long run. */
+    *meter = (struct jg_memory_meter){
+        .forks_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 2500},
+        .objects_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 2500},
+        .rollup_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 5000},
+        /* Of the time for which we may have held up the job's mmap calls. It starts all but spent.
+         */
+        .stall_budget = {.most = LONGEST_ROLLUP_US,
+                         .us_per_unit = 2500,
+                         .spent = LONGEST_ROLLUP_US - 2 * JG_MILLISECOND}};
+    jg_objects_open(&meter->objects, began_unix_us);
+    jg_own_cgroup_open(&meter->cgroup, &target->setting->cgroups.places.of[JG_MEMORY_CONTROLLER]);
+}
+
+/* The last third of a budget is kept for looks that decide the peak. */
+static bool can_afford(struct jg_budget *budget, enum jg_urgency_of_look urgency, int64_t now_us)
+{
+    return urgency != JG_NOT_NEEDED &&
+           jg_budget_left(budget, now_us) > budget->most / 3 * (JG_DECISIVE - urgency);
+}
+
+static int64_t own_cpu_us(void)
+{
+    return jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static struct jg_process *process_of(const struct jg_memory_meter *meter,
+                                     const struct jg_member *member)
+{
+    return jg_process_find(&meter->estimate.processes, member->space.id);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    int64_t left = (*(struct jg_member *const *)a)->space.id;
+    int64_t right = (*(struct jg_member *const *)b)->space.id;
+    return (left > right) - (left < right);
+}
+
+static void look_at_family(struct jg_memory_meter *meter, struct jg_members *members,
+                           int64_t number)
+{
+    JG_AUTO_BUFFER family = {0};
+    JG_EACH_MEMBER (member, members) {
+        const struct jg_process *process = process_of(meter, member);
+        if (process && process->family == number)
+            jg_buffer_add(&family, &member, sizeof(struct jg_member *));
+    }
+    if (family.size == 0)
+        return;
+    qsort(family.data, JG_ITEM_COUNT(&family, struct jg_member *), sizeof(struct jg_member *),
+          by_id);
+    jg_forks_look(members, &family, &meter->evidence.forks);
+}
+
+static void look_at_forks(struct jg_memory_meter *meter, struct jg_members *members)
+{
+    const struct jg_buffer *families = &meter->estimate.families;
+    int64_t started_us = own_cpu_us(), number = 0;
+    JG_EACH_ITEM (family, families, const struct jg_family) {
+        if (++number && family->size > 1 && family->doubt > 0)
+            look_at_family(meter, members, number);
+    }
+    meter->forks_budget.spent += own_cpu_us() - started_us;
+    JG_EACH_ITEM (look, &meter->evidence.forks, const struct jg_fork_reading) {
+        if (!jg_known(look->common) && look->anonymous > 0)
+            members->target->note(members->target->context, "memory",
+                                  "The page tables of a forked process are closed to us, so pages "
+                                  "that it copied from its parent count only in the upper bound.");
+    }
+}
+
+static void read_objects(struct jg_memory_meter *meter, struct jg_members *members,
+                         const struct jg_ledger *ledger, bool looks, int64_t now_us)
+{
+    struct jg_objects *objects = &meter->objects;
+    size_t files = JG_ITEM_COUNT(&objects->stored.files, struct jg_tmpfs_file);
+    bool is_costly = looks || files > FEW_FILES;
+    int64_t started_us = is_costly ? own_cpu_us() : 0;
+    if (looks)
+        jg_objects_look(objects, members, now_us);
+    else if (files <= FEW_FILES || can_afford(&meter->objects_budget, JG_USEFUL, now_us))
+        jg_objects_measure(objects);
+    jg_objects_add_up(objects, &ledger->tree, looks);
+    meter->objects_budget.spent += is_costly ? own_cpu_us() - started_us : 0;
+    meter->evidence.objects = objects->reading;
+}
+
+static void read_rollup(struct jg_memory_meter *meter, struct jg_members *members,
+                        struct jg_member *member)
+{
+    int64_t started_us = own_cpu_us();
+    struct jg_memory before = jg_member_read_memory(members, member);
+    int64_t clock_us = jg_clock_us(member->clock);
+    jg_read_path(&members->text, "%s/proc/%d/smaps_rollup", jg_process_root(), member->reading_pid);
+    const char *text = jg_buffer_text(&members->text);
+    struct jg_rollup_reading rollup = {
+        member->space.id, jg_min(jg_keyed_number(text, "Pss_Anon:"), before.anonymous),
+        jg_clamp(jg_keyed_number(text, "LazyFree:"), 0, before.anonymous)};
+    struct jg_memory after = jg_member_read_memory(members, member);
+    if (jg_distance(after.anonymous, member->memory.anonymous) > JG_KIB)
+        rollup.proportional = JG_UNKNOWN;
+    jg_buffer_add(&meter->evidence.rollups, &rollup, sizeof rollup);
+
+    int64_t cost_us = own_cpu_us() - started_us;
+    bool has_run = jg_clock_us(member->clock) != clock_us;
+    meter->rollup_budget.spent += cost_us;
+    if (after.sleeps != before.sleeps || (has_run && member->stat.threads > 1))
+        meter->stall_budget.spent += cost_us;
+}
+
+/* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit. */
+static void read_rollups(struct jg_memory_meter *meter, struct jg_members *members, int64_t now_us)
+{
+    enum jg_urgency_of_look urgency = meter->estimate.lazy > 0 ? JG_DECISIVE : JG_NEEDED;
+    JG_EACH_MEMBER (member, members) {
+        const struct jg_process *process = process_of(meter, member);
+        if (!process || !jg_estimate_wants_rollup(&meter->estimate, process, now_us))
+            continue;
+        int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
+        bool is_calm = process->is_calm || !member->touched;
+        if (cost_us <= LONGEST_ROLLUP_US && can_afford(&meter->rollup_budget, urgency, now_us) &&
+            jg_budget_left(&meter->stall_budget, now_us) >= (is_calm ? 0 : cost_us))
+            read_rollup(meter, members, member);
+    }
+}
+
+static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members,
+                              int64_t now_us)
+{
+    jg_mapped_files_update(&meter->files, members);
+    bool is_settled = meter->moved_kib < JG_KIB;
+    if (!meter->files.is_look_due ||
+        !can_afford(&meter->forks_budget, is_settled ? JG_NEEDED : JG_USEFUL, now_us))
+        return;
+    int64_t started_us = own_cpu_us();
+    jg_mapped_files_look(&meter->files, members);
+    meter->forks_budget.spent += own_cpu_us() - started_us;
+}
+
+void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
+                      const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion)
+{
+    struct jg_estimate *estimate = &meter->estimate;
+    struct jg_counters *counters = &meter->counters.counters;
+    struct jg_evidence *evidence = &meter->evidence;
+    int64_t now_us = occasion->to_us;
+    counters->from_us = occasion->from_us;
+    counters->to_us = now_us;
+    counters->largest_reaped = occasion->largest_reaped_kib;
+    counters->has_huge_pool = members->target->setting->has_huge_pool;
+    jg_counters_gather(&meter->counters, members, ledger);
+    evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
+    struct jg_needs needs = jg_estimate_take_counters(estimate, counters);
+    meter->moved_kib = needs.moved;
+    /* What is there when we attach took no page fault that we could see. */
+    if (!estimate->has_started && members->target->attached)
+        needs.objects = JG_DECISIVE;
+
+    jg_buffer_clear(&evidence->forks);
+    jg_buffer_clear(&evidence->rollups);
+    bool looks_at_objects = can_afford(&meter->objects_budget, needs.objects, now_us);
+    bool looks_at_forks = can_afford(&meter->forks_budget, needs.forks, now_us);
+    read_objects(meter, members, ledger, looks_at_objects, now_us);
+    if (looks_at_forks)
+        look_at_forks(meter, members);
+    read_rollups(meter, members, now_us);
+    read_mapped_files(meter, members, now_us);
+
+    int64_t peak_before = estimate->figures.peak;
+    jg_estimate_take_evidence(estimate, counters, evidence);
+    if (occasion->is_last)
+        jg_estimate_conclude(estimate);
+    if (estimate->figures.peak > peak_before && estimate->figures.level == estimate->figures.peak) {
+        jg_buffer_clear(&meter->peak_objects);
+        JG_EACH_ITEM (object, &meter->objects.all, const struct jg_object) {
+            if (object->kib >= JG_KIB)
+                jg_buffer_add(&meter->peak_objects, object, sizeof *object);
+        }
+    }
+    meter->is_look_due = jg_estimate_has_doubts(estimate) || meter->files.is_look_due;
+}
+
+int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)
+{
+    const struct jg_process *process = process_of(meter, member);
+    return process ? jg_max(process->charge - process->lazy, 0) +
+                         jg_estimate_shared_in(&meter->estimate, &process->now)
+                   : 0;
+}
+
+int64_t jg_memory_peak_of_member(const struct jg_memory_meter *meter,
+                                 const struct jg_member *member)
+{
+    const struct jg_process *process = process_of(meter, member);
+    const struct jg_process *former =
+        jg_process_find(&meter->estimate.processes, member->space.last_id);
+    return jg_max(process ? process->peak : 0, former ? former->peak : 0);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    int64_t left = ((const struct jg_object *)a)->kib, right = ((const struct jg_object *)b)->kib;
+    return (left < right) - (left > right);
+}
+
+void jg_memory_describe_peak(const struct jg_memory_meter *meter, struct jg_peak *record)
+{
+    static const char *const sources[] = {[JG_FROM_PROCESSES] = "processes",
+                                          [JG_FROM_CGROUP] = "cgroup",
+                                          [JG_FROM_INFERENCE] = "inferred"};
+    const struct jg_memory_figures *figures = &meter->estimate.figures;
+    record->shared_kib = figures->peak_parts.shared;
+    record->tmpfs_kib = figures->peak_parts.tmpfs;
+    record->huge_kib = figures->peak_parts.huge;
+    jg_text_copy(record->source, sizeof record->source, sources[figures->source]);
+    jg_buffer_clear(&record->objects);
+    struct jg_object *objects = JG_ITEMS(&meter->peak_objects, struct jg_object);
+    size_t count = JG_ITEM_COUNT(&meter->peak_objects, struct jg_object);
+    if (count > 0)
+        qsort(objects, count, sizeof *objects, largest_first);
+    for (size_t i = 0; i < count && i < MOST_PEAK_OBJECTS; i++)
+        jg_shared_object_put(
+            &record->objects,
+            &(struct jg_shared_object){(int64_t)objects[i].device,
+                                       (int64_t)(objects[i].inode & INT64_MAX), objects[i].kib,
+                                       jg_max(objects[i].whole_kib, objects[i].kib)});
+}
+
+void jg_memory_close(struct jg_memory_meter *meter)
+{
+    jg_estimate_free(&meter->estimate);
+    jg_own_cgroup_close(&meter->cgroup);
+    jg_objects_close(&meter->objects);
+    jg_buffer_free(&meter->counters.counters.processes);
+    jg_buffer_free(&meter->evidence.forks);
+    jg_buffer_free(&meter->evidence.rollups);
+    jg_buffer_free(&meter->peak_objects);
+}

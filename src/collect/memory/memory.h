@@ -1,0 +1,47 @@
+/* The job's memory. This reads the sources in sources/, the costly ones as far as their budgets
+ * allow, and gives their readings to the estimator in estimate/. */
+#ifndef JG_COLLECT_MEMORY_MEMORY_H
+#define JG_COLLECT_MEMORY_MEMORY_H
+
+#include "collect/memory/counters.h"
+#include "collect/memory/estimate/estimate.h"
+#include "collect/memory/sources/cgroup.h"
+#include "collect/memory/sources/mapped_files.h"
+#include "collect/memory/sources/objects.h"
+#include "recording/records.h"
+
+struct jg_memory_meter {
+    struct jg_estimate estimate;
+    struct jg_mapped_files files;
+    int64_t moved_kib; /* the most that memory may have moved in the latest gap */
+    bool is_look_due;  /* and had to be put off */
+
+    struct jg_counter_source counters;
+    struct jg_own_cgroup cgroup;
+    struct jg_objects objects;
+    struct jg_evidence evidence;
+    struct jg_budget forks_budget, objects_budget, rollup_budget, stall_budget;
+    struct jg_buffer peak_objects; /* of struct jg_object */
+};
+
+/* What the tree's collector knows of one reading. */
+struct jg_memory_occasion {
+    int64_t from_us, to_us;
+    int64_t largest_reaped_kib;
+    bool is_last;
+};
+
+void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,
+                    int64_t began_unix_us);
+/* Call after the ledger, and before the members that are gone are swept. */
+void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
+                      const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion);
+/* The memory that a member adds to the job's now, and the most that it did. */
+int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member);
+int64_t jg_memory_peak_of_member(const struct jg_memory_meter *meter,
+                                 const struct jg_member *member);
+/* Replaces the record with what is known of the peak so far. */
+void jg_memory_describe_peak(const struct jg_memory_meter *meter, struct jg_peak *record);
+void jg_memory_close(struct jg_memory_meter *meter);
+
+#endif

@@ -1,0 +1,27 @@
+/* Reads the memory cgroup that the job runs in, for as long as the job has it to itself.
+ *
+ * Small processes that only wait may be in it too, as a batch script's shell is. What they hold is
+ * left out, and a gap in which one of them did anything notable is not trusted. */
+#ifndef JG_COLLECT_MEMORY_SOURCES_CGROUP_H
+#define JG_COLLECT_MEMORY_SOURCES_CGROUP_H
+
+#include "collect/cgroup/place.h"
+#include "collect/memory/readings.h"
+#include "collect/tree/members.h"
+
+struct jg_own_cgroup {
+    struct jg_cgroup group;
+    int stat_fd, usage_fd, peak_fd, own_statm_fd;
+    struct jg_buffer bystanders; /* of struct bystander */
+    bool is_shared;
+    int64_t readings, list_at_us;
+    int64_t listed_held_kib;
+    struct jg_buffer text;
+};
+
+void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group);
+struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_members *members,
+                                           int64_t now_us);
+void jg_own_cgroup_close(struct jg_own_cgroup *own);
+
+#endif

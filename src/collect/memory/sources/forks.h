@@ -1,0 +1,13 @@
+/* Looks at the page tables of a family of forks. Relatives have a common page at the same address,
+ * so all are asked about the same sample of addresses. */
+#ifndef JG_COLLECT_MEMORY_SOURCES_FORKS_H
+#define JG_COLLECT_MEMORY_SOURCES_FORKS_H
+
+#include "collect/tree/members.h"
+
+/* Appends a struct jg_fork_reading for each of `family`, a buffer of pointers to members, elders
+ * first. */
+void jg_forks_look(struct jg_members *members, const struct jg_buffer *family,
+                   struct jg_buffer *readings);
+
+#endif

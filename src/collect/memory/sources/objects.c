@@ -1,0 +1,222 @@
+#include "collect/memory/sources/objects.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "collect/memory/sources/segments.h"
+#include "collect/memory/sources/system_v.h"
+
+void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us)
+{
+    *objects = (struct jg_objects){.stored = {.began_unix_us = began_unix_us},
+                                   .finder = {.began_unix_us = began_unix_us}};
+}
+
+bool jg_objects_take_found(struct jg_objects *objects)
+{
+    if (objects->watch)
+        jg_shm_watch_take(objects->watch, &objects->found);
+    bool has_news = false;
+    JG_EACH_ITEM (file, &objects->found, const struct jg_tmpfs_file)
+        has_news |= jg_stored_add(&objects->stored, file);
+    jg_buffer_clear(&objects->found);
+    return has_news;
+}
+
+/* Returns whether it is a file of the job's own, whose blocks we can ask for. */
+static bool take_mapped_file(struct jg_stored *stored, pid_t pid, const struct jg_mapping *mapping)
+{
+    const struct jg_tmpfs_file *known = jg_stored_find(stored, mapping->device, mapping->inode);
+    if (known || !mapping->is_shared || !mapping->is_writable)
+        return known && known->is_own;
+    struct jg_tmpfs_file file = {.device = mapping->device, .inode = mapping->inode};
+    jg_tmpfs_set_path(&file, mapping->path);
+    /* Only root may follow this link. */
+    uint64_t page_bytes = (uint64_t)getpagesize();
+    snprintf(file.link, sizeof file.link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+             mapping->first_page * page_bytes, (mapping->first_page + mapping->pages) * page_bytes);
+    if (!jg_tmpfs_measure(&file, stored->began_unix_us, &(int){0}))
+        return false;
+    jg_tmpfs_find_maker(&file, pid);
+    /* Only a fork shares a segment that never had a name, however much older that is. */
+    file.is_sure = file.is_new && (jg_text_starts(mapping->path, "/dev/zero") ||
+                                   jg_text_starts(mapping->path, "[anon_shmem:") ||
+                                   jg_text_starts(mapping->path, "/anon_hugepage"));
+    file.is_own |= file.is_sure;
+    return file.is_own && jg_stored_add(stored, &file);
+}
+
+static void list_mappings(struct jg_objects *objects, struct jg_maps *maps, pid_t pid,
+                          struct jg_buffer *uses)
+{
+    jg_maps_open(maps, pid);
+    for (struct jg_segment_use use = {.pid = pid}; jg_maps_next(maps, &use.mapping);) {
+        if (use.mapping.backing != JG_BACKED_BY_TMPFS &&
+            use.mapping.backing != JG_BACKED_BY_HUGETLB)
+            continue;
+        use.is_system_v = jg_text_starts(use.mapping.path, "/SYSV");
+        use.has_name = use.mapping.path[0] == '/' && !jg_text_ends(use.mapping.path, " (deleted)");
+        use.is_measured = !use.is_system_v && take_mapped_file(&objects->stored, pid, &use.mapping);
+        jg_buffer_add(uses, &use, sizeof use);
+    }
+}
+
+static bool may_hold_objects(const struct jg_member *member)
+{
+    return member->space.id && member->clock_us != member->space.held_nothing_at_us;
+}
+
+void jg_objects_look(struct jg_objects *objects, struct jg_members *members, int64_t now_us)
+{
+    JG_AUTO_MAPS maps = {0};
+    JG_AUTO_BUFFER uses = {0};
+    JG_AUTO_BUFFER sockets = {0};
+    jg_objects_measure(objects);
+    JG_EACH_MEMBER (member, members) {
+        if (!may_hold_objects(member))
+            continue;
+        size_t before = sockets.size + uses.size;
+        jg_tmpfs_list_open(&objects->finder, member->reading_pid, &objects->found, &sockets);
+        bool has_files = objects->found.size > 0;
+        jg_objects_take_found(objects);
+        list_mappings(objects, &maps, member->reading_pid, &uses);
+        if (!has_files && sockets.size + uses.size == before)
+            member->space.held_nothing_at_us = member->clock_us;
+    }
+    jg_system_v_update(&objects->system_v, members, &uses, objects->stored.began_unix_us);
+    JG_EACH_ITEM (use, &uses, struct jg_segment_use)
+        use->is_measured |=
+            use->is_system_v && jg_system_v_has(&objects->system_v, (int64_t)use->mapping.inode);
+    objects->reading.is_aliased = jg_segments_update(&objects->segments, &uses);
+    objects->reading.queued_count = jg_tmpfs_count_queued(&objects->finder, &sockets);
+    jg_stored_walk_folders(&objects->stored, now_us);
+}
+
+void jg_objects_measure(struct jg_objects *objects)
+{
+    int64_t size_kib = jg_stored_measure(&objects->stored);
+    int64_t *each = &objects->reading.queued_kib_each;
+    if (size_kib > 0)
+        *each = objects->reading.queued_count > 0 ? jg_max(*each, size_kib) : size_kib;
+}
+
+static int by_identity(const void *a, const void *b)
+{
+    const struct jg_object *left = a, *right = b;
+    if (left->device != right->device)
+        return left->device < right->device ? -1 : 1;
+    if (left->inode != right->inode)
+        return left->inode < right->inode ? -1 : 1;
+    return left->is_system_v - right->is_system_v;
+}
+
+static struct jg_object *find(const struct jg_buffer *list, size_t count,
+                              const struct jg_object *key)
+{
+    return count ? bsearch(key, list->data, count, sizeof *key, by_identity) : NULL;
+}
+
+static void sort(struct jg_buffer *list)
+{
+    if (list->size > 0)
+        qsort(list->data, JG_ITEM_COUNT(list, struct jg_object), sizeof(struct jg_object),
+              by_identity);
+}
+
+/* Neighbours may add to any file but those that the job made and has open. So the rest count only
+ * as far as the job's own writes and page faults reach. */
+static void list_measured(const struct jg_objects *objects, const struct jg_usage *used,
+                          struct jg_buffer *list)
+{
+    int64_t faulted = used->of[JG_COUNT_MINOR_FAULTS] * jg_page_kib();
+    int64_t written = (used->of[JG_COUNT_IO_WRITTEN] - used->of[JG_COUNT_DISK_WRITTEN]) / JG_KIB;
+    JG_EACH_ITEM (file, &objects->stored.files, const struct jg_tmpfs_file) {
+        int64_t kib = file->kib - file->others_kib;
+        if (!file->is_sure) {
+            bool may_have_filled = file->is_own || file->was_written || file->is_folder;
+            kib = may_have_filled ? jg_clamp(written + (file->is_new ? faulted : 0), 0, kib) : 0;
+            written -= kib;
+        }
+        struct jg_object object = {file->device, file->inode, .measured_kib = kib, .kib = kib,
+                                   .whole_kib = file->kib};
+        jg_buffer_add(list, &object, sizeof object);
+    }
+    JG_EACH_ITEM (segment, &objects->system_v, const struct jg_system_v_segment) {
+        struct jg_object object = {jg_internal_tmpfs_device(), (uint64_t)segment->id, true,
+                                   .kib = segment->kib, .whole_kib = segment->kib};
+        jg_buffer_add(list, &object, sizeof object);
+    }
+    sort(list);
+}
+
+static void add_segments(struct jg_objects *objects, struct jg_buffer *list)
+{
+    struct jg_objects_reading *reading = &objects->reading;
+    size_t measured = JG_ITEM_COUNT(list, struct jg_object);
+    JG_EACH_ITEM (segment, &objects->segments, struct jg_segment) {
+        int64_t span = (int64_t)(segment->end_page - segment->first_page) * jg_page_kib();
+        struct jg_object fresh = {segment->is_system_v ? jg_internal_tmpfs_device()
+                                                       : segment->device,
+                                  segment->inode, segment->is_system_v, .whole_kib = span};
+        struct jg_object *known = find(list, measured, &fresh), *object = known ? known : &fresh;
+        /* So that it stays once its last descriptor is closed. */
+        if (known && segment->is_measured)
+            segment->kib = known->kib;
+        object->kib = jg_max(object->kib, segment->kib);
+        object->is_mapped = true;
+        object->is_huge = segment->is_huge;
+        if (known)
+            continue;
+        reading->sampling_error += segment->error_kib;
+        reading->closed_room +=
+            segment->has_name || segment->is_private ? 0 : jg_max(span - segment->kib, 0);
+        jg_buffer_add(list, &fresh, sizeof fresh);
+    }
+    sort(list);
+}
+
+void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked)
+{
+    struct jg_objects_reading *reading = &objects->reading;
+    *reading = (struct jg_objects_reading){.is_look = has_looked,
+                                           .is_aliased = reading->is_aliased,
+                                           .queued_count = reading->queued_count,
+                                           .queued_kib_each = reading->queued_kib_each};
+    JG_AUTO_BUFFER former = objects->all;
+    objects->all = (struct jg_buffer){0};
+    list_measured(objects, used, &objects->all);
+    add_segments(objects, &objects->all);
+
+    JG_EACH_ITEM (object, &former, const struct jg_object)
+        reading->lost += object->kib;
+    JG_EACH_ITEM (object, &objects->all, const struct jg_object) {
+        const struct jg_object *before =
+            find(&former, JG_ITEM_COUNT(&former, struct jg_object), object);
+        int64_t kept = before ? jg_min(before->kib, object->kib) : 0;
+        reading->lost -= kept;
+        reading->grown += object->kib - kept;
+        if (object->is_huge) {
+            reading->huge += object->kib;
+        } else if (object->is_mapped) {
+            reading->mapped += object->measured_kib;
+            reading->segments += object->kib - object->measured_kib;
+        } else {
+            reading->unmapped += object->kib;
+        }
+    }
+}
+
+void jg_objects_close(struct jg_objects *objects)
+{
+    if (objects->watch)
+        jg_shm_watch_stop(objects->watch);
+    jg_tmpfs_finder_free(&objects->finder);
+    jg_segments_free(&objects->segments);
+    jg_buffer_free(&objects->stored.files);
+    jg_buffer_free(&objects->found);
+    jg_buffer_free(&objects->system_v);
+    jg_buffer_free(&objects->all);
+}

@@ -1,0 +1,45 @@
+/* The job's shared memory, files in memory and hugetlb pages, each object once by its device and
+ * inode. All are found through the job's own descriptors and mappings, so a neighbour's are never
+ * taken for them. */
+#ifndef JG_COLLECT_MEMORY_SOURCES_OBJECTS_H
+#define JG_COLLECT_MEMORY_SOURCES_OBJECTS_H
+
+#include "collect/memory/readings.h"
+#include "collect/memory/sources/shm_watch.h"
+#include "collect/memory/sources/stored.h"
+#include "collect/tree/members.h"
+
+struct jg_object {
+    dev_t device;
+    uint64_t inode;
+    bool is_system_v;
+    bool is_mapped, is_huge;
+    int64_t measured_kib; /* by its blocks, just now */
+    int64_t kib;          /* or by page tables, at the last look, if that is more */
+    int64_t whole_kib;
+};
+
+struct jg_objects {
+    struct jg_buffer all; /* of struct jg_object */
+    struct jg_objects_reading reading;
+
+    struct jg_stored stored;
+    struct jg_tmpfs_finder finder;
+    struct jg_shm_watch *watch; /* or NULL */
+    struct jg_buffer found;
+    struct jg_buffer segments, system_v;
+};
+
+void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us);
+/* Takes the files that the watch has found. Returns whether any was news. */
+bool jg_objects_take_found(struct jg_objects *objects);
+/* Lists the job's descriptors and mappings. */
+void jg_objects_look(struct jg_objects *objects, struct jg_members *members, int64_t now_us);
+/* Measures the files that are known. */
+void jg_objects_measure(struct jg_objects *objects);
+/* Sets `all` and `reading`. `used` is the job's use so far, which limits what it can have filled.
+ */
+void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked);
+void jg_objects_close(struct jg_objects *objects);
+
+#endif
