@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/peak.h"
 #include "base/clock.h"
 
 /* Room for what the tree's figure leaves out: page tables, the kernel's own, and jobgauge. */
@@ -52,31 +53,59 @@ static double group_bytes(const struct jg_digest *digest)
     return group->high - (group->first > EMPTY_GROUP_BYTES ? group->first : 0);
 }
 
-static double advise_memory(const struct jg_digest *digest, const struct jg_outcome *outcome,
-                            double tasks)
+static struct jg_memory_need find_need(const struct jg_digest *digest,
+                                       const struct jg_outcome *outcome, double ranks)
 {
-    double tree = jg_larger(jg_digest_track(digest, JG_MEMORY_PEAK, JG_TREE)->high,
-                            jg_digest_track(digest, JG_MEMORY, JG_TREE)->high);
-    if (isnan(tree))
-        return NAN;
-    double group = group_bytes(digest);
-    const struct jg_track *own = jg_digest_track(digest, JG_MEMORY, JG_TREE);
+    double possible = jg_possible_peak_bytes(digest);
+    double spike = jg_larger(possible - jg_digest_track(digest, JG_MEMORY, JG_TREE)->high, 0);
     /* A spike that fell between samples came on top of all that they saw. */
-    double spike = jg_larger(tree - own->high, 0);
-    double stored = highest(digest, JG_SHM_USED, JG_TREE);
-    double alone = jg_larger(tree, digest->most_with_stored_bytes + (stored > 0 ? spike : 0)) +
-                   highest(digest, JG_SWAP, JG_TREE) + OVERHEAD_BYTES;
-    double needed = isnan(group) ? alone * tasks : jg_larger(alone, group + spike * tasks);
+    double tree = jg_bytes_beside_peak(digest) > 0 && !isnan(possible)
+                      ? jg_larger(possible, jg_most_held_bytes(digest) + spike)
+                      : possible;
+    return (struct jg_memory_need){
+        .bytes = tree + highest(digest, JG_SWAP, JG_TREE) + OVERHEAD_BYTES,
+        .doubt_bytes = possible - jg_peak_bytes(digest),
+        .spike_bytes = spike,
+        .group_bytes = group_bytes(digest),
+        .mapped_bytes = highest(digest, JG_MEMORY_MAPPED_FILES, JG_TREE),
+        .ranks = ranks,
+        .limit_bytes = jg_real(digest->allocation.memory_bytes),
+        .used_bytes = highest(digest, JG_MEMORY, JG_ALLOCATION),
+        .is_enforced = digest->allocation.memory_kind == JG_LIMIT_ENFORCED,
+        .met_limit =
+            outcome->kind == JG_OUTCOME_OOM_KILL || jg_digest_has_alert(digest, "thrashing"),
+    };
+}
 
-    double mapped = highest(digest, JG_MEMORY_MAPPED_FILES, JG_TREE);
+/* With each rank taken to need `less_bytes` less. A group counts what its ranks share once. */
+static double needed_on_node(const struct jg_memory_need *need, double twice_bytes,
+                             double less_bytes)
+{
+    double alone = need->bytes - less_bytes;
+    return jg_larger(alone,
+                     isnan(need->group_bytes)
+                         ? alone * need->ranks - twice_bytes
+                         : need->group_bytes + (need->spike_bytes - less_bytes) * need->ranks);
+}
+
+double jg_advice_for_memory(const struct jg_memory_need *need, double twice_bytes)
+{
+    if (isnan(need->bytes))
+        return NAN;
+    double limit = need->limit_bytes, mapped = need->mapped_bytes;
+    double likely = needed_on_node(need, twice_bytes, need->doubt_bytes);
+    double needed = needed_on_node(need, twice_bytes, 0);
+    /* The kernel's limit is an upper bound too. */
+    if (need->is_enforced)
+        needed = jg_larger(likely, jg_smaller(needed, limit));
+
     double bytes = with_margin(needed + mapped, JG_MEMORY_MARGIN_PERCENT);
-    double limit = jg_real(digest->allocation.memory_bytes);
     /* A limit that others took most of says nothing of what the job needs. */
-    bool was_crowded = highest(digest, JG_MEMORY, JG_ALLOCATION) - needed > limit / 2;
-    if (outcome->kind == JG_OUTCOME_OOM_KILL || jg_digest_has_alert(digest, "thrashing"))
+    bool was_crowded = need->used_bytes - likely > limit / 2;
+    if (need->met_limit)
         bytes = jg_larger(bytes, with_margin(was_crowded ? needed : limit, JG_AFTER_LIMIT_PERCENT));
     /* Mapped files fill whatever room there is, and the job did well enough with this much. */
-    else if (bytes > limit && digest->allocation.memory_kind == JG_LIMIT_ENFORCED)
+    else if (bytes > limit && need->is_enforced)
         bytes = jg_larger(
             limit, with_margin(needed + jg_smaller(mapped, needed / 10), JG_MEMORY_MARGIN_PERCENT));
     return round_up_bytes(jg_larger(bytes, LEAST_BYTES));
@@ -115,6 +144,7 @@ double jg_advice_for_time(double wall_seconds)
 struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_outcome *outcome)
 {
     struct jg_advice advice = {.memory_bytes = NAN,
+                               .need.bytes = NAN,
                                .cpus = NAN,
                                .seconds = NAN,
                                .tasks = jg_larger(jg_real(digest->allocation.local_tasks), 1)};
@@ -125,7 +155,10 @@ struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_
                             strcmp(digest->start.mode, "attach") == 0;
     for (size_t i = 0; i < JG_ITEM_COUNT(&digest->alerts, struct jg_alert); i++)
         advice.is_lower_bound |= jg_known(JG_ITEMS(&digest->alerts, struct jg_alert)[i].signal);
-    advice.memory_bytes = advise_memory(digest, outcome, ranks);
+    advice.need = find_need(digest, outcome, ranks);
+    /* One recording cannot tell whether the other ranks map its shared objects or have their own.
+     */
+    advice.memory_bytes = jg_advice_for_memory(&advice.need, 0);
     advice.cpus = round_up(advise_cpus(digest, ranks), advice.tasks);
 
     double wall = jg_seconds(jg_digest_wall_us(digest));

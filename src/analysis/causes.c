@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "analysis/peak.h"
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -75,8 +76,8 @@ void jg_judge_full_shm(struct jg_outcome *outcome, const struct jg_digest *diges
     bool was_full = used->high >= size * FULL_SHM_SHARE;
     /* A segment that has no name is gone with its process, and may have filled between samples. */
     bool could_have_filled = used->high + (peak - sampled) >= size * FULL_SHM_SHARE;
-    double own = jg_digest_track(digest, JG_SHM_USED, JG_TREE)->high +
-                 jg_digest_track(digest, JG_MEMORY_SHARED, JG_TREE)->high;
+    double own =
+        jg_bytes_beside_peak(digest) + jg_digest_track(digest, JG_MEMORY_SHARED, JG_TREE)->high;
     /* Its file may have come and gone unseen, if it wrote enough to fill the room. */
     double room = size - used->first;
     bool wrote_enough =

@@ -140,6 +140,10 @@ static void take_record(void *context, const struct jg_reader *reader,
         jg_fields_get(record->payload, jg_end_fields, &digest->end);
         digest->has_end = true;
         break;
+    case JG_RECORD_PEAK:
+        jg_fields_get(record->payload, jg_peak_fields, &digest->peak);
+        digest->has_peak = true;
+        break;
     case JG_RECORD_PROCESSES:
         take_processes(digest, record->payload);
         break;
@@ -212,6 +216,7 @@ void jg_digest_free(struct jg_digest **digest)
     if (!*digest)
         return;
     jg_buffer_free(&(*digest)->start.command);
+    jg_buffer_free(&(*digest)->peak.objects);
     jg_buffer_free(&(*digest)->notes);
     jg_buffer_free(&(*digest)->alerts);
     jg_buffer_free(&(*digest)->gpus);

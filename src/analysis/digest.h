@@ -42,7 +42,9 @@ struct jg_digest {
     int64_t modified_us;    /* the file's time of day, if it came from a file */
 
     struct jg_last_approach approach;
-    double most_with_stored_bytes; /* the tree's memory and its files in /dev/shm, at one time */
+    struct jg_peak peak; /* as recorded; peak.h makes sense of it */
+    bool has_peak;
+    double most_with_stored_bytes; /* `memory` and `shm_used` at one time, for those without */
     struct jg_growth_log growth;
     struct jg_mark_log marks;
 

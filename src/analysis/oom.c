@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "analysis/causes.h"
+#include "analysis/peak.h"
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -73,10 +74,15 @@ static void tell_of_limit(struct jg_outcome *outcome, const struct jg_digest *di
                        jg_format_size(limit).text,
                        is_allocation ? allocation->memory_source : "the nearest cgroup limit",
                        jg_format_size(used).text);
-    double shared = jg_digest_track(digest, JG_SHM_USED, JG_TREE)->high;
-    if (shared >= limit / 10)
+    struct jg_peak_parts parts = jg_peak_parts_find(digest);
+    struct jg_parts_label notable = jg_describe_peak_parts(&parts);
+    if (notable.text[0])
+        jg_outcome_testify(outcome, "The job's peak of %s included %s.",
+                           jg_format_size(jg_peak_bytes(digest)).text, notable.text);
+    double beside = jg_bytes_beside_peak(digest);
+    if (beside >= limit / 10)
         jg_outcome_testify(outcome, "Files in /dev/shm count as memory, and the job had %s there.",
-                           jg_format_size(shared).text);
+                           jg_format_size(beside).text);
 }
 
 static void tell_of_growth(struct jg_outcome *outcome, const struct jg_grower *grower)
@@ -161,8 +167,7 @@ static bool was_at_the_limit(const struct jg_digest *digest, double *used, doubl
     double reach = *used + rate * jg_larger(3 * jg_seconds(digest->last_gap_us), 0.3) - swap_left;
     bool rising = rate * 600 > *limit - *used;
     /* Where others fill the limit the kernel picks one of them, unless it takes the whole group. */
-    double own =
-        digest->most_with_stored_bytes * jg_larger(jg_real(digest->allocation.local_ranks), 1);
+    double own = jg_most_held_bytes(digest) * jg_larger(jg_real(digest->allocation.local_ranks), 1);
     if (own < *used / 4 && digest->allocation.kills_whole_group != 1)
         return false;
     return *used >= *limit / 4 && reach >= *limit * (rising ? NEAR_SHARE : FULL_SHARE);

@@ -36,6 +36,28 @@ static struct jg_use use_of(const struct jg_digest *digest, enum jg_scope scope)
     return use;
 }
 
+/* Unknown stays unknown. */
+static double at_most(double value, double most)
+{
+    return value > most ? most : value;
+}
+
+static void fit_use(struct jg_use *part, const struct jg_use *tree)
+{
+    part->peak_bytes = at_most(part->peak_bytes, tree->peak_bytes);
+    part->sampled_peak_bytes = at_most(part->sampled_peak_bytes, tree->sampled_peak_bytes);
+    part->mean_bytes = at_most(part->mean_bytes, tree->mean_bytes);
+}
+
+void jg_summary_fit_parts(struct jg_summary *summary)
+{
+    struct jg_whole *whole = &summary->whole;
+    fit_use(&summary->main, &summary->tree);
+    fit_use(&summary->descendants, &summary->tree);
+    whole->largest_process_bytes = at_most(whole->largest_process_bytes, summary->tree.peak_bytes);
+    whole->shared_peak_bytes = at_most(whole->shared_peak_bytes, summary->tree.peak_bytes);
+}
+
 void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest, const char *path)
 {
     *summary = (struct jg_summary){
@@ -48,7 +70,9 @@ void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest,
         .tree = use_of(digest, JG_TREE),
         .main = use_of(digest, JG_MAIN),
         .descendants = use_of(digest, JG_DESCENDANTS),
-        .whole.possible_peak_bytes = highest(digest, JG_MEMORY_POSSIBLE_PEAK, JG_TREE),
+        .whole.possible_peak_bytes = jg_possible_peak_bytes(digest),
+        .whole.peak_source = jg_peak_source_find(digest),
+        .whole.peak_parts = jg_peak_parts_find(digest),
         .whole.largest_process_bytes = highest(digest, JG_MEMORY_LARGEST_PROCESS, JG_TREE),
         .whole.shared_peak_bytes = highest(digest, JG_MEMORY_SHARED, JG_TREE),
         .whole.mapped_file_peak_bytes = highest(digest, JG_MEMORY_MAPPED_FILES, JG_TREE),
@@ -58,6 +82,7 @@ void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest,
     };
     summary->whole.peak_cores =
         jg_larger(highest(digest, JG_CPU_CORES, JG_TREE), summary->tree.mean_cores);
+    jg_summary_fit_parts(summary);
     jg_outcome_find(&summary->outcome, digest);
     summary->advice = jg_advice_find(digest, &summary->outcome);
     jg_gpu_uses_find(&summary->gpus, digest);
@@ -74,12 +99,14 @@ void jg_summary_free(struct jg_summary *summary)
     jg_buffer_free(&summary->gpus);
 }
 
-/* A process and the recorder measure at different moments, but a part is never above the whole. */
+double jg_process_peak_bytes(const struct jg_process_row *row, const struct jg_summary *summary)
+{
+    return at_most(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes);
+}
+
 double jg_phase_peak_bytes(const struct jg_phase_row *row, const struct jg_summary *summary)
 {
-    return jg_known(row->peak_kib)
-               ? jg_smaller(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes)
-               : NAN;
+    return at_most(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes);
 }
 
 double jg_allocation_used_seconds(const struct jg_summary *summary)

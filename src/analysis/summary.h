@@ -6,6 +6,7 @@
 #include "analysis/allocators.h"
 #include "analysis/findings/finding.h"
 #include "analysis/gpus.h"
+#include "analysis/peak.h"
 
 /* What the tree, its main process or its descendants used. */
 struct jg_use {
@@ -30,6 +31,8 @@ struct jg_use {
 struct jg_whole {
     double peak_cores;
     double possible_peak_bytes;
+    enum jg_peak_source peak_source;
+    struct jg_peak_parts peak_parts;
     double largest_process_bytes;
     double shared_peak_bytes;
     double mapped_file_peak_bytes;
@@ -60,6 +63,9 @@ void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest,
 void jg_summary_free(struct jg_summary *summary);
 #define JG_AUTO_SUMMARY __attribute__((cleanup(jg_summary_free))) struct jg_summary
 
+/* Each figure is read at its own moment and in its own way, but a part is never above the whole. */
+void jg_summary_fit_parts(struct jg_summary *summary);
+double jg_process_peak_bytes(const struct jg_process_row *row, const struct jg_summary *summary);
 double jg_phase_peak_bytes(const struct jg_phase_row *row, const struct jg_summary *summary);
 
 /* How much of the time limit is used. The allocation may have begun long before the recording. */

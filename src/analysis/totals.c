@@ -180,6 +180,8 @@ void jg_job_add_up(struct jg_job *job)
     summary->whole = (struct jg_whole){
         .peak_cores = peak_of(all, AT(whole.peak_cores)),
         .possible_peak_bytes = over_hosts(all, memory_on_host, AT(whole.possible_peak_bytes)),
+        .peak_source = JG_PEAK_INFERRED,
+        .peak_parts = {{NAN, NAN, NAN, NAN}},
         .largest_process_bytes = most_of(all, AT(whole.largest_process_bytes)),
         .shared_peak_bytes = peak_of(all, AT(whole.shared_peak_bytes)),
         .mapped_file_peak_bytes = NAN,

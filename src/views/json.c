@@ -72,6 +72,16 @@ static void put_cpu(struct jg_json *json, const struct jg_use *use, const struct
     jg_json_close(json, '}');
 }
 
+static void put_peak_parts(struct jg_json *json, const struct jg_peak_parts *parts)
+{
+    jg_json_open(json, "peak_parts", '{');
+    put_whole(json, "private_bytes", parts->bytes[JG_PART_PRIVATE]);
+    put_whole(json, "shared_bytes", parts->bytes[JG_PART_SHARED]);
+    put_whole(json, "tmpfs_bytes", parts->bytes[JG_PART_TMPFS]);
+    put_whole(json, "huge_bytes", parts->bytes[JG_PART_HUGE]);
+    jg_json_close(json, '}');
+}
+
 static void put_memory(struct jg_json *json, const struct jg_use *use, const struct jg_whole *whole)
 {
     jg_json_open(json, "memory", '{');
@@ -86,7 +96,9 @@ static void put_memory(struct jg_json *json, const struct jg_use *use, const str
         put_whole(json, "largest_process_bytes", whole->largest_process_bytes);
         put_whole(json, "shared_peak_bytes", whole->shared_peak_bytes);
         put_whole(json, "mapped_file_peak_bytes", whole->mapped_file_peak_bytes);
-        jg_json_string(json, "source", isnan(use->peak_bytes) ? NULL : "process_tree");
+        jg_json_string(json, "source",
+                       isnan(use->peak_bytes) ? NULL : jg_peak_source_names[whole->peak_source]);
+        put_peak_parts(json, &whole->peak_parts);
     }
     jg_json_close(json, '}');
 }
@@ -111,7 +123,7 @@ static void put_part(struct jg_json *json, const char *key, const struct jg_use 
 }
 
 static void put_processes(struct jg_json *json, const char *key, const struct jg_buffer *rows,
-                          bool groups)
+                          bool groups, const struct jg_summary *summary)
 {
     jg_json_open(json, key, '[');
     JG_EACH_ITEM (row, rows, const struct jg_process_row) {
@@ -123,7 +135,7 @@ static void put_processes(struct jg_json *json, const char *key, const struct jg
         jg_json_number(json, "start_seconds", jg_seconds(row->start_us));
         jg_json_number(json, "wall_seconds", jg_seconds(row->end_us) - jg_seconds(row->start_us));
         jg_json_number(json, "cpu_seconds", jg_seconds(row->cpu_us));
-        put_whole(json, "peak_memory_bytes", jg_real(row->peak_kib) * JG_KIB);
+        put_whole(json, "peak_memory_bytes", jg_process_peak_bytes(row, summary));
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');
@@ -274,8 +286,8 @@ void jg_view_json(struct jg_json *json, const struct jg_summary *summary)
     put_part(json, "main", &summary->main);
     put_part(json, "descendants", &summary->descendants);
     put_whole(json, "peak_processes", summary->whole.peak_processes);
-    put_processes(json, "processes", &digest->processes, false);
-    put_processes(json, "process_names", summary->processes, true);
+    put_processes(json, "processes", &digest->processes, false, summary);
+    put_processes(json, "process_names", summary->processes, true, summary);
     put_host(json, digest);
     put_cgroup(json, summary->job);
     put_largest(json, digest);

@@ -123,10 +123,16 @@ static void add_memory(struct page *page)
         jg_buffer_printf(page->out, " of %s (%.0f%%)", jg_format_size(limit).text,
                          100 * on_node / limit);
     end_row(page, memory, memory->high);
-    double stored = jg_digest_track(summary->digest, JG_SHM_USED, JG_TREE)->high;
+    struct jg_parts_label parts = jg_describe_peak_parts(&summary->whole.peak_parts);
+    if (parts.text[0]) {
+        begin_row(page, "");
+        jg_buffer_printf(page->out, "of which %s", parts.text);
+        end_row(page, NULL, NAN);
+    }
     add_beside_memory(page, "Mapped", "files, which the kernel can drop",
                       summary->whole.mapped_file_peak_bytes);
-    add_beside_memory(page, "/dev/shm", "files, which count as memory", stored);
+    add_beside_memory(page, "/dev/shm", "files, which count as memory",
+                      jg_bytes_beside_peak(summary->digest));
     if (summary->tree.swap_peak_bytes >= JG_MIB) {
         begin_row(page, "Swap");
         jg_buffer_printf(page->out, "peak %s", jg_format_size(summary->tree.swap_peak_bytes).text);
