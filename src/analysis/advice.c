@@ -111,6 +111,11 @@ double jg_advice_for_memory(const struct jg_memory_need *need, double twice_byte
     return round_up_bytes(jg_larger(bytes, LEAST_BYTES));
 }
 
+double jg_advice_less(double advice_bytes, double twice_bytes)
+{
+    return round_up(advice_bytes - with_margin(twice_bytes, JG_MEMORY_MARGIN_PERCENT), JG_MIB);
+}
+
 /* Enough for all but the busiest fifth of the run, so that a brief burst buys no cores. */
 static double advise_cpus(const struct jg_digest *digest, double tasks)
 {

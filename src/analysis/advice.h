@@ -35,6 +35,8 @@ struct jg_advice {
 
 /* For a node whose ranks count `twice_bytes` more than once between them. */
 double jg_advice_for_memory(const struct jg_memory_need *need, double twice_bytes);
+/* The sum of several ranks' advice, without the `twice_bytes` that they count more than once. */
+double jg_advice_less(double advice_bytes, double twice_bytes);
 double jg_advice_for_time(double wall_seconds);
 struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_outcome *outcome);
 

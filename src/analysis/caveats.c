@@ -33,22 +33,32 @@ static bool is_notably_more(double bytes, double than)
     return bytes > than * NOTABLE_RATIO && bytes > than + NOTABLE_BYTES;
 }
 
+static void tell_of_sampled_peak(struct jg_summary *summary)
+{
+    struct jg_label sampled = jg_format_size(summary->tree.sampled_peak_bytes);
+    if (summary->job && summary->job->outer_count > 1)
+        jg_buffer_add_string(&summary->caveats,
+                             "The ranks' peaks are added up, but may have come at different times "
+                             "or between samples. The samples show %s at once.",
+                             sampled.text);
+    else
+        jg_buffer_add_string(
+            &summary->caveats,
+            "The peak fell between samples, which saw %s at most. It comes from %s.", sampled.text,
+            summary->whole.peak_source == JG_PEAK_FROM_CGROUP ? "the cgroup's high-water mark"
+                                                              : "high-water marks and page faults");
+}
+
 static void doubt_the_peak(struct jg_summary *summary)
 {
     const struct jg_use *tree = &summary->tree;
     if (is_notably_more(tree->peak_bytes, tree->sampled_peak_bytes))
-        jg_buffer_printf(
-            &summary->caveats,
-            "The peak fell between samples, which saw %s at most. It comes from high-water marks "
-            "and page faults, which also count a file that was mapped as briefly.",
-            jg_format_size(tree->sampled_peak_bytes).text);
-    end_caveat(&summary->caveats);
+        tell_of_sampled_peak(summary);
     if (is_notably_more(summary->whole.possible_peak_bytes, tree->peak_bytes))
-        jg_buffer_printf(&summary->caveats,
-                         "Several processes peaked between the same two samples. If they did so at "
-                         "once, the peak was %s.",
-                         jg_format_size(summary->whole.possible_peak_bytes).text);
-    end_caveat(&summary->caveats);
+        jg_buffer_add_string(&summary->caveats,
+                             "If all that the job took between samples was held at once, the peak "
+                             "was as high as %s. The advice allows for that.",
+                             jg_format_size(summary->whole.possible_peak_bytes).text);
 }
 
 static void doubt_the_gpus(struct jg_summary *summary)

@@ -23,6 +23,7 @@ static void find_followed(struct jg_digest *digest)
     } wanted[JG_FOLLOWED_COUNT] = {
         [JG_FOLLOWED_STORED] = {JG_SHM_USED, JG_TREE},
         [JG_FOLLOWED_HELD] = {JG_MEMORY, JG_TREE},
+        [JG_FOLLOWED_SHARED] = {JG_MEMORY_SHARED, JG_TREE},
         [JG_FOLLOWED_PROCESSES] = {JG_PROCESSES, JG_TREE},
         [JG_FOLLOWED_USED] = {JG_MEMORY, JG_ALLOCATION},
         [JG_FOLLOWED_LIMIT] = {JG_MEMORY_LIMIT, JG_ALLOCATION},
@@ -38,11 +39,38 @@ static double latest(const struct jg_digest *digest, enum jg_followed figure)
     return jg_reader_value(&digest->reader, digest->followed[figure]);
 }
 
-static void follow_memory(struct jg_digest *digest)
+/* The latest value, and the extremes since the sample before. */
+struct range {
+    double last, low, high;
+};
+
+static struct range range_of(const struct jg_digest *digest, enum jg_followed figure)
 {
+    const struct jg_reader *reader = &digest->reader;
+    int index = digest->followed[figure];
+    double last = latest(digest, figure);
+    if (isnan(last) || !reader->sample.has_ranges)
+        return (struct range){last, last, last};
+    const struct jg_reading *reading = &reader->sample.readings[index];
+    return (struct range){last, jg_series_scale(&reader->series[index], reading->low),
+                          jg_series_scale(&reader->series[index], reading->high)};
+}
+
+static void follow_tree(struct jg_digest *digest)
+{
+    struct range held = range_of(digest, JG_FOLLOWED_HELD);
+    struct range shared = range_of(digest, JG_FOLLOWED_SHARED);
     double stored = jg_larger(latest(digest, JG_FOLLOWED_STORED), 0);
-    digest->most_with_stored_bytes =
-        jg_larger(digest->most_with_stored_bytes, latest(digest, JG_FOLLOWED_HELD) + stored);
+    digest->most_with_stored_bytes = jg_larger(digest->most_with_stored_bytes, held.last + stored);
+    digest->most_unshared_bytes = jg_larger(
+        digest->most_unshared_bytes, jg_larger(held.last - shared.last, held.high - shared.high));
+    jg_floors_add(&digest->floors, digest->last_sample_us,
+                  (struct jg_level){held.last, held.last - shared.last},
+                  (struct jg_level){held.low, held.low - shared.high});
+}
+
+static void follow_approach(struct jg_digest *digest)
+{
     struct jg_last_approach *approach = &digest->approach;
     double used = latest(digest, JG_FOLLOWED_USED);
     if (isnan(used) || latest(digest, JG_FOLLOWED_PROCESSES) == 0)
@@ -71,7 +99,8 @@ static void take_sample(void *context, const struct jg_reader *reader)
     jg_tracking_add(&digest->tracking, reader, from_us, to_us);
     if (digest->followed_definitions != reader->definitions)
         find_followed(digest);
-    follow_memory(digest);
+    follow_tree(digest);
+    follow_approach(digest);
 }
 
 static void settle(void *context, const struct jg_reader *reader)
@@ -217,6 +246,7 @@ void jg_digest_free(struct jg_digest **digest)
         return;
     jg_buffer_free(&(*digest)->start.command);
     jg_buffer_free(&(*digest)->peak.objects);
+    jg_buffer_free(&(*digest)->floors.list);
     jg_buffer_free(&(*digest)->notes);
     jg_buffer_free(&(*digest)->alerts);
     jg_buffer_free(&(*digest)->gpus);

@@ -2,6 +2,7 @@
 #ifndef JG_ANALYSIS_DIGEST_H
 #define JG_ANALYSIS_DIGEST_H
 
+#include "analysis/floors.h"
 #include "analysis/growth.h"
 #include "analysis/marks.h"
 #include "analysis/tracking.h"
@@ -26,6 +27,7 @@ struct jg_last_approach {
 enum jg_followed {
     JG_FOLLOWED_STORED,
     JG_FOLLOWED_HELD,
+    JG_FOLLOWED_SHARED,
     JG_FOLLOWED_PROCESSES,
     JG_FOLLOWED_USED,
     JG_FOLLOWED_LIMIT,
@@ -45,6 +47,8 @@ struct jg_digest {
     struct jg_peak peak; /* as recorded; peak.h makes sense of it */
     bool has_peak;
     double most_with_stored_bytes; /* `memory` and `shm_used` at one time, for those without */
+    double most_unshared_bytes;    /* `memory` less `memory_shared` */
+    struct jg_floors floors;
     struct jg_growth_log growth;
     struct jg_mark_log marks;
 

@@ -17,6 +17,8 @@ static void add_rank(struct jg_job *job, const struct jg_summary *summary, bool 
     jg_rank_make(&rank, summary);
     rank.is_nested = is_nested && job->outer_count > 0;
     jg_buffer_add(&job->ranks, &rank, sizeof rank);
+    if (job->ranks.failed)
+        jg_rank_free(&rank);
     if (job->ranks.failed || rank.is_nested)
         return;
     job->damaged_count += rank.is_damaged;
@@ -216,6 +218,8 @@ void jg_job_free(struct jg_job *job)
     jg_summary_free(&job->summary);
     jg_digest_free(&job->digest);
     jg_lists_free(&job->lists);
+    JG_EACH_ITEM (rank, &job->ranks, struct jg_rank)
+        jg_rank_free(rank);
     struct jg_buffer *buffers[] = {&job->ranks, &job->stragglers, &job->missing, &job->complaints};
     for (size_t i = 0; i < JG_COUNT(buffers); i++)
         jg_buffer_free(buffers[i]);

@@ -45,6 +45,10 @@ static enum blame blame_of(const struct jg_kill *kill, const struct jg_digest *d
     if (strcmp(kill->counted_by, "machine") == 0 && kill->had_sigkill != 1 &&
         size < jg_digest_track(digest, JG_MEMORY_TOTAL, JG_HOST)->high / 4)
         return NEIGHBOUR;
+    /* The kernel counts a kill in its victim's cgroup, and this one held nobody else. */
+    if (kill->had_sigkill == 1 && strcmp(kill->counted_by, "cgroup") == 0 &&
+        jg_peak_source_find(digest) == JG_PEAK_FROM_CGROUP)
+        return OURS;
     /* A process that fills /dev/shm is small, but nobody is larger. */
     bool large_enough = size >= limit / 64 || held >= limit / 4 || takes_many;
     /* Between two samples someone else may have grown larger. Or the whole machine ran out. */
@@ -77,7 +81,7 @@ static void tell_of_limit(struct jg_outcome *outcome, const struct jg_digest *di
     struct jg_peak_parts parts = jg_peak_parts_find(digest);
     struct jg_parts_label notable = jg_describe_peak_parts(&parts);
     if (notable.text[0])
-        jg_outcome_testify(outcome, "The job's peak of %s included %s.",
+        jg_outcome_testify(outcome, "The peak of %s included %s.",
                            jg_format_size(jg_peak_bytes(digest)).text, notable.text);
     double beside = jg_bytes_beside_peak(digest);
     if (beside >= limit / 10)

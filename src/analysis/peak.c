@@ -8,6 +8,10 @@
 #define NOTABLE_SHARE 0.1
 #define NOTABLE_BYTES (8.0 * JG_MIB)
 
+enum {
+    MOST_OBJECTS = 256
+};
+
 const char *const jg_peak_source_names[JG_PEAK_SOURCES] = {
     [JG_PEAK_FROM_CGROUP] = "cgroup",
     [JG_PEAK_FROM_PROCESSES] = "processes",
@@ -74,6 +78,38 @@ struct jg_peak_parts jg_peak_parts_find(const struct jg_digest *digest)
     return parts;
 }
 
+static bool is_listed(const struct jg_buffer *objects, const struct jg_shared_object *object)
+{
+    JG_EACH_ITEM (other, objects, const struct jg_shared_object) {
+        if (other->device == object->device && other->inode == object->inode)
+            return true;
+    }
+    return false;
+}
+
+void jg_peak_objects_find(struct jg_buffer *objects, const struct jg_digest *digest)
+{
+    const char *text = jg_buffer_text(&digest->peak.objects);
+    int64_t left_kib = (int64_t)jg_smaller(jg_larger(jg_peak_bytes(digest) / JG_KIB, 0), 0x1p52);
+    struct jg_shared_object object;
+    for (int i = 0; i < MOST_OBJECTS && jg_shared_object_get(&text, &object); i++) {
+        object.counted_kib = jg_min(object.counted_kib, left_kib);
+        if (object.counted_kib <= 0 || is_listed(objects, &object))
+            continue;
+        left_kib -= object.counted_kib;
+        jg_buffer_add(objects, &object, sizeof object);
+    }
+}
+
+bool jg_peak_part_is_notable(const struct jg_peak_parts *parts, enum jg_peak_part part)
+{
+    double peak = 0;
+    for (int i = 0; i < JG_PEAK_PARTS; i++)
+        peak += parts->bytes[i];
+    return part != JG_PART_PRIVATE &&
+           parts->bytes[part] >= jg_larger(peak * NOTABLE_SHARE, NOTABLE_BYTES);
+}
+
 struct jg_parts_label jg_describe_peak_parts(const struct jg_peak_parts *parts)
 {
     static const char *const names[JG_PEAK_PARTS] = {
@@ -81,12 +117,10 @@ struct jg_parts_label jg_describe_peak_parts(const struct jg_peak_parts *parts)
         [JG_PART_TMPFS] = "files in memory (tmpfs, memfd)",
         [JG_PART_HUGE] = "huge pages",
     };
-    double peak = 0;
-    for (int part = 0; part < JG_PEAK_PARTS; part++)
-        peak += parts->bytes[part];
-    int notable[JG_PEAK_PARTS], count = 0;
-    for (int part = JG_PART_PRIVATE + 1; part < JG_PEAK_PARTS; part++) {
-        if (parts->bytes[part] >= jg_larger(peak * NOTABLE_SHARE, NOTABLE_BYTES))
+    enum jg_peak_part notable[JG_PEAK_PARTS];
+    int count = 0;
+    for (enum jg_peak_part part = 0; part < JG_PEAK_PARTS; part++) {
+        if (jg_peak_part_is_notable(parts, part))
             notable[count++] = part;
     }
     struct jg_parts_label label = {""};

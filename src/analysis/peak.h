@@ -38,11 +38,14 @@ double jg_most_held_bytes(const struct jg_digest *digest);
 
 enum jg_peak_source jg_peak_source_find(const struct jg_digest *digest);
 struct jg_peak_parts jg_peak_parts_find(const struct jg_digest *digest);
+/* Appends each struct jg_shared_object of the peak once. They add up to no more than the peak. */
+void jg_peak_objects_find(struct jg_buffer *objects, const struct jg_digest *digest);
 /* Cuts the other parts down to the peak, and makes the rest of it private. */
 void jg_peak_parts_fit(struct jg_peak_parts *parts, double peak_bytes);
 
-/* "512 MiB in files in memory (tmpfs, memfd) and 200 MiB in huge pages", of the parts that are
- * notable and not private. Empty if there are none. */
+/* Whether a summary should name it. It never names private memory. */
+bool jg_peak_part_is_notable(const struct jg_peak_parts *parts, enum jg_peak_part part);
+/* Those that are: "512 MiB in files in memory (tmpfs, memfd) and 200 MiB in huge pages", or "". */
 struct jg_parts_label {
     char text[160];
 } jg_describe_peak_parts(const struct jg_peak_parts *parts);

@@ -75,7 +75,16 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_summary *summary)
         .whole = summary->whole,
         .advice = summary->advice,
         .cgroup_room_bytes = cgroup_room_bytes(digest),
+        .floors = digest->floors,
+        .most_unshared_bytes =
+            jg_at_most(digest->most_unshared_bytes, summary->tree.sampled_peak_bytes) -
+            summary->whole.peak_parts.bytes[JG_PART_HUGE],
+        .mean_shared_bytes = jg_track_mean(jg_digest_track(digest, JG_MEMORY_SHARED, JG_TREE)),
     };
+    rank->floors.list = (struct jg_buffer){0};
+    jg_buffer_add(&rank->floors.list, digest->floors.list.data, digest->floors.list.size);
+    jg_peak_objects_find(&rank->objects, digest);
+    jg_text_copy(rank->boot_id, sizeof rank->boot_id, digest->start.boot_id);
     jg_text_copy(rank->host, sizeof rank->host, digest->start.host);
     jg_text_copy(rank->cgroup, sizeof rank->cgroup, allocation->cgroup);
     jg_text_copy(rank->phase, sizeof rank->phase,
@@ -86,6 +95,24 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_summary *summary)
     for (int i = 0; i < JG_CGROUP_FIGURES; i++)
         rank->cgroup_figures[i] =
             jg_digest_track(digest, jg_cgroup_figures[i].metric, JG_CGROUP)->high;
+}
+
+void jg_rank_free(struct jg_rank *rank)
+{
+    jg_buffer_free(&rank->floors.list);
+    jg_buffer_free(&rank->objects);
+}
+
+double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes)
+{
+    const double *parts = rank->whole.peak_parts.bytes;
+    return jg_larger(jg_smaller(shared_bytes / (parts[JG_PART_SHARED] + parts[JG_PART_TMPFS]), 1),
+                     0);
+}
+
+double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared_bytes)
+{
+    return bytes - jg_smaller(rank->twice_bytes * jg_rank_shared_share(rank, shared_bytes), bytes);
 }
 
 struct jg_rank_label jg_rank_label(const struct jg_rank *rank)

@@ -18,6 +18,7 @@ struct jg_rank {
     int64_t rank, ranks;
     bool fills_its_node; /* its advice already counts the others there */
     char host[72];
+    char boot_id[sizeof((struct jg_start *)0)->boot_id];
     char cgroup[320];
     double cgroup_room_bytes; /* the most that it can have held; NAN without a limit */
     double started_at;        /* seconds since 1970, by its host's clock */
@@ -30,9 +31,19 @@ struct jg_rank {
     struct jg_whole whole;
     struct jg_advice advice;
     double cgroup_figures[JG_CGROUP_FIGURES];
+
+    struct jg_floors floors;
+    struct jg_buffer objects; /* of struct jg_shared_object */
+    double most_unshared_bytes, mean_shared_bytes;
+    double twice_bytes; /* its share of what the host's ranks count more than once at their peaks */
 };
 
 void jg_rank_make(struct jg_rank *rank, const struct jg_summary *summary);
+void jg_rank_free(struct jg_rank *rank);
+/* How much of the shared memory of its peak `shared_bytes` is, from 0 to 1; 1 if unknown. */
+double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes);
+/* Its part in its host's total, when it holds `bytes` of which `shared_bytes` are shared. */
+double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared_bytes);
 /* "Rank 3 on node7", or for one without a rank "A process on node7". */
 struct jg_rank_label {
     char text[112];

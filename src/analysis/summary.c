@@ -36,17 +36,11 @@ static struct jg_use use_of(const struct jg_digest *digest, enum jg_scope scope)
     return use;
 }
 
-/* Unknown stays unknown. */
-static double at_most(double value, double most)
-{
-    return value > most ? most : value;
-}
-
 static void fit_use(struct jg_use *part, const struct jg_use *tree)
 {
-    part->peak_bytes = at_most(part->peak_bytes, tree->peak_bytes);
-    part->sampled_peak_bytes = at_most(part->sampled_peak_bytes, tree->sampled_peak_bytes);
-    part->mean_bytes = at_most(part->mean_bytes, tree->mean_bytes);
+    part->peak_bytes = jg_at_most(part->peak_bytes, tree->peak_bytes);
+    part->sampled_peak_bytes = jg_at_most(part->sampled_peak_bytes, tree->sampled_peak_bytes);
+    part->mean_bytes = jg_at_most(part->mean_bytes, tree->mean_bytes);
 }
 
 void jg_summary_fit_parts(struct jg_summary *summary)
@@ -54,8 +48,9 @@ void jg_summary_fit_parts(struct jg_summary *summary)
     struct jg_whole *whole = &summary->whole;
     fit_use(&summary->main, &summary->tree);
     fit_use(&summary->descendants, &summary->tree);
-    whole->largest_process_bytes = at_most(whole->largest_process_bytes, summary->tree.peak_bytes);
-    whole->shared_peak_bytes = at_most(whole->shared_peak_bytes, summary->tree.peak_bytes);
+    whole->largest_process_bytes =
+        jg_at_most(whole->largest_process_bytes, summary->tree.peak_bytes);
+    whole->shared_peak_bytes = jg_at_most(whole->shared_peak_bytes, summary->tree.peak_bytes);
 }
 
 void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest, const char *path)
@@ -101,12 +96,12 @@ void jg_summary_free(struct jg_summary *summary)
 
 double jg_process_peak_bytes(const struct jg_process_row *row, const struct jg_summary *summary)
 {
-    return at_most(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes);
+    return jg_at_most(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes);
 }
 
 double jg_phase_peak_bytes(const struct jg_phase_row *row, const struct jg_summary *summary)
 {
-    return at_most(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes);
+    return jg_at_most(jg_real(row->peak_kib) * JG_KIB, summary->tree.peak_bytes);
 }
 
 double jg_allocation_used_seconds(const struct jg_summary *summary)

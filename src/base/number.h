@@ -74,6 +74,12 @@ static inline double jg_smaller(double a, double b)
     return isnan(a) || b < a ? b : a;
 }
 
+/* Unlike jg_smaller(), it leaves an unknown value unknown. */
+static inline double jg_at_most(double value, double most)
+{
+    return value > most ? most : value;
+}
+
 /* Of those that are known. */
 static inline double jg_sum_at_most(double a, double b, double most)
 {

@@ -38,9 +38,10 @@ static size_t rank(struct jg_buffer *list, const struct jg_summary *summary, boo
     return count;
 }
 
-static void add_use(struct jg_table *table, const struct jg_process_row *row)
+static void add_use(struct jg_table *table, const struct jg_process_row *row,
+                    const struct jg_summary *summary)
 {
-    jg_table_add(table, "%s", jg_format_size(jg_real(row->peak_kib) * JG_KIB).text);
+    jg_table_add(table, "%s", jg_format_size(jg_process_peak_bytes(row, summary)).text);
     jg_table_add(table, "%s", jg_format_duration(jg_seconds(row->cpu_us)).text);
 }
 
@@ -58,7 +59,7 @@ void jg_view_process_names(struct jg_buffer *out, const struct jg_style *style,
         const struct jg_process_row *row = ranked[i].row;
         jg_table_add(&table, "%s", row->name[0] ? row->name : "(others)");
         jg_table_add(&table, "%lld", (long long)row->count);
-        add_use(&table, row);
+        add_use(&table, row, summary);
     }
     jg_buffer_add_byte(out, '\n');
     jg_table_print(&table, out, style, "  ");
@@ -80,7 +81,7 @@ void jg_view_each_process(struct jg_buffer *out, const struct jg_style *style,
         jg_table_add(&table, "%lld", (long long)row->pid);
         jg_table_add(&table, "%s", jg_format_duration(started).text);
         jg_table_add(&table, "%s", jg_format_duration(jg_seconds(row->end_us) - started).text);
-        add_use(&table, row);
+        add_use(&table, row, summary);
     }
     jg_buffer_add_byte(out, '\n');
     jg_table_print(&table, out, style, "  ");

@@ -123,6 +123,26 @@ static void describe(const struct jg_scene *scene, const struct jg_climb *climb,
         jg_finding_testify(finding, "It has reached the limit of %s.", jg_format_size(limit).text);
 }
 
+/* Growth that is on no process's heap has other causes. Returns false if most of it is on one. */
+static bool blame_shared_memory(const struct jg_scene *scene, const struct jg_climb *climb,
+                                struct jg_finding *finding)
+{
+    double half = (climb->to_bytes - climb->from_bytes) / 2;
+    double shared = rise_of(scene, JG_MEMORY_SHARED, climb);
+    if (!(shared > half))
+        return false;
+    bool is_in_files = scene->digest->has_peak && rise_of(scene, JG_SHM_USED, climb) > shared / 2;
+    jg_finding_say(finding, "%s grew steadily by %s/s",
+                   is_in_files ? "Files in memory (tmpfs, memfd)" : "Shared memory",
+                   jg_format_size(climb->bytes_per_second).text);
+    finding->suggestion =
+        is_in_files ? "Files in /dev/shm or on another tmpfs count as memory. Delete those that "
+                      "the job is done with, or write them to a disk."
+                    : "Look for shared segments or tensors that are never released, or a queue "
+                      "between processes that only grows.";
+    return true;
+}
+
 bool jg_find_leak(const struct jg_scene *scene, struct jg_finding *finding)
 {
     const struct jg_track *memory = jg_scene_track(scene, JG_MEMORY);
@@ -136,6 +156,10 @@ bool jg_find_leak(const struct jg_scene *scene, struct jg_finding *finding)
         rise_of(scene, JG_MEMORY_COPIED, &climb) > (climb.to_bytes - climb.from_bytes) / 2;
     if (!climb.times || is_copying || is_starting_up(scene, &climb))
         return false;
+    if (blame_shared_memory(scene, &climb, finding)) {
+        describe(scene, &climb, jg_scope_names[JG_ALLOCATION], finding);
+        return true;
+    }
     struct jg_grower grower = find_grower(scene, &climb);
     if (grows_by_design(grower.name))
         return false;

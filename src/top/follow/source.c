@@ -17,7 +17,8 @@ static bool is_charted(const struct jg_series *series)
 {
     switch (series->scope) {
     case JG_TREE:
-        return series->metric == JG_MEMORY || series->metric == JG_CPU_CORES ||
+        return series->metric == JG_MEMORY || series->metric == JG_MEMORY_SHARED ||
+               series->metric == JG_CPU_CORES ||
                (series->metric >= JG_DISK_READ && series->metric <= JG_IO_WRITTEN);
     case JG_GPU:
         return series->metric == JG_MEMORY || series->metric == JG_GPU_JOB_MEMORY ||
@@ -72,9 +73,14 @@ static void take_sample(void *context, const struct jg_reader *reader)
         struct jg_history **history = &JG_ITEMS(&source->histories, struct jg_history *)[*index];
         if (!jg_reader_has(reader, *index))
             continue;
+        /* Most jobs have next to no shared memory, and a history for each rank is not free. */
+        if (!*history && series->metric == JG_MEMORY_SHARED &&
+            jg_reader_value(reader, *index) < JG_MIB)
+            continue;
         if (!*history)
             *history =
-                jg_history_new(series->metric == JG_MEMORY || series->metric == JG_GPU_JOB_MEMORY);
+                jg_history_new(series->metric == JG_MEMORY || series->metric == JG_MEMORY_SHARED ||
+                               series->metric == JG_GPU_JOB_MEMORY);
         struct jg_reading reading = with_spike(source, reader, *index);
         if (*history)
             jg_history_add(*history, series, &reading, jg_or(before_us, to_us), to_us);

@@ -76,6 +76,22 @@ void jg_stage_outline(const struct jg_stage *stage, const struct jg_source *memb
         points[i] = points[known - 1];
 }
 
+/* Without the rank's share of the objects that others on its host count too. */
+static void count_common_once(const struct jg_stage *stage, size_t index,
+                              float points[JG_CHART_POINTS])
+{
+    const struct jg_rank *rank = &JG_ITEMS(&stage->job->ranks, struct jg_rank)[index];
+    const struct jg_source *member = stage->members[index];
+    if (rank->twice_bytes == 0)
+        return;
+    float shared[JG_CHART_POINTS];
+    jg_stage_outline(stage, member,
+                     jg_source_history_on(member, JG_MEMORY_SHARED, jg_scope_names[JG_TREE]),
+                     shared);
+    for (int i = 0; i < JG_CHART_POINTS; i++)
+        points[i] = (float)jg_rank_own_bytes(rank, points[i], jg_larger(shared[i], 0));
+}
+
 /* Returns its highest point, or NAN. */
 static double add_up(const struct jg_stage *stage, struct jg_chart *chart, enum jg_metric metric)
 {
@@ -84,6 +100,8 @@ static double add_up(const struct jg_stage *stage, struct jg_chart *chart, enum 
         const struct jg_source *member = stage->members[i];
         jg_stage_outline(stage, member,
                          jg_source_history_on(member, metric, jg_scope_names[JG_TREE]), points);
+        if (metric == JG_MEMORY)
+            count_common_once(stage, i, points);
         jg_chart_add(chart, points);
     }
     double highest = NAN;

@@ -30,26 +30,36 @@ static double rate_now(const struct jg_stage *stage, enum jg_metric metric)
     return sum;
 }
 
+struct holder {
+    const char *host;
+    double bytes, own_bytes;
+};
+
 static int by_host(const void *a, const void *b)
 {
-    return strcmp((*(const struct jg_source *const *)a)->digest->start.host,
-                  (*(const struct jg_source *const *)b)->digest->start.host);
+    return strcmp(((const struct holder *)a)->host, ((const struct holder *)b)->host);
 }
 
 /* The limit is that of a node. */
 static double memory_of_fullest_node(const struct jg_stage *stage)
 {
     JG_AUTO_BUFFER order = {0};
-    jg_buffer_add(&order, stage->members, stage->count * sizeof(const struct jg_source *));
-    const struct jg_source **members = JG_ITEMS(&order, const struct jg_source *);
-    if (!members)
+    for (size_t i = 0; i < stage->count; i++) {
+        const struct jg_rank *rank = &JG_ITEMS(&stage->job->ranks, struct jg_rank)[i];
+        double bytes = jg_member_now(stage->members[i], JG_MEMORY);
+        double shared = jg_member_now(stage->members[i], JG_MEMORY_SHARED);
+        struct holder holder = {rank->host, bytes, jg_rank_own_bytes(rank, bytes, shared)};
+        jg_buffer_add(&order, &holder, sizeof holder);
+    }
+    struct holder *holders = JG_ITEMS(&order, struct holder);
+    if (!holders || order.failed)
         return NAN;
-    qsort(members, stage->count, sizeof(const struct jg_source *), by_host);
+    qsort(holders, stage->count, sizeof *holders, by_host);
     double most = NAN, sum = NAN;
     for (size_t i = 0; i < stage->count; i++) {
-        sum = i > 0 && by_host(&members[i - 1], &members[i]) == 0 ? sum : NAN;
-        sum = jg_sum_at_most(sum, jg_member_now(members[i], JG_MEMORY), INFINITY);
-        most = jg_larger(most, sum);
+        sum = i > 0 && by_host(&holders[i - 1], &holders[i]) == 0 ? sum : NAN;
+        sum = jg_sum_at_most(sum, holders[i].own_bytes, INFINITY);
+        most = jg_larger(most, jg_larger(sum, holders[i].bytes));
     }
     return most;
 }
@@ -57,6 +67,19 @@ static double memory_of_fullest_node(const struct jg_stage *stage)
 static void add(const struct jg_stage *stage, const struct jg_meter *meter)
 {
     jg_buffer_add(&stage->snapshot->meters, meter, sizeof *meter);
+}
+
+/* Each in a clause of its own, which a narrow screen can drop. */
+static void add_peak_parts(struct jg_buffer *remark, const struct jg_peak_parts *parts)
+{
+    static const char *const names[JG_PEAK_PARTS] = {[JG_PART_SHARED] = "shared",
+                                                     [JG_PART_TMPFS] = "in tmpfs",
+                                                     [JG_PART_HUGE] = "in huge pages"};
+    for (enum jg_peak_part part = 0; part < JG_PEAK_PARTS; part++) {
+        if (jg_peak_part_is_notable(parts, part))
+            jg_buffer_printf(remark, ", %s of it %s", jg_format_size(parts->bytes[part]).text,
+                             names[part]);
+    }
 }
 
 static void add_memory(const struct jg_stage *stage)
@@ -81,7 +104,9 @@ static void add_memory(const struct jg_stage *stage)
         jg_buffer_add_text(&remark, ", fullest node");
     if (is_running)
         jg_buffer_printf(&remark, ", peak %s", jg_format_size(peak).text);
-    else if (stage->count == 1 && !isnan(summary->tree.mean_bytes))
+    if (stage->job->host_count == 1)
+        add_peak_parts(&remark, &summary->whole.peak_parts);
+    if (!is_running && stage->count == 1 && !isnan(summary->tree.mean_bytes))
         jg_buffer_printf(&remark, ", mean %s", jg_format_size(summary->tree.mean_bytes).text);
     double swap = is_running ? sum_now(stage, JG_SWAP) : summary->tree.swap_peak_bytes;
     if (swap >= JG_MIB)

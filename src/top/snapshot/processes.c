@@ -132,7 +132,7 @@ static int by_use(const void *a, const void *b)
 }
 
 static void add_recorded(struct jg_sheet *sheet, const struct jg_process_row *row,
-                         const char *guide)
+                         const char *guide, const struct jg_summary *summary)
 {
     double started = jg_seconds(row->start_us);
     jg_sheet_row(sheet, (int64_t)jg_sheet_count(sheet), JG_PLAIN, guide);
@@ -141,15 +141,15 @@ static void add_recorded(struct jg_sheet *sheet, const struct jg_process_row *ro
     jg_sheet_cell(sheet, guide[0] ? NAN : jg_real(row->count), "%lld", (long long)row->count);
     jg_sheet_duration(sheet, started);
     jg_sheet_duration(sheet, row->pid ? jg_seconds(row->end_us) - started : NAN);
-    jg_sheet_size(sheet, jg_real(row->peak_kib) * JG_KIB);
+    jg_sheet_size(sheet, jg_process_peak_bytes(row, summary));
     jg_sheet_duration(sheet, jg_seconds(row->cpu_us));
 }
 
 /* Each name, and under it those of its processes that the recording has singled out. */
-static void list_recorded(struct jg_sheet *sheet, const struct jg_buffer *recorded)
+static void list_recorded(struct jg_sheet *sheet, const struct jg_summary *summary)
 {
     JG_AUTO_BUFFER rows = {0};
-    JG_EACH_ITEM (row, recorded, const struct jg_process_row)
+    JG_EACH_ITEM (row, summary->processes, const struct jg_process_row)
         jg_buffer_add(&rows, row, sizeof *row);
     if (rows.size == 0)
         return;
@@ -162,10 +162,10 @@ static void list_recorded(struct jg_sheet *sheet, const struct jg_buffer *record
         const struct jg_process_row *last = NULL;
         JG_EACH_ITEM (row, &rows, const struct jg_process_row)
             last = row->pid != 0 && strcmp(row->name, group->name) == 0 ? row : last;
-        add_recorded(sheet, last && group->count == 1 ? last : group, "");
+        add_recorded(sheet, last && group->count == 1 ? last : group, "", summary);
         JG_EACH_ITEM (row, &rows, const struct jg_process_row) {
             if (group->count > 1 && row->pid != 0 && strcmp(row->name, group->name) == 0)
-                add_recorded(sheet, row, row == last ? "`" : "+");
+                add_recorded(sheet, row, row == last ? "`" : "+", summary);
         }
     }
 }
@@ -196,7 +196,7 @@ void jg_stage_processes(const struct jg_stage *stage, struct jg_live_tree *tree)
                         : "Pages that processes share count in each of them, and once in the job";
     if (jg_sheet_count(sheet) > 0)
         return;
-    list_recorded(sheet, stage->job->summary.processes);
+    list_recorded(sheet, &stage->job->summary);
     sheet->remark = stage->snapshot->is_running
                         ? "By name, as last recorded. On the job's own host this is a live tree"
                         : "By name, with the largest and the busiest of each";

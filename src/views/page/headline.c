@@ -54,6 +54,10 @@ static void put_memory(struct jg_json *json, const struct jg_summary *summary)
     if (has_nodes)
         jg_buffer_printf(&figure.detail, "%s%s in all", figure.detail.size ? ", " : "",
                          jg_format_size(summary->tree.peak_bytes).text);
+    struct jg_parts_label parts = jg_describe_peak_parts(&summary->whole.peak_parts);
+    if (parts.text[0])
+        jg_buffer_printf(&figure.detail, "%s%s %s", figure.detail.size ? "; " : "",
+                         has_nodes ? "of which" : "includes", parts.text);
     put_figure(json, &figure);
 }
 
