@@ -18,7 +18,7 @@ NO_SYNC = {
     "LD_PRELOAD": f"{ROOT}/build/tests/libcollector_faults.so",
     "ASAN_OPTIONS": "verify_asan_link_order=0",
 }
-ALLOCATION, ALERT, KILL, FAILURE, EVENT = 8, 9, 10, 18, 19
+ALLOCATION, ALERT, KILL, FAILURE, EVENT, PEAK = 8, 9, 10, 18, 19, 20
 
 
 class Collector:

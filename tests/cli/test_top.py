@@ -13,7 +13,7 @@ import pytest
 
 import scenes
 import spec
-from collecting import ALERT, ending, head, record, samples, whole
+from collecting import ALERT, PEAK, ending, head, record, samples, whole
 from harness import (
     JOBGAUGE,
     MIB,
@@ -238,6 +238,21 @@ def test_a_folder_is_followed_as_its_ranks_appear(tmux):
     tmux.shows("Rank 2 on node1 solve is probably running", "Memory +250 MiB")
     tmux.press("Escape")
     tmux.shows("first in rank 1", "Enter open")
+    tmux.quit()
+
+
+def test_a_window_that_ranks_share_counts_once(tmux):
+    os.mkdir("runs")
+    for rank in range(2):
+        who = {"scheduler": "slurm", "job_id": "7", "rank": rank, "ranks": 2}
+        series = scenes.head(f"r{rank}", ["tree memory", "tree memory_shared"], **who)
+        levels = b"".join(scenes.sample(time, 310 * MIB, 300 * MIB) for time in range(5))
+        window = record(PEAK, shared_kib=300 << 10, objects=f"1 9 {300 << 10} {300 << 10}\n")
+        Path(f"runs/{rank}.jg").write_bytes(series + levels + window)
+    tmux.top("runs")
+    tmux.shows("Memory +320 MiB +peak 320 MiB, 300 MiB of it shared")
+    tmux.press("2")
+    assert not re.search("[4-9][0-9][0-9] MiB", tmux.shows("Memory.*\n *3[0-9][0-9] MiB"))
     tmux.quit()
 
 

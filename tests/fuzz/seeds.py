@@ -13,7 +13,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import scenes
 import spec
+from collecting import PEAK, record
 from harness import HOG, JOBGAUGE, MARKER, ROOT, SHAPE
 from replay import KEPT, without_this_machine
 from scenarios import install, load_on_h200, say
@@ -265,8 +267,17 @@ def recordings() -> list[list[bytes]]:
     return jobs + [list(map(thinned, ranks)) for ranks in jobs]
 
 
+def rank_with_a_window(rank: int) -> bytes:
+    who = {"job_id": "7", "rank": rank, "ranks": 2, "local_ranks": 2}
+    head = scenes.head(f"r{rank}", ["tree memory", "tree memory_shared"], **who)
+    levels = b"".join(scenes.sample(time, time << 24, time << 23) for time in range(4))
+    objects = f"1 9 16384 16384\n2 {rank} 8192 9000\n"
+    peak = record(PEAK, source="processes", shared_kib=16384, tmpfs_kib=8192, objects=objects)
+    return head + levels + peak + scenes.end(3)
+
+
 def recording() -> list[bytes]:
-    return [b"".join(ranks) for ranks in recordings()]
+    return [b"".join(ranks) for ranks in [*recordings(), map(rank_with_a_window, range(2))]]
 
 
 def upload() -> list[bytes]:
