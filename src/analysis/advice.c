@@ -78,23 +78,23 @@ static struct jg_memory_need find_need(const struct jg_digest *digest,
 }
 
 /* With each rank taken to need `less_bytes` less. A group counts what its ranks share once. */
-static double needed_on_node(const struct jg_memory_need *need, double twice_bytes,
+static double needed_on_node(const struct jg_memory_need *need, double saved_bytes,
                              double less_bytes)
 {
     double alone = need->bytes - less_bytes;
     return jg_larger(alone,
                      isnan(need->group_bytes)
-                         ? alone * need->ranks - twice_bytes
+                         ? alone * need->ranks - saved_bytes
                          : need->group_bytes + (need->spike_bytes - less_bytes) * need->ranks);
 }
 
-double jg_advice_for_memory(const struct jg_memory_need *need, double twice_bytes)
+double jg_advice_for_memory(const struct jg_memory_need *need, double saved_bytes)
 {
     if (isnan(need->bytes))
         return NAN;
     double limit = need->limit_bytes, mapped = need->mapped_bytes;
-    double likely = needed_on_node(need, twice_bytes, need->doubt_bytes);
-    double needed = needed_on_node(need, twice_bytes, 0);
+    double likely = needed_on_node(need, saved_bytes, need->doubt_bytes);
+    double needed = needed_on_node(need, saved_bytes, 0);
     /* The kernel's limit is an upper bound too. */
     if (need->is_enforced)
         needed = jg_larger(likely, jg_smaller(needed, limit));

@@ -33,8 +33,8 @@ struct jg_advice {
     struct jg_memory_need need;
 };
 
-/* For a node whose ranks count `twice_bytes` more than once between them. */
-double jg_advice_for_memory(const struct jg_memory_need *need, double twice_bytes);
+/* For a node whose ranks need `saved_bytes` less than so many of this one would. */
+double jg_advice_for_memory(const struct jg_memory_need *need, double saved_bytes);
 /* The sum of several ranks' advice, without the `twice_bytes` that they count more than once. */
 double jg_advice_less(double advice_bytes, double twice_bytes);
 double jg_advice_for_time(double wall_seconds);

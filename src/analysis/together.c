@@ -140,23 +140,24 @@ static double sum_less(struct total total, double less)
     return jg_larger(total.sum - less, total.most);
 }
 
-/* `twice` is that of the upper bounds. */
-static double advise(struct jg_rank *const *ranks, size_t count, const struct stake *stakes,
-                     double common_bytes, double twice)
+/* Each rank's own advice takes the node's other ranks to be like it, with nothing in common. That
+ * guess is now needed only for those that left no recording. */
+static double advise_for_node(struct jg_rank *const *ranks, size_t count,
+                              const struct stake *stakes, double common_bytes)
 {
-    struct total own = {NAN, NAN};
-    double with_common = NAN;
+    struct total apart = {NAN, NAN};
+    double known = 0, advice = NAN;
+    for (size_t i = 0; i < count; i++) {
+        add(&apart, ranks[i]->advice.need.bytes - bound_due_to_common(ranks[i], &stakes[i]));
+        known += !isnan(ranks[i]->advice.need.bytes);
+    }
     for (size_t i = 0; i < count; i++) {
         const struct jg_memory_need *need = &ranks[i]->advice.need;
-        add(&own, ranks[i]->advice.memory_bytes);
-        /* Ranks that left no recording may have objects in common that these do not have. */
-        double once = common_bytes * jg_larger(need->ranks / (double)count, 1);
-        double counted = bound_due_to_common(ranks[i], &stakes[i]) * need->ranks;
-        with_common = jg_larger(with_common, jg_advice_for_memory(need, counted - once));
+        double missing = jg_larger(need->ranks - known, 0);
+        double on_node = apart.sum + common_bytes + missing * (apart.most + common_bytes / known);
+        advice = jg_larger(advice, jg_advice_for_memory(need, need->bytes * need->ranks - on_node));
     }
-    if (ranks[0]->fills_its_node)
-        return jg_smaller(own.most, with_common);
-    return jg_larger(jg_advice_less(own.sum, twice), own.most);
+    return advice;
 }
 
 struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
@@ -165,7 +166,8 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
     if (!stakes)
         return (struct jg_held){NAN, NAN, NAN, NAN, {{NAN, NAN, NAN, NAN}}, NAN, 0};
     struct common common = find_common(ranks, count, stakes);
-    struct total peak = {NAN, NAN}, possible = peak, mean = peak, shared = peak, unshared = peak;
+    struct total peak = {NAN, NAN}, possible = peak, mean = peak, shared = peak, unshared = peak,
+                 advice = peak;
     double mean_twice = 0, possible_twice = -common.bytes;
     for (size_t i = 0; i < count; i++) {
         struct jg_rank *rank = ranks[i];
@@ -174,6 +176,7 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
         add(&possible, rank->whole.possible_peak_bytes);
         add(&mean, rank->tree.mean_bytes);
         add(&shared, rank->whole.shared_peak_bytes);
+        add(&advice, rank->advice.memory_bytes);
         add(&unshared, rank->most_unshared_bytes);
         mean_twice += stakes[i].twice_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
         possible_twice += bound_due_to_common(rank, &stakes[i]);
@@ -186,7 +189,10 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
         .mean_bytes = sum_less(mean, mean_twice),
         .shared_bytes = sum_less(shared, twice),
         .parts = add_up_parts(ranks, count, twice),
-        .advice_bytes = advise(ranks, count, stakes, common.bytes, possible_twice),
+        .advice_bytes =
+            ranks[0]->fills_its_node
+                ? jg_smaller(advice.most, advise_for_node(ranks, count, stakes, common.bytes))
+                : jg_larger(jg_advice_less(advice.sum, possible_twice), advice.most),
         .most_twice_bytes = common.counted_bytes - common.least_bytes,
     };
     free(stakes);

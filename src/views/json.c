@@ -74,6 +74,10 @@ static void put_cpu(struct jg_json *json, const struct jg_use *use, const struct
 
 static void put_peak_parts(struct jg_json *json, const struct jg_peak_parts *parts)
 {
+    if (isnan(parts->bytes[JG_PART_PRIVATE])) {
+        jg_json_string(json, "peak_parts", NULL);
+        return;
+    }
     jg_json_open(json, "peak_parts", '{');
     put_whole(json, "private_bytes", parts->bytes[JG_PART_PRIVATE]);
     put_whole(json, "shared_bytes", parts->bytes[JG_PART_SHARED]);
@@ -196,14 +200,14 @@ static void put_cgroup(struct jg_json *json, const struct jg_job *job)
     jg_json_close(json, '}');
 }
 
-static void put_largest(struct jg_json *json, const struct jg_digest *digest)
+static void put_largest(struct jg_json *json, const struct jg_summary *summary)
 {
     jg_json_open(json, "last_largest_processes", '[');
-    JG_EACH_ITEM (row, &digest->growth.largest, const struct jg_process_row) {
+    JG_EACH_ITEM (row, &summary->digest->growth.largest, const struct jg_process_row) {
         jg_json_open(json, NULL, '{');
         jg_json_string(json, "name", row->name);
         jg_json_integer(json, "pid", row->pid);
-        put_whole(json, "memory_bytes", jg_real(row->peak_kib) * JG_KIB);
+        put_whole(json, "memory_bytes", jg_process_peak_bytes(row, summary));
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');
@@ -290,7 +294,7 @@ void jg_view_json(struct jg_json *json, const struct jg_summary *summary)
     put_processes(json, "process_names", summary->processes, true, summary);
     put_host(json, digest);
     put_cgroup(json, summary->job);
-    put_largest(json, digest);
+    put_largest(json, summary);
     put_ranks(json, summary->job);
     jg_view_spread_json(json, summary->job);
     put_recording(json, summary);

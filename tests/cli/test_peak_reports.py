@@ -61,7 +61,7 @@ def checked():
         peak = memory["peak_bytes"]
         assert memory["sampled_peak_bytes"] <= peak <= memory["possible_peak_bytes"]
         assert max(memory["largest_process_bytes"], memory["shared_peak_bytes"]) <= peak
-        if memory["source"] != "process_tree" and memory["peak_parts"]["private_bytes"] is not None:
+        if memory["source"] != "process_tree":
             assert sum(memory["peak_parts"].values()) == pytest.approx(peak, abs=4)
     for key in ("peak_bytes", "sampled_peak_bytes", "mean_bytes"):
         assert found["main"]["memory"][key] <= found["memory"][key]
@@ -111,7 +111,7 @@ def test_files_in_memory_count_once_in_new_and_old_recordings():
     save([(8, 0, 512)] * 3, b"")
     old = checked()
     assert is_advised(old, 520)
-    assert (old["memory"]["source"], parts(old)) == ("process_tree", {})
+    assert (old["memory"]["source"], old["memory"]["peak_parts"]) == ("process_tree", None)
     assert "/dev/shm 512 MiB of files" in text()
 
 
@@ -214,6 +214,12 @@ def test_each_pair_of_ranks_has_a_window(local):
     save_ranks(user(300), user(300), user(300, 8), user(300, 8), **local)
     assert bounds(checked()) == [640] * 3
     assert is_advised(checked(), 640)
+
+
+@pytest.mark.parametrize(("local_ranks", "mib"), [(3, 1100), (4, 2100)])
+def test_only_a_rank_without_a_recording_is_taken_to_be_like_the_largest(local_ranks, mib):
+    save_ranks(*(([size] * 3, made_of()) for size in (50, 1000, 50)), local_ranks=local_ranks)
+    assert is_advised(checked(), mib)
 
 
 def test_ranks_without_a_recording_may_have_another_window():

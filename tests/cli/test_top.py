@@ -245,14 +245,13 @@ def test_a_window_that_ranks_share_counts_once(tmux):
     os.mkdir("runs")
     for rank in range(2):
         who = {"scheduler": "slurm", "job_id": "7", "rank": rank, "ranks": 2}
-        series = scenes.head(f"r{rank}", ["tree memory", "tree memory_shared"], **who)
+        series = head(f"r{rank}", who, unix_us=now_us() - 4_000_000)
+        series += spec.series(1, b"memory_shared", b"tree")
         levels = b"".join(scenes.sample(time, 310 * MIB, 300 * MIB) for time in range(5))
         window = record(PEAK, shared_kib=300 << 10, objects=f"1 9 {300 << 10} {300 << 10}\n")
         Path(f"runs/{rank}.jg").write_bytes(series + levels + window)
     tmux.top("runs")
-    tmux.shows("Memory +320 MiB +peak 320 MiB, 300 MiB of it shared")
-    tmux.press("2")
-    assert not re.search("[4-9][0-9][0-9] MiB", tmux.shows("Memory.*\n *3[0-9][0-9] MiB"))
+    tmux.shows("Memory +320 MiB +peak 320 MiB, 300 MiB of it shared", "Memory\n +400 MiB│")
     tmux.quit()
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import spec
-from collecting import ALLOCATION, collector
+from collecting import ALLOCATION, PEAK, collector
 from harness import SANITIZED, jobgauge, report
 from pins import HERE, hold
 from scenarios import h200, install
@@ -82,7 +82,7 @@ def test_the_keys_of_info(monkeypatch, tmp_path):
 
 
 def ranks_with_allocators():
-    """For the lists that none of the kept jobs fills."""
+    """For the lists and objects that none of the kept jobs fills."""
     Path("more").mkdir()
     for rank, time_us in enumerate((10**6, 9 * 10**6)):
         Path(f"more/{rank}.jg").write_bytes(
@@ -90,7 +90,9 @@ def ranks_with_allocators():
             + spec.record(spec.START, spec.fields(id=b"%d" % rank, unix_us=10**15))
             + spec.record(ALLOCATION, spec.fields(job_id=b"1", rank=rank, ranks=2))
             + spec.series(0, b"allocator_peak", b"gpu0")
-            + spec.key_sample(time_us, 1 << 30)
+            + spec.series(1, b"memory", b"tree")
+            + spec.key_sample(time_us, 1 << 30, 1 << 20)
+            + spec.record(PEAK, spec.fields(source=b"processes"))
             + spec.record(spec.END, spec.fields(time_us=time_us, exit_code=0))
         )
     return report("more")
