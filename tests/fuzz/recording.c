@@ -76,6 +76,11 @@ static void show_summaries(const uint8_t *data, size_t size)
     JG_AUTO_JOB one;
     REQUIRE(jg_job_of_one(&one, digest, FIRST));
     const struct jg_summary *pair[] = {&one.summary, &all.job.summary};
+    for (size_t i = 0; i < JG_COUNT(pair); i++) {
+        double peak = pair[i]->tree.peak_bytes;
+        REQUIRE(!(pair[i]->tree.sampled_peak_bytes > peak));
+        REQUIRE(!(peak > pair[i]->whole.possible_peak_bytes));
+    }
     const struct jg_style plain = {0}, fancy = {.fancy = true, .unicode = true, .columns = 60};
     JG_AUTO_BUFFER out = {0};
     jg_view_text(&out, &fancy, pair[0], JG_AS_IT_ENDS);
