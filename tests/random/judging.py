@@ -1,0 +1,72 @@
+"""Holds a job's report against the model's truth."""
+
+import os
+import statistics
+from typing import Any, NamedTuple
+
+from page_model import MIB, PAGE, Job
+
+TOLERANCE = 0.05
+# The stack, data and threads of one process of `play`, which the model leaves out.
+FOOTPRINT_BYTES = 256 << 10
+
+
+def counter_error_bytes(cpus: int) -> int:
+    """Each CPU holds back a batch of a process's anonymous pages, and one of its shared pages."""
+    return 2 * cpus * max(32, 2 * cpus) * PAGE
+
+
+class Verdict(NamedTuple):
+    name: str
+    job: Job
+    report: dict[str, Any]
+    faults: list[str]
+
+    @property
+    def error(self) -> float:
+        return float(self.report["memory"]["peak_bytes"] / self.job.truth - 1)
+
+    def __str__(self) -> str:
+        memory = self.report["memory"]
+        figures = {
+            "truth": self.job.truth,
+            "sampled": memory["sampled_peak_bytes"],
+            "peak": memory["peak_bytes"],
+            "possible": memory["possible_peak_bytes"],
+            "advice": self.report["advice"]["memory_bytes"],
+        }
+        shown = "  ".join(f"{name} {size / MIB:6.1f}" for name, size in figures.items())
+        outcome = "FAILED: " + ", ".join(self.faults) if self.faults else "ok"
+        return f"{self.name:>18}  {shown}  {self.error:+7.1%}  {memory['source']:9}  {outcome}"
+
+
+def judge(name: str, job: Job, report: dict[str, Any], *, is_lasting: bool) -> Verdict:
+    memory, advice, truth = report["memory"], report["advice"]["memory_bytes"], job.truth
+    processes = max(level.processes for level in job.levels)
+    # Two CPUs also cover the guest, whose kernel holds back 64 pages for each thread.
+    error = processes * counter_error_bytes(max(os.cpu_count() or 0, 2))
+    most = truth + processes * FOOTPRINT_BYTES
+    sampled, peak, possible = (memory[f"{key}peak_bytes"] for key in ("sampled_", "", "possible_"))
+    checks = {
+        "sampled above the truth": sampled <= most + error,
+        "possible below the truth": possible >= truth - error,
+        "peak outside its bounds": sampled <= peak <= possible,
+        "advice too small": advice >= most,
+    }
+    if is_lasting:
+        mapped = memory["mapped_file_peak_bytes"]
+        checks["peak too low"] = peak >= truth * (1 - TOLERANCE)
+        checks["peak too high"] = peak <= most * (1 + TOLERANCE)
+        checks["advice too large"] = advice <= 1.3 * (most + mapped) + 32 * MIB
+    return Verdict(name, job, report, [fault for fault, holds in checks.items() if not holds])
+
+
+def distribution(verdicts: list[Verdict]) -> str:
+    errors = sorted(abs(verdict.error) for verdict in verdicts)
+    within = ", ".join(
+        f"{sum(e <= limit / 100 for e in errors)} within {limit}%" for limit in (1, 5)
+    )
+    return (
+        f"{len(verdicts)} jobs, {sum(bool(verdict.faults) for verdict in verdicts)} failed; "
+        f"{within}; median error {statistics.median(errors):.2%}, worst {errors[-1]:.2%}"
+    )
