@@ -5,7 +5,7 @@ A set of pages is an integer with a bit for each. Mappings, segments and files a
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PAGE = 4096
 MIB = 1 << 20
@@ -68,7 +68,8 @@ class Model:
 
     def apply(self, action: Action) -> None:
         process = self.processes[action.process]
-        match action.verb, *action.numbers:
+        words: list[Any] = [action.verb, *action.numbers]
+        match words:
             case "fork", child:
                 mappings = {name: replace(each) for name, each in process.mappings.items()}
                 self.processes[child] = Process(action.process, mappings, set(process.files))

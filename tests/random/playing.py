@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fixed_jobs import neighbour_script
 from page_model import Job
 from random_jobs import LASTING_MS, NAMES
 
@@ -34,11 +35,15 @@ def remove_leftovers(tag: int) -> None:
 
 @contextlib.contextmanager
 def started(
-    job: Job, folder: Path, jobgauge: Path | None, options: Sequence[str] = (), as_user: bool = True
+    script: str,
+    folder: Path,
+    jobgauge: Path | None,
+    options: Sequence[str] = (),
+    as_user: bool = True,
 ) -> Iterator["subprocess.Popen[str]"]:
     """Without `jobgauge` the job runs bare. Root runs it as nobody, unless told otherwise."""
     tag = (1 << 30) + secrets.randbelow(1 << 21) * NAMES
-    (folder / "script").write_text(job.script)
+    (folder / "script").write_text(script)
     folder.chmod(0o777)
     with contextlib.ExitStack() as stack:
         stack.callback(remove_leftovers, tag)
@@ -65,6 +70,17 @@ def started(
                 process.wait()
 
 
+@contextlib.contextmanager
+def beside_neighbour() -> Iterator[None]:
+    """Of the same user as the jobs, and in the same cgroup."""
+    with (
+        tempfile.TemporaryDirectory(dir=ROOT / "build") as folder,
+        started(neighbour_script(64), Path(folder), None) as neighbour,
+    ):
+        yield
+        assert neighbour.poll() is None, "the neighbour ended too soon"
+
+
 def report_of(recording: Path, jobgauge: Path = JOBGAUGE) -> dict[str, Any]:
     return dict(json.loads(subprocess.check_output([jobgauge, "report", "--json", recording])))
 
@@ -77,11 +93,11 @@ def play(
     as_user: bool = True,
     keep_in: Path | None = None,
 ) -> dict[str, Any]:
-    """Returns the report. The job runs in a folder of its own: on disk, since /tmp may be memory."""
+    """Returns the report. The job has a folder of its own: on disk, since /tmp may be memory."""
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as temporary:
         folder = keep_in or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        with started(job, folder, jobgauge, options, as_user) as process:
+        with started(job.script, folder, jobgauge, options, as_user) as process:
             if status := process.wait(timeout=900):
                 raise RuntimeError(f"the job ended with {status}:\n{job}")
         recordings = (folder / "jobgauge-runs").glob("*.jg")

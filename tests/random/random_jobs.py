@@ -1,4 +1,4 @@
-"""Makes a job from a seed: a series of moves, each of which only raises or only lowers the level."""
+"""Makes a job from a seed: a series of moves, with a hold after each."""
 
 import copy
 import random

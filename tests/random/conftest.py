@@ -1,0 +1,1 @@
+from isolation import empty_folder  # noqa: F401
