@@ -81,8 +81,11 @@ trials: sanitized
 	$(VENV)/bin/pytest -m soak $(PYTEST)
 
 # The trials and new inputs for the parsers. Then a long job at the highest rate, a thousand that are
-# killed at random moments, signal counts, and every verdict on leaks twenty times.
+# killed at random moments, signal counts, random jobs here and in QEMU, and every verdict on leaks
+# twenty times.
 soak: sanitized
+	@tools/need system
+	@tests/system/in-guest true
 ifndef PYTEST
 	@$(MAKE) trials fuzz SECONDS_EACH=20
 endif
@@ -115,6 +118,7 @@ lint: test-programs
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict python/jobgauge bench examples
 	$(VENV)/bin/mypy --strict tools/release
+	$(VENV)/bin/mypy --strict tests/random/__main__.py
 
 format:
 	@$(call pip,tests/requirements.txt)
