@@ -118,11 +118,8 @@ class Model:
             if verb != "madv_dontneed":
                 self.objects[mapping.object].filled |= pages
         elif verb == "madv_free":
-            # The kernel passes over the pages that another process has too.
-            others = [other for other in self.mappings() if other is not mapping]
-            for write, own in mapping.copies.items():
-                for other in others:
-                    own &= ~other.copies.get(write, 0)
+            # A page that forks share is needed until the last of them has given it back.
+            for own in mapping.copies.values():
                 mapping.lazy |= own & pages
         elif verb != "read":  # which gets the page of zeros
             mapping.copies = {write: own & ~pages for write, own in mapping.copies.items()}
@@ -133,6 +130,14 @@ class Model:
 
     def mappings(self) -> list[Mapping]:
         return [each for process in self.processes.values() for each in process.mappings.values()]
+
+    def shares_pages(self, mapping: Mapping) -> bool:
+        return any(
+            own & other.copies.get(write, 0)
+            for other in self.mappings()
+            if other is not mapping
+            for write, own in mapping.copies.items()
+        )
 
     def is_kept(self, name: int) -> bool:
         return (

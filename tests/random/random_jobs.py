@@ -138,6 +138,11 @@ class Generator:
         verb = self.pick(["madv_free", "madv_dontneed"])
         shared = ("shared", "memfd", "tmpfs") if verb == "madv_dontneed" else ()
         processes, name, mapping = self.some_mapping("private", "thp", *shared)
+        # MADV_FREE passes over a huge page that forks share, and a script cannot tell if it got one.
+        if verb == "madv_free" and mapping.kind == "thp":
+            model = self.job.model
+            if any(model.shares_pages(model.processes[each].mappings[name]) for each in processes):
+                raise ImpossibleMoveError
         self.job.each(processes, verb, name, *self.part_of(mapping.size))
 
     def fork(self) -> None:
