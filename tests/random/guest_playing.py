@@ -59,4 +59,4 @@ class Guest:
         if status := self.status(name):
             raise RuntimeError(f"{name} ended with {status}: {self.text(f'{name}.err')}")
         job, report = self.scenes[name].job, self.report(name)
-        return judge(f"{self.version} {name}", job, report, is_lasting=is_lasting)
+        return judge(f"{self.version} {name}", job, report, is_lasting=is_lasting, cpus=1)

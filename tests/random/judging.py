@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 from page_model import MIB, PAGE, Job
 
 TOLERANCE = 0.05
+CPUS = os.cpu_count() or 1
 # The stack, data and threads of one process of `play`, which the model leaves out.
 FOOTPRINT_BYTES = 256 << 10
 
 
 def counter_error_bytes(cpus: int) -> int:
-    """Each CPU holds back a batch of a process's anonymous pages, and one of its shared pages."""
-    return 2 * cpus * max(32, 2 * cpus) * PAGE
+    """Each CPU holds back a batch of a process's anonymous pages, and one of its shared pages.
+
+    Before Linux 6.2 each thread held back 64 pages instead, and `play` writes in up to three.
+    """
+    return max(2 * cpus * max(32, 2 * cpus), 3 * 64) * PAGE
 
 
 class Verdict(NamedTuple):
@@ -40,11 +44,12 @@ class Verdict(NamedTuple):
         return f"{self.name:>18}  {shown}  {self.error:+7.1%}  {memory['source']:9}  {outcome}"
 
 
-def judge(name: str, job: Job, report: dict[str, Any], *, is_lasting: bool) -> Verdict:
+def judge(
+    name: str, job: Job, report: dict[str, Any], *, is_lasting: bool, cpus: int = CPUS
+) -> Verdict:
     memory, advice, truth = report["memory"], report["advice"]["memory_bytes"], job.truth
     processes = max(level.processes for level in job.levels)
-    # Two CPUs also cover the guest, whose kernel holds back 64 pages for each thread.
-    error = processes * counter_error_bytes(max(os.cpu_count() or 0, 2))
+    error = processes * counter_error_bytes(cpus)
     most = truth + processes * FOOTPRINT_BYTES
     sampled, peak, possible = (memory[f"{key}peak_bytes"] for key in ("sampled_", "", "possible_"))
     checks = {

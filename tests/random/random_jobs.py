@@ -138,7 +138,7 @@ class Generator:
         verb = self.pick(["madv_free", "madv_dontneed"])
         shared = ("shared", "memfd", "tmpfs") if verb == "madv_dontneed" else ()
         processes, name, mapping = self.some_mapping("private", "thp", *shared)
-        # MADV_FREE passes over a huge page that forks share, and a script cannot tell if it got one.
+        # MADV_FREE passes over a huge page that forks share, and `thp` may get small ones.
         if verb == "madv_free" and mapping.kind == "thp":
             model = self.job.model
             if any(model.shares_pages(model.processes[each].mappings[name]) for each in processes):
