@@ -229,14 +229,11 @@ static int largest_first(const void *a, const void *b)
 
 void jg_memory_describe_peak(const struct jg_memory_meter *meter, struct jg_peak *record)
 {
-    static const char *const sources[] = {[JG_FROM_PROCESSES] = "processes",
-                                          [JG_FROM_CGROUP] = "cgroup",
-                                          [JG_FROM_INFERENCE] = "inferred"};
     const struct jg_memory_figures *figures = &meter->estimate.figures;
     record->shared_kib = figures->peak_parts.shared;
     record->tmpfs_kib = figures->peak_parts.tmpfs;
     record->huge_kib = figures->peak_parts.huge;
-    jg_text_copy(record->source, sizeof record->source, sources[figures->source]);
+    jg_text_copy(record->source, sizeof record->source, jg_peak_source_names[figures->source]);
     jg_buffer_clear(&record->objects);
     struct jg_object *objects = JG_ITEMS(&meter->peak_objects, struct jg_object);
     size_t count = JG_ITEM_COUNT(&meter->peak_objects, struct jg_object);

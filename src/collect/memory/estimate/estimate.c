@@ -23,6 +23,9 @@ enum {
     EVIDENCE_KIB = 1 << 20,
 };
 
+const char *const jg_peak_source_names[] = {
+    [JG_FROM_PROCESSES] = "processes", [JG_FROM_CGROUP] = "cgroup", [JG_FROM_INFERENCE] = "inferred"};
+
 /* The part of a doubt that is to be reckoned with if no look can settle it. That is all of it,
  * until looks have checked a GiB of the job's page faults. */
 static int64_t credible(const struct jg_open_doubt *open, int64_t kib)

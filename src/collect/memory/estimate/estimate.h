@@ -16,6 +16,7 @@ enum jg_peak_source {
     JG_FROM_CGROUP,
     JG_FROM_INFERENCE,
 };
+extern const char *const jg_peak_source_names[];
 
 /* In KiB. The true peak is between the highest `level` and `possible_peak`. */
 struct jg_memory_figures {
