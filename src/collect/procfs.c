@@ -29,7 +29,8 @@ enum stat_field {
 };
 
 enum {
-    PF_FORKNOEXEC = 0x40
+    PF_EXITING = 0x4,
+    PF_FORKNOEXEC = 0x40,
 };
 
 /* Beyond any real process, and so low that a sandbox's made-up figures cannot overflow a sum. */
@@ -96,6 +97,7 @@ bool jg_parse_stat(const char *text, struct jg_stat *stat)
         .forked = fields[FLAGS] & PF_FORKNOEXEC,
         .ignores_children = fields[IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1,
         .is_killed = fields[PENDING_SIGNALS] >> (SIGKILL - 1) & 1,
+        .is_exiting = fields[FLAGS] & PF_EXITING,
         .parent = (pid_t)fields[PARENT],
         .group = (pid_t)fields[GROUP],
         .threads = jg_min(fields[THREADS], INT32_MAX),

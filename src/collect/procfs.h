@@ -34,6 +34,7 @@ struct jg_stat {
     bool forked; /* and has not called exec since */
     bool ignores_children;
     bool is_killed; /* SIGKILL is pending */
+    bool is_exiting;
     pid_t parent;
     pid_t group;
     int64_t threads;
