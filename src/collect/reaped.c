@@ -2,14 +2,29 @@
 
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 
+enum {
+    EXIT_POLL_US = 200
+};
+
 static int64_t microseconds(struct timeval time)
 {
     return time.tv_sec * JG_SECOND + time.tv_usec;
+}
+
+static struct jg_usage usage_from(const struct rusage *usage)
+{
+    return (struct jg_usage){{
+        [JG_COUNT_CPU_US] = microseconds(usage->ru_utime) + microseconds(usage->ru_stime),
+        [JG_COUNT_SYSTEM_US] = microseconds(usage->ru_stime),
+        [JG_COUNT_MINOR_FAULTS] = usage->ru_minflt,
+        [JG_COUNT_MAJOR_FAULTS] = usage->ru_majflt,
+    }};
 }
 
 static void read_zombie(struct jg_reaped *reaped, struct jg_buffer *text)
@@ -39,12 +54,7 @@ static void wait_and_count(struct jg_reaped *reaped, struct jg_buffer *text)
     struct rusage usage = {0};
     wait4(reaped->pid, &reaped->wait_status, __WALL, &usage);
     struct jg_usage *whole = &reaped->whole;
-    *whole = (struct jg_usage){{
-        [JG_COUNT_CPU_US] = microseconds(usage.ru_utime) + microseconds(usage.ru_stime),
-        [JG_COUNT_SYSTEM_US] = microseconds(usage.ru_stime),
-        [JG_COUNT_MINOR_FAULTS] = usage.ru_minflt,
-        [JG_COUNT_MAJOR_FAULTS] = usage.ru_majflt,
-    }};
+    *whole = usage_from(&usage);
     if (jg_read_piece(own_io, text) == 0 && jg_parse_io(text->data, whole)) {
         for (int i = JG_FIRST_IO_COUNT; i < JG_COUNTS; i++)
             whole->of[i] -= before.of[i];
@@ -67,6 +77,21 @@ pid_t jg_ended_child(pid_t pid)
     return status == 0 ? child.si_pid : 0;
 }
 
+/* A process closes its pipes before it can be waited for, so a job that reads an orphan's output to
+ * the end can finish first. /proc would then give the time of the orphan's children in ticks. */
+bool jg_child_ends_by(pid_t pid, int64_t deadline_us)
+{
+    JG_AUTO_BUFFER text = {0};
+    struct jg_stat stat;
+    while (!jg_ended_child(pid)) {
+        if (jg_now_us() >= deadline_us || jg_read_stat(pid, &stat, &text) < 0 || !stat.is_exiting ||
+            stat.threads > 1 || jg_names_helper(stat.name))
+            return false;
+        usleep(EXIT_POLL_US);
+    }
+    return true;
+}
+
 void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper)
 {
     reaped->pid = pid;
@@ -76,10 +101,18 @@ void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper)
     }
     JG_AUTO_BUFFER text = {0};
     read_zombie(reaped, &text);
-    if (jg_names_helper(reaped->name) || is_stranger(reaped, job, &text)) {
+    struct rusage usage = {0};
+    if (jg_names_helper(reaped->name)) {
+        wait4(reaped->pid, NULL, __WALL, &usage);
+        struct jg_usage used = usage_from(&usage);
+        jg_usage_add(&reaped->left_out, &used);
+        reaped->pid = -1;
+    } else if (is_stranger(reaped, job, &text)) {
         waitpid(reaped->pid, NULL, __WALL);
         reaped->pid = -1;
     } else {
         wait_and_count(reaped, &text);
     }
+    getrusage(RUSAGE_CHILDREN, &usage);
+    reaped->children_faults = usage.ru_minflt;
 }
