@@ -67,7 +67,7 @@ static void reap_other(struct jg_watcher *watcher, struct jg_relay *relay, pid_t
     jg_reap(reaped, pid, relay->job, watcher->recorder_pid);
     if (reaped->pid == watcher->recorder_pid)
         watcher->recorder_pid = 0;
-    else if (reaped->pid > 0)
+    else
         jg_write_all(watcher->reaped_fd, reaped, sizeof *reaped);
 }
 
@@ -82,7 +82,7 @@ static void reap_last_orphans(struct jg_watcher *watcher, struct jg_relay *relay
     char *end;
     for (pid_t pid; (pid = (pid_t)strtol(next, &end, 10)) > 0 && jg_now_us() < deadline_us;
          next = end) {
-        if (pid != relay->job && jg_ended_child(pid))
+        if (pid != relay->job && jg_child_ends_by(pid, deadline_us - LAST_ORPHANS_US / 2))
             reap_other(watcher, relay, pid, reaped);
     }
 }
