@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
+
 static int64_t minor_faults(const struct jg_usage *usage)
 {
     return usage->of[JG_COUNT_MINOR_FAULTS];
@@ -27,8 +29,13 @@ static void update_main(struct jg_ledger *ledger, const struct jg_usage *reading
 void jg_ledger_take_reaped(struct jg_ledger *ledger, struct jg_members *members,
                            const struct jg_reaped *reaped)
 {
-    for (int i = 0; i < JG_COUNTS; i++)
-        ledger->reaped.of[i] = jg_max(ledger->reaped.of[i], reaped->total.of[i]);
+    /* The job's end comes by another way, and can overtake earlier messages. */
+    for (int i = 0; i < JG_COUNTS; i++) {
+        ledger->accounting.reaped.of[i] =
+            jg_max(ledger->accounting.reaped.of[i], reaped->total.of[i]);
+        ledger->left_out.of[i] = jg_max(ledger->left_out.of[i], reaped->left_out.of[i]);
+    }
+    ledger->watchers_faults = jg_max(ledger->watchers_faults, reaped->children_faults);
     if (reaped->pid != members->target->main_pid)
         return;
     int64_t children_faults = minor_faults(&reaped->whole) - minor_faults(&reaped->own);
@@ -55,8 +62,9 @@ static bool has_reaped_meanwhile(const struct jg_ledger *ledger, struct jg_membe
 
 static void read_main(struct jg_ledger *ledger, struct jg_members *members)
 {
-    const struct jg_member *member = jg_members_find(members, members->target->main_pid);
-    if (!member || !member->touched)
+    const struct jg_member *member =
+        jg_members_find_even_if_gone(members, members->target->main_pid);
+    if (!member || !member->touched || member->reaped_by_watcher)
         return;
     bool has_reaped = minor_faults(&member->stat.children) > ledger->main_children_faults ||
                       has_reaped_meanwhile(ledger, members, member);
@@ -66,118 +74,157 @@ static void read_main(struct jg_ledger *ledger, struct jg_members *members)
     ledger->main_children_faults = minor_faults(&member->stat.children);
 }
 
-static struct jg_usage read_outer_parent(struct jg_ledger *ledger, struct jg_members *members)
+static struct jg_usage read_children(struct jg_members *members, pid_t pid)
 {
     struct jg_stat stat;
-    return jg_read_stat(ledger->outer_parent, &stat, &members->text) == 0 ? stat.children
-                                                                          : (struct jg_usage){0};
+    return jg_read_stat(pid, &stat, &members->text) == 0 ? stat.children : (struct jg_usage){0};
+}
+
+static int64_t read_watchers_faults(struct jg_members *members)
+{
+    return read_children(members, members->target->watcher_pid).of[JG_COUNT_MINOR_FAULTS];
+}
+
+/* A process is dead (X) from just before its parent is credited until just after. One that we can
+ * no longer read, as under hidepid, lives on. */
+static bool lingers(struct jg_members *members, struct jg_identity process)
+{
+    clockid_t clock;
+    struct jg_stat stat;
+    return clock_getcpuclockid(process.pid, &clock) == 0 &&
+           (jg_read_stat(process.pid, &stat, &members->text) < 0 ||
+            stat.start_ticks == process.start_ticks);
+}
+
+static const struct jg_member *main_that_left(const struct jg_ledger *ledger,
+                                              const struct jg_members *members)
+{
+    if (!members->target->attached || ledger->main_has_left)
+        return NULL;
+    const struct jg_member *main = jg_members_find_even_if_gone(members, members->target->main_pid);
+    return main && main->gone && !main->reaped_by_watcher ? main : NULL;
+}
+
+/* The watcher reaps first and tells afterwards. */
+static bool has_all_reaped(void *context, struct jg_members *members)
+{
+    const struct jg_ledger *ledger = context;
+    if (members->target->attached)
+        return !main_that_left(ledger, members);
+    return read_watchers_faults(members) == ledger->watchers_faults;
 }
 
 /* An attached process is reaped by a stranger, whose totals then tell what it used last: unless
  * they grew by more than it can have used, because the stranger has waited for others too. */
-static void recover_last_moments(struct jg_ledger *ledger, struct jg_members *members,
-                                 const struct jg_member *main, struct jg_usage *left)
+static void take_attached_main(struct jg_ledger *ledger, struct jg_members *members,
+                               const struct jg_member *main)
 {
-    struct jg_usage now = read_outer_parent(ledger, members);
-    int64_t more_us = now.of[JG_COUNT_CPU_US] - ledger->outer_at_start.of[JG_COUNT_CPU_US] -
-                      left->of[JG_COUNT_CPU_US];
+    struct jg_usage left = main->stat.own;
+    jg_usage_add(&left, &main->stat.children);
+    struct jg_usage now = read_children(members, ledger->outer_parent);
+    int64_t more_us =
+        now.of[JG_COUNT_CPU_US] - ledger->outer_at_start.of[JG_COUNT_CPU_US] -
+        jg_max(left.of[JG_COUNT_CPU_US], ledger->accounting.shortfall.of[JG_COUNT_CPU_US]);
     int64_t runners =
         jg_min(main->stat.threads + (int64_t)members->count, sysconf(_SC_NPROCESSORS_ONLN));
-    if (more_us <= 0 || more_us > (ledger->tick_us + jg_ticks_to_us(2)) * runners)
-        return;
-    for (int i = 0; i < JG_FIRST_IO_COUNT; i++)
-        left->of[i] = jg_max(left->of[i], now.of[i] - ledger->outer_at_start.of[i]);
-    if (members->count == 1)
-        ledger->main_own.of[JG_COUNT_CPU_US] += more_us;
-}
-
-static void hand_over(struct jg_ledger *ledger, struct jg_members *members, struct jg_member *gone)
-{
-    struct jg_usage left = gone->stat.own;
-    jg_usage_add(&left, &gone->stat.children);
-    jg_usage_add(gone->stat.ignores_children ? &ledger->uncollected : &left, &gone->unclaimed);
-    if (gone->reaped_by_watcher)
-        return;
-    if (members->target->attached && gone->pid == members->target->main_pid)
-        recover_last_moments(ledger, members, gone, &left);
-    struct jg_member *parent = jg_members_find_even_if_gone(members, gone->stat.parent);
-    if (parent)
-        jg_usage_add(&parent->unclaimed, &left);
-    else if (members->target->attached)
-        jg_usage_add(&ledger->uncollected, &left);
-}
-
-/* Every process has page faults, so a parent that waited for a child shows the child's. One that
- * does not ignores SIGCHLD, and the kernel has thrown the child's use away. */
-static void settle(struct jg_ledger *ledger, struct jg_members *members, struct jg_member *parent)
-{
-    jg_member_read(members, parent);
-    if (parent->gone)
-        return;
-    int64_t owed = parent->claimed_faults + minor_faults(&parent->unclaimed);
-    if (minor_faults(&parent->stat.children) < owed)
-        jg_usage_add(&ledger->uncollected, &parent->unclaimed);
-    else
-        parent->claimed_faults = owed;
-    parent->unclaimed = (struct jg_usage){0};
-}
-
-static void account_for_the_gone(struct jg_ledger *ledger, struct jg_members *members)
-{
-    /* Children first, so that what they leave reaches a parent that is gone too. */
-    bool any = false;
-    for (size_t i = members->count; i-- > 0;) {
-        struct jg_member *member = members->all[i];
-        if (!member->gone && minor_faults(&member->unclaimed) > 0)
-            settle(ledger, members, member);
-        if (member->gone)
-            hand_over(ledger, members, member);
-        any |= member->gone;
+    bool was_read_at_its_end = main->stat.state == 'Z' && main->stat.threads <= 1;
+    if (!was_read_at_its_end && more_us <= (ledger->tick_us + jg_ticks_to_us(2)) * runners) {
+        for (int i = 0; i < JG_FIRST_IO_COUNT; i++)
+            left.of[i] = jg_max(left.of[i], now.of[i] - ledger->outer_at_start.of[i]);
+        if (members->count == 1)
+            ledger->main_own.of[JG_COUNT_CPU_US] += jg_max(more_us, 0);
     }
-    if (!any)
-        return;
+    jg_usage_add(&ledger->accounting.reaped, &left);
+    ledger->main_has_left = true;
+}
+
+/* The watcher may have waited for children before the job began. A member that is still there
+ * after the reading is not among them. */
+static void find_watchers_faults(struct jg_ledger *ledger, struct jg_members *members)
+{
+    int64_t faults = read_watchers_faults(members);
     JG_EACH_MEMBER (member, members) {
-        const struct jg_member *parent = jg_members_find_even_if_gone(members, member->stat.parent);
-        member->stale |= parent && parent->gone; /* it has a new one */
+        if (member->gone || !jg_known(jg_clock_us(member->clock)))
+            return;
     }
+    ledger->watchers_faults = jg_max(ledger->watchers_faults, faults);
 }
 
-/* Not its `new_faults`: those of a second reading in the last tick came after that tick's sum. */
-static int64_t take_seen_faults(struct jg_member *member)
+static void find_losses(struct jg_ledger *ledger, const struct jg_members *members)
 {
-    int64_t before = member->summed_faults;
-    member->summed_faults = minor_faults(&member->stat.own);
-    return jg_max(member->summed_faults - before, 0) + member->last_faults;
+    const struct jg_accounting *accounting = &ledger->accounting;
+    bool discards = minor_faults(&accounting->discarded) > ledger->discarded_faults;
+    ledger->discarded_faults = minor_faults(&accounting->discarded);
+    ledger->loses_children = discards;
+    JG_EACH_MEMBER (member, members) {
+        if (member->gone || !member->touched || member->is_ours)
+            continue;
+        const struct jg_member *parent = jg_members_find(members, member->stat.parent);
+        if (parent && (parent->stat.ignores_children || parent->account.discards_children)) {
+            discards = true;
+            ledger->loses_children |= member->stat.state == 'R';
+        }
+    }
+    /* What ends along with an attached process was most likely reaped by it. */
+    bool misses = !ledger->main_has_left &&
+                  (minor_faults(&accounting->missing) > minor_faults(&ledger->left_out) ||
+                   accounting->missing.of[JG_COUNT_CPU_US] > ledger->left_out.of[JG_COUNT_CPU_US]);
+    const struct jg_target *target = members->target;
+    if (discards)
+        target->note(target->context, "cpu",
+                     "A process ignores SIGCHLD or has set SA_NOCLDWAIT, so the kernel drops its "
+                     "children's CPU time. It counts as far as samples saw it, and is a lower "
+                     "bound.");
+    else if (misses)
+        target->note(target->context, "cpu",
+                     "Processes ended that no process of the job waited for, as at the end of a "
+                     "PID namespace. Their CPU time counts as far as samples saw it, and is a "
+                     "lower bound.");
+}
+
+static int64_t hidden(const struct jg_accounting *accounting, enum jg_count count)
+{
+    return accounting->total.of[count] - accounting->seen.of[count];
 }
 
 void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members)
 {
-    /* Summed before any parent is read again: it may have reaped a child that we still count. */
-    struct jg_usage total = ledger->reaped;
-    int64_t seen_faults = 0;
-    JG_EACH_MEMBER (member, members) {
-        seen_faults += take_seen_faults(member);
-        if (member->gone)
-            continue;
-        jg_usage_add(&total, &member->stat.own);
-        jg_usage_add(&total, &member->stat.children);
-    }
+    struct jg_accounting *accounting = &ledger->accounting;
+    struct jg_accounting before = *accounting;
+    if (!ledger->started && !members->target->attached)
+        find_watchers_faults(ledger, members);
+
+    struct jg_accounting_source source = {jg_member_read, jg_clock_us, lingers, has_all_reaped,
+                                          ledger};
+    jg_accounting_update(accounting, members, &source);
     read_main(ledger, members);
-    account_for_the_gone(ledger, members);
-    jg_usage_add(&total, &ledger->uncollected);
+    const struct jg_member *main = main_that_left(ledger, members);
+    if (main) {
+        take_attached_main(ledger, members, main);
+        jg_accounting_update(accounting, members, &source);
+    }
+    find_losses(ledger, members);
 
     if (!ledger->started && members->target->attached) {
-        ledger->tree_at_start = total;
+        before = *accounting;
+        ledger->tree_at_start = accounting->total;
         ledger->main_at_start = ledger->main_own;
         ledger->outer_parent = members->count > 0 ? members->all[0]->stat.parent : 0;
-        ledger->outer_at_start = read_outer_parent(ledger, members);
+        ledger->outer_at_start = read_children(members, ledger->outer_parent);
     }
     ledger->started = true;
-    int64_t faults_before = minor_faults(&ledger->tree);
     for (int i = 0; i < JG_COUNTS; i++) {
-        ledger->tree.of[i] = jg_max(ledger->tree.of[i], total.of[i] - ledger->tree_at_start.of[i]);
+        ledger->tree.of[i] = accounting->total.of[i] - ledger->tree_at_start.of[i];
         ledger->main.of[i] =
             jg_min(ledger->main_own.of[i] - ledger->main_at_start.of[i], ledger->tree.of[i]);
     }
-    ledger->hidden_faults = jg_max(minor_faults(&ledger->tree) - faults_before - seen_faults, 0);
+    ledger->hidden_faults =
+        hidden(accounting, JG_COUNT_MINOR_FAULTS) - hidden(&before, JG_COUNT_MINOR_FAULTS);
+    ledger->hidden_system_us =
+        hidden(accounting, JG_COUNT_SYSTEM_US) - hidden(&before, JG_COUNT_SYSTEM_US);
+}
+
+void jg_ledger_free(struct jg_ledger *ledger)
+{
+    jg_accounting_free(&ledger->accounting);
 }
