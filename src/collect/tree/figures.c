@@ -87,20 +87,12 @@ static void publish(struct jg_tree *tree, struct jg_frame *frame)
     const struct jg_members *members = &tree->members;
     int64_t processes = 0;
     int64_t threads = 0;
-    tree->loses_children = false;
+    tree->loses_children = tree->ledger.loses_children;
     JG_EACH_MEMBER (member, members) {
         if (member->is_ours || is_in_the_making(members, member))
             continue;
         processes += jg_member_is_alive(member);
         threads += member->stat.threads - (member->stat.state == 'Z');
-        const struct jg_member *parent =
-            member->touched ? jg_members_find(members, member->stat.parent) : NULL;
-        if (!parent || !parent->stat.ignores_children)
-            continue;
-        tree->loses_children |= member->stat.state == 'R';
-        members->target->note(members->target->context, "cpu",
-                              "A process ignores SIGCHLD, so the kernel drops its children's CPU "
-                              "time. It counts as far as samples saw it, and is a lower bound.");
     }
     static const struct jg_member nobody;
     const struct jg_member *first = jg_members_find(members, members->target->main_pid);

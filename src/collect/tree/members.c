@@ -149,6 +149,7 @@ static void note_growth(struct jg_member *member)
 static void read_io(struct jg_members *members, struct jg_member *member)
 {
     int status = members->has_io ? read_file(members, member, JG_IO_FILE) : -ENOENT;
+    member->hides_io = status != 0;
     if (status == 0)
         jg_parse_io(members->text.data, &member->stat.own);
     else if (status == -EACCES && jg_memory_resident(&member->memory) > 0)

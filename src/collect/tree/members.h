@@ -7,6 +7,7 @@
 
 #include "collect/collector.h"
 #include "collect/procfs.h"
+#include "collect/tree/account.h"
 
 enum jg_member_file {
     JG_STAT_FILE,
@@ -49,7 +50,8 @@ struct jg_member {
     bool fresh;   /* found, or replaced by exec, in this tick */
     bool gone;
     bool reaped_by_watcher;
-    bool is_ours; /* a recorder, or the `jobgauge run` that started one */
+    bool hides_io; /* its latest reading lacks the I/O */
+    bool is_ours;  /* a recorder, or the `jobgauge run` that started one */
 
     pid_t reading_pid;   /* a thread that shows its address space: the first may have ended */
     struct jg_stat stat; /* `own` has the exact CPU time, and the I/O with its reaped children's */
@@ -67,9 +69,7 @@ struct jg_member {
     struct jg_member_wakeups wakeups;
     struct jg_thread_states states;
 
-    struct jg_usage unclaimed; /* of vanished children, until we know that it waited for them */
-    int64_t claimed_faults;
-    int64_t summed_faults; /* its own minor ones that are in the ledger's total */
+    struct jg_account account;
 
     int fds[JG_MEMBER_FILES];
     struct jg_member *next_in_bucket;

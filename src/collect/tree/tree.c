@@ -33,6 +33,7 @@ static void close_tree(void *state)
     jg_discovery_close(&tree->discovery);
     jg_memory_close(&tree->memory);
     jg_close(&tree->wakeups.signal_fd);
+    jg_ledger_free(&tree->ledger);
     jg_members_free(&tree->members);
     free(tree);
 }
