@@ -12,13 +12,6 @@ enum {
     MOST_OBJECTS = 256
 };
 
-const char *const jg_peak_source_names[JG_PEAK_SOURCES] = {
-    [JG_PEAK_FROM_CGROUP] = "cgroup",
-    [JG_PEAK_FROM_PROCESSES] = "processes",
-    [JG_PEAK_FROM_RELEASE_1_0] = "process_tree",
-    [JG_PEAK_INFERRED] = "inferred",
-};
-
 static double highest(const struct jg_digest *digest, enum jg_metric metric)
 {
     return jg_digest_track(digest, metric, JG_TREE)->high;

@@ -4,16 +4,6 @@
 
 #include "analysis/digest.h"
 
-/* The surest first. */
-enum jg_peak_source {
-    JG_PEAK_FROM_CGROUP,
-    JG_PEAK_FROM_PROCESSES,
-    JG_PEAK_FROM_RELEASE_1_0, /* which has no record of the peak */
-    JG_PEAK_INFERRED,
-    JG_PEAK_SOURCES
-};
-extern const char *const jg_peak_source_names[JG_PEAK_SOURCES];
-
 enum jg_peak_part {
     JG_PART_PRIVATE,
     JG_PART_SHARED,

@@ -93,6 +93,13 @@ const struct jg_field jg_kill_fields[] = {
     {0},
 };
 
+const char *const jg_peak_source_names[JG_PEAK_SOURCES] = {
+    [JG_PEAK_FROM_CGROUP] = "cgroup",
+    [JG_PEAK_FROM_PROCESSES] = "processes",
+    [JG_PEAK_FROM_RELEASE_1_0] = "process_tree",
+    [JG_PEAK_INFERRED] = "inferred",
+};
+
 const struct jg_field jg_peak_fields[] = {
     JG_FIELD(INTEGER, struct jg_peak, shared_kib), JG_FIELD(INTEGER, struct jg_peak, tmpfs_kib),
     JG_FIELD(INTEGER, struct jg_peak, huge_kib),   JG_FIELD(BUFFER, struct jg_peak, objects),

@@ -125,6 +125,16 @@ struct jg_kill {
 };
 extern const struct jg_field jg_kill_fields[];
 
+/* The surest first. */
+enum jg_peak_source {
+    JG_PEAK_FROM_CGROUP,
+    JG_PEAK_FROM_PROCESSES,
+    JG_PEAK_FROM_RELEASE_1_0, /* which has no record of the peak */
+    JG_PEAK_INFERRED,
+    JG_PEAK_SOURCES
+};
+extern const char *const jg_peak_source_names[JG_PEAK_SOURCES];
+
 /* What gave the peak so far, and what it was made of; the rest is private memory. A later record
  * replaces an earlier one. The owner frees `objects`. */
 struct jg_peak {

@@ -168,9 +168,6 @@ void jg_setting_find(struct jg_setting *setting, pid_t pid, const struct jg_give
     jg_read_path(&meminfo, "%s/proc/meminfo", jg_sysroot());
     int64_t kib = jg_keyed_number(jg_buffer_text(&meminfo), "MemTotal:");
     setting->machine_bytes = kib > 0 && kib < INT64_MAX / JG_MIB ? kib * JG_KIB : JG_UNKNOWN;
-    setting->has_huge_pool =
-        jg_max(jg_keyed_number(jg_buffer_text(&meminfo), "Hugetlb:"),
-               jg_keyed_number(jg_buffer_text(&meminfo), "HugePages_Total:")) > 0;
     int64_t swap_kib = jg_keyed_number(jg_buffer_text(&meminfo), "SwapTotal:");
 
     jg_fields_reset(jg_allocation_fields, &setting->allocation);

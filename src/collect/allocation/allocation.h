@@ -31,7 +31,6 @@ struct jg_setting {
     struct jg_environment environment;
     struct jg_cpus cpus; /* that it may run on */
     int64_t machine_bytes;
-    bool has_huge_pool; /* the machine has set hugetlb pages aside */
 };
 
 /* Of a process, or with pid 0 of our own. */

@@ -64,6 +64,8 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     struct jg_member_space *space = &member->space;
     const struct jg_memory *memory = &member->memory;
     struct jg_process_reading reading = activity_of(member, members->target->main_pid);
+    /* The state is that of its first thread. */
+    reading.is_running |= reading.threads > 1 && reading.cpu_us > (counters->to_us - counters->from_us) / 4;
     bool has_memory = !member->gone && jg_memory_resident(memory) > 0;
     if (space->id && (!has_memory || member->fresh)) {
         /* After exec, the faults that the new program's size does not need were the old one's. */

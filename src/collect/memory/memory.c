@@ -25,7 +25,7 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
     *meter = (struct jg_memory_meter){
         .forks_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 2500},
         .objects_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 2500},
-        .rollup_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 5000},
+        .rollup_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 5000},
         /* Of the time for which we may have held up the job's mmap calls. It starts all but spent.
          */
         .stall_budget = {.most = LONGEST_ROLLUP_US,
@@ -117,9 +117,12 @@ static void read_rollup(struct jg_memory_meter *meter, struct jg_members *member
     int64_t clock_us = jg_clock_us(member->clock);
     jg_read_path(&members->text, "%s/proc/%d/smaps_rollup", jg_process_root(), member->reading_pid);
     const char *text = jg_buffer_text(&members->text);
+    int64_t lazy = jg_clamp(jg_keyed_number(text, "LazyFree:"), 0, before.anonymous);
     struct jg_rollup_reading rollup = {
-        member->space.id, jg_min(jg_keyed_number(text, "Pss_Anon:"), before.anonymous),
-        jg_clamp(jg_keyed_number(text, "LazyFree:"), 0, before.anonymous)};
+        member->space.id, jg_min(jg_keyed_number(text, "Pss_Anon:"), before.anonymous), lazy,
+        jg_clamp(jg_keyed_number(text, "Private_Clean:"), 0, lazy)};
+    struct jg_stat stat;
+    bool is_asleep = jg_read_stat(member->pid, &stat, &members->text) < 0 || stat.state == 'S';
     struct jg_memory after = jg_member_read_memory(members, member);
     if (jg_distance(after.anonymous, member->memory.anonymous) > JG_KIB)
         rollup.proportional = JG_UNKNOWN;
@@ -128,24 +131,31 @@ static void read_rollup(struct jg_memory_meter *meter, struct jg_members *member
     int64_t cost_us = own_cpu_us() - started_us;
     bool has_run = jg_clock_us(member->clock) != clock_us;
     meter->rollup_budget.spent += cost_us;
-    if (after.sleeps != before.sleeps || (has_run && member->stat.threads > 1))
+    /* One sleep may be of its own accord, but then it would not have run on. */
+    bool has_waited = after.sleeps - before.sleeps > (is_asleep ? 1 : 0);
+    if (has_waited || (has_run && member->stat.threads > 1))
         meter->stall_budget.spent += cost_us;
 }
 
-/* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit. */
-static void read_rollups(struct jg_memory_meter *meter, struct jg_members *members, int64_t now_us)
+/* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit.
+ * Returns false if one is put off. */
+static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *members, int64_t now_us)
 {
-    enum jg_urgency_of_look urgency = meter->estimate.lazy > 0 ? JG_DECISIVE : JG_NEEDED;
+    bool has_all = true;
     JG_EACH_MEMBER (member, members) {
         const struct jg_process *process = process_of(meter, member);
-        if (!process || !jg_estimate_wants_rollup(&meter->estimate, process, now_us))
-            continue;
         int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
+        if (!process || cost_us > LONGEST_ROLLUP_US || !jg_estimate_wants_rollup(&meter->estimate, process, now_us))
+            continue;
         bool is_calm = process->is_calm || !member->touched;
-        if (cost_us <= LONGEST_ROLLUP_US && can_afford(&meter->rollup_budget, urgency, now_us) &&
+        enum jg_urgency_of_look urgency = meter->estimate.lazy.freed > 0 || !member->touched ? JG_DECISIVE : JG_NEEDED;
+        if (can_afford(&meter->rollup_budget, urgency, now_us) &&
             jg_budget_left(&meter->stall_budget, now_us) >= (is_calm ? 0 : cost_us))
             read_rollup(meter, members, member);
+        else
+            has_all = false;
     }
+    return has_all;
 }
 
 static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members,
@@ -171,7 +181,6 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     counters->from_us = occasion->from_us;
     counters->to_us = now_us;
     counters->largest_reaped = occasion->largest_reaped_kib;
-    counters->has_huge_pool = members->target->setting->has_huge_pool;
     jg_counters_gather(&meter->counters, members, ledger);
     evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
     struct jg_needs needs = jg_estimate_take_counters(estimate, counters);
@@ -187,7 +196,8 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     read_objects(meter, members, ledger, looks_at_objects, now_us);
     if (looks_at_forks)
         look_at_forks(meter, members);
-    read_rollups(meter, members, now_us);
+    jg_estimate_take_looks(estimate, counters, evidence);
+    bool lacks_rollups = !read_rollups(meter, members, now_us);
     read_mapped_files(meter, members, now_us);
 
     int64_t peak_before = estimate->figures.peak;
@@ -201,13 +211,13 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
                 jg_buffer_add(&meter->peak_objects, object, sizeof *object);
         }
     }
-    meter->is_look_due = jg_estimate_has_doubts(estimate) || meter->files.is_look_due;
+    meter->is_look_due = lacks_rollups || jg_estimate_has_doubts(estimate) || meter->files.is_look_due;
 }
 
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)
 {
     const struct jg_process *process = process_of(meter, member);
-    return process ? jg_max(process->charge - process->lazy, 0) +
+    return process ? process->charge - process->freed +
                          jg_estimate_shared_in(&meter->estimate, &process->now)
                    : 0;
 }

@@ -23,7 +23,6 @@ struct jg_process_reading {
 struct jg_counters {
     int64_t from_us, to_us;
     int64_t page_kib;
-    int64_t has_huge_pool;
     /* In this gap. The first two are of processes that ended before their counters were read. */
     int64_t hidden_faults, hidden_system_us;
     int64_t written, read, disk_written, disk_read;
@@ -69,6 +68,7 @@ struct jg_rollup_reading {
     int64_t id;
     int64_t proportional; /* Pss_Anon; unknown before Linux 5.3 */
     int64_t lazy;         /* given back with MADV_FREE */
+    int64_t private_lazy; /* of that, the most that no other process maps */
 };
 
 /* The readings that cost more than counters, as far as they were taken. */

@@ -227,7 +227,8 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
 
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 {
-    if (tree->has_news || jg_members_have_run(&tree->members))
+    bool may_look = tree->memory.is_look_due && now_us - tree->busy_us < JG_SECOND;
+    if (tree->has_news || may_look || jg_members_have_run(&tree->members))
         return false;
     start_reading(tree, now_us);
     if (!tree->is_asleep)

@@ -4,9 +4,6 @@
 #include "collect/memory/estimate/gap.h"
 
 #define PAUSE_BETWEEN_USEFUL_LOOKS_US (100 * JG_MILLISECOND)
-/* Lazily freed pages are taken back without a fault, so what we know of them ages. */
-#define LAZY_IS_FRESH_US (100 * JG_MILLISECOND)
-#define LAZY_IS_STALE_US (400 * JG_MILLISECOND)
 
 enum {
     /* Doubts under one part in this many of the level are worth no look; over the second they are
@@ -14,17 +11,11 @@ enum {
     TOLERATED_PARTS = 200,
     NOTABLE_PARTS = 20,
     SMALLEST_DOUBT_KIB = 512,
-    /* A new peak is checked for lazily freed pages when it is this far above the last check. */
-    CHECKED_PARTS = 50,
-    SMALLEST_ROLLUP_KIB = 8 << 10,
     /* fallocate() takes no fault and writes nothing, but takes time. */
     FALLOCATE_KIB_PER_US = 1,
     SMALL_OBJECTS_KIB = 2 << 10,
     EVIDENCE_KIB = 1 << 20,
 };
-
-const char *const jg_peak_source_names[] = {
-    [JG_FROM_PROCESSES] = "processes", [JG_FROM_CGROUP] = "cgroup", [JG_FROM_INFERENCE] = "inferred"};
 
 /* The part of a doubt that is to be reckoned with if no look can settle it. That is all of it,
  * until looks have checked a GiB of the job's page faults. */
@@ -42,7 +33,13 @@ static int64_t tolerance_of(const struct jg_estimate *estimate)
 
 static int64_t private_kib(const struct jg_estimate *estimate)
 {
-    return estimate->anonymous.anonymous - estimate->lazy;
+    return estimate->anonymous.anonymous - estimate->lazy.freed;
+}
+
+static void charge(struct jg_estimate *estimate)
+{
+    estimate->anonymous = jg_families_charge(&estimate->families, &estimate->processes);
+    estimate->lazy = jg_lazy_add_up(&estimate->processes);
 }
 
 static enum jg_urgency_of_look urgency_of(const struct jg_estimate *estimate,
@@ -64,23 +61,21 @@ static bool has_doubtful_versions(const struct jg_estimate *estimate,
                                   const struct jg_process *process)
 {
     const struct jg_family *family = jg_family_of(&estimate->families, process);
-    return family && !family->is_checked && family->doubt < tolerance_of(estimate) &&
-           family->versions.most > 3 * tolerance_of(estimate);
+    return family && family->doubt < tolerance_of(estimate) &&
+           family->versions.most - family->sure_versions > 2 * tolerance_of(estimate);
 }
 
 bool jg_estimate_wants_rollup(const struct jg_estimate *estimate, const struct jg_process *process,
                               int64_t now_us)
 {
-    if (process->now.has_ended || estimate->group.counts)
+    if (process->now.has_ended)
         return false;
-    if (has_doubtful_versions(estimate, process))
-        return true;
-    if (!process->may_have_freed || process->charge < SMALLEST_ROLLUP_KIB)
-        return false;
+    /* A cgroup tells when pages are freed, but not when they are taken back. */
+    if (estimate->group.counts)
+        return estimate->group.before.lazy > tolerance_of(estimate) && jg_lazy_wants_rollup(process, !process->now.is_running || process->unchecked_us > 50000, now_us);
     int64_t level = private_kib(estimate) + jg_parts_sum(estimate->shared.sure);
-    int64_t checked = estimate->checked_level;
-    return level > checked + jg_max(checked / CHECKED_PARTS, SMALL_OBJECTS_KIB) ||
-           (process->lazy > 0 && now_us - process->rolled_up_us >= LAZY_IS_FRESH_US);
+    return has_doubtful_versions(estimate, process) ||
+           jg_lazy_wants_rollup(process, level > estimate->read_peak + SMALLEST_DOUBT_KIB, now_us);
 }
 
 struct jg_needs jg_estimate_take_counters(struct jg_estimate *estimate,
@@ -88,7 +83,8 @@ struct jg_needs jg_estimate_take_counters(struct jg_estimate *estimate,
 {
     const struct jg_gap *gap = &estimate->gap;
     jg_gap_take(estimate, counters);
-    estimate->anonymous = jg_families_charge(&estimate->families, &estimate->processes);
+    charge(estimate);
+    estimate->gap.anonymous_unlooked = private_kib(estimate) + estimate->anonymous.more.most;
     int64_t unexplained_us = gap->system_us - gap->gain - gap->filled;
     estimate->shared.filled += gap->written;
     estimate->object_hint += gap->filled + gap->written +
@@ -108,37 +104,17 @@ struct jg_needs jg_estimate_take_counters(struct jg_estimate *estimate,
     return needs;
 }
 
-static void take_rollups(struct jg_estimate *estimate, const struct jg_evidence *evidence,
-                         int64_t now_us)
-{
-    JG_EACH_ITEM (rollup, &evidence->rollups, const struct jg_rollup_reading) {
-        struct jg_process *process = jg_process_find(&estimate->processes, rollup->id);
-        if (!process)
-            continue;
-        process->lazy = jg_min(rollup->lazy, process->now.anonymous);
-        process->rolled_up_us = now_us;
-        process->may_have_freed = false;
-    }
-}
-
 struct survey {
     struct jg_parts resident;
-    int64_t stale_lazy;
-    bool is_checked;
 };
 
-static struct survey survey_processes(struct jg_estimate *estimate, int64_t now_us)
+static struct survey survey_processes(struct jg_estimate *estimate)
 {
     struct jg_memory_figures *figures = &estimate->figures;
-    struct survey survey = {.is_checked = true};
-    estimate->lazy = figures->swap = figures->copied = 0;
+    struct survey survey = {0};
+    figures->swap = figures->copied = 0;
     JG_EACH_ITEM (process, &estimate->processes, struct jg_process) {
         const struct jg_process_reading *now = &process->now;
-        int64_t lazy = jg_min(process->lazy, process->charge);
-        estimate->lazy += lazy;
-        if (process->may_have_freed && now_us - process->rolled_up_us > LAZY_IS_STALE_US)
-            survey.stale_lazy += lazy;
-        survey.is_checked &= !process->may_have_freed || process->charge < SMALLEST_ROLLUP_KIB;
         survey.resident.shared = jg_max(survey.resident.shared, now->shared);
         survey.resident.huge = jg_max(survey.resident.huge, now->huge);
         const struct jg_process *parent =
@@ -155,14 +131,12 @@ static void raise_peak(struct jg_estimate *estimate, int64_t kib, enum jg_peak_s
                        struct jg_parts parts)
 {
     struct jg_memory_figures *figures = &estimate->figures;
-    if (kib <= figures->peak)
+    if (kib <= figures->peak && figures->peak > 0)
         return;
     /* A last few pages do not make a peak that was read an inferred one. */
-    if (source != JG_FROM_INFERENCE ||
+    if (source != JG_PEAK_INFERRED ||
         kib > estimate->read_peak + estimate->read_peak / 50 + JG_KIB)
         figures->source = source;
-    if (source != JG_FROM_INFERENCE)
-        estimate->read_peak = kib;
     figures->peak = kib;
     figures->peak_parts = parts;
     figures->possible_peak = jg_max(figures->possible_peak, kib);
@@ -180,7 +154,7 @@ static int64_t transient_kib(const struct jg_estimate *estimate, const struct jg
     const struct jg_gap *gap = &estimate->gap;
     /* What the job both writes and reads has gone through a pipe, or is a copy. */
     int64_t written = jg_max(gap->written - (objects->lost > 0 ? 0 : counters->read), 0);
-    int64_t faulted = estimate->has_objects || counters->has_huge_pool ? gap->beyond : 0;
+    int64_t faulted = estimate->has_objects ? gap->beyond : 0;
     return credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
 
@@ -226,10 +200,10 @@ static void bound_by_group(struct jg_estimate *estimate, const struct jg_counter
     const struct jg_gap *gap = &estimate->gap;
     int64_t transient = transient_kib(estimate, counters, &evidence->objects);
     int64_t from_before =
-        estimate->level.most + gap->gain - gap->spikes + gap->filled + gap->written;
+        estimate->level.most + gap->gain + gap->filled + gap->written;
     int64_t from_after =
         level + gap->spikes + gap->hidden + gap->falls + evidence->objects.lost + transient;
-    int64_t unseen_huge = counters->has_huge_pool ? gap->beyond + gap->hidden : 0;
+    int64_t unseen_huge = estimate->costs.uses_hugetlb ? gap->beyond + gap->hidden : 0;
     int64_t top =
         jg_min(jg_min(from_before, from_after), estimate->group.top.most + besides + unseen_huge);
     raise_bound(estimate, top);
@@ -259,11 +233,11 @@ static void take_largest_reaped(struct jg_estimate *estimate, int64_t resident)
             jg_max(figures->largest_process, suspect->last.anonymous + shared + taken);
         if (suspect->last.is_main)
             figures->main_peak = jg_max(figures->main_peak, figures->corrected_peak);
-        raise_peak(estimate, jg_min(suspect->level + taken, estimate->ceiling), JG_FROM_INFERENCE,
+        raise_peak(estimate, jg_min(suspect->level + taken, estimate->ceiling), JG_PEAK_INFERRED,
                    suspect->parts);
     }
     raise_peak(estimate, jg_min(jg_departed_total(&estimate->departed), estimate->ceiling),
-               JG_FROM_INFERENCE, figures->peak_parts);
+               JG_PEAK_INFERRED, figures->peak_parts);
 }
 
 static void raise_process_peaks(struct jg_estimate *estimate, const struct jg_counters *counters)
@@ -274,7 +248,7 @@ static void raise_process_peaks(struct jg_estimate *estimate, const struct jg_co
         if (!process)
             continue;
         int64_t shared = jg_estimate_shared_in(estimate, reading);
-        process->peak = jg_max(process->peak, jg_max(process->charge - process->lazy, 0) + shared);
+        process->peak = jg_max(process->peak, process->charge - process->freed + shared);
         figures->largest_process =
             jg_max(figures->largest_process, reading->anonymous - process->lazy + shared);
         if (reading->is_main)
@@ -293,6 +267,24 @@ int64_t jg_estimate_shared_in(const struct jg_estimate *estimate,
            jg_min(process->huge, parts->huge);
 }
 
+void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_counters *counters,
+                            const struct jg_evidence *evidence)
+{
+    const struct jg_objects_reading *objects = &evidence->objects;
+    if (evidence->forks.size > 0) {
+        jg_families_take_looks(&estimate->families, &estimate->processes, &evidence->forks);
+        charge(estimate);
+    }
+    estimate->objects.revealed += objects->grown;
+    if (objects->is_look)
+        learn(&estimate->objects, estimate->object_hint, 0, counters->to_us);
+    estimate->object_hint = objects->is_look ? 0 : jg_max(estimate->object_hint - objects->grown, 0);
+    estimate->gap.objects_before = jg_parts_sum(estimate->shared.sure);
+    jg_shared_take(&estimate->shared, objects, survey_processes(estimate).resident);
+    estimate->costs.uses_hugetlb |= objects->huge > 0;
+    estimate->has_objects |= jg_parts_sum(estimate->shared.sure) + objects->closed_room >= SMALL_OBJECTS_KIB;
+}
+
 void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_counters *counters,
                                const struct jg_evidence *evidence)
 {
@@ -301,35 +293,23 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
     const struct jg_gap *gap = &estimate->gap;
     const struct jg_objects_reading *objects = &evidence->objects;
 
-    struct jg_family_totals before = estimate->anonymous;
-    if (evidence->forks.size > 0 || evidence->rollups.size > 0) {
-        jg_families_take(&estimate->families, &estimate->processes, evidence);
-        estimate->anonymous = jg_families_charge(&estimate->families, &estimate->processes);
+    if (evidence->rollups.size > 0) {
+        jg_families_check(&estimate->families, &estimate->processes, &evidence->rollups);
+        jg_lazy_take_rollups(&estimate->processes, &evidence->rollups);
+        charge(estimate);
     }
-    int64_t revealed = jg_max(estimate->anonymous.anonymous + estimate->anonymous.more.most -
-                                  before.anonymous - before.more.most,
-                              0);
+    int64_t revealed = jg_max(private_kib(estimate) + estimate->anonymous.more.most - gap->anonymous_unlooked, 0);
     if (evidence->forks.size > 0)
         learn(&estimate->forks, estimate->fork_faults, revealed, counters->to_us);
     estimate->fork_faults = evidence->forks.size > 0 ? 0 : estimate->fork_faults;
-    take_rollups(estimate, evidence, counters->to_us);
-    struct survey survey = survey_processes(estimate, counters->to_us);
-
-    int64_t objects_before = jg_parts_sum(shared->sure);
-    estimate->objects.revealed += objects->grown;
-    if (objects->is_look)
-        learn(&estimate->objects, estimate->object_hint, 0, counters->to_us);
-    estimate->object_hint =
-        objects->is_look ? 0 : jg_max(estimate->object_hint - objects->grown, 0);
-    jg_shared_take(&estimate->shared, objects, survey.resident);
-    estimate->has_objects |= jg_parts_sum(shared->sure) + objects->closed_room >= SMALL_OBJECTS_KIB;
+    struct survey survey = survey_processes(estimate);
 
     struct jg_parts parts = shared->sure;
     int64_t level = private_kib(estimate) + jg_parts_sum(parts);
     struct jg_guess with_guesses = {
         level + estimate->anonymous.more.likely + shared->queued.likely + shared->left.likely,
         level + estimate->anonymous.more.most + shared->queued.most + shared->left.most +
-            shared->sampling_error + survey.stale_lazy};
+            shared->sampling_error + estimate->lazy.stale};
     /* A file that was growing and is gone had probably taken the last writes. */
     int64_t last_writes = estimate->objects_grew && objects->lost > 0
                               ? jg_max(gap->written + gap->beyond - objects->grown, 0)
@@ -345,27 +325,28 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
         int64_t foreign =
             jg_max(parts.shared + parts.tmpfs - group->shared - tolerance_of(estimate), 0);
         int64_t besides = parts.huge + foreign;
-        level = group->level + besides;
+        int64_t marked = evidence->group.lazy > tolerance_of(estimate) ? evidence->group.lazy : 0;
+        int64_t taken_back = jg_max(marked - estimate->lazy.freed - estimate->lazy.unchecked, 0);
+        level = group->level + besides + taken_back;
         parts.shared = jg_min(parts.shared + shared->left.most, group->shared + foreign);
         parts.tmpfs = group->shared + foreign - parts.shared;
-        with_guesses = (struct jg_guess){level, level};
+        with_guesses = (struct jg_guess){level, level - taken_back + jg_max(marked - estimate->lazy.freed + estimate->lazy.stale, 0)};
         bound_by_group(estimate, counters, evidence, level, besides);
         estimate->ceiling = jg_max(figures->possible_peak, level);
-        raise_peak(estimate, level, JG_FROM_CGROUP, parts);
+        raise_peak(estimate, level, JG_PEAK_FROM_CGROUP, parts);
         raise_peak(estimate, group->top.likely + jg_min(parts.huge, figures->parts.huge),
-                   JG_FROM_CGROUP, figures->parts);
+                   JG_PEAK_FROM_CGROUP, figures->parts);
     } else {
-        bound_by_processes(estimate, counters, evidence, objects_before, revealed);
+        bound_by_processes(estimate, counters, evidence, gap->objects_before, revealed);
         estimate->ceiling = INT64_MAX;
-        raise_peak(estimate, level, JG_FROM_PROCESSES, parts);
+        raise_peak(estimate, level, JG_PEAK_FROM_PROCESSES, parts);
         struct jg_parts guessed = {parts.shared + shared->left.likely,
                                    parts.tmpfs + shared->queued.likely, parts.huge};
-        raise_peak(estimate, with_guesses.likely, JG_FROM_INFERENCE, guessed);
+        raise_peak(estimate, with_guesses.likely, JG_PEAK_INFERRED, guessed);
     }
-    raise_peak(estimate, jg_min(likely_top, estimate->ceiling), JG_FROM_INFERENCE, figures->parts);
+    raise_peak(estimate, jg_min(likely_top, estimate->ceiling), JG_PEAK_INFERRED, figures->parts);
     raise_bound(estimate, with_guesses.most);
-    if (survey.is_checked)
-        estimate->checked_level = jg_max(estimate->checked_level, level);
+    estimate->read_peak = jg_max(estimate->read_peak, level);
     figures->level = level;
     figures->parts = parts;
     estimate->level = with_guesses;
@@ -376,8 +357,7 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
 
 bool jg_estimate_has_doubts(const struct jg_estimate *estimate)
 {
-    return jg_max(estimate->anonymous.doubt, estimate->object_hint) >= tolerance_of(estimate) ||
-           estimate->anonymous.more.most > 3 * tolerance_of(estimate);
+    return jg_max(estimate->anonymous.doubt, estimate->object_hint) >= tolerance_of(estimate);
 }
 
 void jg_estimate_conclude(struct jg_estimate *estimate)

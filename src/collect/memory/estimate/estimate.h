@@ -9,14 +9,9 @@
 #include "collect/memory/estimate/departed.h"
 #include "collect/memory/estimate/families.h"
 #include "collect/memory/estimate/group.h"
+#include "collect/memory/estimate/lazy.h"
 #include "collect/memory/estimate/shared.h"
-
-enum jg_peak_source {
-    JG_FROM_PROCESSES,
-    JG_FROM_CGROUP,
-    JG_FROM_INFERENCE,
-};
-extern const char *const jg_peak_source_names[];
+#include "recording/records.h"
 
 /* In KiB. The true peak is between the highest `level` and `possible_peak`. */
 struct jg_memory_figures {
@@ -58,6 +53,7 @@ struct jg_gap {
     int64_t hidden; /* the most that processes took after their last reading */
     int64_t lost_copies, fork_doubt_before;
     int64_t likely; /* above the level before it */
+    int64_t anonymous_unlooked, objects_before;
     bool forks_settled, objects_settled;
 };
 
@@ -75,13 +71,15 @@ struct jg_estimate {
     struct jg_family_totals anonymous; /* before any look of this reading */
     struct jg_guess level;             /* with what cannot be measured */
     int64_t object_hint;               /* what suggests objects that no look has found yet */
-    int64_t checked_level;             /* the highest that no process may have lazily freed */
-    int64_t lazy, read_peak, ceiling, fork_faults;
+    struct jg_lazy_totals lazy;
+    int64_t read_peak, ceiling, fork_faults;
     bool has_started, has_objects, objects_grew;
 };
 
 struct jg_needs jg_estimate_take_counters(struct jg_estimate *estimate,
                                           const struct jg_counters *counters);
+void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_counters *counters,
+ const struct jg_evidence *evidence);
 void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_counters *counters,
                                const struct jg_evidence *evidence);
 /* Whether smaps_rollup would tell something of this process. */

@@ -1,10 +1,5 @@
 #include "collect/memory/estimate/families.h"
 
-/* Two looks at the same pages agree to one part in this many. */
-enum {
-    LOOK_PRECISION_PARTS = 100
-};
-
 struct jg_family *jg_family_of(const struct jg_buffer *families, const struct jg_process *process)
 {
     return process->family ? &JG_ITEMS(families, struct jg_family)[process->family - 1] : NULL;
@@ -77,86 +72,110 @@ void jg_family_step(struct jg_buffer *families, struct jg_process *member,
     add_doubt(family, member,
               member->now.has_ended ? member->common - member->inherited : member->changed);
     member->copies += member->now.has_ended ? 0 : step->unexplained;
+    /* What it lets go of may have been an extra version's last holder but one. */
     int64_t fewer = jg_min(freed, member->common);
     family->sure_versions = jg_max(family->sure_versions - fewer, 0);
     family->versions.likely = jg_max(family->versions.likely - fewer, 0);
-    family->is_checked &= fewer == 0;
-    family->doubt += family->versions.most > 0 ? fewer : 0;
+    family->doubt += jg_min(family->versions.most, fewer);
 }
 
-static void pass_on(const struct jg_process *from, struct jg_process *to)
+static void pass_on(struct jg_process *heir, struct jg_guess brought)
 {
-    to->brought.likely = jg_min(to->brought.likely + from->brought.likely, to->born_with);
-    to->brought.most = jg_min(to->brought.most + from->brought.most, to->born_with);
+    heir->brought.likely = jg_min(heir->brought.likely + brought.likely, heir->born_with);
+    heir->brought.most = jg_min(heir->brought.most + brought.most, heir->born_with);
 }
 
-/* The pages that it brought live on only in its next sibling and its own forks. */
+/* The pages that it brought live on in its next sibling. Those that their parent had let go of by
+ * then live on only in its own forks. */
 void jg_family_leave(struct jg_buffer *families, struct jg_buffer *processes,
                      struct jg_process *member)
 {
     struct jg_family *family = jg_family_of(families, member);
     if (!family)
         return;
-    bool has_sibling = false, has_fork = false;
+    struct jg_process *sibling = NULL, *fork = NULL;
     JG_EACH_ITEM (other, processes, struct jg_process) {
         if (other <= member || other->family != member->family)
             continue;
-        bool is_fork = other->parent == member->now.id;
-        bool is_sibling = other->parent == member->parent;
-        if ((is_fork && !has_fork) || (is_sibling && !has_sibling))
-            pass_on(member, other);
-        has_fork |= is_fork;
-        has_sibling |= is_sibling;
-        other->parent = is_fork ? member->parent : other->parent;
+        sibling = !sibling && other->parent == member->parent ? other : sibling;
+        fork = !fork && other->parent == member->now.id ? other : fork;
+        other->parent = other->parent == member->now.id ? member->parent : other->parent;
     }
+    struct jg_guess brought = member->brought, missing = brought;
+    if (sibling) {
+        int64_t smaller_by = member->born_with - sibling->born_with;
+        missing = (struct jg_guess){jg_clamp(smaller_by + sibling->brought.likely, 0, brought.likely),
+                                    jg_clamp(smaller_by + sibling->brought.most, 0, brought.most)};
+        pass_on(sibling, (struct jg_guess){brought.likely - missing.likely, brought.most});
+    }
+    if (fork)
+        pass_on(fork, missing);
     member->family = 0;
     family->size--;
 }
 
-static bool agree(int64_t kib, int64_t other_kib, int64_t whole_kib)
+/* Sums over the members of a family. */
+struct tally {
+    int64_t first, pairs; /* common pages at as many addresses, and further versions at most */
+    struct jg_guess brought, by_eldest;
+    int64_t revealed; /* by how much the charges rise */
+};
+
+static void take_member(struct jg_process *member, const struct jg_fork_reading *look,
+                        struct tally *tally)
 {
-    return jg_distance(kib, other_kib) <= whole_kib / LOOK_PRECISION_PARTS;
+    member->gone = jg_max(member->now.anonymous - look->anonymous, 0);
+    member->is_closed = !jg_known(look->common) && look->anonymous > 0;
+    if (!jg_known(look->common))
+        return;
+    int64_t inherited = jg_min(look->overlap, member->now.anonymous);
+    tally->revealed += member->inherited - inherited;
+    member->copied += jg_clamp(member->inherited - inherited, 0, member->copies);
+    member->may_have_freed |= member->lazy > 0 && jg_distance(member->common, look->common) > JG_KIB;
+    member->inherited = inherited;
+    member->common = look->common;
+    member->alone.likely = member->alone.most = jg_max(look->anonymous - look->common, 0);
+    member->doubt = member->copies = 0;
+    member->brought.likely = jg_min(member->brought.likely, look->common);
+    tally->first += look->common - look->overlap;
+    tally->pairs += look->pairs;
+    tally->brought.likely += member->brought.likely;
+    tally->brought.most += member->brought.most;
+    tally->by_eldest = tally->by_eldest.most > 0 ? tally->by_eldest : member->brought;
 }
 
-/* Returns the end of this family's readings. */
-static const struct jg_fork_reading *take_look(struct jg_family *family,
-                                               struct jg_buffer *processes,
-                                               const struct jg_fork_reading *look,
-                                               const struct jg_fork_reading *end, int64_t number)
+static void count_versions(struct jg_family *family, const struct tally *tally)
 {
-    int64_t first = 0, pairs = 0;
-    struct jg_guess brought = {0}, eldest = {0};
-    for (struct jg_process *member;
-         look < end && (member = jg_process_find(processes, look->id)) && member->family == number;
-         look++) {
-        member->gone = jg_max(member->now.anonymous - look->anonymous, 0);
-        member->is_closed = !jg_known(look->common) && look->anonymous > 0;
-        if (!jg_known(look->common))
-            continue;
-        int64_t inherited = jg_min(look->overlap, member->now.anonymous);
-        member->copied += jg_clamp(member->inherited - inherited, 0, member->copies);
-        member->inherited = inherited;
-        member->common = look->common;
-        member->alone.likely = member->alone.most = jg_max(look->anonymous - look->common, 0);
-        member->doubt = member->copies = 0;
-        first += look->common - look->overlap;
-        pairs += look->pairs;
-        brought.likely += member->brought.likely;
-        brought.most += member->brought.most;
-        eldest = eldest.most > 0 ? eldest : member->brought;
-    }
-    family->doubt = 0;
-    family->is_checked &= agree(first, family->first, first) && agree(pairs, family->pairs, first);
-    if (family->is_checked)
-        return look;
     /* Every common page was brought by some fork, and the eldest brought only first versions. */
-    family->versions =
-        (struct jg_guess){jg_clamp(brought.likely - jg_max(first, eldest.likely), 0, pairs),
-                          jg_clamp(brought.most - jg_max(first, eldest.most), 0, pairs)};
-    family->sure_versions = 0;
-    family->first = first;
-    family->pairs = pairs;
-    return look;
+    int64_t most = jg_clamp(tally->brought.most - jg_max(tally->first, tally->by_eldest.most), 0, tally->pairs);
+    int64_t likely = tally->brought.likely - jg_max(tally->first, tally->by_eldest.likely);
+    /* A look changes nothing, so the total is within the bounds that it had before. */
+    most = jg_clamp(family->versions.most + family->doubt - tally->revealed, 0, most);
+    int64_t sure = jg_clamp(family->sure_versions - tally->revealed, 0, most);
+    likely = jg_min(likely, family->versions.likely + family->doubt - tally->revealed);
+    *family = (struct jg_family){.size = family->size,
+                                 .versions = {jg_clamp(likely, sure, most), most},
+                                 .sure_versions = sure};
+}
+
+void jg_families_take_looks(struct jg_buffer *families, struct jg_buffer *processes,
+                            const struct jg_buffer *looks)
+{
+    struct jg_family *family = NULL;
+    struct tally tally = {0};
+    JG_EACH_ITEM (look, looks, const struct jg_fork_reading) {
+        struct jg_process *member = jg_process_find(processes, look->id);
+        if (!member || !member->family)
+            continue;
+        if (family && family != jg_family_of(families, member)) {
+            count_versions(family, &tally);
+            tally = (struct tally){0};
+        }
+        family = jg_family_of(families, member);
+        take_member(member, look, &tally);
+    }
+    if (family)
+        count_versions(family, &tally);
 }
 
 static void check_against_pss(struct jg_family *family, int64_t number, struct jg_buffer *processes,
@@ -172,26 +191,17 @@ static void check_against_pss(struct jg_family *family, int64_t number, struct j
     }
     if (count < family->size || family->versions.most == 0)
         return;
-    family->sure_versions = jg_clamp(versions, 0, family->pairs);
+    family->sure_versions = jg_clamp(versions, 0, family->versions.most);
     family->versions = (struct jg_guess){family->sure_versions, family->sure_versions};
-    family->is_checked = true;
 }
 
-void jg_families_take(struct jg_buffer *families, struct jg_buffer *processes,
-                      const struct jg_evidence *evidence)
+void jg_families_check(struct jg_buffer *families, struct jg_buffer *processes,
+                       const struct jg_buffer *rollups)
 {
-    const struct jg_fork_reading *look = JG_ITEMS(&evidence->forks, struct jg_fork_reading);
-    const struct jg_fork_reading *end =
-        look ? look + JG_ITEM_COUNT(&evidence->forks, struct jg_fork_reading) : NULL;
-    while (look < end) {
-        const struct jg_process *member = jg_process_find(processes, look->id);
-        struct jg_family *family = member ? jg_family_of(families, member) : NULL;
-        look = family ? take_look(family, processes, look, end, member->family) : look + 1;
-    }
     int64_t number = 0;
     JG_EACH_ITEM (family, families, struct jg_family) {
-        if (++number && family->size > 1 && evidence->rollups.size > 0)
-            check_against_pss(family, number, processes, &evidence->rollups);
+        if (++number && family->size > 1)
+            check_against_pss(family, number, processes, rollups);
     }
 }
 

@@ -19,8 +19,6 @@ struct jg_family {
     int64_t anonymous;
     struct jg_guess versions;
     int64_t sure_versions;
-    int64_t first, pairs; /* at the last look */
-    bool is_checked;      /* against PSS since those two changed */
 };
 
 struct jg_family *jg_family_of(const struct jg_buffer *families, const struct jg_process *process);
@@ -31,9 +29,12 @@ void jg_family_step(struct jg_buffer *families, struct jg_process *member,
                     const struct jg_step *step);
 void jg_family_leave(struct jg_buffer *families, struct jg_buffer *processes,
                      struct jg_process *member);
-/* Takes looks at whole families, and the PSS of those that it was read for. */
-void jg_families_take(struct jg_buffer *families, struct jg_buffer *processes,
-                      const struct jg_evidence *evidence);
+/* Takes the struct jg_fork_reading of whole families. */
+void jg_families_take_looks(struct jg_buffer *families, struct jg_buffer *processes,
+                            const struct jg_buffer *looks);
+/* Takes the PSS of each family that has a struct jg_rollup_reading for every member. */
+void jg_families_check(struct jg_buffer *families, struct jg_buffer *processes,
+                       const struct jg_buffer *rollups);
 
 struct jg_family_totals {
     int64_t anonymous; /* that is sure */

@@ -44,25 +44,13 @@ static struct jg_process *add_process(struct jg_estimate *estimate,
     jg_buffer_add(&estimate->processes, &fresh, sizeof fresh);
     struct jg_process *process = jg_process_find(&estimate->processes, reading->id);
     struct jg_process *origin = jg_process_find(&estimate->processes, reading->origin);
-    if (process && origin)
+    if (process && origin) {
         jg_family_join(&estimate->families, process, origin);
+ jg_lazy_inherit(process, origin);
+}
     if (process && !process->family)
         process->now = (struct jg_process_reading){.id = reading->id};
     return process;
-}
-
-/* A process that only takes pages, in mappings that it had before, has given none back. */
-static void note_activity(struct jg_process *process, const struct jg_process_reading *before,
-                          const struct jg_step *step, int64_t gap_us)
-{
-    const struct jg_process_reading *now = &process->now;
-    bool only_climbs = process->climb.is_climbing && now->threads == 1 && now->is_running;
-    process->may_have_freed |=
-        before->anonymous > 0 &&
-        !(only_climbs && now->sleeps == 0 && now->virtual_size == before->virtual_size);
-    process->is_calm =
-        only_climbs ? now->sleeps <= 2 : !now->is_running && now->cpu_us < gap_us / 50;
-    process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
 }
 
 static void raise_own_peaks(struct jg_estimate *estimate, struct jg_process *process,
@@ -70,7 +58,7 @@ static void raise_own_peaks(struct jg_estimate *estimate, struct jg_process *pro
 {
     struct jg_memory_figures *figures = &estimate->figures;
     int64_t shared = jg_min(before->shared + before->huge, estimate->figures.level);
-    process->peak = jg_max(process->peak, process->charge + spike + shared);
+    process->peak = jg_max(process->peak, process->charge - process->freed + spike + shared);
     figures->largest_process = jg_max(figures->largest_process, before->anonymous + spike + shared);
 }
 
@@ -118,7 +106,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     gap->lost_copies += reading->has_ended ? jg_min(process->doubt, process->copies) : 0;
     jg_step_remember(&step, reading, &process->climb, &estimate->costs);
     jg_family_step(&estimate->families, process, &step);
-    note_activity(process, &before, &step, estimate->costs.gap_us);
+    jg_lazy_step(process, &before, &step, estimate->costs.gap_us);
     int64_t filled = jg_shared_step(&estimate->shared, &before, reading, &step);
 
     /* A new program takes the place of the old, and a fork has pages that cost it no fault. */
@@ -170,9 +158,12 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     gap->hidden =
         jg_most_from_faults(&estimate->costs, faults,
                             counters->hidden_system_us - tally->freeing_us - 10 * JG_MILLISECOND);
+    int64_t small = faults * counters->page_kib;
+    if (!estimate->costs.uses_hugetlb)
+        gap->hidden = jg_min(gap->hidden, small + estimate->departed.largest_resident);
     gap->filled += gap->hidden;
-    estimate->shared.filled += gap->hidden;
-    estimate->shared.leaving += gap->hidden;
+    estimate->shared.filled += estimate->costs.uses_hugetlb ? gap->hidden : small;
+    estimate->shared.leaving += estimate->costs.uses_hugetlb ? gap->hidden : small;
     struct jg_process unread = {.climb.kib_per_fault = counters->page_kib};
     consider_suspect(estimate, &unread, &unread.now, counters, 0, has_few);
 
@@ -197,6 +188,7 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
                            .objects_settled = true};
     estimate->costs.page_kib = counters->page_kib;
     estimate->costs.gap_us = counters->to_us - counters->from_us;
+    estimate->costs.largest_resident = estimate->departed.largest_resident;
     sweep(estimate);
 
     struct tally tally = {.unmapped_shared = estimate->figures.parts.shared +

@@ -33,11 +33,12 @@ struct jg_process {
     struct jg_guess alone;   /* the pages that only it holds */
     struct jg_guess brought; /* those that only its parent held when it was forked */
 
-    /* Pages given back with MADV_FREE stay in its counters. Only smaps_rollup tells of them. */
-    int64_t lazy;
-    int64_t rolled_up_us;
-    bool may_have_freed; /* since then */
-    bool is_calm;        /* unlikely to call mmap in the next milliseconds */
+    /* See lazy.h. */
+    int64_t lazy, private_lazy;   /* at the last rollup */
+    int64_t freed;                /* the part of its charge that nobody needs */
+    bool may_have_freed;          /* since the last rollup */
+    int64_t unchecked_us;         /* for how long it has run since */
+    bool is_calm;                 /* unlikely to call mmap in the next milliseconds */
 };
 
 /* `processes` is a buffer of them, in the order of their ids. Returns NULL for an unknown one. */

@@ -12,6 +12,7 @@ enum {
     /* No core clears memory faster than 64 GB/s, so a huge page takes 32 us or more. A small one
      * takes 1 or 2, and freeing takes under 0.5. */
     FASTEST_KIB_PER_US = 64,
+    MOST_SPEEDUP = 32, /* of huge pages over small ones, on a slow machine */
     SLOW_SMALL_FAULT_US = 8,
     SLOW_HUGE_KIB_PER_US = 4,
     SLOW_FREEING_KIB_PER_US = 8,
@@ -29,10 +30,10 @@ static int64_t most_in_huge_pages(const struct jg_fault_costs *costs, int64_t fa
                                   int64_t system_us)
 {
     int64_t huge_kib = costs->page_kib * costs->page_kib * JG_KIB / PAGE_TABLE_ENTRY_BYTES;
-    int64_t small_us =
-        jg_max(SLOW_SMALL_FAULT_US, 2 * costs->climb_us / jg_max(costs->climb_faults, 1));
-    int64_t spare_us = system_us - faults * jg_min(small_us, JG_MILLISECOND);
-    return jg_clamp(spare_us * FASTEST_KIB_PER_US, 0, faults * huge_kib);
+    int64_t climb_us = jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
+    int64_t spare_us = system_us - faults * jg_max(SLOW_SMALL_FAULT_US, 2 * climb_us);
+    int64_t kib = jg_min(spare_us * FASTEST_KIB_PER_US, spare_us * MOST_SPEEDUP / climb_us * costs->page_kib);
+    return jg_clamp(kib, 0, faults * huge_kib);
 }
 
 int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us)
@@ -69,15 +70,14 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     int64_t small = jg_max(after->faults * costs->page_kib - mapped, 0);
     int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
     int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US + jg_page_table_us(freed);
-    step.unexplained =
-        jg_max(small - grown, 0) +
-        most_in_huge_pages(costs, after->faults, system_time_us(after, climb, costs) - known_us);
-
-    int64_t room = after->has_ended ? INT64_MAX
+    int64_t huge = most_in_huge_pages(costs, after->faults, system_time_us(after, climb, costs) - known_us);
+    int64_t room = after->has_ended ? jg_max(costs->largest_resident, jg_resident_kib(before)) + small
                                     : after->high_water - jg_min(before->files, after->files) -
                                           jg_min(before->shared, after->shared) - before->anonymous;
-    step.gain = jg_max(jg_min(grown + step.unexplained, room), grown);
-    step.beyond = grown + step.unexplained - step.gain;
+    step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
+    /* Copies are of small pages, and so is shared memory unless it is in hugetlb pages. */
+    step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? huge : 0);
+    step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
 
     int64_t marked = after->high_water - jg_max(before->files, after->files) -
                      jg_max(before->shared, after->shared) - before->anonymous;

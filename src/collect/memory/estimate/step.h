@@ -10,6 +10,8 @@ struct jg_fault_costs {
     int64_t page_kib;
     int64_t gap_us;
     int64_t climb_us, climb_faults; /* over all steady growth in small pages so far */
+    int64_t largest_resident;       /* of any process so far, in KiB */
+    bool uses_hugetlb;
 };
 
 /* What is remembered of a process's growth. */

@@ -1,0 +1,87 @@
+#include "collect/memory/estimate/lazy.h"
+
+#include "base/clock.h"
+
+/* Of time in which the process ran. */
+#define FRESH_US (50 * JG_MILLISECOND)
+#define STALE_US JG_SECOND
+
+enum {
+    SMALLEST_KIB = 4 << 10,
+    /* A process that uses less than this part of a core is all but asleep. */
+    CALM_PARTS = 50,
+};
+
+void jg_lazy_inherit(struct jg_process *fork, struct jg_process *origin)
+{
+    fork->lazy = origin->lazy;
+    fork->may_have_freed = origin->may_have_freed;
+    origin->private_lazy = 0;
+}
+
+void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *before,
+                  const struct jg_step *step, int64_t gap_us)
+{
+    const struct jg_process_reading *now = &process->now;
+    /* One that only takes pages, in mappings that it had before, has given none back. */
+    bool only_takes = now->threads == 1 && now->is_running && now->faults > 0 &&
+                      now->virtual_size == before->virtual_size &&
+                      (process->climb.is_climbing || now->shared > before->shared);
+    process->may_have_freed |= before->anonymous > 0 && now->cpu_us > 0 &&
+                               !(only_takes && now->sleeps == 0 && process->lazy == 0);
+    process->is_calm = now->is_running ? now->threads == 1 && now->sleeps <= 2 && step->unexplained < JG_KIB
+                                       : now->sleeps <= 2 || now->cpu_us < gap_us / CALM_PARTS;
+    process->unchecked_us += process->may_have_freed ? jg_min(now->cpu_us, gap_us) : 0;
+    process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
+}
+
+void jg_lazy_take_rollups(struct jg_buffer *processes, const struct jg_buffer *rollups)
+{
+    JG_EACH_ITEM (rollup, rollups, const struct jg_rollup_reading) {
+        struct jg_process *process = jg_process_find(processes, rollup->id);
+        if (!process)
+            continue;
+        process->lazy = jg_min(rollup->lazy, process->now.anonymous);
+        process->private_lazy = rollup->private_lazy;
+        process->unchecked_us = 0;
+        process->may_have_freed = false;
+    }
+}
+
+static int64_t private_part(const struct jg_process *process)
+{
+    int64_t kib = jg_min(process->private_lazy, process->now.anonymous - process->common);
+    return jg_clamp(kib, jg_max(process->lazy - process->common, 0), process->lazy);
+}
+
+/* A common page is free only if all its holders have given it back. */
+static int64_t freed_in_common(const struct jg_buffer *processes, const struct jg_process *process)
+{
+    int64_t kib = jg_min(process->lazy - private_part(process), process->common - process->inherited);
+    JG_EACH_ITEM (other, processes, const struct jg_process) {
+        if (kib <= 0)
+            return 0;
+        if (other->family == process->family && jg_min(other->common, other->now.anonymous) >= kib / 2)
+            kib = jg_min(kib, other->lazy - private_part(other));
+    }
+    return jg_max(kib, 0);
+}
+
+struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes)
+{
+    struct jg_lazy_totals totals = {0};
+    JG_EACH_ITEM (process, processes, struct jg_process) {
+        process->freed = process->lazy == 0 ? 0 : jg_min(private_part(process) + freed_in_common(processes, process), process->charge);
+        totals.freed += process->freed;
+        totals.stale += process->unchecked_us > STALE_US ? process->freed : 0;
+        totals.unchecked += process->may_have_freed ? process->charge - process->freed : 0;
+    }
+    return totals;
+}
+
+bool jg_lazy_wants_rollup(const struct jg_process *process, bool is_new_peak, int64_t now_us)
+{
+    bool has_stopped = !process->now.is_running || process->read_us < now_us;
+    return process->may_have_freed && process->charge >= SMALLEST_KIB &&
+           (is_new_peak || (process->lazy > 0 && (has_stopped || process->unchecked_us > FRESH_US)));
+}

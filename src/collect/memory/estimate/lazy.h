@@ -1,0 +1,25 @@
+/* Pages given back with MADV_FREE. They stay in a process's counters, and are taken back by a write
+ * without a fault. Only smaps_rollup tells of them, so what we know ages while the process runs. */
+#ifndef JG_COLLECT_MEMORY_ESTIMATE_LAZY_H
+#define JG_COLLECT_MEMORY_ESTIMATE_LAZY_H
+
+#include "collect/memory/estimate/process.h"
+
+void jg_lazy_inherit(struct jg_process *fork, struct jg_process *origin);
+/* Takes a process's step. */
+void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *before,
+                  const struct jg_step *step, int64_t gap_us);
+void jg_lazy_take_rollups(struct jg_buffer *processes, const struct jg_buffer *rollups);
+
+struct jg_lazy_totals {
+    int64_t freed;     /* as far as we know */
+    int64_t stale;     /* of that, in processes that have had long to take it back */
+    int64_t unchecked; /* what else may have been freed */
+};
+
+/* Sets `freed` of every process. Call it after the charges are set. */
+struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes);
+/* `is_new_peak` is whether the job would be at one, were nothing more lazily freed. */
+bool jg_lazy_wants_rollup(const struct jg_process *process, bool is_new_peak, int64_t now_us);
+
+#endif
