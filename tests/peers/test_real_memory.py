@@ -152,7 +152,8 @@ def wait_for_samples(ranks):
 
 def check_peak(command, *, at_least_mib, ranks=1, files_mib=0):
     """`files_mib` is what the job's files are still to grow to when it says that it is ready."""
-    with started(command, stdin=subprocess.DEVNULL) as job:
+    # Beside another process the cgroup's count is not the job's, on any machine.
+    with started(["sleep", "600"]), started(command, stdin=subprocess.DEVNULL) as job:
         try:
             pids = [int(job.stdout.readline()) for _ in range(ranks)]
             wait_until(lambda: sum(files_in_memory(pids).values()) >= files_mib * MIB)
@@ -165,6 +166,7 @@ def check_peak(command, *, at_least_mib, ranks=1, files_mib=0):
     assert job.returncode == 0
     assert truth > at_least_mib * MIB
     found = report()
+    assert found["memory"]["source"] != "cgroup"
     assert found["memory"]["peak_bytes"] == pytest.approx(truth, rel=0.05)
     mapped = found["memory"]["mapped_file_peak_bytes"]
     assert truth <= found["advice"]["memory_bytes"] <= 1.3 * (truth + mapped) + 32 * MIB

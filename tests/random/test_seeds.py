@@ -8,14 +8,17 @@ from fixed_jobs import pages
 from harness import wait_until
 from judging import judge
 from page_model import Job
-from playing import IN_STEP, play, started
+from playing import IN_STEP, beside_neighbour, play, started
 from random_jobs import generate
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
-def test_a_lasting_peak_is_found(seed):
+def test_a_lasting_peak_is_found_without_the_cgroup(seed):
     job = generate(seed, "lasting", most_mib=256, after_move=IN_STEP)
-    verdict = judge(f"lasting {seed}", job, play(job, options=["-i", "0.02"]), is_lasting=True)
+    with beside_neighbour():
+        found = play(job, options=["-i", "0.02"])
+    assert found["memory"]["source"] != "cgroup"
+    verdict = judge(f"lasting-{seed}", job, found, is_lasting=True)
     assert not verdict.faults, f"{job}\n{verdict}"
 
 
