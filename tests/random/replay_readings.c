@@ -58,7 +58,5 @@ int main(void)
         jg_buffer_clear(&evidence.forks);
         jg_buffer_clear(&evidence.rollups);
     }
-    jg_estimate_conclude(&estimate);
-    print(&estimate.figures, counters.to_us);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collect/allocation/allocation.h"
+#include "collect/memory/estimate/needs.h"
 #include "collect/memory/sources/forks.h"
 
 /* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
@@ -36,10 +37,10 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
 }
 
 /* The last third of a budget is kept for looks that decide the peak. */
-static bool can_afford(struct jg_budget *budget, enum jg_urgency_of_look urgency, int64_t now_us)
+static bool can_afford(struct jg_budget *budget, enum jg_need need, int64_t now_us)
 {
-    return urgency != JG_NOT_NEEDED &&
-           jg_budget_left(budget, now_us) > budget->most / 3 * (JG_DECISIVE - urgency);
+    return need != JG_NOT_NEEDED &&
+           jg_budget_left(budget, now_us) > budget->most / 3 * (JG_DECISIVE - need);
 }
 
 static int64_t own_cpu_us(void)
@@ -145,11 +146,12 @@ static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *membe
     JG_EACH_MEMBER (member, members) {
         const struct jg_process *process = process_of(meter, member);
         int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
-        if (!process || cost_us > LONGEST_ROLLUP_US || !jg_estimate_wants_rollup(&meter->estimate, process, now_us))
+        enum jg_need need =
+            process ? jg_need_for_rollup(&meter->estimate, process, now_us) : JG_NOT_NEEDED;
+        if (need == JG_NOT_NEEDED || cost_us > LONGEST_ROLLUP_US)
             continue;
         bool is_calm = process->is_calm || !member->touched;
-        enum jg_urgency_of_look urgency = meter->estimate.lazy.freed > 0 || !member->touched ? JG_DECISIVE : JG_NEEDED;
-        if (can_afford(&meter->rollup_budget, urgency, now_us) &&
+        if (can_afford(&meter->rollup_budget, need, now_us) &&
             jg_budget_left(&meter->stall_budget, now_us) >= (is_calm ? 0 : cost_us))
             read_rollup(meter, members, member);
         else
@@ -171,6 +173,15 @@ static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_mem
     meter->forks_budget.spent += own_cpu_us() - started_us;
 }
 
+static void keep_peak_objects(struct jg_memory_meter *meter)
+{
+    jg_buffer_clear(&meter->peak_objects);
+    JG_EACH_ITEM (object, &meter->objects.all, const struct jg_object) {
+        if (object->kib >= JG_KIB)
+            jg_buffer_add(&meter->peak_objects, object, sizeof *object);
+    }
+}
+
 void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
                       const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion)
 {
@@ -180,38 +191,32 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     int64_t now_us = occasion->to_us;
     counters->from_us = occasion->from_us;
     counters->to_us = now_us;
+    counters->is_attaching = meter->counters.last_id == 0 && members->target->attached;
+    counters->is_last = occasion->is_last;
     counters->largest_reaped = occasion->largest_reaped_kib;
     jg_counters_gather(&meter->counters, members, ledger);
     evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
-    struct jg_needs needs = jg_estimate_take_counters(estimate, counters);
-    meter->moved_kib = needs.moved;
-    /* What is there when we attach took no page fault that we could see. */
-    if (!estimate->has_started && members->target->attached)
-        needs.objects = JG_DECISIVE;
+    jg_estimate_take_counters(estimate, counters);
 
+    read_objects(
+        meter, members, ledger,
+        counters->is_attaching ||
+            can_afford(&meter->objects_budget, jg_need_for_objects(estimate, now_us), now_us),
+        now_us);
     jg_buffer_clear(&evidence->forks);
-    jg_buffer_clear(&evidence->rollups);
-    bool looks_at_objects = can_afford(&meter->objects_budget, needs.objects, now_us);
-    bool looks_at_forks = can_afford(&meter->forks_budget, needs.forks, now_us);
-    read_objects(meter, members, ledger, looks_at_objects, now_us);
-    if (looks_at_forks)
+    if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate, now_us), now_us))
         look_at_forks(meter, members);
     jg_estimate_take_looks(estimate, counters, evidence);
-    bool lacks_rollups = !read_rollups(meter, members, now_us);
-    read_mapped_files(meter, members, now_us);
 
-    int64_t peak_before = estimate->figures.peak;
+    jg_buffer_clear(&evidence->rollups);
+    bool has_all_rollups = read_rollups(meter, members, now_us);
+    int64_t highest_before = estimate->figures.highest_level;
     jg_estimate_take_evidence(estimate, counters, evidence);
-    if (occasion->is_last)
-        jg_estimate_conclude(estimate);
-    if (estimate->figures.peak > peak_before && estimate->figures.level == estimate->figures.peak) {
-        jg_buffer_clear(&meter->peak_objects);
-        JG_EACH_ITEM (object, &meter->objects.all, const struct jg_object) {
-            if (object->kib >= JG_KIB)
-                jg_buffer_add(&meter->peak_objects, object, sizeof *object);
-        }
-    }
-    meter->is_look_due = lacks_rollups || jg_estimate_has_doubts(estimate) || meter->files.is_look_due;
+    if (estimate->figures.highest_level > highest_before)
+        keep_peak_objects(meter);
+    meter->moved_kib = jg_moved_kib(estimate, counters);
+    read_mapped_files(meter, members, now_us);
+    meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) || meter->files.is_look_due;
 }
 
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)

@@ -23,6 +23,8 @@ struct jg_process_reading {
 struct jg_counters {
     int64_t from_us, to_us;
     int64_t page_kib;
+    int64_t is_attaching; /* the counters tell of a time before the recording */
+    int64_t is_last;
     /* In this gap. The first two are of processes that ended before their counters were read. */
     int64_t hidden_faults, hidden_system_us;
     int64_t written, read, disk_written, disk_read;

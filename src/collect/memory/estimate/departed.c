@@ -13,12 +13,13 @@ static int64_t total_of(const struct jg_departed *departed, int64_t others, int6
 }
 
 int64_t jg_departed_add(struct jg_departed *departed, int64_t others, int64_t together,
-                        int64_t count)
+                        int64_t count, struct jg_parts parts)
 {
     if (others + together > departed->others + departed->together) {
         departed->others = others;
         departed->together = together;
         departed->count = count;
+        departed->parts = parts;
     }
     return total_of(departed, others, together, count);
 }
@@ -28,21 +29,24 @@ int64_t jg_departed_total(const struct jg_departed *departed)
     return total_of(departed, departed->others, departed->together, departed->count);
 }
 
-const struct jg_suspect *jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
-                                                  int64_t *taken)
+bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
+                              struct jg_suspect *largest)
 {
     int64_t known = departed->largest_resident;
     departed->largest_resident = jg_max(known, resident);
     /* The kernel keeps this size less exactly than the ones that we read. */
     if (resident <= known + jg_min(known / 100, JG_KIB))
-        return NULL;
-    const struct jg_suspect *suspect = departed->likeliest.reach >= resident - resident / 4
-                                           ? &departed->likeliest
-                                           : &departed->widest;
-    int64_t rise = resident - jg_resident_kib(&suspect->last);
-    *taken = jg_anonymous_part(rise, suspect->small_kib, suspect->uses_huge_pages);
-    /* The size of one that was never read may include its parent's pages. */
-    if (suspect->last.id == 0)
-        *taken = jg_min(*taken, jg_max(suspect->reach, resident - suspect->level));
-    return suspect;
+        return false;
+    *largest = departed->likeliest.reach >= resident - resident / 4 ? departed->likeliest
+                                                                    : departed->widest;
+    const struct jg_process_reading *last = &largest->last;
+    int64_t taken = jg_anonymous_part(resident - jg_resident_kib(last), largest->small_kib,
+                                      largest->uses_huge_pages);
+    /* One that was never read may have been a fork, whose size includes its parent's pages. */
+    if (last->id == 0)
+        taken = jg_min(taken, jg_max(largest->reach, resident - largest->level));
+    /* Or it may have mapped shared memory that was there already. */
+    int64_t unmapped = jg_max(largest->parts.shared + largest->parts.tmpfs - last->shared, 0);
+    largest->taken = jg_max(taken - unmapped, 0);
+    return true;
 }

@@ -16,6 +16,7 @@ struct jg_suspect {
     int64_t small_kib; /* its last faults, as small pages */
     int64_t reach;     /* the resident size that they allow for */
     bool uses_huge_pages;
+    int64_t taken; /* after its last reading, once it has turned out to be the largest */
 };
 
 struct jg_departed {
@@ -24,17 +25,18 @@ struct jg_departed {
     struct jg_suspect widest;    /* going by the most that faults can bring */
     /* The gap in which such processes probably took the job highest. */
     int64_t others, together, count;
+    struct jg_parts parts;
 };
 
 void jg_departed_consider(struct jg_suspect *kept, const struct jg_suspect *suspect);
 /* `count` processes probably held `together` at once, beside `others`. Returns the job's total. */
 int64_t jg_departed_add(struct jg_departed *departed, int64_t others, int64_t together,
-                        int64_t count);
+                        int64_t count, struct jg_parts parts);
 /* The highest such total. Faults can exceed a size, so none counts as larger than the largest. */
 int64_t jg_departed_total(const struct jg_departed *departed);
-/* Takes the greatest resident size among the reaped. If that is news, returns whose it probably
- * was, and sets how much anonymous memory that one took after its last reading. Else NULL. */
-const struct jg_suspect *jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
-                                                  int64_t *taken);
+/* Takes the greatest resident size among the reaped. Returns whether that is news, and then sets
+ * whose it probably was. */
+bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
+                              struct jg_suspect *largest);
 
 #endif

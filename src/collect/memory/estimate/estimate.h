@@ -1,8 +1,9 @@
-/* Turns readings into the job's memory and its peak. It reads nothing and knows no clock, so the
- * same readings always give the same figures. docs/numbers.md explains the method.
+/* Turns readings into the job's memory, its peak and a bound on that. It reads nothing and knows no
+ * clock, so the same readings always give the same figures. docs/numbers.md explains the method.
  *
- * Each reading of the job is taken in two calls. The first takes the counters and says which of the
- * costlier readings would help; the second takes those that could be afforded. */
+ * A reading of the job is taken in three steps, since each tells which of the next step's costlier
+ * readings would help (see needs.h): the counters, the looks at page tables and objects, and the
+ * rest. All sizes are KiB. */
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_ESTIMATE_H
 #define JG_COLLECT_MEMORY_ESTIMATE_ESTIMATE_H
 
@@ -13,85 +14,85 @@
 #include "collect/memory/estimate/shared.h"
 #include "recording/records.h"
 
-/* In KiB. The true peak is between the highest `level` and `possible_peak`. */
+/* The true peak lies between `highest_level` and `possible_peak`. */
 struct jg_memory_figures {
     int64_t level;
     struct jg_parts parts; /* of that; the rest is private */
-    int64_t peak, possible_peak;
+    int64_t highest_level, peak, possible_peak;
     enum jg_peak_source source;
     struct jg_parts peak_parts;
     int64_t largest_process, main_peak;
     int64_t swap, copied;
-    /* A process that had ended, and whose peak has turned out to be higher. */
+    /* A process that has ended, and whose peak has just turned out to be higher. */
     int64_t corrected_pid, corrected_peak;
 };
 
-enum jg_urgency_of_look {
-    JG_NOT_NEEDED,
-    JG_USEFUL,
-    JG_NEEDED,   /* the level is notably in doubt */
-    JG_DECISIVE, /* and may be a new peak that has stopped moving */
-};
-
-struct jg_needs {
-    enum jg_urgency_of_look forks, objects;
-    int64_t tolerance; /* a family whose doubt is smaller needs no look */
-    int64_t moved;     /* how far memory may have moved in this gap */
-};
-
-/* What one kind of look has yet to settle. */
-struct jg_open_doubt {
-    int64_t top;      /* the highest bound on the job since it arose, leaving it out */
-    int64_t top_with; /* the same, with all of it as it stood then */
-    int64_t looked_us;
-    int64_t doubted, revealed; /* over all looks so far */
-};
-
-/* What the counters say of the latest gap, summed over processes. */
+/* What the counters say of the latest gap, over all processes. See struct jg_step. */
 struct jg_gap {
-    int64_t gain, spikes, falls, beyond, filled, written, system_us;
-    int64_t hidden; /* the most that processes took after their last reading */
-    int64_t lost_copies, fork_doubt_before;
-    int64_t likely; /* above the level before it */
-    int64_t anonymous_unlooked, objects_before;
-    bool forks_settled, objects_settled;
+    int64_t gain, beyond;
+    int64_t spikes;  /* the part of `gain` that was gone again at the reading */
+    int64_t falls;   /* in anonymous memory, and by processes that ended */
+    int64_t mapped;  /* the rise in resident shared memory */
+    int64_t hidden;  /* the most that processes took after their last reading */
+    int64_t filled;  /* the most that page faults can have put into objects */
+    int64_t written; /* and writes */
+    int64_t system_us;
+    int64_t likely_rise; /* above the level before it; may be negative */
+    int64_t lost_copies; /* the doubt of forks that have ended, which no look can settle */
+    bool forks_have_settled, objects_have_settled;
+    /* As the gap began: */
+    int64_t fork_doubt, objects;
+    /* How far looks and rollups have raised the private memory since the counters were taken. */
+    int64_t revealed;
+};
+
+/* What one kind of look, at forks or at objects, has yet to settle. */
+struct jg_doubt {
+    int64_t suggested;   /* by the counters, since the last look */
+    int64_t top_without; /* the highest bound on the job since then, without it */
+    int64_t top_with;    /* the same, with as much of it as there was at each moment */
+    int64_t looked_us;
+    int64_t all_suggested, all_revealed; /* over the whole job */
 };
 
 /* Zeroed, it is ready. */
 struct jg_estimate {
     struct jg_memory_figures figures;
+    struct jg_guess level; /* with what cannot be measured */
+    struct jg_gap gap;
+    struct jg_doubt forks, objects;
+
     struct jg_buffer processes; /* of struct jg_process */
     struct jg_buffer families;  /* of struct jg_family */
-    struct jg_fault_costs costs;
+    struct jg_family_totals anonymous;
+    struct jg_lazy_totals lazy;
     struct jg_shared shared;
     struct jg_group group;
     struct jg_departed departed;
-    struct jg_gap gap;
-    struct jg_open_doubt forks, objects;
-    struct jg_family_totals anonymous; /* before any look of this reading */
-    struct jg_guess level;             /* with what cannot be measured */
-    int64_t object_hint;               /* what suggests objects that no look has found yet */
-    struct jg_lazy_totals lazy;
-    int64_t read_peak, ceiling, fork_faults;
-    bool has_started, has_objects, objects_grew;
+    struct jg_fault_costs costs;
 };
 
-struct jg_needs jg_estimate_take_counters(struct jg_estimate *estimate,
-                                          const struct jg_counters *counters);
+void jg_estimate_take_counters(struct jg_estimate *estimate, const struct jg_counters *counters);
+/* Takes `objects` and `forks` of the evidence. */
 void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_counters *counters,
- const struct jg_evidence *evidence);
+                            const struct jg_evidence *evidence);
+/* Takes its `rollups` and `group`, and sets the figures. */
 void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_counters *counters,
                                const struct jg_evidence *evidence);
-/* Whether smaps_rollup would tell something of this process. */
-bool jg_estimate_wants_rollup(const struct jg_estimate *estimate, const struct jg_process *process,
-                              int64_t now_us);
 /* The shared memory and hugetlb pages that a process maps, each once. */
 int64_t jg_estimate_shared_in(const struct jg_estimate *estimate,
                               const struct jg_process_reading *process);
-/* Whether a look would help even if no process runs. */
-bool jg_estimate_has_doubts(const struct jg_estimate *estimate);
-/* Gives up on the looks that are outstanding, at the job's end. */
-void jg_estimate_conclude(struct jg_estimate *estimate);
 void jg_estimate_free(struct jg_estimate *estimate);
+
+static inline int64_t jg_estimate_private(const struct jg_estimate *estimate)
+{
+    return estimate->anonymous.sure - estimate->lazy.freed;
+}
+
+/* A smaller doubt is worth no look: half a percent of the level, or half a MiB. */
+static inline int64_t jg_estimate_tolerance(const struct jg_estimate *estimate)
+{
+    return jg_max(estimate->figures.level / 200, JG_KIB / 2);
+}
 
 #endif

@@ -104,8 +104,9 @@ void jg_family_leave(struct jg_buffer *families, struct jg_buffer *processes,
     struct jg_guess brought = member->brought, missing = brought;
     if (sibling) {
         int64_t smaller_by = member->born_with - sibling->born_with;
-        missing = (struct jg_guess){jg_clamp(smaller_by + sibling->brought.likely, 0, brought.likely),
-                                    jg_clamp(smaller_by + sibling->brought.most, 0, brought.most)};
+        missing =
+            (struct jg_guess){jg_clamp(smaller_by + sibling->brought.likely, 0, brought.likely),
+                              jg_clamp(smaller_by + sibling->brought.most, 0, brought.most)};
         pass_on(sibling, (struct jg_guess){brought.likely - missing.likely, brought.most});
     }
     if (fork)
@@ -131,7 +132,8 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
     int64_t inherited = jg_min(look->overlap, member->now.anonymous);
     tally->revealed += member->inherited - inherited;
     member->copied += jg_clamp(member->inherited - inherited, 0, member->copies);
-    member->may_have_freed |= member->lazy > 0 && jg_distance(member->common, look->common) > JG_KIB;
+    member->may_have_freed |=
+        member->lazy > 0 && jg_distance(member->common, look->common) > JG_KIB;
     member->inherited = inherited;
     member->common = look->common;
     member->alone.likely = member->alone.most = jg_max(look->anonymous - look->common, 0);
@@ -147,7 +149,8 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
 static void count_versions(struct jg_family *family, const struct tally *tally)
 {
     /* Every common page was brought by some fork, and the eldest brought only first versions. */
-    int64_t most = jg_clamp(tally->brought.most - jg_max(tally->first, tally->by_eldest.most), 0, tally->pairs);
+    int64_t most = jg_clamp(tally->brought.most - jg_max(tally->first, tally->by_eldest.most), 0,
+                            tally->pairs);
     int64_t likely = tally->brought.likely - jg_max(tally->first, tally->by_eldest.likely);
     /* A look changes nothing, so the total is within the bounds that it had before. */
     most = jg_clamp(family->versions.most + family->doubt - tally->revealed, 0, most);
@@ -212,7 +215,7 @@ struct jg_family_totals jg_families_charge(struct jg_buffer *families, struct jg
         family->anonymous = 0;
         if (family->size < 2)
             continue;
-        totals.anonymous += family->sure_versions;
+        totals.sure += family->sure_versions;
         totals.more.likely += jg_max(family->versions.likely - family->sure_versions, 0);
         totals.more.most +=
             jg_max(family->versions.most, family->versions.likely) - family->sure_versions;
@@ -231,7 +234,7 @@ struct jg_family_totals jg_families_charge(struct jg_buffer *families, struct jg
         process->inherited =
             family ? jg_clamp(process->inherited, 0, jg_min(anonymous, family->anonymous)) : 0;
         process->charge = jg_max(anonymous - process->gone - process->inherited, 0);
-        totals.anonymous += process->charge;
+        totals.sure += process->charge;
         totals.more.most += process->is_closed ? process->doubt : 0;
         if (family)
             family->anonymous += anonymous;

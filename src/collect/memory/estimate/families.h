@@ -16,9 +16,9 @@
 struct jg_family {
     int64_t size;  /* 0 for a free place */
     int64_t doubt; /* its members', and what those that ended may have left to the others */
-    int64_t anonymous;
-    struct jg_guess versions;
+    struct jg_guess versions; /* the extra ones */
     int64_t sure_versions;
+    int64_t anonymous; /* a running sum over its members */
 };
 
 struct jg_family *jg_family_of(const struct jg_buffer *families, const struct jg_process *process);
@@ -37,8 +37,8 @@ void jg_families_check(struct jg_buffer *families, struct jg_buffer *processes,
                        const struct jg_buffer *rollups);
 
 struct jg_family_totals {
-    int64_t anonymous; /* that is sure */
-    struct jg_guess more;
+    int64_t sure;
+    struct jg_guess more; /* in extra versions, and in forks that are closed to us */
     int64_t doubt;
 };
 

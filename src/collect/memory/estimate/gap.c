@@ -18,6 +18,7 @@ enum {
 /* Sums for the guess at what the job held in the gap. */
 struct tally {
     int64_t spikes, falls;
+    bool has_running;
     bool has_climber; /* a spike was under way at the previous reading, when all coexisted */
     int64_t climbers, climbers_charge, kib_per_fault; /* of those that vanished */
     int64_t sleeps, system_us, freeing_us;
@@ -46,8 +47,8 @@ static struct jg_process *add_process(struct jg_estimate *estimate,
     struct jg_process *origin = jg_process_find(&estimate->processes, reading->origin);
     if (process && origin) {
         jg_family_join(&estimate->families, process, origin);
- jg_lazy_inherit(process, origin);
-}
+        jg_lazy_inherit(process, origin);
+    }
     if (process && !process->family)
         process->now = (struct jg_process_reading){.id = reading->id};
     return process;
@@ -97,9 +98,10 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     process->climb.is_climbing &= process->read_us == counters->from_us;
     bool was_climbing = process->climb.is_climbing;
     struct jg_step step = jg_step_between(&before, reading, &process->climb, &estimate->costs);
-    /* The high-water mark and faults of a first reading may be from before we came. */
-    if (!estimate->has_started)
-        step.spike = 0;
+    if (counters->is_attaching)
+        step = (struct jg_step){.growth = step.growth,
+                                .gain = jg_max(step.growth, 0),
+                                .unexplained = process->family ? step.unexplained : 0};
     process->now = *reading;
     process->read_us = counters->to_us;
     process->top = before.anonymous + step.gain;
@@ -107,7 +109,8 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     jg_step_remember(&step, reading, &process->climb, &estimate->costs);
     jg_family_step(&estimate->families, process, &step);
     jg_lazy_step(process, &before, &step, estimate->costs.gap_us);
-    int64_t filled = jg_shared_step(&estimate->shared, &before, reading, &step);
+    int64_t mapped = jg_shared_step(&estimate->shared, &before, reading, &step);
+    int64_t filled = mapped + step.unexplained;
 
     /* A new program takes the place of the old, and a fork has pages that cost it no fault. */
     const struct jg_process *replaced = jg_process_find(&estimate->processes, reading->replaces);
@@ -117,19 +120,21 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
             jg_min(gain, jg_most_from_faults(&estimate->costs, reading->faults, reading->cpu_us));
     int64_t fall =
         jg_min(jg_max(-step.growth, 0), reading->has_ended ? process->charge : INT64_MAX);
-    estimate->fork_faults += process->family ? process->changed : 0;
-    gap->gain += gain;
+    estimate->forks.suggested += process->family ? process->changed : 0;
+    gap->gain += counters->is_attaching ? 0 : gain;
     gap->spikes += step.gain - jg_max(step.growth, 0);
     gap->falls += fall;
     gap->beyond += step.beyond;
+    gap->mapped += mapped;
     gap->filled += filled;
     bool is_still = !reading->is_running || reading->has_ended;
-    gap->forks_settled &= is_still || !process->family || process->changed < SMALL_KIB;
-    gap->objects_settled &= is_still || filled < SMALL_KIB;
+    gap->forks_have_settled &= is_still || !process->family || process->changed < SMALL_KIB;
+    gap->objects_have_settled &= is_still || filled < SMALL_KIB;
 
     int64_t spike = jg_max(step.spike - jg_max(tally->unmapped_shared - before.shared, 0), 0);
     if (spike > 0)
         raise_own_peaks(estimate, process, &before, spike);
+    tally->has_running |= !is_still;
     tally->spikes += spike;
     tally->falls += spike > 0 ? 0 : fall;
     tally->has_climber |= was_climbing && step.growth < 0;
@@ -153,7 +158,7 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
 {
     struct jg_gap *gap = &estimate->gap;
     int64_t faults = counters->hidden_faults;
-    if (faults == 0 || !estimate->has_started)
+    if (faults == 0 || counters->is_attaching)
         return;
     gap->hidden =
         jg_most_from_faults(&estimate->costs, faults,
@@ -161,8 +166,7 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     int64_t small = faults * counters->page_kib;
     if (!estimate->costs.uses_hugetlb)
         gap->hidden = jg_min(gap->hidden, small + estimate->departed.largest_resident);
-    gap->filled += gap->hidden;
-    estimate->shared.filled += estimate->costs.uses_hugetlb ? gap->hidden : small;
+    gap->filled += estimate->costs.uses_hugetlb ? gap->hidden : small;
     estimate->shared.leaving += estimate->costs.uses_hugetlb ? gap->hidden : small;
     struct jg_process unread = {.climb.kib_per_fault = counters->page_kib};
     consider_suspect(estimate, &unread, &unread.now, counters, 0, has_few);
@@ -174,18 +178,20 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     int64_t count = tally->climbers > 0                    ? tally->climbers
                     : estimate->costs.gap_us > LONG_GAP_US ? jg_max(tally->sleeps, 1)
                                                            : 1;
-    int64_t others = estimate->level.likely + gap->likely - tally->climbers_charge;
+    int64_t others = estimate->level.likely + gap->likely_rise - tally->climbers_charge;
     int64_t together = tally->climbers_charge + jg_max(taken - tally->unmapped_shared, 0);
-    int64_t total = jg_departed_add(&estimate->departed, others, together, count);
-    gap->likely = jg_max(gap->likely, total - estimate->level.likely);
+    int64_t total =
+        jg_departed_add(&estimate->departed, others, together, count, estimate->figures.parts);
+    gap->likely_rise = jg_max(gap->likely_rise, total - estimate->level.likely);
 }
 
 void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counters)
 {
     struct jg_gap *gap = &estimate->gap;
-    *gap = (struct jg_gap){.fork_doubt_before = estimate->anonymous.doubt,
-                           .forks_settled = true,
-                           .objects_settled = true};
+    *gap = (struct jg_gap){.fork_doubt = estimate->anonymous.doubt,
+                           .objects = jg_parts_sum(estimate->shared.sure),
+                           .forks_have_settled = true,
+                           .objects_have_settled = true};
     estimate->costs.page_kib = counters->page_kib;
     estimate->costs.gap_us = counters->to_us - counters->from_us;
     estimate->costs.largest_resident = estimate->departed.largest_resident;
@@ -208,11 +214,12 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
         if (process)
             jg_family_leave(&estimate->families, &estimate->processes, process);
     }
-    gap->likely = tally.spikes - (tally.has_climber ? 0 : tally.falls);
+    gap->likely_rise = tally.spikes - (tally.has_climber ? 0 : tally.falls);
     take_hidden(estimate, counters, &tally, has_few);
     gap->written = jg_clamp(counters->written - counters->disk_written, 0,
                             (tally.system_us + counters->hidden_system_us +
                              (counters->hidden_faults ? 10 * JG_MILLISECOND : 0)) *
                                 FASTEST_WRITE_KIB_PER_US);
+    gap->objects_have_settled &= gap->written < SMALL_KIB || !tally.has_running;
     gap->system_us = tally.system_us + counters->hidden_system_us;
 }

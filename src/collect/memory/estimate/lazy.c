@@ -29,8 +29,9 @@ void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *b
                       (process->climb.is_climbing || now->shared > before->shared);
     process->may_have_freed |= before->anonymous > 0 && now->cpu_us > 0 &&
                                !(only_takes && now->sleeps == 0 && process->lazy == 0);
-    process->is_calm = now->is_running ? now->threads == 1 && now->sleeps <= 2 && step->unexplained < JG_KIB
-                                       : now->sleeps <= 2 || now->cpu_us < gap_us / CALM_PARTS;
+    process->is_calm = now->is_running
+                           ? now->threads == 1 && now->sleeps <= 2 && step->unexplained < JG_KIB
+                           : now->sleeps <= 2 || now->cpu_us < gap_us / CALM_PARTS;
     process->unchecked_us += process->may_have_freed ? jg_min(now->cpu_us, gap_us) : 0;
     process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
 }
@@ -57,11 +58,13 @@ static int64_t private_part(const struct jg_process *process)
 /* A common page is free only if all its holders have given it back. */
 static int64_t freed_in_common(const struct jg_buffer *processes, const struct jg_process *process)
 {
-    int64_t kib = jg_min(process->lazy - private_part(process), process->common - process->inherited);
+    int64_t kib =
+        jg_min(process->lazy - private_part(process), process->common - process->inherited);
     JG_EACH_ITEM (other, processes, const struct jg_process) {
         if (kib <= 0)
             return 0;
-        if (other->family == process->family && jg_min(other->common, other->now.anonymous) >= kib / 2)
+        if (other->family == process->family &&
+            jg_min(other->common, other->now.anonymous) >= kib / 2)
             kib = jg_min(kib, other->lazy - private_part(other));
     }
     return jg_max(kib, 0);
@@ -71,7 +74,10 @@ struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes)
 {
     struct jg_lazy_totals totals = {0};
     JG_EACH_ITEM (process, processes, struct jg_process) {
-        process->freed = process->lazy == 0 ? 0 : jg_min(private_part(process) + freed_in_common(processes, process), process->charge);
+        process->freed = process->lazy == 0
+                             ? 0
+                             : jg_min(private_part(process) + freed_in_common(processes, process),
+                                      process->charge);
         totals.freed += process->freed;
         totals.stale += process->unchecked_us > STALE_US ? process->freed : 0;
         totals.unchecked += process->may_have_freed ? process->charge - process->freed : 0;
@@ -79,9 +85,13 @@ struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes)
     return totals;
 }
 
-bool jg_lazy_wants_rollup(const struct jg_process *process, bool is_new_peak, int64_t now_us)
+bool jg_lazy_may_have_freed(const struct jg_process *process)
+{
+    return process->may_have_freed && jg_max(process->charge, process->lazy) >= SMALLEST_KIB;
+}
+
+bool jg_lazy_may_be_outdated(const struct jg_process *process, int64_t now_us)
 {
     bool has_stopped = !process->now.is_running || process->read_us < now_us;
-    return process->may_have_freed && process->charge >= SMALLEST_KIB &&
-           (is_new_peak || (process->lazy > 0 && (has_stopped || process->unchecked_us > FRESH_US)));
+    return jg_lazy_may_have_freed(process) && (has_stopped || process->unchecked_us > FRESH_US);
 }

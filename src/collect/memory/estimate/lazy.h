@@ -19,7 +19,9 @@ struct jg_lazy_totals {
 
 /* Sets `freed` of every process. Call it after the charges are set. */
 struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes);
-/* `is_new_peak` is whether the job would be at one, were nothing more lazily freed. */
-bool jg_lazy_wants_rollup(const struct jg_process *process, bool is_new_peak, int64_t now_us);
+/* Whether it is large enough to matter, and has done more than take pages since its last rollup. */
+bool jg_lazy_may_have_freed(const struct jg_process *process);
+/* The same, and it has stopped or has run for a while. */
+bool jg_lazy_may_be_outdated(const struct jg_process *process, int64_t now_us);
 
 #endif

@@ -1,5 +1,10 @@
 #include "collect/memory/estimate/shared.h"
 
+enum {
+    /* More than the semaphores and barriers of a job that shares no data. */
+    NOTABLE_KIB = 2 << 10
+};
+
 int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading *before,
                        const struct jg_process_reading *after, const struct jg_step *step)
 {
@@ -7,15 +12,13 @@ int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading
     /* A mapping may end without ever having been touched by this process. */
     int64_t unmapped = before->virtual_size - after->virtual_size + jg_min(step->growth, 0);
     shared->dropped += jg_max(jg_max(-mapped, unmapped), 0);
-    int64_t filled = jg_max(mapped, 0) + step->unexplained;
-    shared->filled += filled;
     if (after->has_ended || mapped < 0)
         shared->leaving += step->unexplained + jg_min(jg_max(-mapped, 0), shared->filled);
     if (after->is_fork && !after->has_ended) {
         shared->forks_grew += jg_max(step->growth, 0) + jg_max(mapped, 0);
         shared->forks_grew_shared += jg_max(mapped, 0);
     }
-    return filled;
+    return jg_max(mapped, 0);
 }
 
 static void take_look(struct jg_shared *shared, const struct jg_objects_reading *objects)
@@ -38,8 +41,13 @@ static void take_look(struct jg_shared *shared, const struct jg_objects_reading 
 }
 
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
-                    struct jg_parts resident)
+                    const struct jg_buffer *processes)
 {
+    struct jg_parts resident = {0};
+    JG_EACH_ITEM (process, processes, const struct jg_process) {
+        resident.shared = jg_max(resident.shared, process->now.shared);
+        resident.huge = jg_max(resident.huge, process->now.huge);
+    }
     int64_t dropped = objects->is_look ? 0 : shared->dropped;
     int64_t mapped = objects->mapped + jg_max(objects->segments - dropped, 0);
     /* What has been mapped since the last look may be of any of the files. */
@@ -51,6 +59,7 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
         .tmpfs = total - mapped,
         .huge = jg_max(objects->huge - dropped, objects->is_aliased ? 0 : resident.huge)};
     shared->sampling_error = objects->sampling_error;
+    shared->is_in_use |= jg_parts_sum(shared->sure) + objects->closed_room >= NOTABLE_KIB;
     if (objects->is_look)
         take_look(shared, objects);
 }

@@ -17,6 +17,7 @@ struct jg_shared {
     struct jg_parts sure;
     struct jg_guess queued, left;
     int64_t sampling_error;
+    bool was_growing; /* at the previous reading */
 
     /* Since the last look: */
     int64_t filled;  /* the most that may have gone into objects */
@@ -24,6 +25,7 @@ struct jg_shared {
     int64_t leaving; /* the part of `filled` of processes that have ended */
     int64_t at_look; /* the sum of `sure` then */
     /* Over the whole job: */
+    bool is_in_use;
     int64_t forks_grew, forks_grew_shared;
 };
 
@@ -32,11 +34,10 @@ static inline int64_t jg_parts_sum(struct jg_parts parts)
     return parts.shared + parts.tmpfs + parts.huge;
 }
 
-/* Takes a process's step. Returns the most that it may have put into objects. */
+/* Takes a process's step. Returns the rise in the shared memory that it has resident. */
 int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading *before,
                        const struct jg_process_reading *after, const struct jg_step *step);
-/* `resident` is the most that any one process maps of each kind. */
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
-                    struct jg_parts resident);
+                    const struct jg_buffer *processes);
 
 #endif

@@ -1,0 +1,86 @@
+#include "collect/memory/estimate/bounds.h"
+
+enum {
+    ENOUGH_EVIDENCE_KIB = 1 << 20
+};
+
+int64_t jg_credible(const struct jg_doubt *doubt, int64_t kib)
+{
+    if (doubt->all_suggested < ENOUGH_EVIDENCE_KIB ||
+        2 * doubt->all_revealed >= doubt->all_suggested)
+        return kib;
+    return (int64_t)((double)kib * 2 * (double)doubt->all_revealed / (double)doubt->all_suggested);
+}
+
+/* The most that came and went in objects that no look saw. */
+static int64_t in_brief_objects(const struct jg_estimate *estimate,
+                                const struct jg_counters *counters,
+                                const struct jg_objects_reading *objects)
+{
+    const struct jg_gap *gap = &estimate->gap;
+    /* What the job both writes and reads has gone through a pipe, unless a file has vanished. */
+    int64_t written = jg_max(gap->written - (objects->lost > 0 ? 0 : counters->read), 0);
+    int64_t faulted = estimate->shared.is_in_use ? gap->beyond : 0;
+    return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
+}
+
+/* Copies only add up between two looks, so what the second reveals bounds them all the while. */
+static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t beyond, bool is_last)
+{
+    const struct jg_gap *gap = &estimate->gap;
+    struct jg_doubt *forks = &estimate->forks;
+    forks->top_without = jg_max(forks->top_without, top);
+    forks->top_with = jg_max(forks->top_with, top + gap->fork_doubt + beyond);
+    int64_t doubt = estimate->anonymous.doubt;
+    bool is_small = doubt < jg_estimate_tolerance(estimate);
+    int64_t unsettled = gap->lost_copies + (is_small || is_last ? doubt : 0);
+    int64_t bound =
+        jg_min(forks->top_without + gap->revealed + jg_credible(forks, unsettled), forks->top_with);
+    if (is_small)
+        forks->top_without = forks->top_with = 0;
+    return bound;
+}
+
+/* The objects that a look finds may have been there ever since the counters suggested them. */
+static int64_t with_objects(struct jg_estimate *estimate, const struct jg_objects_reading *reading,
+                            int64_t top)
+{
+    struct jg_doubt *objects = &estimate->objects;
+    int64_t bound =
+        reading->is_look ? objects->top_without + jg_parts_sum(estimate->shared.sure) : 0;
+    bool is_open = !reading->is_look && estimate->shared.filled >= jg_estimate_tolerance(estimate);
+    objects->top_without = is_open ? jg_max(objects->top_without, top - estimate->gap.objects) : 0;
+    return bound;
+}
+
+int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_counters *counters,
+                              const struct jg_objects_reading *objects)
+{
+    const struct jg_gap *gap = &estimate->gap;
+    int64_t brief = in_brief_objects(estimate, counters, objects);
+    int64_t top = estimate->level.most + gap->gain + gap->hidden + brief;
+    int64_t grown =
+        objects->is_look ? jg_min(objects->grown, gap->filled + gap->written) : objects->grown;
+    /* A page fault brings a private page or a shared one, not both. */
+    int64_t shared =
+        jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written));
+    return jg_max(
+        with_objects(estimate, objects, top),
+        with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0), counters->is_last));
+}
+
+/* The level is exact at both ends of the gap, so it can be bounded from either. */
+int64_t jg_bound_by_group(struct jg_estimate *estimate, const struct jg_counters *counters,
+                          const struct jg_objects_reading *objects, int64_t level)
+{
+    const struct jg_gap *gap = &estimate->gap;
+    int64_t from_before = estimate->level.most + gap->gain + gap->beyond + gap->hidden +
+                          jg_max(gap->mapped + gap->written, objects->grown);
+    int64_t from_after = level + gap->spikes + gap->hidden + gap->falls + objects->lost +
+                         in_brief_objects(estimate, counters, objects);
+    /* The group's own peak leaves out hugetlb pages, and others' that the job maps. */
+    int64_t besides = jg_max(level - estimate->group.level, estimate->figures.parts.huge) +
+                      (estimate->costs.uses_hugetlb ? gap->beyond + gap->hidden : 0);
+    estimate->forks.top_without = estimate->forks.top_with = estimate->objects.top_without = 0;
+    return jg_min(jg_min(from_before, from_after), estimate->group.top.most + besides);
+}

@@ -1,0 +1,25 @@
+/* Which of the costlier readings would help the estimate, and how much. */
+#ifndef JG_COLLECT_MEMORY_ESTIMATE_NEEDS_H
+#define JG_COLLECT_MEMORY_ESTIMATE_NEEDS_H
+
+#include "collect/memory/estimate/estimate.h"
+
+enum jg_need {
+    JG_NOT_NEEDED,
+    JG_USEFUL,
+    JG_NEEDED,   /* the level is notably in doubt */
+    JG_DECISIVE, /* and may be a new peak that has stopped moving */
+};
+
+/* Ask these two after the counters. */
+enum jg_need jg_need_for_forks(const struct jg_estimate *estimate, int64_t now_us);
+enum jg_need jg_need_for_objects(const struct jg_estimate *estimate, int64_t now_us);
+/* And this one after the looks. */
+enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
+                                const struct jg_process *process, int64_t now_us);
+/* Whether a look would help even if no process runs. */
+bool jg_needs_a_look(const struct jg_estimate *estimate);
+/* The most that memory may have moved in the latest gap, in KiB. */
+int64_t jg_moved_kib(const struct jg_estimate *estimate, const struct jg_counters *counters);
+
+#endif
