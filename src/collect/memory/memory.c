@@ -138,8 +138,18 @@ static void read_rollup(struct jg_memory_meter *meter, struct jg_members *member
         meter->stall_budget.spent += cost_us;
 }
 
-/* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit.
- * Returns false if one is put off. */
+/* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit, and
+ * more so if it sleeps, or the job is known to free lazily. */
+static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
+                                const struct jg_process *process, const struct jg_member *member,
+                                int64_t cost_us)
+{
+    if (!member->touched || (process->is_calm && meter->estimate.lazy.freed > 0))
+        return -LONGEST_ROLLUP_US;
+    return process->is_calm ? 0 : cost_us;
+}
+
+/* Returns false if one is put off. */
 static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *members, int64_t now_us)
 {
     bool has_all = true;
@@ -147,12 +157,13 @@ static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *membe
         const struct jg_process *process = process_of(meter, member);
         int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
         enum jg_need need =
-            process ? jg_need_for_rollup(&meter->estimate, process, now_us) : JG_NOT_NEEDED;
+            process ? jg_need_for_rollup(&meter->estimate, process, &meter->evidence.rollups)
+                    : JG_NOT_NEEDED;
         if (need == JG_NOT_NEEDED || cost_us > LONGEST_ROLLUP_US)
             continue;
-        bool is_calm = process->is_calm || !member->touched;
         if (can_afford(&meter->rollup_budget, need, now_us) &&
-            jg_budget_left(&meter->stall_budget, now_us) >= (is_calm ? 0 : cost_us))
+            jg_budget_left(&meter->stall_budget, now_us) >=
+                stall_reserve_us(meter, process, member, cost_us))
             read_rollup(meter, members, member);
         else
             has_all = false;
@@ -198,18 +209,18 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
     jg_estimate_take_counters(estimate, counters);
 
-    read_objects(
-        meter, members, ledger,
-        counters->is_attaching ||
-            can_afford(&meter->objects_budget, jg_need_for_objects(estimate, now_us), now_us),
-        now_us);
+    read_objects(meter, members, ledger,
+                 counters->is_attaching ||
+                     can_afford(&meter->objects_budget, jg_need_for_objects(estimate), now_us),
+                 now_us);
     jg_buffer_clear(&evidence->forks);
-    if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate, now_us), now_us))
+    if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate), now_us))
         look_at_forks(meter, members);
     jg_estimate_take_looks(estimate, counters, evidence);
 
     jg_buffer_clear(&evidence->rollups);
     bool has_all_rollups = read_rollups(meter, members, now_us);
+    counters->duration_us = jg_now_us() - occasion->began_us;
     int64_t highest_before = estimate->figures.highest_level;
     jg_estimate_take_evidence(estimate, counters, evidence);
     if (estimate->figures.highest_level > highest_before)

@@ -27,6 +27,7 @@ struct jg_memory_meter {
 /* What the tree's collector knows of one reading. */
 struct jg_memory_occasion {
     int64_t from_us, to_us;
+    int64_t began_us; /* by the monotonic clock */
     int64_t largest_reaped_kib;
     bool is_last;
 };

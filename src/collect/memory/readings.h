@@ -22,6 +22,7 @@ struct jg_process_reading {
 /* A reading of the whole job. It lists only the processes that ran or ended. */
 struct jg_counters {
     int64_t from_us, to_us;
+    int64_t duration_us; /* of this reading with its looks; set for the last step only */
     int64_t page_kib;
     int64_t is_attaching; /* the counters tell of a time before the recording */
     int64_t is_last;

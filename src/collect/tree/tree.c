@@ -145,12 +145,12 @@ static void take_all_reaped(struct jg_tree *tree)
         jg_tree_take_reaped(tree, &reaped);
 }
 
-static void update_memory(struct jg_tree *tree, bool is_last)
+static void update_memory(struct jg_tree *tree, int64_t began_us, bool is_last)
 {
     struct jg_memory_meter *memory = &tree->memory;
     int64_t gap_us = jg_max(tree->now_us - tree->previous_us, 1);
     jg_memory_update(memory, &tree->members, &tree->ledger,
-                     &(struct jg_memory_occasion){tree->previous_us, tree->now_us,
+                     &(struct jg_memory_occasion){tree->previous_us, tree->now_us, began_us,
                                                   tree->largest_reaped_kib, is_last});
     JG_EACH_MEMBER (member, &tree->members) {
         if (member->touched || member->gone)
@@ -202,6 +202,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
 {
     struct jg_tree *tree = state;
     struct jg_members *members = &tree->members;
+    int64_t began_us = jg_now_us();
     start_reading(tree, frame->time_us);
 
     /* The first tick uses what was read on opening. */
@@ -216,7 +217,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
         jg_wakeups_clear(&tree->wakeups);
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members);
-        update_memory(tree, frame->is_last);
+        update_memory(tree, began_us, frame->is_last);
         retire_the_gone(tree);
         jg_wakeups_watch_ends(members);
     }

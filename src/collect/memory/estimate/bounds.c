@@ -1,7 +1,9 @@
 #include "collect/memory/estimate/bounds.h"
 
 enum {
-    ENOUGH_EVIDENCE_KIB = 1 << 20
+    ENOUGH_EVIDENCE_KIB = 1 << 20,
+    /* What a few cores can touch. */
+    FAST_GROWTH_KIB_PER_US = 16,
 };
 
 int64_t jg_credible(const struct jg_doubt *doubt, int64_t kib)
@@ -51,6 +53,22 @@ static int64_t with_objects(struct jg_estimate *estimate, const struct jg_object
     bool is_open = !reading->is_look && estimate->shared.filled >= jg_estimate_tolerance(estimate);
     objects->top_without = is_open ? jg_max(objects->top_without, top - estimate->gap.objects) : 0;
     return bound;
+}
+
+/* Processes are read one after another. So what one took just after its reading may have been there
+ * together with what another let go of just before its own. And the last page faults of one that
+ * has ended may reach its parent only by the next reading. */
+static int64_t with_late_news(struct jg_estimate *estimate, const struct jg_counters *counters,
+                              const struct jg_objects_reading *objects, int64_t top)
+{
+    const struct jg_gap *gap = &estimate->gap;
+    struct jg_previous_gap previous = estimate->previous;
+    estimate->previous =
+        (struct jg_previous_gap){top, gap->falls + estimate->anonymous.gone + objects->lost,
+                                 counters->duration_us, gap->has_vanished && gap->hidden == 0};
+    int64_t late = jg_min(gap->gain + gap->hidden, previous.duration_us * FAST_GROWTH_KIB_PER_US);
+    late = jg_max(late, previous.awaits_faults ? gap->hidden : 0);
+    return jg_min(previous.top, estimate->level.most + previous.falls) + late;
 }
 
 int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_counters *counters,

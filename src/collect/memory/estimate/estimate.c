@@ -13,7 +13,7 @@ enum {
 static void charge(struct jg_estimate *estimate)
 {
     estimate->anonymous = jg_families_charge(&estimate->families, &estimate->processes);
-    estimate->lazy = jg_lazy_add_up(&estimate->processes);
+    estimate->lazy = jg_lazy_add_up(&estimate->processes, estimate->now_us);
 }
 
 static void charge_again(struct jg_estimate *estimate)
@@ -26,6 +26,7 @@ static void charge_again(struct jg_estimate *estimate)
 void jg_estimate_take_counters(struct jg_estimate *estimate, const struct jg_counters *counters)
 {
     const struct jg_gap *gap = &estimate->gap;
+    estimate->now_us = counters->to_us;
     jg_gap_take(estimate, counters);
     charge(estimate);
     int64_t unexplained_us = jg_max(gap->system_us - gap->gain - gap->filled, 0);

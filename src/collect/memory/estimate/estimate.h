@@ -39,11 +39,17 @@ struct jg_gap {
     int64_t system_us;
     int64_t likely_rise; /* above the level before it; may be negative */
     int64_t lost_copies; /* the doubt of forks that have ended, which no look can settle */
+    bool has_vanished;   /* a process has, while it ran, and without a last reading */
     bool forks_have_settled, objects_have_settled;
     /* As the gap began: */
     int64_t fork_doubt, objects;
     /* How far looks and rollups have raised the private memory since the counters were taken. */
     int64_t revealed;
+};
+
+struct jg_previous_gap {
+    int64_t top, falls, duration_us;
+    bool awaits_faults;
 };
 
 /* What one kind of look, at forks or at objects, has yet to settle. */
@@ -59,6 +65,8 @@ struct jg_doubt {
 struct jg_estimate {
     struct jg_memory_figures figures;
     struct jg_guess level; /* with what cannot be measured */
+    int64_t now_us;
+    struct jg_previous_gap previous;
     struct jg_gap gap;
     struct jg_doubt forks, objects;
 

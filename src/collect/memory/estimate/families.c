@@ -235,6 +235,7 @@ struct jg_family_totals jg_families_charge(struct jg_buffer *families, struct jg
             family ? jg_clamp(process->inherited, 0, jg_min(anonymous, family->anonymous)) : 0;
         process->charge = jg_max(anonymous - process->gone - process->inherited, 0);
         totals.sure += process->charge;
+        totals.gone += process->gone;
         totals.more.most += process->is_closed ? process->doubt : 0;
         if (family)
             family->anonymous += anonymous;

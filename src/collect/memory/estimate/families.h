@@ -40,6 +40,7 @@ struct jg_family_totals {
     int64_t sure;
     struct jg_guess more; /* in extra versions, and in forks that are closed to us */
     int64_t doubt;
+    int64_t gone; /* during a look */
 };
 
 /* Sets the charge of every process, in a family or not. */

@@ -144,6 +144,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     if (!reading->has_ended)
         return;
     consider_suspect(estimate, process, &before, counters, reading->faults, has_few);
+    gap->has_vanished |= reading->faults == 0 && before.is_running;
     tally->freeing_us += jg_page_table_us(jg_resident_kib(&before));
     if (was_climbing && reading->faults == 0) {
         tally->climbers++;

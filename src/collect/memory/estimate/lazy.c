@@ -4,7 +4,7 @@
 
 /* Of time in which the process ran. */
 #define FRESH_US (50 * JG_MILLISECOND)
-#define STALE_US JG_SECOND
+#define STALE_US (300 * JG_MILLISECOND)
 
 enum {
     SMALLEST_KIB = 4 << 10,
@@ -25,13 +25,12 @@ void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *b
     const struct jg_process_reading *now = &process->now;
     /* One that only takes pages, in mappings that it had before, has given none back. */
     bool only_takes = now->threads == 1 && now->is_running && now->faults > 0 &&
-                      now->virtual_size == before->virtual_size &&
-                      (process->climb.is_climbing || now->shared > before->shared);
+                      now->virtual_size == before->virtual_size && step->growth >= 0;
     process->may_have_freed |= before->anonymous > 0 && now->cpu_us > 0 &&
                                !(only_takes && now->sleeps == 0 && process->lazy == 0);
-    process->is_calm = now->is_running
-                           ? now->threads == 1 && now->sleeps <= 2 && step->unexplained < JG_KIB
-                           : now->sleeps <= 2 || now->cpu_us < gap_us / CALM_PARTS;
+    process->is_calm = now->is_running ? now->threads == 1 && now->sleeps <= 2 &&
+                                             (step->unexplained < JG_KIB || only_takes)
+                                       : now->sleeps <= 2 || now->cpu_us < gap_us / CALM_PARTS;
     process->unchecked_us += process->may_have_freed ? jg_min(now->cpu_us, gap_us) : 0;
     process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
 }
@@ -55,39 +54,59 @@ static int64_t private_part(const struct jg_process *process)
     return jg_clamp(kib, jg_max(process->lazy - process->common, 0), process->lazy);
 }
 
-/* A common page is free only if all its holders have given it back. */
-static int64_t freed_in_common(const struct jg_buffer *processes, const struct jg_process *process)
+static int64_t common_part(const struct jg_process *process)
 {
-    int64_t kib =
-        jg_min(process->lazy - private_part(process), process->common - process->inherited);
-    JG_EACH_ITEM (other, processes, const struct jg_process) {
-        if (kib <= 0)
-            return 0;
-        if (other->family == process->family &&
-            jg_min(other->common, other->now.anonymous) >= kib / 2)
-            kib = jg_min(kib, other->lazy - private_part(other));
-    }
-    return jg_max(kib, 0);
+    return process->lazy - private_part(process);
 }
 
-struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes)
+static int64_t needed_in_common(const struct jg_process *process)
+{
+    return jg_min(process->common, process->now.anonymous) - common_part(process);
+}
+
+/* A common page is free only if all its holders have given it back. Relatives that need no more
+ * common pages than this one does probably need the same ones. Returns what is surely free as
+ * `likely`, and what probably is as `most`. */
+static struct jg_guess freed_in_common(const struct jg_buffer *processes,
+                                       const struct jg_process *process)
+{
+    int64_t lent = jg_clamp(process->common - process->inherited, 0, common_part(process));
+    struct jg_guess freed = {lent, lent};
+    JG_EACH_ITEM (other, processes, const struct jg_process) {
+        if (freed.most <= 0)
+            return (struct jg_guess){0};
+        if (other->family != process->family || other == process)
+            continue;
+        freed.likely =
+            jg_min(freed.likely, jg_max(common_part(other), lent - needed_in_common(other)));
+        freed.most = jg_min(freed.most,
+                            jg_max(common_part(other),
+                                   lent - (needed_in_common(other) - needed_in_common(process))));
+    }
+    return freed;
+}
+
+struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes, int64_t now_us)
 {
     struct jg_lazy_totals totals = {0};
     JG_EACH_ITEM (process, processes, struct jg_process) {
-        process->freed = process->lazy == 0
-                             ? 0
-                             : jg_min(private_part(process) + freed_in_common(processes, process),
-                                      process->charge);
+        struct jg_guess common =
+            process->lazy > 0 ? freed_in_common(processes, process) : (struct jg_guess){0};
+        process->freed = jg_min(private_part(process) + common.most, process->charge);
+        bool is_stale = process->may_have_freed &&
+                        (process->unchecked_us > STALE_US || process->read_us < now_us);
         totals.freed += process->freed;
-        totals.stale += process->unchecked_us > STALE_US ? process->freed : 0;
+        totals.stale +=
+            is_stale ? process->freed : jg_min(common.most - common.likely, process->freed);
         totals.unchecked += process->may_have_freed ? process->charge - process->freed : 0;
+        totals.has_common |= common_part(process) >= SMALLEST_KIB;
     }
     return totals;
 }
 
 bool jg_lazy_may_have_freed(const struct jg_process *process)
 {
-    return process->may_have_freed && jg_max(process->charge, process->lazy) >= SMALLEST_KIB;
+    return process->may_have_freed && process->now.anonymous >= SMALLEST_KIB;
 }
 
 bool jg_lazy_may_be_outdated(const struct jg_process *process, int64_t now_us)

@@ -13,12 +13,13 @@ void jg_lazy_take_rollups(struct jg_buffer *processes, const struct jg_buffer *r
 
 struct jg_lazy_totals {
     int64_t freed;     /* as far as we know */
-    int64_t stale;     /* of that, in processes that have had long to take it back */
+    int64_t stale;     /* of that, what may have been taken back or be needed by a relative */
     int64_t unchecked; /* what else may have been freed */
+    bool has_common;   /* some of the pages that were given back are a family's */
 };
 
 /* Sets `freed` of every process. Call it after the charges are set. */
-struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes);
+struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes, int64_t now_us);
 /* Whether it is large enough to matter, and has done more than take pages since its last rollup. */
 bool jg_lazy_may_have_freed(const struct jg_process *process);
 /* The same, and it has stopped or has run for a while. */

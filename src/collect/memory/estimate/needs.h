@@ -12,11 +12,11 @@ enum jg_need {
 };
 
 /* Ask these two after the counters. */
-enum jg_need jg_need_for_forks(const struct jg_estimate *estimate, int64_t now_us);
-enum jg_need jg_need_for_objects(const struct jg_estimate *estimate, int64_t now_us);
-/* And this one after the looks. */
+enum jg_need jg_need_for_forks(const struct jg_estimate *estimate);
+enum jg_need jg_need_for_objects(const struct jg_estimate *estimate);
+/* And this one after the looks, with the rollups that were read before it. */
 enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
-                                const struct jg_process *process, int64_t now_us);
+                                const struct jg_process *process, const struct jg_buffer *rollups);
 /* Whether a look would help even if no process runs. */
 bool jg_needs_a_look(const struct jg_estimate *estimate);
 /* The most that memory may have moved in the latest gap, in KiB. */

@@ -32,12 +32,15 @@ static void take_look(struct jg_shared *shared, const struct jg_objects_reading 
     shared->queued.most = jg_clamp(shared->queued.most + unaccounted, 0, room);
     shared->queued.likely = objects->queued_kib_each > 0 ? shared->queued.most : 0;
 
-    int64_t left = jg_min(unaccounted, shared->leaving);
+    /* An object that has just lost its last descriptor may have been filled to the end. */
+    int64_t left = jg_min(unaccounted,
+                          shared->leaving + jg_max(objects->closed_room - shared->room_at_look, 0));
     shared->left.most = jg_clamp(shared->left.most + left, 0, objects->closed_room);
     shared->left.likely = (int64_t)((double)shared->left.most * (double)shared->forks_grew_shared /
                                     (double)jg_max(shared->forks_grew, 1));
     shared->filled = shared->dropped = shared->leaving = 0;
     shared->at_look = total;
+    shared->room_at_look = objects->closed_room;
 }
 
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,

@@ -23,6 +23,7 @@ struct jg_shared {
     int64_t filled;  /* the most that may have gone into objects */
     int64_t dropped; /* mappings that ended */
     int64_t leaving; /* the part of `filled` of processes that have ended */
+    int64_t room_at_look;
     int64_t at_look; /* the sum of `sure` then */
     /* Over the whole job: */
     bool is_in_use;
