@@ -56,14 +56,20 @@ static void read_all(struct jg_meter *meter)
     clock_gettime(meter->is_main ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID, &cpu);
     meter->cpu_ns = cpu.tv_sec * INT64_C(1000000000) + cpu.tv_nsec;
     struct rusage usage = {0};
+    int64_t faults = 0;
     if (meter->is_main && getrusage(RUSAGE_CHILDREN, &usage) == 0) {
         meter->reaped_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
         meter->child_kib = usage.ru_maxrss;
+        faults = usage.ru_minflt;
     }
 
     struct jg_meter_memory memory = jg_meter_read_memory();
     meter->kib = memory.anonymous_kib;
-    if (getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_maxrss > meter->high_water_kib) {
+    if (getrusage(meter->is_main ? RUSAGE_SELF : RUSAGE_THREAD, &usage) < 0)
+        return;
+    meter->faulted_kib = (faults + usage.ru_minflt) * (getpagesize() / JG_KIB);
+    meter->headroom_kib = usage.ru_maxrss - memory.anonymous_kib - memory.other_kib;
+    if (usage.ru_maxrss > meter->high_water_kib) {
         meter->high_water_kib = usage.ru_maxrss;
         meter->spike_kib = usage.ru_maxrss - memory.other_kib;
     }

@@ -19,6 +19,8 @@ struct jg_meter {
     int64_t kib;
     int64_t high_water_kib; /* the kernel's, with mapped files */
     int64_t spike_kib;      /* the anonymous part of that, when it last rose */
+    int64_t headroom_kib;   /* how far the process is below its high-water mark */
+    int64_t faulted_kib;    /* as small pages; of the same threads and children as CPU time */
     int64_t child_kib;      /* the largest that it has waited for, with mapped files */
 };
 

@@ -13,6 +13,14 @@
 #include "marks/recorders.h"
 #include "marks/region.h"
 
+/* The recorder's first probe comes later than this, and sees the phases that began meanwhile. */
+#define REQUEST_PAUSE_NS INT64_C(1000000)
+#define RARE_PHASE_NS INT64_C(2000000000)
+
+enum {
+    NEW_CALLS = 8
+};
+
 /* A thread's own state. It is never freed, but passed on with its slot to a later thread. */
 struct jg_marker {
     struct jg_slot *slot;
@@ -103,6 +111,7 @@ static void read_meter(struct jg_marker *marker, int64_t now_ns, bool must)
         return;
     jg_shared_set(&marker->slot->cpu_ns, marker->meter.cpu_ns);
     jg_shared_set(&marker->slot->reaped_ns, marker->meter.reaped_ns);
+    jg_shared_set(&marker->slot->high_water_kib, marker->meter.high_water_kib);
     int saved_errno = errno;
     jg_region_offer();
     errno = saved_errno;
@@ -158,6 +167,26 @@ static bool is_inside_itself(const struct jg_call *call)
     return false;
 }
 
+/* The usual probes meet a phase that comes often, so of its calls ever fewer ask for more. */
+static void ask_for_probes(const struct jg_marker *marker, int name, int64_t now_ns)
+{
+    static _Atomic int64_t asked_ns;
+    const jg_shared *totals = marker->slot->totals[name];
+    int64_t count = jg_shared_get(&totals[JG_TOTAL_COUNT]);
+    int64_t began_ns =
+        jg_shared_get(&totals[JG_TOTAL_ENDED_NS]) - jg_shared_get(&totals[JG_TOTAL_LATEST_NS]);
+    bool is_new = count < NEW_CALLS, is_power_of_two = (count & (count - 1)) == 0;
+    if (!(is_new || is_power_of_two || now_ns - began_ns > RARE_PHASE_NS) ||
+        now_ns - asked_ns < REQUEST_PAUSE_NS)
+        return;
+    asked_ns = now_ns;
+    int saved_errno = errno;
+    bool is_below = marker->meter.headroom_kib >= JG_LEAST_HIDDEN_KIB;
+    jg_recorders_ask_for_probes((is_new ? JG_PROBE_NEW_PHASE : 0) |
+                                (is_below ? JG_PROBE_BELOW_HIGH_WATER : 0));
+    errno = saved_errno;
+}
+
 void jg_call_begin(struct jg_call *call, const struct jg_call *parent, const char *name,
                    const char *metadata)
 {
@@ -178,6 +207,7 @@ void jg_call_begin(struct jg_call *call, const struct jg_call *parent, const cha
     int place = jg_region_find_phase(name, parent ? parent->name : -1);
     int64_t now_ns = jg_marks_now_ns();
     read_meter(marker, now_ns, call->is_function);
+    ask_for_probes(marker, place, now_ns);
     if (call->is_function) {
         jg_shared_set(&jg_region_get()->names[place].is_function, 1);
         now_ns = marker->meter.read_ns = jg_marks_now_ns(); /* the reading is no part of it */
@@ -195,6 +225,7 @@ void jg_call_begin(struct jg_call *call, const struct jg_call *parent, const cha
         .kib = meter->kib,
         .high_water_kib = meter->high_water_kib,
         .child_kib = meter->child_kib,
+        .faulted_kib = meter->faulted_kib,
         .parent = parent,
     };
     call->is_repeat = is_inside_itself(call);
@@ -212,6 +243,14 @@ void jg_call_note(const struct jg_call *call, const char *key, const char *value
     jg_shared_set(&shared->serial, ++call->marker->serial);
 }
 
+static uint32_t reach_kib(const struct jg_call *call)
+{
+    const struct jg_meter *meter = &call->marker->meter;
+    int64_t kib = call->kib + meter->faulted_kib - call->faulted_kib;
+    bool is_notable = kib - jg_max(call->kib, meter->kib) > JG_LEAST_UNSEEN_SPIKE_KIB;
+    return is_notable ? (uint32_t)jg_min(kib, UINT32_MAX) : 0;
+}
+
 static void add_to_timeline(const struct jg_call *call, int64_t now_ns)
 {
     struct jg_slot *slot = call->marker->slot;
@@ -220,6 +259,7 @@ static void add_to_timeline(const struct jg_call *call, int64_t now_ns)
     struct jg_shared_span *shared = &ring->spans[count % JG_RING_SPANS];
     struct jg_span *span = start_writing(shared, call);
     span->end_ns = now_ns;
+    span->reach_kib = reach_kib(call);
     const struct jg_span *open = call->place < 0 ? span : &slot->open[call->place].span;
     if (open->own_name[0])
         memcpy(span->own_name, open->own_name, sizeof span->own_name);

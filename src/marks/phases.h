@@ -17,7 +17,7 @@ struct jg_call {
     bool is_repeat;
     bool is_function; /* its owner sets this: it is measured at both ends, however brief */
     int64_t gpu_added_kib, gpu_peak_kib; /* its owner may set these before the end */
-    int64_t start_ns, cpu_ns, reaped_ns, kib, high_water_kib, child_kib;
+    int64_t start_ns, cpu_ns, reaped_ns, kib, high_water_kib, child_kib, faulted_kib;
     const struct jg_call *parent; /* which must stay in place too, even if it ends first */
 };
 

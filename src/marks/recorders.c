@@ -212,6 +212,21 @@ int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t n
     return cause;
 }
 
+void jg_recorders_ask_for_probes(int reasons)
+{
+    jg_marks_lock();
+    int link = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    for (int i = 0; link >= 0 && i < count; i++) {
+        struct jg_probe_request request = {.reasons = reasons};
+        memcpy(request.address, recorders[i].address, sizeof request.address);
+        struct sockaddr_un name;
+        socklen_t length = jg_marks_probe_socket_name(&name, request.address);
+        sendto(link, &request, sizeof request, MSG_NOSIGNAL, (struct sockaddr *)&name, length);
+    }
+    jg_close(&link);
+    jg_marks_unlock();
+}
+
 bool jg_recorders_want_region(void)
 {
     return is_wanted;

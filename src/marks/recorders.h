@@ -15,6 +15,8 @@ int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const 
 /* The same for one of them. Returns 0 or an errno. */
 int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t number,
                           const char *const *strings);
+/* Asks for quick readings of memory. `reasons` are bits of enum jg_probe_reason. */
+void jg_recorders_ask_for_probes(int reasons);
 /* Hands a region to those that do not have it yet, and forgets those that are gone. */
 void jg_recorders_offer(int region_fd);
 /* Whether the next call of that would have anything to do. */

@@ -30,6 +30,10 @@ enum {
     JG_MOST_SLOTS = 4096,
     JG_VISIBLE_SPANS = 64,
     JG_RING_SPANS = 64,
+    /* A high-water mark that is less far above a phase hides too little to be worth probes. */
+    JG_LEAST_HIDDEN_KIB = 16 << 10,
+    /* Page faults alone prove no smaller spike: mapping a file of 512 MiB takes as many. */
+    JG_LEAST_UNSEEN_SPIKE_KIB = 32 << 10,
 
     /* Multiples of any page size. Only the pages that are written take memory. */
     JG_HEAD_BYTES = 192 << 10,
@@ -59,7 +63,11 @@ struct jg_span {
     uint8_t is_repeat;                  /* inside a phase of the same name, which has its time */
     char own_name[JG_PHASE_NAME_BYTES]; /* if `name` is JG_OTHER_PHASES */
     char metadata[JG_METADATA_BYTES];
+    /* Of one that has ended: the process's peak if all its page faults were one spike; or 0. */
+    uint32_t reach_kib;
 };
+
+static_assert(sizeof(struct jg_span) == 504, "another size needs another JG_MARKS_VERSION");
 
 /* A copy is good if `serial` was the same, and not 0, before and after. */
 struct jg_shared_span {
@@ -102,6 +110,7 @@ struct jg_slot {
     struct jg_shared_span open[JG_VISIBLE_SPANS];
     struct jg_span_ring rings[2];
     jg_shared totals[JG_MOST_PHASE_NAMES][JG_TOTALS];
+    jg_shared high_water_kib; /* of the process, at the latest reading; or 0 */
 };
 
 /* The bits of doubles. */
@@ -172,8 +181,21 @@ struct jg_mark_message {
     char strings[16 << 10]; /* each followed by a NUL */
 };
 
+enum jg_probe_reason {
+    JG_PROBE_NEW_PHASE = 1,        /* one of the first calls of its name */
+    JG_PROBE_BELOW_HIGH_WATER = 2, /* of the process, which may be older than the recording */
+};
+
+/* A phase has begun. These are datagrams to a socket of their own, so that they can be dropped and
+ * never take a message's place in the queue. */
+struct jg_probe_request {
+    char address[JG_MARKS_ADDRESS_BYTES];
+    int32_t reasons;
+};
+
 /* The abstract socket of an address, whose name leaves out the secret. Returns its length. */
 unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address);
+unsigned jg_marks_probe_socket_name(struct sockaddr_un *name, const char *address);
 int64_t jg_marks_now_ns(void);
 
 /* Copies a name. One that is too long loses its secrets, and then its middle, since paths differ at

@@ -167,6 +167,45 @@ def test_a_stopped_recorder_holds_nothing_up_and_loses_nothing():
     assert "may be missing" not in " ".join(found["notes"])
 
 
+BELOW = {"big": 632, "idle": 32, "before": 32, "churn": 32}
+BELOW |= dict.fromkeys(["small pages", "thread", "child", "outer", "inner"], 332)
+PROBED = {"brief churn": 32, "file": 32}
+PROBED |= dict.fromkeys(["huge pages", "huge child", "twice"], 332)
+
+
+def peaks_of(found):
+    return {name: phase["peak_memory_bytes"] / MIB for name, phase in phases_of(found).items()}
+
+
+def test_page_faults_give_the_peaks_below_an_earlier_one_that_no_reading_saw():
+    found = with_recorder_stopped(f"{MARKER} below")
+    assert peaks_of(found) == pytest.approx(BELOW, abs=5)
+
+
+def test_page_faults_give_the_peak_of_a_command_that_no_reading_saw():
+    script = f"""
+        {DD.replace("200M count=20", "600M count=1")}; {for_samples(2)}
+        {MARK} begin brief; {for_samples(2)}
+        {STOP_RECORDER} {MARKER} brief; {MARK} end; {RESUME_RECORDER}
+    """
+    found, _ = track("sh", "-c", script)
+    assert peaks_of(found) == pytest.approx({"brief": 300}, rel=0.05)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("options", [[], ["-i", "60"]], ids=["default", "no samples"])
+def test_probes_find_the_peaks_below_an_earlier_one(options):
+    found, _ = track(MARKER, "below_probed", options=options)
+    assert peaks_of(found) == pytest.approx(BELOW | PROBED, rel=0.05, abs=10)
+
+
+@pytest.mark.soak
+def test_probes_find_the_peaks_of_a_script_below_an_earlier_one():
+    scenes = {"big": 600, "brief": 300, "brief_huge": 300, "brief_churn": 2}
+    script = "".join(f"{MARK} begin {name}; {MARKER} {name}; {MARK} end; " for name in scenes)
+    assert peaks_of(track("sh", "-c", script)[0]) == pytest.approx(scenes, rel=0.05, abs=5)
+
+
 @pytest.mark.alone  # the kernel counts the descriptors in flight for each user
 def test_marks_that_wait_leave_the_job_room_to_pass_its_own_descriptors():
     passing = "import socket as s; a, b = s.socketpair(); s.send_fds(a, [b'x'], [0])"

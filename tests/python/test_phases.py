@@ -13,8 +13,8 @@ import time
 import pytest
 
 import jobgauge
-from harness import MIB, phases_of
-from jobs import recorded
+from harness import MIB, phases_of, report
+from jobs import recorded, script
 
 
 def shape(run):
@@ -164,6 +164,45 @@ def test_a_child_that_no_sample_saw_is_in_its_phases_peak():
     phases = phases_of(recorded(code, "-i", "60")[0])
     assert phases["child"]["peak_memory_bytes"] == pytest.approx(105 * MIB, rel=0.06)
     assert phases["after"]["peak_memory_bytes"] < 30 * MIB
+
+
+BELOW_AN_EARLIER_PEAK = """
+    import jobgauge, mmap, signal
+    from jobgauge.profiling import profile
+    def take(mib, advice=mmap.MADV_NOHUGEPAGE):
+        with mmap.mmap(-1, mib << 20, flags=mmap.MAP_PRIVATE) as block:
+            block.madvise(advice)
+            for at in range(0, mib << 20, 4096): block[at] = 1
+    with jobgauge.track("job.jg") as run:
+        with jobgauge.phase("idle"): pass
+        with jobgauge.phase("big"): take(400)
+        {before}
+        with jobgauge.phase("brief"): take(200, {advice})
+        profile("function")(take)(100, {advice})
+        with jobgauge.phase("churn"):
+            for _ in range(1000): take(1)
+        {after}
+"""
+STOP = """os.kill(pid := run._recorder._recorder_pid, signal.SIGSTOP)
+        while any(") T " not in open(f"/proc/{pid}/task/{x}/stat").read()
+                  for x in os.listdir(f"/proc/{pid}/task")): time.sleep(0.01)"""
+
+
+@pytest.mark.parametrize(
+    ("advice", "before", "after"),
+    [
+        pytest.param("mmap.MADV_NOHUGEPAGE", STOP, "os.kill(pid, signal.SIGCONT)", id="unseen"),
+        pytest.param("mmap.MADV_HUGEPAGE", "", "", id="huge pages", marks=pytest.mark.soak),
+    ],
+)
+def test_phases_and_functions_below_an_earlier_peak_have_their_own(advice, before, after):
+    code = BELOW_AN_EARLIER_PEAK.format(advice=advice, before=before, after=after)
+    subprocess.run(script(code), check=True)
+    found = report("job.jg")
+    peaks = {x["name"]: x["peak_memory_bytes"] / MIB for x in found["phases"] + found["functions"]}
+    added = {name: peak - peaks["idle"] for name, peak in peaks.items()}
+    wanted = {"idle": 0, "big": 400, "brief": 200, "function": 100, "churn": 0}
+    assert added == pytest.approx(wanted, abs=10)
 
 
 def mark_task(number):

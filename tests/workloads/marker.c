@@ -202,6 +202,121 @@ static void scribble(void)
     _exit(count != 2);
 }
 
+enum {
+    BASE_MIB = 32,
+    BIG_MIB = 600,
+    BRIEF_MIB = 300
+};
+
+static void spike(size_t mebibytes, int advice)
+{
+    size_t size = mebibytes << 20;
+    char *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(block, size, advice);
+    for (size_t at = 0; at < size; at += 4096)
+        block[at] = 1;
+    munmap(block, size);
+}
+
+static void big(void)
+{
+    spike(BIG_MIB, MADV_NOHUGEPAGE);
+}
+
+static void brief(void)
+{
+    spike(BRIEF_MIB, MADV_NOHUGEPAGE);
+}
+
+static void *take_in_thread(void *unused)
+{
+    brief();
+    return unused;
+}
+
+static void brief_huge(void)
+{
+    spike(BRIEF_MIB, MADV_HUGEPAGE);
+}
+
+static void take_in_child(int advice)
+{
+    if (fork() == 0) {
+        spike(BRIEF_MIB, advice);
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+static void churn(int times)
+{
+    for (int i = 0; i < times; i++)
+        spike(1, MADV_NOHUGEPAGE);
+}
+
+static void brief_churn(void)
+{
+    churn(200);
+}
+
+static void read_mapped_file(size_t mebibytes)
+{
+    size_t size = mebibytes << 20;
+    int file = open("mapped", O_RDWR | O_CREAT, 0600);
+    if (unlink("mapped") < 0 || ftruncate(file, (off_t)size) < 0)
+        exit(1);
+    volatile char *pages = mmap(NULL, size, PROT_READ, MAP_SHARED, file, 0);
+    for (size_t at = 0; at < size; at += 4096)
+        (void)pages[at];
+    munmap((char *)pages, size);
+    close(file);
+}
+
+/* Phases below an earlier peak that page faults alone tell apart. */
+static void below(void)
+{
+    hold(BASE_MIB);
+    IN_PHASE ("big")
+        big();
+    IN_PHASE ("small pages")
+        brief();
+    IN_PHASE ("idle")
+        usleep(2000);
+    IN_PHASE ("thread") {
+        pthread_t thread;
+        pthread_create(&thread, NULL, take_in_thread, NULL);
+        pthread_join(thread, NULL);
+    }
+    IN_PHASE ("child")
+        take_in_child(MADV_NOHUGEPAGE);
+    IN_PHASE ("outer") {
+        IN_PHASE ("before")
+            usleep(2000);
+        IN_PHASE ("inner")
+            brief();
+    }
+    IN_PHASE ("churn")
+        churn(1000);
+}
+
+/* And those that take probes. */
+static void below_probed(void)
+{
+    below();
+    IN_PHASE ("huge pages")
+        brief_huge();
+    IN_PHASE ("brief churn")
+        brief_churn();
+    IN_PHASE ("huge child")
+        take_in_child(MADV_HUGEPAGE);
+    IN_PHASE ("file")
+        read_mapped_file(900);
+    IN_PHASE ("twice") {
+        brief();
+        brief();
+    }
+}
+
 static void cost(void)
 {
     enum {
@@ -232,9 +347,11 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(nested),   SCENE(threads), SCENE(million), SCENE(names),
-                  SCENE(forks),    SCENE(crash),   SCENE(grow),    SCENE(close_all),
-                  SCENE(scribble), SCENE(cost),    SCENE(ask)};
+    } scenes[] = {SCENE(nested),      SCENE(threads),    SCENE(million),     SCENE(names),
+                  SCENE(forks),       SCENE(crash),      SCENE(grow),        SCENE(close_all),
+                  SCENE(scribble),    SCENE(cost),       SCENE(ask),         SCENE(big),
+                  SCENE(brief),       SCENE(brief_huge), SCENE(brief_churn), SCENE(below),
+                  SCENE(below_probed)};
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     for (size_t i = 0; count == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {

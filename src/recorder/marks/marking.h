@@ -14,6 +14,7 @@ struct jg_marking {
     bool has_ended;
     struct jg_process_view view, view_before;
     bool was_seen;
+    bool was_read; /* in an earlier tick; a recorder that was held up hears of it late */
 
     struct jg_buffer slots;   /* the phase reader's */
     struct jg_buffer indices; /* of int16_t: the table's index of each of its names */

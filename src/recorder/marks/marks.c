@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/procfs.h"
 #include "recorder/marks/slots.h"
 
 enum {
@@ -24,6 +25,9 @@ void jg_marks_open(struct jg_marks *marks)
     marks->memory = jg_frame_find(marks->frame, JG_MEMORY, JG_TREE);
     marks->peak = jg_frame_find(marks->frame, JG_MEMORY_PEAK, JG_TREE);
     marks->cpu = jg_frame_find(marks->frame, JG_CPU_TIME, JG_TREE);
+    marks->faults = jg_frame_find(marks->frame, JG_MINOR_FAULTS, JG_TREE);
+    marks->files = jg_frame_find(marks->frame, JG_MEMORY_MAPPED_FILES, JG_TREE);
+    jg_quick_probes_init(&marks->probes);
     marks->failure_bytes = (struct jg_budget){.most = 256 * JG_KIB, .us_per_unit = 10 * JG_SECOND};
     marks->event_bytes = (struct jg_budget){.most = 2 * JG_MIB, .us_per_unit = JG_SECOND};
     marks->gauges.frame = marks->allocators.frame = marks->frame;
@@ -132,6 +136,11 @@ static void take_letter(void *context, const struct jg_letter *letter)
         return;
     }
     marks->is_used = true;
+    /* A process's first phase asks for probes before we listen for that. */
+    if (message->type == JG_MARK_JOIN || message->type == JG_MARK_BEGIN) {
+        jg_quick_probes_open(&marks->probes, &marks->inbox);
+        jg_quick_probes_ask(&marks->probes, JG_PROBE_NEW_PHASE);
+    }
     if (message->type == JG_MARK_JOIN) {
         join(marks, letter);
     } else if (message->type == JG_MARK_BEGIN || message->type == JG_MARK_END) {
@@ -153,6 +162,7 @@ bool jg_marks_listen(struct jg_marks *marks)
     if (marks->is_used && jg_inbox_was_full(&marks->inbox))
         note(marks, "marks queue",
              "More processes made marks than could wait for the recorder, so some may be missing.");
+    marks->wants_probe = jg_quick_probes_listen(&marks->probes, &marks->inbox);
     return marks->wants_sample;
 }
 
@@ -191,6 +201,7 @@ static void advance_tick(struct jg_marks *marks)
     const struct jg_frame *frame = marks->frame;
     const struct jg_tick *before = &marks->tick;
     int64_t peak_kib = jg_max(jg_frame_get(frame, marks->peak), jg_frame_get(frame, marks->memory));
+    int64_t faults = jg_max(jg_frame_get(frame, marks->faults), before->faults);
     marks->tick = (struct jg_tick){
         .origin_ns = before->origin_ns,
         .from_ns = before->to_ns,
@@ -200,11 +211,30 @@ static void advance_tick(struct jg_marks *marks)
         .kib_before = jg_or(before->kib, 0),
         .peak_kib = peak_kib,
         .peak_rose = peak_kib > before->peak_kib,
+        .faults = faults,
+        .faulted_kib = jg_min(faults - before->faults, INT32_MAX) * jg_page_kib(),
+        .files_kib = jg_or(jg_frame_get(frame, marks->files), 0),
+        .files_kib_before = before->files_kib,
         .gpu_kib = marks->is_used ? gpu_memory_kib(marks) : JG_UNKNOWN,
         .gpu_kib_before = before->gpu_kib,
         .gpu_from_ns = time_of_poll_ns(marks, frame->gpus_from_us),
         .gpu_to_ns = time_of_poll_ns(marks, frame->gpus_to_us),
     };
+}
+
+static void find_spike(struct jg_marks *marks)
+{
+    struct jg_tick *tick = &marks->tick;
+    if (!jg_known(tick->kib))
+        return;
+    /* Mapping a file takes faults too. */
+    int64_t mapped_kib = jg_distance(tick->files_kib, tick->files_kib_before);
+    int64_t grown_kib = jg_clamp(tick->kib - tick->kib_before, 0, tick->faulted_kib);
+    tick->faulted_kib = jg_max(tick->faulted_kib - mapped_kib, grown_kib);
+    const struct jg_stretch stretch = {tick->to_ns - tick->from_ns, tick->kib_before, tick->kib,
+                                       tick->faulted_kib, tick->peak_kib};
+    tick->spike = jg_spikes_next(&marks->spikes, &stretch);
+    jg_phase_table_settle_spikes(&marks->table, tick->spike.earlier);
 }
 
 static void let_go(struct jg_marking *marking)
@@ -225,6 +255,7 @@ static bool awaits_last_usage(const struct jg_marks *marks)
 void jg_marks_read(struct jg_marks *marks)
 {
     advance_tick(marks);
+    find_spike(marks);
     if (!marks->is_used)
         return;
     jg_phase_table_begin_tick(&marks->table);
@@ -247,6 +278,10 @@ void jg_marks_read(struct jg_marks *marks)
             JG_ITEMS(&marks->markings, struct jg_marking)[kept++] = *marking;
     }
     marks->markings.size = kept * sizeof(struct jg_marking);
+    if (marks->is_last_reading)
+        jg_phase_table_settle_spikes(&marks->table, JG_SPIKE_CONFIRMED);
+    jg_quick_probes_plan(&marks->probes, &marks->tick,
+                         jg_phase_table_lowest_open_kib(&marks->table));
     jg_allocators_publish(&marks->allocators);
     jg_own_gauges_add_extremes(&marks->gauges, marks->writer);
     if (marks->gauges.is_full)
@@ -265,6 +300,7 @@ void jg_marks_close(struct jg_marks *marks)
         let_go(marking);
     jg_buffer_free(&marks->markings);
     jg_inbox_close(&marks->inbox);
+    jg_quick_probes_close(&marks->probes);
     jg_phase_table_free(&marks->table);
     jg_shell_free(&marks->shell);
     jg_own_gauges_free(&marks->gauges);

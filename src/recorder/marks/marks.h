@@ -5,6 +5,7 @@
 
 #include "recorder/marks/allocators.h"
 #include "recorder/marks/gauges.h"
+#include "recorder/marks/quick_probes.h"
 #include "recorder/marks/shell.h"
 #include "recorder/plan.h"
 
@@ -19,9 +20,12 @@ struct jg_marks {
     struct jg_inbox inbox;
     bool is_last_reading, job_has_ended; /* set them before the last reading */
     bool is_used, has_unread, wants_sample;
+    bool wants_probe;          /* at once, after listening */
     struct jg_buffer markings; /* of struct jg_marking, the oldest first */
     struct jg_tick tick;
-    int memory, peak, cpu;
+    struct jg_spikes spikes;
+    struct jg_quick_probes probes;
+    int memory, peak, cpu, faults, files;
     struct jg_budget failure_bytes, event_bytes;
     struct jg_phase_table table;
     struct jg_shell shell;

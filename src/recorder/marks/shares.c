@@ -37,19 +37,68 @@ static int64_t rest_kib(int64_t job_kib, const struct jg_process_view *view, int
     return job_kib - (view->anonymous_kib > 0 ? view->anonymous_kib : inherited_kib);
 }
 
-int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_claim *claim)
+/* The job's memory when the process had so much. */
+static int64_t with_rest_kib(const struct jg_shares *shares, int64_t own_kib)
 {
     const struct jg_marking *marking = shares->marking;
     const struct jg_tick *tick = shares->tick;
-    if (!jg_known(tick->kib))
-        return JG_UNKNOWN;
     int64_t inherited_kib =
         jg_untrusted_difference(jg_shared_get(&marking->region->inherited_kib), 0);
     int64_t rest = jg_min(rest_kib(tick->kib, &marking->view, inherited_kib),
                           rest_kib(tick->kib_before, &marking->view_before, inherited_kib));
-    int64_t kib = jg_max(rest, 0) + claim->own_kib;
+    return jg_max(rest, 0) + own_kib;
+}
+
+int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_claim *claim)
+{
+    const struct jg_tick *tick = shares->tick;
+    if (!jg_known(tick->kib))
+        return JG_UNKNOWN;
+    int64_t kib = with_rest_kib(shares, claim->own_kib);
     /* A peak that no sample saw may have been that of a child, in the phase that waited for it. */
-    bool is_childs = tick->peak_rose && tick->peak_kib > tick->kib &&
+    bool is_own = jg_spike_fits(tick->peak_kib, with_rest_kib(shares, shares->high_water_kib));
+    bool is_childs = tick->peak_rose && tick->peak_kib > tick->kib && !is_own &&
                      claim->reaped_ns > shares->reaped_ns / 2 && shares->reaped_ns > 0;
-    return is_childs ? tick->peak_kib : jg_min(kib, jg_max(tick->peak_kib, claim->own_kib));
+    int64_t most_kib = jg_max(tick->peak_kib, claim->own_kib);
+    return is_childs ? most_kib : jg_min(kib, most_kib);
+}
+
+int64_t jg_own_peak_without_files(const struct jg_shares *shares, struct jg_phase *phase,
+                                  int64_t own_kib)
+{
+    const struct jg_tick *tick = shares->tick;
+    int64_t gone_kib = phase->most_files_kib - jg_max(phase->files_at_start_kib, tick->files_kib);
+    phase->most_files_kib = 0;
+    int64_t unseen_kib = own_kib - jg_or(phase->row.peak_kib, 0);
+    if (gone_kib < jg_max(unseen_kib / 2, JG_LEAST_HIDDEN_KIB) || tick->peak_rose)
+        return own_kib;
+    return jg_min(own_kib, jg_or(shares->marking->view.anonymous_kib, 0));
+}
+
+void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase, int64_t start_ns,
+                    int64_t reach_kib)
+{
+    const struct jg_tick *tick = shares->tick;
+    if (!jg_known(tick->kib))
+        return;
+    int64_t kib = with_rest_kib(shares, reach_kib);
+    bool was_read = shares->marking->was_read;
+    if (was_read && start_ns <= tick->from_ns) {
+        /* Readings have covered all but its last stretch, and show what its faults are worth. */
+        int64_t top_kib = jg_max(tick->spike.top_kib, phase->spike_kib);
+        jg_phase_raise_peaks(phase, tick->spike.is_of_huge_pages ? top_kib : jg_min(kib, top_kib),
+                             JG_UNKNOWN);
+        phase->churns |= kib - phase->row.peak_kib > jg_max(kib / 4, JG_LEAST_UNSEEN_SPIKE_KIB);
+        return;
+    }
+    if (reach_kib == 0)
+        return;
+    /* A child that it waited for brings all its faults along, also those from before the call. */
+    if (was_read)
+        kib = jg_min(kib, tick->kib_before + tick->faulted_kib);
+    /* The job's peak may not have that of a process which no reading saw, until the job ends. */
+    int64_t peak_kib = jg_max(tick->peak_kib, with_rest_kib(shares, shares->high_water_kib));
+    phase->churns |= !jg_spike_fits(kib, peak_kib);
+    if (!phase->churns)
+        jg_phase_raise_peaks(phase, kib, JG_UNKNOWN);
 }

@@ -9,8 +9,9 @@
 struct jg_shares {
     const struct jg_marking *marking;
     const struct jg_tick *tick;
-    int64_t reaped_ns;     /* the CPU time of the children that it waited for in this tick */
-    int64_t all_reaped_ns; /* and ever */
+    int64_t reaped_ns;      /* the CPU time of the children that it waited for in this tick */
+    int64_t all_reaped_ns;  /* and ever */
+    int64_t high_water_kib; /* the process's own */
 };
 
 /* The calls of one name that ended in this tick, or one that is open. */
@@ -25,5 +26,13 @@ struct jg_claim {
 int64_t jg_share_of_cpu(const struct jg_shares *shares, const struct jg_claim *claim);
 /* The job's peak meanwhile. */
 int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_claim *claim);
+/* The process's own figure comes from its high-water mark, which has mapped files too. Returns
+ * less if the phase was seen to map files that are gone. Call it once when calls have ended. */
+int64_t jg_own_peak_without_files(const struct jg_shares *shares, struct jg_phase *phase,
+                                  int64_t own_kib);
+/* Raises a phase's peak by the page faults of a call that ended in this tick, unless they were
+ * churn. `reach_kib` is the span's. */
+void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase, int64_t start_ns,
+                    int64_t reach_kib);
 
 #endif

@@ -104,6 +104,9 @@ static bool end(struct jg_shell *shell, struct jg_phase_table *table, const stru
     int64_t wall_ns = mark->span.end_ns - mark->span.start_ns;
     struct jg_phase *phase = jg_phase_table_change(table, mark->index);
     take_gpu_reading(phase, tick, mark);
+    /* What follows the end says nothing of the phase, so its spike waits for no verdict. */
+    if (phase->spike_kib > 0)
+        jg_phase_raise_peaks(phase, phase->spike_kib, JG_UNKNOWN);
     struct jg_phase_row *row = &phase->row;
     row->count++;
     row->longest_ns = jg_max(row->longest_ns, wall_ns);
@@ -168,8 +171,10 @@ bool jg_shell_read(struct jg_shell *shell, struct jg_phase_table *table, const s
     shell->has_deferred = defers;
     JG_EACH_ITEM (mark, &shell->open, const struct mark) {
         bool has_peak = tick->peak_rose && mark->read_ns < tick->to_ns;
-        jg_phase_raise_peaks(jg_phase_table_change(table, mark->index),
-                             has_peak ? tick->peak_kib : tick->kib, JG_UNKNOWN);
+        struct jg_phase *phase = jg_phase_table_change(table, mark->index);
+        jg_phase_raise_peaks(phase, has_peak ? tick->peak_kib : tick->kib, JG_UNKNOWN);
+        if (mark->read_ns < tick->to_ns)
+            phase->spike_kib = jg_max(phase->spike_kib, tick->spike.top_kib);
     }
     all_matched &= defers || apply_waiting(shell, table, tick);
     list_open(shell, table, tick);

@@ -103,6 +103,7 @@ static void add_ended_calls(const struct reading *reading, int name, const struc
         .reaped_ns = GAIN(JG_TOTAL_REAPED_NS),
         .own_kib = fresh_extreme(now, before, JG_TOTAL_PEAK_KIB, JG_TOTAL_LATEST_KIB),
     };
+    claim.own_kib = jg_own_peak_without_files(&reading->shares, phase, claim.own_kib);
     row->count = jg_saturated_sum(row->count, jg_max(GAIN(JG_TOTAL_COUNT), 0));
     row->wall_ns = jg_saturated_sum(row->wall_ns, claim.wall_ns);
     row->cpu_ns = jg_saturated_sum(
@@ -182,6 +183,9 @@ static void read_ring(const struct reading *reading, int which)
         struct jg_span_row row = row_of(reading, &span);
         row.end_ns = jg_max(since_start_ns(reading, span.end_ns), row.start_ns);
         jg_phase_table_add_span(reading->table, &row);
+        if (span.reach_kib > 0 || reading->tick->spike.is_of_huge_pages)
+            jg_share_spike(&reading->shares, phase_of(reading, span.name), row.start_ns,
+                           span.reach_kib);
         missed--;
     }
     reading->table->dropped_spans = jg_saturated_sum(reading->table->dropped_spans, missed);
@@ -235,6 +239,11 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
     bool has_seen_peak = tick->peak_rose && (start_ns <= tick->from_ns || marking->has_ended);
     if (start_ns <= tick->to_ns)
         jg_phase_raise_peaks(phase, has_seen_peak ? tick->peak_kib : tick->kib, tick->gpu_kib);
+    if (start_ns <= tick->from_ns)
+        phase->spike_kib = jg_max(phase->spike_kib, tick->spike.top_kib);
+    if (phase->most_files_kib == 0)
+        phase->files_at_start_kib = tick->files_kib_before;
+    phase->most_files_kib = jg_max(phase->most_files_kib, tick->files_kib);
     if (marking->has_ended)
         jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &claim), JG_UNKNOWN);
     int64_t *sums[] = {&phase->open_count, &phase->open_wall_ns, &phase->open_cpu_ns};
@@ -292,6 +301,8 @@ static void read_slot(struct reading *reading)
     int64_t reaped_ns = reading->shares.all_reaped_ns =
         jg_untrusted_difference(jg_shared_get(&slot->reaped_ns), 0);
     reading->shares.reaped_ns = jg_untrusted_difference(reaped_ns, known->reaped_ns);
+    reading->shares.high_water_kib =
+        jg_untrusted_difference(jg_shared_get(&slot->high_water_kib), 0);
     known->reaped_ns = reaped_ns;
     known->changes = changes;
     read_totals(reading);
@@ -323,6 +334,7 @@ void jg_slots_read(struct jg_marking *marking, struct jg_phase_table *table,
         table->lost_phases = jg_saturated_sum(
             table->lost_phases, jg_max(jg_untrusted_difference(lost, marking->lost_phases), 0));
     marking->lost_phases = lost;
+    marking->was_read = true;
     if (marking->has_ended)
         jg_phase_table_abandon(table, first_open, tick->to_ns);
 }

@@ -71,6 +71,26 @@ void jg_phase_table_begin_tick(struct jg_phase_table *table)
         phase->open_count = phase->open_wall_ns = phase->open_cpu_ns = phase->open_unseen_ns = 0;
 }
 
+void jg_phase_table_settle_spikes(struct jg_phase_table *table, enum jg_spike_verdict verdict)
+{
+    JG_EACH_ITEM (phase, &table->phases, struct jg_phase) {
+        if (verdict == JG_SPIKE_CONFIRMED && phase->spike_kib > jg_or(phase->row.peak_kib, 0)) {
+            phase->row.peak_kib = phase->spike_kib;
+            phase->is_unwritten = true;
+        }
+        if (verdict != JG_SPIKE_UNDECIDED)
+            phase->spike_kib = 0;
+    }
+}
+
+int64_t jg_phase_table_lowest_open_kib(const struct jg_phase_table *table)
+{
+    int64_t kib = INT64_MAX;
+    JG_EACH_ITEM (phase, &table->phases, const struct jg_phase)
+        kib = phase->open_count > 0 ? jg_min(kib, jg_or(phase->row.peak_kib, 0)) : kib;
+    return kib == INT64_MAX ? JG_UNKNOWN : kib;
+}
+
 int jg_phase_table_add_open(struct jg_phase_table *table, const struct jg_span_row *span)
 {
     size_t place = JG_ITEM_COUNT(&table->open, struct jg_span_row);

@@ -3,6 +3,7 @@
 #define JG_RECORDER_MARKS_TABLE_H
 
 #include "base/budget.h"
+#include "recorder/marks/spikes.h"
 #include "recording/phases.h"
 #include "recording/writer.h"
 
@@ -13,6 +14,9 @@ struct jg_tick {
     int64_t cpu_ns;
     int64_t kib, kib_before, peak_kib;
     bool peak_rose;
+    int64_t faults, faulted_kib;         /* the job's so far, and those of this tick as pages */
+    int64_t files_kib, files_kib_before; /* mapped */
+    struct jg_spike spike;
     int64_t gpu_kib, gpu_kib_before; /* over all the job's GPUs */
     int64_t gpu_from_ns, gpu_to_ns;  /* when that was read, which is on a thread of its own */
 };
@@ -21,6 +25,9 @@ struct jg_phase {
     struct jg_phase_row row;                       /* of the calls that have ended */
     int64_t open_count, open_wall_ns, open_cpu_ns; /* of the others, found anew in each tick */
     int64_t unseen_ns, open_unseen_ns; /* how far a script's samples lay from their marks */
+    int64_t spike_kib;                 /* inferred in an open call, and waiting for its verdict */
+    int64_t files_at_start_kib, most_files_kib; /* since a call last ended; 0 before a reading */
+    bool churns; /* its page faults have proved to say too much of its peak */
     bool is_unwritten;
 };
 
@@ -42,6 +49,10 @@ struct jg_phase *jg_phase_table_change(struct jg_phase_table *table, int index);
 void jg_phase_raise_peaks(struct jg_phase *phase, int64_t kib, int64_t gpu_kib);
 
 void jg_phase_table_begin_tick(struct jg_phase_table *table);
+/* Raises the peaks to the spikes that wait, or drops those. */
+void jg_phase_table_settle_spikes(struct jg_phase_table *table, enum jg_spike_verdict verdict);
+/* The lowest peak of the phases that are open; unknown if none is. */
+int64_t jg_phase_table_lowest_open_kib(const struct jg_phase_table *table);
 /* Lists a call that is open, or was when its process ended. Returns its place, or -1. */
 int jg_phase_table_add_open(struct jg_phase_table *table, const struct jg_span_row *span);
 /* Says that the calls listed from this place on have ended with their process. */
