@@ -323,8 +323,12 @@ int jg_sampler_marks_fd(const struct jg_sampler *sampler)
 
 void jg_sampler_listen(struct jg_sampler *sampler)
 {
-    if (jg_marks_listen(&sampler->marks))
+    if (jg_marks_listen(&sampler->marks)) {
         take_sample(sampler, EXTRA);
+    } else if (sampler->marks.wants_probe) {
+        sampler->pace.is_hurried = false; /* since phases have a budget of their own */
+        take_sample(sampler, PROBE);
+    }
 }
 
 void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes)
