@@ -111,11 +111,12 @@ static void put_device(struct jg_json *json, const struct jg_frame *frame, int f
 }
 
 void jg_control_put_sample(struct jg_json *json, const struct jg_plan *plan,
-                           const struct jg_frame *frame)
+                           const struct jg_frame *frame, int64_t highest_kib)
 {
     jg_json_open(json, NULL, '{');
     jg_json_number(json, "timestamp", jg_seconds(plan->start.unix_us + frame->time_us));
     jg_json_number(json, "seconds", jg_seconds(frame->time_us));
+    jg_json_number(json, "highest_bytes", (double)highest_kib * JG_KIB);
     jg_json_open(json, "sample", '{');
     bool is_done[JG_MOST_SERIES] = {0};
     for (int i = 0; i < frame->count; i++) {

@@ -42,7 +42,7 @@ bool jg_control_is_behind(struct jg_control *control);
 
 void jg_control_put_hello(struct jg_json *json, const struct jg_plan *plan);
 void jg_control_put_sample(struct jg_json *json, const struct jg_plan *plan,
-                           const struct jg_frame *frame);
+                           const struct jg_frame *frame, int64_t highest_kib);
 void jg_control_put_alert(struct jg_json *json, const struct jg_plan *plan,
                           const struct jg_alert *alert);
 

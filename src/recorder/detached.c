@@ -29,6 +29,7 @@ struct detached {
     struct jg_control control;
     struct jg_buffer alerts, lines; /* of JSON */
     int64_t shown_us;
+    int64_t highest_kib;  /* of the job's memory since the last sample that was sent */
     int64_t store_serial; /* of a request that is answered once the file is up to date, or 0 */
     bool has_greeted, owes_sample, is_ending, has_died;
 };
@@ -124,6 +125,8 @@ static void answer(struct detached *self, struct jg_recorder *recorder,
         self->owes_sample = true;
         jg_sampler_catch_up(sampler, wants_summary || wants_file);
         jg_recorder_take_output(recorder);
+    } else if (strcmp(request->verb, "recap") == 0) {
+        wants_summary = true; /* of the samples so far, without a new one */
     } else if (strcmp(request->verb, "threshold") == 0) {
         int rule = jg_alert_settings_set(&self->settings->alerts, request->text, &error);
         if (rule >= 0)
@@ -184,9 +187,15 @@ static void show(void *context, struct jg_recorder *recorder)
         jg_control_put_hello(&(struct jg_json){.out = &self->lines}, &self->plan);
     const struct jg_frame *frame = jg_sampler_frame(jg_recorder_sampler(recorder));
     bool is_wanted = self->wishes->streams && !jg_control_is_behind(&self->control);
+    if (frame->time_us != self->shown_us)
+        self->highest_kib = jg_max(self->highest_kib,
+                                   jg_frame_get(frame, jg_frame_find(frame, JG_MEMORY, JG_TREE)));
     if (!self->has_greeted || self->owes_sample || self->alerts.size > 0 ||
-        (is_wanted && frame->time_us != self->shown_us))
-        jg_control_put_sample(&(struct jg_json){.out = &self->lines}, &self->plan, frame);
+        (is_wanted && frame->time_us != self->shown_us && !frame->is_probe)) {
+        jg_control_put_sample(&(struct jg_json){.out = &self->lines}, &self->plan, frame,
+                              self->highest_kib);
+        self->highest_kib = 0;
+    }
     jg_buffer_add(&self->lines, self->alerts.data, self->alerts.size);
     jg_buffer_clear(&self->alerts);
     jg_control_send(&self->control, jg_buffer_text(&self->lines));
