@@ -17,6 +17,7 @@ from ._link import Link, Message
 log = logging.getLogger("jobgauge")
 
 PATIENCE_SECONDS = 3.0
+_SAMPLE_KEYS = ("timestamp", "seconds", "sample", "highest_bytes")
 
 
 class Sample(NamedTuple):
@@ -25,6 +26,7 @@ class Sample(NamedTuple):
     timestamp: float
     seconds: float  # since the start, by the monotonic clock
     values: dict[str, dict[str, float]]
+    highest_bytes: float = 0  # the job's memory, over the probes since the sample before
 
     def get(self, device: str, name: str) -> float | None:
         return self.values.get(device, {}).get(name)
@@ -146,6 +148,11 @@ class Recorder:
         reply = self._ask("summary")
         return reply["so_far"] if reply else self._summary
 
+    def recap(self, patience: float = PATIENCE_SECONDS) -> dict[str, Any] | None:
+        """As `summary`, but takes no sample for it."""
+        reply = self._ask("recap", patience)
+        return reply["so_far"] if reply else self._summary
+
     def set_threshold(self, alert: str, value: str) -> None:
         """As `--threshold`. A condition that holds already is raised anew."""
         reply = self._ask(f"threshold {' '.join(f'{alert}={value}'.split())}")
@@ -224,7 +231,7 @@ class Recorder:
     def _take(self, message: Message) -> None:
         if "sample" in message:
             self.gpus = message["gpus"]
-            self.latest = Sample(message["timestamp"], message["seconds"], message["sample"])
+            self.latest = Sample(*map(message.__getitem__, _SAMPLE_KEYS))
             self._listener.on_sample(self.latest)
         elif "alert" in message:
             self._listener.on_alert(Alert(**message["alert"]))

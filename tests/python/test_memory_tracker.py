@@ -303,3 +303,14 @@ def test_the_rank_comes_from_the_arguments_or_the_launcher(
 def test_a_wrong_argument_raises_and_names_the_right_ones(call, kind, words):
     with pytest.raises(kind, match=words):
         call(MemoryTracker("cpu"))
+
+
+@pytest.mark.soak
+def test_a_peak_after_clearing_has_what_only_probes_saw():
+    with MemoryTracker("cpu", sampling_interval=60) as tracker:
+        b"x" * (600 * MIB)
+        before = tracker.get_statistics()["current_memory_allocated"]
+        tracker.clear_events()
+        with tracker.phase("brief"):
+            b"x" * (300 * MIB)
+    assert tracker.get_statistics()["peak_memory"] - before == pytest.approx(300 * MIB, rel=0.1)

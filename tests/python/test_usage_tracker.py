@@ -307,3 +307,39 @@ def test_the_briefest_run_knows_its_gpus(monkeypatch):
     assert tracker.resource_usage.max_gpu_ram.system == 500 * MIB
     with pytest.raises(ValueError, match=f"the UUIDs here are {uuid(0)}"):
         Tracker(gpu_uuids={"GPU-other"})
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        'b"x" * (200 * MIB)',
+        'held = os.memfd_create("held")\n    for _ in range(200): os.write(held, bytes(MIB))',
+    ],
+    ids=["a spike between samples", "a file in memory"],
+)
+def test_both_trackers_have_the_figures_of_the_engine(load):
+    found = measured(f"""
+from jobgauge.memory import MemoryTracker
+with Tracker(60, **PLAIN) as tracker, MemoryTracker("cpu", 60) as other:
+    {load}
+json.dump([tracker._session._recorder.summary(), other.get_statistics()], open("more", "w"))
+""")
+    summary, statistics = json.loads(Path("more").read_text())
+    memory, cpu = found["max_ram"], found["cpu_utilization"]["combined"]
+    assert memory["combined"]["total_rss"] == summary["memory"]["peak_bytes"] <= memory["system"]
+    assert 200 < memory["combined"]["total_rss"] / MIB < 240
+    assert 200 < statistics["peak_memory"] / MIB < 240
+    assert statistics["peak_device_used"] >= statistics["peak_memory"]
+    assert cpu["mean_sum_percent"] == 100 * summary["cpu"]["mean_cores"]
+    assert cpu["max_sum_percent"] == 100 * min(summary["cpu"]["peak_cores"], os.cpu_count())
+    assert found["compute_time"]["time"] == summary["wall_seconds"]
+
+
+def test_probes_for_a_block_add_no_rows():
+    measured("""
+from jobgauge.usage import SubTracker
+b"x" * (100 * MIB)
+with Tracker(60, tracking_file="t.csv") as tracker, SubTracker("block"):
+    burn(0.1)
+""")
+    assert len(timepoints("t.csv")["timestamp"]) == 2

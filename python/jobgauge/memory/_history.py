@@ -112,7 +112,7 @@ class History(Locked):
             self._outlet(event)
             return event
 
-    def observe(self, reading: Reading, at: float) -> None:
+    def observe(self, reading: Reading, at: float, probed: int = 0) -> None:
         with self.lock:
             before, self.reading = self.reading or reading, reading
             self.stats["last_memory_check"] = at
@@ -124,11 +124,14 @@ class History(Locked):
             change = 0 if before.allocated is None else reading.allocated - before.allocated
             # The recorder's peak is that of the whole session, so it is news only when it rises.
             high = max(reading.allocated, reading.peak or 0)
-            high = high if high > (before.peak or 0) else reading.allocated
+            high = high if high > (before.peak or 0) else max(reading.allocated, probed)
             if high > self.stats["peak_memory"]:
+                # What a spike took was reserved and used too.
+                reserved, used = (x and max(x, high) for x in (reading.reserved, reading.used))
+                free = reading.free and max(reading.free + (reading.used or 0) - (used or 0), 0)
+                at_peak = reading._replace(allocated=high, reserved=reserved, used=used, free=free)
                 self.stats["peak_memory"] = high
-                reserved = reading.reserved and max(reading.reserved, high)
-                at_peak = reading._replace(allocated=high, reserved=reserved)
+                self.stats["peak_device_used"] = max(self.stats["peak_device_used"], used or 0)
                 text = f"A new peak: {size_text(high)}."
                 self.emit("peak", text, at=at, change=change, reading=at_peak)
             if change:

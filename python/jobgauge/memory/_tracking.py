@@ -147,7 +147,8 @@ class Tracking(Listener):
         reading = history.device.read(sample, self.recorder.gpus)
         with history.lock:
             if reading:
-                history.observe(reading, sample.timestamp)
+                probed = int(sample.highest_bytes) if history.device.name == HOST else 0
+                history.observe(reading, sample.timestamp, probed)
             device = history.device
             history.set_health(device.health, None if device.is_polled else sample.timestamp)
             # Those that the job asks for must not crowd the others out.

@@ -14,9 +14,13 @@ from ._gpus import GpuChoice
 from ._layout import Cell
 from ._outputs import Backup, TrackingFile
 from ._results import ResourceUsage
-from ._totals import Totals
+from ._rows import Rows
+from ._summary import usage_of
 
 _MOST_UNWRITTEN_ROWS = 10_000
+_RECAP_PATIENCE_SECONDS = 0.5
+# What `jobgauge run` knows better than a recorder that is not the command's parent.
+_RUN_KEYS = ("wall_seconds", "cpu", "memory", "main", "descendants")
 
 
 class Session(Listener):
@@ -24,12 +28,14 @@ class Session(Listener):
         self,
         interval: float,
         gpus: GpuChoice,
-        totals: Totals,
+        rows: Rows,
         table: TrackingFile | None,
         backup: Backup,
         is_quiet: bool,
     ) -> None:
-        self._totals = totals
+        self._rows = rows
+        self._summary: dict[str, Any] = {}
+        self._run_summary: dict[str, Any] = {}
         self.awaits_last_sample = False  # `conclude` will bring a truer one than the recorder's
         self._live: deque[Sample] = deque(maxlen=2)
         self._interval = interval
@@ -40,7 +46,7 @@ class Session(Listener):
         self._recorder = Recorder()
         self._owner = 0
         self._tracks_itself = False
-        self._rows: list[list[Cell]] = []
+        self._unwritten: list[list[Cell]] = []
         self._is_due = False
         self._is_over = False
         self._failed: set[str] = set()
@@ -66,13 +72,12 @@ class Session(Listener):
                 with contextlib.suppress(OSError):
                     os.remove(self._table.path)
             raise
+        self._usage()  # for if the recorder is killed
 
     def stop(self, error: BaseException | None, patience: float) -> ResourceUsage:
         self._is_over = True
         self._recorder.stop(error)
-        if self._is_lost and self._live:  # All else ends there, but the time is ours to know.
-            last, seconds = self._live[-1], time.monotonic() - self._started_at
-            self._add(Sample(time.time(), max(seconds, last.seconds), last.values))
+        usage = self._usage()
         if self._owner == os.getpid():
             _agent.later(self._write)
             _agent.later(self._backup.remove)
@@ -80,8 +85,7 @@ class Session(Listener):
                 self._warn("its files are still being written")
             if not self._gpus.devices(self._recorder.gpus):
                 self._warn("no GPU was found, so the GPU figures are 0")
-        with self._recorder.lock:
-            return self._totals.usage()
+        return usage
 
     def on_loss(self) -> None:
         self._is_lost = self._tracks_itself
@@ -95,32 +99,38 @@ class Session(Listener):
             self._add(sample)
 
     def conclude(self, summary: Mapping[str, Any], timestamp: float) -> None:
-        """Adds a last sample: the levels that were last seen, with the totals of `jobgauge run`."""
+        """Takes the summary of `jobgauge run`, and adds a row with the levels last seen."""
         self._recorder.stop()
+        self._run_summary = {key: summary[key] for key in _RUN_KEYS if key in summary}
         if not self._live or not (after := self._recorder.latest):
             return
         live = self._live[-1]
         values = {
-            device: dict(
-                figures if device == "host" else {**figures, **live.values.get(device, {})}
-            )
+            device: figures | ({} if device == "host" else live.values.get(device, {}))
             for device, figures in {**live.values, **after.values}.items()
         }
         for device in ("tree", "main", "descendants") if summary else ():
             part, figures = summary.get(device, summary), values.setdefault(device, {})
             figures["cpu_time"] = max(figures.get("cpu_time", 0), part["cpu"]["seconds"] or 0)
-            figures["memory_peak"] = part["memory"]["peak_bytes"] or 0
             if len(self._live) == 1:  # It was last seen before the command began.
                 figures["memory"] = part["memory"]["sampled_peak_bytes"] or 0
-                figures["memory_shared"] = part["memory"].get("shared_peak_bytes") or 0
                 figures["threads"] = part["cpu"]["peak_threads"] or 0
         self._add(Sample(timestamp, live.seconds + max(timestamp - live.timestamp, 0), values))
+
+    def _usage(self) -> ResourceUsage:
+        """Asks the recorder, and makes do with its last answer if it is gone or slow."""
+        with self._recorder.lock:
+            self._summary = self._recorder.recap(_RECAP_PATIENCE_SECONDS) or self._summary
+            summary = self._summary | self._run_summary
+            if self._is_lost:  # All else ends with the recorder, but the time is ours to know.
+                summary["wall_seconds"] = time.monotonic() - self._started_at
+            return usage_of(summary, self._rows, own_threads=int(self._tracks_itself))
 
     def _add(self, sample: Sample) -> None:
         recorder = self._recorder
         with recorder.lock:
-            rows = self._totals.add(sample, self._gpus.devices(recorder.gpus), recorder.allocation)
-            self._rows += rows if self._table else []
+            rows = self._rows.add(sample, self._gpus.devices(recorder.gpus), recorder.allocation)
+            self._unwritten += rows if self._table else []
             if not self._is_due and not self._is_over:
                 self._is_due = True
                 _agent.later(self._write)
@@ -128,17 +138,17 @@ class Session(Listener):
     def _write(self) -> None:
         with self._recorder.lock:
             self._is_due = False
-            rows, self._rows = self._rows, []
-            static, usage = self._totals.static(), self._totals.usage()
+            rows, self._unwritten = self._unwritten, []
+            static = self._rows.static()
         if self._table:
             with self._surviving(self._table.path):
                 self._table.write(static, rows)
                 rows = []
         with self._recorder.lock:
-            self._rows[:0] = rows[-_MOST_UNWRITTEN_ROWS:]
+            self._unwritten[:0] = rows[-_MOST_UNWRITTEN_ROWS:]
         if not self._is_over:
             with self._surviving(self._backup.path):
-                self._backup.write(usage)
+                self._backup.write(self._usage())
 
     @contextlib.contextmanager
     def _surviving(self, path: str) -> Iterator[None]:

@@ -23,8 +23,8 @@ from ._results import (
     RSSValues,
     outline,
 )
+from ._rows import Rows, Units
 from ._session import Session
-from ._totals import Totals, Units
 
 __all__ = [
     "CPUUtilization",
@@ -108,8 +108,8 @@ class Tracker:
         if table and table.path == backup.path:
             raise ValueError("tracking_file and resource_usage_file must be different files")
         gpus = GpuChoice(gpu_uuids, gpu_brand)
-        totals = Totals(units, cores, gpus.installed_count)
-        self._session = Session(interval, gpus, totals, table, backup, disable_logs)
+        rows = Rows(units, cores, gpus.installed_count)
+        self._session = Session(interval, gpus, rows, table, backup, disable_logs)
         self.resource_usage: ResourceUsage | None = None
         self.state = Tracker.State.NEW
 
