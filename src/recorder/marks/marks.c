@@ -196,11 +196,23 @@ static int64_t time_of_poll_ns(const struct jg_marks *marks, int64_t clock_us)
     return 1000 * (clock_us ? clock_us - marks->started_us : marks->frame->time_us);
 }
 
+/* The job's end reveals the high-water mark of its largest process, which may be from any time. It
+ * corrects an earlier peak if it adds little to that, and this tick's faults fall short of it. */
+static bool corrects_earlier_peak(const struct jg_marks *marks, int64_t peak_before_kib)
+{
+    const struct jg_tick *tick = &marks->tick;
+    int64_t climb_kib = tick->peak_kib - jg_max(tick->kib, tick->kib_before);
+    return tick->peak_kib - peak_before_kib < climb_kib / 2 &&
+           !jg_spike_fits(tick->peak_kib, tick->kib_before + tick->faulted_kib) &&
+           kill(marks->plan->target.main_pid, 0) < 0 && errno == ESRCH;
+}
+
 static void advance_tick(struct jg_marks *marks)
 {
     const struct jg_frame *frame = marks->frame;
     const struct jg_tick *before = &marks->tick;
     int64_t peak_kib = jg_max(jg_frame_get(frame, marks->peak), jg_frame_get(frame, marks->memory));
+    int64_t peak_before_kib = jg_or(before->peak_kib, 0);
     int64_t faults = jg_max(jg_frame_get(frame, marks->faults), before->faults);
     marks->tick = (struct jg_tick){
         .origin_ns = before->origin_ns,
@@ -220,6 +232,8 @@ static void advance_tick(struct jg_marks *marks)
         .gpu_from_ns = time_of_poll_ns(marks, frame->gpus_from_us),
         .gpu_to_ns = time_of_poll_ns(marks, frame->gpus_to_us),
     };
+    if (marks->tick.peak_rose && corrects_earlier_peak(marks, peak_before_kib))
+        marks->tick.peak_rose = false;
 }
 
 static void find_spike(struct jg_marks *marks)

@@ -75,15 +75,15 @@ int64_t jg_own_peak_without_files(const struct jg_shares *shares, struct jg_phas
     return jg_min(own_kib, jg_or(shares->marking->view.anonymous_kib, 0));
 }
 
-void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase, int64_t start_ns,
-                    int64_t reach_kib)
+void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
+                    const struct jg_span_row *call, int64_t reach_kib)
 {
     const struct jg_tick *tick = shares->tick;
     if (!jg_known(tick->kib))
         return;
     int64_t kib = with_rest_kib(shares, reach_kib);
     bool was_read = shares->marking->was_read;
-    if (was_read && start_ns <= tick->from_ns) {
+    if (was_read && call->start_ns <= tick->from_ns) {
         /* Readings have covered all but its last stretch, and show what its faults are worth. */
         int64_t top_kib = jg_max(tick->spike.top_kib, phase->spike_kib);
         jg_phase_raise_peaks(phase, tick->spike.is_of_huge_pages ? top_kib : jg_min(kib, top_kib),
@@ -94,7 +94,7 @@ void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase, int6
     if (reach_kib == 0)
         return;
     /* A child that it waited for brings all its faults along, also those from before the call. */
-    if (was_read)
+    if (was_read && call->end_ns <= tick->to_ns)
         kib = jg_min(kib, tick->kib_before + tick->faulted_kib);
     /* The job's peak may not have that of a process which no reading saw, until the job ends. */
     int64_t peak_kib = jg_max(tick->peak_kib, with_rest_kib(shares, shares->high_water_kib));

@@ -32,7 +32,7 @@ int64_t jg_own_peak_without_files(const struct jg_shares *shares, struct jg_phas
                                   int64_t own_kib);
 /* Raises a phase's peak by the page faults of a call that ended in this tick, unless they were
  * churn. `reach_kib` is the span's. */
-void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase, int64_t start_ns,
-                    int64_t reach_kib);
+void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
+                    const struct jg_span_row *call, int64_t reach_kib);
 
 #endif

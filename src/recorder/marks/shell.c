@@ -166,15 +166,17 @@ static bool apply_waiting(struct jg_shell *shell, struct jg_phase_table *table,
 bool jg_shell_read(struct jg_shell *shell, struct jg_phase_table *table, const struct jg_tick *tick,
                    bool defers)
 {
+    JG_EACH_ITEM (mark, &shell->open, const struct mark) {
+        struct jg_phase *phase = jg_phase_table_change(table, mark->index);
+        phase->spike_kib = jg_max(phase->spike_kib, tick->spike.top_kib);
+    }
     /* Deferred marks get no share of the peak that the job's end reveals: it is from any time. */
     bool all_matched = !shell->has_deferred || defers || apply_waiting(shell, table, tick);
     shell->has_deferred = defers;
     JG_EACH_ITEM (mark, &shell->open, const struct mark) {
         bool has_peak = tick->peak_rose && mark->read_ns < tick->to_ns;
-        struct jg_phase *phase = jg_phase_table_change(table, mark->index);
-        jg_phase_raise_peaks(phase, has_peak ? tick->peak_kib : tick->kib, JG_UNKNOWN);
-        if (mark->read_ns < tick->to_ns)
-            phase->spike_kib = jg_max(phase->spike_kib, tick->spike.top_kib);
+        jg_phase_raise_peaks(jg_phase_table_change(table, mark->index),
+                             has_peak ? tick->peak_kib : tick->kib, JG_UNKNOWN);
     }
     all_matched &= defers || apply_waiting(shell, table, tick);
     list_open(shell, table, tick);

@@ -184,8 +184,7 @@ static void read_ring(const struct reading *reading, int which)
         row.end_ns = jg_max(since_start_ns(reading, span.end_ns), row.start_ns);
         jg_phase_table_add_span(reading->table, &row);
         if (span.reach_kib > 0 || reading->tick->spike.is_of_huge_pages)
-            jg_share_spike(&reading->shares, phase_of(reading, span.name), row.start_ns,
-                           span.reach_kib);
+            jg_share_spike(&reading->shares, phase_of(reading, span.name), &row, span.reach_kib);
         missed--;
     }
     reading->table->dropped_spans = jg_saturated_sum(reading->table->dropped_spans, missed);
