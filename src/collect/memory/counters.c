@@ -67,7 +67,9 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     /* The state is that of its first thread. */
     reading.is_running |= reading.threads > 1 && reading.cpu_us > (counters->to_us - counters->from_us) / 4;
     bool has_memory = !member->gone && jg_memory_resident(memory) > 0;
-    if (space->id && (!has_memory || member->fresh)) {
+    /* In the middle of exec only its high-water mark has changed. */
+    bool is_replaced = member->fresh || memory->high_water < member->memory_before.high_water / 2;
+    if (space->id && (!has_memory || is_replaced)) {
         /* After exec, the faults that the new program's size does not need were the old one's. */
         struct jg_process_reading last = reading;
         last.has_ended = true;

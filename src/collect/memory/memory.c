@@ -144,7 +144,7 @@ static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
                                 const struct jg_process *process, const struct jg_member *member,
                                 int64_t cost_us)
 {
-    if (!member->touched || (process->is_calm && meter->estimate.lazy.freed > 0))
+    if (!member->touched || (process->is_calm && meter->estimate.frees_lazily))
         return -LONGEST_ROLLUP_US;
     return process->is_calm ? 0 : cost_us;
 }

@@ -43,15 +43,23 @@ static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t be
     return bound;
 }
 
-/* The objects that a look finds may have been there ever since the counters suggested them. */
+/* The objects that a look finds may have been there ever since the counters suggested them. Those
+ * that were unmapped before it came have only the counters to go by. */
 static int64_t with_objects(struct jg_estimate *estimate, const struct jg_objects_reading *reading,
                             int64_t top)
 {
+    const struct jg_gap *gap = &estimate->gap;
+    const struct jg_shared *shared = &estimate->shared;
     struct jg_doubt *objects = &estimate->objects;
-    int64_t bound =
-        reading->is_look ? objects->top_without + jg_parts_sum(estimate->shared.sure) : 0;
-    bool is_open = !reading->is_look && estimate->shared.filled >= jg_estimate_tolerance(estimate);
-    objects->top_without = is_open ? jg_max(objects->top_without, top - estimate->gap.objects) : 0;
+    int64_t tolerance = jg_estimate_tolerance(estimate);
+    objects->top_with = jg_max(objects->top_with, top + jg_credible(objects, estimate->unmeasured));
+    int64_t bound = gap->unmapped >= tolerance ? objects->top_with : 0;
+    if (reading->is_look)
+        bound = jg_max(bound, objects->top_without + jg_parts_sum(shared->sure));
+    bool is_open = !reading->is_look && shared->filled >= tolerance;
+    objects->top_without = is_open ? jg_max(objects->top_without, top - gap->objects) : 0;
+    objects->top_with = is_open ? objects->top_with : 0;
+    estimate->unmeasured = reading->is_look ? 0 : jg_max(estimate->unmeasured + gap->mapped - gap->unmapped - reading->grown, 0);
     return bound;
 }
 
@@ -82,9 +90,8 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
     /* A page fault brings a private page or a shared one, not both. */
     int64_t shared =
         jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written));
-    return jg_max(
-        with_objects(estimate, objects, top),
-        with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0), counters->is_last));
+    int64_t bound = jg_max(with_objects(estimate, objects, top), with_late_news(estimate, counters, objects, top + shared));
+    return jg_max(bound, with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0), counters->is_last));
 }
 
 /* The level is exact at both ends of the gap, so it can be bounded from either. */

@@ -42,9 +42,9 @@ bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
     const struct jg_process_reading *last = &largest->last;
     int64_t taken = jg_anonymous_part(resident - jg_resident_kib(last), largest->small_kib,
                                       largest->uses_huge_pages);
-    /* One that was never read may have been a fork, whose size includes its parent's pages. */
-    if (last->id == 0)
-        taken = jg_min(taken, jg_max(largest->reach, resident - largest->level));
+    /* More than its faults allow for is another's size, or in a fork its parent's pages. But that
+     * process was part of the job too. */
+    taken = jg_min(taken, jg_max(largest->reach - jg_resident_kib(last), resident - last->files - largest->level));
     /* Or it may have mapped shared memory that was there already. */
     int64_t unmapped = jg_max(largest->parts.shared + largest->parts.tmpfs - last->shared, 0);
     largest->taken = jg_max(taken - unmapped, 0);

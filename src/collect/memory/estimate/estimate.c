@@ -14,6 +14,7 @@ static void charge(struct jg_estimate *estimate)
 {
     estimate->anonymous = jg_families_charge(&estimate->families, &estimate->processes);
     estimate->lazy = jg_lazy_add_up(&estimate->processes, estimate->now_us);
+    estimate->frees_lazily |= estimate->lazy.freed > 0;
 }
 
 static void charge_again(struct jg_estimate *estimate)
@@ -29,7 +30,7 @@ void jg_estimate_take_counters(struct jg_estimate *estimate, const struct jg_cou
     estimate->now_us = counters->to_us;
     jg_gap_take(estimate, counters);
     charge(estimate);
-    int64_t unexplained_us = jg_max(gap->system_us - gap->gain - gap->filled, 0);
+    int64_t unexplained_us = jg_max(gap->system_us - gap->written - counters->read, 0);
     estimate->shared.filled += gap->filled + gap->written;
     estimate->objects.suggested +=
         gap->filled + gap->written + unexplained_us * FALLOCATE_KIB_PER_US;

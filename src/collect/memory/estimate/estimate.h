@@ -33,10 +33,11 @@ struct jg_gap {
     int64_t spikes;  /* the part of `gain` that was gone again at the reading */
     int64_t falls;   /* in anonymous memory, and by processes that ended */
     int64_t mapped;  /* the rise in resident shared memory */
+    int64_t unmapped; /* and its fall */
     int64_t hidden;  /* the most that processes took after their last reading */
     int64_t filled;  /* the most that page faults can have put into objects */
     int64_t written; /* and writes */
-    int64_t system_us;
+    int64_t system_us; /* in processes that took next to no page faults */
     int64_t likely_rise; /* above the level before it; may be negative */
     int64_t lost_copies; /* the doubt of forks that have ended, which no look can settle */
     bool has_vanished;   /* a process has, while it ran, and without a last reading */
@@ -69,11 +70,13 @@ struct jg_estimate {
     struct jg_previous_gap previous;
     struct jg_gap gap;
     struct jg_doubt forks, objects;
+    int64_t unmeasured; /* shared memory that became resident since the last look */
 
     struct jg_buffer processes; /* of struct jg_process */
     struct jg_buffer families;  /* of struct jg_family */
     struct jg_family_totals anonymous;
     struct jg_lazy_totals lazy;
+    bool frees_lazily; /* at any time */
     struct jg_shared shared;
     struct jg_group group;
     struct jg_departed departed;

@@ -1,5 +1,10 @@
 #include "collect/memory/estimate/families.h"
 
+enum {
+    /* Two looks at the same pages agree to one part in this many. */
+    LOOK_PRECISION_PARTS = 50
+};
+
 struct jg_family *jg_family_of(const struct jg_buffer *families, const struct jg_process *process)
 {
     return process->family ? &JG_ITEMS(families, struct jg_family)[process->family - 1] : NULL;
@@ -120,6 +125,8 @@ struct tally {
     int64_t first, pairs; /* common pages at as many addresses, and further versions at most */
     struct jg_guess brought, by_eldest;
     int64_t revealed; /* by how much the charges rise */
+    int64_t charged;  /* extra versions that are in the charges already */
+    int64_t unsettled;
 };
 
 static void take_member(struct jg_process *member, const struct jg_fork_reading *look,
@@ -130,6 +137,13 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
     if (!jg_known(look->common))
         return;
     int64_t inherited = jg_min(look->overlap, member->now.anonymous);
+    /* A page that was its own does not become an elder's. So it is another version, which it has in
+     * common with a fork that we may not have found yet. */
+    if (inherited > member->inherited + jg_max(look->common / LOOK_PRECISION_PARTS, JG_KIB)) {
+        tally->charged += inherited - member->inherited;
+        tally->unsettled += jg_min(member->doubt, member->inherited);
+        inherited = member->inherited;
+    }
     tally->revealed += member->inherited - inherited;
     member->copied += jg_clamp(member->inherited - inherited, 0, member->copies);
     member->may_have_freed |=
@@ -152,6 +166,8 @@ static void count_versions(struct jg_family *family, const struct tally *tally)
     int64_t most = jg_clamp(tally->brought.most - jg_max(tally->first, tally->by_eldest.most), 0,
                             tally->pairs);
     int64_t likely = tally->brought.likely - jg_max(tally->first, tally->by_eldest.likely);
+    most = jg_max(most - tally->charged, tally->unsettled);
+    likely -= tally->charged;
     /* A look changes nothing, so the total is within the bounds that it had before. */
     most = jg_clamp(family->versions.most + family->doubt - tally->revealed, 0, most);
     int64_t sure = jg_clamp(family->sure_versions - tally->revealed, 0, most);
@@ -194,7 +210,7 @@ static void check_against_pss(struct jg_family *family, int64_t number, struct j
     }
     if (count < family->size || family->versions.most == 0)
         return;
-    family->sure_versions = jg_clamp(versions, 0, family->versions.most);
+    family->sure_versions = jg_clamp(versions, family->sure_versions, family->versions.most);
     family->versions = (struct jg_guess){family->sure_versions, family->sure_versions};
 }
 

@@ -110,7 +110,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     jg_family_step(&estimate->families, process, &step);
     jg_lazy_step(process, &before, &step, estimate->costs.gap_us);
     int64_t mapped = jg_shared_step(&estimate->shared, &before, reading, &step);
-    int64_t filled = mapped + step.unexplained;
+    int64_t filled = jg_max(mapped, 0) + step.unexplained;
 
     /* A new program takes the place of the old, and a fork has pages that cost it no fault. */
     const struct jg_process *replaced = jg_process_find(&estimate->processes, reading->replaces);
@@ -125,7 +125,9 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     gap->spikes += step.gain - jg_max(step.growth, 0);
     gap->falls += fall;
     gap->beyond += step.beyond;
-    gap->mapped += mapped;
+    gap->mapped += jg_max(mapped, 0);
+    gap->unmapped += jg_max(-mapped, 0);
+    gap->system_us += reading->faults * counters->page_kib < SMALL_KIB ? step.system_us : 0;
     gap->filled += filled;
     bool is_still = !reading->is_running || reading->has_ended;
     gap->forks_have_settled &= is_still || !process->family || process->changed < SMALL_KIB;
@@ -222,5 +224,5 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
                              (counters->hidden_faults ? 10 * JG_MILLISECOND : 0)) *
                                 FASTEST_WRITE_KIB_PER_US);
     gap->objects_have_settled &= gap->written < SMALL_KIB || !tally.has_running;
-    gap->system_us = tally.system_us + counters->hidden_system_us;
+    gap->system_us += counters->hidden_faults * counters->page_kib < SMALL_KIB * 2 ? counters->hidden_system_us : 0;
 }

@@ -80,7 +80,7 @@ enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
     bool may_share_lazy = family && (estimate->lazy.has_common || shows_common_lazy(rollups));
     if (is_new_peak && process->lazy == 0 && jg_lazy_may_have_freed(process) &&
         (process->charge > 2 * tolerance || may_share_lazy))
-        return estimate->lazy.freed > 0 || may_share_lazy ? JG_DECISIVE : JG_NEEDED;
+        return estimate->frees_lazily || may_share_lazy ? JG_DECISIVE : JG_NEEDED;
     return JG_NOT_NEEDED;
 }
 

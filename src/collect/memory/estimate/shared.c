@@ -18,7 +18,7 @@ int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading
         shared->forks_grew += jg_max(step->growth, 0) + jg_max(mapped, 0);
         shared->forks_grew_shared += jg_max(mapped, 0);
     }
-    return jg_max(mapped, 0);
+    return mapped;
 }
 
 static void take_look(struct jg_shared *shared, const struct jg_objects_reading *objects)

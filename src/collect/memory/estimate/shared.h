@@ -35,7 +35,7 @@ static inline int64_t jg_parts_sum(struct jg_parts parts)
     return parts.shared + parts.tmpfs + parts.huge;
 }
 
-/* Takes a process's step. Returns the rise in the shared memory that it has resident. */
+/* Takes a process's step. Returns the change in the shared memory that it has resident. */
 int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading *before,
                        const struct jg_process_reading *after, const struct jg_step *step);
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,

@@ -50,10 +50,10 @@ int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pa
 }
 
 /* System time is sampled, so a process that computes all the time is now and then given a tick. */
-static int64_t system_time_us(const struct jg_process_reading *after, const struct jg_climb *climb,
+static int64_t system_time_us(const struct jg_process_reading *before, const struct jg_process_reading *after, const struct jg_climb *climb,
                               const struct jg_fault_costs *costs)
 {
-    bool computes = 2 * after->cpu_us > costs->gap_us && 2 * after->system_us < after->cpu_us;
+    bool computes = ((before->is_running && after->is_running) || 2 * after->cpu_us > costs->gap_us) && 2 * after->system_us < after->cpu_us;
     return computes && !climb->uses_huge_pages
                ? after->system_us - CLOCK_TICK_US
                : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
@@ -69,9 +69,12 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     int64_t mapped = grown_shared + jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
     int64_t small = jg_max(after->faults * costs->page_kib - mapped, 0);
     int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
-    int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US + jg_page_table_us(freed);
-    int64_t huge = most_in_huge_pages(costs, after->faults, system_time_us(after, climb, costs) - known_us);
-    int64_t room = after->has_ended ? jg_max(costs->largest_resident, jg_resident_kib(before)) + small
+    int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US + (climb->uses_huge_pages && climb->is_climbing ? 0 : jg_page_table_us(freed));
+    step.system_us = jg_max(system_time_us(before, after, climb, costs) - known_us, 0);
+    int64_t huge = most_in_huge_pages(costs, after->faults, step.system_us);
+    if (climb->is_climbing && step.growth < 0)
+        huge = jg_max(huge, small / costs->page_kib * climb->kib_per_fault - small);
+    int64_t room = after->has_ended ? (climb->uses_huge_pages ? INT64_MAX : costs->largest_resident + small)
                                     : after->high_water - jg_min(before->files, after->files) -
                                           jg_min(before->shared, after->shared) - before->anonymous;
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);

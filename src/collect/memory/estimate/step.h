@@ -29,6 +29,7 @@ struct jg_step {
     int64_t gain;    /* the most that its anonymous memory can have risen by */
     int64_t beyond;  /* the part of `unexplained` that `gain` leaves out */
     int64_t spike;   /* the likely rise, if it has fallen back since; else 0 */
+    int64_t system_us; /* not a size: the kernel's time for it, less what growth and freeing took */
 };
 
 struct jg_step jg_step_between(const struct jg_process_reading *before,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "collect/memory/readings.h"
 #include "collect/memory/sources/pagemap.h"
@@ -128,12 +129,15 @@ static struct tally tally_runs(pid_t pid, const struct jg_buffer *runs, uint16_t
 
 /* A share of the kernel's exact count is more precise than the tally alone, but only while that
  * count stands still. */
-static struct jg_fork_reading scale(struct tally tally, int64_t before_kib, int64_t after_kib)
+static struct jg_fork_reading scale(struct tally tally, int64_t before_kib, int64_t after_kib, bool is_running)
 {
     struct jg_fork_reading reading = {.anonymous = after_kib, .common = JG_UNKNOWN};
     if (tally.present == 0)
         return reading;
     double kib = (double)jg_page_kib();
+    /* A mapping leaves the page tables at once, and the counters only as its pages are freed. */
+    if (is_running && tally.present * kib < 0.9 * (double)after_kib)
+        reading.anonymous = after_kib = (int64_t)(tally.present * kib);
     double resident = (double)jg_max(before_kib, after_kib) / kib;
     double zeros =
         tally.present > 1.02 * resident ? jg_smaller(tally.present - resident, tally.common) : 0;
@@ -160,15 +164,15 @@ void jg_forks_look(struct jg_members *members, const struct jg_buffer *family,
     /* After all the tallies, since a page that one lets go of meanwhile shows as another's own. */
     struct jg_member *const *member = JG_ITEMS(family, struct jg_member *);
     JG_EACH_ITEM (tally, &tallies, const struct tally) {
-        struct jg_fork_reading reading = scale(*tally, (*member)->memory.anonymous,
-                                               jg_member_read_memory(members, *member).anonymous);
-        reading.id = (*member)->space.id;
-        /* After exec it has another address space. */
+        struct jg_fork_reading reading = {.common = JG_UNKNOWN};
         struct jg_stat stat;
-        if (jg_read_stat((*member)->pid, &stat, &members->text) < 0 ||
-            (stat.stack_address && stat.stack_address != (*member)->stat.stack_address) ||
-            stat.forked != (*member)->stat.forked)
-            reading = (struct jg_fork_reading){.id = reading.id, .common = JG_UNKNOWN};
+        int64_t after_kib = jg_member_read_memory(members, *member).anonymous;
+        /* After exec it has another address space. */
+        if (jg_read_stat((*member)->pid, &stat, &members->text) == 0 &&
+            stat.forked == (*member)->stat.forked &&
+            (!stat.stack_address || stat.stack_address == (*member)->stat.stack_address))
+            reading = scale(*tally, (*member)->memory.anonymous, after_kib, jg_clock_us((*member)->clock) != (*member)->clock_us || stat.state != 'S');
+        reading.id = (*member)->space.id;
         jg_buffer_add(readings, &reading, sizeof reading);
         member++;
     }
