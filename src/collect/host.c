@@ -15,7 +15,7 @@
 struct host {
     int stat_fd;
     int meminfo_fd;
-    int64_t next_read_us, pause_us;
+    int64_t read_us, pause_us;
     int64_t first_busy_us;
     int cpu_time, memory, memory_total, swap;
     struct jg_buffer text;
@@ -72,9 +72,10 @@ static int64_t used_kib(const char *text, const char *total_key, const char *fre
 static void sample_host(void *state, struct jg_frame *frame, bool thorough)
 {
     struct host *host = state;
-    if (frame->time_us < host->next_read_us && !thorough)
+    int64_t pause_us = host->pause_us ? jg_max(host->pause_us, frame->rest_us) : 0;
+    if (!thorough && (frame->is_probe || frame->time_us - host->read_us < pause_us))
         return;
-    host->next_read_us = frame->time_us + host->pause_us;
+    host->read_us = frame->time_us;
 
     jg_read_piece(host->stat_fd, &host->text);
     int64_t busy = busy_us(jg_buffer_text(&host->text));

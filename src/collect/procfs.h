@@ -39,7 +39,8 @@ struct jg_stat {
     pid_t group;
     int64_t threads;
     int64_t start_ticks;
-    int64_t stack_address; /* kept by fork, drawn anew by exec; 0 if we may not know */
+    int64_t resident_pages; /* rough: only to tell that they have changed */
+    int64_t stack_address;  /* kept by fork, drawn anew by exec; 0 if we may not know */
     int64_t wait_status;
     struct jg_usage own; /* both without I/O, which has a file of its own */
     struct jg_usage children;

@@ -76,10 +76,11 @@ bool jg_kills_check(struct jg_kills *kills, struct jg_tree *tree, struct jg_fram
     kills->before = now;
     bool half_full = jg_max(now.used_kib, kill->used_kib) >= jg_or(now.limit_kib, 0) / 2;
     bool due = thorough || (half_full && !kills->is_machine) || (tree && jg_tree_has_lost(tree)) ||
-               frame->time_us >= kills->read_at_us;
+               (!frame->is_probe &&
+                frame->time_us - kills->read_us >= jg_max(READ_EVERY_US, frame->rest_us));
     if (!due || !jg_known(kills->total))
         return false;
-    kills->read_at_us = frame->time_us + READ_EVERY_US;
+    kills->read_us = frame->time_us;
     int64_t own = take_rise(kills, kills->own_fd, &kills->own_count);
     int64_t wide = take_rise(kills, kills->wide_fd, &kills->wide_count);
     if (own == 0 && wide == 0)

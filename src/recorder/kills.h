@@ -10,7 +10,7 @@ struct jg_kills {
     int wide_fd; /* that of all the scheduler's job, if it is another */
     bool is_machine;
     int64_t own_count, wide_count;
-    int64_t read_at_us;
+    int64_t read_us;
     int64_t total;         /* since we began; JG_UNKNOWN if the kernel does not count */
     struct jg_kill before; /* the sizes in the previous tick */
     struct jg_buffer text;

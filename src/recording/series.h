@@ -26,6 +26,7 @@ struct jg_frame {
     int64_t time_us;
     int64_t period_us;   /* until the next regular sample */
     int64_t patience_us; /* how long this one may wait for a slow source */
+    int64_t rest_us;     /* while the job sleeps, its surroundings need be read only this often */
     bool is_probe;       /* it is taken for memory alone, between two samples */
     bool is_last;
     int64_t huge_kib; /* the job's hugetlb pages, which its cgroup may not count */

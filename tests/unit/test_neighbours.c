@@ -20,7 +20,7 @@ static void ignore(void *context, enum jg_rule rule, const char *device)
 
 /* MiB, and hundredths of a core. */
 struct reading {
-    int64_t own, stored, others, own_cpu, others_cpu, major_faults;
+    int64_t own, others, own_cpu, others_cpu, major_faults;
 };
 
 struct scene {
@@ -51,7 +51,6 @@ static void play(struct scene scene)
     int used = jg_frame_add_on(&frame, JG_MEMORY, device);
     int own = scene.is_gpu ? jg_frame_add_on(&frame, JG_GPU_JOB_MEMORY, device)
                            : jg_frame_add(&frame, JG_MEMORY, JG_TREE);
-    int stored = jg_frame_add(&frame, JG_SHM_USED, JG_TREE);
     int own_cpu = jg_frame_add(&frame, JG_CPU_TIME, JG_TREE);
     int faults = jg_frame_add(&frame, JG_MAJOR_FAULTS, JG_TREE);
     int group_cpu = jg_frame_add(&frame, JG_CPU_TIME, JG_CGROUP);
@@ -60,9 +59,8 @@ static void play(struct scene scene)
     for (int64_t second = 1; second <= 1000; second++) {
         struct reading now = scene.at(second);
         frame.time_us = second * JG_SECOND;
-        frame.values[used] = (now.own + now.stored + now.others) * JG_KIB;
+        frame.values[used] = (now.own + now.others) * JG_KIB;
         frame.values[own] = scene.hides_own ? JG_UNKNOWN : now.own * JG_KIB;
-        frame.values[stored] = now.stored * JG_KIB;
         frame.values[own_cpu] = frame.time_us * now.own_cpu / 100;
         frame.values[faults] = second * now.major_faults;
         frame.values[group_cpu] = frame.time_us * (now.own_cpu + now.others_cpu) / 100;
@@ -140,7 +138,7 @@ TEST(a_forecast_from_a_neighbours_growth_spares_even_a_large_job)
 static struct reading job_takes_over(int64_t second)
 {
     int64_t taken = jg_min(10 * second, 9000);
-    return (struct reading){.own = 100, .stored = taken, .others = 9600 - taken};
+    return (struct reading){.own = 100 + taken, .others = 9600 - taken};
 }
 
 static struct reading job_takes_the_last_of_the_room(int64_t second)

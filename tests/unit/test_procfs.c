@@ -46,7 +46,9 @@ TEST(a_name_cannot_pass_for_a_size)
                                 "RssAnon:\t 300 kB\nRssFile:\t 200 kB\nRssShmem:\t 100 kB\n"
                                 "VmSwap:\t 8 kB\n",
                                 &memory));
-    assert_memory_equal(&memory, (&(struct jg_memory){300, 200, 100, 8, 700}), sizeof memory);
+    struct jg_memory expected = {
+        .anonymous = 300, .files = 200, .shared = 100, .swap = 8, .high_water = 700};
+    assert_memory_equal(&memory, &expected, sizeof memory);
 }
 
 RUN_TESTS(cmocka_unit_test(a_name_may_look_like_the_fields_after_it),

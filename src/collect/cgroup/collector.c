@@ -16,6 +16,7 @@ enum {
      * its limit, or is so near it that dropped cache could hide growth. */
     NOTABLE_PARTS = 500,
     NEAR_PERCENT = 90,
+    IDLE_PARTS = 100, /* of a core */
     PRESSURES = 3,
 };
 
@@ -29,7 +30,8 @@ struct level {
 struct watch {
     const struct jg_cgroup_limits *limits;
     struct jg_buffer text;
-    int64_t read_all_at_us;
+    int64_t read_all_us;
+    bool is_idle;
     struct level levels[JG_MOST_MEMORY_LEVELS];
     bool job_is_level; /* the first, so that one reading serves both */
     int stat_fd, swap_fd, cpu_time_fd, quota_fd, pressure_fds[PRESSURES];
@@ -223,15 +225,21 @@ static void read_pressure(struct watch *watch, struct jg_frame *frame)
 static void sample_watch(void *state, struct jg_frame *frame, bool thorough)
 {
     struct watch *watch = state;
-    bool everything = thorough || frame->time_us >= watch->read_all_at_us;
+    /* The job may be the client of work that runs elsewhere in its group. */
+    int64_t pause_us = jg_max(READ_ALL_EVERY_US, watch->is_idle ? frame->rest_us : 0);
+    bool everything = thorough || (!frame->is_probe &&
+                                   frame->time_us - watch->read_all_us >= pause_us - pause_us / 20);
     if (everything && frame->time_us > 0)
         read_limits(watch);
     if (everything || levels_have_moved(watch))
         read_memory(watch, frame, everything);
     if (!everything)
         return;
-    watch->read_all_at_us = frame->time_us + READ_ALL_EVERY_US - READ_ALL_EVERY_US / 20;
+    int64_t cpu_us = jg_frame_get(frame, watch->series[JG_CPU_TIME]);
     read_cpu(watch, frame);
+    int64_t used_us = jg_or(jg_frame_get(frame, watch->series[JG_CPU_TIME]), 0) - jg_or(cpu_us, 0);
+    watch->is_idle = used_us <= (frame->time_us - watch->read_all_us) / IDLE_PARTS;
+    watch->read_all_us = frame->time_us;
     read_pressure(watch, frame);
 }
 

@@ -2,8 +2,15 @@
 
 #include <errno.h>
 #include <linux/kcmp.h>
+#include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum {
+    /* Too little to fill or free more than a MiB or so. */
+    STIR_US = 300,
+    FEW_BYTES = 256 << 10,
+};
 
 /* Between vfork and exec a child has no pages of its own. Seccomp may keep us from asking; then the
  * parent's state tells, since it waits for the exec. */
@@ -65,7 +72,8 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     const struct jg_memory *memory = &member->memory;
     struct jg_process_reading reading = activity_of(member, members->target->main_pid);
     /* The state is that of its first thread. */
-    reading.is_running |= reading.threads > 1 && reading.cpu_us > (counters->to_us - counters->from_us) / 4;
+    reading.is_running |=
+        reading.threads > 1 && reading.cpu_us > (counters->to_us - counters->from_us) / 4;
     bool has_memory = !member->gone && jg_memory_resident(memory) > 0;
     /* In the middle of exec only its high-water mark has changed. */
     bool is_replaced = member->fresh || memory->high_water < member->memory_before.high_water / 2;
@@ -106,6 +114,29 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
 static int64_t kib_since(const struct jg_usage *before, const struct jg_usage *now, int count)
 {
     return jg_min(now->of[count] / JG_KIB - before->of[count] / JG_KIB, INT64_C(1) << 38);
+}
+
+enum jg_change jg_counters_compare(const struct jg_counter_source *source,
+                                   const struct jg_members *members, const struct jg_ledger *ledger)
+{
+    const int64_t *before = source->used.of, *now = ledger->tree.of;
+    if (now[JG_COUNT_MINOR_FAULTS] != before[JG_COUNT_MINOR_FAULTS] ||
+        now[JG_COUNT_MAJOR_FAULTS] != before[JG_COUNT_MAJOR_FAULTS] ||
+        now[JG_COUNT_SYSTEM_US] != before[JG_COUNT_SYSTEM_US] ||
+        now[JG_COUNT_IO_WRITTEN] - before[JG_COUNT_IO_WRITTEN] > FEW_BYTES)
+        return JG_ANY_CHANGE;
+    int64_t longest_run_us = 0;
+    JG_EACH_MEMBER (member, members) {
+        if (!member->touched && !member->gone)
+            continue;
+        int64_t run_us = member->stat.own.of[JG_COUNT_CPU_US] - member->space.cpu_us;
+        if (member->gone || member->fresh || (run_us > STIR_US && member->stat.state != 'R') ||
+            memcmp(&member->memory, &member->memory_before, offsetof(struct jg_memory, sleeps)) !=
+                0)
+            return JG_ANY_CHANGE;
+        longest_run_us = jg_max(longest_run_us, run_us);
+    }
+    return longest_run_us > STIR_US ? JG_NO_NEW_MEMORY : JG_NO_CHANGE;
 }
 
 void jg_counters_gather(struct jg_counter_source *source, struct jg_members *members,

@@ -12,6 +12,16 @@ struct jg_counter_source {
     struct jg_usage used; /* at the previous reading */
 };
 
+enum jg_change {
+    JG_NO_CHANGE,     /* processes have only stirred, if that */
+    JG_NO_NEW_MEMORY, /* they have run, but took no page fault and no system time */
+    JG_ANY_CHANGE,
+};
+
+/* What the members' counters show in this tick. Costs far less than the next. */
+enum jg_change jg_counters_compare(const struct jg_counter_source *source,
+                                   const struct jg_members *members,
+                                   const struct jg_ledger *ledger);
 /* Lists the members that were read in this tick or are gone, and gives new ones an id. */
 void jg_counters_gather(struct jg_counter_source *source, struct jg_members *members,
                         const struct jg_ledger *ledger);

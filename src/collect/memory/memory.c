@@ -11,6 +11,7 @@
 
 /* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
 #define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
+#define MEASURE_EVERY_US (2 * JG_SECOND)
 
 enum {
     ROLLUP_KIB_PER_US = 80,
@@ -200,13 +201,23 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     struct jg_counters *counters = &meter->counters.counters;
     struct jg_evidence *evidence = &meter->evidence;
     int64_t now_us = occasion->to_us;
+    /* Others may delete the job's files, and the kernel may swap. */
+    bool is_due = occasion->has_news || now_us - meter->measured_us >= MEASURE_EVERY_US;
+    enum jg_change change =
+        is_due ? JG_ANY_CHANGE : jg_counters_compare(&meter->counters, members, ledger);
+    meter->moved_kib = 0;
+    if (change == JG_NO_CHANGE && !meter->is_look_due)
+        return;
     counters->from_us = occasion->from_us;
     counters->to_us = now_us;
     counters->is_attaching = meter->counters.last_id == 0 && members->target->attached;
     counters->is_last = occasion->is_last;
     counters->largest_reaped = occasion->largest_reaped_kib;
     jg_counters_gather(&meter->counters, members, ledger);
-    evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
+    if (change == JG_ANY_CHANGE || meter->cgroup.readings < 2) {
+        evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
+        meter->measured_us = now_us;
+    }
     jg_estimate_take_counters(estimate, counters);
 
     read_objects(meter, members, ledger,

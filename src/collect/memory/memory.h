@@ -16,6 +16,7 @@ struct jg_memory_meter {
     int64_t moved_kib; /* the most that memory may have moved in the latest gap */
     bool is_look_due;  /* and had to be put off */
 
+    int64_t measured_us;
     struct jg_counter_source counters;
     struct jg_own_cgroup cgroup;
     struct jg_objects objects;
@@ -29,6 +30,7 @@ struct jg_memory_occasion {
     int64_t from_us, to_us;
     int64_t began_us; /* by the monotonic clock */
     int64_t largest_reaped_kib;
+    bool has_news; /* that the members' counters may not show */
     bool is_last;
 };
 

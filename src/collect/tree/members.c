@@ -235,13 +235,33 @@ bool jg_members_read(struct jg_members *members, int64_t tick)
     return any;
 }
 
-bool jg_members_have_run(const struct jg_members *members)
+static bool only_computes(struct jg_members *members, struct jg_member *member, int64_t clock_us)
 {
+    const struct jg_stat *before = &member->stat;
+    struct jg_stat now;
+    if (read_file(members, member, JG_STAT_FILE) < 0 || !jg_parse_stat(members->text.data, &now))
+        return false;
+    /* System time comes in ticks, so it tells nothing of a brief run. */
+    bool has_run_long = (before->state == 'R' && now.state == 'R') ||
+                        clock_us - member->clock_us > jg_ticks_to_us(2);
+    return has_run_long && now.own.of[JG_COUNT_SYSTEM_US] == before->own.of[JG_COUNT_SYSTEM_US] &&
+           fault_count(&now) == fault_count(before) &&
+           now.resident_pages == before->resident_pages &&
+           now.children.of[JG_COUNT_MINOR_FAULTS] == before->children.of[JG_COUNT_MINOR_FAULTS];
+}
+
+enum jg_activity jg_members_activity(struct jg_members *members)
+{
+    enum jg_activity activity = JG_SLEEPS;
     JG_EACH_MEMBER (member, members) {
-        if (member->stale || jg_clock_us(member->clock) != member->clock_us)
-            return true;
+        int64_t clock_us = jg_clock_us(member->clock);
+        if (!member->stale && clock_us == member->clock_us)
+            continue;
+        if (member->stale || !jg_known(clock_us) || !only_computes(members, member, clock_us))
+            return JG_MAY_HAVE_CHANGED;
+        activity = JG_COMPUTES;
     }
-    return false;
+    return activity;
 }
 
 struct jg_member *jg_members_add(struct jg_members *members, pid_t pid)

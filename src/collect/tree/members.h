@@ -105,8 +105,15 @@ struct jg_member *jg_members_add(struct jg_members *members, pid_t pid);
 /* Starts a tick: reads the members that ran, and marks those that are gone. Returns whether
  * there were any of either. */
 bool jg_members_read(struct jg_members *members, int64_t tick);
-/* Whether any has run or ended since it was read. */
-bool jg_members_have_run(const struct jg_members *members);
+
+enum jg_activity {
+    JG_SLEEPS,
+    JG_COMPUTES, /* without page faults or system time */
+    JG_MAY_HAVE_CHANGED,
+};
+/* What the members have done since they were read. Asking costs a fraction of reading them. */
+enum jg_activity jg_members_activity(struct jg_members *members);
+
 void jg_member_read(struct jg_members *members, struct jg_member *member);
 /* As it is now, without taking it for the member's reading. Zero once it has no address space. */
 struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_member *member);

@@ -15,6 +15,7 @@
 #define LONGEST_GAP_US (170 * JG_MILLISECOND)
 /* A sleeping process wakes us when it runs, but can fork unnoticed. */
 #define LONGEST_SLEEPING_GAP_US (500 * JG_MILLISECOND)
+#define LONGEST_REST_US (10 * JG_SECOND)
 #define ASLEEP_AFTER_US (80 * JG_MILLISECOND)
 
 enum {
@@ -25,6 +26,7 @@ enum {
     PROBES_PER_CALM = 6,
     /* A job is asleep while it uses less than this part of a core. */
     ASLEEP_PARTS = 200,
+    READINGS_PER_SLEEP = 4,
 };
 
 static void close_tree(void *state)
@@ -145,13 +147,14 @@ static void take_all_reaped(struct jg_tree *tree)
         jg_tree_take_reaped(tree, &reaped);
 }
 
-static void update_memory(struct jg_tree *tree, int64_t began_us, bool is_last)
+static void update_memory(struct jg_tree *tree, struct jg_memory_occasion occasion)
 {
     struct jg_memory_meter *memory = &tree->memory;
     int64_t gap_us = jg_max(tree->now_us - tree->previous_us, 1);
-    jg_memory_update(memory, &tree->members, &tree->ledger,
-                     &(struct jg_memory_occasion){tree->previous_us, tree->now_us, began_us,
-                                                  tree->largest_reaped_kib, is_last});
+    occasion.from_us = tree->previous_us;
+    occasion.to_us = tree->now_us;
+    occasion.largest_reaped_kib = tree->largest_reaped_kib;
+    jg_memory_update(memory, &tree->members, &tree->ledger, &occasion);
     JG_EACH_MEMBER (member, &tree->members) {
         if (member->touched || member->gone)
             member->peak_kib = jg_max(member->peak_kib, jg_memory_peak_of_member(memory, member));
@@ -210,29 +213,39 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     changed |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);
-    changed |= jg_objects_take_found(&tree->memory.objects);
-    changed |= tree->has_news || thorough || tree->memory.is_look_due;
+    bool has_news = jg_objects_take_found(&tree->memory.objects) || tree->has_news || thorough;
+    changed |= has_news || tree->memory.is_look_due;
     tree->has_news = false;
     if (changed) {
         jg_wakeups_clear(&tree->wakeups);
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members);
-        update_memory(tree, began_us, frame->is_last);
+        update_memory(tree, (struct jg_memory_occasion){.began_us = began_us,
+                                                        .has_news = has_news,
+                                                        .is_last = frame->is_last});
         retire_the_gone(tree);
         jg_wakeups_watch_ends(members);
     }
-    if (changed || !tree->is_asleep)
+    /* Where samples come often, a job that stirs in each of them is not worth the timers. */
+    if (changed && frame->period_us <= LONGEST_GAP_US)
+        tree->is_asleep = false;
+    else if (changed || !tree->is_asleep)
         set_wakeups(tree);
+    frame->rest_us = jg_min((tree->now_us - tree->busy_us) / READINGS_PER_SLEEP, LONGEST_REST_US);
     jg_tree_publish(tree, frame, changed);
 }
 
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 {
     bool may_look = tree->memory.is_look_due && now_us - tree->busy_us < JG_SECOND;
-    if (tree->has_news || may_look || jg_members_have_run(&tree->members))
+    enum jg_activity activity =
+        tree->has_news || may_look ? JG_MAY_HAVE_CHANGED : jg_members_activity(&tree->members);
+    if (activity == JG_MAY_HAVE_CHANGED || (activity == JG_COMPUTES && tree->is_asleep))
         return false;
     start_reading(tree, now_us);
-    if (!tree->is_asleep)
+    if (activity == JG_COMPUTES)
+        tree->busy_us = now_us;
+    else if (!tree->is_asleep)
         set_wakeups(tree);
     return true;
 }

@@ -13,6 +13,8 @@ enum {
     /* No core writes to a file faster than 8 GB/s. */
     FASTEST_WRITE_KIB_PER_US = 8,
     SMALL_KIB = 512,
+    /* It can take this long merely to wake and sleep again. */
+    WAKING_US = 500,
 };
 
 /* Sums for the guess at what the job held in the gap. */
@@ -127,7 +129,9 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     gap->beyond += step.beyond;
     gap->mapped += jg_max(mapped, 0);
     gap->unmapped += jg_max(-mapped, 0);
-    gap->system_us += reading->faults * counters->page_kib < SMALL_KIB ? step.system_us : 0;
+    gap->system_us += reading->faults * counters->page_kib < SMALL_KIB && step.system_us > WAKING_US
+                          ? step.system_us
+                          : 0;
     gap->filled += filled;
     bool is_still = !reading->is_running || reading->has_ended;
     gap->forks_have_settled &= is_still || !process->family || process->changed < SMALL_KIB;
@@ -224,5 +228,7 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
                              (counters->hidden_faults ? 10 * JG_MILLISECOND : 0)) *
                                 FASTEST_WRITE_KIB_PER_US);
     gap->objects_have_settled &= gap->written < SMALL_KIB || !tally.has_running;
-    gap->system_us += counters->hidden_faults * counters->page_kib < SMALL_KIB * 2 ? counters->hidden_system_us : 0;
+    gap->system_us += counters->hidden_faults * counters->page_kib < SMALL_KIB * 2
+                          ? counters->hidden_system_us
+                          : 0;
 }

@@ -22,14 +22,13 @@ dev_t jg_internal_tmpfs_device(void)
 
 bool jg_maps_open(struct jg_maps *maps, pid_t pid)
 {
-    if (maps->mounts.size == 0)
-        jg_read_path(&maps->mounts, "%s/proc/%d/mountinfo", jg_process_root(), pid);
+    maps->pid = pid;
     bool is_open = jg_read_path(&maps->text, "%s/proc/%d/maps", jg_process_root(), pid) == 0;
     maps->cursor = is_open ? maps->text.data : NULL;
     return is_open;
 }
 
-static enum jg_backing find_backing(const struct jg_maps *maps, const struct jg_mapping *mapping)
+static enum jg_backing find_backing(struct jg_maps *maps, const struct jg_mapping *mapping)
 {
     if (major(mapping->device) != 0)
         return JG_BACKED_BY_DISK;
@@ -38,6 +37,8 @@ static enum jg_backing find_backing(const struct jg_maps *maps, const struct jg_
     if (jg_text_starts(mapping->path, "/anon_hugepage") ||
         jg_text_starts(mapping->path, "/memfd:") || jg_text_starts(mapping->path, "/SYSV"))
         return JG_BACKED_BY_HUGETLB;
+    if (maps->mounts.size == 0)
+        jg_read_path(&maps->mounts, "%s/proc/%d/mountinfo", jg_process_root(), maps->pid);
     char device[32];
     snprintf(device, sizeof device, " 0:%u /", minor(mapping->device));
     const char *mount = strstr(jg_buffer_text(&maps->mounts), device);

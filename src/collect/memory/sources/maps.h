@@ -26,6 +26,7 @@ struct jg_mapping {
 /* Zeroed, it is ready. It keeps the table of mounts, so make one for each look at the job. */
 struct jg_maps {
     struct jg_buffer text, mounts;
+    pid_t pid;
     char *cursor;
     dev_t last_device;
     enum jg_backing last_backing;
