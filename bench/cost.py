@@ -68,7 +68,7 @@ def measure_samples(peers: Sequence[Tracker]) -> None:
     table.begin("CPU time per sample, ms", "Job", "Floor", "jobgauge", "Ratio", *names)
     for case in SMALL_CASES:
         ours, floor = ours_and_floor(case, ROUNDS)
-        ratio = table.judge(case.title, f"{ours / floor:.2f}", ours <= 2 * floor)
+        ratio = table.judge(case.title, f"{ours / floor:.2f}", ours <= 1.5 * floor)
         theirs = (f"{sample_ms(peer, case):.1f}" for peer in peers)
         table.row(case.title, f"{floor:.3f}", f"{ours:.3f}", ratio, *theirs)
 

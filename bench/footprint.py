@@ -9,7 +9,13 @@ import table
 import watching
 from trackers import BUILD, JOBGAUGE, PRMON, Tracker
 
-STALL_MIB = 8192
+STALL_JOBS = {
+    "512 MiB, growing": (512, "growing"),
+    "1 GiB": (1024, "alone"),
+    "1 GiB, with a worker that copies on write": (1024, "forked"),
+    "8 GiB": (8192, "alone"),
+    "8 GiB, with such a worker": (8192, "forked"),
+}
 
 
 def latest_recording() -> Path:
@@ -38,16 +44,17 @@ def measure_size(_peers: Sequence[Tracker]) -> None:
     table.row("A sample of a busy process, over 20 s, with the file's head", text, "40 bytes")
 
 
-def stalls(tracker: Tracker | None, kind: str) -> str:
-    job = [str(BUILD / "bench/stall"), str(STALL_MIB), kind]
+def stalls(tracker: Tracker | None, mib: int, kind: str) -> str:
+    job = [str(BUILD / "bench/stall"), str(mib), kind]
     subprocess.run(tracker.command(job) if tracker else job, capture_output=True, check=True)
-    longest, count = Path("stalls").read_text().split()
-    return f"{float(longest):.1f} ms; {count}"
+    longest, percent = map(float, Path("stalls").read_text().split())
+    met = tracker is not JOBGAUGE or (longest <= 50 and percent <= 0.1)
+    return table.judge(f"stalls at {mib} MiB, {kind}", f"{longest:.1f} ms; {percent:.3f}%", met)
 
 
 def measure_stalls(peers: Sequence[Tracker]) -> None:
     trackers = [JOBGAUGE, *(peer for peer in peers if peer is PRMON)]
-    title = "A job of 8 GiB: its longest mmap in 5 s; how many took over 5 ms"
+    title = "The longest wait of a job's mmap in 10 s, and the share of its time in such waits"
     table.begin(title, "Job", "Untracked", *(tracker.name for tracker in trackers))
-    for kind, name in (("alone", "One process"), ("forked", "With a worker that copies on write")):
-        table.row(name, *(stalls(tracker, kind) for tracker in [None, *trackers]))
+    for name, (mib, kind) in STALL_JOBS.items():
+        table.row(name, *(stalls(tracker, mib, kind) for tracker in [None, *trackers]))

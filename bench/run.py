@@ -17,6 +17,7 @@ import merging
 import profiled
 import reading
 import remote
+import steady
 import table
 import trackers
 from trackers import Tracker
@@ -25,6 +26,7 @@ PEERS = [trackers.TIME, trackers.PRMON, trackers.PSRECORD, trackers.DUCT, tracke
 PARTS: dict[str, Callable[[Sequence[Tracker]], None]] = {
     "accuracy": lambda peers: accuracy.measure([trackers.JOBGAUGE, *peers]),
     "samples": cost.measure_samples,
+    "steady": steady.measure,
     "growth": cost.measure_growth,
     "cgroup": cgroups.measure,
     "gpus": gpus.measure,

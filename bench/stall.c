@@ -1,18 +1,19 @@
-/* Holds memory and times its own mmap calls: `stall MIB alone|forked`. With a forked worker, both
- * take page faults all the time, which is when a tracker has most reason to read page tables.
- * Writes the longest call in milliseconds, and how many took over 5, to the file "stalls". */
+/* Holds memory and times its own mmap calls: `stall MIB alone|growing|forked`. One that grows, or
+ * has a worker that copies on write, gives a tracker most reason to read page tables. It writes to
+ * the file "stalls" the longest call that had to wait, in milliseconds, and the percentage of its
+ * time that such calls took. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-    RUN_MS = 5000,
-    STALL_MS = 5,
+    RUN_MS = 10000,
     BLOCK_BYTES = 64 << 10
 };
 
@@ -33,6 +34,13 @@ static char *map(size_t bytes)
     exit(1);
 }
 
+static long count_waits(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+}
+
 static _Noreturn void copy_forever(char *held, size_t bytes)
 {
     for (size_t at = 0;; at = (at + BLOCK_BYTES) % bytes) {
@@ -44,7 +52,7 @@ static _Noreturn void copy_forever(char *held, size_t bytes)
 int main(int count, char **words)
 {
     if (count != 3) {
-        fputs("usage: stall MIB alone|forked\n", stderr);
+        fputs("usage: stall MIB alone|growing|forked\n", stderr);
         return 2;
     }
     size_t bytes = strtoul(words[1], NULL, 10) << 20;
@@ -53,18 +61,19 @@ int main(int count, char **words)
     if (worker == 0)
         copy_forever(held, bytes);
 
-    double longest_ms = 0;
-    int stalls = 0;
+    double longest_ms = 0, all_ms = 0;
     for (double end_ms = now_ms() + RUN_MS; now_ms() < end_ms; usleep(200)) {
+        long waits = count_waits();
         double started_ms = now_ms();
-        munmap(map(BLOCK_BYTES), BLOCK_BYTES);
-        double took_ms = now_ms() - started_ms;
+        munmap(map(BLOCK_BYTES),
+               strcmp(words[2], "growing") == 0 ? BLOCK_BYTES / 4 * 3 : BLOCK_BYTES);
+        double took_ms = count_waits() > waits ? now_ms() - started_ms : 0;
         longest_ms = took_ms > longest_ms ? took_ms : longest_ms;
-        stalls += took_ms > STALL_MS;
+        all_ms += took_ms;
     }
     if (worker > 0 && kill(worker, SIGKILL) == 0)
         waitpid(worker, NULL, 0);
     FILE *out = fopen("stalls", "w");
-    fprintf(out, "%f %d\n", longest_ms, stalls);
+    fprintf(out, "%f %f\n", longest_ms, 100 * all_ms / RUN_MS);
     return fclose(out) != 0;
 }

@@ -24,14 +24,14 @@ const struct jg_metric_info jg_metrics[] = {
                             .help = "CPU time in the kernel"},
     [JG_CPU_CORES] = {"cpu_cores", &centicores, JG_GAUGE,
                       .help = "Cores kept busy, over a quarter of a second or more"},
-    [JG_MEMORY] = {"memory", &kibibytes, JG_GAUGE,
-                   .help = "Memory that cannot be dropped: anonymous and shared, each page once"},
+    [JG_MEMORY] =
+        {"memory", &kibibytes, JG_GAUGE,
+         .help = "Memory that cannot be dropped: anonymous, shared and tmpfs, each page once"},
     [JG_MEMORY_PEAK] = {"memory_peak", &kibibytes, JG_COUNTER,
                         .help = "The most memory so far, with spikes between samples",
                         .is_peak = true},
     [JG_MEMORY_POSSIBLE_PEAK] = {"memory_possible_peak", &kibibytes, JG_COUNTER,
-                                 .help =
-                                     "The peak if spikes between the same two samples coincided",
+                                 .help = "An upper bound on the most memory so far",
                                  .is_peak = true},
     [JG_MEMORY_LARGEST_PROCESS] = {"memory_largest_process", &kibibytes, JG_COUNTER,
                                    .help = "The most memory so far in one process",

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,7 @@ from harness import (
     as_nobody,
     exported,
     jobgauge,
+    recorder_of,
     report,
     samples_so_far,
     started,
@@ -27,6 +29,7 @@ from harness import (
     wait_until,
 )
 from lockstep import AWAITS_SAMPLES, for_samples
+from waiting import held
 
 SIZE = 384
 
@@ -39,18 +42,25 @@ def told_seconds(output):
     return sum(int(line.split()[1]) for line in output.splitlines()) / 1e6
 
 
-def track_apart(*command, options=()):
-    """With process ids of its own, since a neighbour's brief processes would pass for the job's."""
-    apart = unshared("--pid", "--fork", "--mount-proc", "--kill-child")
-    done = jobgauge(*apart[1:], JOBGAUGE, "run", *options, "--", *command, program=apart[0])
-    assert done.returncode == 0, done.stderr
-    return report(), done.stdout
+def track_unseen(shape):
+    """The recorder is stopped for as long as the shape runs."""
+    script = f"echo; read go; {SHAPE} {shape} {SIZE} >/dev/null; echo"
+    with held(script, "-i", "1m") as job:
+        job.stdout.readline()
+        recorder = recorder_of(job.pid)
+        wait_until(samples_so_far)
+        os.kill(recorder, signal.SIGSTOP)
+        wait_until(lambda: state_of(recorder) == "T")
+        print(file=job.stdin, flush=True)
+        job.stdout.readline()
+        os.kill(recorder, signal.SIGCONT)
+    return report()
 
 
 @pytest.mark.usefixtures("each_pace")
 @pytest.mark.parametrize("shape", shapes("--memory"))
 def test_peak_and_cpu(shape):
-    found, output = track_apart(SHAPE, shape, str(SIZE))
+    found, output = track(SHAPE, shape, str(SIZE))
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
     assert found["cpu"]["seconds"] == pytest.approx(told_seconds(output), rel=0.02)
 
@@ -72,7 +82,7 @@ def test_needs_no_privilege(shape):
 
 @pytest.mark.parametrize("shape", ["spike", "spike_in_child", "one_after_another"])
 def test_a_spike_that_no_sample_saw_counts_and_is_explained(shape):
-    found, _ = track(SHAPE, shape, str(SIZE), options=["-i", "1m"])
+    found = track_unseen(shape)
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
     assert found["memory"]["sampled_peak_bytes"] < 10 * MIB
     assert "between samples" in found["notes"][0]
@@ -89,7 +99,7 @@ os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
 await_samples(1)
 os.wait()
 """
-    found, _ = track_apart(sys.executable, "-S", "-c", script, options=["-i", "0.5"])
+    found, _ = track(sys.executable, "-S", "-c", script, options=["-i", "0.5"])
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(352, rel=0.05)
 
 
@@ -181,7 +191,7 @@ def test_an_orphan_that_ends_with_the_job_counts():
 
 
 def test_workers_that_no_sample_saw_leave_the_peak_in_doubt():
-    found, _ = track(SHAPE, "hasty_workers", str(SIZE), options=["-i", "1m"])
+    found = track_unseen("hasty_workers")
     assert found["memory"]["possible_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
     assert any("at once" in note for note in found["notes"])
 
@@ -215,6 +225,37 @@ if __name__ == "__main__":
     assert found["memory"]["peak_bytes"] / MIB == pytest.approx(1200, rel=0.05)
 
 
+def test_a_sleeping_job_wakes_its_recorder_and_probes_see_what_no_sample_does():
+    """The state lasts until the recorder has woken a few times."""
+    script = f"""
+import mmap, sys
+print(flush=True)
+input()
+with mmap.mmap(-1, {SIZE} << 20, mmap.MAP_PRIVATE) as data:
+    data[::4096] = bytes({SIZE} << 8)
+    print(flush=True)
+    input()
+"""
+    command = [JOBGAUGE, "run", "-i", "1h", "--", sys.executable, "-S", "-c", script]
+    with started(command, stdin=subprocess.PIPE) as job:
+        job.stdout.readline()
+        recorder = Path(f"/proc/{recorder_of(job.pid)}")
+        wait_until(lambda: "signal:" in (recorder / "timers").read_text())
+        print(file=job.stdin, flush=True)
+        job.stdout.readline()
+        waits = count_waits(recorder)
+        wait_until(lambda: count_waits(recorder) > waits + 5)
+        job.communicate("\n")
+    found = report()
+    assert found["recorder"]["samples"] == 2
+    assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+
+
+def count_waits(process):
+    statuses = (path.read_text() for path in process.glob("task/*/status"))
+    return sum(int(text.partition("\nvoluntary_ctxt_switches:")[2].split()[0]) for text in statuses)
+
+
 @pytest.mark.usefixtures("in_step")
 def test_main_and_descendants_are_told_apart():
     found, _ = track(SHAPE, "child_of_a_thread", str(SIZE))
@@ -245,6 +286,15 @@ def test_io_of_brief_children_counts_once():
     assert found["io"]["read_bytes"] / MIB == pytest.approx(64, rel=0.05)
     assert found["io"]["all_write_bytes"] / MIB == pytest.approx(96, rel=0.02)
     assert found["main"]["io"]["all_write_bytes"] < MIB
+
+
+def test_neighbours_that_a_pid_namespace_hides_are_not_taken_for_the_job():
+    """Version 1 of cgroups lists only the processes of the reader's namespace."""
+    apart = unshared("--pid", "--fork", "--mount-proc", "--kill-child")
+    with held("echo", prefix=apart) as job:
+        job.stdout.readline()
+        subprocess.run([SHAPE, "at_once", "100"], check=True, capture_output=True)
+    assert report()["memory"]["possible_peak_bytes"] < 10 * MIB
 
 
 def test_a_job_inside_a_job_is_recorded_by_both():

@@ -134,12 +134,29 @@ def test_nor_a_segment_that_the_job_attaches_to(inside):
         "mkdir -p /dev/shm/new/a; for name in a/first second; do exec 3>/dev/shm/new/$name;"
         f"head -c 1m /dev/zero >&3; {UNTIL_STORED}; done; exec 3>&-;"
         "head -c 58m /dev/zero | split -b 1m - /dev/shm/new/part",
+        "mkdir /dev/shm/new; exec 3>/dev/shm/new/file; "
+        f"{FILL} >&3; n=61865984; {UNTIL_STORED};"
+        "exec 3>&-; mv /dev/shm/new/file /dev/shm/older/; rmdir /dev/shm/new",
+        "for name in first second; do exec 3>/dev/shm/older/$name;"
+        f"head -c 1m /dev/zero >&3; {UNTIL_STORED}; done; exec 3>&-;"
+        "head -c 58m /dev/zero | split -b 1m - /dev/shm/older/part",
         python('os.posix_fallocate(os.memfd_create("data"), 0, 60 << 20)'),
     ],
-    ids=["file", "other tmpfs", "deleted", "appended", "allocated", "folder", "memfd"],
+    ids=[
+        "file",
+        "other tmpfs",
+        "deleted",
+        "appended",
+        "allocated",
+        "folder",
+        "moved",
+        "older folder",
+        "memfd",
+    ],
 )
 def test_the_jobs_own_files_count(inside, script):
-    shell(inside, "head -c 20m /dev/zero >/dev/shm/old")
+    shell(inside, "head -c 20m /dev/zero >/dev/shm/old; mkdir /dev/shm/older")
+    shell(inside, "head -c 5m /dev/zero >/dev/shm/older/data")
     with held(script, "--memory-limit", "70M", prefix=inside) as job:
         if "seen" in script:
             wait_for_samples(10)
@@ -147,6 +164,7 @@ def test_the_jobs_own_files_count(inside, script):
         wait_for_alert("memory-warning")
         wait_until(lambda: max(levels("shm_used")) == 60)
         job.stdin.write("\n")
+    assert levels("shm_used")[-1] == (0 if "rm " in script or "memfd" in script else 60)
     assert 66 <= report()["advice"]["memory_bytes"] / MIB < 100
 
 
@@ -177,7 +195,7 @@ def test_a_file_that_is_deleted_or_mapped_is_not_counted_beside_the_rest(inside)
         'os.close(fd); os.remove("/dev/shm/file")'
     )
     with held(python(code), prefix=inside) as job:
-        for expected in [(60, 0), (0, 60), (0, 0)]:
+        for expected in [(60, 60), (0, 60), (0, 0)]:
             wait_until(
                 lambda expected=expected: (
                     (round(levels("shm_used")[-1]), round(levels("memory_shared")[-1])) == expected

@@ -170,7 +170,7 @@ def test_advice_starts_from_the_upper_bound(options, mib):
     fell, doubt = found["notes"]
     assert "between samples, which saw 100 MiB" in fell
     assert "as high as 800 MiB" in doubt
-    assert "10% on the peak's upper bound" in text()
+    assert "memory 10% over its upper bound" in text()
 
 
 def test_no_process_is_larger_than_its_job():

@@ -21,7 +21,7 @@ foreach(name kernel marks)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_machine)
 endforeach()
 
-get_target_property(commands jobgauge SOURCES)
+get_target_property(commands jg_cli SOURCES)
 list(FILTER commands INCLUDE REGEX "/(check|export|progress|reading|report)\\.c$")
 add_fuzzer(recording change_records.c)
 target_link_libraries(fuzz_recording PRIVATE jg_options)

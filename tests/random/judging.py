@@ -44,26 +44,40 @@ class Verdict(NamedTuple):
         return f"{self.name:>18}  {shown}  {self.error:+7.1%}  {memory['source']:9}  {outcome}"
 
 
+def with_footprint(job: Job) -> int:
+    return job.truth + max(level.processes for level in job.levels) * FOOTPRINT_BYTES
+
+
+def faults_of_bounds(
+    job: Job, sampled: int, peak: int, possible: int, *, is_lasting: bool, cpus: int
+) -> list[str]:
+    most = with_footprint(job)
+    error = max(level.processes for level in job.levels) * counter_error_bytes(cpus)
+    # MADV_FREE is seen only when a process can be read without holding it up, which in a job
+    # that never rests may be too late.
+    resident = max(level.needed + level.lazy for level in job.levels) + most - job.truth
+    checks = {
+        "sampled above the truth": sampled <= (most if is_lasting else resident) + error,
+        "possible below the truth": possible >= job.truth - error,
+        "peak outside its bounds": sampled <= peak <= possible,
+        "peak too low": not is_lasting or peak >= job.truth * (1 - TOLERANCE),
+        "peak too high": not is_lasting or peak <= most * (1 + TOLERANCE),
+    }
+    return [fault for fault, holds in checks.items() if not holds]
+
+
 def judge(
     name: str, job: Job, report: dict[str, Any], *, is_lasting: bool, cpus: int = CPUS
 ) -> Verdict:
-    memory, advice, truth = report["memory"], report["advice"]["memory_bytes"], job.truth
-    processes = max(level.processes for level in job.levels)
-    error = processes * counter_error_bytes(cpus)
-    most = truth + processes * FOOTPRINT_BYTES
+    memory, advice = report["memory"], report["advice"]["memory_bytes"]
     sampled, peak, possible = (memory[f"{key}peak_bytes"] for key in ("sampled_", "", "possible_"))
-    checks = {
-        "sampled above the truth": sampled <= most + error,
-        "possible below the truth": possible >= truth - error,
-        "peak outside its bounds": sampled <= peak <= possible,
-        "advice too small": advice >= most,
-    }
-    if is_lasting:
-        mapped = memory["mapped_file_peak_bytes"]
-        checks["peak too low"] = peak >= truth * (1 - TOLERANCE)
-        checks["peak too high"] = peak <= most * (1 + TOLERANCE)
-        checks["advice too large"] = advice <= 1.3 * (most + mapped) + 32 * MIB
-    return Verdict(name, job, report, [fault for fault, holds in checks.items() if not holds])
+    faults = faults_of_bounds(job, sampled, peak, possible, is_lasting=is_lasting, cpus=cpus)
+    most = with_footprint(job)
+    if advice < most:
+        faults.append("advice too small")
+    if is_lasting and advice > 1.3 * (most + memory["mapped_file_peak_bytes"]) + 32 * MIB:
+        faults.append("advice too large")
+    return Verdict(name, job, report, faults)
 
 
 def distribution(verdicts: list[Verdict]) -> str:

@@ -9,12 +9,15 @@ from harness import wait_until
 from judging import judge
 from page_model import Job
 from playing import IN_STEP, beside_neighbour, play, started
-from random_jobs import generate
+from random_jobs import NO_POOL, generate
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
 def test_a_lasting_peak_is_found_without_the_cgroup(seed):
-    job = generate(seed, "lasting", most_mib=256, after_move=IN_STEP)
+    """When MADV_FREE is seen depends on the clock, so that is left to the replays."""
+    job = generate(
+        seed, "lasting", most_mib=256, without=[*NO_POOL, "madv_free"], after_move=IN_STEP
+    )
     with beside_neighbour():
         found = play(job, options=["-i", "0.02"])
     assert found["memory"]["source"] != "cgroup"

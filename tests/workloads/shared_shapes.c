@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "shape.h"
@@ -278,6 +280,85 @@ static void copies_a_dataset(size_t bytes)
     be_seen();
 }
 
+static int fill_memfd(size_t bytes)
+{
+    static char zeros[64 << 10];
+    int fd = memfd_create("data", 0);
+    for (size_t done = 0; done < bytes; done += sizeof zeros)
+        require(write(fd, zeros, sizeof zeros) > 0, "write");
+    return fd;
+}
+
+static void memfd_never_mapped(size_t bytes)
+{
+    fill_memfd(bytes);
+    linger();
+}
+
+/* As Java's ZGC does. */
+static void heap_mapped_thrice(size_t bytes)
+{
+    int fd = memfd_create("heap", 0);
+    for (int view = 0; view < 3; view++)
+        write_pages(map_file(dup(fd), bytes), bytes);
+    linger();
+}
+
+/* A loader's batches wait, with no descriptor or mapping in any process. */
+static void files_in_a_socket(size_t bytes)
+{
+    int ends[2];
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
+    for (int batch = 0; batch < 8; batch++) {
+        int fd = fill_memfd(bytes / 8);
+        if (batch == 0)
+            linger();
+        union {
+            struct cmsghdr header;
+            char room[CMSG_SPACE(sizeof fd)];
+        } rights = {.header = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
+        memcpy(CMSG_DATA(&rights.header), &fd, sizeof fd);
+        struct msghdr message = {.msg_iov = &(struct iovec){"x", 1},
+                                 .msg_iovlen = 1,
+                                 .msg_control = &rights,
+                                 .msg_controllen = sizeof rights};
+        require(sendmsg(ends[0], &message, 0) == 1 && close(fd) == 0, "sendmsg");
+    }
+    linger();
+}
+
+/* Each is loaded at the same address, and dropped once two workers have it. */
+static void a_shard_for_each_pair(size_t bytes)
+{
+    int done[2];
+    require(pipe(done) == 0, "pipe");
+    for (int shard = 0; shard < 3; shard++) {
+        char *memory = take(bytes / 3);
+        be_seen();
+        for (int worker = 0; worker < 2; worker++) {
+            char byte;
+            if (split() == 0 && close(done[1]) == 0 && read(done[0], &byte, 1) == 0)
+                leave();
+        }
+        be_seen();
+        give_back(memory, bytes / 3);
+        be_seen();
+    }
+    linger();
+    close(done[1]);
+    wait_for_children();
+}
+
+static void arenas_freed_lazily(size_t bytes)
+{
+    for (int arena = 0; arena < 3; arena++) {
+        char *memory = take(bytes);
+        linger();
+        require(madvise(memory, bytes, MADV_FREE) == 0, "madvise");
+        linger();
+    }
+}
+
 const struct shape shared_shapes[] = {
     SHAPE(arrays_and_forks),
     SHAPE(forks_that_grow),
@@ -301,5 +382,10 @@ const struct shape shared_shapes[] = {
     SHAPE(copies_a_dataset),
     SHAPE(segment_filled_by_leavers),
     SHAPE(small_spike_in_child),
+    SHAPE(memfd_never_mapped),
+    SHAPE(heap_mapped_thrice),
+    SHAPE(files_in_a_socket),
+    SHAPE(a_shard_for_each_pair),
+    SHAPE(arenas_freed_lazily),
     {0},
 };

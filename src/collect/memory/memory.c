@@ -23,10 +23,11 @@ enum {
 void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,
                     int64_t began_unix_us)
 {
-    /* Together these take 0.1% of a core in the long run. */
+    /* Together these take 0.12% of a core in the long run. */
     *meter = (struct jg_memory_meter){
         .forks_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 2500},
         .objects_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 2500},
+        .files_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 5000},
         .rollup_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 5000},
         /* Of the time for which we may have held up the job's mmap calls. It starts all but spent.
          */
@@ -95,20 +96,26 @@ static void look_at_forks(struct jg_memory_meter *meter, struct jg_members *memb
     }
 }
 
-static void read_objects(struct jg_memory_meter *meter, struct jg_members *members,
-                         const struct jg_ledger *ledger, bool looks, int64_t now_us)
+static void look_at_objects(struct jg_memory_meter *meter, struct jg_members *members)
 {
-    struct jg_objects *objects = &meter->objects;
-    size_t files = JG_ITEM_COUNT(&objects->stored.files, struct jg_tmpfs_file);
-    bool is_costly = looks || files > FEW_FILES;
+    int64_t started_us = own_cpu_us();
+    jg_objects_look(&meter->objects, members);
+    meter->objects_budget.spent += own_cpu_us() - started_us;
+}
+
+/* Files that are gone must not count toward a new peak, so there they are measured at any cost. */
+static void measure_files(struct jg_memory_meter *meter, bool has_looked,
+                          const struct jg_memory_occasion *occasion)
+{
+    struct jg_stored *stored = &meter->objects.stored;
+    bool is_costly = JG_ITEM_COUNT(&stored->files, struct jg_tmpfs_file) > FEW_FILES;
     int64_t started_us = is_costly ? own_cpu_us() : 0;
-    if (looks)
-        jg_objects_look(objects, members, now_us);
-    else if (files <= FEW_FILES || can_afford(&meter->objects_budget, JG_USEFUL, now_us))
-        jg_objects_measure(objects);
-    jg_objects_add_up(objects, &ledger->tree, looks);
-    meter->objects_budget.spent += is_costly ? own_cpu_us() - started_us : 0;
-    meter->evidence.objects = objects->reading;
+    if (!has_looked && (!is_costly || jg_is_at_new_peak(&meter->estimate) ||
+                        can_afford(&meter->files_budget, JG_DECISIVE, occasion->to_us)))
+        jg_objects_measure(&meter->objects);
+    meter->files_budget.spent += is_costly ? own_cpu_us() - started_us : 0;
+    stored->is_walk_due |= has_looked;
+    jg_stored_walk_folders(stored, occasion->to_us, occasion->is_last);
 }
 
 static void read_rollup(struct jg_memory_meter *meter, struct jg_members *members,
@@ -220,10 +227,13 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     }
     jg_estimate_take_counters(estimate, counters);
 
-    read_objects(meter, members, ledger,
-                 counters->is_attaching ||
-                     can_afford(&meter->objects_budget, jg_need_for_objects(estimate), now_us),
-                 now_us);
+    bool looks = counters->is_attaching ||
+                 can_afford(&meter->objects_budget, jg_need_for_objects(estimate), now_us);
+    if (looks)
+        look_at_objects(meter, members);
+    measure_files(meter, looks, occasion);
+    jg_objects_add_up(&meter->objects, &ledger->tree, looks);
+    evidence->objects = meter->objects.reading;
     jg_buffer_clear(&evidence->forks);
     if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate), now_us))
         look_at_forks(meter, members);
@@ -238,7 +248,8 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
         keep_peak_objects(meter);
     meter->moved_kib = jg_moved_kib(estimate, counters);
     read_mapped_files(meter, members, now_us);
-    meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) || meter->files.is_look_due;
+    meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
+                         meter->files.is_look_due || meter->objects.stored.is_walk_due;
 }
 
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)

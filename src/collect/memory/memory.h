@@ -21,7 +21,7 @@ struct jg_memory_meter {
     struct jg_own_cgroup cgroup;
     struct jg_objects objects;
     struct jg_evidence evidence;
-    struct jg_budget forks_budget, objects_budget, rollup_budget, stall_budget;
+    struct jg_budget forks_budget, objects_budget, files_budget, rollup_budget, stall_budget;
     struct jg_buffer peak_objects; /* of struct jg_object */
 };
 

@@ -36,9 +36,8 @@ struct jg_counters {
 /* A cgroup's counts. */
 struct jg_group_reading {
     int64_t is_known;
-    int64_t is_own;    /* nobody else in it can have changed its use in this gap */
-    int64_t is_shared; /* with processes that keep changing it */
-    int64_t held;      /* anonymous and shared memory, less `lazy` and our own */
+    int64_t is_own; /* nobody else in it can have changed its use in this gap */
+    int64_t held;   /* anonymous and shared memory, less `lazy` and our own */
     int64_t shared, lazy;
     int64_t usage, peak; /* with cache and kernel memory; 0 if unknown */
 };

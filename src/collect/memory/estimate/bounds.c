@@ -4,6 +4,7 @@ enum {
     ENOUGH_EVIDENCE_KIB = 1 << 20,
     /* What a few cores can touch. */
     FAST_GROWTH_KIB_PER_US = 16,
+    FASTEST_FALLOCATE_KIB_PER_US = 10,
 };
 
 int64_t jg_credible(const struct jg_doubt *doubt, int64_t kib)
@@ -22,6 +23,9 @@ static int64_t in_brief_objects(const struct jg_estimate *estimate,
     const struct jg_gap *gap = &estimate->gap;
     /* What the job both writes and reads has gone through a pipe, unless a file has vanished. */
     int64_t written = jg_max(gap->written - (objects->lost > 0 ? 0 : counters->read), 0);
+    written += objects->lost > 0 && estimate->shared.was_growing
+                   ? gap->system_us * FASTEST_FALLOCATE_KIB_PER_US
+                   : 0;
     int64_t faulted = estimate->shared.is_in_use ? gap->beyond : 0;
     return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
@@ -59,7 +63,10 @@ static int64_t with_objects(struct jg_estimate *estimate, const struct jg_object
     bool is_open = !reading->is_look && shared->filled >= tolerance;
     objects->top_without = is_open ? jg_max(objects->top_without, top - gap->objects) : 0;
     objects->top_with = is_open ? objects->top_with : 0;
-    estimate->unmeasured = reading->is_look ? 0 : jg_max(estimate->unmeasured + gap->mapped - gap->unmapped - reading->grown, 0);
+    estimate->unmeasured =
+        reading->is_look
+            ? 0
+            : jg_max(estimate->unmeasured + gap->mapped - gap->unmapped - reading->grown, 0);
     return bound;
 }
 
@@ -90,8 +97,10 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
     /* A page fault brings a private page or a shared one, not both. */
     int64_t shared =
         jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written));
-    int64_t bound = jg_max(with_objects(estimate, objects, top), with_late_news(estimate, counters, objects, top + shared));
-    return jg_max(bound, with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0), counters->is_last));
+    int64_t bound = jg_max(with_objects(estimate, objects, top),
+                           with_late_news(estimate, counters, objects, top + shared));
+    return jg_max(bound, with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0),
+                                     counters->is_last));
 }
 
 /* The level is exact at both ends of the gap, so it can be bounded from either. */

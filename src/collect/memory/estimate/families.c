@@ -76,6 +76,8 @@ void jg_family_step(struct jg_buffer *families, struct jg_process *member,
     /* What a process takes with it as it ends can stay only in younger ones. */
     add_doubt(family, member,
               member->now.has_ended ? member->common - member->inherited : member->changed);
+    member->copied += jg_min(member->early_copies, step->unexplained);
+    member->early_copies = 0;
     member->copies += member->now.has_ended ? 0 : step->unexplained;
     /* What it lets go of may have been an extra version's last holder but one. */
     int64_t fewer = jg_min(freed, member->common);
@@ -145,7 +147,9 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
         inherited = member->inherited;
     }
     tally->revealed += member->inherited - inherited;
-    member->copied += jg_clamp(member->inherited - inherited, 0, member->copies);
+    int64_t copied = jg_clamp(member->inherited - inherited, 0, member->copies);
+    member->copied += copied;
+    member->early_copies = jg_max(member->inherited - inherited - copied, 0);
     member->may_have_freed |=
         member->lazy > 0 && jg_distance(member->common, look->common) > JG_KIB;
     member->inherited = inherited;

@@ -17,7 +17,7 @@ void jg_group_take(struct jg_group *group, const struct jg_group_reading *now,
                    const struct jg_counters *counters, int64_t private_kib, int64_t shared_kib)
 {
     bool is_continued = now->is_own && group->before.is_known;
-    group->counts = now->is_known && !now->is_shared && (is_continued || group->counts);
+    group->counts = now->is_known && (is_continued || group->counts);
     int64_t held_private = now->held - now->shared;
     if (!group->counts)
         group->unseen_private = group->unseen_shared = 0;

@@ -15,6 +15,12 @@ static int64_t level_so_far(const struct jg_estimate *estimate)
     return jg_estimate_private(estimate) + jg_parts_sum(estimate->shared.sure);
 }
 
+bool jg_is_at_new_peak(const struct jg_estimate *estimate)
+{
+    return level_so_far(estimate) >
+           estimate->figures.highest_level + jg_estimate_tolerance(estimate);
+}
+
 static enum jg_need need_of(const struct jg_estimate *estimate, const struct jg_doubt *doubt,
                             int64_t kib, bool has_settled)
 {
@@ -74,7 +80,7 @@ enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
         family && family->doubt < tolerance ? family->versions.most - family->sure_versions : 0;
     if (versions > 2 * tolerance)
         return level + versions > highest + tolerance ? JG_DECISIVE : JG_USEFUL;
-    bool is_new_peak = level > highest + tolerance;
+    bool is_new_peak = jg_is_at_new_peak(estimate);
     if (process->lazy > 0 && jg_lazy_may_be_outdated(process, estimate->now_us))
         return is_new_peak || level + process->lazy > highest ? JG_DECISIVE : JG_NEEDED;
     bool may_share_lazy = family && (estimate->lazy.has_common || shows_common_lazy(rollups));

@@ -17,6 +17,8 @@ enum jg_need jg_need_for_objects(const struct jg_estimate *estimate);
 /* And this one after the looks, with the rollups that were read before it. */
 enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
                                 const struct jg_process *process, const struct jg_buffer *rollups);
+/* Whether the job would be at a new peak, if nothing else came to light. */
+bool jg_is_at_new_peak(const struct jg_estimate *estimate);
 /* Whether a look would help even if no process runs. */
 bool jg_needs_a_look(const struct jg_estimate *estimate);
 /* The most that memory may have moved in the latest gap, in KiB. */

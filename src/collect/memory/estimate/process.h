@@ -28,17 +28,19 @@ struct jg_process {
     int64_t doubt;     /* and since the last look */
     int64_t copies;    /* the part of that which page faults suggest */
     int64_t copied;    /* what looks have shown that it did copy */
+    int64_t
+        early_copies; /* what the last showed beyond its faults, which may have come during it */
     int64_t born_with;
     bool is_closed;          /* its page tables are, to us */
     struct jg_guess alone;   /* the pages that only it holds */
     struct jg_guess brought; /* those that only its parent held when it was forked */
 
     /* See lazy.h. */
-    int64_t lazy, private_lazy;   /* at the last rollup */
-    int64_t freed;                /* the part of its charge that nobody needs */
-    bool may_have_freed;          /* since the last rollup */
-    int64_t unchecked_us;         /* for how long it has run since */
-    bool is_calm;                 /* unlikely to call mmap in the next milliseconds */
+    int64_t lazy, private_lazy; /* at the last rollup */
+    int64_t freed;              /* the part of its charge that nobody needs */
+    bool may_have_freed;        /* since the last rollup */
+    int64_t unchecked_us;       /* for how long it has run since */
+    bool is_calm;               /* unlikely to call mmap in the next milliseconds */
 };
 
 /* `processes` is a buffer of them, in the order of their ids. Returns NULL for an unknown one. */

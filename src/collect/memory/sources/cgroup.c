@@ -1,6 +1,7 @@
 #include "collect/memory/sources/cgroup.h"
 
 #include <fts.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,6 +11,7 @@
 #define LIST_EVERY_US (10 * JG_SECOND)
 /* Enough to fill a few MiB. */
 #define NOTABLE_CPU_US (2 * JG_MILLISECOND)
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 enum {
     MOST_BYSTANDERS = 16,
@@ -22,7 +24,7 @@ enum {
 struct bystander {
     pid_t pid;
     clockid_t clock;
-    int64_t clock_us, children_faults;
+    int64_t clock_us, children_faults, anonymous_kib;
 };
 
 void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group)
@@ -91,12 +93,30 @@ static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members,
     jg_read_path(&own->text, "%s/proc/%d/status", jg_process_root(), pid);
     jg_parse_status(jg_buffer_text(&own->text), &memory);
     fresh.clock_us = jg_clock_us(fresh.clock);
+    fresh.anonymous_kib = memory.anonymous;
     fresh.children_faults = stat.children.of[JG_COUNT_MINOR_FAULTS];
     own->is_shared |= stat.state == 'R' ||
                       memory.anonymous + memory.shared > LARGEST_BYSTANDER_KIB ||
                       JG_ITEM_COUNT(&own->bystanders, struct bystander) == MOST_BYSTANDERS;
     jg_buffer_add(&own->bystanders, &fresh, sizeof fresh);
     return true;
+}
+
+/* Version 1 does not list the processes of other PID namespaces. There are none if the group is a
+ * container's own, unless its memory is more than those that it lists can hold. */
+static bool may_hide_others(const struct jg_own_cgroup *own, const struct jg_members *members,
+                            const struct jg_group_reading *reading)
+{
+    struct stat namespace;
+    if (own->group.version != 1 || stat("/proc/self/ns/pid", &namespace) < 0 ||
+        namespace.st_ino == FIRST_PID_NAMESPACE)
+        return false;
+    int64_t kib = LARGEST_BYSTANDER_KIB;
+    JG_EACH_MEMBER (member, members)
+        kib += member->memory.anonymous + member->memory_before.anonymous;
+    JG_EACH_ITEM (bystander, &own->bystanders, const struct bystander)
+        kib += bystander->anonymous_kib;
+    return *jg_cgroup_name(&own->group) || reading->held - reading->shared > kib;
 }
 
 /* Returns whether somebody has joined the group. */
@@ -188,8 +208,9 @@ struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_
     if (now_us >= own->list_at_us || !is_quiet ||
         jg_distance(reading.held, own->listed_held_kib) >
             jg_max(reading.held / LISTED_PARTS, JG_KIB)) {
-        bool is_first = own->list_at_us == 0;
+        bool is_first = own->list_at_us == 0, is_new = is_first || own->is_shared;
         is_quiet &= !check_members(own, members) || is_first;
+        own->is_shared = own->is_shared || (is_new && may_hide_others(own, members, &reading));
         own->list_at_us = now_us + LIST_EVERY_US;
         own->listed_held_kib = reading.held;
     }

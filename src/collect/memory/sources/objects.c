@@ -69,7 +69,7 @@ static bool may_hold_objects(const struct jg_member *member)
     return member->space.id && member->clock_us != member->space.held_nothing_at_us;
 }
 
-void jg_objects_look(struct jg_objects *objects, struct jg_members *members, int64_t now_us)
+void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
 {
     JG_AUTO_MAPS maps = {0};
     JG_AUTO_BUFFER uses = {0};
@@ -92,7 +92,6 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members, int
             use->is_system_v && jg_system_v_has(&objects->system_v, (int64_t)use->mapping.inode);
     objects->reading.is_aliased = jg_segments_update(&objects->segments, &uses);
     objects->reading.queued_count = jg_tmpfs_count_queued(&objects->finder, &sockets);
-    jg_stored_walk_folders(&objects->stored, now_us);
 }
 
 void jg_objects_measure(struct jg_objects *objects)

@@ -34,7 +34,7 @@ void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us);
 /* Takes the files that the watch has found. Returns whether any was news. */
 bool jg_objects_take_found(struct jg_objects *objects);
 /* Lists the job's descriptors and mappings. */
-void jg_objects_look(struct jg_objects *objects, struct jg_members *members, int64_t now_us);
+void jg_objects_look(struct jg_objects *objects, struct jg_members *members);
 /* Measures the files that are known. */
 void jg_objects_measure(struct jg_objects *objects);
 /* Sets `all` and `reading`. `used` is the job's use so far, which limits what it can have filled.

@@ -2,6 +2,7 @@
 
 #include <fts.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "base/number.h"
@@ -159,17 +160,28 @@ static int64_t walk(const struct jg_stored *stored, struct jg_tmpfs_file *top, i
     return bytes / JG_KIB;
 }
 
-bool jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us)
+/* A folder that has been emptied must not count until the next walk. */
+static int64_t used_on_mount_kib(const struct jg_tmpfs_file *folder)
 {
-    if (now_us < stored->next_walk_us)
-        return false;
-    int64_t started_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
+    struct statfs mount;
+    return statfs(folder->path, &mount) == 0 && mount.f_blocks > 0
+               ? (int64_t)(mount.f_blocks - mount.f_bfree) * mount.f_bsize / JG_KIB
+               : INT64_MAX;
+}
+
+void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us, bool is_last)
+{
+    bool walks = stored->is_walk_due && (is_last || now_us >= stored->next_walk_us);
+    int64_t started_us = walks ? jg_clock_us(CLOCK_THREAD_CPUTIME_ID) : 0;
     int entries = 0;
     JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
         if (file->is_folder)
-            file->kib = walk(stored, file, &entries);
+            file->kib =
+                walks ? walk(stored, file, &entries) : jg_min(file->kib, used_on_mount_kib(file));
     }
+    if (!walks)
+        return;
     int64_t cost_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
     stored->next_walk_us = now_us + WALL_PER_WALK * jg_max(cost_us - FREE_WALK_US, 0);
-    return true;
+    stored->is_walk_due = false;
 }

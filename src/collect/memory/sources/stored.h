@@ -11,6 +11,7 @@ struct jg_stored {
     int64_t began_unix_us;
     struct jg_buffer files;      /* of struct jg_tmpfs_file, by device and inode */
     struct jg_tmpfs_file latest; /* of those that it made */
+    bool is_walk_due;
     int64_t next_walk_us;
 };
 
@@ -20,8 +21,7 @@ bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file);
 /* Measures the files and forgets those that are gone. Returns the length in KiB of the longest of
  * those, which may wait in a socket. */
 int64_t jg_stored_measure(struct jg_stored *stored);
-/* Adds up what else the folders hold: the less often, the longer that takes. Returns false if it
- * is too early for that. */
-bool jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us);
+/* If `is_walk_due`, adds up what else the folders hold: the less often, the longer that takes. */
+void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us, bool is_last);
 
 #endif

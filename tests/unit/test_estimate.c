@@ -1,0 +1,307 @@
+/* The estimator on scripted readings: cases that real jobs show only when a reading falls at the
+ * right moment. Sizes are MiB, and page faults the MiB of small pages that they stand for. */
+#include "base/clock.h"
+#include "collect/memory/estimate/needs.h"
+#include "unit.h"
+
+#define MIB JG_KIB
+#define FAULTS (MIB / 4)
+
+static struct jg_estimate estimate;
+static struct jg_counters counters;
+static struct jg_evidence evidence;
+static const struct jg_memory_figures *const figures = &estimate.figures;
+
+static int forget(__attribute__((unused)) void **state)
+{
+    jg_estimate_free(&estimate);
+    jg_buffer_free(&counters.processes);
+    jg_buffer_free(&evidence.forks);
+    jg_buffer_free(&evidence.rollups);
+    estimate = (struct jg_estimate){0};
+    counters = (struct jg_counters){0};
+    evidence = (struct jg_evidence){0};
+    return 0;
+}
+
+#define ADD(list, type, ...) jg_buffer_add(&(list), &(type){__VA_ARGS__}, sizeof(type))
+#define PROCESS(...) ADD(counters.processes, struct jg_process_reading, .threads = 1, __VA_ARGS__)
+#define LOOK(...) ADD(evidence.forks, struct jg_fork_reading, __VA_ARGS__)
+#define ROLLUP(...) ADD(evidence.rollups, struct jg_rollup_reading, __VA_ARGS__)
+
+static void holds(int64_t id, int64_t mib, int64_t high_water_mib, int64_t faulted_mib)
+{
+    PROCESS(.id = id, .anonymous = mib * MIB, .high_water = high_water_mib * MIB,
+            .faults = faulted_mib * FAULTS, .cpu_us = 1 + faulted_mib * FAULTS);
+}
+
+static void forks(int64_t origin, int64_t id, int64_t mib)
+{
+    PROCESS(.id = id, .origin = origin, .is_fork = true, .anonymous = mib * MIB,
+            .high_water = mib * MIB);
+}
+
+static void ends(int64_t id)
+{
+    PROCESS(.id = id, .has_ended = true);
+}
+
+/* Takes what was told since the last call as one reading, a tenth of a second later. */
+static void take(void)
+{
+    counters.page_kib = 4;
+    counters.to_us = counters.from_us + 100 * JG_MILLISECOND;
+    jg_estimate_take_counters(&estimate, &counters);
+    jg_estimate_take_looks(&estimate, &counters, &evidence);
+    jg_estimate_take_evidence(&estimate, &counters, &evidence);
+    counters = (struct jg_counters){.from_us = counters.to_us, .processes = counters.processes};
+    evidence.objects.is_look = evidence.objects.grown = evidence.objects.lost = 0;
+    jg_buffer_clear(&counters.processes);
+    jg_buffer_clear(&evidence.forks);
+    jg_buffer_clear(&evidence.rollups);
+}
+
+#define ASSERT_PEAKS(read, best, most)                        \
+    do {                                                      \
+        assert_int_equal(figures->highest_level, (read)*MIB); \
+        assert_int_equal(figures->peak, (best)*MIB);          \
+        assert_int_equal(figures->possible_peak, (most)*MIB); \
+    } while (0)
+
+TEST(spikes_in_one_gap_are_taken_to_coincide)
+{
+    for (int id = 1; id <= 4; id++)
+        holds(id, 1, 1, 1);
+    take();
+    for (int id = 1; id <= 4; id++)
+        holds(id, 1, 65, 64);
+    take();
+    ASSERT_PEAKS(4, 260, 260);
+    assert_int_equal(figures->source, JG_PEAK_INFERRED);
+}
+
+TEST(a_spike_below_an_earlier_mark_is_within_the_bound)
+{
+    holds(1, 300, 300, 300);
+    take();
+    holds(1, 1, 300, 0);
+    take();
+    holds(2, 256, 256, 256);
+    take();
+    holds(1, 1, 300, 255);
+    take();
+    ASSERT_PEAKS(300, 300, 512);
+    assert_int_equal(figures->source, JG_PEAK_FROM_PROCESSES);
+}
+
+TEST(churn_cannot_exceed_the_high_water_mark)
+{
+    holds(1, 100, 100, 100);
+    take();
+    holds(1, 100, 101, 900);
+    take();
+    ASSERT_PEAKS(100, 101, 101);
+}
+
+TEST(few_page_faults_that_took_long_may_have_been_huge)
+{
+    holds(1, 300, 300, 300);
+    take();
+    holds(1, 1, 300, 0);
+    take();
+    holds(2, 256, 256, 256);
+    take();
+    PROCESS(.id = 1, .anonymous = MIB, .high_water = 300 * MIB, .faults = 128, .cpu_us = 20000,
+            .system_us = 20000);
+    take();
+    assert_in_range(figures->possible_peak, 513 * MIB, 514 * MIB);
+}
+
+TEST(workers_that_end_while_they_climb_count_with_their_last_faults)
+{
+    for (int64_t mib = 50; mib <= 100; mib += 50) {
+        holds(1, mib, mib, 50);
+        holds(2, mib, mib, 50);
+        take();
+    }
+    ends(1);
+    ends(2);
+    counters.hidden_faults = 30 * FAULTS;
+    counters.largest_reaped = 115 * MIB;
+    take();
+    ASSERT_PEAKS(200, 230, 230);
+}
+
+TEST(many_small_commands_in_turn_are_no_peak)
+{
+    holds(1, 100, 100, 100);
+    take();
+    PROCESS(.id = 1, .anonymous = 100 * MIB, .high_water = 100 * MIB, .has_reaped = true,
+            .sleeps = 120);
+    counters.hidden_faults = 50 * FAULTS;
+    take();
+    ASSERT_PEAKS(100, 100, 150);
+}
+
+TEST(a_file_that_is_mapped_at_the_very_end_is_no_memory)
+{
+    holds(1, 64, 64, 64);
+    take();
+    take();
+    PROCESS(.id = 1, .has_ended = true, .faults = 1024 / 16 * FAULTS);
+    counters.largest_reaped = 1088 * MIB;
+    take();
+    assert_int_equal(figures->peak, 64 * MIB);
+}
+
+TEST(copies_count_once_a_look_has_shown_them)
+{
+    holds(1, 200, 200, 200);
+    forks(1, 2, 200);
+    take();
+    holds(2, 200, 200, 80);
+    take();
+    assert_int_equal(figures->level, 200 * MIB);
+    assert_int_equal(jg_need_for_forks(&estimate), JG_DECISIVE);
+    LOOK(.id = 1, .anonymous = 200 * MIB, .common = 150 * MIB);
+    LOOK(.id = 2, .anonymous = 200 * MIB, .common = 150 * MIB, .overlap = 150 * MIB);
+    take();
+    ASSERT_PEAKS(250, 250, 250);
+    assert_int_equal(figures->copied, 50 * MIB);
+    assert_int_equal(jg_need_for_forks(&estimate), JG_NOT_NEEDED);
+}
+
+TEST(the_doubt_of_a_fork_that_ends_before_a_look_stays_in_the_bound)
+{
+    holds(1, 200, 200, 200);
+    forks(1, 2, 200);
+    take();
+    holds(2, 200, 200, 80);
+    take();
+    ends(2);
+    take();
+    ASSERT_PEAKS(200, 200, 280);
+}
+
+/* The parent loads a shard at the same address twice, forks two workers for each, and drops it. */
+static void fork_for_two_shards(void)
+{
+    for (int64_t shard = 0; shard < 2; shard++) {
+        holds(1, 101, 101, 100);
+        take();
+        forks(1, 2 + 2 * shard, 101);
+        forks(1, 3 + 2 * shard, 101);
+        take();
+        holds(1, 1, 101, 0);
+        LOOK(.id = 1, .anonymous = MIB, .common = MIB);
+        for (int64_t id = 2; id <= 3 + 2 * shard; id++)
+            LOOK(.id = id, .anonymous = 101 * MIB, .common = 101 * MIB,
+                 .overlap = id == 2 ? MIB : 101 * MIB,
+                 .pairs = id == 5   ? 100 * MIB
+                          : id == 4 ? MIB
+                                    : 0);
+        take();
+    }
+}
+
+TEST(versions_of_a_page_that_page_tables_cannot_tell_apart_are_inferred_or_read)
+{
+    fork_for_two_shards();
+    assert_int_equal(figures->level, 101 * MIB);
+    assert_int_equal(estimate.level.likely, 201 * MIB);
+    assert_int_equal(estimate.level.most, 201 * MIB);
+    ROLLUP(.id = 1, .proportional = MIB);
+    for (int id = 2; id <= 5; id++)
+        ROLLUP(.id = id, .proportional = 50 * MIB);
+    take();
+    assert_int_equal(figures->level, 201 * MIB);
+}
+
+TEST(lazily_freed_pages_are_left_out_unless_a_fork_needs_them)
+{
+    holds(1, 100, 100, 100);
+    take();
+    ROLLUP(.id = 1, .lazy = 60 * MIB, .private_lazy = 60 * MIB);
+    take();
+    assert_int_equal(figures->level, 40 * MIB);
+    forks(1, 2, 100);
+    take();
+    assert_int_equal(figures->level, 40 * MIB);
+    ROLLUP(.id = 1, .lazy = 100 * MIB);
+    take();
+    assert_int_equal(figures->level, 40 * MIB);
+}
+
+TEST(files_that_wait_in_a_socket_count_by_the_faults_that_filled_them)
+{
+    holds(1, 1, 1, 1);
+    take();
+    holds(1, 1, 1, 320);
+    evidence.objects = (struct jg_objects_reading){
+        .is_look = true, .queued_count = 8, .queued_kib_each = 32 * MIB};
+    take();
+    ASSERT_PEAKS(1, 257, 257);
+    assert_int_equal(figures->peak_parts.tmpfs, 256 * MIB);
+}
+
+TEST(a_heap_that_is_mapped_three_times_counts_once)
+{
+    PROCESS(.id = 1, .is_main = true, .shared = 1500 * MIB, .high_water = 1500 * MIB,
+            .faults = 1500 * FAULTS);
+    evidence.objects = (struct jg_objects_reading){
+        .is_look = true, .is_aliased = true, .mapped = 500 * MIB, .grown = 500 * MIB};
+    take();
+    ASSERT_PEAKS(500, 500, 500);
+    assert_int_equal(figures->main_peak, 500 * MIB);
+}
+
+static void group_holds(int64_t mib, int64_t shared_mib, int64_t peak_mib, bool is_own)
+{
+    evidence.group = (struct jg_group_reading){.is_known = true,
+                                               .is_own = is_own,
+                                               .held = mib * MIB,
+                                               .shared = shared_mib * MIB,
+                                               .usage = (mib + 50) * MIB,
+                                               .peak = peak_mib * MIB};
+    take();
+}
+
+TEST(a_cgroup_gives_what_no_process_shows_less_what_was_there_before)
+{
+    holds(1, 1, 1, 1);
+    group_holds(21, 16, 71, false);
+    group_holds(321, 316, 371, true);
+    ASSERT_PEAKS(301, 301, 301);
+    assert_int_equal(figures->source, JG_PEAK_FROM_CGROUP);
+    assert_int_equal(figures->peak_parts.tmpfs, 300 * MIB);
+    group_holds(521, 516, 571, false);
+    assert_int_equal(figures->level, 301 * MIB);
+}
+
+TEST(a_cgroups_own_peak_gives_a_spike_and_caps_the_bound)
+{
+    holds(1, 1, 1, 1);
+    group_holds(1, 0, 51, false);
+    holds(1, 1, 1, 0);
+    counters.hidden_faults = 900 * FAULTS;
+    group_holds(1, 0, 151, true);
+    ASSERT_PEAKS(1, 101, 101);
+    assert_int_equal(figures->source, JG_PEAK_FROM_CGROUP);
+}
+
+#define CASE(name) cmocka_unit_test_teardown(name, forget)
+RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
+          CASE(a_spike_below_an_earlier_mark_is_within_the_bound),
+          CASE(churn_cannot_exceed_the_high_water_mark),
+          CASE(few_page_faults_that_took_long_may_have_been_huge),
+          CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
+          CASE(many_small_commands_in_turn_are_no_peak),
+          CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),
+          CASE(copies_count_once_a_look_has_shown_them),
+          CASE(the_doubt_of_a_fork_that_ends_before_a_look_stays_in_the_bound),
+          CASE(versions_of_a_page_that_page_tables_cannot_tell_apart_are_inferred_or_read),
+          CASE(lazily_freed_pages_are_left_out_unless_a_fork_needs_them),
+          CASE(files_that_wait_in_a_socket_count_by_the_faults_that_filled_them),
+          CASE(a_heap_that_is_mapped_three_times_counts_once),
+          CASE(a_cgroup_gives_what_no_process_shows_less_what_was_there_before),
+          CASE(a_cgroups_own_peak_gives_a_spike_and_caps_the_bound))
