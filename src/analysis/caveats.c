@@ -5,7 +5,7 @@
 
 /* Smaller doubts about the peak are within its stated accuracy. */
 #define NOTABLE_RATIO 1.05
-#define NOTABLE_BYTES (16.0 * JG_MIB)
+#define NOTABLE_BYTES (32.0 * JG_MIB)
 
 void jg_describe_damage(struct jg_buffer *out, const struct jg_damage *damage)
 {

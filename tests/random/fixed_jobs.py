@@ -81,6 +81,15 @@ def brief_program(job: Job, late_ms: int) -> None:
     job.do(0, "hold", QUIET_MS)
 
 
+def arenas_freed_lazily(job: Job, late_ms: int) -> None:
+    job.do(0, "hold", late_ms)
+    for arena in range(1, 5):
+        take(job, [0], arena, 128)
+        job.do(0, "hold", 200)
+        job.do(0, "madv_free", arena, 0, pages(128))
+    job.do(0, "hold", QUIET_MS)
+
+
 LATE_SHAPES = {
     shape.__name__: shape
     for shape in (
@@ -88,6 +97,7 @@ LATE_SHAPES = {
         spike_below_an_earlier_mark,
         ends_with_a_file_mapped,
         brief_program,
+        arenas_freed_lazily,
     )
 }
 

@@ -51,7 +51,7 @@ int main(void)
             continue;
         get_numbers(line, &counters, COUNTERS_BYTES);
         jg_estimate_take_counters(&estimate, &counters);
-        jg_estimate_take_looks(&estimate, &counters, &evidence);
+        jg_estimate_take_looks(&estimate, &evidence);
         jg_estimate_take_evidence(&estimate, &counters, &evidence);
         print(&estimate.figures, counters.to_us);
         jg_buffer_clear(&counters.processes);

@@ -52,7 +52,7 @@ static void take(void)
     counters.page_kib = 4;
     counters.to_us = counters.from_us + 100 * JG_MILLISECOND;
     jg_estimate_take_counters(&estimate, &counters);
-    jg_estimate_take_looks(&estimate, &counters, &evidence);
+    jg_estimate_take_looks(&estimate, &evidence);
     jg_estimate_take_evidence(&estimate, &counters, &evidence);
     counters = (struct jg_counters){.from_us = counters.to_us, .processes = counters.processes};
     evidence.objects.is_look = evidence.objects.grown = evidence.objects.lost = 0;

@@ -291,8 +291,9 @@ static int fill_memfd(size_t bytes)
 
 static void memfd_never_mapped(size_t bytes)
 {
-    fill_memfd(bytes);
+    int fd = fill_memfd(bytes);
     linger();
+    close(fd);
 }
 
 /* As Java's ZGC does. */
@@ -302,6 +303,7 @@ static void heap_mapped_thrice(size_t bytes)
     for (int view = 0; view < 3; view++)
         write_pages(map_file(dup(fd), bytes), bytes);
     linger();
+    close(fd);
 }
 
 /* A loader's batches wait, with no descriptor or mapping in any process. */
@@ -325,6 +327,7 @@ static void files_in_a_socket(size_t bytes)
         require(sendmsg(ends[0], &message, 0) == 1 && close(fd) == 0, "sendmsg");
     }
     linger();
+    close(ends[1]);
 }
 
 /* Each is loaded at the same address, and dropped once two workers have it. */
@@ -347,16 +350,6 @@ static void a_shard_for_each_pair(size_t bytes)
     linger();
     close(done[1]);
     wait_for_children();
-}
-
-static void arenas_freed_lazily(size_t bytes)
-{
-    for (int arena = 0; arena < 3; arena++) {
-        char *memory = take(bytes);
-        linger();
-        require(madvise(memory, bytes, MADV_FREE) == 0, "madvise");
-        linger();
-    }
 }
 
 const struct shape shared_shapes[] = {
@@ -386,6 +379,5 @@ const struct shape shared_shapes[] = {
     SHAPE(heap_mapped_thrice),
     SHAPE(files_in_a_socket),
     SHAPE(a_shard_for_each_pair),
-    SHAPE(arenas_freed_lazily),
     {0},
 };

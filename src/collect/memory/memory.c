@@ -11,19 +11,23 @@
 
 /* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
 #define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
+#define LONGEST_ON_CREDIT_US (5 * JG_MILLISECOND)
 #define MEASURE_EVERY_US (2 * JG_SECOND)
 
 enum {
     ROLLUP_KIB_PER_US = 80,
     /* Measuring so many files takes less than reading one process does. */
     FEW_FILES = 4,
+    PAUSE_PER_WALK = 20,
+    /* A look that finds something is charged this part of its cost. */
+    DISCOUNT = 4,
     MOST_PEAK_OBJECTS = 32,
 };
 
 void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,
                     int64_t began_unix_us)
 {
-    /* Together these take 0.12% of a core in the long run. */
+    /* Together these take 0.12% of a core in the long run, and 0.05% of the job's CPU time. */
     *meter = (struct jg_memory_meter){
         .forks_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 2500},
         .objects_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 2500},
@@ -41,8 +45,10 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
 /* The last third of a budget is kept for looks that decide the peak. */
 static bool can_afford(struct jg_budget *budget, enum jg_need need, int64_t now_us)
 {
-    return need != JG_NOT_NEEDED &&
-           jg_budget_left(budget, now_us) > budget->most / 3 * (JG_DECISIVE - need);
+    int64_t left_us = jg_budget_left(budget, now_us);
+    budget->spent = jg_min(budget->spent, 2 * budget->most);
+    return need == JG_URGENT ||
+           (need != JG_NOT_NEEDED && left_us > budget->most / 3 * (JG_DECISIVE - need));
 }
 
 static int64_t own_cpu_us(void)
@@ -96,26 +102,60 @@ static void look_at_forks(struct jg_memory_meter *meter, struct jg_members *memb
     }
 }
 
-static void look_at_objects(struct jg_memory_meter *meter, struct jg_members *members)
+/* Files that are gone must not count toward a new peak, so there they are measured at any cost.
+ * Returns whether a notable one has vanished, which another process may still hold. */
+static bool measure_files(struct jg_memory_meter *meter)
 {
-    int64_t started_us = own_cpu_us();
-    jg_objects_look(&meter->objects, members);
-    meter->objects_budget.spent += own_cpu_us() - started_us;
+    bool is_costly = JG_ITEM_COUNT(&meter->objects.stored.files, struct jg_tmpfs_file) > FEW_FILES;
+    if (is_costly && !jg_is_at_new_peak(&meter->estimate) &&
+        !can_afford(&meter->files_budget, JG_DECISIVE, meter->budget_clock_us))
+        return false;
+    int64_t started_us = is_costly ? own_cpu_us() : 0;
+    int64_t lost_kib = jg_objects_measure(&meter->objects);
+    meter->files_budget.spent +=
+        is_costly ? (own_cpu_us() - started_us) / (lost_kib > 0 ? DISCOUNT : 1) : 0;
+    return lost_kib >= jg_estimate_tolerance(&meter->estimate);
 }
 
-/* Files that are gone must not count toward a new peak, so there they are measured at any cost. */
-static void measure_files(struct jg_memory_meter *meter, bool has_looked,
-                          const struct jg_memory_occasion *occasion)
+static void walk_folders(struct jg_memory_meter *meter, const struct jg_ledger *ledger)
 {
+    const struct jg_counters *counters = &meter->counters.counters;
     struct jg_stored *stored = &meter->objects.stored;
-    bool is_costly = JG_ITEM_COUNT(&stored->files, struct jg_tmpfs_file) > FEW_FILES;
-    int64_t started_us = is_costly ? own_cpu_us() : 0;
-    if (!has_looked && (!is_costly || jg_is_at_new_peak(&meter->estimate) ||
-                        can_afford(&meter->files_budget, JG_DECISIVE, occasion->to_us)))
-        jg_objects_measure(&meter->objects);
-    meter->files_budget.spent += is_costly ? own_cpu_us() - started_us : 0;
-    stored->is_walk_due |= has_looked;
-    jg_stored_walk_folders(stored, occasion->to_us, occasion->is_last);
+    enum jg_need need = counters->is_last                        ? JG_URGENT
+                        : meter->estimate.gap.written < JG_KIB   ? JG_DECISIVE
+                        : counters->to_us >= meter->next_walk_us ? JG_USEFUL
+                                                                 : JG_NOT_NEEDED;
+    if (!stored->is_walk_due || !can_afford(&meter->files_budget, need, meter->budget_clock_us))
+        return;
+    int64_t started_us = own_cpu_us();
+    jg_stored_walk_folders(stored, ledger->tree.of[JG_COUNT_IO_WRITTEN] / JG_KIB);
+    int64_t cost_us = own_cpu_us() - started_us;
+    meter->files_budget.spent += cost_us;
+    meter->next_walk_us = counters->to_us + PAUSE_PER_WALK * cost_us;
+}
+
+static void read_objects(struct jg_memory_meter *meter, struct jg_members *members,
+                         const struct jg_ledger *ledger)
+{
+    struct jg_objects *objects = &meter->objects;
+    enum jg_need need =
+        meter->counters.counters.is_attaching ? JG_URGENT : jg_need_for_objects(&meter->estimate);
+    if (measure_files(meter) && need < JG_NEEDED)
+        need = JG_NEEDED;
+    bool looks = can_afford(&meter->objects_budget, need, meter->budget_clock_us);
+    int64_t cost_us = 0;
+    if (looks) {
+        int64_t started_us = own_cpu_us();
+        jg_objects_look(objects, members);
+        cost_us = own_cpu_us() - started_us;
+    }
+    objects->stored.is_walk_due |=
+        objects->stored.has_folders && (looks || meter->estimate.gap.written > 0);
+    walk_folders(meter, ledger);
+    jg_objects_add_up(objects, &ledger->tree, looks);
+    meter->evidence.objects = objects->reading;
+    bool has_found = objects->reading.grown >= jg_estimate_tolerance(&meter->estimate);
+    meter->objects_budget.spent += has_found ? cost_us / DISCOUNT : cost_us;
 }
 
 static void read_rollup(struct jg_memory_meter *meter, struct jg_members *members,
@@ -154,7 +194,7 @@ static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
 {
     if (!member->touched || (process->is_calm && meter->estimate.frees_lazily))
         return -LONGEST_ROLLUP_US;
-    return process->is_calm ? 0 : cost_us;
+    return process->is_calm && cost_us <= LONGEST_ON_CREDIT_US ? 0 : cost_us;
 }
 
 /* Returns false if one is put off. */
@@ -179,13 +219,13 @@ static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *membe
     return has_all;
 }
 
-static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members,
-                              int64_t now_us)
+static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members)
 {
     jg_mapped_files_update(&meter->files, members);
     bool is_settled = meter->moved_kib < JG_KIB;
     if (!meter->files.is_look_due ||
-        !can_afford(&meter->forks_budget, is_settled ? JG_NEEDED : JG_USEFUL, now_us))
+        !can_afford(&meter->forks_budget, is_settled ? JG_NEEDED : JG_USEFUL,
+                    meter->budget_clock_us))
         return;
     int64_t started_us = own_cpu_us();
     jg_mapped_files_look(&meter->files, members);
@@ -215,6 +255,7 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     meter->moved_kib = 0;
     if (change == JG_NO_CHANGE && !meter->is_look_due)
         return;
+    meter->budget_clock_us = now_us + ledger->tree.of[JG_COUNT_CPU_US] / 2;
     counters->from_us = occasion->from_us;
     counters->to_us = now_us;
     counters->is_attaching = meter->counters.last_id == 0 && members->target->attached;
@@ -227,17 +268,11 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     }
     jg_estimate_take_counters(estimate, counters);
 
-    bool looks = counters->is_attaching ||
-                 can_afford(&meter->objects_budget, jg_need_for_objects(estimate), now_us);
-    if (looks)
-        look_at_objects(meter, members);
-    measure_files(meter, looks, occasion);
-    jg_objects_add_up(&meter->objects, &ledger->tree, looks);
-    evidence->objects = meter->objects.reading;
+    read_objects(meter, members, ledger);
     jg_buffer_clear(&evidence->forks);
-    if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate), now_us))
+    if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate), meter->budget_clock_us))
         look_at_forks(meter, members);
-    jg_estimate_take_looks(estimate, counters, evidence);
+    jg_estimate_take_looks(estimate, evidence);
 
     jg_buffer_clear(&evidence->rollups);
     bool has_all_rollups = read_rollups(meter, members, now_us);
@@ -246,8 +281,8 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     jg_estimate_take_evidence(estimate, counters, evidence);
     if (estimate->figures.highest_level > highest_before)
         keep_peak_objects(meter);
-    meter->moved_kib = jg_moved_kib(estimate, counters);
-    read_mapped_files(meter, members, now_us);
+    meter->moved_kib = jg_moved_kib(estimate);
+    read_mapped_files(meter, members);
     meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
                          meter->files.is_look_due || meter->objects.stored.is_walk_due;
 }

@@ -49,9 +49,9 @@ struct jg_objects_reading {
     int64_t is_look;          /* the job's descriptors and mappings were listed just now */
     /* As of the latest look: */
     int64_t segments, huge;  /* what only page tables show */
-    int64_t sampling_error;  /* by which those may be too low */
+    int64_t error;           /* by which those, and folders, may be too low */
     int64_t closed_room;     /* in segments that cannot be measured, never seen resident */
-    int64_t is_aliased;      /* a process maps the same pages twice */
+    int64_t is_aliased;      /* a process has mapped the same pages twice */
     int64_t queued_count;    /* descriptors that wait in a socket */
     int64_t queued_kib_each; /* the size of the files that last vanished, or 0 */
 };

@@ -5,6 +5,8 @@ enum {
     /* What a few cores can touch. */
     FAST_GROWTH_KIB_PER_US = 16,
     FASTEST_FALLOCATE_KIB_PER_US = 10,
+    /* Writes go on if one gap has at least this part of the other's. */
+    STEADY_PARTS = 100,
 };
 
 int64_t jg_credible(const struct jg_doubt *doubt, int64_t kib)
@@ -15,17 +17,14 @@ int64_t jg_credible(const struct jg_doubt *doubt, int64_t kib)
     return (int64_t)((double)kib * 2 * (double)doubt->all_revealed / (double)doubt->all_suggested);
 }
 
-/* The most that came and went in objects that no look saw. */
+/* The most that went into objects which were gone again by the reading. */
 static int64_t in_brief_objects(const struct jg_estimate *estimate,
-                                const struct jg_counters *counters,
                                 const struct jg_objects_reading *objects)
 {
     const struct jg_gap *gap = &estimate->gap;
-    /* What the job both writes and reads has gone through a pipe, unless a file has vanished. */
-    int64_t written = jg_max(gap->written - (objects->lost > 0 ? 0 : counters->read), 0);
-    written += objects->lost > 0 && estimate->shared.was_growing
-                   ? gap->system_us * FASTEST_FALLOCATE_KIB_PER_US
-                   : 0;
+    int64_t written = objects->lost > 0 ? gap->written : 0;
+    if (objects->lost > 0 && estimate->shared.was_growing)
+        written += gap->system_us * FASTEST_FALLOCATE_KIB_PER_US;
     int64_t faulted = estimate->shared.is_in_use ? gap->beyond : 0;
     return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
@@ -56,17 +55,13 @@ static int64_t with_objects(struct jg_estimate *estimate, const struct jg_object
     const struct jg_shared *shared = &estimate->shared;
     struct jg_doubt *objects = &estimate->objects;
     int64_t tolerance = jg_estimate_tolerance(estimate);
-    objects->top_with = jg_max(objects->top_with, top + jg_credible(objects, estimate->unmeasured));
+    objects->top_with = jg_max(objects->top_with, top + gap->unfound);
     int64_t bound = gap->unmapped >= tolerance ? objects->top_with : 0;
     if (reading->is_look)
         bound = jg_max(bound, objects->top_without + jg_parts_sum(shared->sure));
     bool is_open = !reading->is_look && shared->filled >= tolerance;
     objects->top_without = is_open ? jg_max(objects->top_without, top - gap->objects) : 0;
     objects->top_with = is_open ? objects->top_with : 0;
-    estimate->unmeasured =
-        reading->is_look
-            ? 0
-            : jg_max(estimate->unmeasured + gap->mapped - gap->unmapped - reading->grown, 0);
     return bound;
 }
 
@@ -78,19 +73,38 @@ static int64_t with_late_news(struct jg_estimate *estimate, const struct jg_coun
 {
     const struct jg_gap *gap = &estimate->gap;
     struct jg_previous_gap previous = estimate->previous;
-    estimate->previous =
-        (struct jg_previous_gap){top, gap->falls + estimate->anonymous.gone + objects->lost,
-                                 counters->duration_us, gap->has_vanished && gap->hidden == 0};
+    estimate->previous.top = top;
+    estimate->previous.falls = gap->falls + estimate->anonymous.gone + objects->lost;
+    estimate->previous.duration_us = counters->duration_us;
+    estimate->previous.awaits_faults = gap->has_vanished && gap->hidden == 0;
     int64_t late = jg_min(gap->gain + gap->hidden, previous.duration_us * FAST_GROWTH_KIB_PER_US);
     late = jg_max(late, previous.awaits_faults ? gap->hidden : 0);
     return jg_min(previous.top, estimate->level.most + previous.falls) + late;
+}
+
+/* Writes that begin and end in one gap may have filled a file that no look saw. Had they gone on,
+ * it would have been found open. So they count once the next gap has had none. */
+static int64_t with_burst_of_writes(struct jg_estimate *estimate,
+                                    const struct jg_counters *counters,
+                                    const struct jg_objects_reading *objects, int64_t top)
+{
+    struct jg_previous_gap *previous = &estimate->previous;
+    int64_t unread = jg_max(estimate->gap.unread - objects->grown, 0);
+    bool goes_on =
+        previous->to_us == counters->from_us && previous->unread > 0 &&
+        jg_min(unread, previous->unread) > jg_max(unread, previous->unread) / STEADY_PARTS;
+    int64_t bound = goes_on ? 0 : previous->top_with_unread;
+    previous->top_with_unread = goes_on ? 0 : top + jg_credible(&estimate->objects, unread);
+    previous->to_us = counters->to_us;
+    previous->unread = unread;
+    return jg_max(bound, counters->is_last ? previous->top_with_unread : 0);
 }
 
 int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_counters *counters,
                               const struct jg_objects_reading *objects)
 {
     const struct jg_gap *gap = &estimate->gap;
-    int64_t brief = in_brief_objects(estimate, counters, objects);
+    int64_t brief = in_brief_objects(estimate, objects);
     int64_t top = estimate->level.most + gap->gain + gap->hidden + brief;
     int64_t grown =
         objects->is_look ? jg_min(objects->grown, gap->filled + gap->written) : objects->grown;
@@ -99,6 +113,7 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
         jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written));
     int64_t bound = jg_max(with_objects(estimate, objects, top),
                            with_late_news(estimate, counters, objects, top + shared));
+    bound = jg_max(bound, with_burst_of_writes(estimate, counters, objects, top + shared));
     return jg_max(bound, with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0),
                                      counters->is_last));
 }
@@ -111,10 +126,12 @@ int64_t jg_bound_by_group(struct jg_estimate *estimate, const struct jg_counters
     int64_t from_before = estimate->level.most + gap->gain + gap->beyond + gap->hidden +
                           jg_max(gap->mapped + gap->written, objects->grown);
     int64_t from_after = level + gap->spikes + gap->hidden + gap->falls + objects->lost +
-                         in_brief_objects(estimate, counters, objects);
+                         in_brief_objects(estimate, objects);
     /* The group's own peak leaves out hugetlb pages, and others' that the job maps. */
     int64_t besides = jg_max(level - estimate->group.level, estimate->figures.parts.huge) +
                       (estimate->costs.uses_hugetlb ? gap->beyond + gap->hidden : 0);
     estimate->forks.top_without = estimate->forks.top_with = estimate->objects.top_without = 0;
-    return jg_min(jg_min(from_before, from_after), estimate->group.top.most + besides);
+    int64_t top = jg_min(from_before, from_after);
+    top = jg_max(top, with_burst_of_writes(estimate, counters, objects, top));
+    return jg_min(top, estimate->group.top.most + besides);
 }

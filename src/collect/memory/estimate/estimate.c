@@ -2,6 +2,7 @@
 
 #include "collect/memory/estimate/bounds.h"
 #include "collect/memory/estimate/gap.h"
+#include "collect/memory/estimate/needs.h"
 
 enum {
     /* fallocate() takes no fault and writes nothing, but takes about this long. */
@@ -30,39 +31,62 @@ void jg_estimate_take_counters(struct jg_estimate *estimate, const struct jg_cou
     estimate->now_us = counters->to_us;
     jg_gap_take(estimate, counters);
     charge(estimate);
-    int64_t unexplained_us = jg_max(gap->system_us - gap->written - counters->read, 0);
     estimate->shared.filled += gap->filled + gap->written;
     estimate->objects.suggested +=
-        gap->filled + gap->written + unexplained_us * FALLOCATE_KIB_PER_US;
+        gap->filled + gap->written + gap->system_us * FALLOCATE_KIB_PER_US;
+    estimate->unfound.mapped = jg_max(estimate->unfound.mapped + gap->mapped - gap->unmapped, 0);
+    estimate->unfound.written += gap->written;
     /* Receiving a descriptor leaves no trace. */
     if (estimate->shared.queued.most > 0 && counters->processes.size > 0)
         estimate->objects.suggested += jg_estimate_tolerance(estimate);
 }
 
-static void close_doubt(struct jg_doubt *doubt, int64_t now_us)
+static void close_doubt(struct jg_estimate *estimate, struct jg_doubt *doubt, int64_t revealed)
 {
+    int64_t now_us = estimate->now_us;
+    doubt->idle_kib_per_us = (double)jg_max(doubt->suggested - revealed, 0) /
+                             (double)jg_max(now_us - doubt->looked_us, 1);
+    doubt->revealed_us = revealed >= jg_estimate_tolerance(estimate) ? now_us : doubt->revealed_us;
     doubt->all_suggested += doubt->suggested;
     doubt->suggested = 0;
     doubt->looked_us = now_us;
 }
 
-void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_counters *counters,
-                            const struct jg_evidence *evidence)
+static void take_objects(struct jg_estimate *estimate, const struct jg_objects_reading *objects)
+{
+    struct jg_unfound *unfound = &estimate->unfound;
+    bool was_urgent = jg_need_for_objects(estimate) == JG_URGENT;
+    estimate->objects.all_revealed += objects->grown;
+    estimate->costs.uses_hugetlb |= objects->huge > 0;
+    jg_shared_take(&estimate->shared, objects, &estimate->processes);
+    estimate->credit.in_files =
+        objects->grown > 0
+            ? estimate->credit.in_files +
+                  jg_max(objects->grown - estimate->gap.written - estimate->gap.mapped, 0)
+            : 0;
+    if (objects->is_look) {
+        close_doubt(estimate, &estimate->objects, objects->grown);
+        *unfound = (struct jg_unfound){.false_alarms = was_urgent && jg_is_at_new_peak(estimate) &&
+                                                               objects->grown > 0
+                                                           ? 0
+                                                           : unfound->false_alarms + was_urgent};
+        return;
+    }
+    estimate->objects.suggested = jg_max(estimate->objects.suggested - objects->grown, 0);
+    unfound->mapped = jg_max(unfound->mapped - objects->grown, 0);
+    unfound->written = jg_max(unfound->written - objects->grown, 0);
+}
+
+void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_evidence *evidence)
 {
     if (evidence->forks.size > 0) {
         jg_families_take_looks(&estimate->families, &estimate->processes, &evidence->forks);
         charge_again(estimate);
         estimate->forks.all_revealed +=
             jg_clamp(estimate->gap.revealed, 0, estimate->forks.suggested);
-        close_doubt(&estimate->forks, counters->to_us);
+        close_doubt(estimate, &estimate->forks, estimate->gap.revealed);
     }
-    const struct jg_objects_reading *objects = &evidence->objects;
-    estimate->objects.all_revealed += objects->grown;
-    if (objects->is_look)
-        close_doubt(&estimate->objects, counters->to_us);
-    estimate->objects.suggested = jg_max(estimate->objects.suggested - objects->grown, 0);
-    estimate->costs.uses_hugetlb |= objects->huge > 0;
-    jg_shared_take(&estimate->shared, objects, &estimate->processes);
+    take_objects(estimate, &evidence->objects);
 }
 
 /* The only place where the peak rises. */
@@ -93,7 +117,7 @@ static struct level level_by_processes(const struct jg_estimate *estimate)
     return (struct level){sure,
                           {sure + versions->likely + shared->queued.likely + shared->left.likely,
                            sure + versions->most + shared->queued.most + shared->left.most +
-                               shared->sampling_error + estimate->lazy.stale},
+                               shared->error + estimate->lazy.stale},
                           shared->sure,
                           {shared->sure.shared + shared->left.likely,
                            shared->sure.tmpfs + shared->queued.likely, shared->sure.huge}};

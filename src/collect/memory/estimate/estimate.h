@@ -30,25 +30,27 @@ struct jg_memory_figures {
 /* What the counters say of the latest gap, over all processes. See struct jg_step. */
 struct jg_gap {
     int64_t gain, beyond;
-    int64_t spikes;  /* the part of `gain` that was gone again at the reading */
-    int64_t falls;   /* in anonymous memory, and by processes that ended */
-    int64_t mapped;  /* the rise in resident shared memory */
-    int64_t unmapped; /* and its fall */
-    int64_t hidden;  /* the most that processes took after their last reading */
-    int64_t filled;  /* the most that page faults can have put into objects */
-    int64_t written; /* and writes */
-    int64_t system_us; /* in processes that took next to no page faults */
+    int64_t spikes;      /* the part of `gain` that was gone again at the reading */
+    int64_t falls;       /* in anonymous memory, and by processes that ended */
+    int64_t mapped;      /* the rise in resident shared memory */
+    int64_t unmapped;    /* and its fall */
+    int64_t hidden;      /* the most that processes took after their last reading */
+    int64_t filled;      /* the most that page faults can have put into objects */
+    int64_t written;     /* and writes */
+    int64_t unread;      /* of that, what the job has not read, as it would from a pipe */
+    int64_t system_us;   /* that no page faults, reads or writes explain */
     int64_t likely_rise; /* above the level before it; may be negative */
     int64_t lost_copies; /* the doubt of forks that have ended, which no look can settle */
     bool has_vanished;   /* a process has, while it ran, and without a last reading */
     bool forks_have_settled, objects_have_settled;
     /* As the gap began: */
-    int64_t fork_doubt, objects;
+    int64_t fork_doubt, objects, unfound;
     /* How far looks and rollups have raised the private memory since the counters were taken. */
     int64_t revealed;
 };
 
 struct jg_previous_gap {
+    int64_t to_us, unread, top_with_unread;
     int64_t top, falls, duration_us;
     bool awaits_faults;
 };
@@ -58,8 +60,20 @@ struct jg_doubt {
     int64_t suggested;   /* by the counters, since the last look */
     int64_t top_without; /* the highest bound on the job since then, without it */
     int64_t top_with;    /* the same, with as much of it as there was at each moment */
-    int64_t looked_us;
+    int64_t looked_us, revealed_us;
+    double idle_kib_per_us; /* how fast the last look's doubt had grown, less what was real */
     int64_t all_suggested, all_revealed; /* over the whole job */
+};
+
+/* Signs of objects since the last look, less what known ones have grown by. */
+struct jg_unfound {
+    int64_t mapped, written;
+    int64_t false_alarms; /* looks in a row at which they meant no new peak */
+};
+
+/* A write counts only when it returns, but its data has been arriving all the while. */
+struct jg_write_credit {
+    int64_t on_disk, in_files, read;
 };
 
 /* Zeroed, it is ready. */
@@ -70,7 +84,8 @@ struct jg_estimate {
     struct jg_previous_gap previous;
     struct jg_gap gap;
     struct jg_doubt forks, objects;
-    int64_t unmeasured; /* shared memory that became resident since the last look */
+    struct jg_unfound unfound;
+    struct jg_write_credit credit;
 
     struct jg_buffer processes; /* of struct jg_process */
     struct jg_buffer families;  /* of struct jg_family */
@@ -85,8 +100,7 @@ struct jg_estimate {
 
 void jg_estimate_take_counters(struct jg_estimate *estimate, const struct jg_counters *counters);
 /* Takes `objects` and `forks` of the evidence. */
-void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_counters *counters,
-                            const struct jg_evidence *evidence);
+void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_evidence *evidence);
 /* Takes its `rollups` and `group`, and sets the figures. */
 void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_counters *counters,
                                const struct jg_evidence *evidence);

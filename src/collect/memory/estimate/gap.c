@@ -23,7 +23,8 @@ struct tally {
     bool has_running;
     bool has_climber; /* a spike was under way at the previous reading, when all coexisted */
     int64_t climbers, climbers_charge, kib_per_fault; /* of those that vanished */
-    int64_t sleeps, system_us, freeing_us;
+    int64_t sleeps, largest_reaper; /* of the processes that have waited for a child */
+    int64_t system_us, freeing_us;
     int64_t unmapped_shared; /* the most that a process could map without adding a page */
 };
 
@@ -167,9 +168,11 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     int64_t faults = counters->hidden_faults;
     if (faults == 0 || counters->is_attaching)
         return;
-    gap->hidden =
-        jg_most_from_faults(&estimate->costs, faults,
-                            counters->hidden_system_us - tally->freeing_us - 10 * JG_MILLISECOND);
+    /* Each may have been a fork, which takes long to end or to call exec. */
+    int64_t forks_us = jg_page_table_us(tally->largest_reaper) * jg_max(tally->sleeps, 1);
+    gap->hidden = jg_most_from_faults(&estimate->costs, faults,
+                                      counters->hidden_system_us - tally->freeing_us - forks_us -
+                                          10 * JG_MILLISECOND);
     int64_t small = faults * counters->page_kib;
     if (!estimate->costs.uses_hugetlb)
         gap->hidden = jg_min(gap->hidden, small + estimate->departed.largest_resident);
@@ -192,10 +195,37 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     gap->likely_rise = jg_max(gap->likely_rise, total - estimate->level.likely);
 }
 
+/* Uses up a credit, which grows by `arrived` and lapses in a gap in which nothing arrives. */
+static int64_t less_credit(int64_t kib, int64_t *credit, int64_t arrived)
+{
+    int64_t available = *credit + arrived;
+    *credit = arrived > 0 ? jg_max(available - kib, 0) : 0;
+    return jg_max(kib - available, 0);
+}
+
+static void take_writes(struct jg_estimate *estimate, const struct jg_counters *counters,
+                        const struct tally *tally)
+{
+    struct jg_gap *gap = &estimate->gap;
+    struct jg_write_credit *credit = &estimate->credit;
+    int64_t system_us = tally->system_us + counters->hidden_system_us +
+                        (counters->hidden_faults ? 10 * JG_MILLISECOND : 0);
+    int64_t most = system_us * FASTEST_WRITE_KIB_PER_US;
+    int64_t written = less_credit(counters->written, &credit->on_disk, counters->disk_written);
+    int64_t in_files = jg_min(written, credit->in_files);
+    credit->in_files -= in_files;
+    written -= in_files;
+    int64_t unread = less_credit(written, &credit->read, counters->read);
+    gap->written = jg_min(written, most);
+    /* Faster than that, it went to /dev/null or the like. */
+    gap->unread = unread <= most ? unread : 0;
+}
+
 void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counters)
 {
     struct jg_gap *gap = &estimate->gap;
     *gap = (struct jg_gap){.fork_doubt = estimate->anonymous.doubt,
+                           .unfound = estimate->unfound.mapped,
                            .objects = jg_parts_sum(estimate->shared.sure),
                            .forks_have_settled = true,
                            .objects_have_settled = true};
@@ -210,6 +240,8 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
     int64_t ended = 0;
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {
         ended += reading->has_ended;
+        tally.largest_reaper =
+            jg_max(tally.largest_reaper, reading->has_reaped ? reading->anonymous : 0);
         tally.sleeps += reading->has_reaped ? reading->sleeps : 0;
     }
     bool has_few = tally.sleeps <= ended + SLEEPS_BESIDES_CHILDREN;
@@ -222,13 +254,15 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
             jg_family_leave(&estimate->families, &estimate->processes, process);
     }
     gap->likely_rise = tally.spikes - (tally.has_climber ? 0 : tally.falls);
+    tally.largest_reaper =
+        tally.largest_reaper > 0 ? tally.largest_reaper : estimate->figures.largest_process;
     take_hidden(estimate, counters, &tally, has_few);
-    gap->written = jg_clamp(counters->written - counters->disk_written, 0,
-                            (tally.system_us + counters->hidden_system_us +
-                             (counters->hidden_faults ? 10 * JG_MILLISECOND : 0)) *
-                                FASTEST_WRITE_KIB_PER_US);
-    gap->objects_have_settled &= gap->written < SMALL_KIB || !tally.has_running;
+    take_writes(estimate, counters, &tally);
     gap->system_us += counters->hidden_faults * counters->page_kib < SMALL_KIB * 2
                           ? counters->hidden_system_us
                           : 0;
+    /* Reading or writing a KiB takes under a microsecond. */
+    gap->system_us =
+        jg_max(gap->system_us - counters->written - counters->read - counters->disk_written, 0);
+    gap->objects_have_settled &= gap->written < SMALL_KIB || !tally.has_running;
 }

@@ -7,9 +7,9 @@
 #define STALE_US (300 * JG_MILLISECOND)
 
 enum {
-    SMALLEST_KIB = 4 << 10,
-    /* A process that uses less than this part of a core is all but asleep. */
-    CALM_PARTS = 50,
+    SMALLEST_KIB = 2 << 10,
+    FREEING_US = 500, /* for some tens of MiB */
+    FEW_FAULTS = 8,
 };
 
 void jg_lazy_inherit(struct jg_process *fork, struct jg_process *origin)
@@ -28,9 +28,12 @@ void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *b
                       now->virtual_size == before->virtual_size && step->growth >= 0;
     process->may_have_freed |= before->anonymous > 0 && now->cpu_us > 0 &&
                                !(only_takes && now->sleeps == 0 && process->lazy == 0);
-    process->is_calm = now->is_running ? now->threads == 1 && now->sleeps <= 2 &&
-                                             (step->unexplained < JG_KIB || only_takes)
-                                       : now->sleeps <= 2 || now->cpu_us < gap_us / CALM_PARTS;
+    bool only_grows_or_computes =
+        step->unexplained < JG_KIB && (now->faults > 0 || now->system_us == 0);
+    process->is_calm =
+        now->sleeps <= 2 && (!now->is_running || (now->threads == 1 && only_grows_or_computes));
+    process->seems_to_have_freed = !now->is_running && now->faults < FEW_FAULTS &&
+                                   step->growth == 0 && step->system_us >= FREEING_US;
     process->unchecked_us += process->may_have_freed ? jg_min(now->cpu_us, gap_us) : 0;
     process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
 }

@@ -3,11 +3,16 @@
 #include "base/clock.h"
 #include "collect/memory/estimate/bounds.h"
 
-#define PAUSE_BETWEEN_USEFUL_LOOKS_US (100 * JG_MILLISECOND)
+/* Between looks that will probably find nothing. */
+#define SHORTEST_PAUSE_US (100 * JG_MILLISECOND)
+#define LONGEST_PAUSE_US (5 * JG_SECOND)
 
 enum {
     /* A doubt of one part in this many of the level is worth a look while memory still moves. */
     NOTABLE_PARTS = 20,
+    LOOKS_PER_SILENCE = 4,
+    SMALLEST_URGENT_KIB = 4 << 10,
+    LARGEST_URGENT_KIB = 256 << 10,
 };
 
 static int64_t level_so_far(const struct jg_estimate *estimate)
@@ -21,20 +26,30 @@ bool jg_is_at_new_peak(const struct jg_estimate *estimate)
            estimate->figures.highest_level + jg_estimate_tolerance(estimate);
 }
 
+/* A job that takes and frees memory all the time raises doubts that no look bears out. So a doubt
+ * counts as far as earlier ones were real, or as it has grown faster than the last. */
+static int64_t likely_part(const struct jg_estimate *estimate, const struct jg_doubt *doubt,
+                           int64_t kib)
+{
+    double usual = 2 * doubt->idle_kib_per_us * (double)(estimate->now_us - doubt->looked_us);
+    int64_t surplus = (int64_t)jg_larger((double)doubt->suggested - usual, 0);
+    return jg_clamp(surplus, jg_credible(doubt, kib), kib);
+}
+
 static enum jg_need need_of(const struct jg_estimate *estimate, const struct jg_doubt *doubt,
                             int64_t kib, bool has_settled)
 {
-    int64_t level = level_so_far(estimate), tolerance = jg_estimate_tolerance(estimate);
+    int64_t level = level_so_far(estimate), peak = estimate->figures.peak;
+    int64_t tolerance = jg_estimate_tolerance(estimate), likely = likely_part(estimate, doubt, kib);
     if (kib < tolerance)
         return JG_NOT_NEEDED;
-    if (has_settled && level + kib > estimate->figures.peak + tolerance)
-        return JG_DECISIVE;
-    if (jg_credible(doubt, kib) >=
-        (has_settled ? tolerance : jg_max(level, estimate->figures.peak) / NOTABLE_PARTS))
+    if (has_settled && likely >= tolerance)
+        return level + likely > peak + tolerance ? JG_DECISIVE : JG_NEEDED;
+    if (likely >= jg_max(jg_max(level, peak) / NOTABLE_PARTS, tolerance))
         return JG_NEEDED;
-    return has_settled || estimate->now_us - doubt->looked_us >= PAUSE_BETWEEN_USEFUL_LOOKS_US
-               ? JG_USEFUL
-               : JG_NOT_NEEDED;
+    int64_t pause_us = jg_clamp((estimate->now_us - doubt->revealed_us) / LOOKS_PER_SILENCE,
+                                SHORTEST_PAUSE_US, LONGEST_PAUSE_US);
+    return estimate->now_us - doubt->looked_us >= pause_us ? JG_USEFUL : JG_NOT_NEEDED;
 }
 
 static int64_t object_doubt(const struct jg_estimate *estimate)
@@ -51,6 +66,15 @@ enum jg_need jg_need_for_forks(const struct jg_estimate *estimate)
 
 enum jg_need jg_need_for_objects(const struct jg_estimate *estimate)
 {
+    /* Writes and resident shared memory are better evidence than page faults. Each false alarm
+     * doubles what it takes, so that such looks stay few. */
+    int64_t peak = estimate->figures.peak;
+    int64_t kib = estimate->unfound.mapped + estimate->unfound.written;
+    int64_t least = jg_max(peak / NOTABLE_PARTS, SMALLEST_URGENT_KIB)
+                    << jg_min(estimate->unfound.false_alarms, 16);
+    if (kib >= jg_min(least, jg_max(peak / 2, LARGEST_URGENT_KIB)) &&
+        level_so_far(estimate) + kib > peak)
+        return JG_URGENT;
     return need_of(estimate, &estimate->objects, object_doubt(estimate),
                    estimate->gap.objects_have_settled);
 }
@@ -87,6 +111,10 @@ enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
     if (is_new_peak && process->lazy == 0 && jg_lazy_may_have_freed(process) &&
         (process->charge > 2 * tolerance || may_share_lazy))
         return estimate->frees_lazily || may_share_lazy ? JG_DECISIVE : JG_NEEDED;
+    /* The best moment is just after madvise(), which takes time and no page fault. */
+    if (process->seems_to_have_freed && jg_lazy_may_have_freed(process) &&
+        process->charge > highest / NOTABLE_PARTS)
+        return JG_USEFUL;
     return JG_NOT_NEEDED;
 }
 
@@ -96,10 +124,13 @@ bool jg_needs_a_look(const struct jg_estimate *estimate)
            jg_estimate_tolerance(estimate);
 }
 
-int64_t jg_moved_kib(const struct jg_estimate *estimate, const struct jg_counters *counters)
+int64_t jg_moved_kib(const struct jg_estimate *estimate)
 {
     const struct jg_gap *gap = &estimate->gap;
-    return gap->gain + gap->beyond + gap->falls + gap->mapped + gap->hidden +
-           jg_max(gap->written - counters->read, 0) +
+    return gap->gain + gap->falls + gap->mapped + gap->hidden +
+           jg_credible(&estimate->forks,
+                       jg_min(gap->beyond, estimate->forks.suggested + gap->revealed)) +
+           (estimate->shared.is_in_use ? jg_credible(&estimate->objects, gap->beyond) : 0) +
+           jg_credible(&estimate->objects, gap->unread) +
            jg_distance(jg_parts_sum(estimate->shared.sure), gap->objects);
 }

@@ -9,6 +9,7 @@ enum jg_need {
     JG_USEFUL,
     JG_NEEDED,   /* the level is notably in doubt */
     JG_DECISIVE, /* and may be a new peak that has stopped moving */
+    JG_URGENT,   /* at any cost */
 };
 
 /* Ask these two after the counters. */
@@ -22,6 +23,6 @@ bool jg_is_at_new_peak(const struct jg_estimate *estimate);
 /* Whether a look would help even if no process runs. */
 bool jg_needs_a_look(const struct jg_estimate *estimate);
 /* The most that memory may have moved in the latest gap, in KiB. */
-int64_t jg_moved_kib(const struct jg_estimate *estimate, const struct jg_counters *counters);
+int64_t jg_moved_kib(const struct jg_estimate *estimate);
 
 #endif

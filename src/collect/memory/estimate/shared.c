@@ -12,6 +12,7 @@ int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading
     /* A mapping may end without ever having been touched by this process. */
     int64_t unmapped = before->virtual_size - after->virtual_size + jg_min(step->growth, 0);
     shared->dropped += jg_max(jg_max(-mapped, unmapped), 0);
+    shared->has_new_mapping |= after->virtual_size > before->virtual_size;
     if (after->has_ended || mapped < 0)
         shared->leaving += step->unexplained + jg_min(jg_max(-mapped, 0), shared->filled);
     if (after->is_fork && !after->has_ended) {
@@ -54,14 +55,16 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
     int64_t dropped = objects->is_look ? 0 : shared->dropped;
     int64_t mapped = objects->mapped + jg_max(objects->segments - dropped, 0);
     /* What has been mapped since the last look may be of any of the files. */
-    int64_t at_least = objects->is_aliased ? 0 : resident.shared;
+    shared->has_new_mapping &= !objects->is_look;
+    if (objects->is_aliased || shared->has_new_mapping)
+        resident = (struct jg_parts){0};
+    int64_t at_least = resident.shared;
     int64_t total = jg_max(mapped + objects->unmapped, at_least);
     mapped = jg_max(mapped, at_least);
-    shared->sure = (struct jg_parts){
-        .shared = mapped,
-        .tmpfs = total - mapped,
-        .huge = jg_max(objects->huge - dropped, objects->is_aliased ? 0 : resident.huge)};
-    shared->sampling_error = objects->sampling_error;
+    shared->sure = (struct jg_parts){.shared = mapped,
+                                     .tmpfs = total - mapped,
+                                     .huge = jg_max(objects->huge - dropped, resident.huge)};
+    shared->error = objects->error;
     shared->is_in_use |= jg_parts_sum(shared->sure) + objects->closed_room >= NOTABLE_KIB;
     if (objects->is_look)
         take_look(shared, objects);

@@ -16,13 +16,14 @@ struct jg_parts {
 struct jg_shared {
     struct jg_parts sure;
     struct jg_guess queued, left;
-    int64_t sampling_error;
+    int64_t error;
     bool was_growing; /* at the previous reading */
 
     /* Since the last look: */
-    int64_t filled;  /* the most that may have gone into objects */
-    int64_t dropped; /* mappings that ended */
-    int64_t leaving; /* the part of `filled` of processes that have ended */
+    int64_t filled;       /* the most that may have gone into objects */
+    int64_t dropped;      /* mappings that ended */
+    int64_t leaving;      /* the part of `filled` of processes that have ended */
+    bool has_new_mapping; /* which may show known pages again */
     int64_t room_at_look;
     int64_t at_look; /* the sum of `sure` then */
     /* Over the whole job: */

@@ -90,16 +90,17 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
     JG_EACH_ITEM (use, &uses, struct jg_segment_use)
         use->is_measured |=
             use->is_system_v && jg_system_v_has(&objects->system_v, (int64_t)use->mapping.inode);
-    objects->reading.is_aliased = jg_segments_update(&objects->segments, &uses);
+    objects->reading.is_aliased |= jg_segments_update(&objects->segments, &uses);
     objects->reading.queued_count = jg_tmpfs_count_queued(&objects->finder, &sockets);
 }
 
-void jg_objects_measure(struct jg_objects *objects)
+int64_t jg_objects_measure(struct jg_objects *objects)
 {
     int64_t size_kib = jg_stored_measure(&objects->stored);
     int64_t *each = &objects->reading.queued_kib_each;
     if (size_kib > 0)
         *each = objects->reading.queued_count > 0 ? jg_max(*each, size_kib) : size_kib;
+    return size_kib;
 }
 
 static int by_identity(const void *a, const void *b)
@@ -169,7 +170,7 @@ static void add_segments(struct jg_objects *objects, struct jg_buffer *list)
         object->is_huge = segment->is_huge;
         if (known)
             continue;
-        reading->sampling_error += segment->error_kib;
+        reading->error += segment->error_kib;
         reading->closed_room +=
             segment->has_name || segment->is_private ? 0 : jg_max(span - segment->kib, 0);
         jg_buffer_add(list, &fresh, sizeof fresh);
@@ -188,6 +189,9 @@ void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, 
     objects->all = (struct jg_buffer){0};
     list_measured(objects, used, &objects->all);
     add_segments(objects, &objects->all);
+    if (objects->stored.is_walk_due)
+        reading->error +=
+            jg_max(used->of[JG_COUNT_IO_WRITTEN] / JG_KIB - objects->stored.written_at_walk_kib, 0);
 
     JG_EACH_ITEM (object, &former, const struct jg_object)
         reading->lost += object->kib;

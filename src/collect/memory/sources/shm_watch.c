@@ -27,8 +27,11 @@
 #define WAKE_SIGNAL 32
 /* A job writes a few MiB at most by then, and the briefest have ended. */
 #define FIRST_LOOK_AFTER_US (3 * JG_MILLISECOND)
+#define PAUSE_STEP_US (200 * JG_MILLISECOND)
+#define LONGEST_PAUSE_US (10 * JG_SECOND)
 
 enum {
+    FREE_LOOKS = 32,
     MOST_FOLDERS = 32,
     MOST_ENTRIES_LISTED = 2000,
     MOST_PROCESSES = 16384,
@@ -116,7 +119,8 @@ static void add_children(pid_t parent, struct jg_buffer *pids, struct jg_buffer 
         closedir(threads);
 }
 
-static void look(struct jg_shm_watch *watch)
+/* Returns whether the job has a file open. */
+static bool look(struct jg_shm_watch *watch)
 {
     JG_AUTO_BUFFER pids = {0};
     JG_AUTO_BUFFER text = {0};
@@ -137,6 +141,7 @@ static void look(struct jg_shm_watch *watch)
     if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
     pthread_mutex_unlock(&watch->lock);
+    return files.size > 0;
 }
 
 /* Returns whether the signal came. A negative time is no limit. */
@@ -156,18 +161,21 @@ static void *serve(void *context)
     /* Neighbours wake us too, so there is a limit: a twentieth of a percent of a core. */
     struct jg_budget budget = {
         .most = 100 * JG_MILLISECOND, .us_per_unit = 2000, .refilled_at_us = jg_now_us()};
-    for (int64_t cpu_us = 0; !watch->must_stop;) {
+    for (int64_t cpu_us = 0, in_vain = 0; !watch->must_stop;) {
         int64_t left_us = jg_budget_left(&budget, jg_now_us());
         if (left_us > 0) {
             /* A file that is written anew is not made anew. But writes are many, and must leave
              * most of the budget. */
             watch_folders(watch, DN_CREATE | (left_us > budget.most / 10 * 9 ? DN_MODIFY : 0));
-            look(watch);
+            in_vain = look(watch) ? 0 : in_vain + 1;
         }
         sleep_for(watch, left_us > 0 ? -1 : (1 - left_us) * budget.us_per_unit);
         close_folders(watch);
         while (sleep_for(watch, 0))
             continue;
+        /* The files are a neighbour's. Probes still find the job's, once it writes much. */
+        if (in_vain > FREE_LOOKS)
+            sleep_for(watch, jg_min((in_vain - FREE_LOOKS) * PAUSE_STEP_US, LONGEST_PAUSE_US));
         int64_t before_us = cpu_us;
         cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
         jg_budget_left(&budget, jg_now_us());

@@ -14,8 +14,9 @@ enum {
     MOST_ENTRIES_SEARCHED = 10000,
     /* A larger file is open for long enough to be found by itself. */
     SMALL_FILE_KIB = 16 << 10,
-    WALL_PER_WALK = 200,
-    FREE_WALK_US = 1000,
+    /* After so many files in a row that were deleted rather than moved, few are searched for. */
+    FREE_SEARCHES = 8,
+    SEARCH_EVERY = 32,
 };
 
 static size_t count_of(const struct jg_stored *stored)
@@ -89,17 +90,27 @@ static struct jg_tmpfs_file *find_folder_above(const struct jg_stored *stored,
 }
 
 /* A log or a lock may lie in a folder that others fill. One file after another shows that the job
- * is filling it. */
+ * is filling it. The earlier one may have been moved since, to the folder that is really filled. */
 static void consider_folder(struct jg_stored *stored, const struct jg_tmpfs_file *file)
 {
     struct jg_tmpfs_file earlier = stored->latest, folder;
     stored->latest = *file;
-    if (!jg_tmpfs_is_open(&earlier) &&
-        jg_tmpfs_measure(&earlier, stored->began_unix_us, &(int){0}) && earlier.kib > 0 &&
-        jg_tmpfs_find_folder(file, &earlier, stored->began_unix_us, &folder) &&
-        (folder.is_new || earlier.kib <= SMALL_FILE_KIB) &&
-        !jg_stored_find(stored, folder.device, folder.inode))
-        insert(stored, &folder);
+    int entries_left =
+        stored->failed_searches < FREE_SEARCHES || ++stored->skipped_searches % SEARCH_EVERY == 0
+            ? MOST_ENTRIES_SEARCHED
+            : 0;
+    if (!earlier.path[0] || jg_tmpfs_is_open(&earlier))
+        return;
+    bool is_there = jg_tmpfs_measure(&earlier, stored->began_unix_us, &entries_left);
+    stored->failed_searches = is_there ? 0 : stored->failed_searches + 1;
+    if (!is_there || earlier.kib == 0 ||
+        (find_folder_above(stored, &earlier) && find_folder_above(stored, file)) ||
+        !jg_tmpfs_find_folder(file, &earlier, stored->began_unix_us, &folder) ||
+        (!folder.is_new && earlier.kib > SMALL_FILE_KIB) ||
+        jg_stored_find(stored, folder.device, folder.inode))
+        return;
+    stored->has_folders = stored->is_walk_due = true;
+    insert(stored, &folder);
 }
 
 bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
@@ -119,9 +130,18 @@ bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
     struct jg_tmpfs_file *above = find_folder_above(stored, file);
     if (above)
         above->kib = jg_max(above->kib - file->kib, 0);
-    else if (file->was_open && file->is_own && file->path[0])
+    if (file->was_open && file->is_own && file->path[0])
         consider_folder(stored, file);
     return insert(stored, file);
+}
+
+/* A folder that has been emptied must not count until the next walk. */
+static int64_t used_on_mount_kib(const struct jg_tmpfs_file *folder)
+{
+    struct statfs mount;
+    return statfs(folder->path, &mount) == 0 && mount.f_blocks > 0
+               ? (int64_t)(mount.f_blocks - mount.f_bfree) * mount.f_bsize / JG_KIB
+               : INT64_MAX;
 }
 
 int64_t jg_stored_measure(struct jg_stored *stored)
@@ -130,10 +150,19 @@ int64_t jg_stored_measure(struct jg_stored *stored)
     size_t kept = 0;
     int entries_left = MOST_ENTRIES_SEARCHED;
     JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
-        if (jg_tmpfs_measure(file, stored->began_unix_us, &entries_left))
+        /* A walk finds the small ones again. */
+        bool is_sought = file->is_folder ||
+                         (!stored->has_folders && stored->failed_searches < FREE_SEARCHES) ||
+                         file->kib >= SMALL_FILE_KIB;
+        bool is_there =
+            jg_tmpfs_measure(file, stored->began_unix_us, is_sought ? &entries_left : &(int){0});
+        if (is_there && file->is_folder)
+            file->kib = jg_min(file->kib, used_on_mount_kib(file));
+        if (is_there)
             memmove(&JG_ITEMS(&stored->files, struct jg_tmpfs_file)[kept++], file, sizeof *file);
         else if (!file->is_folder)
             lost_kib = jg_max(lost_kib, file->length_kib);
+        stored->is_walk_due |= !is_there && stored->has_folders;
     }
     stored->files.size = kept * sizeof(struct jg_tmpfs_file);
     return lost_kib;
@@ -160,28 +189,14 @@ static int64_t walk(const struct jg_stored *stored, struct jg_tmpfs_file *top, i
     return bytes / JG_KIB;
 }
 
-/* A folder that has been emptied must not count until the next walk. */
-static int64_t used_on_mount_kib(const struct jg_tmpfs_file *folder)
+void jg_stored_walk_folders(struct jg_stored *stored, int64_t written_kib)
 {
-    struct statfs mount;
-    return statfs(folder->path, &mount) == 0 && mount.f_blocks > 0
-               ? (int64_t)(mount.f_blocks - mount.f_bfree) * mount.f_bsize / JG_KIB
-               : INT64_MAX;
-}
-
-void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us, bool is_last)
-{
-    bool walks = stored->is_walk_due && (is_last || now_us >= stored->next_walk_us);
-    int64_t started_us = walks ? jg_clock_us(CLOCK_THREAD_CPUTIME_ID) : 0;
     int entries = 0;
+    stored->has_folders = stored->is_walk_due = false;
+    stored->written_at_walk_kib = written_kib;
     JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
         if (file->is_folder)
-            file->kib =
-                walks ? walk(stored, file, &entries) : jg_min(file->kib, used_on_mount_kib(file));
+            file->kib = walk(stored, file, &entries);
+        stored->has_folders |= file->is_folder;
     }
-    if (!walks)
-        return;
-    int64_t cost_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
-    stored->next_walk_us = now_us + WALL_PER_WALK * jg_max(cost_us - FREE_WALK_US, 0);
-    stored->is_walk_due = false;
 }

@@ -11,8 +11,9 @@ struct jg_stored {
     int64_t began_unix_us;
     struct jg_buffer files;      /* of struct jg_tmpfs_file, by device and inode */
     struct jg_tmpfs_file latest; /* of those that it made */
-    bool is_walk_due;
-    int64_t next_walk_us;
+    int64_t failed_searches, skipped_searches;
+    bool has_folders, is_walk_due;
+    int64_t written_at_walk_kib;
 };
 
 struct jg_tmpfs_file *jg_stored_find(const struct jg_stored *stored, dev_t device, uint64_t inode);
@@ -21,7 +22,7 @@ bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file);
 /* Measures the files and forgets those that are gone. Returns the length in KiB of the longest of
  * those, which may wait in a socket. */
 int64_t jg_stored_measure(struct jg_stored *stored);
-/* If `is_walk_due`, adds up what else the folders hold: the less often, the longer that takes. */
-void jg_stored_walk_folders(struct jg_stored *stored, int64_t now_us, bool is_last);
+/* Adds up what else the folders hold. `written_kib` is all that the job has written so far. */
+void jg_stored_walk_folders(struct jg_stored *stored, int64_t written_kib);
 
 #endif

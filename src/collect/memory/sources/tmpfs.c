@@ -24,8 +24,6 @@ enum {
     BLOCKS_PER_KIB = 2,
     MOST_MOUNTS = 256,
     MOST_SOCKETS = 256,
-    /* A file of this size is looked for in other folders too. */
-    LARGE_FILE_KIB = 4 << 10,
 };
 
 struct socket {
@@ -126,10 +124,10 @@ static void follow_rename(struct jg_tmpfs_file *file, int *entries_left)
     char top[sizeof file->path];
     memcpy(top, file->path, sizeof top);
     char *slash = strrchr(top, '/');
-    if (!slash)
+    if (!slash || *entries_left <= 0)
         return;
     *slash = '\0';
-    if (search(file, top, false, entries_left) || file->kib < LARGE_FILE_KIB)
+    if (search(file, top, false, entries_left) || *entries_left <= 0)
         return;
     *slash = '/';
     climb_mount(top, file->device);
