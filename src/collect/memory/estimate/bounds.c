@@ -108,6 +108,7 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
     int64_t top = estimate->level.most + gap->gain + gap->hidden + brief;
     int64_t grown =
         objects->is_look ? jg_min(objects->grown, gap->filled + gap->written) : objects->grown;
+    grown -= jg_clamp(gap->unsure_objects - jg_shared_unsure(&estimate->shared), 0, grown);
     /* A page fault brings a private page or a shared one, not both. */
     int64_t shared =
         jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written));

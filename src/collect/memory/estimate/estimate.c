@@ -58,7 +58,7 @@ static void take_objects(struct jg_estimate *estimate, const struct jg_objects_r
     bool was_urgent = jg_need_for_objects(estimate) == JG_URGENT;
     estimate->objects.all_revealed += objects->grown;
     estimate->costs.uses_hugetlb |= objects->huge > 0;
-    jg_shared_take(&estimate->shared, objects, &estimate->processes);
+    jg_shared_take(&estimate->shared, objects, &estimate->processes, estimate->now_us);
     estimate->credit.in_files =
         objects->grown > 0
             ? estimate->credit.in_files +
@@ -84,6 +84,7 @@ void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_eviden
         charge_again(estimate);
         estimate->forks.all_revealed +=
             jg_clamp(estimate->gap.revealed, 0, estimate->forks.suggested);
+        estimate->objects.suggested = jg_max(estimate->objects.suggested - jg_max(estimate->gap.revealed, 0), 0);
         close_doubt(estimate, &estimate->forks, estimate->gap.revealed);
     }
     take_objects(estimate, &evidence->objects);
@@ -116,8 +117,7 @@ static struct level level_by_processes(const struct jg_estimate *estimate)
     int64_t sure = jg_estimate_private(estimate) + jg_parts_sum(shared->sure);
     return (struct level){sure,
                           {sure + versions->likely + shared->queued.likely + shared->left.likely,
-                           sure + versions->most + shared->queued.most + shared->left.most +
-                               shared->error + estimate->lazy.stale},
+                           sure + versions->most + jg_shared_unsure(shared) + estimate->lazy.stale},
                           shared->sure,
                           {shared->sure.shared + shared->left.likely,
                            shared->sure.tmpfs + shared->queued.likely, shared->sure.huge}};

@@ -44,7 +44,7 @@ struct jg_gap {
     bool has_vanished;   /* a process has, while it ran, and without a last reading */
     bool forks_have_settled, objects_have_settled;
     /* As the gap began: */
-    int64_t fork_doubt, objects, unfound;
+    int64_t fork_doubt, objects, unsure_objects, unfound;
     /* How far looks and rollups have raised the private memory since the counters were taken. */
     int64_t revealed;
 };

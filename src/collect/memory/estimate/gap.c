@@ -48,6 +48,9 @@ static struct jg_process *add_process(struct jg_estimate *estimate,
     jg_buffer_add(&estimate->processes, &fresh, sizeof fresh);
     struct jg_process *process = jg_process_find(&estimate->processes, reading->id);
     struct jg_process *origin = jg_process_find(&estimate->processes, reading->origin);
+    const struct jg_process *replaced = jg_process_find(&estimate->processes, reading->replaces);
+    if (process && replaced)
+        process->climb.freeing_us = jg_page_table_us(replaced->top);
     if (process && origin) {
         jg_family_join(&estimate->families, process, origin);
         jg_lazy_inherit(process, origin);
@@ -226,7 +229,8 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
     struct jg_gap *gap = &estimate->gap;
     *gap = (struct jg_gap){.fork_doubt = estimate->anonymous.doubt,
                            .unfound = estimate->unfound.mapped,
-                           .objects = jg_parts_sum(estimate->shared.sure),
+                           .unsure_objects = jg_shared_unsure(&estimate->shared),
+.objects = jg_parts_sum(estimate->shared.sure),
                            .forks_have_settled = true,
                            .objects_have_settled = true};
     estimate->costs.page_kib = counters->page_kib;

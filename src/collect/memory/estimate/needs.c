@@ -5,11 +5,13 @@
 
 /* Between looks that will probably find nothing. */
 #define SHORTEST_PAUSE_US (100 * JG_MILLISECOND)
+#define PAUSE_FOR_SMALL_DOUBTS_US (300 * JG_MILLISECOND)
 #define LONGEST_PAUSE_US (5 * JG_SECOND)
 
 enum {
     /* A doubt of one part in this many of the level is worth a look while memory still moves. */
     NOTABLE_PARTS = 20,
+    SMALL_DOUBT_TOLERANCES = 3,
     LOOKS_PER_SILENCE = 4,
     SMALLEST_URGENT_KIB = 4 << 10,
     LARGEST_URGENT_KIB = 256 << 10,
@@ -42,6 +44,9 @@ static enum jg_need need_of(const struct jg_estimate *estimate, const struct jg_
     int64_t level = level_so_far(estimate), peak = estimate->figures.peak;
     int64_t tolerance = jg_estimate_tolerance(estimate), likely = likely_part(estimate, doubt, kib);
     if (kib < tolerance)
+        return JG_NOT_NEEDED;
+    /* Even a look at a sample holds up the job's mmap calls a little. */
+    if (likely < SMALL_DOUBT_TOLERANCES * tolerance && estimate->now_us - doubt->looked_us < PAUSE_FOR_SMALL_DOUBTS_US && doubt->looked_us > 0)
         return JG_NOT_NEEDED;
     if (has_settled && likely >= tolerance)
         return level + likely > peak + tolerance ? JG_DECISIVE : JG_NEEDED;

@@ -1,4 +1,7 @@
 #include "collect/memory/estimate/shared.h"
+#include "base/clock.h"
+
+#define IN_USE_FOR_US (500 * JG_MILLISECOND)
 
 enum {
     /* More than the semaphores and barriers of a job that shares no data. */
@@ -45,7 +48,7 @@ static void take_look(struct jg_shared *shared, const struct jg_objects_reading 
 }
 
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
-                    const struct jg_buffer *processes)
+                    const struct jg_buffer *processes, int64_t now_us)
 {
     struct jg_parts resident = {0};
     JG_EACH_ITEM (process, processes, const struct jg_process) {
@@ -65,7 +68,9 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
                                      .tmpfs = total - mapped,
                                      .huge = jg_max(objects->huge - dropped, resident.huge)};
     shared->error = objects->error;
-    shared->is_in_use |= jg_parts_sum(shared->sure) + objects->closed_room >= NOTABLE_KIB;
+    if (jg_parts_sum(shared->sure) + objects->closed_room + objects->lost + shared->queued.most >= NOTABLE_KIB)
+        shared->used_us = now_us;
+    shared->is_in_use = shared->used_us > 0 && now_us - shared->used_us < IN_USE_FOR_US;
     if (objects->is_look)
         take_look(shared, objects);
 }

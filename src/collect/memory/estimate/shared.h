@@ -27,7 +27,8 @@ struct jg_shared {
     int64_t room_at_look;
     int64_t at_look; /* the sum of `sure` then */
     /* Over the whole job: */
-    bool is_in_use;
+    bool is_in_use; /* now, or a moment ago */
+    int64_t used_us;
     int64_t forks_grew, forks_grew_shared;
 };
 
@@ -36,10 +37,16 @@ static inline int64_t jg_parts_sum(struct jg_parts parts)
     return parts.shared + parts.tmpfs + parts.huge;
 }
 
+/* The most that there may be besides what is sure. */
+static inline int64_t jg_shared_unsure(const struct jg_shared *shared)
+{
+    return shared->queued.most + shared->left.most + shared->error;
+}
+
 /* Takes a process's step. Returns the change in the shared memory that it has resident. */
 int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading *before,
                        const struct jg_process_reading *after, const struct jg_step *step);
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
-                    const struct jg_buffer *processes);
+                    const struct jg_buffer *processes, int64_t now_us);
 
 #endif

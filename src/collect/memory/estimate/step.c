@@ -16,6 +16,7 @@ enum {
     SLOW_SMALL_FAULT_US = 8,
     SLOW_HUGE_KIB_PER_US = 4,
     SLOW_FREEING_KIB_PER_US = 8,
+    EXIT_US = 2000,
     /* The kernel's counters are batched, so less than this proves nothing. */
     NOISE_KIB = 512,
 };
@@ -70,6 +71,7 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     int64_t small = jg_max(after->faults * costs->page_kib - mapped, 0);
     int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
     int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US + (climb->uses_huge_pages && climb->is_climbing ? 0 : jg_page_table_us(freed));
+    known_us += climb->freeing_us + (after->has_ended && !climb->uses_huge_pages ? EXIT_US : 0);
     step.system_us = jg_max(system_time_us(before, after, climb, costs) - known_us, 0);
     int64_t huge = most_in_huge_pages(costs, after->faults, step.system_us);
     if (climb->is_climbing && step.growth < 0)
@@ -97,6 +99,7 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
                       struct jg_climb *climb, struct jg_fault_costs *costs)
 {
     int64_t small = after->faults * costs->page_kib;
+    climb->freeing_us = after->is_running ? jg_max(climb->freeing_us - after->cpu_us, 0) : 0;
     climb->is_climbing = step->growth >= NOISE_KIB && step->growth >= small - small / 4;
     if (!climb->is_climbing || after->faults == 0)
         return;

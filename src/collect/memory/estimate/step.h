@@ -17,6 +17,7 @@ struct jg_fault_costs {
 /* What is remembered of a process's growth. */
 struct jg_climb {
     int64_t kib_per_fault; /* in its latest growth */
+    int64_t freeing_us;    /* for the program that it has replaced, which it may still be spending */
     bool uses_huge_pages;  /* transparent ones, at any time */
     bool is_climbing;      /* in the gap before this one */
 };
