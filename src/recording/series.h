@@ -24,10 +24,11 @@ struct jg_series {
 /* The series of a recording, and their readings at one moment. Zeroed, it is empty. */
 struct jg_frame {
     int64_t time_us;
-    int64_t period_us;   /* until the next regular sample */
-    int64_t patience_us; /* how long this one may wait for a slow source */
-    int64_t rest_us;     /* while the job sleeps, its surroundings need be read only this often */
-    bool is_probe;       /* it is taken for memory alone, between two samples */
+    int64_t period_us;     /* until the next regular sample */
+    int64_t patience_us;   /* how long this one may wait for a slow source */
+    int64_t rest_us;       /* while the job sleeps, its surroundings need be read only this often */
+    bool is_probe;         /* it is taken for memory alone, between two samples */
+    bool is_job_unchanged; /* since the previous frame, but for its CPU time */
     bool is_last;
     int64_t huge_kib; /* the job's hugetlb pages, which its cgroup may not count */
     /* When the GPUs' values were read, on the monotonic clock; 0 where no driver is asked. */

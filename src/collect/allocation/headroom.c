@@ -6,14 +6,19 @@
 #include <stdlib.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "collect/allocation/allocation.h"
 #include "collect/collector.h"
+
+/* While the job itself does nothing to it. */
+#define READ_SHM_EVERY_US (500 * JG_MILLISECOND)
 
 struct headroom {
     const struct jg_allocation *allocation;
     bool has_cgroup_limit;
     int shm_fd;
+    int64_t shm_read_us;
     int64_t host_kib, others_kib;
     int used, limit, shm_used, shm_size;
     int tree_used, group_used, host_used;
@@ -88,10 +93,13 @@ static int64_t used_kib(struct headroom *headroom, const struct jg_frame *frame)
 
 static void sample_headroom(void *state, struct jg_frame *frame, bool thorough)
 {
-    (void)thorough;
     struct headroom *headroom = state;
     const struct jg_allocation *allocation = headroom->allocation;
-    read_shm(headroom, frame);
+    if (thorough || !frame->is_job_unchanged ||
+        frame->time_us - headroom->shm_read_us >= jg_max(READ_SHM_EVERY_US, frame->rest_us)) {
+        read_shm(headroom, frame);
+        headroom->shm_read_us = frame->time_us;
+    }
     if (!jg_known(allocation->memory_bytes) || allocation->memory_kind == JG_LIMIT_ENFORCED)
         return;
     int64_t limit = allocation->memory_bytes / JG_KIB;

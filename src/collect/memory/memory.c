@@ -241,7 +241,7 @@ static void keep_peak_objects(struct jg_memory_meter *meter)
     }
 }
 
-void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
+bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
                       const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion)
 {
     struct jg_estimate *estimate = &meter->estimate;
@@ -252,9 +252,8 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     bool is_due = occasion->has_news || now_us - meter->measured_us >= MEASURE_EVERY_US;
     enum jg_change change =
         is_due ? JG_ANY_CHANGE : jg_counters_compare(&meter->counters, members, ledger);
-    meter->moved_kib = 0;
     if (change == JG_NO_CHANGE && !meter->is_look_due)
-        return;
+        return false;
     meter->budget_clock_us = now_us + ledger->tree.of[JG_COUNT_CPU_US] / 2;
     counters->from_us = occasion->from_us;
     counters->to_us = now_us;
@@ -285,6 +284,7 @@ void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     read_mapped_files(meter, members);
     meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
                          meter->files.is_look_due || meter->objects.stored.is_walk_due;
+    return true;
 }
 
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)

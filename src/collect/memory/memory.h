@@ -37,8 +37,9 @@ struct jg_memory_occasion {
 
 void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,
                     int64_t began_unix_us);
-/* Call after the ledger, and before the members that are gone are swept. */
-void jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
+/* Call after the ledger, and before the members that are gone are swept. Returns false if the
+ * counters show no change, and it has read nothing. */
+bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
                       const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion);
 /* The memory that a member adds to the job's now, and the most that it did. */
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member);

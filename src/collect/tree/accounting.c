@@ -213,6 +213,17 @@ static void mark_orphans(struct jg_members *members)
     }
 }
 
+bool jg_accounting_add_cpu_time(struct jg_accounting *accounting, struct jg_members *members)
+{
+    if (is_short(accounting) || faults(&accounting->reaped) != accounting->summed_reaped_faults)
+        return false;
+    JG_EACH_MEMBER (member, members) {
+        if (member->touched)
+            raise_own(accounting, member);
+    }
+    return true;
+}
+
 void jg_accounting_update(struct jg_accounting *accounting, struct jg_members *members,
                           const struct jg_accounting_source *source)
 {

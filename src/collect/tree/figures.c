@@ -82,12 +82,18 @@ static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,
     frame->huge_kib = memory->parts.huge;
 }
 
-static void publish(struct jg_tree *tree, struct jg_frame *frame)
+static void publish_counts(struct jg_tree *tree, struct jg_frame *frame)
+{
+    tree->loses_children = tree->ledger.loses_children;
+    for (int i = 0; i < (tree->members.has_io ? JG_COUNTS : JG_FIRST_IO_COUNT); i++)
+        set_split(tree, frame, i, tree->ledger.tree.of[i], tree->ledger.main.of[i]);
+}
+
+static void publish_levels(struct jg_tree *tree, struct jg_frame *frame)
 {
     const struct jg_members *members = &tree->members;
     int64_t processes = 0;
     int64_t threads = 0;
-    tree->loses_children = tree->ledger.loses_children;
     JG_EACH_MEMBER (member, members) {
         if (member->is_ours || is_in_the_making(members, member))
             continue;
@@ -98,8 +104,6 @@ static void publish(struct jg_tree *tree, struct jg_frame *frame)
     const struct jg_member *first = jg_members_find(members, members->target->main_pid);
     first = first && !first->is_ours ? first : &nobody;
 
-    for (int i = 0; i < (members->has_io ? JG_COUNTS : JG_FIRST_IO_COUNT); i++)
-        set_split(tree, frame, i, tree->ledger.tree.of[i], tree->ledger.main.of[i]);
     set_split(tree, frame, JG_SPLIT_THREADS, threads,
               first->stat.threads - (first->stat.state == 'Z'));
     jg_frame_set(frame, tree->processes, processes);
@@ -126,11 +130,13 @@ static void publish_cores(struct jg_tree *tree, struct jg_frame *frame)
     tree->rate_from_cpu_us = cpu_us;
 }
 
-void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, bool has_changed)
+void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, enum jg_activity activity)
 {
-    if (has_changed)
-        publish(tree, frame);
-    tree->census.is_overdue |= has_changed;
+    if (activity != JG_SLEEPS)
+        publish_counts(tree, frame);
+    if (activity == JG_MAY_HAVE_CHANGED)
+        publish_levels(tree, frame);
+    tree->census.is_overdue |= activity != JG_SLEEPS;
     if (frame->is_probe)
         return;
     if (tree->census.is_overdue)

@@ -187,7 +187,7 @@ static int64_t hidden(const struct jg_accounting *accounting, enum jg_count coun
     return accounting->total.of[count] - accounting->seen.of[count];
 }
 
-void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members)
+void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members, bool only_ran)
 {
     struct jg_accounting *accounting = &ledger->accounting;
     struct jg_accounting before = *accounting;
@@ -196,7 +196,8 @@ void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members)
 
     struct jg_accounting_source source = {jg_member_read, jg_clock_us, lingers, has_all_reaped,
                                           ledger};
-    jg_accounting_update(accounting, members, &source);
+    if (!only_ran || !jg_accounting_add_cpu_time(accounting, members))
+        jg_accounting_update(accounting, members, &source);
     read_main(ledger, members);
     const struct jg_member *main = main_that_left(ledger, members);
     if (main) {

@@ -177,8 +177,22 @@ static void leave_out(struct jg_members *members, struct jg_member *member)
     member->new_faults = 0;
 }
 
+static bool has_only_run(const struct jg_member *member, const struct jg_stat *before)
+{
+    const struct jg_stat *now = &member->stat;
+    size_t counts = (JG_COUNTS - JG_COUNT_MINOR_FAULTS) * sizeof *now->own.of;
+    return !member->fresh && now->state != 'Z' && now->threads == before->threads &&
+           now->parent == before->parent &&
+           jg_memory_resident(&member->memory) == jg_memory_resident(&member->memory_before) &&
+           memcmp(&now->own.of[JG_COUNT_MINOR_FAULTS], &before->own.of[JG_COUNT_MINOR_FAULTS],
+                  counts) == 0 &&
+           memcmp(&now->children, &before->children, sizeof now->children) == 0;
+}
+
 void jg_member_read(struct jg_members *members, struct jg_member *member)
 {
+    struct jg_stat before = member->stat;
+    member->only_ran = false;
     struct jg_stat stat;
     int status = read_file(members, member, JG_STAT_FILE);
     if (status == -EMFILE || status == -ENFILE || status == -ENOMEM)
@@ -211,13 +225,14 @@ void jg_member_read(struct jg_members *members, struct jg_member *member)
         member->memory = jg_member_read_memory(members, member);
     note_growth(member);
     read_io(members, member);
+    member->only_ran = has_only_run(member, &before);
     member->touched = true;
     member->stale = false;
 }
 
-bool jg_members_read(struct jg_members *members, int64_t tick)
+enum jg_activity jg_members_read(struct jg_members *members, int64_t tick)
 {
-    bool any = false;
+    enum jg_activity activity = JG_SLEEPS;
     JG_EACH_MEMBER (member, members) {
         if (member->touched) {
             member->memory_before = member->memory;
@@ -230,9 +245,10 @@ bool jg_members_read(struct jg_members *members, int64_t tick)
             continue;
         member->clock_us = clock_us;
         jg_member_read(members, member);
-        any = true;
+        activity =
+            member->only_ran && activity != JG_MAY_HAVE_CHANGED ? JG_COMPUTES : JG_MAY_HAVE_CHANGED;
     }
-    return any;
+    return activity;
 }
 
 static bool only_computes(struct jg_members *members, struct jg_member *member, int64_t clock_us)

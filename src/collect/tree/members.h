@@ -50,6 +50,7 @@ struct jg_member {
     bool fresh;   /* found, or replaced by exec, in this tick */
     bool gone;
     bool reaped_by_watcher;
+    bool only_ran; /* nothing but its CPU time was new in its latest reading */
     bool hides_io; /* its latest reading lacks the I/O */
     bool is_ours;  /* a recorder, or the `jobgauge run` that started one */
 
@@ -102,15 +103,16 @@ struct jg_member *jg_members_find(const struct jg_members *members, pid_t pid);
 struct jg_member *jg_members_find_even_if_gone(const struct jg_members *members, pid_t pid);
 /* Adds and reads a process. Returns NULL if it is gone already, or is only a thread. */
 struct jg_member *jg_members_add(struct jg_members *members, pid_t pid);
-/* Starts a tick: reads the members that ran, and marks those that are gone. Returns whether
- * there were any of either. */
-bool jg_members_read(struct jg_members *members, int64_t tick);
 
 enum jg_activity {
     JG_SLEEPS,
-    JG_COMPUTES, /* without page faults or system time */
+    JG_COMPUTES, /* nothing but CPU time has changed */
     JG_MAY_HAVE_CHANGED,
 };
+
+/* Starts a tick: reads the members that ran, and marks those that are gone. */
+enum jg_activity jg_members_read(struct jg_members *members, int64_t tick);
+
 /* What the members have done since they were read. Asking costs a fraction of reading them. */
 enum jg_activity jg_members_activity(struct jg_members *members);
 

@@ -8,7 +8,7 @@
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
 #include "collect/tree/ledger.h"
-#include "collect/tree/wakeups.h"
+#include "collect/tree/probing.h"
 
 enum {
     JG_TREE_PARTS = 3 /* tree, main, descendants */
@@ -28,7 +28,7 @@ struct jg_tree {
     struct jg_ledger ledger;
     struct jg_memory_meter memory;
     struct jg_census census;
-    struct jg_wakeups wakeups;
+    struct jg_probing probing;
     struct jg_breakdown ended;
     struct jg_death death; /* the likeliest victim of this tick */
 
@@ -40,12 +40,8 @@ struct jg_tree {
     bool has_news;
     bool has_lost;       /* some process ended in this tick, seen or unseen */
     bool loses_children; /* a running member's use will be thrown away when it ends */
-    int64_t moved_us;    /* when its memory last moved fast */
-    int64_t busy_us;     /* and when it last used notable CPU time */
-    bool is_asleep;      /* and will wake us */
     int64_t rate_from_us;
     int64_t rate_from_cpu_us;
-    int64_t cpu_before_us;
     int64_t host_cpus;
 
     int split[JG_SPLIT_FIGURES][JG_TREE_PARTS];
@@ -55,6 +51,6 @@ struct jg_tree {
 
 void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame);
 /* Unless something has changed, most of the frame's values still stand. */
-void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, bool has_changed);
+void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, enum jg_activity activity);
 
 #endif

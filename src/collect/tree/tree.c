@@ -11,30 +11,12 @@
 #include "collect/tree/largest.h"
 #include "collect/tree/state.h"
 
-/* Under 0.2 s, so that every state which lasts that long is read. */
-#define LONGEST_GAP_US (170 * JG_MILLISECOND)
-/* A sleeping process wakes us when it runs, but can fork unnoticed. */
-#define LONGEST_SLEEPING_GAP_US (500 * JG_MILLISECOND)
-#define LONGEST_REST_US (10 * JG_SECOND)
-#define ASLEEP_AFTER_US (80 * JG_MILLISECOND)
-
-enum {
-    /* Probes hurry if memory could move by this part of the peak, and this much, in a full gap. */
-    NOTABLE_PARTS = 30,
-    NOTABLE_KIB = 4 << 10,
-    /* Then they slow down, to this many in the time for which it has been calm. */
-    PROBES_PER_CALM = 6,
-    /* A job is asleep while it uses less than this part of a core. */
-    ASLEEP_PARTS = 200,
-    READINGS_PER_SLEEP = 4,
-};
-
 static void close_tree(void *state)
 {
     struct jg_tree *tree = state;
     jg_discovery_close(&tree->discovery);
     jg_memory_close(&tree->memory);
-    jg_close(&tree->wakeups.signal_fd);
+    jg_probing_close(&tree->probing);
     jg_ledger_free(&tree->ledger);
     jg_members_free(&tree->members);
     free(tree);
@@ -57,8 +39,7 @@ static void *open_tree(const struct jg_target *target, struct jg_frame *frame,
         jg_fail(error, ENOMEM, "cannot start");
         return NULL;
     }
-    tree->wakeups.signal_fd = -1;
-    tree->moved_us = JG_UNKNOWN;
+    jg_probing_init(&tree->probing);
     tree->boot_to_start_us = jg_clock_us(CLOCK_BOOTTIME);
     tree->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     jg_members_init(&tree->members, target);
@@ -147,26 +128,20 @@ static void take_all_reaped(struct jg_tree *tree)
         jg_tree_take_reaped(tree, &reaped);
 }
 
-static void update_memory(struct jg_tree *tree, struct jg_memory_occasion occasion)
+/* Returns whether there was anything to read. */
+static bool update_memory(struct jg_tree *tree, struct jg_memory_occasion occasion)
 {
-    struct jg_memory_meter *memory = &tree->memory;
-    int64_t gap_us = jg_max(tree->now_us - tree->previous_us, 1);
     occasion.from_us = tree->previous_us;
     occasion.to_us = tree->now_us;
     occasion.largest_reaped_kib = tree->largest_reaped_kib;
-    jg_memory_update(memory, &tree->members, &tree->ledger, &occasion);
+    if (!jg_memory_update(&tree->memory, &tree->members, &tree->ledger, &occasion))
+        return false;
     JG_EACH_MEMBER (member, &tree->members) {
         if (member->touched || member->gone)
-            member->peak_kib = jg_max(member->peak_kib, jg_memory_peak_of_member(memory, member));
+            member->peak_kib =
+                jg_max(member->peak_kib, jg_memory_peak_of_member(&tree->memory, member));
     }
-    int64_t notable_kib = jg_max(memory->estimate.figures.peak / NOTABLE_PARTS, NOTABLE_KIB);
-    if (memory->moved_kib >= JG_KIB &&
-        memory->moved_kib * LONGEST_GAP_US >= notable_kib * jg_min(gap_us, LONGEST_GAP_US))
-        tree->moved_us = tree->now_us;
-    int64_t cpu_us = tree->ledger.tree.of[JG_COUNT_CPU_US];
-    if (cpu_us - tree->cpu_before_us > gap_us / ASLEEP_PARTS)
-        tree->busy_us = tree->now_us;
-    tree->cpu_before_us = cpu_us;
+    return true;
 }
 
 static void retire_the_gone(struct jg_tree *tree)
@@ -195,12 +170,6 @@ static void start_reading(struct jg_tree *tree, int64_t now_us)
     tree->loses_children = tree->has_lost = false;
 }
 
-static void set_wakeups(struct jg_tree *tree)
-{
-    tree->is_asleep = tree->now_us - tree->busy_us >= ASLEEP_AFTER_US &&
-                      jg_wakeups_set(&tree->wakeups, &tree->members);
-}
-
 static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
 {
     struct jg_tree *tree = state;
@@ -209,57 +178,55 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     start_reading(tree, frame->time_us);
 
     /* The first tick uses what was read on opening. */
-    bool changed = tree->ticks++ == 0 || jg_members_read(members, tree->ticks);
-    changed |= jg_discover(&tree->discovery, members, tree->now_us);
+    enum jg_activity activity =
+        tree->ticks++ == 0 ? JG_MAY_HAVE_CHANGED : jg_members_read(members, tree->ticks);
+    tree->has_news |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);
     bool has_news = jg_objects_take_found(&tree->memory.objects) || tree->has_news || thorough;
-    changed |= has_news || tree->memory.is_look_due;
+    activity = has_news ? JG_MAY_HAVE_CHANGED : activity;
     tree->has_news = false;
-    if (changed) {
-        jg_wakeups_clear(&tree->wakeups);
+    bool has_read_memory = false;
+    if (activity != JG_SLEEPS || tree->memory.is_look_due) {
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
-        jg_ledger_update(&tree->ledger, members);
-        update_memory(tree, (struct jg_memory_occasion){.began_us = began_us,
-                                                        .has_news = has_news,
-                                                        .is_last = frame->is_last});
+        jg_ledger_update(&tree->ledger, members, activity != JG_MAY_HAVE_CHANGED);
+        has_read_memory = update_memory(
+            tree, (struct jg_memory_occasion){
+                      .began_us = began_us, .has_news = has_news, .is_last = frame->is_last});
+    }
+    if (activity == JG_MAY_HAVE_CHANGED || has_read_memory) {
         retire_the_gone(tree);
         jg_wakeups_watch_ends(members);
+        activity = JG_MAY_HAVE_CHANGED;
     }
-    /* Where samples come often, a job that stirs in each of them is not worth the timers. */
-    if (changed && frame->period_us <= LONGEST_GAP_US)
-        tree->is_asleep = false;
-    else if (changed || !tree->is_asleep)
-        set_wakeups(tree);
-    frame->rest_us = jg_min((tree->now_us - tree->busy_us) / READINGS_PER_SLEEP, LONGEST_REST_US);
-    jg_tree_publish(tree, frame, changed);
+    jg_probing_take(&tree->probing, members,
+                    &(struct jg_probing_news){tree->previous_us, tree->now_us, frame->period_us,
+                                              activity != JG_SLEEPS,
+                                              tree->ledger.tree.of[JG_COUNT_CPU_US],
+                                              has_read_memory ? tree->memory.moved_kib : 0,
+                                              tree->memory.estimate.figures.peak});
+    frame->rest_us = jg_probing_rest_us(&tree->probing, tree->now_us);
+    frame->is_job_unchanged = activity != JG_MAY_HAVE_CHANGED;
+    jg_tree_publish(tree, frame, activity);
 }
 
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 {
-    bool may_look = tree->memory.is_look_due && now_us - tree->busy_us < JG_SECOND;
-    enum jg_activity activity =
-        tree->has_news || may_look ? JG_MAY_HAVE_CHANGED : jg_members_activity(&tree->members);
-    if (activity == JG_MAY_HAVE_CHANGED || (activity == JG_COMPUTES && tree->is_asleep))
+    if (tree->has_news ||
+        !jg_probing_can_skip(&tree->probing, &tree->members, tree->memory.is_look_due, now_us))
         return false;
     start_reading(tree, now_us);
-    if (activity == JG_COMPUTES)
-        tree->busy_us = now_us;
-    else if (!tree->is_asleep)
-        set_wakeups(tree);
     return true;
 }
 
 int64_t jg_tree_longest_gap_us(const struct jg_tree *tree)
 {
-    return tree->is_asleep ? LONGEST_SLEEPING_GAP_US : LONGEST_GAP_US;
+    return jg_probing_longest_gap_us(&tree->probing);
 }
 
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree)
 {
-    return tree->loses_children       ? 0
-           : jg_known(tree->moved_us) ? (tree->now_us - tree->moved_us) / PROBES_PER_CALM
-                                      : INT64_MAX;
+    return tree->loses_children ? 0 : jg_probing_wanted_gap_us(&tree->probing, tree->now_us);
 }
 
 void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record)

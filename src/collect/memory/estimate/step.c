@@ -26,15 +26,21 @@ int64_t jg_page_table_us(int64_t kib)
     return kib / SLOW_FREEING_KIB_PER_US;
 }
 
+static int64_t huge_page_kib(const struct jg_fault_costs *costs)
+{
+    return costs->page_kib * costs->page_kib * JG_KIB / PAGE_TABLE_ENTRY_BYTES;
+}
+
 /* Nothing counts a process's transparent huge pages, but they take time that small ones do not. */
 static int64_t most_in_huge_pages(const struct jg_fault_costs *costs, int64_t faults,
                                   int64_t system_us)
 {
-    int64_t huge_kib = costs->page_kib * costs->page_kib * JG_KIB / PAGE_TABLE_ENTRY_BYTES;
-    int64_t climb_us = jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
+    int64_t climb_us =
+        jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
     int64_t spare_us = system_us - faults * jg_max(SLOW_SMALL_FAULT_US, 2 * climb_us);
-    int64_t kib = jg_min(spare_us * FASTEST_KIB_PER_US, spare_us * MOST_SPEEDUP / climb_us * costs->page_kib);
-    return jg_clamp(kib, 0, faults * huge_kib);
+    int64_t kib =
+        jg_min(spare_us * FASTEST_KIB_PER_US, spare_us * MOST_SPEEDUP / climb_us * costs->page_kib);
+    return jg_clamp(kib, 0, faults * huge_page_kib(costs));
 }
 
 int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us)
@@ -51,10 +57,13 @@ int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pa
 }
 
 /* System time is sampled, so a process that computes all the time is now and then given a tick. */
-static int64_t system_time_us(const struct jg_process_reading *before, const struct jg_process_reading *after, const struct jg_climb *climb,
+static int64_t system_time_us(const struct jg_process_reading *before,
+                              const struct jg_process_reading *after, const struct jg_climb *climb,
                               const struct jg_fault_costs *costs)
 {
-    bool computes = ((before->is_running && after->is_running) || 2 * after->cpu_us > costs->gap_us) && 2 * after->system_us < after->cpu_us;
+    bool computes =
+        ((before->is_running && after->is_running) || 2 * after->cpu_us > costs->gap_us) &&
+        2 * after->system_us < after->cpu_us;
     return computes && !climb->uses_huge_pages
                ? after->system_us - CLOCK_TICK_US
                : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
@@ -70,15 +79,21 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     int64_t mapped = grown_shared + jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
     int64_t small = jg_max(after->faults * costs->page_kib - mapped, 0);
     int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
-    int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US + (climb->uses_huge_pages && climb->is_climbing ? 0 : jg_page_table_us(freed));
+    int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US +
+                       (climb->uses_huge_pages && climb->is_climbing ? 0 : jg_page_table_us(freed));
     known_us += climb->freeing_us + (after->has_ended && !climb->uses_huge_pages ? EXIT_US : 0);
     step.system_us = jg_max(system_time_us(before, after, climb, costs) - known_us, 0);
     int64_t huge = most_in_huge_pages(costs, after->faults, step.system_us);
+    /* Faults that its growth in small pages needed cannot have been huge, however long they took.
+     */
+    if (!climb->uses_huge_pages)
+        huge = jg_min(huge, jg_max(small - grown, 0) / costs->page_kib * huge_page_kib(costs));
     if (climb->is_climbing && step.growth < 0)
         huge = jg_max(huge, small / costs->page_kib * climb->kib_per_fault - small);
-    int64_t room = after->has_ended ? (climb->uses_huge_pages ? INT64_MAX : costs->largest_resident + small)
-                                    : after->high_water - jg_min(before->files, after->files) -
-                                          jg_min(before->shared, after->shared) - before->anonymous;
+    int64_t room = after->has_ended
+                       ? (climb->uses_huge_pages ? INT64_MAX : costs->largest_resident + small)
+                       : after->high_water - jg_min(before->files, after->files) -
+                             jg_min(before->shared, after->shared) - before->anonymous;
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
     /* Copies are of small pages, and so is shared memory unless it is in hugetlb pages. */
     step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? huge : 0);

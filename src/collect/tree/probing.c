@@ -1,0 +1,88 @@
+#include "collect/tree/probing.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+
+/* Under 0.2 s, so that every state which lasts that long is read. */
+#define LONGEST_GAP_US (170 * JG_MILLISECOND)
+/* A sleeping process wakes us when it runs, but can fork unnoticed. */
+#define LONGEST_SLEEPING_GAP_US (500 * JG_MILLISECOND)
+#define LONGEST_REST_US (10 * JG_SECOND)
+#define ASLEEP_AFTER_US (80 * JG_MILLISECOND)
+
+enum {
+    /* Probes hurry if memory could move by this part of the peak, and this much, in a full gap. */
+    NOTABLE_PARTS = 30,
+    NOTABLE_KIB = 4 << 10,
+    /* Then they slow down, to this many in the time for which it has been calm. */
+    PROBES_PER_CALM = 6,
+    /* A job is asleep while it uses less than this part of a core. */
+    ASLEEP_PARTS = 200,
+    READINGS_PER_SLEEP = 4,
+};
+
+void jg_probing_init(struct jg_probing *probing)
+{
+    *probing = (struct jg_probing){.wakeups.signal_fd = -1, .moved_us = JG_UNKNOWN};
+}
+
+static void set_wakeups(struct jg_probing *probing, struct jg_members *members, int64_t now_us)
+{
+    probing->is_asleep =
+        now_us - probing->busy_us >= ASLEEP_AFTER_US && jg_wakeups_set(&probing->wakeups, members);
+}
+
+void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
+                     const struct jg_probing_news *news)
+{
+    int64_t gap_us = jg_max(news->to_us - news->from_us, 1);
+    int64_t notable_kib = jg_max(news->peak_kib / NOTABLE_PARTS, NOTABLE_KIB);
+    if (news->moved_kib >=
+        jg_max(notable_kib * jg_min(gap_us, LONGEST_GAP_US) / LONGEST_GAP_US, JG_KIB))
+        probing->moved_us = news->to_us;
+    if (news->cpu_us - probing->cpu_us > gap_us / ASLEEP_PARTS)
+        probing->busy_us = news->to_us;
+    probing->cpu_us = news->cpu_us;
+    if (news->has_run)
+        jg_wakeups_clear(&probing->wakeups);
+    /* Where samples come often, a job that stirs in each of them is not worth the timers. */
+    if (news->has_run && news->interval_us <= LONGEST_GAP_US)
+        probing->is_asleep = false;
+    else if (news->has_run || !probing->is_asleep)
+        set_wakeups(probing, members, news->to_us);
+}
+
+bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members, bool is_look_due,
+                         int64_t now_us)
+{
+    if (is_look_due && now_us - probing->busy_us < JG_SECOND)
+        return false;
+    enum jg_activity activity = jg_members_activity(members);
+    if (activity == JG_MAY_HAVE_CHANGED || (activity == JG_COMPUTES && probing->is_asleep))
+        return false;
+    if (activity == JG_COMPUTES)
+        probing->busy_us = now_us;
+    else if (!probing->is_asleep)
+        set_wakeups(probing, members, now_us);
+    return true;
+}
+
+int64_t jg_probing_longest_gap_us(const struct jg_probing *probing)
+{
+    return probing->is_asleep ? LONGEST_SLEEPING_GAP_US : LONGEST_GAP_US;
+}
+
+int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us)
+{
+    return jg_known(probing->moved_us) ? (now_us - probing->moved_us) / PROBES_PER_CALM : INT64_MAX;
+}
+
+int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us)
+{
+    return jg_min((now_us - probing->busy_us) / READINGS_PER_SLEEP, LONGEST_REST_US);
+}
+
+void jg_probing_close(struct jg_probing *probing)
+{
+    jg_close(&probing->wakeups.signal_fd);
+}

@@ -1,0 +1,38 @@
+/* How often the job needs to be read: rarely while it sleeps, quickly while its memory moves. */
+#ifndef JG_COLLECT_TREE_PROBING_H
+#define JG_COLLECT_TREE_PROBING_H
+
+#include "collect/tree/wakeups.h"
+
+/* Times are the job's age. */
+struct jg_probing {
+    struct jg_wakeups wakeups;
+    int64_t moved_us; /* when its memory last moved fast; or unknown */
+    int64_t busy_us;  /* when it last used notable CPU time */
+    int64_t cpu_us;
+    bool is_asleep; /* and will wake us */
+};
+
+/* What a reading found. */
+struct jg_probing_news {
+    int64_t from_us, to_us;
+    int64_t interval_us; /* between samples */
+    bool has_run;
+    int64_t cpu_us; /* so far */
+    int64_t moved_kib, peak_kib;
+};
+
+void jg_probing_init(struct jg_probing *probing);
+void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
+                     const struct jg_probing_news *news);
+/* Whether the job only sleeps or computes, so that a probe would find nothing. `is_look_due` says
+ * that one would help even then. */
+bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members, bool is_look_due,
+                         int64_t now_us);
+int64_t jg_probing_longest_gap_us(const struct jg_probing *probing);
+int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us);
+/* How often the job's surroundings need to be read. */
+int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us);
+void jg_probing_close(struct jg_probing *probing);
+
+#endif
