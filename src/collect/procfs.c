@@ -22,6 +22,7 @@ enum stat_field {
     CHILD_USER_TICKS = 16,
     THREADS = 20,
     START_TICKS = 22,
+    VIRTUAL_BYTES = 23,
     RESIDENT_PAGES = 24,
     STACK_ADDRESS = 28,
     PENDING_SIGNALS = 31,
@@ -51,7 +52,10 @@ int64_t jg_page_kib(void)
 
 int64_t jg_ticks_to_us(int64_t ticks)
 {
-    return jg_min(ticks, INT64_C(1) << 40) * JG_SECOND / sysconf(_SC_CLK_TCK);
+    static _Atomic int64_t tick_us;
+    if (tick_us == 0)
+        tick_us = JG_SECOND / sysconf(_SC_CLK_TCK);
+    return jg_min(ticks, INT64_C(1) << 40) * tick_us;
 }
 
 void jg_usage_add(struct jg_usage *total, const struct jg_usage *more)
@@ -103,6 +107,7 @@ bool jg_parse_stat(const char *text, struct jg_stat *stat)
         .group = (pid_t)fields[GROUP],
         .threads = jg_min(fields[THREADS], INT32_MAX),
         .start_ticks = fields[START_TICKS],
+        .virtual_bytes = fields[VIRTUAL_BYTES],
         .resident_pages = fields[RESIDENT_PAGES],
         .stack_address = fields[STACK_ADDRESS],
         .wait_status = fields[WAIT_STATUS],
@@ -134,13 +139,12 @@ bool jg_parse_status(const char *text, struct jg_memory *memory)
     return true;
 }
 
-struct jg_memory jg_parse_statm(const char *text)
+int64_t jg_parse_statm(const char *text)
 {
-    int64_t kib[3];
-    for (size_t i = 0; i < JG_COUNT(kib); i++)
-        kib[i] = jg_clamp(jg_take_integer(&text), 0, MOST_KIB / jg_page_kib()) * jg_page_kib();
-    return (struct jg_memory){
-        .virtual_size = kib[0], .anonymous = kib[1] - kib[2], .files = kib[2]};
+    int64_t pages[3]; /* in all, resident, and of those in files or shared */
+    for (size_t i = 0; i < JG_COUNT(pages); i++)
+        pages[i] = jg_clamp(jg_take_integer(&text), 0, MOST_KIB / jg_page_kib());
+    return (pages[1] - pages[2]) * jg_page_kib();
 }
 
 bool jg_parse_io(const char *text, struct jg_usage *usage)

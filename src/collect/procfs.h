@@ -39,8 +39,8 @@ struct jg_stat {
     pid_t group;
     int64_t threads;
     int64_t start_ticks;
-    int64_t resident_pages; /* rough: only to tell that they have changed */
-    int64_t stack_address;  /* kept by fork, drawn anew by exec; 0 if we may not know */
+    int64_t resident_pages, virtual_bytes; /* rough: only to tell that they have changed */
+    int64_t stack_address; /* kept by fork, drawn anew by exec; 0 if we may not know */
     int64_t wait_status;
     struct jg_usage own; /* both without I/O, which has a file of its own */
     struct jg_usage children;
@@ -69,8 +69,8 @@ int64_t jg_ticks_to_us(int64_t ticks);
 bool jg_parse_stat(const char *text, struct jg_stat *stat);
 /* False for a process without an address space, such as a zombie. */
 bool jg_parse_status(const char *text, struct jg_memory *memory);
-/* It has only three of the sizes, and shared memory is among the `files`. */
-struct jg_memory jg_parse_statm(const char *text);
+/* The anonymous KiB of statm. */
+int64_t jg_parse_statm(const char *text);
 /* Sets the I/O counts and leaves the others. */
 bool jg_parse_io(const char *text, struct jg_usage *usage);
 

@@ -17,7 +17,7 @@ enum {
     MOST_HELD_FDS = 16384,
 };
 
-static const char *const file_names[] = {"stat", "statm", "status", "io"};
+static const char *const file_names[] = {"stat", "status", "io"};
 
 void jg_members_init(struct jg_members *members, const struct jg_target *target)
 {
@@ -126,16 +126,15 @@ struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_mem
     return memory;
 }
 
-/* Without a page fault memory can only shrink, and statm shows that for less than status does. */
-static bool memory_may_have_changed(struct jg_members *members, struct jg_member *member)
+/* Without a page fault memory can only shrink, and stat shows that. */
+static bool memory_may_have_changed(const struct jg_member *member, const struct jg_stat *before)
 {
-    if (member->fresh || member->stale || member->new_faults > 0 ||
-        member->stat.children.of[JG_COUNT_MINOR_FAULTS] != member->space.children_faults ||
-        read_file(members, member, JG_STATM_FILE) < 0)
-        return true;
-    struct jg_memory now = jg_parse_statm(members->text.data);
-    return jg_memory_resident(&now) != jg_memory_resident(&member->memory) ||
-           now.virtual_size != member->memory.virtual_size;
+    const struct jg_stat *now = &member->stat;
+    return member->fresh || member->stale || member->new_faults > 0 ||
+           now->resident_pages != before->resident_pages ||
+           now->virtual_bytes != before->virtual_bytes || now->threads != before->threads ||
+           now->state == 'Z' ||
+           now->children.of[JG_COUNT_MINOR_FAULTS] != before->children.of[JG_COUNT_MINOR_FAULTS];
 }
 
 static void note_growth(struct jg_member *member)
@@ -221,7 +220,7 @@ void jg_member_read(struct jg_members *members, struct jg_member *member)
         member->memory_before = (struct jg_memory){.sleeps = member->memory_before.sleeps};
         member->reading_pid = member->pid;
     }
-    if (memory_may_have_changed(members, member))
+    if (memory_may_have_changed(member, &before))
         member->memory = jg_member_read_memory(members, member);
     note_growth(member);
     read_io(members, member);
@@ -302,7 +301,7 @@ struct jg_member *jg_members_add(struct jg_members *members, pid_t pid)
                                  .clock_us = jg_clock_us(clock),
                                  .fresh = true,
                                  .kib_per_fault = jg_page_kib(),
-                                 .fds = {-1, -1, -1, -1, -1},
+                                 .fds = {-1, -1, -1, -1},
                                  .next_in_bucket = *bucket};
     *bucket = member;
     members->all[members->count++] = member;

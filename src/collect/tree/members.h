@@ -11,7 +11,6 @@
 
 enum jg_member_file {
     JG_STAT_FILE,
-    JG_STATM_FILE,
     JG_STATUS_FILE,
     JG_IO_FILE,
     JG_PIDFD, /* not of /proc. See wakeups.h */

@@ -173,7 +173,7 @@ static struct jg_group_reading read_counts(struct jg_own_cgroup *own)
     struct jg_group_reading reading = {.peak = read_kib(own, own->peak_fd)};
     reading.usage = read_kib(own, own->usage_fd);
     jg_read_piece(own->own_statm_fd, &own->text);
-    int64_t own_kib = jg_parse_statm(jg_buffer_text(&own->text)).anonymous;
+    int64_t own_kib = jg_parse_statm(jg_buffer_text(&own->text));
     jg_read_piece(own->stat_fd, &own->text);
     struct jg_cgroup_memory memory =
         jg_parse_memory_stat(jg_buffer_text(&own->text), own->group.version);
