@@ -67,6 +67,19 @@ static int64_t needed_in_common(const struct jg_process *process)
     return jg_min(process->common, process->now.anonymous) - common_part(process);
 }
 
+/* Of its relatives' lazy pages, those that the ones before it have already counted as free. */
+static int64_t freed_before(const struct jg_buffer *processes, const struct jg_process *process)
+{
+    int64_t kib = 0;
+    JG_EACH_ITEM (other, processes, const struct jg_process) {
+        if (other == process)
+            break;
+        if (other->family == process->family)
+            kib += jg_max(other->freed - private_part(other), 0);
+    }
+    return kib;
+}
+
 /* A common page is free only if all its holders have given it back. Relatives that need no more
  * common pages than this one does probably need the same ones. Returns what is surely free as
  * `likely`, and what probably is as `most`. */
@@ -74,17 +87,17 @@ static struct jg_guess freed_in_common(const struct jg_buffer *processes,
                                        const struct jg_process *process)
 {
     int64_t lent = jg_clamp(process->common - process->inherited, 0, common_part(process));
+    int64_t counted = lent > 0 ? freed_before(processes, process) : 0;
     struct jg_guess freed = {lent, lent};
     JG_EACH_ITEM (other, processes, const struct jg_process) {
         if (freed.most <= 0)
             return (struct jg_guess){0};
         if (other->family != process->family || other == process)
             continue;
-        freed.likely =
-            jg_min(freed.likely, jg_max(common_part(other), lent - needed_in_common(other)));
-        freed.most = jg_min(freed.most,
-                            jg_max(common_part(other),
-                                   lent - (needed_in_common(other) - needed_in_common(process))));
+        int64_t given_back = jg_max(common_part(other) - counted, 0);
+        int64_t unneeded = lent - needed_in_common(other);
+        freed.likely = jg_min(freed.likely, jg_max(given_back, unneeded));
+        freed.most = jg_min(freed.most, jg_max(given_back, unneeded + needed_in_common(process)));
     }
     return freed;
 }
