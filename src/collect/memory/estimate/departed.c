@@ -44,7 +44,8 @@ bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
                                       largest->uses_huge_pages);
     /* More than its faults allow for is another's size, or in a fork its parent's pages. But that
      * process was part of the job too. */
-    taken = jg_min(taken, jg_max(largest->reach - jg_resident_kib(last), resident - last->files - largest->level));
+    taken = jg_min(taken, jg_max(largest->reach - jg_resident_kib(last),
+                                 resident - last->files - largest->level));
     /* Or it may have mapped shared memory that was there already. */
     int64_t unmapped = jg_max(largest->parts.shared + largest->parts.tmpfs - last->shared, 0);
     largest->taken = jg_max(taken - unmapped, 0);

@@ -84,7 +84,8 @@ void jg_estimate_take_looks(struct jg_estimate *estimate, const struct jg_eviden
         charge_again(estimate);
         estimate->forks.all_revealed +=
             jg_clamp(estimate->gap.revealed, 0, estimate->forks.suggested);
-        estimate->objects.suggested = jg_max(estimate->objects.suggested - jg_max(estimate->gap.revealed, 0), 0);
+        estimate->objects.suggested =
+            jg_max(estimate->objects.suggested - jg_max(estimate->gap.revealed, 0), 0);
         close_doubt(estimate, &estimate->forks, estimate->gap.revealed);
     }
     take_objects(estimate, &evidence->objects);

@@ -230,7 +230,7 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
     *gap = (struct jg_gap){.fork_doubt = estimate->anonymous.doubt,
                            .unfound = estimate->unfound.mapped,
                            .unsure_objects = jg_shared_unsure(&estimate->shared),
-.objects = jg_parts_sum(estimate->shared.sure),
+                           .objects = jg_parts_sum(estimate->shared.sure),
                            .forks_have_settled = true,
                            .objects_have_settled = true};
     estimate->costs.page_kib = counters->page_kib;

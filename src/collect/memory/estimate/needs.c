@@ -46,7 +46,8 @@ static enum jg_need need_of(const struct jg_estimate *estimate, const struct jg_
     if (kib < tolerance)
         return JG_NOT_NEEDED;
     /* Even a look at a sample holds up the job's mmap calls a little. */
-    if (likely < SMALL_DOUBT_TOLERANCES * tolerance && estimate->now_us - doubt->looked_us < PAUSE_FOR_SMALL_DOUBTS_US && doubt->looked_us > 0)
+    if (likely < SMALL_DOUBT_TOLERANCES * tolerance &&
+        estimate->now_us - doubt->looked_us < PAUSE_FOR_SMALL_DOUBTS_US && doubt->looked_us > 0)
         return JG_NOT_NEEDED;
     if (has_settled && likely >= tolerance)
         return level + likely > peak + tolerance ? JG_DECISIVE : JG_NEEDED;

@@ -68,7 +68,8 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
                                      .tmpfs = total - mapped,
                                      .huge = jg_max(objects->huge - dropped, resident.huge)};
     shared->error = objects->error;
-    if (jg_parts_sum(shared->sure) + objects->closed_room + objects->lost + shared->queued.most >= NOTABLE_KIB)
+    if (jg_parts_sum(shared->sure) + objects->closed_room + objects->lost + shared->queued.most >=
+        NOTABLE_KIB)
         shared->used_us = now_us;
     shared->is_in_use = shared->used_us > 0 && now_us - shared->used_us < IN_USE_FOR_US;
     if (objects->is_look)

@@ -17,19 +17,19 @@ struct jg_fault_costs {
 /* What is remembered of a process's growth. */
 struct jg_climb {
     int64_t kib_per_fault; /* in its latest growth */
-    int64_t freeing_us;    /* for the program that it has replaced, which it may still be spending */
-    bool uses_huge_pages;  /* transparent ones, at any time */
-    bool is_climbing;      /* in the gap before this one */
+    int64_t freeing_us;   /* for the program that it has replaced, which it may still be spending */
+    bool uses_huge_pages; /* transparent ones, at any time */
+    bool is_climbing;     /* in the gap before this one */
 };
 
 /* In KiB. */
 struct jg_step {
     int64_t growth; /* of its anonymous memory; negative if that fell */
     int64_t
-        unexplained; /* the most that faults brought in besides: freed again, copied or shared */
-    int64_t gain;    /* the most that its anonymous memory can have risen by */
-    int64_t beyond;  /* the part of `unexplained` that `gain` leaves out */
-    int64_t spike;   /* the likely rise, if it has fallen back since; else 0 */
+        unexplained;   /* the most that faults brought in besides: freed again, copied or shared */
+    int64_t gain;      /* the most that its anonymous memory can have risen by */
+    int64_t beyond;    /* the part of `unexplained` that `gain` leaves out */
+    int64_t spike;     /* the likely rise, if it has fallen back since; else 0 */
     int64_t system_us; /* not a size: the kernel's time for it, less what growth and freeing took */
 };
 

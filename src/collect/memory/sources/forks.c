@@ -129,7 +129,8 @@ static struct tally tally_runs(pid_t pid, const struct jg_buffer *runs, uint16_t
 
 /* A share of the kernel's exact count is more precise than the tally alone, but only while that
  * count stands still. */
-static struct jg_fork_reading scale(struct tally tally, int64_t before_kib, int64_t after_kib, bool is_running)
+static struct jg_fork_reading scale(struct tally tally, int64_t before_kib, int64_t after_kib,
+                                    bool is_running)
 {
     struct jg_fork_reading reading = {.anonymous = after_kib, .common = JG_UNKNOWN};
     if (tally.present == 0)
@@ -171,7 +172,9 @@ void jg_forks_look(struct jg_members *members, const struct jg_buffer *family,
         if (jg_read_stat((*member)->pid, &stat, &members->text) == 0 &&
             stat.forked == (*member)->stat.forked &&
             (!stat.stack_address || stat.stack_address == (*member)->stat.stack_address))
-            reading = scale(*tally, (*member)->memory.anonymous, after_kib, jg_clock_us((*member)->clock) != (*member)->clock_us || stat.state != 'S');
+            reading =
+                scale(*tally, (*member)->memory.anonymous, after_kib,
+                      jg_clock_us((*member)->clock) != (*member)->clock_us || stat.state != 'S');
         reading.id = (*member)->space.id;
         jg_buffer_add(readings, &reading, sizeof reading);
         member++;
