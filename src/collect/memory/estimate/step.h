@@ -24,13 +24,12 @@ struct jg_climb {
 
 /* In KiB. */
 struct jg_step {
-    int64_t growth; /* of its anonymous memory; negative if that fell */
-    int64_t
-        unexplained;   /* the most that faults brought in besides: freed again, copied or shared */
-    int64_t gain;      /* the most that its anonymous memory can have risen by */
-    int64_t beyond;    /* the part of `unexplained` that `gain` leaves out */
-    int64_t spike;     /* the likely rise, if it has fallen back since; else 0 */
-    int64_t system_us; /* not a size: the kernel's time for it, less what growth and freeing took */
+    int64_t growth;      /* of its anonymous memory; negative if that fell */
+    int64_t unexplained; /* the most that faults brought besides: freed again, copied or shared */
+    int64_t gain;        /* the most that its anonymous memory can have risen by */
+    int64_t beyond;      /* the part of `unexplained` that `gain` leaves out */
+    int64_t spike;       /* the likely rise, if it has fallen back since; else 0 */
+    int64_t system_us;   /* not a size: its system time, less what growth and freeing took */
 };
 
 struct jg_step jg_step_between(const struct jg_process_reading *before,
