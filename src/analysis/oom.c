@@ -22,10 +22,13 @@ static double kib(int64_t value)
     return jg_real(value) * JG_KIB;
 }
 
-/* A child that no sample saw still leaves its high-water mark when the command ends. */
+/* A child that no sample saw still leaves its high-water mark: in the job's own cgroup, or when
+ * the command ends. */
 static bool left_a_mark(const struct jg_digest *digest, double limit)
 {
     double peak = jg_digest_track(digest, JG_MEMORY_LARGEST_PROCESS, JG_TREE)->high;
+    if (jg_peak_source_find(digest) == JG_PEAK_FROM_CGROUP)
+        peak = jg_larger(peak, jg_peak_bytes(digest));
     double sampled = jg_digest_track(digest, JG_MEMORY, JG_TREE)->high;
     return peak >= limit / 2 && peak > sampled + limit / 4;
 }

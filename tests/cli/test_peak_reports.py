@@ -17,7 +17,9 @@ FILES = "in files in memory (tmpfs, memfd)"
 ENFORCED = {"memory_bytes": 300 * MIB, "memory_kind": 1, "memory_source": "cgroup v2"}
 
 
-def recording(levels, *, name="job", peak=0, possible=0, group=None, start=(), **allocation):
+def recording(
+    levels, *, name="job", peak=0, possible=0, largest=0, group=None, start=(), **allocation
+):
     """A level is MiB, or those with the shared ones among them and the unmapped among those."""
     series = [each if " " in each else f"tree {each}" for each in SERIES]
     parts = [scenes.head(name, series + ["cgroup memory"] * bool(group), **allocation)]
@@ -30,7 +32,7 @@ def recording(levels, *, name="job", peak=0, possible=0, group=None, start=(), *
     for time, level in enumerate(levels):
         held, shared, unmapped = (*level, 0)[:3] if isinstance(level, tuple) else (level, 0, 0)
         peak = max(peak, held)
-        values = [held, shared, unmapped, peak, max(peak, possible), 0, held, peak]
+        values = [held, shared, unmapped, peak, max(peak, possible), 0, held, largest or peak]
         values += [group[time]] if group else []
         parts.append(scenes.sample(time, *(value * MIB for value in values)))
     return b"".join(parts)
@@ -128,6 +130,15 @@ def test_a_small_process_is_killed_for_filling_a_memfd(rank):
     assert found["advice"]["memory_bytes"] >= 450 * MIB
     assert "peak 300 MiB of 300 MiB (100%)" in text()
     assert "/dev/shm" not in text()
+
+
+@pytest.mark.parametrize(("source", "kind"), [("cgroup", "oom_kill"), ("inferred", "failure")])
+def test_a_child_that_no_reading_saw_fills_the_jobs_own_cgroup(source, kind):
+    sizes = {"used_kib": 1 << 10, "held_kib": 1 << 10, "limit_kib": 300 << 10}
+    kill = record(KILL, time_us=2 * scenes.SECOND, count=1, counted_by="cgroup", **sizes)
+    ending = {"how": {"exit_code": 137}, "peak": 299, "largest": 1}
+    save([1, 1, 0], made_of(source) + kill, **ending, **ENFORCED)
+    assert checked()["outcome"]["kind"] == kind
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,16 @@ def test_the_job_starts_in_the_same_state(prepare):
     assert report()["outcome"]["kind"] == "success"
 
 
+def test_a_sleeping_job_is_left_all_the_timers_of_a_low_limit():
+    """The recorder's timers would count against the same limit as the job's."""
+    script = "ulimit -i 16; exec " + " ".join(
+        map(str, [*RUN[:2], "-i", "0.2", "--", "sleep", "60"])
+    )
+    with started(["bash", "-c", script]) as process:
+        wait_until(lambda: samples_so_far() >= 5)
+        assert Path(f"/proc/{recorder_of(process.pid)}/timers").read_text() == ""
+
+
 def test_the_job_has_the_terminal():
     bare, wrapped = (Terminal([*p, WITNESS]).finish() for p in ([], [*RUN[:2], "-q", "--"]))
     assert "foreground 1" in bare

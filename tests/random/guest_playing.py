@@ -4,12 +4,14 @@ import shutil
 import subprocess
 from typing import Any, NamedTuple
 
-from fixed_jobs import neighbour_script
+from fixed_jobs import neighbour_script, take
 from judging import Verdict, judge
 from page_model import Job
 from playing import ROOT, report_of
 
 NEIGHBOUR_MIB = 8
+# Too large to pass for a shell that only waits.
+CROWD_MIB = 20
 POOL_PAGES = 256  # as in tests/system/play-scenes
 
 
@@ -36,6 +38,9 @@ class Guest:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
         (self.folder / "neighbour").write_text(neighbour_script(NEIGHBOUR_MIB))
+        crowd = Job()
+        take(crowd, [0], 9, CROWD_MIB)
+        (self.folder / "crowd").write_text(crowd.script + neighbour_script(NEIGHBOUR_MIB))
         with (self.folder / "plan").open("w") as plan:
             for scene_name, scene in scenes.items():
                 (self.folder / f"{scene_name}.script").write_text(scene.job.script)

@@ -4,7 +4,7 @@ import pytest
 from kernel_log import victims_in
 
 from fixed_jobs import pages, take
-from guest_playing import POOL_PAGES, Guest, Scene
+from guest_playing import CROWD_MIB, POOL_PAGES, Guest, Scene
 from page_model import MIB, Job
 from playing import IN_STEP
 from random_jobs import generate
@@ -46,6 +46,22 @@ def filling_a_memfd():
     return job
 
 
+def rewriting_lazy_pages():
+    job = Job()
+    take(job, [0], 1, 40)
+    for action in [
+        ("madv_free", 1, 0, pages(40)),
+        *IN_STEP,
+        ("write", 1, 0, pages(40), 1),
+        *IN_STEP,
+    ]:
+        job.do(0, *action)
+    take(job, [0], 2, 20)
+    for action in IN_STEP:
+        job.do(0, *action)
+    return job
+
+
 def scenes(version):
     lazy = random_job(LAZY_SEED)
     needed = max(level.needed - level.hugetlb for level in lazy.levels)
@@ -55,6 +71,7 @@ def scenes(version):
         "enough": Scene(lazy, "bare", needed + KERNEL_BYTES),
         "too-little": Scene(lazy, "bare", needed - KERNEL_BYTES),
         "memfd": Scene(filling_a_memfd(), "own", LIMIT),
+        "rewritten": Scene(rewriting_lazy_pages(), "own", 70 * MIB),
         **{way: Scene(holding(40, "private"), way) for way in ("own", "waited", "crowded")},
         **{f"huge-{way}": Scene(holding(200, "hugetlb"), way) for way in huge_ways},
     }
@@ -110,6 +127,11 @@ def test_a_job_that_a_memfd_takes_past_its_limit(guest):
     assert found["advice"]["memory_bytes"] > LIMIT
 
 
+def test_lazily_freed_pages_that_are_used_again_count_against_the_limit(guest):
+    alerts = checked_report(guest, "rewritten")["alerts"]
+    assert {alert["name"] for alert in alerts} == {"memory-warning"}
+
+
 @pytest.mark.parametrize("way", ["own", "waited", "crowded"])
 def test_the_cgroup_is_the_source_unless_a_neighbour_shares_it(guest, way):
     assert (checked_report(guest, way)["memory"]["source"] == "cgroup") == (way != "crowded")
@@ -121,4 +143,5 @@ def test_the_cgroup_is_the_source_unless_a_neighbour_shares_it(guest, way):
 )
 def test_hugetlb_pages_count_for_the_job_and_for_its_cgroup(guests, version, way):
     found = checked_report(guests[version], f"huge-{way}")
-    assert 200 * MIB <= found["cgroup"]["peak_memory_bytes"] < 220 * MIB
+    crowd = CROWD_MIB * (way == "crowded")
+    assert 200 <= found["cgroup"]["peak_memory_bytes"] / MIB - crowd < 220

@@ -166,15 +166,22 @@ static void read_limits(struct watch *watch)
     }
 }
 
-static void read_memory(struct watch *watch, struct jg_frame *frame, bool everything)
+static struct jg_cgroup_memory read_stat(struct watch *watch, const struct jg_frame *frame, int fd)
 {
     int version = watch->limits->places.of[JG_MEMORY_CONTROLLER].version;
+    struct jg_cgroup_memory memory = jg_parse_memory_stat(read_text(watch, fd), version);
+    if (jg_known(memory.unreclaimable))
+        memory.unreclaimable += jg_min(frame->rewritten_kib * JG_KIB, memory.lazy);
+    return memory;
+}
+
+static void read_memory(struct watch *watch, struct jg_frame *frame, bool everything)
+{
     int64_t used = JG_UNKNOWN;
     int64_t limit = watch->levels[0].limit_bytes;
     for (int i = 0; i < watch->limits->level_count; i++) {
         int64_t its_limit = watch->levels[i].limit_bytes;
-        struct jg_cgroup_memory memory =
-            jg_parse_memory_stat(read_text(watch, watch->levels[i].stat_fd), version);
+        struct jg_cgroup_memory memory = read_stat(watch, frame, watch->levels[i].stat_fd);
         if (i == 0 && watch->job_is_level)
             publish_memory(watch, frame, &memory, everything);
         if (jg_known(memory.unreclaimable) &&
@@ -186,8 +193,7 @@ static void read_memory(struct watch *watch, struct jg_frame *frame, bool everyt
     jg_frame_set(frame, watch->used_series, divided(used, JG_KIB));
     jg_frame_set(frame, watch->limit_series, limit / JG_KIB);
     if (watch->stat_fd >= 0) {
-        struct jg_cgroup_memory memory =
-            jg_parse_memory_stat(read_text(watch, watch->stat_fd), version);
+        struct jg_cgroup_memory memory = read_stat(watch, frame, watch->stat_fd);
         publish_memory(watch, frame, &memory, everything);
     }
 }

@@ -40,6 +40,7 @@ struct jg_group_reading {
     int64_t held;   /* anonymous and shared memory, less `lazy` and our own */
     int64_t shared, lazy;
     int64_t usage, peak; /* with cache and kernel memory; 0 if unknown */
+    int64_t swap;
 };
 
 /* Shared memory, files in memory and hugetlb pages, each object once. */

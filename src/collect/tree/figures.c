@@ -80,6 +80,7 @@ static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,
     jg_frame_set(frame, tree->copied, memory->copied);
     jg_frame_set(frame, tree->files_series, tree->memory.files.total_kib);
     frame->huge_kib = memory->parts.huge;
+    frame->rewritten_kib = memory->rewritten;
 }
 
 static void publish_counts(struct jg_tree *tree, struct jg_frame *frame)

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,8 +18,9 @@
 #define TIMER_SIGNAL SIGVTALRM
 
 enum {
-    /* Each timer takes one of the signals that the user may have pending. */
     MOST_TIMERS = 64,
+    /* Each timer takes one of the signals that the user may have pending, in all their jobs. */
+    SIGNALS_PER_TIMER = 256,
     LARGE_PROCESS_KIB = 16 << 10,
 };
 
@@ -44,7 +46,10 @@ static bool set_timer(struct jg_member *member)
 
 bool jg_wakeups_set(struct jg_wakeups *wakeups, struct jg_members *members)
 {
-    if (members->count > MOST_TIMERS || members->target->events_fd < 0)
+    struct rlimit signals;
+    if (members->count > MOST_TIMERS || members->target->events_fd < 0 ||
+        getrlimit(RLIMIT_SIGPENDING, &signals) < 0 ||
+        (rlim_t)members->count > signals.rlim_cur / SIGNALS_PER_TIMER)
         return false;
     if (wakeups->signal_fd < 0) {
         sigset_t set;

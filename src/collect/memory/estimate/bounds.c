@@ -2,8 +2,6 @@
 
 enum {
     ENOUGH_EVIDENCE_KIB = 1 << 20,
-    /* What a few cores can touch. */
-    FAST_GROWTH_KIB_PER_US = 16,
     FASTEST_FALLOCATE_KIB_PER_US = 10,
     /* Writes go on if one gap has at least this part of the other's. */
     STEADY_PARTS = 100,
@@ -77,7 +75,7 @@ static int64_t with_late_news(struct jg_estimate *estimate, const struct jg_coun
     estimate->previous.falls = gap->falls + estimate->anonymous.gone + objects->lost;
     estimate->previous.duration_us = counters->duration_us;
     estimate->previous.awaits_faults = gap->has_vanished && gap->hidden == 0;
-    int64_t late = jg_min(gap->gain + gap->hidden, previous.duration_us * FAST_GROWTH_KIB_PER_US);
+    int64_t late = jg_min(gap->gain + gap->hidden, previous.duration_us * JG_FASTEST_KIB_PER_US);
     late = jg_max(late, previous.awaits_faults ? gap->hidden : 0);
     return jg_min(previous.top, estimate->level.most + previous.falls) + late;
 }

@@ -109,6 +109,7 @@ struct level {
     int64_t sure;
     struct jg_guess all; /* with what cannot be measured */
     struct jg_parts parts, likely_parts;
+    int64_t rewritten;
 };
 
 static struct level level_by_processes(const struct jg_estimate *estimate)
@@ -116,12 +117,13 @@ static struct level level_by_processes(const struct jg_estimate *estimate)
     const struct jg_shared *shared = &estimate->shared;
     const struct jg_guess *versions = &estimate->anonymous.more;
     int64_t sure = jg_estimate_private(estimate) + jg_parts_sum(shared->sure);
-    return (struct level){sure,
-                          {sure + versions->likely + shared->queued.likely + shared->left.likely,
-                           sure + versions->most + jg_shared_unsure(shared) + estimate->lazy.stale},
-                          shared->sure,
-                          {shared->sure.shared + shared->left.likely,
-                           shared->sure.tmpfs + shared->queued.likely, shared->sure.huge}};
+    return (struct level){
+        .sure = sure,
+        .all = {sure + versions->likely + shared->queued.likely + shared->left.likely,
+                sure + versions->most + jg_shared_unsure(shared) + estimate->lazy.stale},
+        .parts = shared->sure,
+        .likely_parts = {shared->sure.shared + shared->left.likely,
+                         shared->sure.tmpfs + shared->queued.likely, shared->sure.huge}};
 }
 
 static struct level level_by_group(const struct jg_estimate *estimate)
@@ -130,16 +132,21 @@ static struct level level_by_group(const struct jg_estimate *estimate)
     const struct jg_lazy_totals *lazy = &estimate->lazy;
     struct jg_parts parts = estimate->shared.sure;
     int64_t tolerance = jg_estimate_tolerance(estimate);
-    /* The job may map what another group is charged for. */
-    int64_t shared = jg_max(group->shared, parts.shared + parts.tmpfs - tolerance);
+    /* The job may map what another group is charged for. A file's size includes what is in swap. */
+    int64_t shared = jg_max(group->shared, parts.shared + parts.tmpfs - tolerance - group->swap);
     int64_t counted = group->level - group->shared + shared + parts.huge;
     parts.shared = jg_min(parts.shared + estimate->shared.left.most, shared);
     parts.tmpfs = shared - parts.shared;
     /* The group goes on taking a page for lazily freed after it has been written again. */
     int64_t marked = group->before.lazy > tolerance ? group->before.lazy : 0;
-    int64_t sure = counted + jg_max(marked - lazy->freed - lazy->unchecked, 0);
-    return (struct level){
-        sure, {sure, counted + jg_max(marked - lazy->freed + lazy->stale, 0)}, parts, parts};
+    int64_t missed = jg_estimate_private(estimate) - (group->level - group->shared);
+    int64_t rewritten = jg_max(jg_min(marked - lazy->freed, missed) - lazy->unchecked, 0);
+    int64_t most = jg_min(marked - lazy->freed, missed + estimate->anonymous.doubt) + lazy->stale;
+    return (struct level){counted + rewritten,
+                          {counted + rewritten, counted + jg_max(most, rewritten)},
+                          parts,
+                          parts,
+                          rewritten};
 }
 
 /* What the job probably held at most in the gap, or before it as the largest reaped size shows. */
@@ -199,6 +206,8 @@ static void share_out(struct jg_estimate *estimate)
             now->swap > 0 ? jg_process_find(&estimate->processes, process->parent) : NULL;
         figures->swap += jg_max(now->swap - (parent ? parent->now.swap : 0), 0);
     }
+    /* No process shows the swap of shared memory. */
+    figures->swap = jg_max(figures->swap, estimate->group.counts ? estimate->group.swap : 0);
     figures->largest_process = jg_min(figures->largest_process, figures->peak);
     figures->main_peak = jg_min(figures->main_peak, figures->peak);
 }
@@ -214,8 +223,12 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
         charge_again(estimate);
     }
     estimate->gap.revealed = jg_max(estimate->gap.revealed, 0);
-    jg_group_take(group, &evidence->group, counters, jg_estimate_private(estimate),
-                  estimate->shared.sure.shared + estimate->shared.sure.tmpfs);
+    const struct jg_gap *gap = &estimate->gap;
+    int64_t could_take = gap->could_take + gap->gain + gap->beyond + gap->hidden;
+    jg_group_take(group, &evidence->group, counters,
+                  (struct jg_seen){jg_estimate_private(estimate),
+                                   estimate->shared.sure.shared + estimate->shared.sure.tmpfs,
+                                   could_take});
 
     struct level level = group->counts ? level_by_group(estimate) : level_by_processes(estimate);
     int64_t bound = group->counts
@@ -236,6 +249,7 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
 
     figures->level = level.sure;
     figures->parts = level.parts;
+    figures->rewritten = level.rewritten;
     estimate->level = level.all;
     share_out(estimate);
 }

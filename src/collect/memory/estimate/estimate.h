@@ -23,6 +23,7 @@ struct jg_memory_figures {
     struct jg_parts peak_parts;
     int64_t largest_process, main_peak;
     int64_t swap, copied;
+    int64_t rewritten; /* of `level`, what its cgroup still takes for lazily freed */
     /* A process that has ended, and whose peak has just turned out to be higher. */
     int64_t corrected_pid, corrected_peak;
 };
@@ -39,6 +40,7 @@ struct jg_gap {
     int64_t written;     /* and writes */
     int64_t unread;      /* of that, what the job has not read, as it would from a pipe */
     int64_t system_us;   /* that no page faults, reads or writes explain */
+    int64_t could_take;  /* the most that the kernel can have given it in its system time */
     int64_t likely_rise; /* above the level before it; may be negative */
     int64_t lost_copies; /* the doubt of forks that have ended, which no look can settle */
     bool has_vanished;   /* a process has, while it ran, and without a last reading */

@@ -213,6 +213,7 @@ static void take_writes(struct jg_estimate *estimate, const struct jg_counters *
     struct jg_write_credit *credit = &estimate->credit;
     int64_t system_us = tally->system_us + counters->hidden_system_us +
                         (counters->hidden_faults ? 10 * JG_MILLISECOND : 0);
+    gap->could_take = system_us * JG_FASTEST_KIB_PER_US;
     int64_t most = system_us * FASTEST_WRITE_KIB_PER_US;
     int64_t written = less_credit(counters->written, &credit->on_disk, counters->disk_written);
     int64_t in_files = jg_min(written, credit->in_files);

@@ -1,5 +1,8 @@
 #include "collect/memory/estimate/group.h"
 
+/* The kernel counts in batches, so this much can seem to come from nowhere. */
+#define UNCOUNTED_KIB (4 << 10)
+
 /* The group's peak includes page cache and kernel memory. Those were between their sizes at the two
  * readings, give or take what was read from disk or written. */
 static struct jg_guess top_by_peak(const struct jg_group_reading *before,
@@ -13,31 +16,56 @@ static struct jg_guess top_by_peak(const struct jg_group_reading *before,
         now->peak - jg_max(jg_min(rest_before, rest) - disk_kib, 0)};
 }
 
-void jg_group_take(struct jg_group *group, const struct jg_group_reading *now,
-                   const struct jg_counters *counters, int64_t private_kib, int64_t shared_kib)
+/* Returns the job's share of `held`. `surplus` is a rise that the job cannot have caused: a visitor
+ * came and went between two listings of the members. */
+static int64_t take_part(struct jg_group_part *part, int64_t held, int64_t seen, int64_t surplus,
+                         bool is_continued)
 {
-    bool is_continued = now->is_own && group->before.is_known;
-    group->counts = now->is_known && (is_continued || group->counts);
-    int64_t held_private = now->held - now->shared;
-    if (!group->counts)
-        group->unseen_private = group->unseen_shared = 0;
     /* Where others may have had a part, the job is taken to have moved as its processes show. */
-    if (!is_continued) {
-        group->others_private = held_private - (private_kib + group->unseen_private);
-        group->others_shared = now->shared - (shared_kib + group->unseen_shared);
-    }
+    if (!is_continued)
+        part->others = held - (seen + part->unseen);
+    int64_t unseen = held - part->others - seen;
+    int64_t left = surplus > 0 ? jg_clamp(unseen - jg_max(part->unseen, 0), 0, surplus) : 0;
+    int64_t gone = jg_clamp(-unseen, 0, part->visitors);
     /* The job may delete files that were there at its start. */
-    group->others_private = jg_clamp(group->others_private, 0, jg_max(held_private, 0));
-    group->others_shared = jg_clamp(group->others_shared, 0, now->shared);
+    part->others = jg_clamp(part->others + left - gone, 0, jg_max(held, 0));
+    part->visitors = jg_min(part->visitors + left - gone, part->others);
+    part->unseen = held - part->others - seen;
+    return jg_max(held - part->others, 0);
+}
 
-    int64_t others = group->others_private + group->others_shared;
-    group->level = jg_max(now->held - others, 0);
-    group->shared = now->shared - group->others_shared;
-    group->unseen_private = group->level - group->shared - private_kib;
-    group->unseen_shared = group->shared - shared_kib;
-    group->top = top_by_peak(is_continued ? &group->before : &(struct jg_group_reading){0}, now,
+static int64_t anonymous_in(const struct jg_group_reading *reading)
+{
+    return reading->held - reading->shared + reading->lazy;
+}
+
+void jg_group_take(struct jg_group *group, const struct jg_group_reading *now,
+                   const struct jg_counters *counters, struct jg_seen seen)
+{
+    const struct jg_group_reading *before = &group->before;
+    bool is_continued = now->is_own && before->is_known;
+    group->counts = now->is_known && (is_continued || group->counts);
+    if (!group->counts)
+        group->private_part.unseen = group->shared_part.unseen = 0;
+    /* The group is read a moment after the processes, which may have run on. */
+    int64_t could_take = UNCOUNTED_KIB + seen.could_take +
+                         (seen.could_take > 0 ? counters->duration_us * JG_FASTEST_KIB_PER_US : 0);
+    int64_t ceiling = group->level + could_take;
+    int64_t private_rise = anonymous_in(now) - anonymous_in(before);
+    int64_t shared_rise = now->shared - before->shared;
+    group->shared = take_part(&group->shared_part, now->shared, seen.shared_kib,
+                              shared_rise > could_take ? shared_rise : 0, is_continued);
+    group->level =
+        group->shared + take_part(&group->private_part, now->held - now->shared, seen.private_kib,
+                                  private_rise > could_take ? private_rise : 0, is_continued);
+    group->others_swap = group->counts ? jg_min(group->others_swap, now->swap) : now->swap;
+    group->swap = now->swap - group->others_swap;
+
+    int64_t others = group->private_part.others + group->shared_part.others;
+    group->top = top_by_peak(is_continued ? before : &(struct jg_group_reading){0}, now,
                              counters->disk_read + counters->disk_written);
-    group->top.likely = jg_max(group->top.likely - others, 0);
+    int64_t top = group->top.likely - others;
+    group->top.likely = top > ceiling ? 0 : jg_max(top, 0);
     group->top.most -= others;
     group->before = *now;
 }

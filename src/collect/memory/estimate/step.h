@@ -22,6 +22,9 @@ struct jg_climb {
     bool is_climbing;     /* in the gap before this one */
 };
 
+/* How fast a few cores can touch new memory, or one can fallocate() it. */
+#define JG_FASTEST_KIB_PER_US 16
+
 /* In KiB. */
 struct jg_step {
     int64_t growth;      /* of its anonymous memory; negative if that fell */

@@ -29,8 +29,8 @@ struct bystander {
 
 void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group)
 {
-    *own =
-        (struct jg_own_cgroup){.group = *group, .usage_fd = -1, .peak_fd = -1, .own_statm_fd = -1};
+    *own = (struct jg_own_cgroup){
+        .group = *group, .usage_fd = -1, .peak_fd = -1, .swap_fd = -1, .own_statm_fd = -1};
     /* In version 2 a group without the memory controller is counted in an ancestor. */
     do
         own->stat_fd = jg_cgroup_open(&own->group, "memory.stat", "memory.stat");
@@ -39,7 +39,7 @@ void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group
 
 void jg_own_cgroup_close(struct jg_own_cgroup *own)
 {
-    int *fds[] = {&own->stat_fd, &own->usage_fd, &own->peak_fd, &own->own_statm_fd};
+    int *fds[] = {&own->stat_fd, &own->usage_fd, &own->peak_fd, &own->swap_fd, &own->own_statm_fd};
     for (size_t i = 0; i < JG_COUNT(fds); i++)
         jg_close(fds[i]);
     jg_buffer_free(&own->bystanders);
@@ -86,7 +86,7 @@ static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members,
     if (pid == getpid() || pid == target->watcher_pid || is_bystander(own, pid) ||
         jg_read_stat(pid, &stat, &own->text) < 0 || clock_getcpuclockid(pid, &fresh.clock) != 0)
         return false;
-    /* It was born since we looked for new ones, or is a helper of ours. */
+    /* It was born since we looked for new ones, or is a witness of ours. */
     if (jg_members_find_even_if_gone(members, stat.parent) ||
         (stat.parent == target->watcher_pid && !target->attached))
         return false;
@@ -95,7 +95,10 @@ static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members,
     fresh.clock_us = jg_clock_us(fresh.clock);
     fresh.anonymous_kib = memory.anonymous;
     fresh.children_faults = stat.children.of[JG_COUNT_MINOR_FAULTS];
-    own->is_shared |= stat.state == 'R' ||
+    /* Such as squeue, which will soon have ended. */
+    bool is_helper = stat.parent == getpid();
+    own->has_helper |= is_helper;
+    own->is_shared |= (stat.state == 'R' && !is_helper) ||
                       memory.anonymous + memory.shared > LARGEST_BYSTANDER_KIB ||
                       JG_ITEM_COUNT(&own->bystanders, struct bystander) == MOST_BYSTANDERS;
     jg_buffer_add(&own->bystanders, &fresh, sizeof fresh);
@@ -180,6 +183,7 @@ static struct jg_group_reading read_counts(struct jg_own_cgroup *own)
     if (!jg_known(memory.anonymous) || !jg_known(memory.shared))
         return (struct jg_group_reading){0};
     reading.is_known = true;
+    reading.swap = jg_known(memory.swap) ? memory.swap / JG_KIB : read_kib(own, own->swap_fd);
     reading.shared = memory.shared / JG_KIB;
     reading.lazy = memory.lazy / JG_KIB;
     reading.held = memory.anonymous / JG_KIB + reading.shared - reading.lazy - own_kib;
@@ -190,6 +194,7 @@ static void open_counts(struct jg_own_cgroup *own)
 {
     own->usage_fd = jg_cgroup_open(&own->group, "memory.usage_in_bytes", "memory.current");
     own->peak_fd = jg_cgroup_open(&own->group, "memory.max_usage_in_bytes", "memory.peak");
+    own->swap_fd = jg_cgroup_open(&own->group, NULL, "memory.swap.current");
     own->own_statm_fd = jg_open("%s/proc/self/statm", jg_process_root());
 }
 
@@ -209,7 +214,7 @@ struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_
         jg_distance(reading.held, own->listed_held_kib) >
             jg_max(reading.held / LISTED_PARTS, JG_KIB)) {
         bool is_first = own->list_at_us == 0, is_new = is_first || own->is_shared;
-        is_quiet &= !check_members(own, members) || is_first;
+        is_quiet &= !check_members(own, members) || (is_first && !own->has_helper);
         own->is_shared = own->is_shared || (is_new && may_hide_others(own, members, &reading));
         own->list_at_us = now_us + LIST_EVERY_US;
         own->listed_held_kib = reading.held;
