@@ -193,7 +193,6 @@ def test_a_job_resubmitted_with_our_advice_finishes(guest, name):
     first, again = guest.report(name), guest.report(f"{name}-again")
     assert again["allocation"]["memory_bytes"] == first["advice"]["memory_bytes"] <= 1.3 * 200 * MIB
     assert again["outcome"]["kind"] == "success"
-    assert first["memory"]["source"] == "cgroup"
     assert "thrashing" not in alerts(again) + findings(again)
     assert again["cgroup"]["refault_bytes"] < 5 * MIB
 

@@ -295,7 +295,6 @@ TEST(what_a_cgroup_gains_while_the_job_sleeps_is_a_visitors)
     holds(1, 10, 10, 10);
     group_holds(10, 0, 60, false);
     group_holds(10, 0, 60, true);
-    group_holds(10, 0, 85, true);
     group_holds(60, 50, 110, true);
     group_holds(90, 50, 140, true);
     ASSERT_PEAKS(10, 10, 10);

@@ -28,6 +28,9 @@ static void charge_again(struct jg_estimate *estimate)
 void jg_estimate_take_counters(struct jg_estimate *estimate, const struct jg_counters *counters)
 {
     const struct jg_gap *gap = &estimate->gap;
+    /* Readings were skipped, since nothing changed. */
+    if (counters->from_us > estimate->now_us)
+        estimate->shared.was_growing = false;
     estimate->now_us = counters->to_us;
     jg_gap_take(estimate, counters);
     charge(estimate);

@@ -48,9 +48,8 @@ void jg_group_take(struct jg_group *group, const struct jg_group_reading *now,
     if (!group->counts)
         group->private_part.unseen = group->shared_part.unseen = 0;
     /* The group is read a moment after the processes, which may have run on. */
-    int64_t could_take = UNCOUNTED_KIB + seen.could_take +
-                         (seen.could_take > 0 ? counters->duration_us * JG_FASTEST_KIB_PER_US : 0);
-    int64_t ceiling = group->level + could_take;
+    int64_t could_take =
+        UNCOUNTED_KIB + seen.could_take + counters->duration_us * JG_FASTEST_KIB_PER_US;
     int64_t private_rise = anonymous_in(now) - anonymous_in(before);
     int64_t shared_rise = now->shared - before->shared;
     group->shared = take_part(&group->shared_part, now->shared, seen.shared_kib,
@@ -64,8 +63,7 @@ void jg_group_take(struct jg_group *group, const struct jg_group_reading *now,
     int64_t others = group->private_part.others + group->shared_part.others;
     group->top = top_by_peak(is_continued ? before : &(struct jg_group_reading){0}, now,
                              counters->disk_read + counters->disk_written);
-    int64_t top = group->top.likely - others;
-    group->top.likely = top > ceiling ? 0 : jg_max(top, 0);
+    group->top.likely = jg_max(group->top.likely - others, 0);
     group->top.most -= others;
     group->before = *now;
 }
