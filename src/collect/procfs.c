@@ -134,6 +134,7 @@ bool jg_parse_status(const char *text, struct jg_memory *memory)
         .high_water = amount(lines, "VmHWM:", MOST_KIB),
         .huge = amount(lines, "HugetlbPages:", MOST_KIB),
         .virtual_size = amount(lines, "VmSize:", MOST_KIB),
+        .virtual_peak = amount(lines, "VmPeak:", MOST_KIB),
         .sleeps = amount(lines, "voluntary_ctxt_switches:", MOST_EVENTS),
     };
     return true;

@@ -54,7 +54,7 @@ struct jg_memory {
     int64_t swap;
     int64_t high_water; /* of the sum of the first three, since the last exec */
     int64_t huge;       /* hugetlb pages, which are no part of the resident size */
-    int64_t virtual_size;
+    int64_t virtual_size, virtual_peak;
     int64_t sleeps; /* not a size: how often its first thread has waited */
 };
 

@@ -35,12 +35,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--neighbour", action="store_true", help="one that forks and fills shared memory")
     add("--jobs", type=int, default=1, help="how many at once; late ones all sleep side by side")
     add("--show", action="store_true", help="print the steps, with the level after each")
+    add("--jobgauge", type=Path, default=JOBGAUGE, help="logging_jobgauge keeps its readings")
     add = parser.add_argument_group("on this machine").add_argument
-    add("--jobgauge", type=Path, default=JOBGAUGE)
     add("--options", type=shlex.split, default=[], help="for jobgauge run: --options='-i 1'")
     add("--root", action="store_true", help="stay root, rather than run the jobs as nobody")
     add("--keep", type=Path, metavar="DIR", help="run each job in DIR/KIND-SEED, and leave that")
-    add = parser.add_argument_group("in QEMU, with build/jobgauge and hugetlb").add_argument
+    add = parser.add_argument_group("in QEMU, with hugetlb").add_argument
     add("--guest", choices=["v1", "v2"], help="its version of cgroups; slow, so try --mib 48")
     add("--way", choices=["own", "waited", "crowded"], default="own", help="the job's cgroup")
     given = parser.parse_args()
@@ -90,7 +90,14 @@ def play_here(given: argparse.Namespace, jobs: dict[str, Job]) -> Iterator[Verdi
 
 def play_in_guest(given: argparse.Namespace, jobs: dict[str, Job]) -> Iterator[Verdict]:
     scenes = {name: Scene(job, given.way) for name, job in jobs.items()}
-    guest = Guest("seeds", given.guest, scenes, lanes=given.jobs, has_neighbour=given.neighbour)
+    guest = Guest(
+        "seeds",
+        given.guest,
+        scenes,
+        lanes=given.jobs,
+        has_neighbour=given.neighbour,
+        jobgauge=given.jobgauge,
+    )
     if status := guest.process.wait():
         sys.exit(status)
     return (guest.verdict(name, is_lasting="lasting" in name) for name in jobs)

@@ -2,12 +2,13 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fixed_jobs import neighbour_script, take
 from judging import Verdict, judge
 from page_model import Job
-from playing import ROOT, report_of
+from playing import JOBGAUGE, ROOT, report_of
 
 NEIGHBOUR_MIB = 8
 # Too large to pass for a shell that only waits.
@@ -32,11 +33,13 @@ class Guest:
         *,
         lanes: int = 1,
         has_neighbour: bool = False,
+        jobgauge: Path = JOBGAUGE,
     ) -> None:
         self.version, self.scenes = version, scenes
         self.folder = ROOT / "build" / f"guest-{name}-{version}"
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
+        shutil.copy(jobgauge, self.folder / "jobgauge")
         (self.folder / "neighbour").write_text(neighbour_script(NEIGHBOUR_MIB))
         crowd = Job()
         take(crowd, [0], 9, CROWD_MIB)

@@ -108,6 +108,7 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     reading.swap = memory->swap;
     reading.high_water = memory->high_water;
     reading.virtual_size = memory->virtual_size;
+    reading.virtual_peak = memory->virtual_peak;
     add(counters, &reading);
 }
 
@@ -153,7 +154,9 @@ void jg_counters_gather(struct jg_counter_source *source, struct jg_members *mem
     source->used = ledger->tree;
     jg_buffer_clear(&counters->processes);
     JG_EACH_MEMBER (member, members) {
-        if (member->touched || member->gone)
+        /* It may have run before a reading that was skipped. */
+        if (member->touched || member->gone ||
+            member->stat.own.of[JG_COUNT_CPU_US] > member->space.cpu_us)
             take_member(source, members, member);
     }
 }

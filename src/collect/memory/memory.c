@@ -175,7 +175,9 @@ static void read_rollup(struct jg_memory_meter *meter, struct jg_members *member
     struct jg_memory after = jg_member_read_memory(members, member);
     if (jg_distance(after.anonymous, member->memory.anonymous) > JG_KIB)
         rollup.proportional = JG_UNKNOWN;
-    jg_buffer_add(&meter->evidence.rollups, &rollup, sizeof rollup);
+    /* One that is on its way out shows nothing. */
+    if (after.anonymous > before.anonymous / 2)
+        jg_buffer_add(&meter->evidence.rollups, &rollup, sizeof rollup);
 
     int64_t cost_us = own_cpu_us() - started_us;
     bool has_run = jg_clock_us(member->clock) != clock_us;

@@ -15,7 +15,7 @@ struct jg_process_reading {
     int64_t pid, is_fork, is_main, is_running, threads;
     int64_t has_reaped; /* a child, in this gap */
     int64_t has_ended;  /* its sizes are then 0 */
-    int64_t anonymous, shared, huge, files, swap, high_water, virtual_size;
+    int64_t anonymous, shared, huge, files, swap, high_water, virtual_size, virtual_peak;
     int64_t faults, cpu_us, system_us, sleeps; /* in this gap */
 };
 

@@ -23,7 +23,7 @@ static int64_t in_brief_objects(const struct jg_estimate *estimate,
     int64_t written = objects->lost > 0 ? gap->written : 0;
     if (objects->lost > 0 && estimate->shared.was_growing)
         written += gap->system_us * FASTEST_FALLOCATE_KIB_PER_US;
-    int64_t faulted = estimate->shared.is_in_use ? gap->beyond : 0;
+    int64_t faulted = estimate->shared.is_in_use ? gap->in_brief_mappings : 0;
     return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
 
@@ -36,11 +36,11 @@ static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t be
     forks->top_with = jg_max(forks->top_with, top + gap->fork_doubt + beyond);
     int64_t doubt = estimate->anonymous.doubt;
     bool is_small = doubt < jg_estimate_tolerance(estimate);
-    int64_t unsettled = gap->lost_copies + (is_small || is_last ? doubt : 0);
+    int64_t unsettled = jg_min(estimate->unchecked_copies, gap->dropped_by_forks + estimate->anonymous.gone) + (is_small || is_last ? doubt : 0);
     int64_t bound =
         jg_min(forks->top_without + gap->revealed + jg_credible(forks, unsettled), forks->top_with);
     if (is_small)
-        forks->top_without = forks->top_with = 0;
+        forks->top_without = forks->top_with = estimate->unchecked_copies = 0;
     return bound;
 }
 
@@ -105,11 +105,11 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
     int64_t brief = in_brief_objects(estimate, objects);
     int64_t top = estimate->level.most + gap->gain + gap->hidden + brief;
     int64_t grown =
-        objects->is_look ? jg_min(objects->grown, gap->filled + gap->written) : objects->grown;
+        objects->is_look ? jg_min(objects->grown, gap->filled + gap->written + gap->unfound) : objects->grown;
     grown -= jg_clamp(gap->unsure_objects - jg_shared_unsure(&estimate->shared), 0, grown);
     /* A page fault brings a private page or a shared one, not both. */
     int64_t shared =
-        jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written));
+        jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written + gap->unfound));
     int64_t bound = jg_max(with_objects(estimate, objects, top),
                            with_late_news(estimate, counters, objects, top + shared));
     bound = jg_max(bound, with_burst_of_writes(estimate, counters, objects, top + shared));
@@ -128,7 +128,7 @@ int64_t jg_bound_by_group(struct jg_estimate *estimate, const struct jg_counters
                          in_brief_objects(estimate, objects);
     /* The group's own peak leaves out hugetlb pages, and others' that the job maps. */
     int64_t besides = jg_max(level - estimate->group.level, estimate->figures.parts.huge) +
-                      (estimate->costs.uses_hugetlb ? gap->beyond + gap->hidden : 0);
+                      (estimate->costs.uses_hugetlb ? gap->in_brief_mappings + gap->hidden : 0);
     estimate->forks.top_without = estimate->forks.top_with = estimate->objects.top_without = 0;
     int64_t top = jg_min(from_before, from_after);
     top = jg_max(top, with_burst_of_writes(estimate, counters, objects, top));

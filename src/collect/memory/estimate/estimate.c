@@ -60,7 +60,6 @@ static void take_objects(struct jg_estimate *estimate, const struct jg_objects_r
     struct jg_unfound *unfound = &estimate->unfound;
     bool was_urgent = jg_need_for_objects(estimate) == JG_URGENT;
     estimate->objects.all_revealed += objects->grown;
-    estimate->costs.uses_hugetlb |= objects->huge > 0;
     jg_shared_take(&estimate->shared, objects, &estimate->processes, estimate->now_us);
     estimate->credit.in_files =
         objects->grown > 0

@@ -39,24 +39,32 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
         return;
     fork->family = origin->family;
     fork->parent = origin->now.id;
-    jg_family_of(families, fork)->size++;
+    struct jg_family *family = jg_family_of(families, fork);
+    family->size++;
 
     /* The fork came at some time in the origin's step. */
     int64_t born_with = jg_min(fork->now.anonymous, origin->top);
     int64_t taken_later = jg_max(origin->now.anonymous - born_with, 0);
     int64_t dropped = jg_clamp(born_with - origin->now.anonymous, 0, origin->changed);
-    fork->born_with = fork->inherited = fork->common = born_with;
-    fork->brought =
-        (struct jg_guess){jg_clamp(origin->alone.likely - taken_later + dropped, 0, born_with),
-                          jg_min(origin->alone.most, born_with)};
+    fork->inherited = fork->common = born_with;
+    /* The pages that only its origin held are common now, perhaps where others are already. */
+    int64_t likely = jg_clamp(origin->alone.likely - taken_later + dropped, 0, born_with);
+    int64_t most = jg_min(origin->alone.most, born_with);
+    family->extra.likely += jg_min(likely, family->common.likely);
+    family->extra.most += jg_min(most, family->common.most);
+    family->common.likely += likely;
+    family->common.most += most;
+    /* What its origin took in this gap it may have taken itself, with a few huge pages. */
+    add_doubt(family, fork, jg_min(born_with - origin->began_with, fork->now.faults * JG_HUGE_PAGE_KIB));
     fork->now =
         (struct jg_process_reading){.id = fork->now.id,
                                     .anonymous = born_with,
+                                    .virtual_size = fork->now.virtual_size,
                                     .high_water = origin->top + fork->now.files + fork->now.shared};
     origin->common = jg_max(origin->common, born_with);
     origin->alone =
         (struct jg_guess){jg_min(origin->alone.likely, taken_later), taken_later + origin->changed};
-    add_doubt(jg_family_of(families, origin), origin, origin->changed);
+    add_doubt(family, origin, origin->changed);
     origin->changed = 0;
 }
 
@@ -86,46 +94,20 @@ void jg_family_step(struct jg_buffer *families, struct jg_process *member,
     family->doubt += jg_min(family->versions.most, fewer);
 }
 
-static void pass_on(struct jg_process *heir, struct jg_guess brought)
-{
-    heir->brought.likely = jg_min(heir->brought.likely + brought.likely, heir->born_with);
-    heir->brought.most = jg_min(heir->brought.most + brought.most, heir->born_with);
-}
-
-/* The pages that it brought live on in its next sibling. Those that their parent had let go of by
- * then live on only in its own forks. */
 void jg_family_leave(struct jg_buffer *families, struct jg_buffer *processes,
                      struct jg_process *member)
 {
-    struct jg_family *family = jg_family_of(families, member);
-    if (!family)
+    if (!member->family)
         return;
-    struct jg_process *sibling = NULL, *fork = NULL;
-    JG_EACH_ITEM (other, processes, struct jg_process) {
-        if (other <= member || other->family != member->family)
-            continue;
-        sibling = !sibling && other->parent == member->parent ? other : sibling;
-        fork = !fork && other->parent == member->now.id ? other : fork;
+    JG_EACH_ITEM (other, processes, struct jg_process)
         other->parent = other->parent == member->now.id ? member->parent : other->parent;
-    }
-    struct jg_guess brought = member->brought, missing = brought;
-    if (sibling) {
-        int64_t smaller_by = member->born_with - sibling->born_with;
-        missing =
-            (struct jg_guess){jg_clamp(smaller_by + sibling->brought.likely, 0, brought.likely),
-                              jg_clamp(smaller_by + sibling->brought.most, 0, brought.most)};
-        pass_on(sibling, (struct jg_guess){brought.likely - missing.likely, brought.most});
-    }
-    if (fork)
-        pass_on(fork, missing);
+    jg_family_of(families, member)->size--;
     member->family = 0;
-    family->size--;
 }
 
 /* Sums over the members of a family. */
 struct tally {
     int64_t first, pairs; /* common pages at as many addresses, and further versions at most */
-    struct jg_guess brought, by_eldest;
     int64_t revealed; /* by how much the charges rise */
     int64_t charged;  /* extra versions that are in the charges already */
     int64_t unsettled;
@@ -138,7 +120,9 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
     member->is_closed = !jg_known(look->common) && look->anonymous > 0;
     if (!jg_known(look->common))
         return;
-    int64_t inherited = jg_min(look->overlap, member->now.anonymous);
+    /* Pages that were only read seem to overlap too. */
+    int64_t overlap = jg_min(look->overlap, tally->first);
+    int64_t inherited = jg_min(overlap, member->now.anonymous);
     /* A page that was its own does not become an elder's. So it is another version, which it has in
      * common with a fork that we may not have found yet. */
     if (inherited > member->inherited + jg_max(look->common / LOOK_PRECISION_PARTS, JG_KIB)) {
@@ -156,29 +140,25 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
     member->common = look->common;
     member->alone.likely = member->alone.most = jg_max(look->anonymous - look->common, 0);
     member->doubt = member->copies = 0;
-    member->brought.likely = jg_min(member->brought.likely, look->common);
-    tally->first += look->common - look->overlap;
+    tally->first += look->common - overlap;
     tally->pairs += look->pairs;
-    tally->brought.likely += member->brought.likely;
-    tally->brought.most += member->brought.most;
-    tally->by_eldest = tally->by_eldest.most > 0 ? tally->by_eldest : member->brought;
 }
 
 static void count_versions(struct jg_family *family, const struct tally *tally)
 {
-    /* Every common page was brought by some fork, and the eldest brought only first versions. */
-    int64_t most = jg_clamp(tally->brought.most - jg_max(tally->first, tally->by_eldest.most), 0,
-                            tally->pairs);
-    int64_t likely = tally->brought.likely - jg_max(tally->first, tally->by_eldest.likely);
-    most = jg_max(most - tally->charged, tally->unsettled);
-    likely -= tally->charged;
+    struct jg_guess *extra = &family->extra, *common = &family->common;
+    extra->most = jg_clamp(common->most - tally->first, 0, jg_min(extra->most, tally->pairs));
+    extra->likely = jg_clamp(common->likely - tally->first, 0, jg_min(extra->likely, extra->most));
+    *common = (struct jg_guess){tally->first + extra->likely, tally->first + extra->most};
+    int64_t most = jg_max(extra->most - tally->charged, tally->unsettled);
+    int64_t likely = extra->likely - tally->charged;
     /* A look changes nothing, so the total is within the bounds that it had before. */
     most = jg_clamp(family->versions.most + family->doubt - tally->revealed, 0, most);
     int64_t sure = jg_clamp(family->sure_versions - tally->revealed, 0, most);
     likely = jg_min(likely, family->versions.likely + family->doubt - tally->revealed);
-    *family = (struct jg_family){.size = family->size,
-                                 .versions = {jg_clamp(likely, sure, most), most},
-                                 .sure_versions = sure};
+    family->versions = (struct jg_guess){jg_clamp(likely, sure, most), most};
+    family->sure_versions = sure;
+    family->doubt = 0;
 }
 
 void jg_families_take_looks(struct jg_buffer *families, struct jg_buffer *processes,
@@ -247,7 +227,6 @@ struct jg_family_totals jg_families_charge(struct jg_buffer *families, struct jg
         if (family && family->size == 1) {
             family->size = process->family = process->common = process->doubt = process->copies = 0;
             process->alone = (struct jg_guess){anonymous, anonymous};
-            process->brought = (struct jg_guess){0};
             family = NULL;
         }
         /* It can have no more in common with its elders than they hold. */

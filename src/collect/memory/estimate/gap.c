@@ -33,7 +33,7 @@ static void sweep(struct jg_estimate *estimate)
     size_t kept = 0;
     struct jg_process *all = JG_ITEMS(&estimate->processes, struct jg_process);
     JG_EACH_ITEM (process, &estimate->processes, struct jg_process) {
-        process->top = process->now.anonymous;
+        process->top = process->began_with = process->now.anonymous;
         process->changed = 0;
         if (!process->now.has_ended && &all[kept++] != process)
             all[kept - 1] = *process;
@@ -101,6 +101,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     if (!process)
         return;
     struct jg_process_reading before = process->now;
+    estimate->costs.uses_hugetlb |= reading->huge > 0;
     process->climb.is_climbing &= process->read_us == counters->from_us;
     bool was_climbing = process->climb.is_climbing;
     struct jg_step step = jg_step_between(&before, reading, &process->climb, &estimate->costs);
@@ -111,7 +112,8 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     process->now = *reading;
     process->read_us = counters->to_us;
     process->top = before.anonymous + step.gain;
-    gap->lost_copies += reading->has_ended ? jg_min(process->doubt, process->copies) : 0;
+    gap->dropped_by_forks += process->family ? jg_max(-step.growth, 0) : 0;
+    estimate->unchecked_copies += process->family ? jg_min(step.unexplained, process->common) : 0;
     jg_step_remember(&step, reading, &process->climb, &estimate->costs);
     jg_family_step(&estimate->families, process, &step);
     jg_lazy_step(process, &before, &step, estimate->costs.gap_us);
@@ -126,12 +128,14 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
             jg_min(gain, jg_most_from_faults(&estimate->costs, reading->faults, reading->cpu_us));
     int64_t fall =
         jg_min(jg_max(-step.growth, 0), reading->has_ended ? process->charge : INT64_MAX);
-    estimate->forks.suggested += process->family ? process->changed : 0;
+    estimate->forks.suggested += !process->family ? 0 : reading->has_ended ? step.unexplained : process->changed;
     gap->gain += counters->is_attaching ? 0 : gain;
     gap->spikes += step.gain - jg_max(step.growth, 0);
     gap->falls += fall;
     gap->beyond += step.beyond;
+    gap->in_brief_mappings += step.in_brief_mappings;
     gap->mapped += jg_max(mapped, 0);
+    gap->maps_hugetlb |= reading->huge > before.huge;
     gap->unmapped += jg_max(-mapped, 0);
     gap->system_us += reading->faults * counters->page_kib < SMALL_KIB && step.system_us > WAKING_US
                           ? step.system_us

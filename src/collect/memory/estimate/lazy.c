@@ -88,6 +88,7 @@ static struct jg_guess freed_in_common(const struct jg_buffer *processes,
 {
     int64_t lent = jg_clamp(process->common - process->inherited, 0, common_part(process));
     int64_t counted = lent > 0 ? freed_before(processes, process) : 0;
+    lent = jg_min(lent, common_part(process) - jg_min(counted, process->inherited));
     struct jg_guess freed = {lent, lent};
     JG_EACH_ITEM (other, processes, const struct jg_process) {
         if (freed.most <= 0)

@@ -35,8 +35,7 @@ static int64_t huge_page_kib(const struct jg_fault_costs *costs)
 static int64_t most_in_huge_pages(const struct jg_fault_costs *costs, int64_t faults,
                                   int64_t system_us)
 {
-    int64_t climb_us =
-        jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
+    int64_t climb_us = jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
     int64_t spare_us = system_us - faults * jg_max(SLOW_SMALL_FAULT_US, 2 * climb_us);
     int64_t kib =
         jg_min(spare_us * FASTEST_KIB_PER_US, spare_us * MOST_SPEEDUP / climb_us * costs->page_kib);
@@ -62,7 +61,7 @@ static int64_t system_time_us(const struct jg_process_reading *before,
                               const struct jg_fault_costs *costs)
 {
     bool computes =
-        ((before->is_running && after->is_running) || 2 * after->cpu_us > costs->gap_us) &&
+        ((before->is_running && after->is_running) || after->cpu_us > jg_max(costs->gap_us / 2, 2 * CLOCK_TICK_US)) &&
         2 * after->system_us < after->cpu_us;
     return computes && !climb->uses_huge_pages
                ? after->system_us - CLOCK_TICK_US
@@ -76,9 +75,14 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     struct jg_step step = {.growth = after->anonymous - before->anonymous};
     int64_t grown = jg_max(step.growth, 0);
     int64_t grown_shared = jg_max(after->shared + after->huge - before->shared - before->huge, 0);
-    int64_t mapped = grown_shared + jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
-    int64_t small = jg_max(after->faults * costs->page_kib - mapped, 0);
+    int64_t small = after->faults * costs->page_kib - jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
+    /* Shared pages take a fault each when written, but not when read. */
+    bool is_one_each = jg_distance(small, grown + grown_shared) < NOISE_KIB + small / 32;
+    small = jg_max(small - grown_shared / (is_one_each ? 1 : FAULT_AROUND_PAGES), 0);
+    step.is_in_small_pages = is_one_each && grown + grown_shared > NOISE_KIB;
     int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
+    /* Shared memory is unmapped first, and then freed. */
+    freed += jg_max(before->shared - after->shared, 0);
     int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US +
                        (climb->uses_huge_pages && climb->is_climbing ? 0 : jg_page_table_us(freed));
     known_us += climb->freeing_us + (after->has_ended && !climb->uses_huge_pages ? EXIT_US : 0);
@@ -86,7 +90,7 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     int64_t huge = most_in_huge_pages(costs, after->faults, step.system_us);
     /* Faults that its growth in small pages needed cannot have been huge, however long they took.
      */
-    if (!climb->uses_huge_pages)
+    if (!climb->uses_huge_pages || is_one_each)
         huge = jg_min(huge, jg_max(small - grown, 0) / costs->page_kib * huge_page_kib(costs));
     if (climb->is_climbing && step.growth < 0)
         huge = jg_max(huge, small / costs->page_kib * climb->kib_per_fault - small);
@@ -96,8 +100,12 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
                              jg_min(before->shared, after->shared) - before->anonymous;
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
     /* Copies are of small pages, and so is shared memory unless it is in hugetlb pages. */
-    step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? huge : 0);
+    int64_t unmapped = after->has_ended ? INT64_MAX
+                                        : after->virtual_peak -
+                                              jg_min(before->virtual_size, after->virtual_size);
+    step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? jg_min(huge, unmapped) : 0);
     step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
+    step.in_brief_mappings = unmapped > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB) ? step.beyond : 0;
 
     int64_t marked = after->high_water - jg_max(before->files, after->files) -
                      jg_max(before->shared, after->shared) - before->anonymous;
@@ -114,14 +122,14 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
                       struct jg_climb *climb, struct jg_fault_costs *costs)
 {
     int64_t small = after->faults * costs->page_kib;
+    if (step->is_in_small_pages) {
+        costs->climb_us += jg_min(after->system_us, after->cpu_us);
+        costs->climb_faults += after->faults;
+    }
     climb->freeing_us = after->is_running ? jg_max(climb->freeing_us - after->cpu_us, 0) : 0;
     climb->is_climbing = step->growth >= NOISE_KIB && step->growth >= small - small / 4;
     if (!climb->is_climbing || after->faults == 0)
         return;
     climb->kib_per_fault = jg_clamp(step->growth / after->faults, costs->page_kib, JG_MIB);
     climb->uses_huge_pages |= step->growth > 2 * small + 4 * NOISE_KIB;
-    if (step->growth < small + small / 4) {
-        costs->climb_us += jg_min(after->system_us, after->cpu_us);
-        costs->climb_faults += after->faults;
-    }
 }

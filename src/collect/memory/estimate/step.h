@@ -22,6 +22,7 @@ struct jg_climb {
     bool is_climbing;     /* in the gap before this one */
 };
 
+#define JG_HUGE_PAGE_KIB 2048
 /* How fast a few cores can touch new memory, or one can fallocate() it. */
 #define JG_FASTEST_KIB_PER_US 16
 
@@ -31,6 +32,8 @@ struct jg_step {
     int64_t unexplained; /* the most that faults brought besides: freed again, copied or shared */
     int64_t gain;        /* the most that its anonymous memory can have risen by */
     int64_t beyond;      /* the part of `unexplained` that `gain` leaves out */
+    int64_t in_brief_mappings; /* of that, what may have gone into objects that it unmapped again */
+    bool is_in_small_pages;
     int64_t spike;       /* the likely rise, if it has fallen back since; else 0 */
     int64_t system_us;   /* not a size: its system time, less what growth and freeing took */
 };
