@@ -99,6 +99,7 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
         if (origin && borrows_address_space(origin, member))
             return;
         reading.origin = origin ? origin->space.id : 0;
+        space->machine_lazy_kib = origin ? origin->space.machine_lazy_kib : 0;
         reading.id = space->id = ++source->last_id;
     }
     reading.anonymous = memory->anonymous;

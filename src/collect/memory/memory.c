@@ -8,6 +8,7 @@
 #include "collect/allocation/allocation.h"
 #include "collect/memory/estimate/needs.h"
 #include "collect/memory/sources/forks.h"
+#include "collect/memory/sources/rollup.h"
 
 /* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
 #define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
@@ -158,36 +159,6 @@ static void read_objects(struct jg_memory_meter *meter, struct jg_members *membe
     meter->objects_budget.spent += has_found ? cost_us / DISCOUNT : cost_us;
 }
 
-static void read_rollup(struct jg_memory_meter *meter, struct jg_members *members,
-                        struct jg_member *member)
-{
-    int64_t started_us = own_cpu_us();
-    struct jg_memory before = jg_member_read_memory(members, member);
-    int64_t clock_us = jg_clock_us(member->clock);
-    jg_read_path(&members->text, "%s/proc/%d/smaps_rollup", jg_process_root(), member->reading_pid);
-    const char *text = jg_buffer_text(&members->text);
-    int64_t lazy = jg_clamp(jg_keyed_number(text, "LazyFree:"), 0, before.anonymous);
-    struct jg_rollup_reading rollup = {
-        member->space.id, jg_min(jg_keyed_number(text, "Pss_Anon:"), before.anonymous), lazy,
-        jg_clamp(jg_keyed_number(text, "Private_Clean:"), 0, lazy)};
-    struct jg_stat stat;
-    bool is_asleep = jg_read_stat(member->pid, &stat, &members->text) < 0 || stat.state == 'S';
-    struct jg_memory after = jg_member_read_memory(members, member);
-    if (jg_distance(after.anonymous, member->memory.anonymous) > JG_KIB)
-        rollup.proportional = JG_UNKNOWN;
-    /* One that is on its way out shows nothing. */
-    if (after.anonymous > before.anonymous / 2)
-        jg_buffer_add(&meter->evidence.rollups, &rollup, sizeof rollup);
-
-    int64_t cost_us = own_cpu_us() - started_us;
-    bool has_run = jg_clock_us(member->clock) != clock_us;
-    meter->rollup_budget.spent += cost_us;
-    /* One sleep may be of its own accord, but then it would not have run on. */
-    bool has_waited = after.sleeps - before.sleeps > (is_asleep ? 1 : 0);
-    if (has_waited || (has_run && member->stat.threads > 1))
-        meter->stall_budget.spent += cost_us;
-}
-
 /* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit, and
  * more so if it sleeps, or the job is known to free lazily. */
 static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
@@ -202,21 +173,41 @@ static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
 /* Returns false if one is put off. */
 static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *members, int64_t now_us)
 {
+    const struct jg_estimate *estimate = &meter->estimate;
+    struct jg_buffer *rollups = &meter->evidence.rollups;
+    /* While no process on the machine frees lazily, one that never did need not be read. */
+    bool may_skip =
+        !estimate->frees_lazily && estimate->anonymous.more.most < jg_estimate_tolerance(estimate);
+    int64_t machine_kib = JG_UNKNOWN;
     bool has_all = true;
     JG_EACH_MEMBER (member, members) {
         const struct jg_process *process = process_of(meter, member);
         int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
         enum jg_need need =
-            process ? jg_need_for_rollup(&meter->estimate, process, &meter->evidence.rollups)
-                    : JG_NOT_NEEDED;
+            process ? jg_need_for_rollup(estimate, process, rollups) : JG_NOT_NEEDED;
         if (need == JG_NOT_NEEDED || cost_us > LONGEST_ROLLUP_US)
             continue;
-        if (can_afford(&meter->rollup_budget, need, now_us) &&
-            jg_budget_left(&meter->stall_budget, now_us) >=
-                stall_reserve_us(meter, process, member, cost_us))
-            read_rollup(meter, members, member);
-        else
+        if (!can_afford(&meter->rollup_budget, need, now_us)) {
             has_all = false;
+            continue;
+        }
+        int64_t started_us = own_cpu_us();
+        if (may_skip && !jg_known(machine_kib))
+            machine_kib = jg_machine_lazy_kib(&members->text);
+        bool has_stalled = false;
+        if (jg_known(machine_kib) && machine_kib - member->space.machine_lazy_kib < JG_KIB) {
+            struct jg_rollup_reading none = {member->space.id, .proportional = JG_UNKNOWN};
+            jg_buffer_add(rollups, &none, sizeof none);
+        } else if (jg_budget_left(&meter->stall_budget, now_us) >=
+                   stall_reserve_us(meter, process, member, cost_us)) {
+            has_stalled = jg_rollup_read(members, member, rollups);
+            member->space.machine_lazy_kib = jg_max(machine_kib, 0);
+        } else {
+            has_all = false;
+        }
+        cost_us = own_cpu_us() - started_us;
+        meter->rollup_budget.spent += cost_us;
+        meter->stall_budget.spent += has_stalled ? cost_us : 0;
     }
     return has_all;
 }

@@ -24,6 +24,7 @@ struct jg_member_space {
     int64_t cpu_us, system_us, children_faults; /* at the previous reading */
     int64_t held_nothing_at_us;                 /* by its CPU clock. See objects.c */
     int64_t listed_in_cgroup;
+    int64_t machine_lazy_kib; /* at its last rollup. See rollup.h */
 };
 
 /* See wakeups.h. */

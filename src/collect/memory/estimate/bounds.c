@@ -36,7 +36,9 @@ static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t be
     forks->top_with = jg_max(forks->top_with, top + gap->fork_doubt + beyond);
     int64_t doubt = estimate->anonymous.doubt;
     bool is_small = doubt < jg_estimate_tolerance(estimate);
-    int64_t unsettled = jg_min(estimate->unchecked_copies, gap->dropped_by_forks + estimate->anonymous.gone) + (is_small || is_last ? doubt : 0);
+    int64_t unsettled =
+        jg_min(estimate->unchecked_copies, gap->dropped_by_forks + estimate->anonymous.gone) +
+        (is_small || is_last ? doubt : 0);
     int64_t bound =
         jg_min(forks->top_without + gap->revealed + jg_credible(forks, unsettled), forks->top_with);
     if (is_small)
@@ -104,12 +106,13 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
     const struct jg_gap *gap = &estimate->gap;
     int64_t brief = in_brief_objects(estimate, objects);
     int64_t top = estimate->level.most + gap->gain + gap->hidden + brief;
-    int64_t grown =
-        objects->is_look ? jg_min(objects->grown, gap->filled + gap->written + gap->unfound) : objects->grown;
+    int64_t grown = objects->is_look
+                        ? jg_min(objects->grown, gap->filled + gap->written + gap->unfound)
+                        : objects->grown;
     grown -= jg_clamp(gap->unsure_objects - jg_shared_unsure(&estimate->shared), 0, grown);
     /* A page fault brings a private page or a shared one, not both. */
-    int64_t shared =
-        jg_max(grown - gap->spikes - gap->hidden, jg_min(grown, gap->mapped + gap->written + gap->unfound));
+    int64_t shared = jg_max(grown - gap->spikes - gap->hidden,
+                            jg_min(grown, gap->mapped + gap->written + gap->unfound));
     int64_t bound = jg_max(with_objects(estimate, objects, top),
                            with_late_news(estimate, counters, objects, top + shared));
     bound = jg_max(bound, with_burst_of_writes(estimate, counters, objects, top + shared));

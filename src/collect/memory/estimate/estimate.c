@@ -15,7 +15,7 @@ static void charge(struct jg_estimate *estimate)
 {
     estimate->anonymous = jg_families_charge(&estimate->families, &estimate->processes);
     estimate->lazy = jg_lazy_add_up(&estimate->processes, estimate->now_us);
-    estimate->frees_lazily |= estimate->lazy.freed > 0;
+    estimate->frees_lazily |= estimate->lazy.freed > 0 || estimate->lazy.has_common;
 }
 
 static void charge_again(struct jg_estimate *estimate)

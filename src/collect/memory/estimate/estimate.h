@@ -44,7 +44,7 @@ struct jg_gap {
     int64_t likely_rise; /* above the level before it; may be negative */
     int64_t dropped_by_forks;
     bool maps_hugetlb;
-    bool has_vanished;   /* a process has, while it ran, and without a last reading */
+    bool has_vanished; /* a process has, while it ran, and without a last reading */
     bool forks_have_settled, objects_have_settled;
     /* As the gap began: */
     int64_t fork_doubt, objects, unsure_objects, unfound;

@@ -55,7 +55,8 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     family->common.likely += likely;
     family->common.most += most;
     /* What its origin took in this gap it may have taken itself, with a few huge pages. */
-    add_doubt(family, fork, jg_min(born_with - origin->began_with, fork->now.faults * JG_HUGE_PAGE_KIB));
+    add_doubt(family, fork,
+              jg_min(born_with - origin->began_with, fork->now.faults * JG_HUGE_PAGE_KIB));
     fork->now =
         (struct jg_process_reading){.id = fork->now.id,
                                     .anonymous = born_with,
@@ -108,8 +109,8 @@ void jg_family_leave(struct jg_buffer *families, struct jg_buffer *processes,
 /* Sums over the members of a family. */
 struct tally {
     int64_t first, pairs; /* common pages at as many addresses, and further versions at most */
-    int64_t revealed; /* by how much the charges rise */
-    int64_t charged;  /* extra versions that are in the charges already */
+    int64_t revealed;     /* by how much the charges rise */
+    int64_t charged;      /* extra versions that are in the charges already */
     int64_t unsettled;
 };
 

@@ -16,8 +16,8 @@
 struct jg_family {
     int64_t size;  /* 0 for a free place */
     int64_t doubt; /* its members', and what those that ended may have left to the others */
-    struct jg_guess common; /* pages with several holders; only a fork adds to them */
-    struct jg_guess extra; /* of those, the ones at an address where there is another */
+    struct jg_guess common;   /* pages with several holders; only a fork adds to them */
+    struct jg_guess extra;    /* of those, the ones at an address where there is another */
     struct jg_guess versions; /* of those, the ones that are in no member's charge */
     int64_t sure_versions;
     int64_t anonymous; /* a running sum over its members */

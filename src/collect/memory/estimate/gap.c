@@ -19,7 +19,7 @@ enum {
 
 /* Sums for the guess at what the job held in the gap. */
 struct tally {
-    int64_t spikes, falls;
+    int64_t spikes, falls, ended;
     bool has_running;
     bool has_climber; /* a spike was under way at the previous reading, when all coexisted */
     int64_t climbers, climbers_charge, kib_per_fault; /* of those that vanished */
@@ -128,7 +128,9 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
             jg_min(gain, jg_most_from_faults(&estimate->costs, reading->faults, reading->cpu_us));
     int64_t fall =
         jg_min(jg_max(-step.growth, 0), reading->has_ended ? process->charge : INT64_MAX);
-    estimate->forks.suggested += !process->family ? 0 : reading->has_ended ? step.unexplained : process->changed;
+    estimate->forks.suggested += !process->family     ? 0
+                                 : reading->has_ended ? step.unexplained
+                                                      : process->changed;
     gap->gain += counters->is_attaching ? 0 : gain;
     gap->spikes += step.gain - jg_max(step.growth, 0);
     gap->falls += fall;
@@ -181,6 +183,12 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
                                       counters->hidden_system_us - tally->freeing_us - forks_us -
                                           10 * JG_MILLISECOND);
     int64_t small = faults * counters->page_kib;
+    if (estimate->costs.uses_huge_pages && counters->read < 3)
+        gap->hidden =
+            jg_max(gap->hidden,
+                   small + jg_min(jg_max(faults - 4 * tally->ended, 0) * JG_HUGE_PAGE_KIB,
+                                  (10 * JG_MILLISECOND + counters->hidden_system_us - 8 * faults) *
+                                      JG_FASTEST_KIB_PER_US));
     if (!estimate->costs.uses_hugetlb)
         gap->hidden = jg_min(gap->hidden, small + estimate->departed.largest_resident);
     gap->filled += estimate->costs.uses_hugetlb ? gap->hidden : small;
@@ -246,14 +254,13 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
     struct tally tally = {.unmapped_shared = estimate->figures.parts.shared +
                                              estimate->figures.parts.tmpfs +
                                              estimate->shared.queued.most};
-    int64_t ended = 0;
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {
-        ended += reading->has_ended;
+        tally.ended += reading->has_ended;
         tally.largest_reaper =
             jg_max(tally.largest_reaper, reading->has_reaped ? reading->anonymous : 0);
         tally.sleeps += reading->has_reaped ? reading->sleeps : 0;
     }
-    bool has_few = tally.sleeps <= ended + SLEEPS_BESIDES_CHILDREN;
+    bool has_few = tally.sleeps <= tally.ended + SLEEPS_BESIDES_CHILDREN;
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading)
         take_process(estimate, reading, counters, &tally, has_few);
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {

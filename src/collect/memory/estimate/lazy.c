@@ -8,7 +8,6 @@
 
 enum {
     SMALLEST_KIB = 2 << 10,
-    FREEING_US = 500, /* for some tens of MiB */
     FEW_FAULTS = 8,
 };
 
@@ -32,10 +31,13 @@ void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *b
         step->unexplained < JG_KIB && (now->faults > 0 || now->system_us == 0);
     process->is_calm =
         now->sleeps <= 2 && (!now->is_running || (now->threads == 1 && only_grows_or_computes));
-    process->seems_to_have_freed = !now->is_running && now->faults < FEW_FAULTS &&
-                                   step->growth == 0 && step->system_us >= FREEING_US;
+    process->seems_to_have_freed =
+        !now->is_running && now->faults < FEW_FAULTS && step->growth == 0;
     process->unchecked_us += process->may_have_freed ? jg_min(now->cpu_us, gap_us) : 0;
-    process->lazy = jg_clamp(process->lazy + jg_min(step->growth, 0), 0, now->anonymous);
+    /* What it has let go of was probably those. Not so where that would make its relatives' pages
+     * count again. */
+    int64_t gone = process->family ? 0 : jg_max(-step->growth, 0);
+    process->lazy = jg_clamp(process->lazy - gone, 0, now->anonymous);
 }
 
 void jg_lazy_take_rollups(struct jg_buffer *processes, const struct jg_buffer *rollups)

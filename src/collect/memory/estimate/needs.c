@@ -79,7 +79,7 @@ enum jg_need jg_need_for_objects(const struct jg_estimate *estimate)
     int64_t least = jg_max(peak / NOTABLE_PARTS, SMALLEST_URGENT_KIB)
                     << jg_min(estimate->unfound.false_alarms, 16);
     if (estimate->gap.maps_hugetlb || (kib >= jg_min(least, jg_max(peak / 2, LARGEST_URGENT_KIB)) &&
-        level_so_far(estimate) + kib > peak))
+                                       level_so_far(estimate) + kib > peak))
         return JG_URGENT;
     return need_of(estimate, &estimate->objects, object_doubt(estimate),
                    estimate->gap.objects_have_settled);
@@ -117,10 +117,10 @@ enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
     if (is_new_peak && process->lazy == 0 && jg_lazy_may_have_freed(process) &&
         (process->charge > 2 * tolerance || may_share_lazy))
         return estimate->frees_lazily || may_share_lazy ? JG_DECISIVE : JG_NEEDED;
-    /* The best moment is just after madvise(), which takes time and no page fault. */
+    /* The best moment is just after madvise(), which takes no page fault. */
     if (process->seems_to_have_freed && jg_lazy_may_have_freed(process) &&
         process->charge > highest / NOTABLE_PARTS)
-        return JG_USEFUL;
+        return JG_NEEDED;
     return JG_NOT_NEEDED;
 }
 

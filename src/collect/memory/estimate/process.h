@@ -15,9 +15,9 @@ struct jg_process {
     int64_t read_us; /* when that was taken */
     struct jg_climb climb;
     int64_t began_with; /* its anonymous memory as the latest gap began */
-    int64_t top;    /* the most anonymous memory that it can have held in its latest gap */
-    int64_t charge; /* the anonymous memory that it surely adds to its elders' */
-    int64_t peak;   /* of that and its shared memory */
+    int64_t top;        /* the most anonymous memory that it can have held in its latest gap */
+    int64_t charge;     /* the anonymous memory that it surely adds to its elders' */
+    int64_t peak;       /* of that and its shared memory */
 
     /* See families.h. */
     int64_t family;    /* from 1; or 0 if it shares with nobody */
@@ -31,8 +31,8 @@ struct jg_process {
     int64_t copied;    /* what looks have shown that it did copy */
     int64_t
         early_copies; /* what the last showed beyond its faults, which may have come during it */
-    bool is_closed;          /* its page tables are, to us */
-    struct jg_guess alone;   /* the pages that only it holds */
+    bool is_closed;   /* its page tables are, to us */
+    struct jg_guess alone; /* the pages that only it holds */
 
     /* See lazy.h. */
     int64_t lazy, private_lazy; /* at the last rollup */

@@ -35,7 +35,8 @@ static int64_t huge_page_kib(const struct jg_fault_costs *costs)
 static int64_t most_in_huge_pages(const struct jg_fault_costs *costs, int64_t faults,
                                   int64_t system_us)
 {
-    int64_t climb_us = jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
+    int64_t climb_us =
+        jg_clamp(costs->climb_us / jg_max(costs->climb_faults, 1), 1, JG_MILLISECOND);
     int64_t spare_us = system_us - faults * jg_max(SLOW_SMALL_FAULT_US, 2 * climb_us);
     int64_t kib =
         jg_min(spare_us * FASTEST_KIB_PER_US, spare_us * MOST_SPEEDUP / climb_us * costs->page_kib);
@@ -60,9 +61,9 @@ static int64_t system_time_us(const struct jg_process_reading *before,
                               const struct jg_process_reading *after, const struct jg_climb *climb,
                               const struct jg_fault_costs *costs)
 {
-    bool computes =
-        ((before->is_running && after->is_running) || after->cpu_us > jg_max(costs->gap_us / 2, 2 * CLOCK_TICK_US)) &&
-        2 * after->system_us < after->cpu_us;
+    bool computes = ((before->is_running && after->is_running) ||
+                     after->cpu_us > jg_max(costs->gap_us / 2, 2 * CLOCK_TICK_US)) &&
+                    2 * after->system_us < after->cpu_us;
     return computes && !climb->uses_huge_pages
                ? after->system_us - CLOCK_TICK_US
                : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
@@ -75,7 +76,8 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     struct jg_step step = {.growth = after->anonymous - before->anonymous};
     int64_t grown = jg_max(step.growth, 0);
     int64_t grown_shared = jg_max(after->shared + after->huge - before->shared - before->huge, 0);
-    int64_t small = after->faults * costs->page_kib - jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
+    int64_t small = after->faults * costs->page_kib -
+                    jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
     /* Shared pages take a fault each when written, but not when read. */
     bool is_one_each = jg_distance(small, grown + grown_shared) < NOISE_KIB + small / 32;
     small = jg_max(small - grown_shared / (is_one_each ? 1 : FAULT_AROUND_PAGES), 0);
@@ -100,12 +102,14 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
                              jg_min(before->shared, after->shared) - before->anonymous;
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
     /* Copies are of small pages, and so is shared memory unless it is in hugetlb pages. */
-    int64_t unmapped = after->has_ended ? INT64_MAX
-                                        : after->virtual_peak -
-                                              jg_min(before->virtual_size, after->virtual_size);
-    step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? jg_min(huge, unmapped) : 0);
+    int64_t unmapped =
+        after->has_ended ? INT64_MAX
+                         : after->virtual_peak - jg_min(before->virtual_size, after->virtual_size);
+    step.unexplained =
+        jg_max(small - grown, 0) + (costs->uses_hugetlb ? jg_min(huge, unmapped) : 0);
     step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
-    step.in_brief_mappings = unmapped > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB) ? step.beyond : 0;
+    step.in_brief_mappings =
+        unmapped > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB) ? step.beyond : 0;
 
     int64_t marked = after->high_water - jg_max(before->files, after->files) -
                      jg_max(before->shared, after->shared) - before->anonymous;
@@ -132,4 +136,5 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
         return;
     climb->kib_per_fault = jg_clamp(step->growth / after->faults, costs->page_kib, JG_MIB);
     climb->uses_huge_pages |= step->growth > 2 * small + 4 * NOISE_KIB;
+    costs->uses_huge_pages |= climb->uses_huge_pages;
 }

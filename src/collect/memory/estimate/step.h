@@ -9,9 +9,9 @@
 struct jg_fault_costs {
     int64_t page_kib;
     int64_t gap_us;
-    int64_t climb_us, climb_faults; /* over all steady growth in small pages so far */
-    int64_t largest_resident;       /* of any process so far, in KiB */
-    bool uses_hugetlb;
+    int64_t climb_us, climb_faults;     /* over all steady growth in small pages so far */
+    int64_t largest_resident;           /* of any process so far, in KiB */
+    bool uses_hugetlb, uses_huge_pages; /* the second: transparent ones, in any process */
 };
 
 /* What is remembered of a process's growth. */
@@ -34,8 +34,8 @@ struct jg_step {
     int64_t beyond;      /* the part of `unexplained` that `gain` leaves out */
     int64_t in_brief_mappings; /* of that, what may have gone into objects that it unmapped again */
     bool is_in_small_pages;
-    int64_t spike;       /* the likely rise, if it has fallen back since; else 0 */
-    int64_t system_us;   /* not a size: its system time, less what growth and freeing took */
+    int64_t spike;     /* the likely rise, if it has fallen back since; else 0 */
+    int64_t system_us; /* not a size: its system time, less what growth and freeing took */
 };
 
 struct jg_step jg_step_between(const struct jg_process_reading *before,
