@@ -8,7 +8,7 @@
 #define FAULTS (MIB / 4)
 
 static struct jg_estimate estimate;
-static struct jg_counters counters;
+static struct jg_counters counters = {.page_kib = 4};
 static struct jg_evidence evidence;
 static const struct jg_memory_figures *const figures = &estimate.figures;
 
@@ -19,7 +19,7 @@ static int forget(__attribute__((unused)) void **state)
     jg_buffer_free(&evidence.forks);
     jg_buffer_free(&evidence.rollups);
     estimate = (struct jg_estimate){0};
-    counters = (struct jg_counters){0};
+    counters = (struct jg_counters){.page_kib = 4};
     evidence = (struct jg_evidence){0};
     return 0;
 }
@@ -49,12 +49,12 @@ static void ends(int64_t id)
 /* Takes what was told since the last call as one reading, a tenth of a second later. */
 static void take(void)
 {
-    counters.page_kib = 4;
     counters.to_us = counters.from_us + 100 * JG_MILLISECOND;
     jg_estimate_take_counters(&estimate, &counters);
     jg_estimate_take_looks(&estimate, &evidence);
     jg_estimate_take_evidence(&estimate, &counters, &evidence);
-    counters = (struct jg_counters){.from_us = counters.to_us, .processes = counters.processes};
+    counters = (struct jg_counters){
+        .page_kib = 4, .from_us = counters.to_us, .processes = counters.processes};
     evidence.objects.is_look = evidence.objects.grown = evidence.objects.lost = 0;
     jg_buffer_clear(&counters.processes);
     jg_buffer_clear(&evidence.forks);
@@ -80,7 +80,8 @@ TEST(spikes_in_one_gap_are_taken_to_coincide)
     assert_int_equal(figures->source, JG_PEAK_INFERRED);
 }
 
-TEST(a_spike_below_an_earlier_mark_is_within_the_bound)
+/* Process 1 has held 300 MiB and let go of them, and process 2 holds 256. */
+static void leave_a_high_mark(void)
 {
     holds(1, 300, 300, 300);
     take();
@@ -88,6 +89,11 @@ TEST(a_spike_below_an_earlier_mark_is_within_the_bound)
     take();
     holds(2, 256, 256, 256);
     take();
+}
+
+TEST(a_spike_below_an_earlier_mark_is_within_the_bound)
+{
+    leave_a_high_mark();
     holds(1, 1, 300, 255);
     take();
     ASSERT_PEAKS(300, 300, 512);
@@ -103,18 +109,47 @@ TEST(churn_cannot_exceed_the_high_water_mark)
     ASSERT_PEAKS(100, 101, 101);
 }
 
+TEST(shared_memory_that_is_read_explains_few_page_faults)
+{
+    evidence.objects = (struct jg_objects_reading){.is_look = true, .mapped = 160 * MIB};
+    leave_a_high_mark();
+    PROCESS(.id = 1, .anonymous = MIB, .shared = 160 * MIB, .high_water = 300 * MIB,
+            .faults = (100 + 160 / 16) * FAULTS);
+    take();
+    assert_int_equal(figures->possible_peak, (1 + 256 + 160 + 100) * MIB);
+}
+
 TEST(few_page_faults_that_took_long_may_have_been_huge)
 {
-    holds(1, 300, 300, 300);
-    take();
-    holds(1, 1, 300, 0);
-    take();
-    holds(2, 256, 256, 256);
-    take();
+    leave_a_high_mark();
     PROCESS(.id = 1, .anonymous = MIB, .high_water = 300 * MIB, .faults = 128, .cpu_us = 20000,
             .system_us = 20000);
     take();
     assert_in_range(figures->possible_peak, 513 * MIB, 514 * MIB);
+}
+
+TEST(hugetlb_pages_that_come_and_go_need_address_space)
+{
+    for (int64_t space = 0; space <= 40; space += 40) {
+        PROCESS(.id = 1, .huge = 10 * MIB, .virtual_size = 10 * MIB,
+                .virtual_peak = (10 + space) * MIB, .faults = space ? 64 : 5, .cpu_us = 20000,
+                .system_us = 20000);
+        evidence.objects = (struct jg_objects_reading){.is_look = true, .huge = 10 * MIB};
+        take();
+        assert_in_range(figures->possible_peak, (10 + space) * MIB, (11 + space) * MIB);
+    }
+}
+
+TEST(a_brief_run_may_be_fallocate_though_no_tick_saw_it)
+{
+    holds(1, 100, 100, 100);
+    evidence.objects.is_look = true;
+    take();
+    PROCESS(.id = 1, .anonymous = 100 * MIB, .high_water = 100 * MIB, .cpu_us = 9000);
+    counters.from_us += 90 * JG_MILLISECOND;
+    counters.to_us = counters.from_us + 10 * JG_MILLISECOND;
+    jg_estimate_take_counters(&estimate, &counters);
+    assert_int_equal(jg_need_for_objects(&estimate), JG_DECISIVE);
 }
 
 TEST(workers_that_end_while_they_climb_count_with_their_last_faults)
@@ -181,6 +216,41 @@ TEST(the_doubt_of_a_fork_that_ends_before_a_look_stays_in_the_bound)
     ends(2);
     take();
     ASSERT_PEAKS(200, 200, 280);
+}
+
+TEST(so_do_a_parents_copies_of_what_the_fork_takes_with_it)
+{
+    holds(1, 200, 200, 200);
+    forks(1, 2, 200);
+    take();
+    holds(1, 200, 200, 80);
+    take();
+    ends(2);
+    take();
+    ASSERT_PEAKS(200, 200, 280);
+}
+
+TEST(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own)
+{
+    holds(1, 200, 200, 200);
+    take();
+    holds(1, 240, 240, 40);
+    PROCESS(.id = 2, .origin = 1, .is_fork = true, .anonymous = 240 * MIB, .high_water = 240 * MIB,
+            .faults = 40);
+    take();
+    assert_int_equal(jg_need_for_forks(&estimate), JG_DECISIVE);
+}
+
+TEST(a_parents_pages_of_zeros_are_not_in_common_with_its_fork)
+{
+    holds(1, 200, 200, 200);
+    forks(1, 2, 200);
+    take();
+    holds(1, 200, 200, 50);
+    LOOK(.id = 1, .anonymous = 200 * MIB, .common = 150 * MIB);
+    LOOK(.id = 2, .anonymous = 200 * MIB, .common = 200 * MIB, .overlap = 200 * MIB);
+    take();
+    assert_int_equal(figures->level, 250 * MIB);
 }
 
 /* The parent loads a shard at the same address twice, forks two workers for each, and drops it. */
@@ -345,6 +415,12 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(a_spike_below_an_earlier_mark_is_within_the_bound),
           CASE(churn_cannot_exceed_the_high_water_mark),
           CASE(few_page_faults_that_took_long_may_have_been_huge),
+          CASE(shared_memory_that_is_read_explains_few_page_faults),
+          CASE(hugetlb_pages_that_come_and_go_need_address_space),
+          CASE(a_brief_run_may_be_fallocate_though_no_tick_saw_it),
+          CASE(so_do_a_parents_copies_of_what_the_fork_takes_with_it),
+          CASE(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own),
+          CASE(a_parents_pages_of_zeros_are_not_in_common_with_its_fork),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
           CASE(many_small_commands_in_turn_are_no_peak),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),

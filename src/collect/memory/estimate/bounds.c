@@ -27,7 +27,8 @@ static int64_t in_brief_objects(const struct jg_estimate *estimate,
     return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
 
-/* Copies only add up between two looks, so what the second reveals bounds them all the while. */
+/* Copies add up between two looks, so what the second reveals bounds them all the while. Only as
+ * many as the forks have let go of can be gone again. */
 static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t beyond, bool is_last)
 {
     const struct jg_gap *gap = &estimate->gap;
@@ -36,9 +37,9 @@ static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t be
     forks->top_with = jg_max(forks->top_with, top + gap->fork_doubt + beyond);
     int64_t doubt = estimate->anonymous.doubt;
     bool is_small = doubt < jg_estimate_tolerance(estimate);
+    int64_t dropped = gap->dropped_by_forks + estimate->anonymous.gone;
     int64_t unsettled =
-        jg_min(estimate->unchecked_copies, gap->dropped_by_forks + estimate->anonymous.gone) +
-        (is_small || is_last ? doubt : 0);
+        jg_min(estimate->unchecked_copies, dropped) + (is_small || is_last ? doubt : 0);
     int64_t bound =
         jg_min(forks->top_without + gap->revealed + jg_credible(forks, unsettled), forks->top_with);
     if (is_small)

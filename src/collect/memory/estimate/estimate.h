@@ -31,18 +31,18 @@ struct jg_memory_figures {
 /* What the counters say of the latest gap, over all processes. See struct jg_step. */
 struct jg_gap {
     int64_t gain, beyond, in_brief_mappings;
-    int64_t spikes;      /* the part of `gain` that was gone again at the reading */
-    int64_t falls;       /* in anonymous memory, and by processes that ended */
-    int64_t mapped;      /* the rise in resident shared memory */
-    int64_t unmapped;    /* and its fall */
-    int64_t hidden;      /* the most that processes took after their last reading */
-    int64_t filled;      /* the most that page faults can have put into objects */
-    int64_t written;     /* and writes */
-    int64_t unread;      /* of that, what the job has not read, as it would from a pipe */
-    int64_t system_us;   /* that no page faults, reads or writes explain */
-    int64_t could_take;  /* the most that the kernel can have given it in its system time */
-    int64_t likely_rise; /* above the level before it; may be negative */
-    int64_t dropped_by_forks;
+    int64_t spikes;           /* the part of `gain` that was gone again at the reading */
+    int64_t falls;            /* in anonymous memory, and by processes that ended */
+    int64_t mapped;           /* the rise in resident shared memory */
+    int64_t unmapped;         /* and its fall */
+    int64_t hidden;           /* the most that processes took after their last reading */
+    int64_t filled;           /* the most that page faults can have put into objects */
+    int64_t written;          /* and writes */
+    int64_t unread;           /* of that, what the job has not read, as it would from a pipe */
+    int64_t system_us;        /* that no page faults, reads or writes explain */
+    int64_t could_take;       /* the most that the kernel can have given it in its system time */
+    int64_t likely_rise;      /* above the level before it; may be negative */
+    int64_t dropped_by_forks; /* the anonymous memory that families have let go of */
     bool maps_hugetlb;
     bool has_vanished; /* a process has, while it ran, and without a last reading */
     bool forks_have_settled, objects_have_settled;
@@ -87,7 +87,7 @@ struct jg_estimate {
     struct jg_previous_gap previous;
     struct jg_gap gap;
     struct jg_doubt forks, objects;
-    int64_t unchecked_copies;
+    int64_t unchecked_copies; /* the page faults of forks, since their doubt was last small */
     struct jg_unfound unfound;
     struct jg_write_credit credit;
 

@@ -31,7 +31,8 @@ static void add_doubt(struct jg_family *family, struct jg_process *member, int64
     family->doubt += member->is_closed && !member->now.has_ended ? 0 : kib;
 }
 
-void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct jg_process *origin)
+void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct jg_process *origin,
+                    int64_t page_kib)
 {
     if (!origin->family)
         origin->family = found_family(families);
@@ -45,18 +46,18 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     /* The fork came at some time in the origin's step. */
     int64_t born_with = jg_min(fork->now.anonymous, origin->top);
     int64_t taken_later = jg_max(origin->now.anonymous - born_with, 0);
-    int64_t dropped = jg_clamp(born_with - origin->now.anonymous, 0, origin->changed);
     fork->inherited = fork->common = born_with;
     /* The pages that only its origin held are common now, perhaps where others are already. */
-    int64_t likely = jg_clamp(origin->alone.likely - taken_later + dropped, 0, born_with);
+    int64_t likely = jg_clamp(origin->alone.likely - taken_later, 0, born_with);
     int64_t most = jg_min(origin->alone.most, born_with);
     family->extra.likely += jg_min(likely, family->common.likely);
     family->extra.most += jg_min(most, family->common.most);
     family->common.likely += likely;
     family->common.most += most;
     /* What its origin took in this gap it may have taken itself, with a few huge pages. */
-    add_doubt(family, fork,
-              jg_min(born_with - origin->began_with, fork->now.faults * JG_HUGE_PAGE_KIB));
+    add_doubt(
+        family, fork,
+        jg_min(born_with - origin->began_with, fork->now.faults * jg_huge_page_kib(page_kib)));
     fork->now =
         (struct jg_process_reading){.id = fork->now.id,
                                     .anonymous = born_with,

@@ -25,7 +25,8 @@ struct jg_family {
 
 struct jg_family *jg_family_of(const struct jg_buffer *families, const struct jg_process *process);
 /* Adds a new fork. Its reading is set to what it was probably born with. */
-void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct jg_process *origin);
+void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct jg_process *origin,
+                    int64_t page_kib);
 /* Takes a member's step. */
 void jg_family_step(struct jg_buffer *families, struct jg_process *member,
                     const struct jg_step *step);

@@ -8,7 +8,9 @@
 enum {
     /* A parent sleeps at least once for each child that it runs in turn, and a few times anyway. */
     SLEEPS_BESIDES_CHILDREN = 5,
-    /* Every program that starts reads a KiB or so of its libraries. */
+    FAULTS_TO_END = 4,
+    /* Every program that starts reads some of its libraries. */
+    READ_BY_A_PROGRAM_KIB = 3,
     READ_BY_FEW_PROGRAMS_KIB = 8,
     /* No core writes to a file faster than 8 GB/s. */
     FASTEST_WRITE_KIB_PER_US = 8,
@@ -52,7 +54,7 @@ static struct jg_process *add_process(struct jg_estimate *estimate,
     if (process && replaced)
         process->climb.freeing_us = jg_page_table_us(replaced->top);
     if (process && origin) {
-        jg_family_join(&estimate->families, process, origin);
+        jg_family_join(&estimate->families, process, origin, estimate->costs.page_kib);
         jg_lazy_inherit(process, origin);
     }
     if (process && !process->family)
@@ -112,8 +114,12 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     process->now = *reading;
     process->read_us = counters->to_us;
     process->top = before.anonymous + step.gain;
-    gap->dropped_by_forks += process->family ? jg_max(-step.growth, 0) : 0;
-    estimate->unchecked_copies += process->family ? jg_min(step.unexplained, process->common) : 0;
+    if (process->family) {
+        int64_t dropped = jg_max(-step.growth, 0);
+        gap->dropped_by_forks += dropped;
+        estimate->unchecked_copies += jg_min(step.unexplained, process->common);
+        estimate->forks.suggested += step.unexplained + (reading->has_ended ? 0 : dropped);
+    }
     jg_step_remember(&step, reading, &process->climb, &estimate->costs);
     jg_family_step(&estimate->families, process, &step);
     jg_lazy_step(process, &before, &step, estimate->costs.gap_us);
@@ -128,9 +134,6 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
             jg_min(gain, jg_most_from_faults(&estimate->costs, reading->faults, reading->cpu_us));
     int64_t fall =
         jg_min(jg_max(-step.growth, 0), reading->has_ended ? process->charge : INT64_MAX);
-    estimate->forks.suggested += !process->family     ? 0
-                                 : reading->has_ended ? step.unexplained
-                                                      : process->changed;
     gap->gain += counters->is_attaching ? 0 : gain;
     gap->spikes += step.gain - jg_max(step.growth, 0);
     gap->falls += fall;
@@ -183,12 +186,12 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
                                       counters->hidden_system_us - tally->freeing_us - forks_us -
                                           10 * JG_MILLISECOND);
     int64_t small = faults * counters->page_kib;
-    if (estimate->costs.uses_huge_pages && counters->read < 3)
+    /* A fork needs only milliseconds to fill huge pages and end. */
+    if (estimate->costs.uses_huge_pages && counters->read < READ_BY_A_PROGRAM_KIB)
         gap->hidden =
-            jg_max(gap->hidden,
-                   small + jg_min(jg_max(faults - 4 * tally->ended, 0) * JG_HUGE_PAGE_KIB,
-                                  (10 * JG_MILLISECOND + counters->hidden_system_us - 8 * faults) *
-                                      JG_FASTEST_KIB_PER_US));
+            jg_max(gap->hidden, small + jg_most_in_a_tick(&estimate->costs,
+                                                          faults - FAULTS_TO_END * tally->ended,
+                                                          counters->hidden_system_us));
     if (!estimate->costs.uses_hugetlb)
         gap->hidden = jg_min(gap->hidden, small + estimate->departed.largest_resident);
     gap->filled += estimate->costs.uses_hugetlb ? gap->hidden : small;

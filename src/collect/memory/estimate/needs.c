@@ -78,8 +78,9 @@ enum jg_need jg_need_for_objects(const struct jg_estimate *estimate)
     int64_t kib = estimate->unfound.mapped + estimate->unfound.written;
     int64_t least = jg_max(peak / NOTABLE_PARTS, SMALLEST_URGENT_KIB)
                     << jg_min(estimate->unfound.false_alarms, 16);
-    if (estimate->gap.maps_hugetlb || (kib >= jg_min(least, jg_max(peak / 2, LARGEST_URGENT_KIB)) &&
-                                       level_so_far(estimate) + kib > peak))
+    bool may_be_peak = kib >= jg_min(least, jg_max(peak / 2, LARGEST_URGENT_KIB)) &&
+                       level_so_far(estimate) + kib > peak;
+    if (may_be_peak || estimate->gap.maps_hugetlb)
         return JG_URGENT;
     return need_of(estimate, &estimate->objects, object_doubt(estimate),
                    estimate->gap.objects_have_settled);

@@ -8,7 +8,6 @@
 enum {
     /* The kernel maps this many pages of a file for one fault. */
     FAULT_AROUND_PAGES = 16,
-    PAGE_TABLE_ENTRY_BYTES = 8,
     /* No core clears memory faster than 64 GB/s, so a huge page takes 32 us or more. A small one
      * takes 1 or 2, and freeing takes under 0.5. */
     FASTEST_KIB_PER_US = 64,
@@ -19,16 +18,13 @@ enum {
     EXIT_US = 2000,
     /* The kernel's counters are batched, so less than this proves nothing. */
     NOISE_KIB = 512,
+    /* Faults and growth match if they differ by less than this part. */
+    ONE_EACH_PARTS = 32,
 };
 
 int64_t jg_page_table_us(int64_t kib)
 {
     return kib / SLOW_FREEING_KIB_PER_US;
-}
-
-static int64_t huge_page_kib(const struct jg_fault_costs *costs)
-{
-    return costs->page_kib * costs->page_kib * JG_KIB / PAGE_TABLE_ENTRY_BYTES;
 }
 
 /* Nothing counts a process's transparent huge pages, but they take time that small ones do not. */
@@ -40,12 +36,19 @@ static int64_t most_in_huge_pages(const struct jg_fault_costs *costs, int64_t fa
     int64_t spare_us = system_us - faults * jg_max(SLOW_SMALL_FAULT_US, 2 * climb_us);
     int64_t kib =
         jg_min(spare_us * FASTEST_KIB_PER_US, spare_us * MOST_SPEEDUP / climb_us * costs->page_kib);
-    return jg_clamp(kib, 0, faults * huge_page_kib(costs));
+    return jg_clamp(kib, 0, faults * jg_huge_page_kib(costs->page_kib));
 }
 
 int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us)
 {
     return faults * costs->page_kib + most_in_huge_pages(costs, faults, system_us);
+}
+
+int64_t jg_most_in_a_tick(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us)
+{
+    int64_t spare_us = system_us + CLOCK_TICK_US - faults * SLOW_SMALL_FAULT_US;
+    return jg_clamp(spare_us * JG_FASTEST_KIB_PER_US, 0,
+                    jg_max(faults, 0) * jg_huge_page_kib(costs->page_kib));
 }
 
 int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pages)
@@ -56,60 +59,70 @@ int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pa
     return jg_max((FAULT_AROUND_PAGES * small_kib - rise_kib) / (FAULT_AROUND_PAGES - 1), 0);
 }
 
-/* System time is sampled, so a process that computes all the time is now and then given a tick. */
-static int64_t system_time_us(const struct jg_process_reading *before,
-                              const struct jg_process_reading *after, const struct jg_climb *climb,
-                              const struct jg_fault_costs *costs)
+static int64_t shared_growth(const struct jg_process_reading *before,
+                             const struct jg_process_reading *after)
 {
-    bool computes = ((before->is_running && after->is_running) ||
-                     after->cpu_us > jg_max(costs->gap_us / 2, 2 * CLOCK_TICK_US)) &&
-                    2 * after->system_us < after->cpu_us;
-    return computes && !climb->uses_huge_pages
-               ? after->system_us - CLOCK_TICK_US
-               : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
+    return jg_max(after->shared + after->huge - before->shared - before->huge, 0);
+}
+
+/* Its system time, less what its growth and freeing took. That time is sampled, so a process that
+ * computes all along is now and then given a tick, and one that ran briefly may be given none. */
+static int64_t spare_system_us(const struct jg_process_reading *before,
+                               const struct jg_process_reading *after, const struct jg_climb *climb,
+                               int64_t gap_us)
+{
+    bool ran_long = (before->is_running && after->is_running) ||
+                    after->cpu_us > jg_max(gap_us / 2, 2 * CLOCK_TICK_US);
+    int64_t us = ran_long && 2 * after->system_us < after->cpu_us && !climb->uses_huge_pages
+                     ? after->system_us - CLOCK_TICK_US
+                     : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
+    us -= (jg_max(after->anonymous - before->anonymous, 0) + shared_growth(before, after)) /
+          SLOW_HUGE_KIB_PER_US;
+    /* Shared memory is unmapped first, and then freed. */
+    if (!climb->uses_huge_pages || !climb->is_climbing)
+        us -= jg_page_table_us(jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0) +
+                               jg_max(before->shared - after->shared, 0));
+    us -= climb->freeing_us + (after->has_ended && !climb->uses_huge_pages ? EXIT_US : 0);
+    return jg_max(us, 0);
 }
 
 struct jg_step jg_step_between(const struct jg_process_reading *before,
                                const struct jg_process_reading *after, const struct jg_climb *climb,
                                const struct jg_fault_costs *costs)
 {
-    struct jg_step step = {.growth = after->anonymous - before->anonymous};
-    int64_t grown = jg_max(step.growth, 0);
-    int64_t grown_shared = jg_max(after->shared + after->huge - before->shared - before->huge, 0);
+    struct jg_step step = {.growth = after->anonymous - before->anonymous,
+                           .system_us = spare_system_us(before, after, climb, costs->gap_us)};
+    int64_t grown = jg_max(step.growth, 0), shared = shared_growth(before, after);
+
+    /* What its faults brought as small private pages. A shared one takes a fault only if written.
+     */
     int64_t small = after->faults * costs->page_kib -
                     jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
-    /* Shared pages take a fault each when written, but not when read. */
-    bool is_one_each = jg_distance(small, grown + grown_shared) < NOISE_KIB + small / 32;
-    small = jg_max(small - grown_shared / (is_one_each ? 1 : FAULT_AROUND_PAGES), 0);
-    step.is_in_small_pages = is_one_each && grown + grown_shared > NOISE_KIB;
-    int64_t freed = jg_max(jg_resident_kib(before) - jg_resident_kib(after), 0);
-    /* Shared memory is unmapped first, and then freed. */
-    freed += jg_max(before->shared - after->shared, 0);
-    int64_t known_us = (grown + grown_shared) / SLOW_HUGE_KIB_PER_US +
-                       (climb->uses_huge_pages && climb->is_climbing ? 0 : jg_page_table_us(freed));
-    known_us += climb->freeing_us + (after->has_ended && !climb->uses_huge_pages ? EXIT_US : 0);
-    step.system_us = jg_max(system_time_us(before, after, climb, costs) - known_us, 0);
+    bool is_one_each = jg_distance(small, grown + shared) < NOISE_KIB + small / ONE_EACH_PARTS;
+    small = jg_max(small - shared / (is_one_each ? 1 : FAULT_AROUND_PAGES), 0);
+    step.is_in_small_pages = is_one_each && grown + shared > NOISE_KIB;
+
+    /* And as huge ones. Those that its growth needed were not, however long they took. */
     int64_t huge = most_in_huge_pages(costs, after->faults, step.system_us);
-    /* Faults that its growth in small pages needed cannot have been huge, however long they took.
-     */
     if (!climb->uses_huge_pages || is_one_each)
-        huge = jg_min(huge, jg_max(small - grown, 0) / costs->page_kib * huge_page_kib(costs));
+        huge = jg_min(huge, jg_max(small - grown, 0) / costs->page_kib *
+                                jg_huge_page_kib(costs->page_kib));
     if (climb->is_climbing && step.growth < 0)
         huge = jg_max(huge, small / costs->page_kib * climb->kib_per_fault - small);
-    int64_t room = after->has_ended
-                       ? (climb->uses_huge_pages ? INT64_MAX : costs->largest_resident + small)
-                       : after->high_water - jg_min(before->files, after->files) -
-                             jg_min(before->shared, after->shared) - before->anonymous;
+
+    /* The kernel's marks limit both. Hugetlb pages leave one only in the address space. */
+    int64_t room = after->high_water - jg_min(before->files, after->files) -
+                   jg_min(before->shared, after->shared) - before->anonymous;
+    int64_t space = after->virtual_peak - jg_min(before->virtual_size, after->virtual_size);
+    if (after->has_ended) {
+        room = climb->uses_huge_pages ? INT64_MAX : costs->largest_resident + small;
+        space = INT64_MAX;
+    }
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
-    /* Copies are of small pages, and so is shared memory unless it is in hugetlb pages. */
-    int64_t unmapped =
-        after->has_ended ? INT64_MAX
-                         : after->virtual_peak - jg_min(before->virtual_size, after->virtual_size);
-    step.unexplained =
-        jg_max(small - grown, 0) + (costs->uses_hugetlb ? jg_min(huge, unmapped) : 0);
+    step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? jg_min(huge, space) : 0);
     step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
-    step.in_brief_mappings =
-        unmapped > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB) ? step.beyond : 0;
+    if (space > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB))
+        step.in_brief_mappings = step.beyond;
 
     int64_t marked = after->high_water - jg_max(before->files, after->files) -
                      jg_max(before->shared, after->shared) - before->anonymous;

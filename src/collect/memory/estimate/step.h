@@ -3,6 +3,7 @@
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_STEP_H
 #define JG_COLLECT_MEMORY_ESTIMATE_STEP_H
 
+#include "base/number.h"
 #include "collect/memory/readings.h"
 
 /* What is known of the job's page faults. */
@@ -22,7 +23,6 @@ struct jg_climb {
     bool is_climbing;     /* in the gap before this one */
 };
 
-#define JG_HUGE_PAGE_KIB 2048
 /* How fast a few cores can touch new memory, or one can fallocate() it. */
 #define JG_FASTEST_KIB_PER_US 16
 
@@ -33,9 +33,10 @@ struct jg_step {
     int64_t gain;        /* the most that its anonymous memory can have risen by */
     int64_t beyond;      /* the part of `unexplained` that `gain` leaves out */
     int64_t in_brief_mappings; /* of that, what may have gone into objects that it unmapped again */
-    bool is_in_small_pages;
-    int64_t spike;     /* the likely rise, if it has fallen back since; else 0 */
-    int64_t system_us; /* not a size: its system time, less what growth and freeing took */
+
+    int64_t spike;          /* the likely rise, if it has fallen back since; else 0 */
+    int64_t system_us;      /* not a size: its system time, less what growth and freeing took */
+    bool is_in_small_pages; /* it grew, by a page for each fault */
 };
 
 struct jg_step jg_step_between(const struct jg_process_reading *before,
@@ -46,10 +47,18 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
                       struct jg_climb *climb, struct jg_fault_costs *costs);
 /* The most that page faults can have brought in, if the kernel took this long over them. */
 int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us);
+/* The most in huge pages, if that time may lack a clock tick. */
+int64_t jg_most_in_a_tick(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us);
 /* The likely anonymous part of a rise in resident size that took `small_kib` worth of faults. */
 int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pages);
 /* The system time that a process takes to fork or to free so much. */
 int64_t jg_page_table_us(int64_t kib);
+
+/* What one page of page table entries maps. */
+static inline int64_t jg_huge_page_kib(int64_t page_kib)
+{
+    return page_kib * page_kib * JG_KIB / (int64_t)sizeof(uint64_t);
+}
 
 static inline int64_t jg_resident_kib(const struct jg_process_reading *process)
 {
