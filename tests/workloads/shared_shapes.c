@@ -236,8 +236,10 @@ static void small_spike_in_child(size_t bytes)
 {
     take(bytes / 8 * 7);
     linger();
-    if (split() == 0)
+    if (split() == 0) {
+        be_seen();
         become("at_once", bytes / 8);
+    }
     wait_for_children();
     linger();
 }

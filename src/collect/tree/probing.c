@@ -5,8 +5,11 @@
 
 /* Under 0.2 s, so that every state which lasts that long is read. */
 #define LONGEST_GAP_US (170 * JG_MILLISECOND)
-/* A sleeping process wakes us when it runs, but can fork unnoticed. */
-#define LONGEST_SLEEPING_GAP_US (500 * JG_MILLISECOND)
+/* A sleeping process wakes us when it runs, but can fork unnoticed. That is likelier after a nap.
+ */
+#define LONGEST_NAPPING_GAP_US (500 * JG_MILLISECOND)
+#define LONGEST_SLEEPING_GAP_US JG_SECOND
+#define LONGEST_NAP_US (10 * JG_SECOND)
 #define LONGEST_REST_US (10 * JG_SECOND)
 #define ASLEEP_AFTER_US (80 * JG_MILLISECOND)
 
@@ -67,9 +70,12 @@ bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members,
     return true;
 }
 
-int64_t jg_probing_longest_gap_us(const struct jg_probing *probing)
+int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_us)
 {
-    return probing->is_asleep ? LONGEST_SLEEPING_GAP_US : LONGEST_GAP_US;
+    if (!probing->is_asleep)
+        return LONGEST_GAP_US;
+    return now_us - probing->busy_us < LONGEST_NAP_US ? LONGEST_NAPPING_GAP_US
+                                                      : LONGEST_SLEEPING_GAP_US;
 }
 
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us)

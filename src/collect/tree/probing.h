@@ -29,7 +29,7 @@ void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
  * that one would help even then. */
 bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members, bool is_look_due,
                          int64_t now_us);
-int64_t jg_probing_longest_gap_us(const struct jg_probing *probing);
+int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_us);
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us);
 /* How often the job's surroundings need to be read. */
 int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us);

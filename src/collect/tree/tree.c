@@ -221,7 +221,7 @@ bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 
 int64_t jg_tree_longest_gap_us(const struct jg_tree *tree)
 {
-    return jg_probing_longest_gap_us(&tree->probing);
+    return jg_probing_longest_gap_us(&tree->probing, tree->now_us);
 }
 
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree)
