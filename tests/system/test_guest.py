@@ -204,6 +204,11 @@ def test_slurm_takes_the_advice_as_it_is(guest):
     assert again["allocation"]["seconds"] == first["advice"]["seconds"]
 
 
+def test_under_slurm_the_peak_is_the_cgroups(guest):
+    """The squeue that we run there is no stranger."""
+    assert guest.report("slurm-plain")["memory"]["source"] == "cgroup"
+
+
 def test_the_slurm_allocation(guest):
     found = json.loads(guest.text("slurm-info.out"))
     allocation = found["allocation"]
