@@ -167,6 +167,38 @@ TEST(workers_that_end_while_they_climb_count_with_their_last_faults)
     ASSERT_PEAKS(200, 230, 230);
 }
 
+/* A fork of a parent of 300 MiB maps 400, is read with 380 of them, and takes 256 faults to end. */
+TEST(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge)
+{
+    holds(1, 300, 300, 300);
+    forks(1, 2, 300);
+    take();
+    PROCESS(.id = 2, .is_running = true, .anonymous = 680 * MIB, .high_water = 680 * MIB,
+            .virtual_size = 400 * MIB, .faults = 190, .cpu_us = 40000, .system_us = 40000);
+    take();
+    ends(2);
+    counters.hidden_faults = 10 + 256;
+    take();
+    assert_in_range(figures->possible_peak, 680 * MIB, 682 * MIB);
+    counters.largest_reaped = 700 * MIB;
+    take();
+    assert_in_range(figures->peak, 700 * MIB, 702 * MIB);
+    assert_in_range(figures->possible_peak, 700 * MIB, 702 * MIB);
+}
+
+TEST(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound)
+{
+    PROCESS(.id = 1, .shared = 50 * MIB, .high_water = 50 * MIB, .faults = 50 * FAULTS);
+    evidence.objects =
+        (struct jg_objects_reading){.is_look = true, .segments = 100 * MIB, .grown = 100 * MIB};
+    take();
+    holds(1, 0, 50, 0);
+    take();
+    holds(2, 70, 70, 70);
+    take();
+    assert_int_equal(figures->possible_peak, 170 * MIB);
+}
+
 TEST(many_small_commands_in_turn_are_no_peak)
 {
     holds(1, 100, 100, 100);
@@ -422,6 +454,8 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own),
           CASE(a_parents_pages_of_zeros_are_not_in_common_with_its_fork),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
+          CASE(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge),
+          CASE(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound),
           CASE(many_small_commands_in_turn_are_no_peak),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),
           CASE(copies_count_once_a_look_has_shown_them),

@@ -17,6 +17,7 @@
 
 enum {
     ROLLUP_KIB_PER_US = 80,
+    NOTABLE_TOLERANCES = 10,
     /* Measuring so many files takes less than reading one process does. */
     FEW_FILES = 4,
     PAUSE_PER_WALK = 20,
@@ -159,57 +160,54 @@ static void read_objects(struct jg_memory_meter *meter, struct jg_members *membe
     meter->objects_budget.spent += has_found ? cost_us / DISCOUNT : cost_us;
 }
 
-/* A rollup holds up the process's mmap calls. One that seems to make none gets it on credit, and
- * more so if it sleeps, or the job is known to free lazily. */
+/* A rollup holds up the process's mmap calls. It gets one on credit if that is decisive or it seems
+ * to make none, and more if it sleeps, or the job is known to free lazily. */
 static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
                                 const struct jg_process *process, const struct jg_member *member,
-                                int64_t cost_us)
+                                int64_t cost_us, bool is_decisive)
 {
     if (!member->touched || (process->is_calm && meter->estimate.frees_lazily))
         return -LONGEST_ROLLUP_US;
-    return process->is_calm && cost_us <= LONGEST_ON_CREDIT_US ? 0 : cost_us;
+    return is_decisive || (process->is_calm && cost_us <= LONGEST_ON_CREDIT_US) ? 0 : cost_us;
 }
 
-/* Returns false if one is put off. */
-static bool read_rollups(struct jg_memory_meter *meter, struct jg_members *members, int64_t now_us)
+/* Returns false if it is put off. `machine_kib` is read at most once for all processes. */
+static bool read_rollup(struct jg_memory_meter *meter, struct jg_members *members,
+                        struct jg_member *member, int64_t *machine_kib)
 {
     const struct jg_estimate *estimate = &meter->estimate;
+    const struct jg_process *process = process_of(meter, member);
     struct jg_buffer *rollups = &meter->evidence.rollups;
-    /* While no process on the machine frees lazily, one that never did need not be read. */
-    bool may_skip =
-        !estimate->frees_lazily && estimate->anonymous.more.most < jg_estimate_tolerance(estimate);
-    int64_t machine_kib = JG_UNKNOWN;
-    bool has_all = true;
-    JG_EACH_MEMBER (member, members) {
-        const struct jg_process *process = process_of(meter, member);
-        int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
-        enum jg_need need =
-            process ? jg_need_for_rollup(estimate, process, rollups) : JG_NOT_NEEDED;
-        if (need == JG_NOT_NEEDED || cost_us > LONGEST_ROLLUP_US)
-            continue;
-        if (!can_afford(&meter->rollup_budget, need, now_us)) {
-            has_all = false;
-            continue;
-        }
-        int64_t started_us = own_cpu_us();
-        if (may_skip && !jg_known(machine_kib))
-            machine_kib = jg_machine_lazy_kib(&members->text);
-        bool has_stalled = false;
-        if (jg_known(machine_kib) && machine_kib - member->space.machine_lazy_kib < JG_KIB) {
-            struct jg_rollup_reading none = {member->space.id, .proportional = JG_UNKNOWN};
-            jg_buffer_add(rollups, &none, sizeof none);
-        } else if (jg_budget_left(&meter->stall_budget, now_us) >=
-                   stall_reserve_us(meter, process, member, cost_us)) {
-            has_stalled = jg_rollup_read(members, member, rollups);
-            member->space.machine_lazy_kib = jg_max(machine_kib, 0);
-        } else {
-            has_all = false;
-        }
-        cost_us = own_cpu_us() - started_us;
-        meter->rollup_budget.spent += cost_us;
-        meter->stall_budget.spent += has_stalled ? cost_us : 0;
+    int64_t now_us = estimate->now_us, tolerance = jg_estimate_tolerance(estimate);
+    int64_t cost_us = jg_memory_resident(&member->memory) / ROLLUP_KIB_PER_US;
+    enum jg_need need = process ? jg_need_for_rollup(estimate, process, rollups) : JG_NOT_NEEDED;
+    if (need == JG_NOT_NEEDED || cost_us > LONGEST_ROLLUP_US)
+        return true;
+    if (!can_afford(&meter->rollup_budget, JG_DECISIVE, now_us))
+        return false;
+
+    int64_t started_us = own_cpu_us();
+    *machine_kib = jg_known(*machine_kib) ? *machine_kib : jg_machine_lazy_kib(&members->text);
+    int64_t freed_kib = *machine_kib - member->space.machine_lazy_kib;
+    bool is_decisive = jg_known(*machine_kib) && jg_is_at_new_peak(estimate) &&
+                       freed_kib > NOTABLE_TOLERANCES * tolerance;
+    bool has_read = true, has_stalled = false;
+    if (jg_known(*machine_kib) && freed_kib < JG_KIB && !estimate->frees_lazily &&
+        estimate->anonymous.more.most < tolerance) {
+        struct jg_rollup_reading none = {member->space.id, .proportional = JG_UNKNOWN};
+        jg_buffer_add(rollups, &none, sizeof none);
+    } else if ((is_decisive || can_afford(&meter->rollup_budget, need, now_us)) &&
+               jg_budget_left(&meter->stall_budget, now_us) >=
+                   stall_reserve_us(meter, process, member, cost_us, is_decisive)) {
+        has_stalled = jg_rollup_read(members, member, rollups);
+        member->space.machine_lazy_kib = jg_max(*machine_kib, 0);
+    } else {
+        has_read = false;
     }
-    return has_all;
+    cost_us = own_cpu_us() - started_us;
+    meter->rollup_budget.spent += cost_us;
+    meter->stall_budget.spent += has_stalled ? cost_us : 0;
+    return has_read;
 }
 
 static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members)
@@ -267,7 +265,10 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     jg_estimate_take_looks(estimate, evidence);
 
     jg_buffer_clear(&evidence->rollups);
-    bool has_all_rollups = read_rollups(meter, members, now_us);
+    bool has_all_rollups = true;
+    int64_t machine_lazy_kib = JG_UNKNOWN;
+    JG_EACH_MEMBER (member, members)
+        has_all_rollups &= read_rollup(meter, members, member, &machine_lazy_kib);
     counters->duration_us = jg_now_us() - occasion->began_us;
     int64_t highest_before = estimate->figures.highest_level;
     jg_estimate_take_evidence(estimate, counters, evidence);

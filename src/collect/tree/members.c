@@ -107,6 +107,17 @@ struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_
     return total;
 }
 
+int64_t jg_member_thread_sleeps(struct jg_members *members, const struct jg_member *member)
+{
+    int64_t sleeps = 0;
+    DIR *threads = jg_member_open_threads(member);
+    for (struct jg_memory one; read_next_thread(members, member, threads, "status");)
+        sleeps += jg_parse_status(members->text.data, &one) ? one.sleeps : 0;
+    if (threads)
+        closedir(threads);
+    return sleeps;
+}
+
 struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_member *member)
 {
     struct jg_memory memory = {0};

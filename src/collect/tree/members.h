@@ -125,6 +125,8 @@ void jg_members_sweep(struct jg_members *members);
 DIR *jg_member_open_threads(const struct jg_member *member);
 /* The I/O of the live threads of a process, which leaves out that of its reaped children. */
 struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member);
+/* How often they have waited. */
+int64_t jg_member_thread_sleeps(struct jg_members *members, const struct jg_member *member);
 
 static inline bool jg_member_is_alive(const struct jg_member *member)
 {

@@ -21,8 +21,9 @@ static int64_t in_brief_objects(const struct jg_estimate *estimate,
 {
     const struct jg_gap *gap = &estimate->gap;
     int64_t written = objects->lost > 0 ? gap->written : 0;
-    if (objects->lost > 0 && estimate->shared.was_growing)
-        written += gap->system_us * FASTEST_FALLOCATE_KIB_PER_US;
+    if (objects->lost > 0 && estimate->shared.was_growing && objects->grown < JG_KIB)
+        written += jg_max(gap->system_us - jg_page_table_us(objects->lost), 0) *
+                   FASTEST_FALLOCATE_KIB_PER_US;
     int64_t faulted = estimate->shared.is_in_use ? gap->in_brief_mappings : 0;
     return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
@@ -43,7 +44,9 @@ static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t be
     int64_t bound =
         jg_min(forks->top_without + gap->revealed + jg_credible(forks, unsettled), forks->top_with);
     if (is_small)
-        forks->top_without = forks->top_with = estimate->unchecked_copies = 0;
+        forks->top_without = forks->top_with = 0;
+    if (is_small || forks->looked_us == estimate->now_us)
+        estimate->unchecked_copies = 0;
     return bound;
 }
 

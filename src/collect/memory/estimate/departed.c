@@ -29,6 +29,15 @@ int64_t jg_departed_total(const struct jg_departed *departed)
     return total_of(departed, departed->others, departed->together, departed->count);
 }
 
+int64_t jg_departed_bound(struct jg_departed *departed, struct jg_cut_bound latest)
+{
+    struct jg_cut_bound *cut = &departed->cut;
+    if (latest.oversize > 0 && latest.kib + latest.oversize > cut->kib + cut->oversize)
+        *cut = latest;
+    return cut->kib +
+           jg_min(cut->oversize, cut->count * (departed->largest_resident - cut->largest_resident));
+}
+
 bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
                               struct jg_suspect *largest)
 {

@@ -19,6 +19,11 @@ struct jg_suspect {
     int64_t taken; /* after its last reading, once it has turned out to be the largest */
 };
 
+/* A bound that left out what ended processes can have taken beyond the largest size known then. */
+struct jg_cut_bound {
+    int64_t kib, oversize, count, largest_resident;
+};
+
 struct jg_departed {
     int64_t largest_resident;    /* that is accounted for */
     struct jg_suspect likeliest; /* going by how it grew */
@@ -26,6 +31,7 @@ struct jg_departed {
     /* The gap in which such processes probably took the job highest. */
     int64_t others, together, count;
     struct jg_parts parts;
+    struct jg_cut_bound cut;
 };
 
 void jg_departed_consider(struct jg_suspect *kept, const struct jg_suspect *suspect);
@@ -34,6 +40,8 @@ int64_t jg_departed_add(struct jg_departed *departed, int64_t others, int64_t to
                         int64_t count, struct jg_parts parts);
 /* The highest such total. Faults can exceed a size, so none counts as larger than the largest. */
 int64_t jg_departed_total(const struct jg_departed *departed);
+/* Keeps the cut bound that could rise highest. Returns it as far as larger sizes have raised it. */
+int64_t jg_departed_bound(struct jg_departed *departed, struct jg_cut_bound latest);
 /* Takes the greatest resident size among the reaped. Returns whether that is news, and then sets
  * whose it probably was. */
 bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,

@@ -247,7 +247,11 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
     /* Where the kernel keeps the group's peak, nothing is inferred above what that allows. */
     infer_peak(estimate, counters, &evidence->objects,
                group->counts && evidence->group.peak > 0 ? figures->possible_peak : INT64_MAX);
-    figures->possible_peak = jg_max(figures->possible_peak, figures->peak);
+    bound = jg_departed_bound(&estimate->departed,
+                              (struct jg_cut_bound){bound, gap->oversize, jg_max(gap->ended, 1),
+                                                    estimate->costs.largest_resident});
+    bound = group->counts ? jg_min(bound, group->top.most) : bound;
+    figures->possible_peak = jg_max(figures->possible_peak, jg_max(bound, figures->peak));
 
     figures->level = level.sure;
     figures->parts = level.parts;

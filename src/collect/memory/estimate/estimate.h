@@ -31,6 +31,7 @@ struct jg_memory_figures {
 /* What the counters say of the latest gap, over all processes. See struct jg_step. */
 struct jg_gap {
     int64_t gain, beyond, in_brief_mappings;
+    int64_t oversize, ended;  /* the second counts processes */
     int64_t spikes;           /* the part of `gain` that was gone again at the reading */
     int64_t falls;            /* in anonymous memory, and by processes that ended */
     int64_t mapped;           /* the rise in resident shared memory */
@@ -87,7 +88,7 @@ struct jg_estimate {
     struct jg_previous_gap previous;
     struct jg_gap gap;
     struct jg_doubt forks, objects;
-    int64_t unchecked_copies; /* the page faults of forks, since their doubt was last small */
+    int64_t unchecked_copies; /* the page faults of forks, since the last look */
     struct jg_unfound unfound;
     struct jg_write_credit credit;
 

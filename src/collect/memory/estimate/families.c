@@ -58,11 +58,11 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     add_doubt(
         family, fork,
         jg_min(born_with - origin->began_with, fork->now.faults * jg_huge_page_kib(page_kib)));
-    fork->now =
-        (struct jg_process_reading){.id = fork->now.id,
-                                    .anonymous = born_with,
-                                    .virtual_size = fork->now.virtual_size,
-                                    .high_water = origin->top + fork->now.files + fork->now.shared};
+    fork->now = (struct jg_process_reading){
+        .id = fork->now.id,
+        .anonymous = born_with,
+        .virtual_size = jg_min(origin->now.virtual_size, fork->now.virtual_size),
+        .high_water = origin->top + fork->now.files + fork->now.shared};
     origin->common = jg_max(origin->common, born_with);
     origin->alone =
         (struct jg_guess){jg_min(origin->alone.likely, taken_later), taken_later + origin->changed};

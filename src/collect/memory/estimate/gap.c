@@ -21,10 +21,12 @@ enum {
 
 /* Sums for the guess at what the job held in the gap. */
 struct tally {
-    int64_t spikes, falls, ended;
+    int64_t spikes, falls;
+    int64_t room; /* by which those that vanished were smaller than the largest process so far */
+    bool has_old; /* one has ended that was not forked in the previous gap */
     bool has_running;
     bool has_climber; /* a spike was under way at the previous reading, when all coexisted */
-    int64_t climbers, climbers_charge, kib_per_fault; /* of those that vanished */
+    int64_t climbers, climbers_charge, kib_per_fault, unfilled; /* of those that vanished */
     int64_t sleeps, largest_reaper; /* of the processes that have waited for a child */
     int64_t system_us, freeing_us;
     int64_t unmapped_shared; /* the most that a process could map without adding a page */
@@ -56,6 +58,7 @@ static struct jg_process *add_process(struct jg_estimate *estimate,
     if (process && origin) {
         jg_family_join(&estimate->families, process, origin, estimate->costs.page_kib);
         jg_lazy_inherit(process, origin);
+        estimate->unchecked_copies += process->doubt;
     }
     if (process && !process->family)
         process->now = (struct jg_process_reading){.id = reading->id};
@@ -120,7 +123,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
         estimate->unchecked_copies += jg_min(step.unexplained, process->common);
         estimate->forks.suggested += step.unexplained + (reading->has_ended ? 0 : dropped);
     }
-    jg_step_remember(&step, reading, &process->climb, &estimate->costs);
+    jg_step_remember(&step, &before, reading, &process->climb, &estimate->costs);
     jg_family_step(&estimate->families, process, &step);
     jg_lazy_step(process, &before, &step, estimate->costs.gap_us);
     int64_t mapped = jg_shared_step(&estimate->shared, &before, reading, &step);
@@ -164,12 +167,36 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
         return;
     consider_suspect(estimate, process, &before, counters, reading->faults, has_few);
     gap->has_vanished |= reading->faults == 0 && before.is_running;
+    gap->oversize += step.oversize;
+    tally->has_old |= !before.origin;
+    if (reading->faults == 0)
+        tally->room += jg_max(estimate->costs.largest_resident - jg_resident_kib(&before), 1);
     tally->freeing_us += jg_page_table_us(jg_resident_kib(&before));
     if (was_climbing && reading->faults == 0) {
         tally->climbers++;
+        tally->unfilled += process->climb.unfilled;
         tally->climbers_charge += process->charge;
         tally->kib_per_fault = jg_max(tally->kib_per_fault, process->climb.kib_per_fault);
     }
+}
+
+/* The most that the page faults of processes which ended unread can have brought in huge pages. */
+static int64_t hidden_in_huge_pages(const struct jg_estimate *estimate,
+                                    const struct jg_counters *counters, const struct tally *tally)
+{
+    const struct jg_fault_costs *costs = &estimate->costs;
+    int64_t faults = counters->hidden_faults;
+    int64_t system_us = counters->hidden_system_us - tally->freeing_us;
+    /* Each may have been a fork, which takes long to end or to call exec. */
+    int64_t forks_us = jg_page_table_us(tally->largest_reaper) * jg_max(tally->sleeps, 1);
+    int64_t kib = jg_most_from_faults(costs, faults, system_us - forks_us - 10 * JG_MILLISECOND) -
+                  faults * costs->page_kib;
+    /* A fork needs only milliseconds to fill huge pages and end. */
+    if (costs->uses_huge_pages && !tally->has_old && counters->read < READ_BY_A_PROGRAM_KIB)
+        kib = jg_max(
+            kib, jg_most_in_a_tick(costs, faults - FAULTS_TO_END * estimate->gap.ended, system_us));
+    return jg_max(kib, jg_min(faults * (tally->kib_per_fault - costs->page_kib),
+                              tally->climbers * costs->gap_us * JG_FASTEST_KIB_PER_US));
 }
 
 /* Of the processes that ended unread, only their faults are left. */
@@ -177,32 +204,27 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
                         const struct tally *tally, bool has_few)
 {
     struct jg_gap *gap = &estimate->gap;
-    int64_t faults = counters->hidden_faults;
+    const struct jg_fault_costs *costs = &estimate->costs;
+    int64_t faults = counters->hidden_faults, small = faults * costs->page_kib;
     if (faults == 0 || counters->is_attaching)
         return;
-    /* Each may have been a fork, which takes long to end or to call exec. */
-    int64_t forks_us = jg_page_table_us(tally->largest_reaper) * jg_max(tally->sleeps, 1);
-    gap->hidden = jg_most_from_faults(&estimate->costs, faults,
-                                      counters->hidden_system_us - tally->freeing_us - forks_us -
-                                          10 * JG_MILLISECOND);
-    int64_t small = faults * counters->page_kib;
-    /* A fork needs only milliseconds to fill huge pages and end. */
-    if (estimate->costs.uses_huge_pages && counters->read < READ_BY_A_PROGRAM_KIB)
-        gap->hidden =
-            jg_max(gap->hidden, small + jg_most_in_a_tick(&estimate->costs,
-                                                          faults - FAULTS_TO_END * tally->ended,
-                                                          counters->hidden_system_us));
-    if (!estimate->costs.uses_hugetlb)
-        gap->hidden = jg_min(gap->hidden, small + estimate->departed.largest_resident);
-    gap->filled += estimate->costs.uses_hugetlb ? gap->hidden : small;
-    estimate->shared.leaving += estimate->costs.uses_hugetlb ? gap->hidden : small;
+    /* Where none that we knew has vanished and no program was started, they were forks. */
+    int64_t room = tally->room > 0
+                       ? tally->room
+                       : costs->largest_resident -
+                             (counters->read < READ_BY_A_PROGRAM_KIB ? tally->largest_reaper : 0);
+    int64_t huge = hidden_in_huge_pages(estimate, counters, tally);
+    gap->hidden = small + (costs->uses_hugetlb ? huge : jg_clamp(room, 0, huge));
+    gap->oversize += small + huge - gap->hidden;
+    gap->filled += costs->uses_hugetlb ? gap->hidden : small;
+    estimate->shared.leaving += costs->uses_hugetlb ? gap->hidden : small;
     struct jg_process unread = {.climb.kib_per_fault = counters->page_kib};
     consider_suspect(estimate, &unread, &unread.now, counters, 0, has_few);
 
     if (!has_few || (tally->climbers == 0 && counters->read > READ_BY_FEW_PROGRAMS_KIB))
         return;
-    int64_t taken = faults * jg_max(tally->kib_per_fault, counters->page_kib);
-    gap->hidden = jg_max(gap->hidden, taken);
+    int64_t taken = jg_clamp(faults * tally->kib_per_fault, small,
+                             jg_min(gap->hidden, small + tally->unfilled));
     int64_t count = tally->climbers > 0                    ? tally->climbers
                     : estimate->costs.gap_us > LONG_GAP_US ? jg_max(tally->sleeps, 1)
                                                            : 1;
@@ -258,12 +280,12 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
                                              estimate->figures.parts.tmpfs +
                                              estimate->shared.queued.most};
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {
-        tally.ended += reading->has_ended;
+        gap->ended += reading->has_ended;
         tally.largest_reaper =
             jg_max(tally.largest_reaper, reading->has_reaped ? reading->anonymous : 0);
         tally.sleeps += reading->has_reaped ? reading->sleeps : 0;
     }
-    bool has_few = tally.sleeps <= tally.ended + SLEEPS_BESIDES_CHILDREN;
+    bool has_few = tally.sleeps <= gap->ended + SLEEPS_BESIDES_CHILDREN;
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading)
         take_process(estimate, reading, counters, &tally, has_few);
     JG_EACH_ITEM (reading, &counters->processes, const struct jg_process_reading) {

@@ -3,11 +3,9 @@
 #include "base/clock.h"
 
 /* Of time in which the process ran. */
-#define FRESH_US (50 * JG_MILLISECOND)
 #define STALE_US (300 * JG_MILLISECOND)
 
 enum {
-    SMALLEST_KIB = 2 << 10,
     FEW_FAULTS = 8,
 };
 
@@ -33,7 +31,8 @@ void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *b
         now->sleeps <= 2 && (!now->is_running || (now->threads == 1 && only_grows_or_computes));
     process->seems_to_have_freed =
         !now->is_running && now->faults < FEW_FAULTS && step->growth == 0;
-    process->unchecked_us += process->may_have_freed ? jg_min(now->cpu_us, gap_us) : 0;
+    process->unchecked_us +=
+        process->may_have_freed && !process->climb.is_climbing ? jg_min(now->cpu_us, gap_us) : 0;
     /* What it has let go of was probably those. Not so where that would make its relatives' pages
      * count again. */
     int64_t gone = process->family ? 0 : jg_max(-step->growth, 0);
@@ -118,18 +117,7 @@ struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes, int64_t now_us
         totals.stale +=
             is_stale ? process->freed : jg_min(common.most - common.likely, process->freed);
         totals.unchecked += process->may_have_freed ? process->charge - process->freed : 0;
-        totals.has_common |= common_part(process) >= SMALLEST_KIB;
+        totals.has_common |= common_part(process) >= JG_LEAST_LAZY_KIB;
     }
     return totals;
-}
-
-bool jg_lazy_may_have_freed(const struct jg_process *process)
-{
-    return process->may_have_freed && process->now.anonymous >= SMALLEST_KIB;
-}
-
-bool jg_lazy_may_be_outdated(const struct jg_process *process, int64_t now_us)
-{
-    bool has_stopped = !process->now.is_running || process->read_us < now_us;
-    return jg_lazy_may_have_freed(process) && (has_stopped || process->unchecked_us > FRESH_US);
 }

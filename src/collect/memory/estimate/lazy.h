@@ -5,6 +5,9 @@
 
 #include "collect/memory/estimate/process.h"
 
+/* Less is not worth a rollup. */
+#define JG_LEAST_LAZY_KIB (2 << 10)
+
 void jg_lazy_inherit(struct jg_process *fork, struct jg_process *origin);
 /* Takes a process's step. */
 void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *before,
@@ -20,9 +23,5 @@ struct jg_lazy_totals {
 
 /* Sets `freed` of every process. Call it after the charges are set. */
 struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes, int64_t now_us);
-/* Whether it is large enough to matter, and has done more than take pages since its last rollup. */
-bool jg_lazy_may_have_freed(const struct jg_process *process);
-/* The same, and it has stopped or has run for a while. */
-bool jg_lazy_may_be_outdated(const struct jg_process *process, int64_t now_us);
 
 #endif

@@ -101,28 +101,28 @@ enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
     int64_t tolerance = jg_estimate_tolerance(estimate);
     const struct jg_family *family = jg_family_of(&estimate->families, process);
     int64_t level = level_so_far(estimate), highest = estimate->figures.highest_level;
+    bool may_have_freed = process->may_have_freed && process->now.anonymous >= JG_LEAST_LAZY_KIB;
+    bool has_stopped = !process->now.is_running || process->read_us < estimate->now_us;
     /* A cgroup tells when pages are lazily freed, but not when they are taken back. */
+    if (estimate->group.counts && (estimate->group.before.lazy <= tolerance || !may_have_freed))
+        return JG_NOT_NEEDED;
     if (estimate->group.counts)
-        return estimate->group.before.lazy > tolerance &&
-                       jg_lazy_may_be_outdated(process, estimate->now_us)
-                   ? JG_NEEDED
-                   : JG_NOT_NEEDED;
+        return has_stopped ? JG_DECISIVE : JG_USEFUL;
     int64_t versions =
         family && family->doubt < tolerance ? family->versions.most - family->sure_versions : 0;
     if (versions > 2 * tolerance)
         return level + versions > highest + tolerance ? JG_DECISIVE : JG_USEFUL;
-    bool is_new_peak = jg_is_at_new_peak(estimate);
-    if (process->lazy > 0 && jg_lazy_may_be_outdated(process, estimate->now_us))
-        return is_new_peak || level + process->lazy > highest ? JG_DECISIVE : JG_NEEDED;
+    if (!may_have_freed)
+        return JG_NOT_NEEDED;
+    if (process->lazy > 0)
+        return !has_stopped ? JG_USEFUL : level + process->lazy > highest ? JG_DECISIVE : JG_NEEDED;
     bool may_share_lazy = family && (estimate->lazy.has_common || shows_common_lazy(rollups));
-    if (is_new_peak && process->lazy == 0 && jg_lazy_may_have_freed(process) &&
-        (process->charge > 2 * tolerance || may_share_lazy))
+    if (jg_is_at_new_peak(estimate) && (process->charge > 2 * tolerance || may_share_lazy))
         return estimate->frees_lazily || may_share_lazy ? JG_DECISIVE : JG_NEEDED;
     /* The best moment is just after madvise(), which takes no page fault. */
-    if (process->seems_to_have_freed && jg_lazy_may_have_freed(process) &&
-        process->charge > highest / NOTABLE_PARTS)
-        return JG_NEEDED;
-    return JG_NOT_NEEDED;
+    return process->seems_to_have_freed && process->charge > highest / NOTABLE_PARTS
+               ? JG_NEEDED
+               : JG_NOT_NEEDED;
 }
 
 bool jg_needs_a_look(const struct jg_estimate *estimate)

@@ -39,7 +39,7 @@ struct jg_process {
     int64_t freed;              /* the part of its charge that nobody needs */
     bool may_have_freed;        /* since the last rollup */
     bool seems_to_have_freed;   /* in its latest gap, and then stopped */
-    int64_t unchecked_us;       /* for how long it has run since */
+    int64_t unchecked_us;       /* for how long it has run since, other than to take pages */
     bool is_calm;               /* unlikely to call mmap in the next milliseconds */
 };
 

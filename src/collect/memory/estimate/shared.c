@@ -67,7 +67,8 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
     shared->sure = (struct jg_parts){.shared = mapped,
                                      .tmpfs = total - mapped,
                                      .huge = jg_max(objects->huge - dropped, resident.huge)};
-    shared->error = objects->error;
+    /* A mapping that ended may not have been the last of its pages. */
+    shared->error = objects->error + jg_min(dropped, objects->segments + objects->huge);
     if (jg_parts_sum(shared->sure) + objects->closed_room + objects->lost + shared->queued.most >=
         NOTABLE_KIB)
         shared->used_us = now_us;

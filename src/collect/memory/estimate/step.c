@@ -115,7 +115,8 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
                    jg_min(before->shared, after->shared) - before->anonymous;
     int64_t space = after->virtual_peak - jg_min(before->virtual_size, after->virtual_size);
     if (after->has_ended) {
-        room = climb->uses_huge_pages ? INT64_MAX : costs->largest_resident + small;
+        room = small + jg_max(costs->largest_resident - jg_resident_kib(before), 0);
+        step.oversize = climb->uses_huge_pages ? jg_max(small + huge - room, 0) : 0;
         space = INT64_MAX;
     }
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
@@ -130,13 +131,16 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
         step.gain = jg_max(step.gain, marked);
         step.spike = jg_anonymous_part(marked, small, climb->uses_huge_pages);
     } else if (climb->is_climbing && step.growth < -before->anonymous / 8) {
-        step.spike = jg_min(small / costs->page_kib * climb->kib_per_fault, step.gain);
+        step.spike =
+            jg_min(jg_min(small / costs->page_kib * climb->kib_per_fault, small + climb->unfilled),
+                   step.gain);
     }
     return step;
 }
 
-void jg_step_remember(const struct jg_step *step, const struct jg_process_reading *after,
-                      struct jg_climb *climb, struct jg_fault_costs *costs)
+void jg_step_remember(const struct jg_step *step, const struct jg_process_reading *before,
+                      const struct jg_process_reading *after, struct jg_climb *climb,
+                      struct jg_fault_costs *costs)
 {
     int64_t small = after->faults * costs->page_kib;
     if (step->is_in_small_pages) {
@@ -144,6 +148,9 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
         costs->climb_faults += after->faults;
     }
     climb->freeing_us = after->is_running ? jg_max(climb->freeing_us - after->cpu_us, 0) : 0;
+    if (!after->has_ended)
+        climb->unfilled =
+            jg_max(climb->unfilled + after->virtual_size - before->virtual_size - step->growth, 0);
     climb->is_climbing = step->growth >= NOISE_KIB && step->growth >= small - small / 4;
     if (!climb->is_climbing || after->faults == 0)
         return;

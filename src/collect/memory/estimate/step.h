@@ -19,6 +19,7 @@ struct jg_fault_costs {
 struct jg_climb {
     int64_t kib_per_fault; /* in its latest growth */
     int64_t freeing_us;   /* for the program that it has replaced, which it may still be spending */
+    int64_t unfilled;     /* the address space that it has added and not touched */
     bool uses_huge_pages; /* transparent ones, at any time */
     bool is_climbing;     /* in the gap before this one */
 };
@@ -34,6 +35,7 @@ struct jg_step {
     int64_t beyond;      /* the part of `unexplained` that `gain` leaves out */
     int64_t in_brief_mappings; /* of that, what may have gone into objects that it unmapped again */
 
+    int64_t oversize;       /* what `gain` leaves out since no process has been seen that large */
     int64_t spike;          /* the likely rise, if it has fallen back since; else 0 */
     int64_t system_us;      /* not a size: its system time, less what growth and freeing took */
     bool is_in_small_pages; /* it grew, by a page for each fault */
@@ -43,8 +45,9 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
                                const struct jg_process_reading *after, const struct jg_climb *climb,
                                const struct jg_fault_costs *costs);
 /* Learns from a step. */
-void jg_step_remember(const struct jg_step *step, const struct jg_process_reading *after,
-                      struct jg_climb *climb, struct jg_fault_costs *costs);
+void jg_step_remember(const struct jg_step *step, const struct jg_process_reading *before,
+                      const struct jg_process_reading *after, struct jg_climb *climb,
+                      struct jg_fault_costs *costs);
 /* The most that page faults can have brought in, if the kernel took this long over them. */
 int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us);
 /* The most in huge pages, if that time may lack a clock tick. */

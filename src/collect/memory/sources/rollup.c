@@ -3,10 +3,22 @@
 #include "base/clock.h"
 #include "base/files.h"
 
+enum {
+    MOST_THREADS = 32
+};
+
+static int64_t count_sleeps(struct jg_members *members, const struct jg_member *member,
+                            const struct jg_memory *memory)
+{
+    return member->stat.threads > 1 && member->stat.threads <= MOST_THREADS
+               ? jg_member_thread_sleeps(members, member)
+               : memory->sleeps;
+}
+
 bool jg_rollup_read(struct jg_members *members, struct jg_member *member, struct jg_buffer *rollups)
 {
     struct jg_memory before = jg_member_read_memory(members, member);
-    int64_t clock_us = jg_clock_us(member->clock);
+    int64_t clock_us = jg_clock_us(member->clock), sleeps = count_sleeps(members, member, &before);
     jg_read_path(&members->text, "%s/proc/%d/smaps_rollup", jg_process_root(), member->reading_pid);
     const char *text = jg_buffer_text(&members->text);
     int64_t lazy = jg_clamp(jg_keyed_number(text, "LazyFree:"), 0, before.anonymous);
@@ -23,8 +35,9 @@ bool jg_rollup_read(struct jg_members *members, struct jg_member *member, struct
         jg_buffer_add(rollups, &rollup, sizeof rollup);
 
     /* One sleep may be of its own accord, but then it would not have run on. */
-    bool has_waited = after.sleeps - before.sleeps > (is_asleep ? 1 : 0);
-    return has_waited || (jg_clock_us(member->clock) != clock_us && member->stat.threads > 1);
+    bool may_have_slept = is_asleep && member->stat.threads == 1;
+    return count_sleeps(members, member, &after) - sleeps > may_have_slept ||
+           (member->stat.threads > MOST_THREADS && jg_clock_us(member->clock) != clock_us);
 }
 
 int64_t jg_machine_lazy_kib(struct jg_buffer *text)
