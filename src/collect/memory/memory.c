@@ -166,7 +166,7 @@ static int64_t stall_reserve_us(const struct jg_memory_meter *meter,
                                 const struct jg_process *process, const struct jg_member *member,
                                 int64_t cost_us, bool is_decisive)
 {
-    if (!member->touched || (process->is_calm && meter->estimate.frees_lazily))
+    if (!member->touched || ((process->is_calm || is_decisive) && meter->estimate.frees_lazily))
         return -LONGEST_ROLLUP_US;
     return is_decisive || (process->is_calm && cost_us <= LONGEST_ON_CREDIT_US) ? 0 : cost_us;
 }
@@ -249,6 +249,7 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     counters->from_us = occasion->from_us;
     counters->to_us = now_us;
     counters->is_attaching = meter->counters.last_id == 0 && members->target->attached;
+    counters->counting_us = jg_now_us() - occasion->began_us;
     counters->is_last = occasion->is_last;
     counters->largest_reaped = occasion->largest_reaped_kib;
     jg_counters_gather(&meter->counters, members, ledger);

@@ -23,6 +23,7 @@ struct jg_process_reading {
 struct jg_counters {
     int64_t from_us, to_us;
     int64_t duration_us; /* of this reading with its looks; set for the last step only */
+    int64_t counting_us; /* and without them */
     int64_t page_kib;
     int64_t is_attaching; /* the counters tell of a time before the recording */
     int64_t is_last;

@@ -78,12 +78,17 @@ static int64_t with_late_news(struct jg_estimate *estimate, const struct jg_coun
     const struct jg_gap *gap = &estimate->gap;
     struct jg_previous_gap previous = estimate->previous;
     estimate->previous.top = top;
-    estimate->previous.falls = gap->falls + estimate->anonymous.gone + objects->lost;
+    estimate->previous.falls = gap->falls;
+    estimate->previous.gone = estimate->anonymous.gone + objects->lost;
+    estimate->previous.counting_us = counters->counting_us;
     estimate->previous.duration_us = counters->duration_us;
     estimate->previous.awaits_faults = gap->has_vanished && gap->hidden == 0;
-    int64_t late = jg_min(gap->gain + gap->hidden, previous.duration_us * JG_FASTEST_KIB_PER_US);
-    late = jg_max(late, previous.awaits_faults ? gap->hidden : 0);
-    return jg_min(previous.top, estimate->level.most + previous.falls) + late;
+    int64_t taken = gap->gain + gap->hidden, level = estimate->level.most + previous.gone;
+    int64_t in_looks = jg_min(taken, previous.duration_us * JG_FASTEST_KIB_PER_US);
+    int64_t in_counting = jg_max(jg_min(taken, previous.counting_us * JG_FASTEST_KIB_PER_US),
+                                 previous.awaits_faults ? gap->hidden : 0);
+    return jg_max(jg_min(previous.top, level) + in_looks,
+                  jg_min(previous.top, level + previous.falls) + in_counting);
 }
 
 /* Writes that begin and end in one gap may have filled a file that no look saw. Had they gone on,

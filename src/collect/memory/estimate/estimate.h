@@ -55,7 +55,7 @@ struct jg_gap {
 
 struct jg_previous_gap {
     int64_t to_us, unread, top_with_unread;
-    int64_t top, falls, duration_us;
+    int64_t top, falls, gone, counting_us, duration_us;
     bool awaits_faults;
 };
 

@@ -1,5 +1,7 @@
 #include "collect/memory/estimate/families.h"
 
+#include "base/clock.h"
+
 enum {
     /* Two looks at the same pages agree to one part in this many. */
     LOOK_PRECISION_PARTS = 50
@@ -55,9 +57,9 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     family->common.likely += likely;
     family->common.most += most;
     /* What its origin took in this gap it may have taken itself, with a few huge pages. */
-    add_doubt(
-        family, fork,
-        jg_min(born_with - origin->began_with, fork->now.faults * jg_huge_page_kib(page_kib)));
+    int64_t most_taken = jg_min(fork->now.faults * jg_huge_page_kib(page_kib),
+                                (fork->now.cpu_us + JG_MILLISECOND) * JG_FASTEST_KIB_PER_US);
+    add_doubt(family, fork, jg_min(born_with - origin->began_with, most_taken));
     fork->now = (struct jg_process_reading){
         .id = fork->now.id,
         .anonymous = born_with,
@@ -77,7 +79,7 @@ void jg_family_step(struct jg_buffer *families, struct jg_process *member,
     int64_t anonymous = member->now.anonymous;
     int64_t freed = jg_max(-step->growth, 0);
     member->gone = 0;
-    member->changed = step->unexplained + freed;
+    member->changed = step->unexplained + step->in_huge_pages + freed;
     member->alone = (struct jg_guess){
         family ? jg_clamp(member->alone.likely + step->growth, 0, anonymous) : anonymous,
         jg_min(member->alone.most + jg_max(step->growth, 0) + step->unexplained, member->top)};
@@ -115,10 +117,11 @@ struct tally {
     int64_t unsettled;
 };
 
-static void take_member(struct jg_process *member, const struct jg_fork_reading *look,
-                        struct tally *tally)
+static void take_member(struct jg_family *family, struct jg_process *member,
+                        const struct jg_fork_reading *look, struct tally *tally)
 {
     member->gone = jg_max(member->now.anonymous - look->anonymous, 0);
+    family->doubt += jg_min(member->gone, member->common);
     member->is_closed = !jg_known(look->common) && look->anonymous > 0;
     if (!jg_known(look->common))
         return;
@@ -149,11 +152,11 @@ static void take_member(struct jg_process *member, const struct jg_fork_reading 
 static void count_versions(struct jg_family *family, const struct tally *tally)
 {
     struct jg_guess *extra = &family->extra, *common = &family->common;
-    extra->most = jg_clamp(common->most - tally->first, 0, jg_min(extra->most, tally->pairs));
+    extra->most = jg_clamp(common->most - tally->first, 0, extra->most);
     extra->likely = jg_clamp(common->likely - tally->first, 0, jg_min(extra->likely, extra->most));
     *common = (struct jg_guess){tally->first + extra->likely, tally->first + extra->most};
-    int64_t most = jg_max(extra->most - tally->charged, tally->unsettled);
-    int64_t likely = extra->likely - tally->charged;
+    int64_t most = jg_max(jg_min(extra->most, tally->pairs) - tally->charged, tally->unsettled);
+    int64_t likely = jg_min(extra->likely, tally->pairs) - tally->charged;
     /* A look changes nothing, so the total is within the bounds that it had before. */
     most = jg_clamp(family->versions.most + family->doubt - tally->revealed, 0, most);
     int64_t sure = jg_clamp(family->sure_versions - tally->revealed, 0, most);
@@ -177,7 +180,7 @@ void jg_families_take_looks(struct jg_buffer *families, struct jg_buffer *proces
             tally = (struct tally){0};
         }
         family = jg_family_of(families, member);
-        take_member(member, look, &tally);
+        take_member(family, member, look, &tally);
     }
     if (family)
         count_versions(family, &tally);

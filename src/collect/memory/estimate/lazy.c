@@ -20,11 +20,7 @@ void jg_lazy_step(struct jg_process *process, const struct jg_process_reading *b
                   const struct jg_step *step, int64_t gap_us)
 {
     const struct jg_process_reading *now = &process->now;
-    /* One that only takes pages, in mappings that it had before, has given none back. */
-    bool only_takes = now->threads == 1 && now->is_running && now->faults > 0 &&
-                      now->virtual_size == before->virtual_size && step->growth >= 0;
-    process->may_have_freed |= before->anonymous > 0 && now->cpu_us > 0 &&
-                               !(only_takes && now->sleeps == 0 && process->lazy == 0);
+    process->may_have_freed |= before->anonymous > 0 && now->cpu_us > 0;
     bool only_grows_or_computes =
         step->unexplained < JG_KIB && (now->faults > 0 || now->system_us == 0);
     process->is_calm =

@@ -120,7 +120,10 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
         space = INT64_MAX;
     }
     step.gain = jg_max(jg_min(jg_max(small, grown) + huge, room), grown);
-    step.unexplained = jg_max(small - grown, 0) + (costs->uses_hugetlb ? jg_min(huge, space) : 0);
+    /* Growth that the faults are too few for was in huge pages, and explains next to none. */
+    step.unexplained = grown > small && !is_one_each ? small : jg_max(small - grown, 0);
+    step.unexplained += costs->uses_hugetlb ? jg_min(huge, space) : 0;
+    step.in_huge_pages = climb->uses_huge_pages ? huge : 0;
     step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
     if (space > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB))
         step.in_brief_mappings = step.beyond;

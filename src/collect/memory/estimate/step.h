@@ -29,10 +29,11 @@ struct jg_climb {
 
 /* In KiB. */
 struct jg_step {
-    int64_t growth;      /* of its anonymous memory; negative if that fell */
-    int64_t unexplained; /* the most that faults brought besides: freed again, copied or shared */
-    int64_t gain;        /* the most that its anonymous memory can have risen by */
-    int64_t beyond;      /* the part of `unexplained` that `gain` leaves out */
+    int64_t growth;        /* of its anonymous memory; negative if that fell */
+    int64_t unexplained;   /* the most that faults brought besides: freed again, copied or shared */
+    int64_t in_huge_pages; /* and the most that transparent huge pages did, if it uses them */
+    int64_t gain;          /* the most that its anonymous memory can have risen by */
+    int64_t beyond;        /* the part of `unexplained` that `gain` leaves out */
     int64_t in_brief_mappings; /* of that, what may have gone into objects that it unmapped again */
 
     int64_t oversize;       /* what `gain` leaves out since no process has been seen that large */
