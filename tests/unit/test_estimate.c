@@ -221,6 +221,19 @@ TEST(a_file_that_is_mapped_at_the_very_end_is_no_memory)
     assert_int_equal(figures->peak, 64 * MIB);
 }
 
+TEST(nor_is_the_rest_of_one_in_large_folios)
+{
+    holds(1, 64, 64, 64);
+    take();
+    PROCESS(.id = 1, .is_running = true, .anonymous = 64 * MIB, .files = 600 * MIB,
+            .high_water = 664 * MIB, .faults = 1200);
+    take();
+    PROCESS(.id = 1, .has_ended = true, .faults = 848, .cpu_us = 60000, .system_us = 60000);
+    counters.largest_reaped = 1088 * MIB;
+    take();
+    assert_int_equal(figures->peak, 64 * MIB);
+}
+
 TEST(copies_count_once_a_look_has_shown_them)
 {
     holds(1, 200, 200, 200);
@@ -458,6 +471,7 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound),
           CASE(many_small_commands_in_turn_are_no_peak),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),
+          CASE(nor_is_the_rest_of_one_in_large_folios),
           CASE(copies_count_once_a_look_has_shown_them),
           CASE(the_doubt_of_a_fork_that_ends_before_a_look_stays_in_the_bound),
           CASE(versions_of_a_page_that_page_tables_cannot_tell_apart_are_inferred_or_read),

@@ -49,8 +49,8 @@ bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
     *largest = departed->likeliest.reach >= resident - resident / 4 ? departed->likeliest
                                                                     : departed->widest;
     const struct jg_process_reading *last = &largest->last;
-    int64_t taken = jg_anonymous_part(resident - jg_resident_kib(last), largest->small_kib,
-                                      largest->uses_huge_pages);
+    int64_t taken =
+        jg_anonymous_part(resident - jg_resident_kib(last), largest->small_kib, &largest->climb);
     /* More than its faults allow for is another's size, or in a fork its parent's pages. But that
      * process was part of the job too. */
     taken = jg_min(taken, jg_max(largest->reach - jg_resident_kib(last),

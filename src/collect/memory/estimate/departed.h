@@ -15,7 +15,7 @@ struct jg_suspect {
     int64_t charge;
     int64_t small_kib; /* its last faults, as small pages */
     int64_t reach;     /* the resident size that they allow for */
-    bool uses_huge_pages;
+    struct jg_climb climb;
     int64_t taken; /* after its last reading, once it has turned out to be the largest */
 };
 

@@ -44,7 +44,7 @@ struct jg_gap {
     int64_t could_take;       /* the most that the kernel can have given it in its system time */
     int64_t likely_rise;      /* above the level before it; may be negative */
     int64_t dropped_by_forks; /* the anonymous memory that families have let go of */
-    bool maps_hugetlb;
+    bool hugetlb_has_moved;
     bool has_vanished; /* a process has, while it ran, and without a last reading */
     bool forks_have_settled, objects_have_settled;
     /* As the gap began: */

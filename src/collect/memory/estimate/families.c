@@ -199,7 +199,7 @@ static void check_against_pss(struct jg_family *family, int64_t number, struct j
     }
     if (count < family->size || family->versions.most == 0)
         return;
-    family->sure_versions = jg_clamp(versions, family->sure_versions, family->versions.most);
+    family->sure_versions = jg_clamp(versions, 0, family->versions.most);
     family->versions = (struct jg_guess){family->sure_versions, family->sure_versions};
 }
 

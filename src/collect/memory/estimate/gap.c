@@ -84,7 +84,7 @@ static void consider_suspect(struct jg_estimate *estimate, const struct jg_proce
                                  .charge = process->charge,
                                  .small_kib =
                                      (faults + counters->hidden_faults) * counters->page_kib,
-                                 .uses_huge_pages = process->climb.uses_huge_pages};
+                                 .climb = process->climb};
     int64_t likely_faults = faults + (has_few ? counters->hidden_faults : 0);
     suspect.reach = jg_resident_kib(last) + likely_faults * process->climb.kib_per_fault;
     if (last->id)
@@ -143,7 +143,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     gap->beyond += step.beyond;
     gap->in_brief_mappings += step.in_brief_mappings;
     gap->mapped += jg_max(mapped, 0);
-    gap->maps_hugetlb |= reading->huge > before.huge;
+    gap->hugetlb_has_moved |= reading->huge != before.huge;
     gap->unmapped += jg_max(-mapped, 0);
     gap->system_us += reading->faults * counters->page_kib < SMALL_KIB && step.system_us > WAKING_US
                           ? step.system_us

@@ -4,7 +4,8 @@
 #define UNCOUNTED_KIB (4 << 10)
 
 /* The group's peak includes page cache and kernel memory. Those were between their sizes at the two
- * readings, give or take what was read from disk or written. */
+ * readings, give or take what was read from disk or written. Lazily freed pages may have been in
+ * use. */
 static struct jg_guess top_by_peak(const struct jg_group_reading *before,
                                    const struct jg_group_reading *now, int64_t disk_kib)
 {
@@ -13,7 +14,7 @@ static struct jg_guess top_by_peak(const struct jg_group_reading *before,
     int64_t rest_before = before->usage - before->held, rest = now->usage - now->held;
     return (struct jg_guess){
         now->peak > before->peak ? now->peak - jg_max(rest_before, rest) - disk_kib : 0,
-        now->peak - jg_max(jg_min(rest_before, rest) - disk_kib, 0)};
+        now->peak - jg_max(jg_min(rest_before - before->lazy, rest - now->lazy) - disk_kib, 0)};
 }
 
 /* Returns the job's share of `held`. `surplus` is a rise that the job cannot have caused: a visitor

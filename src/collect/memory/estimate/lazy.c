@@ -112,7 +112,7 @@ struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes, int64_t now_us
         totals.freed += process->freed;
         totals.stale +=
             is_stale ? process->freed : jg_min(common.most - common.likely, process->freed);
-        totals.unchecked += process->may_have_freed ? process->charge - process->freed : 0;
+        totals.unchecked += jg_lazy_may_have_freed(process) ? process->charge - process->freed : 0;
         totals.has_common |= common_part(process) >= JG_LEAST_LAZY_KIB;
     }
     return totals;

@@ -24,4 +24,10 @@ struct jg_lazy_totals {
 /* Sets `freed` of every process. Call it after the charges are set. */
 struct jg_lazy_totals jg_lazy_add_up(struct jg_buffer *processes, int64_t now_us);
 
+/* Whether it is large enough to matter, and has run since its last rollup. */
+static inline bool jg_lazy_may_have_freed(const struct jg_process *process)
+{
+    return process->may_have_freed && process->now.anonymous >= JG_LEAST_LAZY_KIB;
+}
+
 #endif

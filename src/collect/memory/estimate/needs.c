@@ -80,7 +80,7 @@ enum jg_need jg_need_for_objects(const struct jg_estimate *estimate)
                     << jg_min(estimate->unfound.false_alarms, 16);
     bool may_be_peak = kib >= jg_min(least, jg_max(peak / 2, LARGEST_URGENT_KIB)) &&
                        level_so_far(estimate) + kib > peak;
-    if (may_be_peak || estimate->gap.maps_hugetlb)
+    if (may_be_peak || estimate->gap.hugetlb_has_moved)
         return JG_URGENT;
     return need_of(estimate, &estimate->objects, object_doubt(estimate),
                    estimate->gap.objects_have_settled);
@@ -101,7 +101,7 @@ enum jg_need jg_need_for_rollup(const struct jg_estimate *estimate,
     int64_t tolerance = jg_estimate_tolerance(estimate);
     const struct jg_family *family = jg_family_of(&estimate->families, process);
     int64_t level = level_so_far(estimate), highest = estimate->figures.highest_level;
-    bool may_have_freed = process->may_have_freed && process->now.anonymous >= JG_LEAST_LAZY_KIB;
+    bool may_have_freed = jg_lazy_may_have_freed(process);
     bool has_stopped = !process->now.is_running || process->read_us < estimate->now_us;
     /* A cgroup tells when pages are lazily freed, but not when they are taken back. */
     if (estimate->group.counts && (estimate->group.before.lazy <= tolerance || !may_have_freed))

@@ -59,16 +59,15 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
     int64_t mapped = objects->mapped + jg_max(objects->segments - dropped, 0);
     /* What has been mapped since the last look may be of any of the files. */
     shared->has_new_mapping &= !objects->is_look;
-    if (objects->is_aliased || shared->has_new_mapping)
-        resident = (struct jg_parts){0};
-    int64_t at_least = resident.shared;
+    int64_t at_least = objects->is_aliased || shared->has_new_mapping ? 0 : resident.shared;
     int64_t total = jg_max(mapped + objects->unmapped, at_least);
     mapped = jg_max(mapped, at_least);
-    shared->sure = (struct jg_parts){.shared = mapped,
-                                     .tmpfs = total - mapped,
-                                     .huge = jg_max(objects->huge - dropped, resident.huge)};
+    shared->sure =
+        (struct jg_parts){.shared = mapped,
+                          .tmpfs = total - mapped,
+                          .huge = jg_max(objects->huge, objects->is_aliased ? 0 : resident.huge)};
     /* A mapping that ended may not have been the last of its pages. */
-    shared->error = objects->error + jg_min(dropped, objects->segments + objects->huge);
+    shared->error = objects->error + jg_min(dropped, objects->segments);
     if (jg_parts_sum(shared->sure) + objects->closed_room + objects->lost + shared->queued.most >=
         NOTABLE_KIB)
         shared->used_us = now_us;

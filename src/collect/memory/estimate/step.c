@@ -18,6 +18,8 @@ enum {
     EXIT_US = 2000,
     /* The kernel's counters are batched, so less than this proves nothing. */
     NOISE_KIB = 512,
+    /* More than a small program maps as it starts. */
+    MAPPED_DATA_KIB = 4 << 10,
     /* Faults and growth match if they differ by less than this part. */
     ONE_EACH_PARTS = 32,
 };
@@ -51,9 +53,11 @@ int64_t jg_most_in_a_tick(const struct jg_fault_costs *costs, int64_t faults, in
                     jg_max(faults, 0) * jg_huge_page_kib(costs->page_kib));
 }
 
-int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pages)
+int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, const struct jg_climb *climb)
 {
-    if (rise_kib <= small_kib || uses_huge_pages || rise_kib > 2 * FAULT_AROUND_PAGES * small_kib)
+    /* A file in large folios takes as few faults as huge pages do. */
+    bool is_huge = climb->uses_huge_pages || rise_kib > 2 * FAULT_AROUND_PAGES * small_kib;
+    if (rise_kib <= small_kib || (is_huge && !climb->maps_files))
         return rise_kib;
     /* Each fault brought one anonymous page, or several of a file. */
     return jg_max((FAULT_AROUND_PAGES * small_kib - rise_kib) / (FAULT_AROUND_PAGES - 1), 0);
@@ -132,7 +136,7 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
                      jg_max(before->shared, after->shared) - before->anonymous;
     if (after->high_water > before->high_water && marked > grown + NOISE_KIB) {
         step.gain = jg_max(step.gain, marked);
-        step.spike = jg_anonymous_part(marked, small, climb->uses_huge_pages);
+        step.spike = jg_anonymous_part(marked, small, climb);
     } else if (climb->is_climbing && step.growth < -before->anonymous / 8) {
         step.spike =
             jg_min(jg_min(small / costs->page_kib * climb->kib_per_fault, small + climb->unfilled),
@@ -151,9 +155,12 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
         costs->climb_faults += after->faults;
     }
     climb->freeing_us = after->is_running ? jg_max(climb->freeing_us - after->cpu_us, 0) : 0;
-    if (!after->has_ended)
-        climb->unfilled =
-            jg_max(climb->unfilled + after->virtual_size - before->virtual_size - step->growth, 0);
+    if (!after->has_ended) {
+        int64_t added = after->virtual_size - before->virtual_size;
+        climb->unfilled = jg_max(climb->unfilled + added - step->growth, 0);
+        climb->maps_files = after->is_running &&
+                            after->files - before->files > jg_max(step->growth, MAPPED_DATA_KIB);
+    }
     climb->is_climbing = step->growth >= NOISE_KIB && step->growth >= small - small / 4;
     if (!climb->is_climbing || after->faults == 0)
         return;

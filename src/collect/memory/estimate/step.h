@@ -21,6 +21,7 @@ struct jg_climb {
     int64_t freeing_us;   /* for the program that it has replaced, which it may still be spending */
     int64_t unfilled;     /* the address space that it has added and not touched */
     bool uses_huge_pages; /* transparent ones, at any time */
+    bool maps_files;      /* in the gap before this one */
     bool is_climbing;     /* in the gap before this one */
 };
 
@@ -54,7 +55,7 @@ int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, 
 /* The most in huge pages, if that time may lack a clock tick. */
 int64_t jg_most_in_a_tick(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us);
 /* The likely anonymous part of a rise in resident size that took `small_kib` worth of faults. */
-int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, bool uses_huge_pages);
+int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, const struct jg_climb *climb);
 /* The system time that a process takes to fork or to free so much. */
 int64_t jg_page_table_us(int64_t kib);
 

@@ -25,10 +25,12 @@ bool jg_rollup_read(struct jg_members *members, struct jg_member *member, struct
     struct jg_rollup_reading rollup = {
         member->space.id, jg_min(jg_keyed_number(text, "Pss_Anon:"), before.anonymous), lazy,
         jg_clamp(jg_keyed_number(text, "Private_Clean:"), 0, lazy)};
-    struct jg_stat stat;
+    struct jg_stat stat = member->stat;
     bool is_asleep = jg_read_stat(member->pid, &stat, &members->text) < 0 || stat.state == 'S';
     struct jg_memory after = jg_member_read_memory(members, member);
-    if (jg_distance(after.anonymous, member->memory.anonymous) > JG_KIB)
+    int64_t faults =
+        stat.own.of[JG_COUNT_MINOR_FAULTS] - member->stat.own.of[JG_COUNT_MINOR_FAULTS];
+    if (jg_distance(after.anonymous, member->memory.anonymous) + faults * jg_page_kib() > JG_KIB)
         rollup.proportional = JG_UNKNOWN;
     /* One that is on its way out shows nothing. */
     if (after.anonymous > member->memory.anonymous / 2)
