@@ -199,6 +199,19 @@ TEST(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound)
     assert_int_equal(figures->possible_peak, 170 * MIB);
 }
 
+TEST(a_program_that_was_read_only_as_it_started_counts_with_its_faults)
+{
+    holds(1, 300, 300, 300);
+    forks(1, 2, 300);
+    take();
+    ends(2);
+    PROCESS(.id = 3, .replaces = 2, .is_running = true);
+    take();
+    PROCESS(.id = 3, .has_ended = true, .faults = 48 * FAULTS);
+    take();
+    ASSERT_PEAKS(300, 348, 348);
+}
+
 TEST(many_small_commands_in_turn_are_no_peak)
 {
     holds(1, 100, 100, 100);
@@ -469,6 +482,7 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
           CASE(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge),
           CASE(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound),
+          CASE(a_program_that_was_read_only_as_it_started_counts_with_its_faults),
           CASE(many_small_commands_in_turn_are_no_peak),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),
           CASE(nor_is_the_rest_of_one_in_large_folios),

@@ -83,6 +83,8 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
         last.has_ended = true;
         last.faults =
             jg_max(reading.faults - (has_memory ? memory->anonymous / counters->page_kib : 0), 0);
+        /* If that has ended too, they were those of a program that no reading saw. */
+        last.faults = member->fresh && !has_memory ? 0 : last.faults;
         add(counters, &last);
         reading.faults -= last.faults;
         reading.replaces = space->last_id = space->id;

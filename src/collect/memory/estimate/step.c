@@ -141,6 +141,9 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
         step.spike =
             jg_min(jg_min(small / costs->page_kib * climb->kib_per_fault, small + climb->unfilled),
                    step.gain);
+    } else if (after->has_ended && before->replaces && before->is_running) {
+        /* A program that was only starting. Faults can exceed a size. */
+        step.spike = jg_min(small, costs->largest_resident);
     }
     return step;
 }
