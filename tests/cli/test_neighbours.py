@@ -1,5 +1,6 @@
 """What others do on the machine is never the job's use, and what the job stores is."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -284,3 +285,35 @@ def test_a_kill_elsewhere_on_the_machine_as_a_worker_ends_is_not_the_jobs():
 @pytest.mark.parametrize(("own", "kind"), [(100, "signal"), (990, "oom_kill")])
 def test_a_sigkill_at_a_limit_that_others_fill_is_no_oom_kill(own, kind):
     assert replayed(own, end(10, signal=9))["outcome"]["kind"] == kind
+
+
+REMOVES_A_SEGMENT = """
+import ctypes
+libc = ctypes.CDLL(None)
+libc.shmat.restype = ctypes.c_void_p
+segment = libc.shmget(0, 64 << 20, 0o600)
+start = libc.shmat(segment, None, 0)
+libc.shmctl(segment, 0, None)
+ctypes.memset(start, 1, 64 << 20)
+print(segment, flush=True)
+input()
+libc.shmdt(ctypes.c_void_p(start))
+print(flush=True)
+input()
+"""
+
+
+def test_a_removed_segment_that_only_a_neighbour_maps_is_not_the_jobs():
+    libc = ctypes.CDLL(None)
+    libc.shmat.restype = ctypes.c_void_p
+    Path("job.py").write_text(REMOVES_A_SEGMENT)
+    with held(f"exec {sys.executable} -S job.py") as job:
+        start = libc.shmat(int(job.stdout.readline()), None, 0)
+        assert start != ctypes.c_void_p(-1).value
+        try:
+            wait_until(lambda: levels("memory")[-1] > 64)
+            print(file=job.stdin, flush=True)
+            job.stdout.readline()
+            wait_until(lambda: levels("memory")[-1] < 32)
+        finally:
+            libc.shmdt(ctypes.c_void_p(start))

@@ -11,6 +11,7 @@
 /* The columns of /proc/sysvipc/shm that follow the key. */
 enum column {
     ID = 0,
+    MODE = 1, /* in octal */
     MAKER_PID = 3,
     MAKER_UID = 8,
     MADE_AT = 12,
@@ -64,6 +65,11 @@ void jg_system_v_update(struct jg_buffer *own, struct jg_members *members,
             row[column] = jg_take_integer(&line);
         struct jg_system_v_segment segment = {
             row[ID], jg_min(row[RESIDENT_BYTES] / JG_KIB, INT64_C(1) << 38)};
+        /* A removed one is listed until the kernel has freed it, a while after its last user ends.
+         */
+        bool is_removed = row[MODE] / 1000 % 2 == 1;
+        if (is_removed && !is_attached(uses, row[ID]))
+            continue;
         if (jg_known(row[RESIDENT_BYTES]) && (jg_system_v_has(&former, row[ID]) ||
                                               is_made_by_job(row, members, uses, began_unix_us)))
             jg_buffer_add(own, &segment, sizeof segment);
