@@ -5,7 +5,7 @@
 
 /* Between looks that will probably find nothing. */
 #define SHORTEST_PAUSE_US (100 * JG_MILLISECOND)
-#define PAUSE_FOR_SMALL_DOUBTS_US (300 * JG_MILLISECOND)
+#define PAUSE_FOR_SMALL_DOUBTS_US (600 * JG_MILLISECOND)
 #define LONGEST_PAUSE_US (5 * JG_SECOND)
 
 enum {
