@@ -264,28 +264,19 @@ TEST(copies_count_once_a_look_has_shown_them)
     assert_int_equal(jg_need_for_forks(&estimate), JG_NOT_NEEDED);
 }
 
-TEST(the_doubt_of_a_fork_that_ends_before_a_look_stays_in_the_bound)
+TEST(copies_stay_in_the_bound_if_the_fork_ends_before_a_look)
 {
-    holds(1, 200, 200, 200);
-    forks(1, 2, 200);
-    take();
-    holds(2, 200, 200, 80);
-    take();
-    ends(2);
-    take();
-    ASSERT_PEAKS(200, 200, 280);
-}
-
-TEST(so_do_a_parents_copies_of_what_the_fork_takes_with_it)
-{
-    holds(1, 200, 200, 200);
-    forks(1, 2, 200);
-    take();
-    holds(1, 200, 200, 80);
-    take();
-    ends(2);
-    take();
-    ASSERT_PEAKS(200, 200, 280);
+    for (int64_t writer = 1; writer <= 2; writer++) {
+        forget(NULL);
+        holds(1, 200, 200, 200);
+        forks(1, 2, 200);
+        take();
+        holds(writer, 200, 200, 80);
+        take();
+        ends(2);
+        take();
+        ASSERT_PEAKS(200, 200, 280);
+    }
 }
 
 TEST(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own)
@@ -476,7 +467,6 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(shared_memory_that_is_read_explains_few_page_faults),
           CASE(hugetlb_pages_that_come_and_go_need_address_space),
           CASE(a_brief_run_may_be_fallocate_though_no_tick_saw_it),
-          CASE(so_do_a_parents_copies_of_what_the_fork_takes_with_it),
           CASE(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own),
           CASE(a_parents_pages_of_zeros_are_not_in_common_with_its_fork),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
@@ -487,7 +477,7 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),
           CASE(nor_is_the_rest_of_one_in_large_folios),
           CASE(copies_count_once_a_look_has_shown_them),
-          CASE(the_doubt_of_a_fork_that_ends_before_a_look_stays_in_the_bound),
+          CASE(copies_stay_in_the_bound_if_the_fork_ends_before_a_look),
           CASE(versions_of_a_page_that_page_tables_cannot_tell_apart_are_inferred_or_read),
           CASE(lazily_freed_pages_are_left_out_unless_a_fork_needs_them),
           CASE(files_that_wait_in_a_socket_count_by_the_faults_that_filled_them),

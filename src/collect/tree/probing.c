@@ -5,8 +5,7 @@
 
 /* Under 0.2 s, so that every state which lasts that long is read. */
 #define LONGEST_GAP_US (170 * JG_MILLISECOND)
-/* A sleeping process wakes us when it runs, but can fork unnoticed. That is likelier after a nap.
- */
+/* A sleeping process wakes us when it runs, but can fork unnoticed. More likely after a nap. */
 #define LONGEST_NAPPING_GAP_US (500 * JG_MILLISECOND)
 #define LONGEST_SLEEPING_GAP_US JG_SECOND
 #define LONGEST_NAP_US (10 * JG_SECOND)

@@ -36,7 +36,6 @@ struct jg_step {
     int64_t gain;          /* the most that its anonymous memory can have risen by */
     int64_t beyond;        /* the part of `unexplained` that `gain` leaves out */
     int64_t in_brief_mappings; /* of that, what may have gone into objects that it unmapped again */
-
     int64_t oversize;       /* what `gain` leaves out since no process has been seen that large */
     int64_t spike;          /* the likely rise, if it has fallen back since; else 0 */
     int64_t system_us;      /* not a size: its system time, less what growth and freeing took */
