@@ -148,7 +148,7 @@ static void handle(struct jg_recorder *recorder, int fd)
             jg_recorder_take_output(recorder);
         }
     } else if (fd == JG_PROBE_EVENT) {
-        jg_sampler_probe(recorder->sampler);
+        jg_sampler_wake(recorder->sampler);
         jg_recorder_take_output(recorder);
     } else if (fd == jg_sampler_marks_fd(recorder->sampler)) {
         jg_sampler_listen(recorder->sampler);

@@ -297,7 +297,7 @@ static void take_sample(struct jg_sampler *sampler, enum occasion occasion)
     choose_period(sampler, frame->time_us);
 }
 
-void jg_sampler_probe(struct jg_sampler *sampler)
+static void probe(struct jg_sampler *sampler)
 {
     int64_t age_us = jg_now_us() - sampler->started_us;
     /* Near a limit, what others do to it matters too. */
@@ -313,7 +313,14 @@ void jg_sampler_tick(struct jg_sampler *sampler)
     if (jg_pace_is_regular(&sampler->pace, jg_now_us() - sampler->started_us))
         take_sample(sampler, REGULAR);
     else
-        jg_sampler_probe(sampler);
+        probe(sampler);
+}
+
+void jg_sampler_wake(struct jg_sampler *sampler)
+{
+    if (sampler->states[TREE])
+        jg_tree_wake(sampler->states[TREE], jg_now_us() - sampler->started_us);
+    probe(sampler);
 }
 
 int jg_sampler_marks_fd(const struct jg_sampler *sampler)

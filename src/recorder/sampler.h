@@ -10,10 +10,11 @@ struct jg_sampler;
 
 /* Takes the first sample. Returns NULL without memory. The plan must outlive the sampler. */
 struct jg_sampler *jg_sampler_start(struct jg_plan *plan);
-/* Takes a sample if one is due, else a probe. */
+/* Takes a sample if one is due, else a probe. That reads the job's memory, for its peak, phases and
+ * alerts, and writes only if there is trouble. */
 void jg_sampler_tick(struct jg_sampler *sampler);
-/* Reads the job's memory, for its peak, phases and alerts. Writes only if there is trouble. */
-void jg_sampler_probe(struct jg_sampler *sampler);
+/* Takes a probe for a JG_PROBE_EVENT. */
+void jg_sampler_wake(struct jg_sampler *sampler);
 /* Takes one out of turn. With `writes`, all that is known goes into the recording. */
 void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes);
 /* Readable when the job has sent word, and then call the next. Or -1. */

@@ -9,6 +9,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 
+#define LONGEST_SCHEDULER_TICK_US (10 * JG_MILLISECOND)
+
 enum {
     /* A sleeping process cannot grow, but the kernel may reclaim or swap its pages. */
     TICKS_PER_REFRESH = 128,
@@ -240,7 +242,7 @@ void jg_member_read(struct jg_members *members, struct jg_member *member)
     member->stale = false;
 }
 
-enum jg_activity jg_members_read(struct jg_members *members, int64_t tick)
+enum jg_activity jg_members_read(struct jg_members *members, int64_t tick, int64_t gap_us)
 {
     enum jg_activity activity = JG_SLEEPS;
     JG_EACH_MEMBER (member, members) {
@@ -251,7 +253,9 @@ enum jg_activity jg_members_read(struct jg_members *members, int64_t tick)
         }
         int64_t clock_us = jg_clock_us(member->clock);
         member->stale |= (tick + member->pid) % TICKS_PER_REFRESH == 0;
-        if (clock_us == member->clock_us && jg_known(clock_us) && !member->stale)
+        /* The clock of a process on another CPU moves only at the scheduler's tick. */
+        bool may_lag = member->stat.state == 'R' && gap_us < LONGEST_SCHEDULER_TICK_US;
+        if (clock_us == member->clock_us && jg_known(clock_us) && !member->stale && !may_lag)
             continue;
         member->clock_us = clock_us;
         jg_member_read(members, member);

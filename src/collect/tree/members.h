@@ -111,7 +111,7 @@ enum jg_activity {
 };
 
 /* Starts a tick: reads the members that ran, and marks those that are gone. */
-enum jg_activity jg_members_read(struct jg_members *members, int64_t tick);
+enum jg_activity jg_members_read(struct jg_members *members, int64_t tick, int64_t gap_us);
 
 /* What the members have done since they were read. Asking costs a fraction of reading them. */
 enum jg_activity jg_members_activity(struct jg_members *members);

@@ -71,7 +71,7 @@ bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members,
 
 int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_us)
 {
-    if (!probing->is_asleep)
+    if (!probing->is_asleep || now_us - probing->woken_us < ASLEEP_AFTER_US)
         return LONGEST_GAP_US;
     return now_us - probing->busy_us < LONGEST_NAP_US ? LONGEST_NAPPING_GAP_US
                                                       : LONGEST_SLEEPING_GAP_US;

@@ -10,7 +10,8 @@ struct jg_probing {
     int64_t moved_us; /* when its memory last moved fast; or unknown */
     int64_t busy_us;  /* when it last used notable CPU time */
     int64_t cpu_us;
-    bool is_asleep; /* and will wake us */
+    bool is_asleep;   /* and will wake us */
+    int64_t woken_us; /* when it last did */
 };
 
 /* What a reading found. */

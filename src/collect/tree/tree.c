@@ -179,7 +179,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
 
     /* The first tick uses what was read on opening. */
     enum jg_activity activity =
-        tree->ticks++ == 0 ? JG_MAY_HAVE_CHANGED : jg_members_read(members, tree->ticks);
+        tree->ticks++ == 0 ? JG_MAY_HAVE_CHANGED : jg_members_read(members, tree->ticks, tree->now_us - tree->previous_us);
     tree->has_news |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);
@@ -208,6 +208,11 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     frame->rest_us = jg_probing_rest_us(&tree->probing, tree->now_us);
     frame->is_job_unchanged = activity != JG_MAY_HAVE_CHANGED;
     jg_tree_publish(tree, frame, activity);
+}
+
+void jg_tree_wake(struct jg_tree *tree, int64_t now_us)
+{
+    tree->probing.woken_us = now_us;
 }
 
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)

@@ -18,6 +18,8 @@ void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped);
  * while memory moves or CPU time is being lost. */
 int64_t jg_tree_longest_gap_us(const struct jg_tree *tree);
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree);
+/* Call when a JG_PROBE_EVENT has come. */
+void jg_tree_wake(struct jg_tree *tree, int64_t now_us);
 /* Whether the job only sleeps or computes, so that a probe would find nothing. That counts as a
  * reading. */
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us);

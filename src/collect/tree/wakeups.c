@@ -30,6 +30,18 @@ static bool listen_to(const struct jg_members *members, int fd, uint32_t how)
     return fd >= 0 && epoll_ctl(members->target->events_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+static void watch_end(struct jg_members *members, struct jg_member *member)
+{
+    if (member->wakeups.is_end_watched || members->spare_fds <= 0 ||
+        members->target->events_fd < 0 || member->pid == members->target->main_pid)
+        return;
+    member->wakeups.is_end_watched = true;
+    int *fd = &member->fds[JG_PIDFD];
+    *fd = (int)syscall(SYS_pidfd_open, member->pid, 0);
+    members->spare_fds -= *fd >= 0;
+    listen_to(members, *fd, EPOLLONESHOT);
+}
+
 static bool set_timer(struct jg_member *member)
 {
     struct jg_member_wakeups *own = &member->wakeups;
@@ -61,8 +73,12 @@ bool jg_wakeups_set(struct jg_wakeups *wakeups, struct jg_members *members)
     }
     wakeups->are_set = wakeups->signal_fd >= 0;
     bool are_all_set = wakeups->are_set;
-    JG_EACH_MEMBER (member, members)
-        are_all_set = are_all_set && (!member->space.id || set_timer(member));
+    JG_EACH_MEMBER (member, members) {
+        if (!member->space.id)
+            continue;
+        watch_end(members, member);
+        are_all_set = are_all_set && set_timer(member);
+    }
     return are_all_set;
 }
 
@@ -76,17 +92,9 @@ void jg_wakeups_clear(struct jg_wakeups *wakeups)
 
 void jg_wakeups_watch_ends(struct jg_members *members)
 {
-    const struct jg_target *target = members->target;
     JG_EACH_MEMBER (member, members) {
-        struct jg_member_wakeups *own = &member->wakeups;
-        if (!member->touched || own->is_end_watched || members->spare_fds <= 0 ||
-            target->events_fd < 0 || member->pid == target->main_pid ||
-            member->memory.anonymous + member->memory.shared < LARGE_PROCESS_KIB)
-            continue;
-        own->is_end_watched = true;
-        int *fd = &member->fds[JG_PIDFD];
-        *fd = (int)syscall(SYS_pidfd_open, member->pid, 0);
-        members->spare_fds -= *fd >= 0;
-        listen_to(members, *fd, EPOLLONESHOT);
+        if (member->touched &&
+            member->memory.anonymous + member->memory.shared >= LARGE_PROCESS_KIB)
+            watch_end(members, member);
     }
 }

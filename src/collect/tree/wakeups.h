@@ -1,8 +1,10 @@
-/* Wakes the recorder when a sleeping job begins to run, or a large process ends. So a job that
- * sleeps needs few probes, and the end of one process is not confused with the start of the next.
+/* Wakes the recorder when a process of a sleeping job begins to run or ends, and when a large one
+ * of any job ends. So a job that sleeps needs few probes, and the end of one process is not confused
+ * with the start of the next.
  *
  * The first is a timer on each process's CPU clock, which the kernel checks at its scheduler tick.
- * Until it fires, the process's own readings of that clock lag by up to one tick. */
+ * Until it fires, the process's own readings of that clock lag by up to one tick. A shell starts
+ * its next commands in less than a tick, but the end of the previous one tells of that. */
 #ifndef JG_COLLECT_TREE_WAKEUPS_H
 #define JG_COLLECT_TREE_WAKEUPS_H
 
@@ -14,7 +16,7 @@ struct jg_wakeups {
     bool are_set; /* since they were last cleared */
 };
 
-/* Sets the timers. Returns whether every member has one. */
+/* For a job that sleeps. Returns whether every member has a timer. */
 bool jg_wakeups_set(struct jg_wakeups *wakeups, struct jg_members *members);
 /* Call when the job has run, before the next. */
 void jg_wakeups_clear(struct jg_wakeups *wakeups);

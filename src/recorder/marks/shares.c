@@ -1,5 +1,8 @@
 #include "recorder/marks/shares.h"
 
+/* To free a spike of huge pages. */
+#define FREEING_NS INT64_C(5000000)
+
 static int64_t overlap_ns(const struct jg_claim *claim, int64_t from_ns)
 {
     return jg_max(jg_min(claim->wall_ns, claim->until_ns - from_ns), 0);
@@ -79,7 +82,11 @@ void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
                     const struct jg_span_row *call, int64_t reach_kib)
 {
     const struct jg_tick *tick = shares->tick;
-    if (!jg_known(tick->kib))
+    /* What follows its end is no verdict on the top that it was coming down from. */
+    if (phase->huge_top_kib > 0 && call->start_ns <= tick->from_ns &&
+        call->end_ns - tick->from_ns < FREEING_NS)
+        jg_phase_raise_peaks(phase, phase->huge_top_kib, JG_UNKNOWN);
+    if (!jg_known(tick->kib) || (reach_kib == 0 && !tick->spike.is_of_huge_pages))
         return;
     int64_t kib = with_rest_kib(shares, reach_kib);
     bool was_read = shares->marking->was_read;

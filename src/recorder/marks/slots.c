@@ -183,8 +183,7 @@ static void read_ring(const struct reading *reading, int which)
         struct jg_span_row row = row_of(reading, &span);
         row.end_ns = jg_max(since_start_ns(reading, span.end_ns), row.start_ns);
         jg_phase_table_add_span(reading->table, &row);
-        if (span.reach_kib > 0 || reading->tick->spike.is_of_huge_pages)
-            jg_share_spike(&reading->shares, phase_of(reading, span.name), &row, span.reach_kib);
+        jg_share_spike(&reading->shares, phase_of(reading, span.name), &row, span.reach_kib);
         missed--;
     }
     reading->table->dropped_spans = jg_saturated_sum(reading->table->dropped_spans, missed);
@@ -240,6 +239,8 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
         jg_phase_raise_peaks(phase, has_seen_peak ? tick->peak_kib : tick->kib, tick->gpu_kib);
     if (start_ns <= tick->from_ns)
         phase->spike_kib = jg_max(phase->spike_kib, tick->spike.top_kib);
+    phase->huge_top_kib =
+        start_ns <= tick->from_ns && tick->spike.is_of_huge_pages ? tick->spike.top_kib : 0;
     if (phase->most_files_kib == 0)
         phase->files_at_start_kib = tick->files_kib_before;
     phase->most_files_kib = jg_max(phase->most_files_kib, tick->files_kib);
