@@ -251,6 +251,22 @@ with mmap.mmap(-1, {SIZE} << 20, mmap.MAP_PRIVATE) as data:
     assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
 
 
+def test_the_end_of_a_small_command_wakes_the_recorder_of_a_sleeping_script():
+    command = [JOBGAUGE, "run", "-i", "1h", "--", "sh", "-c", "cat <&3 & echo $!; wait"]
+    with started(["sh", "-c", 'exec "$@" 3<&0', "sh", *command], stdin=subprocess.PIPE) as job:
+        watched = f"\nPid:\t{int(job.stdout.readline())}\n"
+        descriptors = f"/proc/{recorder_of(job.pid)}/fdinfo"
+        wait_until(lambda: watched in subprocess.getoutput(f"cat {descriptors}/*"))
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seconds", [11.1, 11.4, 11.7])
+def test_brief_commands_that_a_script_starts_together_after_a_long_sleep_are_read(seconds):
+    hold = f"{sys.executable} -S -c 'import time; kept = b\"x\" * (64 << 20); time.sleep(0.3)' &"
+    found, _ = track("sh", "-c", f"sleep {seconds}; {hold * 4} wait; sleep 1", options=["-i", "1"])
+    assert 4 * 64 < found["memory"]["sampled_peak_bytes"] / MIB < 4 * 70
+
+
 def count_waits(process):
     statuses = (path.read_text() for path in process.glob("task/*/status"))
     return sum(int(text.partition("\nvoluntary_ctxt_switches:")[2].split()[0]) for text in statuses)

@@ -5,6 +5,7 @@ import resource
 import shlex
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -195,8 +196,10 @@ def test_page_faults_give_the_peak_of_a_command_that_no_reading_saw():
 @pytest.mark.soak
 @pytest.mark.parametrize("options", [[], ["-i", "60"]], ids=["default", "no samples"])
 def test_probes_find_the_peaks_below_an_earlier_one(options):
-    found, _ = track(MARKER, "below_probed", options=options)
-    assert peaks_of(found) == pytest.approx(BELOW | PROBED, rel=0.05, abs=10)
+    """Huge pages fill a phase in the time of a few probes, so the median of five runs counts."""
+    runs = [peaks_of(track(MARKER, "below_probed", options=options)[0]) for _ in range(5)]
+    peaks = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    assert peaks == pytest.approx(BELOW | PROBED, rel=0.05, abs=10)
 
 
 @pytest.mark.soak

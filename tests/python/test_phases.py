@@ -5,6 +5,7 @@ import inspect
 import multiprocessing
 import os
 import pickle
+import statistics
 import subprocess
 import sys
 import threading
@@ -188,21 +189,31 @@ STOP = """os.kill(pid := run._recorder._recorder_pid, signal.SIGSTOP)
                   for x in os.listdir(f"/proc/{pid}/task")): time.sleep(0.01)"""
 
 
-@pytest.mark.parametrize(
-    ("advice", "before", "after"),
-    [
-        pytest.param("mmap.MADV_NOHUGEPAGE", STOP, "os.kill(pid, signal.SIGCONT)", id="unseen"),
-        pytest.param("mmap.MADV_HUGEPAGE", "", "", id="huge pages", marks=pytest.mark.soak),
-    ],
-)
-def test_phases_and_functions_below_an_earlier_peak_have_their_own(advice, before, after):
+ADDED_MIB = {"idle": 0, "big": 400, "brief": 200, "function": 100, "churn": 0}
+
+
+def added_below_an_earlier_peak(advice, before="", after=""):
     code = BELOW_AN_EARLIER_PEAK.format(advice=advice, before=before, after=after)
     subprocess.run(script(code), check=True)
     found = report("job.jg")
+    os.remove("job.jg")
     peaks = {x["name"]: x["peak_memory_bytes"] / MIB for x in found["phases"] + found["functions"]}
-    added = {name: peak - peaks["idle"] for name, peak in peaks.items()}
-    wanted = {"idle": 0, "big": 400, "brief": 200, "function": 100, "churn": 0}
-    assert added == pytest.approx(wanted, abs=10)
+    return {name: peak - peaks["idle"] for name, peak in peaks.items()}
+
+
+def test_phases_and_functions_below_an_earlier_peak_have_their_own_though_no_reading_saw_it():
+    added = added_below_an_earlier_peak(
+        "mmap.MADV_NOHUGEPAGE", STOP, "os.kill(pid, signal.SIGCONT)"
+    )
+    assert added == pytest.approx(ADDED_MIB, abs=10)
+
+
+@pytest.mark.soak
+def test_probes_find_those_in_huge_pages():
+    """The function lasts as long as two probes, so the median of nine runs counts."""
+    runs = [added_below_an_earlier_peak("mmap.MADV_HUGEPAGE") for _ in range(9)]
+    added = {name: statistics.median(run[name] for run in runs) for name in ADDED_MIB}
+    assert added == pytest.approx(ADDED_MIB, abs=10)
 
 
 def mark_task(number):

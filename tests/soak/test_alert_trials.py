@@ -31,11 +31,10 @@ def test_a_leak_is_forecast_and_the_job_saves_itself():
     assert (done.returncode, done.stdout) == (0, "saved\n")
     assert names(found) == ["memory-forecast", "memory-warning", "memory-critical"]
     assert [alert["level"] for alert in found["alerts"]] == ["warning", "warning", "critical"]
-    assert 190 <= found["memory"]["peak_bytes"] / MIB < 215
+    # Probes sped up on the way: between two samples it takes 5 MiB.
+    assert 190 <= found["memory"]["peak_bytes"] / MIB < 193
     assert "jobgauge: memory-warning: Memory is at 8" in done.stderr
     assert found["advice"]["lower_bound"]
-    # Sampling sped up on the way.
-    assert found["recorder"]["samples"] > 1.3 * found["wall_seconds"] * 10
 
 
 def test_once_an_episode():

@@ -199,6 +199,33 @@ TEST(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound)
     assert_int_equal(figures->possible_peak, 170 * MIB);
 }
 
+TEST(a_worker_that_ends_between_its_counters_and_a_look_leaves_its_pages)
+{
+    holds(1, 0, 0, 0);
+    take();
+    evidence.objects.closed_room = 100 * MIB;
+    /* The first is all that there is; the second is less than the look finds in others. */
+    for (int id = 2; id <= 3; id++) {
+        PROCESS(.id = id, .is_fork = true, .is_running = true, .shared = 8 * MIB,
+                .high_water = 8 * MIB, .faults = 8 * FAULTS);
+        evidence.objects.is_look = true;
+        take();
+        ends(id);
+        evidence.objects.is_look = true;
+        take();
+        if (id == 2) {
+            PROCESS(.id = 1, .shared = 20 * MIB, .high_water = 20 * MIB, .faults = 20 * FAULTS);
+            evidence.objects = (struct jg_objects_reading){
+                .is_look = true, .segments = 20 * MIB, .grown = 20 * MIB, .closed_room = 80 * MIB};
+            take();
+        }
+    }
+    PROCESS(.id = 1, .anonymous = 50 * MIB, .shared = 20 * MIB, .high_water = 70 * MIB,
+            .faults = 50 * FAULTS);
+    take();
+    ASSERT_PEAKS(70, 86, 86);
+}
+
 TEST(a_program_that_was_read_only_as_it_started_counts_with_its_faults)
 {
     holds(1, 300, 300, 300);
@@ -472,6 +499,7 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
           CASE(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge),
           CASE(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound),
+          CASE(a_worker_that_ends_between_its_counters_and_a_look_leaves_its_pages),
           CASE(a_program_that_was_read_only_as_it_started_counts_with_its_faults),
           CASE(many_small_commands_in_turn_are_no_peak),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),

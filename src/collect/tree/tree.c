@@ -179,7 +179,9 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
 
     /* The first tick uses what was read on opening. */
     enum jg_activity activity =
-        tree->ticks++ == 0 ? JG_MAY_HAVE_CHANGED : jg_members_read(members, tree->ticks, tree->now_us - tree->previous_us);
+        tree->ticks++ == 0
+            ? JG_MAY_HAVE_CHANGED
+            : jg_members_read(members, tree->ticks, tree->now_us - tree->previous_us);
     tree->has_news |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);

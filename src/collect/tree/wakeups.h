@@ -1,6 +1,6 @@
 /* Wakes the recorder when a process of a sleeping job begins to run or ends, and when a large one
- * of any job ends. So a job that sleeps needs few probes, and the end of one process is not confused
- * with the start of the next.
+ * of any job ends. So a job that sleeps needs few probes, and the end of one process is not
+ * confused with the start of the next.
  *
  * The first is a timer on each process's CPU clock, which the kernel checks at its scheduler tick.
  * Until it fires, the process's own readings of that clock lag by up to one tick. A shell starts

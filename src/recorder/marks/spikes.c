@@ -5,8 +5,8 @@
 
 /* A briefer pause may only mean that the job had lost its core. */
 #define SHORTEST_PAUSE_NS INT64_C(20000000)
-/* Huge pages come at up to 10 MiB a millisecond. */
-#define STEEPEST_KIB_PER_NS 0.01
+/* Huge pages come at up to 32 MiB a millisecond. */
+#define STEEPEST_KIB_PER_NS 0.032
 
 enum {
     /* For each fault. The smallest huge page has four. */

@@ -26,7 +26,7 @@ struct jg_phase {
     int64_t open_count, open_wall_ns, open_cpu_ns; /* of the others, found anew in each tick */
     int64_t unseen_ns, open_unseen_ns; /* how far a script's samples lay from their marks */
     int64_t spike_kib;                 /* inferred in an open call, and waiting for its verdict */
-    int64_t huge_top_kib; /* the same, if of huge pages and of the latest tick */
+    int64_t huge_top_kib;              /* the same, if of huge pages and of the latest tick */
     int64_t files_at_start_kib, most_files_kib; /* since a call last ended; 0 before a reading */
     bool churns; /* its page faults have proved to say too much of its peak */
     bool is_unwritten;

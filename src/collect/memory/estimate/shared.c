@@ -16,6 +16,10 @@ int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading
     int64_t unmapped = before->virtual_size - after->virtual_size + jg_min(step->growth, 0);
     shared->dropped += jg_max(jg_max(-mapped, unmapped), 0);
     shared->has_new_mapping |= after->virtual_size > before->virtual_size;
+    /* It may have let go between its counters and the look that followed them. */
+    int64_t missed = before->is_running ? jg_clamp(-mapped, 0, shared->missed) : 0;
+    shared->missed -= missed;
+    shared->filled += missed;
     if (after->has_ended || mapped < 0)
         shared->leaving += step->unexplained + jg_min(jg_max(-mapped, 0), shared->filled);
     if (after->is_fork && !after->has_ended) {
@@ -42,7 +46,10 @@ static void take_look(struct jg_shared *shared, const struct jg_objects_reading 
     shared->left.most = jg_clamp(shared->left.most + left, 0, objects->closed_room);
     shared->left.likely = (int64_t)((double)shared->left.most * (double)shared->forks_grew_shared /
                                     (double)jg_max(shared->forks_grew, 1));
-    shared->filled = shared->dropped = shared->leaving = 0;
+    shared->missed = jg_max(unaccounted - left, 0);
+    shared->filled = shared->dropped = 0;
+    /* What only a process's counter showed, it let go of before the look. */
+    shared->leaving = shared->sure.shared - objects->mapped - objects->segments;
     shared->at_look = total;
     shared->room_at_look = objects->closed_room;
 }
@@ -72,6 +79,7 @@ void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *o
         NOTABLE_KIB)
         shared->used_us = now_us;
     shared->is_in_use = shared->used_us > 0 && now_us - shared->used_us < IN_USE_FOR_US;
+    shared->missed = 0;
     if (objects->is_look)
         take_look(shared, objects);
 }

@@ -26,6 +26,7 @@ struct jg_shared {
     bool has_new_mapping; /* which may show known pages again */
     int64_t room_at_look;
     int64_t at_look; /* the sum of `sure` then */
+    int64_t missed;  /* of the earlier `filled`, by a look at the previous reading */
     /* Over the whole job: */
     bool is_in_use; /* now, or a moment ago */
     int64_t used_us;
