@@ -16,6 +16,7 @@ from harness import (
     PREEMPTED,
     RUN,
     SHAPE,
+    STOP_RECORDER,
     as_nobody,
     exported,
     jobgauge,
@@ -115,6 +116,29 @@ def test_a_child_that_ends_during_a_sample_does_not_double_its_parent():
 def test_a_fork_that_outlives_its_first_thread_keeps_what_its_parent_rewrites():
     found, _ = track(SHAPE, "parent_rewrites_beside_a_thread", str(SIZE))
     assert found["memory"]["sampled_peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
+
+
+def test_a_fork_shares_with_a_parent_whose_first_thread_ended_before_it_was_read():
+    script = f"""
+{AWAITS_SAMPLES}
+import ctypes, os, signal, sys, threading
+def work():
+    while ") Z " not in open("/proc/self/stat").read():
+        pass
+    os.kill(int(sys.argv[1]), signal.SIGCONT)
+    data = b"x" * ({SIZE} << 20)
+    await_samples(3)
+    if os.fork() == 0:
+        await_samples(3)
+    else:
+        os.wait()
+    os._exit(0)
+threading.Thread(target=work).start()
+ctypes.CDLL(None).pthread_exit(0)
+"""
+    job = ["sh", "-c", f'{STOP_RECORDER} exec "$@" $recorder', "sh", sys.executable, "-c", script]
+    found, _ = track(*job)
+    assert found["memory"]["peak_bytes"] / MIB == pytest.approx(SIZE, rel=0.05)
 
 
 COPIES = """

@@ -317,6 +317,19 @@ TEST(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own)
     assert_int_equal(jg_need_for_forks(&estimate), JG_DECISIVE);
 }
 
+TEST(a_fork_may_have_let_go_of_what_it_inherited_as_it_took_huge_pages)
+{
+    holds(1, 26, 26, 26);
+    take();
+    forks(1, 2, 26);
+    take();
+    assert_int_equal(estimate.anonymous.doubt, 0);
+    PROCESS(.id = 2, .anonymous = 86 * MIB, .high_water = 86 * MIB, .virtual_size = 88 * MIB,
+            .faults = 50, .cpu_us = 3000);
+    take();
+    assert_int_equal(estimate.anonymous.doubt, 26 * MIB);
+}
+
 TEST(a_parents_pages_of_zeros_are_not_in_common_with_its_fork)
 {
     holds(1, 200, 200, 200);
@@ -495,6 +508,7 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(hugetlb_pages_that_come_and_go_need_address_space),
           CASE(a_brief_run_may_be_fallocate_though_no_tick_saw_it),
           CASE(a_fork_as_large_as_its_grown_parent_may_have_huge_pages_of_its_own),
+          CASE(a_fork_may_have_let_go_of_what_it_inherited_as_it_took_huge_pages),
           CASE(a_parents_pages_of_zeros_are_not_in_common_with_its_fork),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
           CASE(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge),

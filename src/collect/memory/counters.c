@@ -21,13 +21,15 @@ static bool borrows_address_space(const struct jg_member *parent, const struct j
                           parent->memory.anonymous == child->memory.anonymous);
 }
 
-/* The parent, unless that has ended or called exec. A relative is known by its stack. */
+/* The parent, unless that has ended or called exec. A relative is known by its stack, which does
+ * not show once the first thread has ended. */
 static const struct jg_member *find_origin(const struct jg_members *members,
                                            const struct jg_member *child)
 {
     int64_t stack = child->stat.stack_address;
     const struct jg_member *parent = jg_members_find(members, child->stat.parent);
-    if (parent && parent->space.id && (!stack || parent->stat.stack_address == stack))
+    if (parent && parent->space.id &&
+        (!stack || parent->stat.stack_address == stack || parent->stat.state == 'Z'))
         return parent;
     JG_EACH_MEMBER (member, members) {
         if (stack && member->space.id && member->stat.stack_address == stack)

@@ -128,6 +128,10 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     step.unexplained = grown > small && !is_one_each ? small : jg_max(small - grown, 0);
     step.unexplained += costs->uses_hugetlb ? jg_min(huge, space) : 0;
     step.in_huge_pages = climb->uses_huge_pages ? huge : 0;
+    /* A new mapping in huge pages may have taken the place of another, at no cost in time. */
+    if (grown > 2 * small + 4 * NOISE_KIB && after->virtual_size != before->virtual_size)
+        step.in_huge_pages =
+            jg_max(step.in_huge_pages, after->faults * jg_huge_page_kib(costs->page_kib) - grown);
     step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
     if (space > NOISE_KIB && (costs->uses_hugetlb || room > grown + NOISE_KIB))
         step.in_brief_mappings = step.beyond;
