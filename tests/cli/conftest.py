@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from harness import ROOT
 from isolation import clear_environment
 from lockstep import each_pace, in_step  # noqa: F401
+from own_shm import inside  # noqa: F401
 from replay import recorded  # noqa: F401
 
 settings.register_profile(

@@ -1,9 +1,8 @@
-"""What others do on the machine is never the job's use, and what the job stores is."""
+"""What others do on the machine is never the job's use."""
 
 import ctypes
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -14,47 +13,15 @@ from harness import (
     JOBGAUGE,
     MIB,
     SHAPE,
-    exported,
-    recorder_of,
     report,
     started,
-    unshared,
     wait_until,
 )
+from own_shm import FILL, levels, python, shell
 from scenes import alert, end, head, sample
-from waiting import held, wait_for_alert, wait_for_samples
+from waiting import held, wait_for_samples
 
 STOP = ["--on", "memory-critical=stop"]
-FILL = "head -c 60m /dev/zero"
-# In a loop that writes a MiB each time: waits until the recording has all of them.
-UNTIL_STORED = (
-    f"n=$((n + 1048576)); until {JOBGAUGE} export --format csv | grep -q tree,shm_used,.*,$n,;"
-    "do sleep 0.05; done"
-)
-
-
-@pytest.fixture
-def inside():
-    """The start of a command that sees a /dev/shm of this test's own, and a tmpfs at `memory`."""
-    os.mkdir("memory")
-    script = "mount -t tmpfs none /dev/shm && mount -t tmpfs none memory && echo && exec sleep 120"
-    with started([*unshared("--mount"), "sh", "-c", script]) as keeper:
-        assert keeper.stdout.readline() == "\n"
-        user = [] if os.getuid() == 0 else ["--user", "--preserve-credentials"]
-        yield ["nsenter", f"--target={keeper.pid}", "--mount", *user, "--wd"]
-
-
-def shell(inside, script):
-    subprocess.run([*inside, "sh", "-c", script], check=True)
-
-
-def python(code):
-    return f"{sys.executable} -S -c 'import mmap, os, sys; {code}; print(flush=True); input()'"
-
-
-def levels(name, device="tree"):
-    lines = [x for x in exported() if (x["name"], x["device"]) == (name, device)]
-    return [line["value"] / MIB for line in lines] or [0]
 
 
 @pytest.mark.parametrize(
@@ -122,88 +89,6 @@ def test_nor_a_segment_that_the_job_attaches_to(inside):
         job.stdin.write("\n")
     assert (report()["outcome"]["signal"], report()["alerts"]) == (None, [])
     assert max(levels("shm_used")) == 0
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        f"exec 3>/dev/shm/file; {FILL} >&3",
-        f"exec 3>memory/file; {FILL} >&3",
-        f"exec 3>/dev/shm/file; rm /dev/shm/file; {FILL} >&3",
-        f"exec 3>>/dev/shm/old; until [ -e seen ]; do sleep 0.02; done; {FILL} >&3",
-        "exec 3>/dev/shm/file; fallocate -l 60m /dev/shm/file",
-        "mkdir -p /dev/shm/new/a; for name in a/first second; do exec 3>/dev/shm/new/$name;"
-        f"head -c 1m /dev/zero >&3; {UNTIL_STORED}; done; exec 3>&-;"
-        "head -c 58m /dev/zero | split -b 1m - /dev/shm/new/part",
-        "mkdir /dev/shm/new; exec 3>/dev/shm/new/file; "
-        f"{FILL} >&3; n=61865984; {UNTIL_STORED};"
-        "exec 3>&-; mv /dev/shm/new/file /dev/shm/older/; rmdir /dev/shm/new",
-        "for name in first second; do exec 3>/dev/shm/older/$name;"
-        f"head -c 1m /dev/zero >&3; {UNTIL_STORED}; done; exec 3>&-;"
-        "head -c 58m /dev/zero | split -b 1m - /dev/shm/older/part",
-        python('os.posix_fallocate(os.memfd_create("data"), 0, 60 << 20)'),
-    ],
-    ids=[
-        "file",
-        "other tmpfs",
-        "deleted",
-        "appended",
-        "allocated",
-        "folder",
-        "moved",
-        "older folder",
-        "memfd",
-    ],
-)
-def test_the_jobs_own_files_count(inside, script):
-    shell(inside, "head -c 20m /dev/zero >/dev/shm/old; mkdir /dev/shm/older")
-    shell(inside, "head -c 5m /dev/zero >/dev/shm/older/data")
-    with held(script, "--memory-limit", "70M", prefix=inside) as job:
-        if "seen" in script:
-            wait_for_samples(10)
-            Path("seen").touch()
-        wait_for_alert("memory-warning")
-        wait_until(lambda: max(levels("shm_used")) == 60)
-        job.stdin.write("\n")
-    assert levels("shm_used")[-1] == (0 if "rm " in script or "memfd" in script else 60)
-    assert 66 <= report()["advice"]["memory_bytes"] / MIB < 100
-
-
-def test_a_file_is_found_between_samples_and_stays_the_jobs_while_it_exists(inside):
-    """No sample comes while it is open. The job goes on once the recorder is back asleep."""
-    script = f"""
-        read go; exec 3>/dev/shm/part; {FILL} >&3; echo
-        read go; exec 3>&-; mv /dev/shm/part /dev/shm/whole; echo
-    """
-    with held(script, "-i", "1h", prefix=inside) as job:
-        wait_until(lambda: list(Path().glob("jobgauge-runs/*.jg")))
-        for _ in range(2):
-            print(file=job.stdin, flush=True)
-            job.stdout.readline()
-            wait_until(lambda: all_threads_sleep(recorder_of(job.pid)))
-    assert levels("shm_used")[-1] == 60
-
-
-def all_threads_sleep(pid):
-    return all(") S " in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat"))
-
-
-def test_a_file_that_is_deleted_or_mapped_is_not_counted_beside_the_rest(inside):
-    code = (
-        'fd = os.open("/dev/shm/file", os.O_RDWR | os.O_CREAT);'
-        "os.posix_fallocate(fd, 0, 60 << 20);"
-        "input(); data = mmap.mmap(fd, 0); data[::4096] = bytes(15360); input(); data.close();"
-        'os.close(fd); os.remove("/dev/shm/file")'
-    )
-    with held(python(code), prefix=inside) as job:
-        for expected in [(60, 60), (0, 60), (0, 0)]:
-            wait_until(
-                lambda expected=expected: (
-                    (round(levels("shm_used")[-1]), round(levels("memory_shared")[-1])) == expected
-                )
-            )
-            print(file=job.stdin, flush=True)
-    assert report()["advice"]["memory_bytes"] < 100 * MIB
 
 
 def cgroup(path, limit_mib, used_mib):

@@ -143,6 +143,23 @@ TEST(many_small_commands_in_turn_are_no_peak)
     ASSERT_PEAKS(100, 100, 150);
 }
 
+TEST(nor_are_commands_that_took_long_to_copy_files)
+{
+    holds(1, 1, 1, 1);
+    holds(3, 50, 50, 50);
+    take();
+    PROCESS(.id = 1, .anonymous = MIB, .high_water = MIB, .has_reaped = true, .sleeps = 1);
+    counters.hidden_faults = FAULTS;
+    counters.hidden_system_us = 30 * JG_MILLISECOND;
+    counters.read = counters.written = counters.disk_written = 12 * MIB;
+    take();
+    holds(3, 1, 50, 0);
+    take();
+    holds(2, 100, 100, 100);
+    take();
+    ASSERT_PEAKS(102, 102, 102);
+}
+
 TEST(a_file_that_is_mapped_at_the_very_end_is_no_memory)
 {
     holds(1, 64, 64, 64);
@@ -178,5 +195,6 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge),
           CASE(a_program_that_was_read_only_as_it_started_counts_with_its_faults),
           CASE(many_small_commands_in_turn_are_no_peak),
+          CASE(nor_are_commands_that_took_long_to_copy_files),
           CASE(a_file_that_is_mapped_at_the_very_end_is_no_memory),
           CASE(nor_is_the_rest_of_one_in_large_folios))

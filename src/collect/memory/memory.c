@@ -9,6 +9,7 @@
 #include "collect/memory/estimate/needs.h"
 #include "collect/memory/sources/forks.h"
 #include "collect/memory/sources/rollup.h"
+#include "collect/memory/sources/walk.h"
 
 /* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
 #define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
@@ -16,6 +17,8 @@
 #define MEASURE_EVERY_US (2 * JG_SECOND)
 
 enum {
+    /* A job that writes less in a gap has stopped filling its folders. */
+    LOGGED_KIB = 16,
     ROLLUP_KIB_PER_US = 80,
     NOTABLE_TOLERANCES = 10,
     /* Measuring so many files takes less than reading one process does. */
@@ -123,14 +126,23 @@ static void walk_folders(struct jg_memory_meter *meter, const struct jg_ledger *
 {
     const struct jg_counters *counters = &meter->counters.counters;
     struct jg_stored *stored = &meter->objects.stored;
-    enum jg_need need = counters->is_last                        ? JG_URGENT
-                        : meter->estimate.gap.written < JG_KIB   ? JG_DECISIVE
+    int64_t written_kib = ledger->tree.of[JG_COUNT_IO_WRITTEN] / JG_KIB;
+    int64_t unwalked_kib = written_kib - stored->written_at_walk_kib;
+    /* Each walk in vain doubles what it takes, so that those beyond the budget stay few. */
+    int64_t notable_kib = NOTABLE_TOLERANCES * jg_estimate_tolerance(&meter->estimate)
+                          << jg_min(meter->vain_walks, 16);
+    bool has_stopped = meter->estimate.gap.written < LOGGED_KIB;
+    bool is_urgent = has_stopped && unwalked_kib >= notable_kib;
+    enum jg_need need = counters->is_last || is_urgent           ? JG_URGENT
+                        : has_stopped                            ? JG_DECISIVE
                         : counters->to_us >= meter->next_walk_us ? JG_USEFUL
                                                                  : JG_NOT_NEEDED;
     if (!stored->is_walk_due || !can_afford(&meter->files_budget, need, meter->budget_clock_us))
         return;
     int64_t started_us = own_cpu_us();
-    jg_stored_walk_folders(stored, ledger->tree.of[JG_COUNT_IO_WRITTEN] / JG_KIB);
+    int64_t grown_kib = jg_walk_folders(stored, written_kib);
+    if (is_urgent)
+        meter->vain_walks = grown_kib >= unwalked_kib / 4 ? 0 : meter->vain_walks + 1;
     int64_t cost_us = own_cpu_us() - started_us;
     meter->files_budget.spent += cost_us;
     meter->next_walk_us = counters->to_us + PAUSE_PER_WALK * cost_us;

@@ -16,7 +16,7 @@ struct jg_memory_meter {
     int64_t moved_kib; /* the most that memory may have moved in the latest gap */
     bool is_look_due;  /* and had to be put off */
 
-    int64_t measured_us, next_walk_us;
+    int64_t measured_us, next_walk_us, vain_walks;
     int64_t budget_clock_us; /* the job's age, and half its CPU time */
     struct jg_counter_source counters;
     struct jg_own_cgroup cgroup;

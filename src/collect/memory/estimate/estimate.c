@@ -162,7 +162,8 @@ static void infer_peak(struct jg_estimate *estimate, const struct jg_counters *c
     int64_t last_writes = estimate->shared.was_growing && objects->lost > 0
                               ? jg_max(gap->written - objects->grown, 0)
                               : 0;
-    estimate->shared.was_growing = objects->grown > JG_KIB / 2;
+    int64_t found_late = jg_max(gap->unsure_objects - jg_shared_unsure(&estimate->shared), 0);
+    estimate->shared.was_growing = objects->grown - found_late > JG_KIB / 2;
     parts.tmpfs += last_writes;
     raise_peak(figures, jg_min(estimate->level.likely + gap->likely_rise + last_writes, ceiling),
                JG_PEAK_INFERRED, parts);

@@ -189,8 +189,10 @@ static int64_t hidden_in_huge_pages(const struct jg_estimate *estimate,
     int64_t system_us = counters->hidden_system_us - tally->freeing_us;
     /* Each may have been a fork, which takes long to end or to call exec. */
     int64_t forks_us = jg_page_table_us(tally->largest_reaper) * jg_max(tally->sleeps, 1);
-    int64_t kib = jg_most_from_faults(costs, faults, system_us - forks_us - 10 * JG_MILLISECOND) -
-                  faults * costs->page_kib;
+    /* Programs that copy files spend theirs on that, up to a microsecond for each KiB. */
+    int64_t copying_us = costs->uses_huge_pages ? 0 : jg_min(counters->read, counters->written) * 2;
+    int64_t spare_us = system_us - forks_us - copying_us - 10 * JG_MILLISECOND;
+    int64_t kib = jg_most_from_faults(costs, faults, spare_us) - faults * costs->page_kib;
     /* A fork needs only milliseconds to fill huge pages and end. */
     if (costs->uses_huge_pages && !tally->has_old && counters->read < READ_BY_A_PROGRAM_KIB)
         kib = jg_max(

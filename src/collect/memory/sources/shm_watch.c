@@ -20,6 +20,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "collect/collector.h"
+#include "collect/memory/sources/glimpse.h"
 #include "collect/procfs.h"
 
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
@@ -49,6 +50,7 @@ struct jg_shm_watch {
     struct jg_buffer found;
 
     struct jg_tmpfs_finder finder; /* this group is the thread's own */
+    struct jg_glimpses glimpses;
     int folders[MOST_FOLDERS];
     int folder_count;
 };
@@ -120,11 +122,12 @@ static void add_children(pid_t parent, struct jg_buffer *pids, struct jg_buffer 
 }
 
 /* Returns whether the job has a file open. */
-static bool look(struct jg_shm_watch *watch)
+static bool look(struct jg_shm_watch *watch, bool is_woken)
 {
     JG_AUTO_BUFFER pids = {0};
     JG_AUTO_BUFFER text = {0};
     JG_AUTO_BUFFER files = {0};
+    JG_AUTO_BUFFER listed = {0};
     jg_buffer_add(&pids, &(pid_t){watch->top_pid}, sizeof(pid_t));
     for (size_t i = 0; i < JG_ITEM_COUNT(&pids, pid_t) && i < MOST_PROCESSES && !watch->must_stop;
          i++) {
@@ -136,7 +139,10 @@ static bool look(struct jg_shm_watch *watch)
             continue;
         jg_tmpfs_list_open(&watch->finder, pid, &files, NULL);
         add_children(pid, &pids, &text);
+        jg_buffer_add(&listed, &pid, sizeof pid);
     }
+    if (is_woken)
+        jg_glimpse_folders(&watch->glimpses, &watch->finder, &listed, &files);
     pthread_mutex_lock(&watch->lock);
     if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
@@ -167,7 +173,7 @@ static void *serve(void *context)
             /* A file that is written anew is not made anew. But writes are many, and must leave
              * most of the budget. */
             watch_folders(watch, DN_CREATE | (left_us > budget.most / 10 * 9 ? DN_MODIFY : 0));
-            in_vain = look(watch) ? 0 : in_vain + 1;
+            in_vain = look(watch, cpu_us > 0) ? 0 : in_vain + 1;
         }
         sleep_for(watch, left_us > 0 ? -1 : (1 - left_us) * budget.us_per_unit);
         close_folders(watch);

@@ -1,7 +1,5 @@
 #include "collect/memory/sources/stored.h"
 
-#include <fts.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
@@ -9,8 +7,6 @@
 
 enum {
     MOST_FILES = 1024,
-    /* A walk takes about a microsecond for each entry, and holds up the next sample. */
-    MOST_ENTRIES_WALKED = 200000,
     MOST_ENTRIES_SEARCHED = 10000,
     /* A larger file is open for long enough to be found by itself. */
     SMALL_FILE_KIB = 16 << 10,
@@ -89,6 +85,14 @@ static struct jg_tmpfs_file *find_folder_above(const struct jg_stored *stored,
     return deepest;
 }
 
+static bool add_folder(struct jg_stored *stored, const struct jg_tmpfs_file *folder)
+{
+    if (jg_stored_find(stored, folder->device, folder->inode))
+        return false;
+    stored->has_folders = stored->is_walk_due = true;
+    return insert(stored, folder);
+}
+
 /* A log or a lock may lie in a folder that others fill. One file after another shows that the job
  * is filling it. The earlier one may have been moved since, to the folder that is really filled. */
 static void consider_folder(struct jg_stored *stored, const struct jg_tmpfs_file *file)
@@ -106,15 +110,15 @@ static void consider_folder(struct jg_stored *stored, const struct jg_tmpfs_file
     if (!is_there || earlier.kib == 0 ||
         (find_folder_above(stored, &earlier) && find_folder_above(stored, file)) ||
         !jg_tmpfs_find_folder(file, &earlier, stored->began_unix_us, &folder) ||
-        (!folder.is_new && earlier.kib > SMALL_FILE_KIB) ||
-        jg_stored_find(stored, folder.device, folder.inode))
+        (!folder.is_new && earlier.kib > SMALL_FILE_KIB))
         return;
-    stored->has_folders = stored->is_walk_due = true;
-    insert(stored, &folder);
+    add_folder(stored, &folder);
 }
 
 bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
 {
+    if (file->is_folder)
+        return !find_folder_above(stored, file) && add_folder(stored, file);
     struct jg_tmpfs_file *known = jg_stored_find(stored, file->device, file->inode);
     if (known) {
         known->was_open |= file->was_open;
@@ -166,37 +170,4 @@ int64_t jg_stored_measure(struct jg_stored *stored)
     }
     stored->files.size = kept * sizeof(struct jg_tmpfs_file);
     return lost_kib;
-}
-
-/* The owner's new files under it that are not counted by themselves. */
-static int64_t walk(const struct jg_stored *stored, struct jg_tmpfs_file *top, int *entries)
-{
-    FTS *tree = fts_open((char *[]){top->path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    int64_t bytes = 0;
-    for (FTSENT *entry; tree && ++*entries < MOST_ENTRIES_WALKED && (entry = fts_read(tree));) {
-        const struct stat *status = entry->fts_statp;
-        if (entry->fts_level == 0 || (entry->fts_info != FTS_F && entry->fts_info != FTS_D))
-            continue;
-        if (status->st_uid != top->owner || jg_stored_find(stored, status->st_dev, status->st_ino))
-            fts_set(tree, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F &&
-                 status->st_ctime >= stored->began_unix_us / JG_SECOND &&
-                 jg_tmpfs_is_new(entry->fts_path, stored->began_unix_us))
-            bytes += status->st_blocks * S_BLKSIZE / jg_max((int64_t)status->st_nlink, 1);
-    }
-    if (tree)
-        fts_close(tree);
-    return bytes / JG_KIB;
-}
-
-void jg_stored_walk_folders(struct jg_stored *stored, int64_t written_kib)
-{
-    int entries = 0;
-    stored->has_folders = stored->is_walk_due = false;
-    stored->written_at_walk_kib = written_kib;
-    JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
-        if (file->is_folder)
-            file->kib = walk(stored, file, &entries);
-        stored->has_folders |= file->is_folder;
-    }
 }

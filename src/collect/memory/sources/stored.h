@@ -6,6 +6,15 @@
 
 #include "collect/memory/sources/tmpfs.h"
 
+enum {
+    JG_WALK_SAMPLES = 64
+};
+
+struct jg_walked_file {
+    uint64_t inode; /* 0 for none */
+    uint64_t links;
+};
+
 /* Set `began_unix_us` in a zeroed one. */
 struct jg_stored {
     int64_t began_unix_us;
@@ -13,16 +22,17 @@ struct jg_stored {
     struct jg_tmpfs_file latest; /* of those that it made */
     int64_t failed_searches, skipped_searches;
     bool has_folders, is_walk_due;
+    /* See walk.h. */
     int64_t written_at_walk_kib;
+    struct jg_tmpfs_file walked; /* the latest folder */
+    struct jg_walked_file samples[JG_WALK_SAMPLES];
 };
 
 struct jg_tmpfs_file *jg_stored_find(const struct jg_stored *stored, dev_t device, uint64_t inode);
-/* Returns whether the file is news. */
+/* Returns whether the file or folder is news. */
 bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file);
 /* Measures the files and forgets those that are gone. Returns the length in KiB of the longest of
  * those, which may wait in a socket. */
 int64_t jg_stored_measure(struct jg_stored *stored);
-/* Adds up what else the folders hold. `written_kib` is all that the job has written so far. */
-void jg_stored_walk_folders(struct jg_stored *stored, int64_t written_kib);
 
 #endif

@@ -87,8 +87,7 @@ static bool leads_to(const char *path, const struct jg_tmpfs_file *file, struct 
            device_of(status) == file->device;
 }
 
-/* Cuts a path down to the top of its mount. */
-static void climb_mount(char *path, dev_t device)
+void jg_tmpfs_climb_mount(char *path, dev_t device)
 {
     struct statx status;
     for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
@@ -130,7 +129,7 @@ static void follow_rename(struct jg_tmpfs_file *file, int *entries_left)
     if (search(file, top, false, entries_left) || *entries_left <= 0)
         return;
     *slash = '/';
-    climb_mount(top, file->device);
+    jg_tmpfs_climb_mount(top, file->device);
     search(file, top, true, entries_left);
 }
 

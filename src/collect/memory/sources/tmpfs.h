@@ -52,6 +52,8 @@ void jg_tmpfs_find_maker(struct jg_tmpfs_file *file, pid_t pid);
 bool jg_tmpfs_is_new(const char *path, int64_t began_unix_us);
 /* Whether the descriptor that it was seen through still leads to it. */
 bool jg_tmpfs_is_open(const struct jg_tmpfs_file *file);
+/* Cuts a path down to the top of its mount. */
+void jg_tmpfs_climb_mount(char *path, dev_t device);
 /* The deepest folder that holds both files. */
 bool jg_tmpfs_find_folder(const struct jg_tmpfs_file *file, const struct jg_tmpfs_file *other,
                           int64_t began_unix_us, struct jg_tmpfs_file *folder);
