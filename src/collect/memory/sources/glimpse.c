@@ -89,15 +89,16 @@ static void watch(struct jg_glimpses *glimpses, const struct writer *writers, in
     }
 }
 
-void jg_glimpse_folders(struct jg_glimpses *glimpses, struct jg_tmpfs_finder *finder,
-                        const struct jg_buffer *pids, struct jg_buffer *files)
+int64_t jg_glimpse_folders(struct jg_glimpses *glimpses, struct jg_tmpfs_finder *finder,
+                           const struct jg_buffer *pids, struct jg_buffer *files)
 {
     int64_t kib = 0;
     JG_EACH_ITEM (pid, pids, const pid_t)
         kib += written_kib(&finder->text, *pid);
     if (kib < jg_max(2 * glimpses->written_kib, LEAST_WRITTEN_KIB))
-        return;
+        return 0;
     glimpses->written_kib = kib;
+    int64_t began_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
     struct writer writers[MOST_WRITERS];
     int count = 0;
     /* Youngest first, since a parent's count includes the children that it has waited for. */
@@ -110,4 +111,5 @@ void jg_glimpse_folders(struct jg_glimpses *glimpses, struct jg_tmpfs_finder *fi
         watch(glimpses, writers, count, finder->began_unix_us, files);
     while (count > 0)
         jg_close(&writers[--count].folder);
+    return jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - began_us;
 }

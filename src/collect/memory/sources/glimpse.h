@@ -13,8 +13,8 @@ struct jg_glimpses {
 };
 
 /* Appends the folders that the processes (pid_t) are seen to fill to `files`. It tries only when
- * their writes have doubled, and then keeps a core busy for up to 25 ms. */
-void jg_glimpse_folders(struct jg_glimpses *glimpses, struct jg_tmpfs_finder *finder,
-                        const struct jg_buffer *pids, struct jg_buffer *files);
+ * their writes have doubled, and then keeps a core busy for up to 25 ms. Returns that CPU time. */
+int64_t jg_glimpse_folders(struct jg_glimpses *glimpses, struct jg_tmpfs_finder *finder,
+                           const struct jg_buffer *pids, struct jg_buffer *files);
 
 #endif

@@ -51,6 +51,7 @@ struct jg_shm_watch {
 
     struct jg_tmpfs_finder finder; /* this group is the thread's own */
     struct jg_glimpses glimpses;
+    int64_t glimpsed_us; /* outside the budget, since they have a limit of their own */
     int folders[MOST_FOLDERS];
     int folder_count;
 };
@@ -142,7 +143,7 @@ static bool look(struct jg_shm_watch *watch, bool is_woken)
         jg_buffer_add(&listed, &pid, sizeof pid);
     }
     if (is_woken)
-        jg_glimpse_folders(&watch->glimpses, &watch->finder, &listed, &files);
+        watch->glimpsed_us += jg_glimpse_folders(&watch->glimpses, &watch->finder, &listed, &files);
     pthread_mutex_lock(&watch->lock);
     if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
@@ -183,7 +184,7 @@ static void *serve(void *context)
         if (in_vain > FREE_LOOKS)
             sleep_for(watch, jg_min((in_vain - FREE_LOOKS) * PAUSE_STEP_US, LONGEST_PAUSE_US));
         int64_t before_us = cpu_us;
-        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
+        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - watch->glimpsed_us;
         jg_budget_left(&budget, jg_now_us());
         /* The first round costs more than any other. */
         budget.spent += before_us > 0 ? cpu_us - before_us : 0;
