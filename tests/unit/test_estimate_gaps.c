@@ -146,16 +146,16 @@ TEST(many_small_commands_in_turn_are_no_peak)
 TEST(nor_are_commands_that_took_long_to_copy_files)
 {
     holds(1, 1, 1, 1);
-    holds(3, 50, 50, 50);
+    holds(2, 50, 50, 50);
     take();
     PROCESS(.id = 1, .anonymous = MIB, .high_water = MIB, .has_reaped = true, .sleeps = 1);
     counters.hidden_faults = FAULTS;
     counters.hidden_system_us = 30 * JG_MILLISECOND;
     counters.read = counters.written = counters.disk_written = 12 * MIB;
     take();
-    holds(3, 1, 50, 0);
+    holds(2, 1, 50, 0);
     take();
-    holds(2, 100, 100, 100);
+    holds(3, 100, 100, 100);
     take();
     ASSERT_PEAKS(102, 102, 102);
 }
