@@ -130,10 +130,13 @@ bool jg_stored_add(struct jg_stored *stored, const struct jg_tmpfs_file *file)
         memcpy(known->link, file->link, sizeof known->link);
         return false;
     }
-    /* The last walk may have counted it. */
-    struct jg_tmpfs_file *above = find_folder_above(stored, file);
-    if (above)
-        above->kib = jg_max(above->kib - file->kib, 0);
+    /* The last walk may have counted it, and larger than it was when it was seen open. */
+    struct jg_tmpfs_file *above = find_folder_above(stored, file), now = *file;
+    if (above) {
+        jg_tmpfs_measure(&now, stored->began_unix_us, &(int){0});
+        above->kib = jg_max(above->kib - now.kib, 0);
+        stored->is_walk_due = true;
+    }
     if (file->was_open && file->is_own && file->path[0])
         consider_folder(stored, file);
     return insert(stored, file);
