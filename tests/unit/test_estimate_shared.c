@@ -41,6 +41,21 @@ TEST(a_worker_that_ends_between_its_counters_and_a_look_leaves_its_pages)
     ASSERT_PEAKS(70, 86, 86);
 }
 
+TEST(a_segment_that_is_freed_has_not_filled_a_new_sparse_one)
+{
+    PROCESS(.id = 1, .shared = 100 * MIB, .high_water = 100 * MIB, .faults = 100 * FAULTS);
+    evidence.objects =
+        (struct jg_objects_reading){.is_look = true, .segments = 100 * MIB, .grown = 100 * MIB};
+    take();
+    holds(1, 0, 100, 0);
+    evidence.objects =
+        (struct jg_objects_reading){.is_look = true, .lost = 100 * MIB, .closed_room = 50 * MIB};
+    take();
+    holds(2, 120, 120, 120);
+    take();
+    ASSERT_PEAKS(120, 120, 120);
+}
+
 TEST(files_that_wait_in_a_socket_count_by_the_faults_that_filled_them)
 {
     holds(1, 1, 1, 1);
@@ -66,5 +81,6 @@ TEST(a_heap_that_is_mapped_three_times_counts_once)
 
 RUN_TESTS(CASE(a_segment_that_one_of_its_users_unmaps_stays_in_the_bound),
           CASE(a_worker_that_ends_between_its_counters_and_a_look_leaves_its_pages),
+          CASE(a_segment_that_is_freed_has_not_filled_a_new_sparse_one),
           CASE(files_that_wait_in_a_socket_count_by_the_faults_that_filled_them),
           CASE(a_heap_that_is_mapped_three_times_counts_once))

@@ -40,6 +40,8 @@ static void take_look(struct jg_shared *shared, const struct jg_objects_reading 
     shared->queued.most = jg_clamp(shared->queued.most + unaccounted, 0, room);
     shared->queued.likely = objects->queued_kib_each > 0 ? shared->queued.most : 0;
 
+    /* What a lost object held may wait in a socket, but has not moved to a segment. */
+    unaccounted -= jg_clamp(objects->lost, 0, jg_max(unaccounted, 0));
     /* An object that has just lost its last descriptor may have been filled to the end. */
     int64_t left = jg_min(unaccounted,
                           shared->leaving + jg_max(objects->closed_room - shared->room_at_look, 0));
@@ -49,7 +51,8 @@ static void take_look(struct jg_shared *shared, const struct jg_objects_reading 
     shared->missed = jg_max(unaccounted - left, 0);
     shared->filled = shared->dropped = 0;
     /* What only a process's counter showed, it let go of before the look. */
-    shared->leaving = shared->sure.shared - objects->mapped - objects->segments;
+    shared->leaving =
+        jg_max(shared->sure.shared - objects->mapped - objects->segments - objects->lost, 0);
     shared->at_look = total;
     shared->room_at_look = objects->closed_room;
 }
