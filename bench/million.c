@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/digest.h"
+#include "analysis/digest/digest.h"
 #include "base/files.h"
 #include "recorder/sampler.h"
 

@@ -2,7 +2,7 @@
 #ifndef JG_CLI_COMPLETION_H
 #define JG_CLI_COMPLETION_H
 
-#include "cli/command.h"
+#include "cli/commands.h"
 
 enum jg_offer {
     JG_OFFER_NOTHING,

@@ -1,5 +1,5 @@
 #include "cli/completion.h"
-#include "cli/help.h"
+#include "options/help.h"
 
 static const char before_table[] = "# Completion of jobgauge for bash 4.3 and newer.\n"
                                    "\n"

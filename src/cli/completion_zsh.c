@@ -1,5 +1,5 @@
 #include "cli/completion.h"
-#include "cli/help.h"
+#include "options/help.h"
 
 /* It serves both as a file on $fpath and as text for eval. */
 static const char ending[] = "    esac\n"

@@ -2,9 +2,9 @@
 #ifndef JG_CLI_LIMITS_H
 #define JG_CLI_LIMITS_H
 
-#include "cli/command.h"
 #include "collect/allocation/allocation.h"
 #include "collect/collector.h"
+#include "options/command.h"
 
 extern const struct jg_option jg_memory_limit_option, jg_time_limit_option, jg_gpus_option,
     jg_no_counters_option;

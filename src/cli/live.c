@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/speaker.h"
+#include "cli/summary_rank.h"
 #include "views/json.h"
 #include "views/text.h"
 

@@ -4,8 +4,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/console.h"
-#include "cli/help.h"
+#include "cli/commands.h"
+#include "options/console.h"
+#include "options/help.h"
 
 static int refuse_unknown(const char *name)
 {

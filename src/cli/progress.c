@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/console.h"
+#include "options/console.h"
 #include "recording/reader.h"
 
 #define REDRAW_EVERY_US (200 * JG_MILLISECOND)

@@ -2,7 +2,7 @@
 #ifndef JG_CLI_PROGRESS_H
 #define JG_CLI_PROGRESS_H
 
-#include "analysis/catalog.h"
+#include "analysis/catalog/catalog.h"
 
 /* Call before looking for recordings. */
 void jg_progress_begin(void);

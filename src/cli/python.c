@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/installation.h"
+#include "options/installation.h"
 
 int jg_python_variable(struct jg_buffer *variable, struct jg_error *error)
 {

@@ -1,7 +1,7 @@
 #include "cli/reading.h"
 
-#include "cli/console.h"
 #include "cli/progress.h"
+#include "options/console.h"
 
 const struct jg_option jg_json_option = {"json", 0, NULL, "Print JSON, for programs"};
 

@@ -2,8 +2,8 @@
 #ifndef JG_CLI_READING_H
 #define JG_CLI_READING_H
 
-#include "analysis/job.h"
-#include "cli/command.h"
+#include "analysis/job/job.h"
+#include "options/command.h"
 
 extern const struct jg_option jg_json_option;
 

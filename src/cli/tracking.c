@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "cli/live.h"
-#include "cli/part.h"
-#include "cli/push.h"
-#include "cli/token.h"
+#include "options/part.h"
+#include "options/push.h"
+#include "options/token.h"
 
 const struct jg_option jg_output_option = {"output", 'o', "FILE",
                                            "Record to FILE, not to a new file in\n"

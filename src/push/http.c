@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/push.h"
-#include "cli/token.h"
+#include "options/push.h"
+#include "options/token.h"
 
 enum {
     KEPT_BYTES = 8 << 10,

@@ -4,7 +4,7 @@
 
 #include <curl/curl.h>
 
-#include "cli/command.h"
+#include "options/command.h"
 #include "push/goodbye.h"
 
 struct jg_http {

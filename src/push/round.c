@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/console.h"
+#include "options/console.h"
 #include "push/remote/sender.h"
 #include "recording/place.h"
 

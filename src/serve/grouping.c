@@ -1,5 +1,5 @@
 /* Sorts the recordings into jobs as `report` and `list` do. */
-#include "analysis/catalog.h"
+#include "analysis/catalog/catalog.h"
 #include "base/text.h"
 #include "serve/store.h"
 

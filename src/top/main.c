@@ -3,9 +3,9 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "cli/console.h"
-#include "cli/part.h"
-#include "cli/top.h"
+#include "options/console.h"
+#include "options/part.h"
+#include "options/top.h"
 #include "top/feed.h"
 #include "top/screen/screen.h"
 #include "top/screen/terminal.h"

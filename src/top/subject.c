@@ -13,13 +13,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/digest.h"
+#include "analysis/digest/digest.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/installation.h"
 #include "collect/procfs.h"
+#include "options/installation.h"
 
 #define LONGEST_GOODBYE_US (3 * JG_SECOND)
 

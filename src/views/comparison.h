@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_COMPARISON_H
 #define JG_VIEWS_COMPARISON_H
 
-#include "analysis/figures.h"
+#include "analysis/job/figures.h"
 #include "base/json.h"
 #include "base/units.h"
 #include "views/style.h"

@@ -1,7 +1,7 @@
 #include "views/explanations.h"
 
 #include "analysis/findings/rules.h"
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"

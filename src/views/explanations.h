@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_EXPLANATIONS_H
 #define JG_VIEWS_EXPLANATIONS_H
 
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 #include "views/style.h"
 
 void jg_view_explanations(struct jg_buffer *out, const struct jg_style *style,

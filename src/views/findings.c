@@ -1,6 +1,6 @@
 #include "views/findings.h"
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/units.h"
 
 enum {

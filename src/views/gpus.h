@@ -2,8 +2,8 @@
 #ifndef JG_VIEWS_GPUS_H
 #define JG_VIEWS_GPUS_H
 
-#include "analysis/allocators.h"
-#include "analysis/gpus.h"
+#include "analysis/summary/allocators.h"
+#include "analysis/summary/gpus.h"
 #include "base/json.h"
 
 /* One line's worth, in ASCII. */

@@ -1,6 +1,6 @@
 #include "views/listing.h"
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "views/text.h"

@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_LISTING_H
 #define JG_VIEWS_LISTING_H
 
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 #include "views/table.h"
 
 struct jg_table jg_listing_begin(void);

@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_MARKS_H
 #define JG_VIEWS_MARKS_H
 
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 #include "base/json.h"
 #include "views/style.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/identity.h"
+#include "analysis/catalog/identity.h"
 #include "base/clock.h"
 #include "base/text.h"
 

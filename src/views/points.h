@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_POINTS_H
 #define JG_VIEWS_POINTS_H
 
-#include "analysis/outcome.h"
+#include "analysis/outcome/outcome.h"
 #include "views/families.h"
 #include "views/highlights.h"
 

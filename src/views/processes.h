@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_PROCESSES_H
 #define JG_VIEWS_PROCESSES_H
 
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 #include "views/style.h"
 
 /* The few names that used most, after a blank line. Nothing for a job of one process. */

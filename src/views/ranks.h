@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_RANKS_H
 #define JG_VIEWS_RANKS_H
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/json.h"
 #include "views/style.h"
 

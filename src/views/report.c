@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "views/json.h"
 #include "views/page/data.h"
 #include "views/page/page.h"

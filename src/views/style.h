@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_STYLE_H
 #define JG_VIEWS_STYLE_H
 
-#include "analysis/track.h"
+#include "analysis/digest/track.h"
 
 /* Zeroed, it is plain text for a log file. */
 struct jg_style {

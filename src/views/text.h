@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_TEXT_H
 #define JG_VIEWS_TEXT_H
 
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 #include "views/style.h"
 
 enum jg_text_detail {

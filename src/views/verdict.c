@@ -1,6 +1,6 @@
 #include "views/verdict.h"
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/text.h"
 #include "base/units.h"
 

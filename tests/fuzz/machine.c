@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spawn.h"

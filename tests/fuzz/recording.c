@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "cli/commands.h"
 #include "cli/reading.h"
 #include "fuzz.h"
 #include "recording/masking.h"

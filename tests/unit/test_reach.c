@@ -1,7 +1,7 @@
 #include <signal.h>
 
-#include "recorder/reach.h"
 #include "unit.h"
+#include "watcher/reach.h"
 
 enum {
     SENDER = 100,

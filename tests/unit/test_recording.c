@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "analysis/digest.h"
+#include "analysis/digest/digest.h"
 #include "base/clock.h"
 #include "recording/writer.h"
 #include "unit.h"

@@ -1,6 +1,6 @@
 /* Too many cores for the job's threads, or too few. */
 #include "analysis/findings/rules.h"
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/text.h"
 
 /* At most this share of the cores was wanted, for at least this share of the time. */

@@ -2,7 +2,7 @@
 #ifndef JG_ANALYSIS_FINDINGS_SCENE_H
 #define JG_ANALYSIS_FINDINGS_SCENE_H
 
-#include "analysis/summary.h"
+#include "analysis/summary/summary.h"
 
 /* Nothing briefer is worth a finding. */
 #define JG_SHORTEST_FINDING_SECONDS 2.0

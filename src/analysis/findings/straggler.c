@@ -1,6 +1,6 @@
 /* Ranks that the others waited for. spread.c has picked them. */
 #include "analysis/findings/rules.h"
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "base/units.h"
 
 static double lag_of(const struct jg_straggler *straggler)

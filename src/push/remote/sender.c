@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
-#include "cli/console.h"
-#include "cli/push.h"
-#include "cli/token.h"
+#include "options/console.h"
+#include "options/push.h"
+#include "options/token.h"
 #include "push/remote/message.h"
 #include "push/remote/stream.h"
 

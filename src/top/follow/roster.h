@@ -2,7 +2,7 @@
 #ifndef JG_TOP_FOLLOW_ROSTER_H
 #define JG_TOP_FOLLOW_ROSTER_H
 
-#include "analysis/catalog.h"
+#include "analysis/catalog/catalog.h"
 #include "top/follow/source.h"
 
 /* Zero it, then set `path`. */

@@ -2,7 +2,7 @@
 #ifndef JG_TOP_SNAPSHOT_PARTS_H
 #define JG_TOP_SNAPSHOT_PARTS_H
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 #include "top/snapshot/snapshot.h"
 
 struct jg_stage {

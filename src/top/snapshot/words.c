@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/caveats.h"
+#include "analysis/job/caveats.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "top/snapshot/parts.h"

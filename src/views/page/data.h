@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_PAGE_DATA_H
 #define JG_VIEWS_PAGE_DATA_H
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 
 /* Reads the job's files once more, for the charts. */
 int jg_page_data(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error);

@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_PAGE_PAGE_H
 #define JG_VIEWS_PAGE_PAGE_H
 
-#include "analysis/job.h"
+#include "analysis/job/job.h"
 
 /* Appends the page of a job whose recordings are files. */
 int jg_page_of_job(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error);

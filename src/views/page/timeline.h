@@ -2,7 +2,7 @@
 #ifndef JG_VIEWS_PAGE_TIMELINE_H
 #define JG_VIEWS_PAGE_TIMELINE_H
 
-#include "analysis/marks.h"
+#include "analysis/digest/marks.h"
 #include "recording/records.h"
 #include "views/page/bands.h"
 #include "views/page/curves.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/marks.h"
+#include "analysis/digest/marks.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "views/text.h"

@@ -1,0 +1,170 @@
+#include "analysis/catalog/catalog.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "recording/place.h"
+
+static struct jg_catalog_entry *entries_of(const struct jg_catalog *catalog)
+{
+    return JG_ITEMS(&catalog->entries, struct jg_catalog_entry);
+}
+
+size_t jg_catalog_count(const struct jg_catalog *catalog)
+{
+    return JG_ITEM_COUNT(&catalog->entries, struct jg_catalog_entry);
+}
+
+const char *jg_catalog_path(const struct jg_catalog *catalog, size_t index)
+{
+    return entries_of(catalog)[index].path;
+}
+
+static void add_entry(struct jg_catalog *catalog, const char *path,
+                      const struct jg_identity *identity)
+{
+    if (!jg_buffer_reserve(&catalog->entries, sizeof(struct jg_catalog_entry)))
+        return;
+    struct jg_catalog_entry entry = {
+        .path = strdup(path), .identity = *identity, .job = jg_catalog_count(catalog)};
+    catalog->entries.failed = !entry.path;
+    jg_buffer_add(&catalog->entries, &entry, sizeof entry);
+}
+
+/* The start is from the first record, since copying a folder changes the times of its files. */
+static void add_file(struct jg_catalog *catalog, const char *path, int64_t modified_us)
+{
+    struct jg_identity identity;
+    jg_identity_read(&identity, path);
+    identity.started_us = jg_or(identity.started_us, modified_us);
+    add_entry(catalog, path, &identity);
+}
+
+const struct jg_catalog_entry *jg_catalog_job(const struct jg_catalog *catalog, size_t first,
+                                              size_t *count)
+{
+    const struct jg_catalog_entry *entries = entries_of(catalog) + first;
+    for (*count = 1;
+         first + *count < jg_catalog_count(catalog) && entries[*count].job == entries->job;)
+        ++*count;
+    return entries;
+}
+
+/* Some mounts give all files one owner, so the user in a recording counts too. 0 for a stranger's.
+ */
+static int ownership_of(const struct jg_identity *identity)
+{
+    return identity->is_own_file ? 2 : identity->uid == geteuid();
+}
+
+const struct jg_catalog_entry *jg_catalog_latest_job(const struct jg_catalog *catalog,
+                                                     size_t *count)
+{
+    const struct jg_catalog_entry *entries = entries_of(catalog);
+    size_t latest = 0;
+    for (size_t i = 0; i < jg_catalog_count(catalog); i++) {
+        const struct jg_identity *identity = &entries[i].identity,
+                                 *best = &entries[latest].identity;
+        int order = ownership_of(identity) - ownership_of(best);
+        if (order > 0 || (order == 0 && identity->started_us >= best->started_us))
+            latest = i;
+    }
+    while (latest > 0 && entries[latest - 1].job == entries[latest].job)
+        latest--;
+    return jg_catalog_job(catalog, latest, count);
+}
+
+int jg_catalog_require_own(const struct jg_catalog *catalog, struct jg_error *error)
+{
+    JG_EACH_ITEM (entry, &catalog->entries, const struct jg_catalog_entry) {
+        if (ownership_of(&entry->identity) > 0)
+            return 0;
+    }
+    const char *folder = jg_default_folder();
+    jg_refuse(error,
+              "the recordings in %.200s are all other users': to see their latest, name that "
+              "folder",
+              folder);
+    return -ENOENT;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const struct jg_catalog_entry *left = a;
+    const struct jg_catalog_entry *right = b;
+    if (left->identity.started_us != right->identity.started_us)
+        return left->identity.started_us < right->identity.started_us ? -1 : 1;
+    return strcmp(left->path, right->path);
+}
+
+static int list_folder(struct jg_catalog *found, const char *folder, struct jg_error *error)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return jg_fail(error, errno, "cannot read %s", folder);
+    JG_AUTO_BUFFER path = {0};
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        if (!jg_names_recording(entry->d_name))
+            continue;
+        jg_buffer_clear(&path);
+        jg_buffer_printf(&path, "%s%s%s", folder, jg_text_ends(folder, "/") ? "" : "/",
+                         entry->d_name);
+        struct stat file;
+        if (stat(jg_buffer_text(&path), &file) == 0 && S_ISREG(file.st_mode))
+            add_file(found, path.data, file.st_mtime * JG_SECOND);
+    }
+    closedir(listing);
+    if (jg_catalog_count(found) > 1)
+        qsort(entries_of(found), jg_catalog_count(found), sizeof(struct jg_catalog_entry),
+              by_start);
+    return 0;
+}
+
+int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_choice choice,
+                   struct jg_error *error)
+{
+    struct stat file;
+    if (path && (stat(path, &file) < 0 || !S_ISDIR(file.st_mode))) {
+        add_file(catalog, path, JG_UNKNOWN);
+        return catalog->entries.failed ? jg_fail(error, ENOMEM, "cannot read %s", path) : 0;
+    }
+    const char *folder = path ? path : jg_default_folder();
+    JG_AUTO_CATALOG found = {0};
+    int status = list_folder(&found, folder, error);
+    size_t count = jg_catalog_count(&found);
+    if (status < 0 && status != -ENOENT)
+        return status;
+    if (count == 0) {
+        jg_refuse(error,
+                  "there are no recordings (*" JG_RECORDING_SUFFIX
+                  ") in %s: make one with `jobgauge run -- COMMAND`",
+                  folder);
+        return -ENOENT;
+    }
+    if (choice == JG_LATEST_JOB && !path && jg_catalog_require_own(&found, error) < 0)
+        return -ENOENT;
+    if (choice == JG_LATEST_JOB)
+        jg_catalog_group(&found);
+    const struct jg_catalog_entry *chosen =
+        choice == JG_LATEST_JOB ? jg_catalog_latest_job(&found, &count) : entries_of(&found);
+    size_t first = jg_catalog_count(catalog);
+    for (size_t i = 0; i < count; i++)
+        add_entry(catalog, chosen[i].path, &chosen[i].identity);
+    for (size_t i = first; i < jg_catalog_count(catalog); i++)
+        entries_of(catalog)[i].is_of_folder = true;
+    bool failed = catalog->entries.failed || found.entries.failed;
+    return failed ? jg_fail(error, ENOMEM, "cannot read %s", folder) : 0;
+}
+
+void jg_catalog_free(struct jg_catalog *catalog)
+{
+    for (size_t i = 0; i < jg_catalog_count(catalog); i++)
+        free(entries_of(catalog)[i].path);
+    jg_buffer_free(&catalog->entries);
+}

@@ -1,0 +1,46 @@
+/* Finds the recordings that a user's paths stand for, and sorts them into jobs. */
+#ifndef JG_ANALYSIS_CATALOG_CATALOG_H
+#define JG_ANALYSIS_CATALOG_CATALOG_H
+
+#include "analysis/catalog/identity.h"
+
+struct jg_catalog_entry {
+    char *path;
+    struct jg_identity identity;
+    size_t job;        /* the same for the recordings of one job, which stand together */
+    bool is_nested;    /* in another of them, whose figures include its own */
+    bool is_copy;      /* of another of them */
+    bool is_of_folder; /* so the job has no recordings there but those listed */
+};
+
+/* Zeroed, it is empty. */
+struct jg_catalog {
+    struct jg_buffer entries;
+};
+
+enum jg_folder_choice {
+    JG_LATEST_JOB,
+    JG_EVERY_JOB,
+};
+
+/* Adds a file, or recordings of a folder with their jobs oldest first. A NULL path is the usual
+ * folder. Fails if there are none, or if the latest job there would be another user's. */
+int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_choice choice,
+                   struct jg_error *error);
+/* Call after adding. Each job takes the place of the first of its recordings. */
+void jg_catalog_group(struct jg_catalog *catalog);
+size_t jg_catalog_count(const struct jg_catalog *catalog);
+const char *jg_catalog_path(const struct jg_catalog *catalog, size_t index);
+/* The entries of the job that starts at `first`, and how many there are. */
+const struct jg_catalog_entry *jg_catalog_job(const struct jg_catalog *catalog, size_t first,
+                                              size_t *count);
+/* The same for the job of the recording that began last: of this user's, if there are any. There
+ * must be one. */
+const struct jg_catalog_entry *jg_catalog_latest_job(const struct jg_catalog *catalog,
+                                                     size_t *count);
+/* Fails if those of the usual folder are all other users'. */
+int jg_catalog_require_own(const struct jg_catalog *catalog, struct jg_error *error);
+void jg_catalog_free(struct jg_catalog *catalog);
+#define JG_AUTO_CATALOG __attribute__((cleanup(jg_catalog_free))) struct jg_catalog
+
+#endif

@@ -1,0 +1,170 @@
+/* Sorts a catalog's recordings into jobs. */
+#include <stdlib.h>
+
+#include "analysis/catalog/catalog.h"
+#include "base/number.h"
+
+struct member {
+    struct jg_catalog_entry *entry;
+    struct member *outer; /* that encloses it, or that it is a copy of */
+    size_t place;         /* in the catalog */
+    size_t earlier; /* one more than the position of the latest before it with its rank, or 0 */
+};
+
+static const struct jg_identity *identity_of(const void *member)
+{
+    return &(*(struct member *const *)member)->entry->identity;
+}
+
+static int compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_place(const void *a, const void *b)
+{
+    return compare((int64_t)(*(struct member *const *)a)->place,
+                   (int64_t)(*(struct member *const *)b)->place);
+}
+
+static int by_id_alone(const void *a, const void *b)
+{
+    return strcmp(identity_of(a)->id, identity_of(b)->id);
+}
+
+static int by_id(const void *a, const void *b)
+{
+    int order = by_id_alone(a, b);
+    order = order ? order : compare(identity_of(b)->file_bytes, identity_of(a)->file_bytes);
+    return order ? order : by_place(a, b);
+}
+
+static int by_key_and_start(const void *a, const void *b)
+{
+    int order = strcmp(identity_of(a)->key, identity_of(b)->key);
+    order = order ? order : compare(identity_of(a)->started_us, identity_of(b)->started_us);
+    return order ? order : by_place(a, b);
+}
+
+static int by_key_and_rank(const void *a, const void *b)
+{
+    int order = strcmp(identity_of(a)->key, identity_of(b)->key);
+    order = order ? order : compare(identity_of(a)->rank, identity_of(b)->rank);
+    return order ? order : by_key_and_start(a, b);
+}
+
+static struct member *outermost(struct member *member)
+{
+    while (member->outer)
+        member = member->outer;
+    return member;
+}
+
+static void find_outers(struct member **all, size_t count)
+{
+    qsort(all, count, sizeof(struct member *), by_id);
+    for (size_t i = 0; i < count; i++) {
+        struct jg_catalog_entry *entry = all[i]->entry, wanted = {0};
+        entry->is_copy = i > 0 && entry->identity.id[0] && by_id_alone(&all[i - 1], &all[i]) == 0;
+        memcpy(wanted.identity.id, entry->identity.enclosing_id, sizeof wanted.identity.id);
+        struct member **outer = bsearch(&(struct member *){&(struct member){.entry = &wanted}}, all,
+                                        count, sizeof(struct member *), by_id_alone);
+        entry->is_nested = !entry->is_copy && outer &&
+                           jg_identity_encloses(identity_of(outer), &entry->identity) &&
+                           outermost(*outer) != all[i];
+        if (entry->is_nested)
+            all[i]->outer = *outer;
+        else if (entry->is_copy && outermost(all[i - 1]) != all[i])
+            all[i]->outer = all[i - 1];
+    }
+}
+
+static bool have_one_key(struct member *const *pair)
+{
+    return identity_of(pair)->key[0] &&
+           strcmp(identity_of(pair)->key, identity_of(pair + 1)->key) == 0;
+}
+
+/* Leaves them in the order of their keys and starts. */
+static void find_repeats(struct member **all, size_t count)
+{
+    qsort(all, count, sizeof(struct member *), by_key_and_start);
+    for (size_t i = 0; i < count; i++)
+        all[i]->entry->job = i;
+    qsort(all, count, sizeof(struct member *), by_key_and_rank);
+    for (size_t i = 1; i < count; i++) {
+        int64_t rank = identity_of(&all[i])->rank;
+        if (have_one_key(&all[i - 1]) && jg_known(rank) && rank == identity_of(&all[i - 1])->rank)
+            all[i]->earlier = all[i - 1]->entry->job + 1;
+    }
+    qsort(all, count, sizeof(struct member *), by_key_and_start);
+}
+
+static int64_t pause_before(struct member *const *member)
+{
+    return jg_or(identity_of(member)->started_us, 0) -
+           jg_or(identity_of(member - 1)->started_us, 0);
+}
+
+static void make_job(struct member *const *members, size_t count)
+{
+    size_t first_place = SIZE_MAX;
+    for (size_t i = 0; i < count; i++)
+        first_place = members[i]->place < first_place ? members[i]->place : first_place;
+    for (size_t i = 0; i < count; i++)
+        members[i]->entry->job = first_place;
+}
+
+/* A rank that comes again means another attempt, which began after the longest pause between. */
+static void part_attempts(struct member *const *all, size_t count)
+{
+    size_t first = 0;
+    for (size_t i = 1; i <= count; i++) {
+        size_t next = i;
+        if (i < count && have_one_key(&all[i - 1]) && all[i]->earlier <= first)
+            continue;
+        for (size_t other = i < count && all[i]->earlier > first ? all[i]->earlier : i; other < i;
+             other++)
+            next = pause_before(&all[other]) > pause_before(&all[next]) ? other : next;
+        make_job(all + first, next - first);
+        first = next;
+    }
+}
+
+static int by_job(const void *a, const void *b)
+{
+    const struct jg_catalog_entry *left = a, *right = b;
+    int order = compare((int64_t)left->job, (int64_t)right->job);
+    order = order ? order : left->is_nested - right->is_nested;
+    order = order ? order : compare(left->identity.rank, right->identity.rank);
+    order = order ? order : compare(left->identity.started_us, right->identity.started_us);
+    return order ? order : strcmp(left->path, right->path);
+}
+
+void jg_catalog_group(struct jg_catalog *catalog)
+{
+    size_t count = jg_catalog_count(catalog), outer_count = 0;
+    struct jg_catalog_entry *entries = JG_ITEMS(&catalog->entries, struct jg_catalog_entry);
+    JG_AUTO_BUFFER storage = {0};
+    JG_AUTO_BUFFER order = {0};
+    for (size_t i = 0; i < count; i++) {
+        entries[i].job = i;
+        jg_buffer_add(&storage, &(struct member){.entry = &entries[i], .place = i},
+                      sizeof(struct member));
+    }
+    JG_EACH_ITEM (member, &storage, struct member)
+        jg_buffer_add(&order, &member, sizeof(struct member *));
+    if (count == 0 || storage.failed || order.failed)
+        return;
+    struct member **all = JG_ITEMS(&order, struct member *);
+    find_outers(all, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!all[i]->outer)
+            all[outer_count++] = all[i];
+    }
+    find_repeats(all, outer_count);
+    part_attempts(all, outer_count);
+    JG_EACH_ITEM (member, &storage, struct member)
+        member->entry->job = outermost(member)->entry->job;
+    qsort(entries, count, sizeof *entries, by_job);
+}

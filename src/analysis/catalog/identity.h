@@ -1,0 +1,30 @@
+/* Which job a recording belongs to, from its first records alone. */
+#ifndef JG_ANALYSIS_CATALOG_IDENTITY_H
+#define JG_ANALYSIS_CATALOG_IDENTITY_H
+
+#include "recording/records.h"
+
+struct jg_identity {
+    int64_t started_us; /* the time of day; unknown if the recording does not say */
+    int64_t rank;       /* unknown where it may repeat within a job */
+    int64_t file_bytes; /* of copies, the longest counts; 0 unless it was read from a file */
+    int64_t uid;        /* of whoever ran it, if the recording says */
+    bool is_own_file;
+    char id[24], enclosing_id[24];
+    char host[72];
+    char cgroup[320];
+    char key[256];
+};
+
+/* Recordings with equal keys are of one job, or of attempts at it: then a rank repeats. */
+void jg_job_key(struct jg_buffer *key, const struct jg_start *start,
+                const struct jg_allocation *allocation);
+void jg_identity_find(struct jg_identity *identity, const struct jg_start *start,
+                      const struct jg_allocation *allocation);
+/* One that cannot be read is a job of its own. */
+void jg_identity_read(struct jg_identity *identity, const char *path);
+/* Whether the first one's figures include the second's. `srun` hands on the id, but not the
+ * process. */
+bool jg_identity_encloses(const struct jg_identity *outer, const struct jg_identity *inner);
+
+#endif

@@ -1,0 +1,306 @@
+#include "analysis/digest/digest.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+enum {
+    MOST_NOTES = 64,
+    MOST_EVENTS = 256,
+    MOST_PROCESS_ROWS = 1024
+};
+
+/* About 146,000 years, which leaves sums of times room in 64 bits. */
+#define LATEST_TIME_US (INT64_C(1) << 62)
+
+static void find_followed(struct jg_digest *digest)
+{
+    static const struct {
+        enum jg_metric metric;
+        enum jg_scope scope;
+    } wanted[JG_FOLLOWED_COUNT] = {
+        [JG_FOLLOWED_STORED] = {JG_SHM_USED, JG_TREE},
+        [JG_FOLLOWED_HELD] = {JG_MEMORY, JG_TREE},
+        [JG_FOLLOWED_SHARED] = {JG_MEMORY_SHARED, JG_TREE},
+        [JG_FOLLOWED_PROCESSES] = {JG_PROCESSES, JG_TREE},
+        [JG_FOLLOWED_USED] = {JG_MEMORY, JG_ALLOCATION},
+        [JG_FOLLOWED_LIMIT] = {JG_MEMORY_LIMIT, JG_ALLOCATION},
+    };
+    for (int i = 0; i < JG_FOLLOWED_COUNT; i++)
+        digest->followed[i] =
+            jg_reader_find(&digest->reader, wanted[i].metric, jg_scope_names[wanted[i].scope]);
+    digest->followed_definitions = digest->reader.definitions;
+}
+
+static double latest(const struct jg_digest *digest, enum jg_followed figure)
+{
+    return jg_reader_value(&digest->reader, digest->followed[figure]);
+}
+
+/* The latest value, and the extremes since the sample before. */
+struct range {
+    double last, low, high;
+};
+
+static struct range range_of(const struct jg_digest *digest, enum jg_followed figure)
+{
+    const struct jg_reader *reader = &digest->reader;
+    int index = digest->followed[figure];
+    double last = latest(digest, figure);
+    if (isnan(last) || !reader->sample.has_ranges)
+        return (struct range){last, last, last};
+    const struct jg_reading *reading = &reader->sample.readings[index];
+    return (struct range){last, jg_series_scale(&reader->series[index], reading->low),
+                          jg_series_scale(&reader->series[index], reading->high)};
+}
+
+static void follow_tree(struct jg_digest *digest)
+{
+    struct range held = range_of(digest, JG_FOLLOWED_HELD);
+    struct range shared = range_of(digest, JG_FOLLOWED_SHARED);
+    double stored = jg_larger(latest(digest, JG_FOLLOWED_STORED), 0);
+    digest->most_with_stored_bytes = jg_larger(digest->most_with_stored_bytes, held.last + stored);
+    digest->most_unshared_bytes = jg_larger(
+        digest->most_unshared_bytes, jg_larger(held.last - shared.last, held.high - shared.high));
+    jg_floors_add(&digest->floors, digest->last_sample_us,
+                  (struct jg_level){held.last, held.last - shared.last},
+                  (struct jg_level){held.low, held.low - shared.high});
+}
+
+static void follow_approach(struct jg_digest *digest)
+{
+    struct jg_last_approach *approach = &digest->approach;
+    double used = latest(digest, JG_FOLLOWED_USED);
+    if (isnan(used) || latest(digest, JG_FOLLOWED_PROCESSES) == 0)
+        return;
+    /* An average that forgets in about a second, since memory grows in steps. */
+    double seconds = jg_seconds(digest->last_sample_us - approach->time_us);
+    double gain = isnan(approach->used_bytes) ? 0 : used - approach->used_bytes;
+    double span = jg_smaller(jg_seconds(approach->time_us), 0.5);
+    *approach = (struct jg_last_approach){
+        used, latest(digest, JG_FOLLOWED_LIMIT),
+        (approach->bytes_per_second * span + gain) / jg_larger(span + seconds, 1e-3),
+        approach->seconds_over +
+            (approach->used_bytes > 1.01 * approach->limit_bytes ? seconds : 0),
+        digest->last_sample_us};
+}
+
+static void take_sample(void *context, const struct jg_reader *reader)
+{
+    struct jg_digest *digest = context;
+    int64_t to_us =
+        jg_clamp(reader->sample.time_us, jg_or(digest->last_sample_us, 0), LATEST_TIME_US);
+    int64_t from_us = jg_or(digest->last_sample_us, to_us);
+    digest->last_sample_us = to_us;
+    digest->last_gap_us = to_us - from_us;
+
+    jg_tracking_add(&digest->tracking, reader, from_us, to_us);
+    if (digest->followed_definitions != reader->definitions)
+        find_followed(digest);
+    follow_tree(digest);
+    follow_approach(digest);
+}
+
+static void settle(void *context, const struct jg_reader *reader)
+{
+    jg_tracking_settle(context, reader);
+}
+
+static void take_processes(struct jg_digest *digest, struct jg_cursor payload)
+{
+    jg_buffer_clear(&digest->processes);
+    struct jg_process_row row;
+    for (int i = 0; i < MOST_PROCESS_ROWS && jg_cursor_has_more(&payload); i++) {
+        if (jg_process_row_get(&payload, &row))
+            jg_buffer_add(&digest->processes, &row, sizeof row);
+    }
+    jg_growth_log_add_table(&digest->growth, &digest->processes);
+}
+
+/* Reads a record into a new item of a list. A full list gives up its middle, since the first and
+ * the last events explain the most. */
+static void *take_item(struct jg_buffer *list, size_t size, size_t most,
+                       const struct jg_field *fields, struct jg_cursor payload)
+{
+    if (list->size == most * size) {
+        char *middle = list->data + most / 2 * size;
+        list->size -= size;
+        memmove(middle, middle + size, (size_t)(list->data + list->size - middle));
+    }
+    if (!jg_buffer_reserve(list, size))
+        return NULL;
+    void *item = memset(list->data + list->size, 0, size);
+    list->size += size;
+    jg_fields_get(payload, fields, item);
+    return item;
+}
+
+static void take_kill(struct jg_digest *digest, struct jg_cursor payload)
+{
+    struct jg_digested_kill *found =
+        take_item(&digest->kills, sizeof *found, MOST_EVENTS, jg_kill_fields, payload);
+    if (found)
+        found->grower = jg_growth_log_find(&digest->growth, found->kill.time_us,
+                                           jg_real(found->kill.limit_kib) * JG_KIB / 20);
+}
+
+static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
+{
+    struct jg_gpu_record record;
+    jg_fields_get(payload, jg_gpu_record_fields, &record);
+    jg_gpu_records_keep(&digest->gpus, &record);
+}
+
+static void take_record(void *context, const struct jg_reader *reader,
+                        const struct jg_record *record)
+{
+    (void)reader;
+    struct jg_digest *digest = context;
+    switch (record->type) {
+    case JG_RECORD_START:
+        jg_fields_get(record->payload, jg_start_fields, &digest->start);
+        break;
+    case JG_RECORD_ALLOCATION:
+        jg_fields_get(record->payload, jg_allocation_fields, &digest->allocation);
+        break;
+    case JG_RECORD_END:
+        jg_fields_get(record->payload, jg_end_fields, &digest->end);
+        digest->has_end = true;
+        break;
+    case JG_RECORD_PEAK:
+        jg_fields_get(record->payload, jg_peak_fields, &digest->peak);
+        digest->has_peak = true;
+        break;
+    case JG_RECORD_PROCESSES:
+        take_processes(digest, record->payload);
+        break;
+    case JG_RECORD_NOTE:
+        take_item(&digest->notes, sizeof(struct jg_note), MOST_NOTES, jg_note_fields,
+                  record->payload);
+        break;
+    case JG_RECORD_ALERT:
+        take_item(&digest->alerts, sizeof(struct jg_alert), MOST_EVENTS, jg_alert_fields,
+                  record->payload);
+        break;
+    case JG_RECORD_SIGNAL:
+        take_item(&digest->signals, sizeof(struct jg_signal), MOST_EVENTS, jg_signal_fields,
+                  record->payload);
+        break;
+    case JG_RECORD_GPU:
+        take_gpu(digest, record->payload);
+        break;
+    case JG_RECORD_KILL:
+        take_kill(digest, record->payload);
+        break;
+    case JG_RECORD_LARGEST:
+        jg_growth_log_add(&digest->growth, record->payload);
+        break;
+    default:
+        jg_mark_log_add(&digest->marks, record);
+        break;
+    }
+}
+
+struct jg_digest *jg_digest_new(void)
+{
+    struct jg_digest *digest = calloc(1, sizeof *digest);
+    if (!digest)
+        return NULL;
+    jg_fields_reset(jg_start_fields, &digest->start);
+    jg_fields_reset(jg_end_fields, &digest->end);
+    jg_fields_reset(jg_allocation_fields, &digest->allocation);
+    digest->approach.used_bytes = digest->approach.limit_bytes = NAN;
+    digest->last_sample_us = digest->modified_us = JG_UNKNOWN;
+    digest->reader.visitor = (struct jg_visitor){digest, take_sample, take_record};
+    digest->bucket_us = 10 * JG_MILLISECOND;
+    digest->tracking =
+        (struct jg_tracking){.tracks = &digest->tracks, .bucket_us = &digest->bucket_us};
+    digest->reader.after_feeding = settle;
+    digest->reader.after_context = &digest->tracking;
+    find_followed(digest);
+    return digest;
+}
+
+int jg_digest_read(struct jg_digest **digest, const char *path, struct jg_error *error)
+{
+    struct jg_digest *fresh = jg_digest_new();
+    if (!fresh)
+        return jg_fail(error, ENOMEM, "cannot read %s", path);
+    int status = jg_reader_read_file(&fresh->reader, path, error);
+    if (status < 0) {
+        jg_digest_free(&fresh);
+        return status;
+    }
+    struct stat file;
+    if (stat(path, &file) == 0)
+        fresh->modified_us = file.st_mtime * JG_SECOND;
+    *digest = fresh;
+    return 0;
+}
+
+void jg_digest_free(struct jg_digest **digest)
+{
+    if (!*digest)
+        return;
+    jg_buffer_free(&(*digest)->start.command);
+    jg_buffer_free(&(*digest)->peak.objects);
+    jg_buffer_free(&(*digest)->floors.list);
+    jg_buffer_free(&(*digest)->notes);
+    jg_buffer_free(&(*digest)->alerts);
+    jg_buffer_free(&(*digest)->gpus);
+    jg_buffer_free(&(*digest)->kills);
+    jg_buffer_free(&(*digest)->signals);
+    jg_mark_log_free(&(*digest)->marks);
+    jg_growth_log_free(&(*digest)->growth);
+    jg_buffer_free(&(*digest)->processes);
+    jg_buffer_free(&(*digest)->tracks);
+    jg_buffer_free(&(*digest)->tracking.sums);
+    jg_reader_free(&(*digest)->reader);
+    free(*digest);
+    *digest = NULL;
+}
+
+const struct jg_track *jg_digest_track(const struct jg_digest *digest, enum jg_metric metric,
+                                       enum jg_scope scope)
+{
+    return jg_digest_track_on(digest, metric, jg_scope_names[scope]);
+}
+
+const struct jg_track *jg_digest_track_on(const struct jg_digest *digest, enum jg_metric metric,
+                                          const char *device)
+{
+    int index = jg_reader_find(&digest->reader, metric, device);
+    return index >= 0 && (size_t)index < JG_ITEM_COUNT(&digest->tracks, struct jg_track)
+               ? &JG_ITEMS(&digest->tracks, struct jg_track)[index]
+               : &jg_no_track;
+}
+
+bool jg_digest_has_alert(const struct jg_digest *digest, const char *name)
+{
+    JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert) {
+        if (strcmp(alert->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool jg_digest_has_note(const struct jg_digest *digest, const char *topic)
+{
+    JG_EACH_ITEM (note, &digest->notes, const struct jg_note) {
+        if (strcmp(note->topic, topic) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool jg_digest_is_of_client(const struct jg_digest *digest)
+{
+    return jg_digest_has_note(digest, "command");
+}
+
+int64_t jg_digest_wall_us(const struct jg_digest *digest)
+{
+    return jg_or(digest->end.time_us, digest->last_sample_us);
+}

@@ -1,0 +1,89 @@
+/* All that the summaries need of one recording, gathered in one pass and bounded memory. */
+#ifndef JG_ANALYSIS_DIGEST_DIGEST_H
+#define JG_ANALYSIS_DIGEST_DIGEST_H
+
+#include "analysis/digest/batching.h"
+#include "analysis/digest/floors.h"
+#include "analysis/digest/growth.h"
+#include "analysis/digest/marks.h"
+#include "recording/reader.h"
+#include "recording/records.h"
+
+struct jg_digested_kill {
+    struct jg_kill kill;
+    struct jg_grower grower; /* until then */
+};
+
+/* How near memory was to its limit in the last sample that saw the job alive. */
+struct jg_last_approach {
+    double used_bytes, limit_bytes;
+    double bytes_per_second;
+    double seconds_over; /* the limit, in all */
+
+    int64_t time_us;
+};
+
+/* The series that are looked at in every sample. */
+enum jg_followed {
+    JG_FOLLOWED_STORED,
+    JG_FOLLOWED_HELD,
+    JG_FOLLOWED_SHARED,
+    JG_FOLLOWED_PROCESSES,
+    JG_FOLLOWED_USED,
+    JG_FOLLOWED_LIMIT,
+    JG_FOLLOWED_COUNT
+};
+
+struct jg_digest {
+    struct jg_allocation allocation;
+    struct jg_start start;
+    struct jg_end end;
+    bool has_end;
+    int64_t last_sample_us; /* JG_UNKNOWN if none is intact */
+    int64_t last_gap_us;    /* between the last two */
+    int64_t modified_us;    /* the file's time of day, if it came from a file */
+
+    struct jg_last_approach approach;
+    struct jg_peak peak; /* as recorded; peak.h makes sense of it */
+    bool has_peak;
+    double most_with_stored_bytes; /* `memory` and `shm_used` at one time, for those without */
+    double most_unshared_bytes;    /* `memory` less `memory_shared` */
+    struct jg_floors floors;
+    struct jg_growth_log growth;
+    struct jg_mark_log marks;
+
+    struct jg_buffer gpus;      /* of struct jg_gpu_record */
+    struct jg_buffer alerts;    /* of struct jg_alert */
+    struct jg_buffer kills;     /* of struct jg_digested_kill */
+    struct jg_buffer signals;   /* of struct jg_signal */
+    struct jg_buffer notes;     /* of struct jg_note */
+    struct jg_buffer processes; /* of struct jg_process_row */
+    struct jg_buffer tracks;    /* of struct jg_track, by the index of the series */
+    int64_t bucket_us;          /* of all tracks */
+
+    struct jg_tracking tracking;
+    int followed[JG_FOLLOWED_COUNT];
+    int64_t followed_definitions;
+    struct jg_reader reader; /* feed this */
+};
+
+/* NULL if memory has run out. */
+struct jg_digest *jg_digest_new(void);
+/* Sets *digest only on success. */
+int jg_digest_read(struct jg_digest **digest, const char *path, struct jg_error *error);
+void jg_digest_free(struct jg_digest **digest);
+#define JG_AUTO_DIGEST __attribute__((cleanup(jg_digest_free))) struct jg_digest *
+
+/* Never NULL: a series that was not recorded has a track of NANs. */
+const struct jg_track *jg_digest_track(const struct jg_digest *digest, enum jg_metric metric,
+                                       enum jg_scope scope);
+const struct jg_track *jg_digest_track_on(const struct jg_digest *digest, enum jg_metric metric,
+                                          const char *device);
+bool jg_digest_has_alert(const struct jg_digest *digest, const char *name);
+bool jg_digest_has_note(const struct jg_digest *digest, const char *topic);
+/* Of a command such as srun or docker, whose work is done outside its tree. */
+bool jg_digest_is_of_client(const struct jg_digest *digest);
+/* How long the job ran, or has been seen to run. */
+int64_t jg_digest_wall_us(const struct jg_digest *digest);
+
+#endif

@@ -1,0 +1,27 @@
+/* What a recording holds of the job's own word, in bounded memory. Zeroed, it is empty. */
+#ifndef JG_ANALYSIS_DIGEST_MARKS_H
+#define JG_ANALYSIS_DIGEST_MARKS_H
+
+#include "recording/phases.h"
+
+struct jg_mark_log {
+    struct jg_buffer phases;   /* of struct jg_phase_row, by index; a count of 0 is no phase */
+    struct jg_buffer open;     /* of struct jg_span_row */
+    struct jg_buffer failures; /* of struct jg_failure: the first and the last few */
+    int64_t dropped_spans, lost_phases;
+};
+
+/* Ignores records of other types. */
+void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record);
+void jg_mark_log_free(struct jg_mark_log *log);
+
+struct jg_listed_phase {
+    const struct jg_phase_row *row;
+    const struct jg_phase_row *parent; /* or NULL */
+    int depth;
+};
+/* Appends a struct jg_listed_phase for each: in the order of their first use, each after the one
+ * that it was first seen in. */
+void jg_mark_log_list(const struct jg_mark_log *log, struct jg_buffer *list);
+
+#endif

@@ -1,0 +1,55 @@
+/* How a job ended, and how we know. */
+#ifndef JG_ANALYSIS_OUTCOME_OUTCOME_H
+#define JG_ANALYSIS_OUTCOME_OUTCOME_H
+
+#include "analysis/digest/digest.h"
+
+enum jg_outcome_kind {
+    JG_OUTCOME_SUCCESS,
+    JG_OUTCOME_FAILURE,
+    JG_OUTCOME_SIGNAL,
+    JG_OUTCOME_OOM_KILL,
+    JG_OUTCOME_GPU_OOM,
+    JG_OUTCOME_MEMORY_ERROR,
+    JG_OUTCOME_TIME_LIMIT,
+    JG_OUTCOME_RUNNING,
+    JG_OUTCOME_UNKNOWN,
+};
+extern const char *const jg_outcome_names[];
+
+enum {
+    JG_MOST_EVIDENCE = 10,
+    JG_DEEPEST_PHASE = 16
+};
+
+/* How that piece of evidence begins. The finding of a leak tells it again. */
+#define JG_EVIDENCE_OF_GROWTH "Memory grew "
+
+struct jg_outcome {
+    enum jg_outcome_kind kind;
+    int64_t exit_code;
+    int64_t signal;
+    bool certain;
+    bool lost_worker;     /* the victim of an OOM kill was not the command itself */
+    bool filled_shm;      /* the likely cause of any signal or failure */
+    int obvious_evidence; /* the index of a sentence that only repeats the status, or -1 */
+    int evidence_count;
+    char evidence[JG_MOST_EVIDENCE][320]; /* sentences, the weightiest first */
+    int64_t victim_pid, killed_us;        /* of an OOM kill */
+    int64_t rank;                         /* that failed first */
+
+    /* These are borrowed from the digest. */
+    const struct jg_failure *failure;     /* that explains it, or NULL */
+    const char *phases[JG_DEEPEST_PHASE]; /* that it ended in, or is in: the innermost last */
+    int phase_count;
+    const char *phase_metadata; /* or NULL */
+};
+
+/* By its status alone, without asking why. */
+enum jg_outcome_kind jg_outcome_of_status(const struct jg_end *end);
+void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest);
+void jg_outcome_testify(struct jg_outcome *outcome, const char *format, ...) JG_PRINTF(2);
+/* Whether the command died of this signal, or is a shell whose child did. */
+bool jg_outcome_points_to(const struct jg_outcome *outcome, int signal);
+
+#endif

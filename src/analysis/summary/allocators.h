@@ -1,0 +1,17 @@
+/* What frameworks' allocators held on one device. Bytes; NAN where unknown. */
+#ifndef JG_ANALYSIS_SUMMARY_ALLOCATORS_H
+#define JG_ANALYSIS_SUMMARY_ALLOCATORS_H
+
+#include "analysis/digest/digest.h"
+
+struct jg_allocator_use {
+    const char *device; /* borrowed */
+    double peak_allocated_bytes, peak_reserved_bytes;
+    double idle_cache_bytes; /* reserved beyond the most that was ever in use */
+    double hidden_bytes;     /* that the driver counts for the job beyond that: contexts, NCCL */
+};
+
+/* Appends a struct jg_allocator_use for each device. */
+void jg_allocator_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);
+
+#endif

@@ -1,0 +1,76 @@
+#include "analysis/summary/gpus.h"
+
+#include <stdlib.h>
+
+static double percent_of(const struct jg_digest *digest, const char *device, enum jg_metric level,
+                         enum jg_metric sum)
+{
+    double share = jg_digest_track_on(digest, sum, device)->high /
+                   jg_digest_track_on(digest, JG_GPU_COUNTED_TIME, device)->high;
+    return 100 *
+           (isfinite(share) ? share : jg_track_mean(jg_digest_track_on(digest, level, device)));
+}
+
+static struct jg_gpu_use use_of(const struct jg_digest *digest, const struct jg_gpu_record *record)
+{
+#define TRACK(metric) jg_digest_track_on(digest, metric, record->device)
+#define PERCENT(metric) (100 * jg_track_mean(TRACK(metric)))
+    const struct jg_track *own = TRACK(JG_GPU_JOB_MEMORY);
+    /* Its part is known to be nothing only if it was never in doubt. */
+    bool is_hidden = !(own->high > 0) &&
+                     !(own->known_seconds >= TRACK(JG_MEMORY)->known_seconds && own->high == 0);
+    return (struct jg_gpu_use){
+        .record = record,
+        .memory_is_the_devices = is_hidden,
+        .total_bytes = TRACK(JG_MEMORY_TOTAL)->high,
+        .peak_bytes = is_hidden ? TRACK(JG_MEMORY)->high : own->high,
+        .main_peak_bytes = is_hidden ? NAN : TRACK(JG_GPU_MAIN_MEMORY)->high,
+        .descendants_peak_bytes = is_hidden ? NAN : TRACK(JG_GPU_DESCENDANTS_MEMORY)->high,
+        .device_peak_bytes = TRACK(JG_MEMORY)->high,
+        .util_percent = PERCENT(JG_GPU_JOB_UTIL),
+        .device_util_percent = PERCENT(JG_GPU_UTIL),
+        .occupancy_percent =
+            percent_of(digest, record->device, JG_GPU_SM_OCCUPANCY, JG_GPU_SM_OCCUPANCY_TIME),
+        .sm_active_percent =
+            percent_of(digest, record->device, JG_GPU_SM_ACTIVE, JG_GPU_SM_ACTIVE_TIME),
+        .tensor_percent =
+            percent_of(digest, record->device, JG_GPU_TENSOR_ACTIVE, JG_GPU_TENSOR_ACTIVE_TIME),
+        .throttled_percent = PERCENT(JG_GPU_THROTTLED),
+        .mean_watts = jg_track_mean(TRACK(JG_GPU_POWER)),
+        .energy_joules = TRACK(JG_GPU_ENERGY)->high,
+        .peak_celsius = TRACK(JG_GPU_TEMPERATURE)->high,
+        .xids = TRACK(JG_GPU_XIDS)->high,
+    };
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(((const struct jg_gpu_use *)a)->record->device,
+                      ((const struct jg_gpu_use *)b)->record->device);
+}
+
+void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest)
+{
+    bool guessed_wrong = false;
+    JG_EACH_ITEM (record, &digest->gpus, const struct jg_gpu_record)
+        guessed_wrong |= record->is_used == 1 && record->is_allocated != 1;
+    JG_EACH_ITEM (record, &digest->gpus, const struct jg_gpu_record) {
+        struct jg_gpu_use use = use_of(digest, record);
+        memcpy(use.host, digest->start.host, sizeof use.host);
+        if (!(guessed_wrong && record->is_guessed == 1 && record->is_used != 1))
+            jg_buffer_add(uses, &use, sizeof use);
+    }
+    if (uses->size > 0)
+        qsort(uses->data, JG_ITEM_COUNT(uses, struct jg_gpu_use), sizeof(struct jg_gpu_use),
+              by_name);
+}
+
+double jg_gpus_mean_util_percent(const struct jg_buffer *uses)
+{
+    double sum = 0, known = 0;
+    JG_EACH_ITEM (use, uses, const struct jg_gpu_use) {
+        sum += jg_larger(use->util_percent, 0);
+        known += isnan(use->util_percent) ? 0 : 1;
+    }
+    return known > 0 ? sum / known : NAN;
+}

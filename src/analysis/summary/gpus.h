@@ -1,0 +1,36 @@
+/* The figures of one of the job's GPUs. Bytes, percent and joules; NAN where unknown. */
+#ifndef JG_ANALYSIS_SUMMARY_GPUS_H
+#define JG_ANALYSIS_SUMMARY_GPUS_H
+
+#include "analysis/digest/digest.h"
+
+struct jg_gpu_use {
+    const struct jg_gpu_record *record; /* borrowed */
+    char host[72];
+    bool memory_is_the_devices; /* since the job's own part of it cannot be told */
+    double total_bytes;
+    double peak_bytes;
+    double main_peak_bytes, descendants_peak_bytes, device_peak_bytes;
+    double util_percent; /* the job's part, where the driver tells that */
+    double device_util_percent;
+    double occupancy_percent, sm_active_percent, tensor_percent, throttled_percent;
+    double mean_watts, energy_joules, peak_celsius, xids;
+};
+
+static inline bool jg_gpu_was_unused(const struct jg_gpu_use *use)
+{
+    return use->record->is_used != 1 && !use->memory_is_the_devices && !(use->util_percent > 0);
+}
+
+/* Tells a host's GPUs apart, also where the driver gives no UUID. */
+static inline const char *jg_gpu_key(const struct jg_gpu_record *record)
+{
+    return record->uuid[0] ? record->uuid : record->device;
+}
+
+/* Over those of a list of uses for which it is known. */
+double jg_gpus_mean_util_percent(const struct jg_buffer *uses);
+/* Appends a struct jg_gpu_use for each. */
+void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);
+
+#endif

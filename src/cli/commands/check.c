@@ -1,0 +1,230 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "options/console.h"
+#include "views/comparison.h"
+#include "views/table.h"
+
+#define USUAL_TOLERANCE_PERCENT 10.0
+/* Two runs of the smallest job differ by up to this much, which no percentage of it covers. */
+#define NOISE_SECONDS 0.1
+#define NOISE_BYTES (1.0 * JG_MIB)
+
+/* These are its exit codes. */
+enum verdict {
+    WITHIN,
+    OVER,
+    CANNOT_TELL
+};
+
+static const struct budget {
+    struct jg_option option;
+    enum jg_headline figure;
+    bool is_least;
+} budgets[] = {
+    {{"max-memory", 0, "SIZE", "For the job's peak memory: 2G"}, JG_HEADLINE_MEMORY, false},
+    {{"max-time", 0, "TIME", "For how long it ran: 10m"}, JG_HEADLINE_TIME, false},
+    {{"max-cpu-time", 0, "TIME", "For its CPU time"}, JG_HEADLINE_CPU_TIME, false},
+    {{"max-gpu-memory", 0, "SIZE", "For its peak on the fullest GPU"},
+     JG_HEADLINE_GPU_MEMORY,
+     false},
+    {{"min-gpu-util", 0, "PERCENT", "For how busy it kept its GPUs: 50"},
+     JG_HEADLINE_GPU_UTIL,
+     true},
+};
+static const struct jg_option baseline = {
+    "baseline", 0, "PATH", "An earlier job, whose time, CPU time and peaks\nare budgets too"};
+static const struct jg_option tolerance = {"tolerance", 0, "PERCENT",
+                                           "How much more than that is allowed; by default 10"};
+static const struct jg_option only = {
+    "only", 0, "FIGURE",
+    "Hold just this to the baseline: memory, time,\ncpu-time or gpu-memory. May be repeated"};
+static const struct jg_option *const options[] = {&budgets[0].option,
+                                                  &budgets[1].option,
+                                                  &budgets[2].option,
+                                                  &budgets[3].option,
+                                                  &budgets[4].option,
+                                                  &baseline,
+                                                  &tolerance,
+                                                  &only,
+                                                  NULL};
+
+struct check {
+    double values[JG_HEADLINES];
+    const char *why_partial;
+    bool seen[CANNOT_TELL + 1];
+    struct jg_table table;
+};
+
+static int parse_percent(const char *text, double most, double *percent, struct jg_error *error)
+{
+    char *end;
+    *percent = strtod(text, &end);
+    const char *rest = end + strspn(end, " \t\r\n");
+    bool has_sign = *rest == '%';
+    if (end == text || rest[has_sign + strspn(rest + has_sign, " \t\r\n")] ||
+        !(*percent >= 0 && *percent <= most))
+        return jg_refuse(error, "'%.60s' is not a percentage such as 50 or 2.5%%", text);
+    if (!has_sign && *percent > 0 && *percent < 1)
+        return jg_refuse(error, "'%.60s' could mean %g%% or %g%%: write one of those", text,
+                         *percent * 100, *percent);
+    return 0;
+}
+
+/* Leaves NAN for one that was not given. */
+static int read_limit(const struct jg_arguments *arguments, const struct jg_option *option,
+                      enum jg_quantity quantity, double *limit, struct jg_error *error)
+{
+    const char *text = jg_arguments_get(arguments, option);
+    struct jg_error cause;
+    int64_t whole = JG_UNKNOWN;
+    int status = !text || quantity == JG_OF_PERCENT ? 0
+                 : quantity == JG_OF_BYTES          ? jg_parse_size(text, &whole, &cause)
+                                                    : jg_parse_duration(text, &whole, &cause);
+    *limit = quantity == JG_OF_BYTES ? jg_real(whole) : jg_seconds(whole);
+    if (text && quantity == JG_OF_PERCENT)
+        status = parse_percent(text, option == &tolerance ? 1e6 : 100, limit, &cause);
+    return status < 0 ? jg_refuse(error, "--%s: %.400s", option->name, cause.text) : 0;
+}
+
+/* A job that is over a budget already stays so, however it would have gone on. */
+static void judge(struct check *check, const struct budget *budget, double limit,
+                  const char *source)
+{
+    const struct jg_headline_info *figure = &jg_headlines[budget->figure];
+    double value = check->values[budget->figure];
+    bool is_over = budget->is_least ? value < limit && !check->why_partial : value > limit;
+    enum verdict verdict = is_over                                              ? OVER
+                           : isnan(value) || isnan(limit) || check->why_partial ? CANNOT_TELL
+                                                                                : WITHIN;
+    check->seen[verdict] = true;
+    jg_table_add(&check->table, "%s", figure->title);
+    jg_table_add(&check->table, "%s", jg_format_quantity(value, figure->quantity).text);
+    jg_table_add(&check->table, "at %s %s%s", budget->is_least ? "least" : "most",
+                 jg_format_quantity(limit, figure->quantity).text, source);
+    if (verdict == OVER)
+        jg_table_add(&check->table, "MISSED by %s",
+                     jg_format_quantity(fabs(value - limit), figure->quantity).text);
+    else
+        jg_table_add(&check->table, "%s", verdict == WITHIN ? "within" : "CANNOT TELL");
+}
+
+static double with_tolerance(double value, enum jg_quantity quantity, double percent)
+{
+    double noise = quantity == JG_OF_BYTES ? NOISE_BYTES : NOISE_SECONDS;
+    return percent > 0 ? value + jg_larger(value * percent / 100, noise) : value;
+}
+
+static bool is_named(const struct budget *budget, const char *name)
+{
+    return !budget->is_least && strcmp(budget->option.name + strlen("max-"), name) == 0;
+}
+
+/* Sets those that --only names. */
+static int read_chosen(const struct jg_arguments *arguments, bool *chosen, struct jg_error *error)
+{
+    if (jg_arguments_get(arguments, &only) && !jg_arguments_get(arguments, &baseline))
+        return jg_refuse(error, "--only needs --baseline");
+    JG_EACH_GIVEN (given, arguments) {
+        if (given->option != &only)
+            continue;
+        size_t i = 0;
+        while (i < JG_COUNT(budgets) && !is_named(&budgets[i], given->value))
+            i++;
+        if (i == JG_COUNT(budgets))
+            return jg_refuse(error, "--only: '%.60s' is not memory, time, cpu-time or gpu-memory%s",
+                             given->value,
+                             strchr(given->value, ',') ? ": repeat --only for several" : "");
+        chosen[i] = true;
+    }
+    return 0;
+}
+
+/* `chosen` is NULL for all. */
+static void judge_against(struct check *check, const struct jg_summary *earlier, double percent,
+                          const bool *chosen)
+{
+    double values[JG_HEADLINES];
+    jg_headlines_find(values, earlier);
+    for (size_t i = 0; i < JG_COUNT(budgets); i++) {
+        enum jg_headline figure = budgets[i].figure;
+        bool is_absent = figure == JG_HEADLINE_GPU_MEMORY && isnan(values[figure]) &&
+                         isnan(check->values[figure]);
+        double limit = with_tolerance(values[figure], jg_headlines[figure].quantity, percent);
+        if (chosen ? chosen[i] : !budgets[i].is_least && !is_absent)
+            judge(check, &budgets[i], jg_why_partial(earlier) ? NAN : limit, " (baseline)");
+    }
+}
+
+static int read_limits(const struct jg_arguments *arguments, double *limits, double *percent,
+                       struct jg_error *error)
+{
+    int status = read_limit(arguments, &tolerance, JG_OF_PERCENT, percent, error);
+    for (size_t i = 0; i < JG_COUNT(budgets) && status == 0; i++)
+        status = read_limit(arguments, &budgets[i].option, jg_headlines[budgets[i].figure].quantity,
+                            &limits[i], error);
+    if (status == 0 && !isnan(*percent) && !jg_arguments_get(arguments, &baseline))
+        return jg_refuse(error, "--tolerance needs --baseline");
+    if (status == 0 && arguments->options.size == 0)
+        return jg_refuse(error, "give a budget, such as --max-memory 2G, or a --baseline");
+    return status == 0 && arguments->operand_count > 1
+               ? jg_refuse(error, "give one recording, or the folder of a job's ranks")
+               : status;
+}
+
+static int check_job(const struct jg_arguments *arguments)
+{
+    double limits[JG_COUNT(budgets)] = {0}, percent;
+    bool chosen[JG_COUNT(budgets)] = {0};
+    struct jg_error error;
+    if (read_limits(arguments, limits, &percent, &error) < 0 ||
+        read_chosen(arguments, chosen, &error) < 0)
+        return jg_complain_of_usage(arguments->command, error.text);
+    const char *earlier_path = jg_arguments_get(arguments, &baseline);
+    JG_AUTO_READ_JOB latest = {0};
+    JG_AUTO_READ_JOB earlier = {0};
+    if (jg_read_job(&latest, arguments->operands[0], &error) < 0 ||
+        (earlier_path && jg_read_job(&earlier, earlier_path, &error) < 0)) {
+        jg_complain("%s", error.text);
+        return CANNOT_TELL;
+    }
+    struct check check = {.why_partial = jg_why_partial(&latest.job.summary),
+                          .table = {.alignments = "lrll"}};
+    jg_headlines_find(check.values, &latest.job.summary);
+    jg_table_add_heading(&check.table, "Figure|Measured|Budget|Verdict");
+    for (size_t i = 0; i < JG_COUNT(budgets); i++) {
+        if (!isnan(limits[i]))
+            judge(&check, &budgets[i], limits[i], "");
+    }
+    if (earlier_path)
+        judge_against(&check, &earlier.job.summary,
+                      isnan(percent) ? USUAL_TOLERANCE_PERCENT : percent,
+                      jg_arguments_get(arguments, &only) ? chosen : NULL);
+
+    JG_AUTO_BUFFER out = {0};
+    struct jg_style style = jg_style_for(STDOUT_FILENO);
+    jg_table_print(&check.table, &out, &style, "");
+    if (check.why_partial)
+        jg_buffer_printf(&out, "The job %s, so it cannot be found within a budget.\n",
+                         check.why_partial);
+    if (earlier_path && jg_why_partial(&earlier.job.summary))
+        jg_buffer_printf(&out, "The baseline %s, so it gives no budget.\n",
+                         jg_why_partial(&earlier.job.summary));
+    check.seen[CANNOT_TELL] |= jg_print(&out) != 0;
+    return check.seen[OVER] ? OVER : check.seen[CANNOT_TELL] ? CANNOT_TELL : WITHIN;
+}
+
+const struct jg_command jg_check_command = {
+    .name = "check",
+    .operands = "[PATH]",
+    .summary = "Hold a job to budgets, for CI",
+    .details = "Exits with 0 within all of them, 1 over any, and 2 if it cannot tell: an unknown\n"
+               "figure never passes, nor does a job that failed or still runs.\n",
+    .options = options,
+    .examples = "  jobgauge check --max-memory 2G --max-time 10m --min-gpu-util 50\n"
+                "  jobgauge check new.jg --baseline old.jg --only memory --tolerance 5%\n",
+    .run = check_job,
+};

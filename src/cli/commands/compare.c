@@ -1,0 +1,39 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "options/console.h"
+#include "views/comparison.h"
+
+static const struct jg_option *const options[] = {&jg_json_option, NULL};
+
+static int compare(const struct jg_arguments *arguments)
+{
+    if (arguments->operand_count != 2)
+        return jg_complain_of_usage(arguments->command, "give two recordings, or two folders");
+    JG_AUTO_READ_JOB a = {0};
+    JG_AUTO_READ_JOB b = {0};
+    struct jg_error error;
+    if (jg_read_job(&a, arguments->operands[0], &error) < 0 ||
+        jg_read_job(&b, arguments->operands[1], &error) < 0)
+        return jg_complain("%s", error.text);
+    const struct jg_summary *pair[] = {&a.job.summary, &b.job.summary};
+    struct jg_style style = jg_style_for(STDOUT_FILENO);
+    JG_AUTO_BUFFER out = {0};
+    if (jg_arguments_get(arguments, &jg_json_option))
+        jg_view_comparison_json(&(struct jg_json){.out = &out, .indented = true}, pair);
+    else
+        jg_view_comparison_text(&out, &style, pair);
+    return jg_print(&out);
+}
+
+const struct jg_command jg_compare_command = {
+    .name = "compare",
+    .operands = "A B",
+    .summary = "Show two jobs side by side, overall and by phase",
+    .details = "A folder stands for its latest job, with its ranks merged.\n",
+    .options = options,
+    .examples = "  jobgauge compare before.jg after.jg\n"
+                "  jobgauge compare --json old/ new/ | jq .overall.wall_seconds.percent\n",
+    .run = compare,
+};

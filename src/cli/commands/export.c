@@ -1,0 +1,95 @@
+#include "views/export.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "analysis/job/caveats.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/reading.h"
+#include "options/console.h"
+#include "views/trace/trace.h"
+
+static const struct jg_option format = {"format", 'f', "jsonl|csv|perfetto",
+                                        "The default is jsonl"};
+static const struct jg_option *const options[] = {&format, NULL};
+
+/* Returns an exit code. */
+static int tell_of(const char *path, int status, const struct jg_error *error,
+                   const struct jg_damage *damage)
+{
+    int exit_code = status < 0 && error->code != EPIPE ? jg_complain("%s", error->text) : 0;
+    JG_AUTO_BUFFER warning = {0};
+    jg_describe_damage(&warning, damage);
+    if (warning.size > 0)
+        jg_complain("warning: %s: %s", path, warning.data);
+    return exit_code;
+}
+
+static int export_lines(const struct jg_catalog *catalog, enum jg_line_format line_format)
+{
+    struct jg_export export = {.fd = STDOUT_FILENO,
+                               .format = line_format,
+                               .names_recordings = jg_catalog_count(catalog) > 1};
+    int exit_code = 0;
+    for (size_t i = 0; i < jg_catalog_count(catalog) && !export.write_errno; i++) {
+        const char *path = jg_catalog_path(catalog, i);
+        struct jg_damage damage = {0};
+        struct jg_error error;
+        exit_code |= tell_of(path, jg_export_file(&export, path, &damage, &error), &error, &damage);
+    }
+    return exit_code;
+}
+
+static int export_trace(const struct jg_catalog *catalog)
+{
+    struct jg_trace trace = {.fd = STDOUT_FILENO, .started_us = JG_UNKNOWN};
+    JG_EACH_ITEM (entry, &catalog->entries, const struct jg_catalog_entry) {
+        int64_t started_us = jg_or(entry->identity.started_us, trace.started_us);
+        trace.started_us = jg_min(started_us, jg_or(trace.started_us, started_us));
+    }
+    int exit_code = 0;
+    struct jg_error error;
+    for (size_t i = 0; i < jg_catalog_count(catalog) && !trace.write_errno; i++) {
+        const char *path = jg_catalog_path(catalog, i);
+        struct jg_damage damage = {0};
+        exit_code |= tell_of(path, jg_trace_add(&trace, path, &damage, &error), &error, &damage);
+    }
+    if (!trace.write_errno)
+        exit_code |= tell_of("", jg_trace_finish(&trace, &error), &error, &(struct jg_damage){0});
+    return exit_code;
+}
+
+static int export(const struct jg_arguments *arguments)
+{
+    struct jg_error error;
+    const char *name = jg_arguments_get(arguments, &format);
+    bool csv = name && strcasecmp(name, "csv") == 0;
+    bool trace = name && strcasecmp(name, "perfetto") == 0;
+    if (name && !csv && !trace && strcasecmp(name, "jsonl") != 0) {
+        jg_refuse(&error, "--format must be jsonl or csv, or perfetto for a trace, not '%.60s'",
+                  name);
+        return jg_complain_of_usage(arguments->command, error.text);
+    }
+    JG_AUTO_CATALOG catalog = {0};
+    if (jg_reading_find(&catalog, arguments, JG_LATEST_JOB, &error) < 0)
+        return jg_complain("%s", error.text);
+    if (isatty(STDOUT_FILENO))
+        jg_progress_end();
+    return trace ? export_trace(&catalog) : export_lines(&catalog, csv ? JG_CSV : JG_JSON_LINES);
+}
+
+const struct jg_command jg_export_command = {
+    .name = "export",
+    .operands = "[PATH...]",
+    .summary = "Print every sample of a recording, as lines or as a trace",
+    .details = "The columns are timestamp, device, name, statistic, value and unit; with\n"
+               "several recordings, also recording. A folder stands for its latest job.\n"
+               "perfetto is a Chrome trace of counters, phases, processes and alerts.\n",
+    .options = options,
+    .examples = "  jobgauge export --format csv > job.csv\n"
+                "  jobgauge export --format perfetto > trace.json\n"
+                "  jobgauge export job.jg | jq 'select(.name == \"memory\")'\n",
+    .run = export,
+};

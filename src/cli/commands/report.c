@@ -1,0 +1,123 @@
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/reading.h"
+#include "options/console.h"
+#include "views/json.h"
+#include "views/page/page.h"
+#include "views/page/save.h"
+#include "views/text.h"
+
+static const struct jg_option processes = {"processes", 'p', NULL,
+                                           "Show every rank, process, phase and gauge"};
+static const struct jg_option html = {"html", 0, "FILE",
+                                      "Write a page with charts, which works offline.\n"
+                                      "A FILE of - is standard output"};
+static const struct jg_option *const options[] = {&jg_json_option, &html, &processes, NULL};
+
+struct report {
+    const struct jg_arguments *arguments;
+    struct jg_buffer *out;
+    int exit_code;
+};
+
+static void show(void *context, const struct jg_summary *summary)
+{
+    const struct report *report = context;
+    struct jg_buffer *out = report->out;
+    if (jg_arguments_get(report->arguments, &jg_json_option)) {
+        jg_view_json(&(struct jg_json){.out = out, .indented = true}, summary);
+        return;
+    }
+    if (out->size > 0)
+        jg_buffer_add_byte(out, '\n');
+    struct jg_style style = jg_style_for(STDOUT_FILENO);
+    jg_view_text(out, &style, summary,
+                 jg_arguments_get(report->arguments, &processes) ? JG_IN_FULL : JG_AFTERWARDS);
+    jg_buffer_add_text(out, "\n  Recorded in ");
+    jg_text_add_printable(out, summary->path, PATH_MAX);
+    size_t others = JG_ITEM_COUNT(&summary->job->ranks, struct jg_rank) - 1;
+    if (others > 0)
+        jg_buffer_printf(out, " and %zu more", others);
+    jg_buffer_add_byte(out, '\n');
+}
+
+static void write_page(void *context, const struct jg_summary *summary)
+{
+    struct report *report = context;
+    const char *path = jg_arguments_get(report->arguments, &html);
+    bool is_printed = strcmp(path, "-") == 0;
+    JG_AUTO_BUFFER page = {0};
+    struct jg_error error;
+    if (jg_page_of_job(is_printed ? report->out : &page, summary, &error) < 0 ||
+        (!is_printed && jg_page_save(path, &page, &error) < 0)) {
+        report->exit_code = jg_complain("%s", error.text);
+        return;
+    }
+    if (jg_page_lack())
+        jg_complain("warning: the page has no charts. %s", jg_page_lack());
+    if (!is_printed && isatty(STDERR_FILENO))
+        jg_complain("wrote %s", path);
+    if (jg_arguments_get(report->arguments, &jg_json_option))
+        show(context, summary);
+}
+
+static int check_page_path(const struct jg_arguments *arguments, const char *path,
+                           struct jg_error *error)
+{
+    if (strcmp(path, "-") == 0)
+        return jg_arguments_get(arguments, &jg_json_option)
+                   ? jg_refuse(error, "--json and --html - cannot both have standard output")
+                   : 0;
+    if (path[0] == '-')
+        return jg_refuse(error, "--html needs a file name, not '%.100s'", path);
+    return jg_page_check_path(path, error);
+}
+
+static bool is_one_job(const struct jg_catalog *catalog)
+{
+    size_t count;
+    jg_catalog_job(catalog, 0, &count);
+    return count == jg_catalog_count(catalog);
+}
+
+static int report(const struct jg_arguments *arguments)
+{
+    JG_AUTO_CATALOG catalog = {0};
+    struct jg_error error;
+    const char *page_path = jg_arguments_get(arguments, &html);
+    if (page_path && check_page_path(arguments, page_path, &error) < 0)
+        return error.code == EINVAL ? jg_complain_of_usage(arguments->command, error.text)
+                                    : jg_complain("%s", error.text);
+    if (jg_reading_find(&catalog, arguments, JG_LATEST_JOB, &error) < 0)
+        return jg_complain("%s", error.text);
+    if (page_path && !is_one_job(&catalog))
+        return jg_complain_of_usage(arguments->command,
+                                    "a page shows one job, and these recordings are of several: "
+                                    "name those of one, or their folder for the latest");
+    /* The charts read every file a second time. */
+    if (page_path)
+        jg_progress_expect(&catalog);
+    JG_AUTO_BUFFER out = {0};
+    struct report state = {.arguments = arguments, .out = &out};
+    int exit_code = jg_reading_each(&catalog, page_path ? write_page : show, &state);
+    return jg_print(&out) | exit_code | state.exit_code;
+}
+
+const struct jg_command jg_report_command = {
+    .name = "report",
+    .operands = "[PATH...]",
+    .summary = "Summarise a job, finished or not, with its ranks merged",
+    .details = "A folder stands for its latest job. The default is $JOBGAUGE_DIR, or\n"
+               "./jobgauge-runs.\n",
+    .options = options,
+    .examples = "  jobgauge report\n"
+                "  jobgauge report --processes build.jg\n"
+                "  jobgauge report --html report.html\n"
+                "  jobgauge report --json | jq .memory.peak_bytes\n",
+    .run = report,
+};

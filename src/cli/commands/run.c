@@ -1,0 +1,53 @@
+#include "watcher/run.h"
+
+#include "cli/clients.h"
+#include "cli/commands.h"
+#include "cli/python.h"
+#include "cli/tracking.h"
+#include "options/console.h"
+
+static const struct jg_option python = {"python", 0, NULL,
+                                        "Record allocator figures and out-of-memory\n"
+                                        "exceptions in every Python of the job"};
+static const struct jg_option *const options[] = {JG_TRACKING_OPTIONS, &python, NULL};
+
+static int run(const struct jg_arguments *arguments)
+{
+    struct jg_settings settings;
+    struct jg_error error;
+    if (jg_tracking_settings(arguments, &settings, &error) < 0)
+        return jg_complain_of_usage(arguments->command, error.text);
+
+    JG_AUTO_BUFFER variable = {0};
+    if (jg_arguments_get(arguments, &python) && jg_python_variable(&variable, &error) < 0) {
+        jg_complain("%s", error.text);
+        return JG_EXIT_WRAPPER;
+    }
+    settings.variable = variable.data;
+    JG_AUTO_BUFFER remark = {0};
+    jg_describe_client(&remark, arguments->operands);
+    settings.remark = remark.data;
+    int status = jg_run(arguments->operands, &settings, &error);
+    if (status >= 0)
+        return status;
+    if (arguments->operand_count == 0)
+        return jg_complain_of_usage(arguments->command, error.text);
+    jg_complain("%s", error.text);
+    return JG_EXIT_WRAPPER;
+}
+
+const struct jg_command jg_run_command = {
+    .name = "run",
+    .operands = "-- COMMAND...",
+    .summary = "Run a command, record what it uses, and print a summary",
+    .details = "The command keeps its input, output, signals and exit status; the summary goes\n"
+               "to standard error. Exit code 125 means that jobgauge refused to start it, 126\n"
+               "that it cannot be executed, and 127 that it was not found.\n",
+    .options = options,
+    .examples = "  jobgauge run -- python train.py --epochs 3\n"
+                "  jobgauge run -o build.jg -i 50ms -- make -j8\n"
+                "  srun jobgauge run --on memory-critical=signal:USR1 -- ./simulate\n",
+    .wraps = true,
+    .ends_options_early = true,
+    .run = run,
+};

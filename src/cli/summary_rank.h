@@ -1,0 +1,13 @@
+/* Which of a job's ranks prints a summary, so that a thousand of them do not. */
+#ifndef JG_CLI_SUMMARY_RANK_H
+#define JG_CLI_SUMMARY_RANK_H
+
+#include "analysis/job/job.h"
+
+/* Rank 0 does if it succeeds, and the first rank to fail does. They settle that through a hidden
+ * file beside their recordings. */
+bool jg_is_the_speaker(const struct jg_job *own);
+/* Appends a line that says whose summary this is, if there are others. */
+void jg_speaker_add_remark(struct jg_buffer *out, const struct jg_job *own);
+
+#endif

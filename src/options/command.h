@@ -1,0 +1,62 @@
+/* How a command describes itself. The one description drives parsing, help, the man page and
+ * completion. */
+#ifndef JG_OPTIONS_COMMAND_H
+#define JG_OPTIONS_COMMAND_H
+
+#include "base/buffer.h"
+
+enum {
+    JG_EXIT_FAILURE = 1,
+    JG_EXIT_USAGE = 2,
+    JG_EXIT_WRAPPER = 125, /* for `run`, whose other codes belong to the job */
+    JG_MOST_OPTIONS = 32,
+};
+
+struct jg_option {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what it takes, or NULL; completion goes by this word */
+    const char *help;
+};
+
+struct jg_arguments;
+
+struct jg_command {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    const char *details;
+    const struct jg_option *const *options; /* ends with NULL */
+    const char *examples;
+    const char *packages;    /* that it needs to be built, if it is a program of its own */
+    bool wraps;              /* its exit codes belong to a job */
+    bool ends_options_early; /* at its first operand */
+    bool is_hidden;
+    int (*run)(const struct jg_arguments *arguments);
+};
+
+struct jg_given_option {
+    const struct jg_option *option;
+    const char *value;
+};
+
+struct jg_arguments {
+    const struct jg_command *command;
+    char **words;             /* as they were typed, from the command's name on */
+    struct jg_buffer options; /* of struct jg_given_option, in order */
+    char **operands;          /* ends with NULL */
+    size_t operand_count;
+    bool wants_help;
+};
+
+#define JG_EACH_GIVEN(given, arguments) \
+    JG_EACH_ITEM (given, &(arguments)->options, const struct jg_given_option)
+
+/* `words` starts with the command's name. The arguments borrow its strings. */
+int jg_arguments_parse(struct jg_arguments *arguments, const struct jg_command *command, int count,
+                       char **words, struct jg_error *error);
+/* The last value given, "" for an option that takes none, or NULL if it was not given. */
+const char *jg_arguments_get(const struct jg_arguments *arguments, const struct jg_option *option);
+void jg_arguments_free(struct jg_arguments *arguments);
+
+#endif

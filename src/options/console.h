@@ -1,0 +1,19 @@
+/* What commands print. Messages may hold any bytes. */
+#ifndef JG_OPTIONS_CONSOLE_H
+#define JG_OPTIONS_CONSOLE_H
+
+#include "options/command.h"
+
+/* Puts a passing line on standard error's terminal, which the other functions wipe, as "" does. */
+void jg_show_status(const char *text);
+/* Writes "jobgauge: <message>" to standard error, and returns JG_EXIT_FAILURE. */
+int jg_complain(const char *format, ...) JG_PRINTF(1);
+/* The same, followed by the command's usage. Returns its exit code for a mistake. */
+int jg_complain_of_usage(const struct jg_command *command, const char *message);
+/* Keeps standard output for jg_print() alone, since NVIDIA's stub library prints a banner. Returns
+ * the descriptor that it now has. */
+int jg_reserve_output(void);
+/* Writes to standard output. Returns 0, or complains. */
+int jg_print(const struct jg_buffer *text);
+
+#endif

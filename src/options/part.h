@@ -1,0 +1,22 @@
+/* A command that needs further libraries is a program of its own, jobgauge-NAME, which lies beside
+ * jobgauge or in its Python package. Its table is linked into both. */
+#ifndef JG_OPTIONS_PART_H
+#define JG_OPTIONS_PART_H
+
+#include "options/command.h"
+
+extern const struct jg_option jg_until_eof_option;
+
+/* Appends the program's path. If it was not built, the error names the packages to install. */
+int jg_part_find(const struct jg_command *command, struct jg_buffer *path, struct jg_error *error);
+/* The `run` of such a command: becomes the program. */
+int jg_part_become(const struct jg_arguments *arguments);
+/* The program's main(). */
+int jg_part_main(const struct jg_command *command, int count, char **words,
+                 int (*run)(const struct jg_arguments *arguments));
+
+/* Returns a descriptor that can be read once SIGINT, SIGTERM or SIGHUP has come, or `lifeline` has
+ * hung up, unless that is negative. Call it before any thread starts. */
+int jg_part_await_goodbye(int lifeline);
+
+#endif

@@ -1,0 +1,16 @@
+/* The options of `push`, which src/push reads. */
+#ifndef JG_OPTIONS_PUSH_H
+#define JG_OPTIONS_PUSH_H
+
+#include "options/command.h"
+
+extern const struct jg_command jg_push_command;
+extern const struct jg_option jg_to_option, jg_ca_file_option, jg_once_option, jg_watch_option,
+    jg_timeout_option, jg_remote_write_option, jg_step_option;
+
+/* Appends the URL that an option gives, without blanks around it or a last slash. A bare HOST:PORT
+ * is taken for HTTP. */
+int jg_read_url(const struct jg_arguments *arguments, const struct jg_option *option,
+                struct jg_buffer *url, struct jg_error *error);
+
+#endif

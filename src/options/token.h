@@ -1,0 +1,18 @@
+/* The secrets of a collector and of a receiver of remote write, which never stand on a command
+ * line. Each has its own variables, so that neither host gets the other's. */
+#ifndef JG_OPTIONS_TOKEN_H
+#define JG_OPTIONS_TOKEN_H
+
+#include "options/command.h"
+
+#define JG_COLLECTOR_TOKEN "JOBGAUGE_TOKEN"
+#define JG_REMOTE_WRITE_TOKEN "JOBGAUGE_REMOTE_WRITE_TOKEN"
+
+extern const struct jg_option jg_token_file_option;
+
+/* From --token-file, the file that $VARIABLE_FILE names, or $VARIABLE, in that order. Without any
+ * of them `token` stays empty. */
+int jg_read_token(const struct jg_arguments *arguments, const char *variable,
+                  struct jg_buffer *token, struct jg_error *error);
+
+#endif

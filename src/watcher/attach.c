@@ -1,0 +1,68 @@
+#include "watcher/attach.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "recorder/subject.h"
+#include "watcher/watcher.h"
+
+#define POLL_US (100 * JG_MILLISECOND)
+
+/* Returns a descriptor for the signals that tell us to leave. */
+static int listen_for_goodbye(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    static const int goodbyes[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < JG_COUNT(goodbyes); i++) {
+        struct sigaction action;
+        sigaction(goodbyes[i], NULL, &action);
+        if (goodbyes[i] != SIGHUP || action.sa_handler != SIG_IGN) /* nohup */
+            sigaddset(&set, goodbyes[i]);
+    }
+    int fd = jg_fd_above_stdio(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return fd;
+}
+
+int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *error)
+{
+    __attribute__((cleanup(jg_plan_free))) struct jg_plan plan;
+    jg_plan_init(&plan, settings, "attach");
+    struct jg_subject subject;
+    int status = jg_subject_open(&subject, pid, &plan, error);
+    if (status < 0)
+        return status;
+    JG_AUTO_CLOSE pidfd = subject.pidfd;
+    JG_AUTO_CLOSE goodbye = listen_for_goodbye();
+    if (goodbye < 0)
+        return jg_fail(error, errno, "cannot listen for signals");
+    struct jg_pusher pusher;
+    jg_pusher_start(&pusher, &plan);
+    struct jg_watcher watcher;
+    jg_watcher_start(&watcher, &plan, pusher);
+    status = jg_watcher_await_recorder(&watcher, error);
+    if (status < 0)
+        return status;
+
+    struct jg_end end;
+    jg_fields_reset(jg_end_fields, &end);
+    while (!jg_subject_has_ended(&subject, &end)) {
+        struct signalfd_siginfo signal;
+        if (read(goodbye, &signal, sizeof signal) > 0 || watcher.link < 0) {
+            end.detached = 1;
+            break;
+        }
+        jg_watcher_wait(&watcher, (int[JG_WATCHER_FDS]){goodbye, pidfd, -1},
+                        pidfd < 0 ? jg_now_us() + POLL_US : INT64_MAX);
+    }
+    jg_watcher_finish(&watcher, &end, &(struct jg_reaped){0});
+    return watcher.done || watcher.summarised ? 0
+                                              : jg_refuse(error, "the recording is not complete");
+}

@@ -1,0 +1,14 @@
+/* Records a process that is already running. */
+#ifndef JG_WATCHER_ATTACH_H
+#define JG_WATCHER_ATTACH_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "recorder/settings.h"
+
+/* Returns 0 when the process has ended, or when we get SIGINT, SIGTERM or SIGHUP, which the
+ * process does not get. */
+int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *error);
+
+#endif

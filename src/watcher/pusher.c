@@ -1,0 +1,65 @@
+#include "watcher/pusher.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/spawn.h"
+#include "recording/shipping.h"
+
+void jg_pusher_start(struct jg_pusher *pusher, const struct jg_plan *plan)
+{
+    *pusher = (struct jg_pusher){.link = -1};
+    const struct jg_settings *settings = plan->settings;
+    if (!settings->push_url)
+        return;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
+        pusher->link = jg_fd_above_stdio(ends[0]);
+        JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+        JG_AUTO_BUFFER variables = {0};
+        jg_buffer_add_string(&variables, JG_PUSH_FOR_VARIABLE "=%s", plan->start.id);
+        pusher->pid = jg_spawn((const char *[]){settings->pusher, "--to", settings->push_url, "--",
+                                                jg_buffer_text(&plan->path), NULL},
+                               &variables, -1, far_end);
+    } else {
+        pusher->pid = -errno;
+    }
+    if (pusher->pid > 0)
+        return;
+    jg_close(&pusher->link);
+    dprintf(STDERR_FILENO, "jobgauge: warning: cannot start to push: %s; the job is not affected\n",
+            strerror(-pusher->pid));
+}
+
+void jg_pusher_hear(struct jg_pusher *pusher, struct jg_buffer *text)
+{
+    char bytes[4096];
+    ssize_t got = recv(pusher->link, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (got > 0)
+        jg_buffer_add(text, bytes, (size_t)got);
+    if (got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR)))
+        return;
+    /* Only its exit closes the link. */
+    jg_close(&pusher->link);
+    waitpid(pusher->pid, NULL, 0);
+}
+
+void jg_pusher_release(const struct jg_pusher *pusher)
+{
+    if (pusher->link >= 0)
+        shutdown(pusher->link, SHUT_WR);
+}
+
+bool jg_pusher_dismiss(struct jg_pusher *pusher)
+{
+    if (pusher->link < 0)
+        return false;
+    kill(pusher->pid, SIGKILL);
+    jg_close(&pusher->link);
+    return true;
+}

@@ -1,0 +1,202 @@
+#include "watcher/run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/secrets.h"
+#include "watcher/shed.h"
+#include "watcher/signals.h"
+#include "watcher/watcher.h"
+
+/* A job may leave thousands of zombies, and its end must not wait for them all. */
+#define LAST_ORPHANS_US (50 * JG_MILLISECOND)
+
+enum {
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+/* The child waits at the gate until the recorder has its baselines, and tells through it why exec
+ * failed. */
+static _Noreturn void become_job(char *const *command, const struct jg_plan *plan,
+                                 const struct jg_signals *signals, int gate)
+{
+    jg_plan_export(plan);
+    char go;
+    if (read(gate, &go, 1) != 1)
+        _exit(1);
+    jg_signals_restore(signals);
+    execvp(command[0], command);
+    int cause = errno;
+    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}
+
+/* Forked while we are small, because the kernel starts a child's peak at its parent's size.
+ * Returns our end of the gate. */
+static int fork_job(char *const *command, struct jg_plan *plan, const struct jg_signals *signals,
+                    struct jg_error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return jg_fail(error, errno, "cannot start the command");
+    int gate = jg_fd_above_stdio(ends[0]);
+    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    plan->target.main_pid = fork();
+    if (plan->target.main_pid > 0)
+        return gate;
+    jg_close(&gate);
+    if (plan->target.main_pid < 0)
+        return jg_fail(error, errno, "cannot start the command");
+    become_job(command, plan, signals, far_end);
+}
+
+static void reap_other(struct jg_watcher *watcher, struct jg_relay *relay, pid_t pid,
+                       struct jg_reaped *reaped)
+{
+    if (jg_relay_reap_witness(relay, pid))
+        return;
+    jg_reap(reaped, pid, relay->job, watcher->recorder_pid);
+    if (reaped->pid == watcher->recorder_pid)
+        watcher->recorder_pid = 0;
+    else
+        jg_write_all(watcher->reaped_fd, reaped, sizeof *reaped);
+}
+
+/* The kernel names the job before orphans that have ended too. Only a wait tells their peaks. */
+static void reap_last_orphans(struct jg_watcher *watcher, struct jg_relay *relay,
+                              struct jg_reaped *reaped)
+{
+    int64_t deadline_us = jg_now_us() + LAST_ORPHANS_US;
+    JG_AUTO_BUFFER children = {0};
+    jg_read_path(&children, "%s/proc/thread-self/children", jg_process_root());
+    const char *next = jg_buffer_text(&children);
+    char *end;
+    for (pid_t pid; (pid = (pid_t)strtol(next, &end, 10)) > 0 && jg_now_us() < deadline_us;
+         next = end) {
+        if (pid != relay->job && jg_child_ends_by(pid, deadline_us - LAST_ORPHANS_US / 2))
+            reap_other(watcher, relay, pid, reaped);
+    }
+}
+
+/* Reaps what has ended, short of the job. Returns whether that has ended. */
+static bool reap_others(struct jg_watcher *watcher, struct jg_relay *relay,
+                        struct jg_reaped *reaped)
+{
+    pid_t pid;
+    while ((pid = jg_ended_child(0)) && pid != relay->job)
+        reap_other(watcher, relay, pid, reaped);
+    return pid == relay->job;
+}
+
+static void explain_failed_exec(struct jg_watcher *watcher, const char *program, int cause)
+{
+    JG_AUTO_BUFFER text = {0};
+    bool searched = cause == ENOENT && !strchr(program, '/');
+    jg_buffer_add_text(&text, program);
+    jg_mask_buffer(&text, 0);
+    jg_buffer_printf(&text, ": %s", searched ? "command not found" : strerror(cause));
+    if (cause == ENOENT && access(program, F_OK) == 0)
+        jg_buffer_add_text(
+            &text,
+            searched
+                ? " (to run the one in this folder, put ./ before it)"
+                : " (its interpreter is missing, or its first line ends in a carriage return)");
+    else if (searched && strchr(program, ' '))
+        jg_buffer_add_text(&text, " (leave out the quotes, or use sh -c)");
+    jg_watcher_say(watcher, "jobgauge: ", jg_buffer_text(&text));
+}
+
+/* Returns the job's wait status. */
+static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct jg_signals *signals,
+                 int gate)
+{
+    pid_t job = plan->target.main_pid;
+    int64_t started_us = jg_now_us();
+    send(gate, "", 1, MSG_NOSIGNAL);
+    /* A pipe that the job closes must not stay open here. */
+    struct jg_relay *relay = &signals->relay;
+    const struct jg_witness *witnesses = relay->witnesses;
+    int kept[] = {STDERR_FILENO,      gate,
+                  signals->fd,        watcher->link,
+                  watcher->reaped_fd, watcher->pusher.link,
+                  witnesses[0].link,  witnesses[1].link};
+    jg_close_all_but(kept, JG_COUNT(kept));
+
+    struct jg_reaped reaped = {0};
+    int64_t shed_at_us = started_us + JG_SHED_AFTER_US;
+    do {
+        jg_watcher_wait(watcher,
+                        (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].link, witnesses[1].link},
+                        jg_min(shed_at_us, jg_relay_due_us(relay)));
+        if (jg_now_us() >= shed_at_us) {
+            jg_shed_code_pages();
+            shed_at_us = INT64_MAX;
+        }
+        jg_signals_forward(signals, watcher->link);
+    } while (!reap_others(watcher, relay, &reaped));
+
+    struct jg_end end;
+    jg_fields_reset(jg_end_fields, &end);
+    end.time_us = jg_now_us() - started_us;
+    jg_relay_dismiss(relay);
+    reap_last_orphans(watcher, relay, &reaped);
+    jg_reap(&reaped, job, job, watcher->recorder_pid);
+    if (WIFSIGNALED(reaped.wait_status))
+        end.signal = WTERMSIG(reaped.wait_status);
+    else
+        end.exit_code = WEXITSTATUS(reaped.wait_status);
+    int cause;
+    if (recv(gate, &cause, sizeof cause, MSG_DONTWAIT) == sizeof cause) {
+        end.exec_errno = cause;
+        explain_failed_exec(watcher, jg_buffer_text(&plan->start.command), cause);
+    }
+    jg_watcher_finish(watcher, &end, &reaped);
+    return reaped.wait_status;
+}
+
+int jg_run(char *const *command, const struct jg_settings *settings, struct jg_error *error)
+{
+    if (!command[0])
+        return jg_refuse(error, "there is no command to run");
+    struct jg_signals signals;
+    int status = jg_signals_capture(&signals, error);
+    if (status < 0)
+        return status;
+    __attribute__((cleanup(jg_plan_free))) struct jg_plan plan;
+    jg_plan_init(&plan, settings, "run");
+    for (char *const *word = command; *word; word++)
+        jg_plan_add_word(&plan, *word);
+
+    struct jg_pusher pusher;
+    jg_pusher_start(&pusher, &plan);
+    JG_AUTO_CLOSE gate = fork_job(command, &plan, &signals, error);
+    if (gate < 0) {
+        jg_pusher_dismiss(&pusher);
+        return gate;
+    }
+    struct jg_watcher watcher;
+    jg_watcher_start(&watcher, &plan, pusher);
+    /* While the recorder takes its first sample. */
+    jg_relay_start(&signals.relay, plan.target.main_pid, signals.fd, command);
+    status = jg_watcher_await_recorder(&watcher, error);
+    if (status < 0) {
+        jg_relay_end(&signals.relay);
+        kill(plan.target.main_pid, SIGKILL);
+        waitpid(plan.target.main_pid, NULL, 0);
+        return status;
+    }
+    status = watch(&watcher, &plan, &signals, gate);
+    jg_relay_end(&signals.relay);
+    if (WIFSIGNALED(status))
+        jg_signals_die_of(WTERMSIG(status));
+    return WEXITSTATUS(status);
+}

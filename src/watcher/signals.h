@@ -1,0 +1,32 @@
+/* Makes the watcher transparent to signals: the job gets each one once, and whoever started us
+ * sees us stop and die as the job does. */
+#ifndef JG_WATCHER_SIGNALS_H
+#define JG_WATCHER_SIGNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "watcher/relay.h"
+
+struct jg_signals {
+    int fd; /* readable when a signal waits */
+    sigset_t original_mask;
+    struct sigaction original_child_action;
+    bool asked_to_stop;
+    sigset_t told;
+    int told_count;
+    struct jg_relay relay; /* the caller starts and ends it */
+};
+
+/* Blocks every signal, so that they come through `fd` instead. */
+int jg_signals_capture(struct jg_signals *signals, struct jg_error *error);
+/* For the child: puts back the state that we were started with. */
+void jg_signals_restore(const struct jg_signals *signals);
+/* Gives the waiting signals to the relay and tells the recorder. Call it after every wait. */
+void jg_signals_forward(struct jg_signals *signals, int link);
+/* Dies of the signal, leaving no core. Where that is impossible, as for PID 1, exits 128 + it. */
+_Noreturn void jg_signals_die_of(int signal);
+
+#endif

@@ -1,0 +1,270 @@
+#include "watcher/watcher.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "recorder/marks/inbox.h"
+#include "recorder/stream.h"
+#include "recorder/watched.h"
+
+#define LONGEST_START_US JG_SECOND
+#define LONGEST_FINISH_US (1400 * JG_MILLISECOND)
+#define LONGEST_DEATH_US (150 * JG_MILLISECOND)
+/* After the finish, for a reader of standard error. */
+#define LONGEST_FAREWELL_US (350 * JG_MILLISECOND)
+/* Many programs close their output just before they exit, and the summary must still get through.
+ */
+#define CLOSING_GRACE_US (250 * JG_MILLISECOND)
+
+enum {
+    MOST_UNSAID_BYTES = 64 << 10
+};
+
+void jg_watcher_say(struct jg_watcher *watcher, const char *prefix, const char *text)
+{
+    if (watcher->unsaid.size > MOST_UNSAID_BYTES)
+        return;
+    jg_buffer_add_text(&watcher->unsaid, prefix);
+    jg_text_add_printable(&watcher->unsaid, text, PATH_MAX);
+    jg_buffer_add_byte(&watcher->unsaid, '\n');
+}
+
+static void warn_of_storage(struct jg_watcher *watcher, const char *cause)
+{
+    if (watcher->warned_of_storage)
+        return;
+    watcher->warned_of_storage = true;
+    JG_AUTO_BUFFER text = {0};
+    jg_buffer_printf(&text, "%s; the job is not affected", cause);
+    jg_watcher_say(watcher, "jobgauge: warning: ", jg_buffer_text(&text));
+}
+
+static void take_message(struct jg_watcher *watcher, const struct jg_message *message)
+{
+    switch (message->type) {
+    case JG_MESSAGE_READY:
+        watcher->ready = true;
+        break;
+    case JG_MESSAGE_REFUSED:
+        if (watcher->job_started)
+            warn_of_storage(watcher, message->text);
+        else
+            jg_refuse(&watcher->refusal, "%.500s", message->text);
+        break;
+    case JG_MESSAGE_WARNING:
+        jg_watcher_say(watcher, "jobgauge: ", message->text);
+        break;
+    case JG_MESSAGE_UNSAVED:
+        warn_of_storage(watcher, message->text);
+        break;
+    case JG_MESSAGE_SUMMARY:
+        jg_buffer_add_text(&watcher->unsaid, message->text);
+        watcher->summarised = message->text[0] != '\0';
+        break;
+    case JG_MESSAGE_DONE:
+        watcher->done = true;
+        watcher->saved = message->text[0] != '\0';
+        if (watcher->saved)
+            jg_text_copy(watcher->path, sizeof watcher->path, message->text);
+        break;
+    case JG_MESSAGE_STDERR_CLOSED:
+        watcher->let_go_at_us = jg_now_us() + CLOSING_GRACE_US;
+        break;
+    default:
+        break;
+    }
+}
+
+static void take_messages(struct jg_watcher *watcher)
+{
+    struct jg_message message;
+    enum jg_link_state state;
+    while ((state = jg_link_receive(watcher->link, &message)) == JG_LINK_MESSAGE)
+        take_message(watcher, &message);
+    if (state != JG_LINK_CLOSED)
+        return;
+    jg_close(&watcher->link);
+    if (!watcher->done)
+        jg_watcher_say(watcher,
+                       "jobgauge: warning: ", "the recorder has died; the job is not affected");
+}
+
+/* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
+static void say_some(struct jg_watcher *watcher)
+{
+    size_t size = watcher->unsaid.size < PIPE_BUF ? watcher->unsaid.size : PIPE_BUF;
+    ssize_t written = write(STDERR_FILENO, watcher->unsaid.data, size);
+    if (written > 0)
+        jg_buffer_drop_front(&watcher->unsaid, (size_t)written);
+    else if (errno != EAGAIN && errno != EINTR)
+        jg_buffer_clear(&watcher->unsaid);
+}
+
+/* The pipe may have other writers, such as the script that started us, and so still its reader. */
+static void say_through_handle(struct jg_watcher *watcher)
+{
+    JG_AUTO_CLOSE fd = jg_stream_reopen(STDERR_FILENO);
+    jg_write_all(fd, watcher->unsaid.data, watcher->unsaid.size);
+    jg_buffer_clear(&watcher->unsaid);
+}
+
+static int milliseconds_until(int64_t time_us)
+{
+    if (time_us == INT64_MAX)
+        return -1;
+    return (int)jg_max((time_us - jg_now_us() + JG_MILLISECOND - 1) / JG_MILLISECOND, 0);
+}
+
+void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us)
+{
+    if (jg_now_us() >= watcher->let_go_at_us) {
+        watcher->let_go_at_us = INT64_MAX;
+        watcher->has_let_go = jg_stream_let_go(STDERR_FILENO);
+    }
+    /* A handle polls as invalid, so at once. */
+    struct pollfd polled[3 + JG_WATCHER_FDS] = {
+        {watcher->link, POLLIN, 0},
+        {watcher->unsaid.size ? STDERR_FILENO : -1, POLLOUT, 0},
+        {watcher->pusher.link, POLLIN, 0},
+    };
+    /* More entries than the limit on descriptors would be refused, even unused ones. */
+    nfds_t count = 3;
+    for (int i = 0; fds && i < JG_WATCHER_FDS; i++) {
+        if (fds[i] >= 0)
+            polled[count++] = (struct pollfd){fds[i], POLLIN, 0};
+    }
+    poll(polled, count, milliseconds_until(jg_min(until_us, watcher->let_go_at_us)));
+    if (polled[1].revents)
+        (watcher->has_let_go ? say_through_handle : say_some)(watcher);
+    if (polled[0].revents)
+        take_messages(watcher);
+    if (polled[2].revents)
+        jg_pusher_hear(&watcher->pusher, &watcher->unsaid);
+}
+
+/* Returns false once the deadline has passed. */
+static bool wait_until(struct jg_watcher *watcher, int64_t deadline_us)
+{
+    bool is_in_time = jg_now_us() < deadline_us;
+    /* No job runs now whose reader could be kept waiting. */
+    watcher->let_go_at_us = INT64_MAX;
+    jg_watcher_wait(watcher, NULL, deadline_us);
+    return is_in_time;
+}
+
+static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_error *error)
+{
+    int link[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) < 0)
+        return jg_fail(error, errno, "cannot start the recorder");
+    watcher->link = jg_fd_above_stdio(link[0]);
+    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(link[1]);
+    int reaped[2] = {-1, -1};
+    if (!plan->target.attached && pipe2(reaped, O_CLOEXEC | O_NONBLOCK) < 0)
+        return jg_fail(error, errno, "cannot start the recorder");
+    watcher->reaped_fd = jg_fd_above_stdio(reaped[1]);
+    JG_AUTO_CLOSE reaped_reader = jg_fd_above_stdio(reaped[0]);
+    /* The job does not wait long for the recorder, and its marks must queue meanwhile. */
+    JG_AUTO_CLOSE inbox = jg_inbox_listen(plan->marks_address, plan->inbox_room);
+
+    pid_t pid = fork();
+    if (pid < 0)
+        return jg_fail(error, errno, "cannot start the recorder");
+    if (pid == 0) {
+        jg_close(&watcher->link);
+        plan->pusher_fd = watcher->pusher.link;
+        plan->target.reaped_fd = reaped_reader;
+        plan->inbox_fd = inbox;
+        jg_record_for_watcher(plan, far_end);
+    }
+    watcher->recorder_pid = pid;
+    return 0;
+}
+
+/* One that is stuck in a mount or a driver does not end even when killed, so it is left. */
+static void dismiss_recorder(struct jg_watcher *watcher)
+{
+    if (watcher->recorder_pid == 0)
+        return;
+    sigset_t child, before;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, &before);
+    if (!watcher->done)
+        kill(watcher->recorder_pid, SIGKILL);
+    int64_t deadline_us = jg_now_us() + LONGEST_DEATH_US;
+    while (waitpid(watcher->recorder_pid, NULL, WNOHANG) == 0 && jg_now_us() < deadline_us) {
+        struct timespec span = jg_timespec(jg_max(deadline_us - jg_now_us(), 0));
+        sigtimedwait(&child, NULL, &span);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    jg_close(&watcher->link);
+}
+
+void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher)
+{
+    *watcher = (struct jg_watcher){
+        .link = -1, .reaped_fd = -1, .pusher = pusher, .let_go_at_us = INT64_MAX};
+    jg_text_copy(watcher->path, sizeof watcher->path, jg_buffer_text(&plan->path));
+    struct jg_error error;
+    if (fork_recorder(watcher, plan, &error) < 0) {
+        jg_close(&watcher->link);
+        warn_of_storage(watcher, error.text);
+    }
+}
+
+int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error)
+{
+    int64_t deadline_us = jg_now_us() + LONGEST_START_US;
+    while (watcher->link >= 0 && !watcher->ready && wait_until(watcher, deadline_us))
+        continue;
+    watcher->job_started = watcher->refusal.code == 0;
+    if (watcher->job_started)
+        return 0;
+    dismiss_recorder(watcher);
+    jg_pusher_dismiss(&watcher->pusher);
+    *error = watcher->refusal;
+    return -error->code;
+}
+
+void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
+                       const struct jg_reaped *reaped)
+{
+    int64_t deadline_us = jg_now_us() + LONGEST_FINISH_US;
+    jg_link_send_end(watcher->link, end, reaped);
+    while (watcher->link >= 0 && !watcher->done && wait_until(watcher, deadline_us))
+        continue;
+    if (watcher->link >= 0 && !watcher->done) {
+        struct jg_error stall;
+        jg_refuse(&stall, "a write to %s has not returned", watcher->path);
+        warn_of_storage(watcher, stall.text);
+    }
+    if (watcher->saved && watcher->summarised)
+        jg_watcher_say(watcher, "\n  Recorded in ", watcher->path);
+    if (watcher->link < 0 && !watcher->done && watcher->ready && !watcher->warned_of_storage)
+        jg_watcher_say(watcher, "jobgauge: for anything recorded until then: jobgauge report ",
+                       watcher->path);
+    dismiss_recorder(watcher);
+
+    deadline_us += LONGEST_FAREWELL_US;
+    jg_pusher_release(&watcher->pusher);
+    while (watcher->pusher.link >= 0 && wait_until(watcher, deadline_us))
+        continue;
+    if (jg_pusher_dismiss(&watcher->pusher))
+        jg_watcher_say(watcher,
+                       "jobgauge: warning: time ran out; `jobgauge push` can send the rest of ",
+                       watcher->path);
+    while (watcher->unsaid.size > 0 && wait_until(watcher, deadline_us))
+        continue;
+    jg_close(&watcher->reaped_fd);
+    jg_buffer_free(&watcher->unsaid);
+}

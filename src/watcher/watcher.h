@@ -1,0 +1,47 @@
+/* The watcher's side of the link: starts the recorder, shows what it has to say, and never waits
+ * long for it. */
+#ifndef JG_WATCHER_WATCHER_H
+#define JG_WATCHER_WATCHER_H
+
+#include <limits.h>
+
+#include "recorder/link.h"
+#include "watcher/pusher.h"
+
+enum {
+    JG_WATCHER_FDS = 3
+};
+
+struct jg_watcher {
+    pid_t recorder_pid; /* 0 if there is none, or once it is reaped */
+    int link;           /* -1 once the recorder has gone */
+    int reaped_fd;      /* for writing a struct jg_reaped */
+    struct jg_pusher pusher;
+
+    char path[PATH_MAX];
+    bool summarised;
+    bool ready;
+    bool done;
+    bool saved;
+    bool warned_of_storage;
+    bool job_started;
+    struct jg_error refusal;
+    int64_t let_go_at_us; /* of standard error, which the job has closed; or INT64_MAX */
+    bool has_let_go;
+    struct jg_buffer unsaid; /* for standard error, once that has room */
+};
+
+/* Forks the recorder. If that cannot run, the user is warned and the job goes on without it. */
+void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher);
+/* Waits a second at most for its first sample. Fails only if the job must not start. */
+int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error);
+/* Serves the recorder until one of JG_WATCHER_FDS descriptors can be read, or the time has come. A
+ * negative descriptor is ignored, and INT64_MAX never comes. */
+void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us);
+/* Queues a line for standard error. The text may hold any bytes. */
+void jg_watcher_say(struct jg_watcher *watcher, const char *prefix, const char *text);
+/* Ends the recording and prints the summary, within two seconds whatever happens. */
+void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
+                       const struct jg_reaped *reaped);
+
+#endif
