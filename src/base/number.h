@@ -86,6 +86,11 @@ static inline double jg_sum_at_most(double a, double b, double most)
     return isnan(a) || isnan(b) ? jg_larger(a, b) : jg_smaller(a + b, most);
 }
 
+static inline double jg_sum(double a, double b)
+{
+    return jg_sum_at_most(a, b, INFINITY);
+}
+
 /* For qsort(). */
 static inline int jg_compare_doubles(const void *a, const void *b)
 {

@@ -215,6 +215,60 @@ struct jg_label jg_format_duration(double seconds)
     return label;
 }
 
+static struct jg_label with_decimals(double value, int decimals, const char *unit)
+{
+    struct jg_label label = {"unknown"};
+    if (value > -0x1p70 && value < 0x1p70)
+        snprintf(label.text, sizeof label.text, "%.*f%s", decimals, value, unit);
+    return label;
+}
+
+struct jg_label jg_format_size_change(double bytes)
+{
+    struct jg_label label;
+    snprintf(label.text, sizeof label.text, "%s%.30s", bytes < 0 ? "-" : "",
+             jg_format_size(bytes < 0 ? -bytes : bytes).text);
+    return label;
+}
+
+struct jg_label jg_format_rate(double bytes_per_second)
+{
+    struct jg_label label;
+    snprintf(label.text, sizeof label.text, "%.30s%s", jg_format_size(bytes_per_second).text,
+             isnan(bytes_per_second) ? "" : "/s");
+    return label;
+}
+
+struct jg_label jg_format_cores(double cores)
+{
+    return with_decimals(cores, cores < 9.995 ? 2 : cores < 999.5 ? 1 : 0, "");
+}
+
+struct jg_label jg_format_percent(double percent)
+{
+    return with_decimals(percent, percent > 0 && percent < 0.995 ? 2 : 0, "%");
+}
+
+struct jg_label jg_format_energy(double joules)
+{
+    double watt_hours = joules / 3600;
+    return watt_hours < 100 ? with_decimals(watt_hours, 2, " Wh")
+                            : with_decimals(watt_hours / 1000, 2, " kWh");
+}
+
+struct jg_label jg_format_count(double count)
+{
+    return with_decimals(count, 0, "");
+}
+
+struct jg_label jg_format_number(double value)
+{
+    struct jg_label label = {"unknown"};
+    if (!isnan(value))
+        snprintf(label.text, sizeof label.text, "%g", value);
+    return label;
+}
+
 /* sigabbrev_np() is newer than the C library of many clusters. */
 static const char *const signal_names[] = {
     [SIGHUP] = "HUP",   [SIGINT] = "INT",       [SIGQUIT] = "QUIT", [SIGILL] = "ILL",

@@ -22,6 +22,14 @@ struct jg_label {
 struct jg_label jg_format_size(double bytes);
 /* "0.25 s", "14m 03s", "2d 04h", or "unknown" for NAN. */
 struct jg_label jg_format_duration(double seconds);
+/* These give "unknown" for NAN too. */
+struct jg_label jg_format_size_change(double bytes);     /* "-1.50 GiB" */
+struct jg_label jg_format_rate(double bytes_per_second); /* "1.50 GiB/s" */
+struct jg_label jg_format_cores(double cores);           /* "1.31", "12.5" */
+struct jg_label jg_format_percent(double percent);       /* "42%", "0.25%" */
+struct jg_label jg_format_energy(double joules);         /* "3.20 Wh", "1.50 kWh" */
+struct jg_label jg_format_count(double count);           /* "1024" */
+struct jg_label jg_format_number(double value);          /* "0.125", "1e+09" */
 /* "SIGKILL", or "signal 40" for one without a name. */
 struct jg_label jg_format_signal(int signal);
 /* Reads USR1, SIGUSR1, usr1 or 10. Returns 0 for anything else. */

@@ -18,7 +18,7 @@ int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *argum
 }
 
 int jg_reading_each(const struct jg_catalog *catalog,
-                    void (*show)(void *context, const struct jg_summary *summary), void *context)
+                    void (*show)(void *context, const struct jg_job *job), void *context)
 {
     int exit_code = 0;
     for (size_t first = 0, count; first < jg_catalog_count(catalog); first += count) {
@@ -31,7 +31,7 @@ int jg_reading_each(const struct jg_catalog *catalog,
         }
         JG_EACH_STRING (complaint, &job.complaints)
             exit_code = jg_complain("%s", complaint);
-        show(context, &job.summary);
+        show(context, &job);
     }
     return exit_code;
 }

@@ -2,7 +2,7 @@
 #ifndef JG_CLI_READING_H
 #define JG_CLI_READING_H
 
-#include "analysis/job/job.h"
+#include "analysis/job/read.h"
 #include "options/command.h"
 
 extern const struct jg_option jg_json_option;
@@ -12,7 +12,7 @@ int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *argum
                     enum jg_folder_choice choice, struct jg_error *error);
 /* Shows each job that can be read, and complains of the others. Returns an exit code. */
 int jg_reading_each(const struct jg_catalog *catalog,
-                    void (*show)(void *context, const struct jg_summary *summary), void *context);
+                    void (*show)(void *context, const struct jg_job *job), void *context);
 
 /* Zero it. */
 struct jg_read_job {

@@ -6,8 +6,8 @@
 
 /* Rank 0 does if it succeeds, and the first rank to fail does. They settle that through a hidden
  * file beside their recordings. */
-bool jg_is_the_speaker(const struct jg_job *own);
+bool jg_is_summary_rank(const struct jg_job *own);
 /* Appends a line that says whose summary this is, if there are others. */
-void jg_speaker_add_remark(struct jg_buffer *out, const struct jg_job *own);
+void jg_summary_rank_add_remark(struct jg_buffer *out, const struct jg_job *own);
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "serve/routes.h"
-#include "views/text.h"
+#include "views/model/sentences.h"
 
 enum {
     COMMAND_CHARACTERS = 200
@@ -24,7 +24,7 @@ static void add_command(struct jg_json *json, const struct jg_stored *stored)
 {
     JG_AUTO_BUFFER command = {0};
     if (stored->start.command.size > 0)
-        jg_view_command(&command, &stored->start, COMMAND_CHARACTERS);
+        jg_describe_command(&command, &stored->start, COMMAND_CHARACTERS);
     jg_json_name(json, "command", jg_buffer_text(&command));
 }
 

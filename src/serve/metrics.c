@@ -1,4 +1,5 @@
 /* /metrics: the recordings that are live, or have lately ended. */
+#include "analysis/outcome/judge.h"
 #include "serve/routes.h"
 #include "views/prometheus.h"
 
@@ -10,14 +11,9 @@ static enum jg_outcome_kind state_of(struct jg_stored *stored, int64_t deadline_
 {
     if (!stored->has_end)
         return JG_OUTCOME_RUNNING;
-    JG_AUTO_DIGEST digest = NULL;
-    if (!stored->is_judged && jg_now_us() < deadline_us &&
-        jg_digest_read(&digest, stored->path, &(struct jg_error){0}) == 0) {
-        struct jg_outcome outcome;
-        jg_outcome_find(&outcome, digest);
-        stored->outcome = outcome.kind;
-        stored->is_judged = true;
-    }
+    if (!stored->is_judged && jg_now_us() < deadline_us)
+        stored->is_judged =
+            jg_outcome_read_kind(&stored->outcome, stored->path, &(struct jg_error){0}) == 0;
     return stored->is_judged ? stored->outcome : jg_outcome_of_status(&stored->end);
 }
 

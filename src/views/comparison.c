@@ -3,9 +3,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "views/table.h"
-#include "views/text.h"
-#include "views/verdict.h"
+#include "views/model/sentences.h"
+#include "views/text/columns.h"
 
 enum {
     COMMAND_CHARACTERS = 40,
@@ -32,13 +31,11 @@ struct jg_label jg_format_quantity(double value, enum jg_quantity quantity)
         return jg_format_size(value);
     if (quantity == JG_OF_SECONDS)
         return jg_format_duration(value);
+    if (quantity != JG_OF_PERCENT)
+        return (quantity == JG_OF_JOULES ? jg_format_energy : jg_format_count)(value);
+    /* With more digits than elsewhere, since a budget can be missed by less than 1%. */
     struct jg_label label;
-    if (quantity == JG_OF_JOULES)
-        snprintf(label.text, sizeof label.text, value < 3.6e6 ? "%.4g Wh" : "%.0f Wh",
-                 value / 3600);
-    else
-        snprintf(label.text, sizeof label.text, quantity == JG_OF_PERCENT ? "%.3g%%" : "%.0f",
-                 value);
+    snprintf(label.text, sizeof label.text, "%.3g%%", value);
     return label;
 }
 
@@ -56,17 +53,13 @@ static struct phase_pair *find_pair(struct jg_buffer *pairs, const char *name)
 }
 
 /* Those of the first job in its order, then those that only the second has. */
-static void pair_phases(struct jg_buffer *pairs, const struct jg_summary *const jobs[2])
+static void pair_phases(struct jg_buffer *pairs, const struct jg_job *const jobs[2])
 {
     for (int side = 0; side < 2; side++) {
-        JG_AUTO_BUFFER list = {0};
-        jg_mark_log_list(jobs[side]->marks, &list);
-        JG_EACH_ITEM (phase, &list, const struct jg_listed_phase) {
-            const struct jg_phase_row *row = phase->row;
-            const double values[PHASE_FIGURES] = {
-                jg_real(row->count), jg_real(row->wall_ns) / 1e9, jg_real(row->cpu_ns) / 1e9,
-                jg_phase_peak_bytes(row, jobs[side]), jg_real(row->gpu_peak_kib) * JG_KIB};
-            struct phase_pair *pair = find_pair(pairs, row->name[0] ? row->name : "(others)");
+        JG_EACH_ITEM (phase, &jobs[side]->phases, const struct jg_phase) {
+            const double values[PHASE_FIGURES] = {phase->calls, phase->seconds, phase->cpu_seconds,
+                                                  phase->peak_bytes, phase->gpu_peak_bytes};
+            struct phase_pair *pair = find_pair(pairs, jg_name_or_others(phase->name));
             if (pair)
                 memcpy(pair->values[side], values, sizeof values);
         }
@@ -78,35 +71,34 @@ static void add_row(struct jg_table *table, const char *indent,
 {
     if (!(a > 0) && !(b > 0))
         return;
-    jg_table_add(table, "%s%s", indent, figure->title);
-    jg_table_add(table, "%s", jg_format_quantity(a, figure->quantity).text);
-    jg_table_add(table, "%s", jg_format_quantity(b, figure->quantity).text);
-    bool differs = b > a || b < a;
-    jg_table_add(table, "%s%s",
-                 b > a   ? "+"
-                 : b < a ? "-"
-                         : "",
-                 differs ? jg_format_quantity(b > a ? b - a : a - b, figure->quantity).text : "");
-    if (differs && a > 0)
-        jg_table_add(table, "%+.1f%%", 100 * (b - a) / a);
-    else
-        jg_table_add(table, "%s", "");
+    jg_table_add_row(table, 0, JG_PLAIN, "");
+    jg_table_add_cell(table, NAN, "%s%s", indent, figure->title);
+    jg_table_add_text(table, jg_format_quantity(a, figure->quantity).text);
+    jg_table_add_text(table, jg_format_quantity(b, figure->quantity).text);
+    if (!(b > a || b < a))
+        return;
+    jg_table_add_cell(table, b - a, "%s%s", b > a ? "+" : "-",
+                      jg_format_quantity(b > a ? b - a : a - b, figure->quantity).text);
+    if (a > 0)
+        jg_table_add_cell(table, b / a, "%+.1f%%", 100 * (b - a) / a);
 }
 
 void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style,
-                             const struct jg_summary *const pair[2])
+                             const struct jg_job *const pair[2])
 {
     double values[2][JG_HEADLINES];
     for (int side = 0; side < 2; side++) {
         jg_headlines_find(values[side], pair[side]);
         jg_buffer_printf(out, "%c: ", 'A' + side);
-        jg_view_command(out, &pair[side]->digest->start, COMMAND_CHARACTERS);
+        jg_describe_command(out, pair[side]->details.start, COMMAND_CHARACTERS);
         jg_buffer_add_byte(out, ' ');
-        jg_view_verdict(out, pair[side]);
+        jg_describe_verdict(out, pair[side]);
         jg_buffer_add_byte(out, '\n');
     }
-    struct jg_table table = {.alignments = "lrrrr"};
-    jg_table_add_heading(&table, "Figure|A|B|B - A|Change");
+    static const struct jg_column columns[] = {
+        JG_TEXT("Figure", 0),        JG_NUMBER("A", 0, NULL),      JG_NUMBER("B", 0, NULL),
+        JG_NUMBER("B - A", 0, NULL), JG_NUMBER("Change", 0, NULL), {0}};
+    JG_AUTO_TABLE table = {.columns = columns};
     for (int i = 0; i < JG_HEADLINES; i++)
         add_row(&table, "", &jg_headlines[i], values[0][i], values[1][i]);
     JG_AUTO_BUFFER phases = {0};
@@ -114,14 +106,13 @@ void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style
     JG_EACH_ITEM (phase, &phases, const struct phase_pair) {
         JG_AUTO_BUFFER name = {0};
         jg_text_add_printable(&name, phase->name, NAME_CHARACTERS);
-        jg_table_add(&table, "\"%s\"", jg_buffer_text(&name));
-        for (int column = 1; table.alignments[column]; column++)
-            jg_table_add(&table, "%s", "");
+        jg_table_add_row(&table, 0, JG_PLAIN, "");
+        jg_table_add_cell(&table, NAN, "\"%s\"", jg_buffer_text(&name));
         for (int i = 0; i < PHASE_FIGURES; i++)
             add_row(&table, "  ", &phase_figures[i], phase->values[0][i], phase->values[1][i]);
     }
     jg_buffer_add_byte(out, '\n');
-    jg_table_print(&table, out, style, "  ");
+    jg_columns_print(out, style, &table, "  ");
     for (int side = 0; side < 2; side++) {
         if (jg_why_partial(pair[side]))
             jg_buffer_printf(out, "\n  %c %s, so its figures may be of less than a whole run.\n",
@@ -142,14 +133,14 @@ static void put_figures(struct jg_json *json, const struct jg_headline_info *fig
     }
 }
 
-void jg_view_comparison_json(struct jg_json *json, const struct jg_summary *const pair[2])
+void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pair[2])
 {
     double values[2][JG_HEADLINES];
     jg_json_open(json, NULL, '{');
     for (int side = 0; side < 2; side++) {
         jg_headlines_find(values[side], pair[side]);
         jg_json_open(json, side ? "b" : "a", '{');
-        jg_json_string(json, "path", pair[side]->path);
+        jg_json_string(json, "path", pair[side]->lead->path);
         jg_json_string(json, "outcome", jg_outcome_names[pair[side]->outcome.kind]);
         jg_json_bool(json, "partial", jg_why_partial(pair[side]) != NULL);
         jg_json_close(json, '}');

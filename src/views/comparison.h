@@ -2,14 +2,14 @@
 #ifndef JG_VIEWS_COMPARISON_H
 #define JG_VIEWS_COMPARISON_H
 
-#include "analysis/job/figures.h"
+#include "analysis/job/headlines.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "views/style.h"
+#include "views/text/style.h"
 
 void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style,
-                             const struct jg_summary *const pair[2]);
-void jg_view_comparison_json(struct jg_json *json, const struct jg_summary *const pair[2]);
+                             const struct jg_job *const pair[2]);
+void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pair[2]);
 /* "unknown" for NAN. */
 struct jg_label jg_format_quantity(double value, enum jg_quantity quantity);
 

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "views/marks.h"
+#include "views/json/parts.h"
 
 void jg_lines_begin(struct jg_buffer *out, enum jg_line_format format, bool with_recording)
 {
@@ -67,7 +67,7 @@ static void add_json(struct jg_buffer *out, const struct jg_line *line)
     if (line->recording)
         jg_json_string(&json, "recording", line->recording);
     if (line->metadata && *line->metadata)
-        jg_view_metadata(&json, "metadata", line->metadata);
+        jg_json_metadata(&json, "metadata", line->metadata);
     jg_json_close(&json, '}');
 }
 

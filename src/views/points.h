@@ -3,6 +3,7 @@
 #define JG_VIEWS_POINTS_H
 
 #include "analysis/outcome/outcome.h"
+#include "recording/reader.h"
 #include "views/families.h"
 #include "views/highlights.h"
 

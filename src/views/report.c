@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "analysis/job/job.h"
-#include "views/json.h"
+#include "analysis/job/read.h"
+#include "views/json/job.h"
 #include "views/page/data.h"
 #include "views/page/page.h"
 
-typedef int view(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error);
+typedef int view(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error);
 
 static int report(view *show, struct jg_buffer *out, const char *const *paths, size_t count,
                   struct jg_error *error)
@@ -22,14 +22,13 @@ static int report(view *show, struct jg_buffer *out, const char *const *paths, s
     const struct jg_catalog_entry *entries = jg_catalog_latest_job(&catalog, &count);
     JG_AUTO_JOB job;
     status = jg_job_read(&job, entries, count, error);
-    return status < 0 ? status : show(out, &job.summary, error);
+    return status < 0 ? status : show(out, &job, error);
 }
 
-static int show_json(struct jg_buffer *out, const struct jg_summary *summary,
-                     struct jg_error *error)
+static int show_json(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error)
 {
-    jg_view_json(&(struct jg_json){.out = out}, summary);
-    return out->failed ? jg_fail(error, ENOMEM, "cannot read %s", summary->path) : 0;
+    jg_view_json(&(struct jg_json){.out = out}, job, SIZE_MAX);
+    return out->failed ? jg_fail(error, ENOMEM, "cannot read %s", job->lead->path) : 0;
 }
 
 int jg_report_json(struct jg_buffer *out, const char *const *paths, size_t count,

@@ -7,13 +7,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "analysis/digest/digest.h"
 #include "analysis/job/job.h"
+#include "analysis/job/read.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "views/json.h"
-#include "views/text.h"
+#include "views/json/job.h"
+#include "views/text/summary.h"
 
 enum {
     MOST_FILES = 64,
@@ -197,8 +199,8 @@ static void read_back(const struct jg_buffer *recording)
     JG_AUTO_JOB job;
     JG_AUTO_BUFFER out = {0};
     REQUIRE(jg_job_of_one(&job, digest, NULL));
-    jg_view_text(&out, &(struct jg_style){0}, &job.summary, JG_IN_FULL);
-    jg_view_json(&(struct jg_json){.out = &out}, &job.summary);
+    jg_view_text(&out, &(struct jg_style){0}, &job, JG_IN_FULL);
+    jg_view_json(&(struct jg_json){.out = &out}, &job, SIZE_MAX);
     require_printable(&out);
 }
 

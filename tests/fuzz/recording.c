@@ -4,14 +4,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/digest/digest.h"
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "fuzz.h"
 #include "recording/masking.h"
 #include "views/comparison.h"
-#include "views/listing.h"
-#include "views/text.h"
+#include "views/model/listing.h"
+#include "views/text/columns.h"
+#include "views/text/summary.h"
 
 #define FOLDER "job"
 #define FIRST "job/0.jg"
@@ -76,11 +78,11 @@ static void show_summaries(const uint8_t *data, size_t size)
         return;
     JG_AUTO_JOB one;
     REQUIRE(jg_job_of_one(&one, digest, FIRST));
-    const struct jg_summary *pair[] = {&one.summary, &all.job.summary};
+    const struct jg_job *pair[] = {&one, &all.job};
     for (size_t i = 0; i < JG_COUNT(pair); i++) {
-        double peak = pair[i]->tree.peak_bytes;
-        REQUIRE(!(pair[i]->tree.sampled_peak_bytes > peak));
-        REQUIRE(!(peak > pair[i]->whole.possible_peak_bytes));
+        double peak = pair[i]->totals.tree.peak_bytes;
+        REQUIRE(!(pair[i]->totals.tree.sampled_peak_bytes > peak));
+        REQUIRE(!(peak > pair[i]->totals.possible_peak_bytes));
     }
     const struct jg_style plain = {0}, fancy = {.fancy = true, .unicode = true, .columns = 60};
     JG_AUTO_BUFFER out = {0};
@@ -90,9 +92,9 @@ static void show_summaries(const uint8_t *data, size_t size)
     jg_view_text(&out, &plain, pair[1], JG_IN_FULL);
     jg_view_comparison_text(&out, &plain, pair);
     jg_view_comparison_json(&(struct jg_json){.out = &out}, pair);
-    struct jg_table table = jg_listing_begin();
+    JG_AUTO_TABLE table = jg_listing_begin();
     jg_listing_add(&table, pair[1]);
-    jg_table_print(&table, &out, &plain, "");
+    jg_columns_print(&out, &plain, &table, "");
     require_printable(&out);
 }
 

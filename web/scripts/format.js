@@ -60,9 +60,6 @@ const formatNumber = orDash((value) => {
     ? Number(value.toPrecision(4)).toExponential()
     : String(Number(value.toPrecision(6)));
 });
-const formatEnergy = orDash((joules) =>
-  joules >= 360000 ? `${(joules / 3.6e6).toFixed(2)} kWh` : `${(joules / 3600).toFixed(2)} Wh`,
-);
 
 function formatDate(unixSeconds) {
   const date = new Date(unixSeconds * 1000);
@@ -116,7 +113,7 @@ const UNITS = {
     leastTop: 1024,
   },
   cores: {
-    format: orDash((cores) => `${fixed(cores, cores < 9.95 ? 2 : 1)} cores`),
+    format: orDash((cores) => `${fixed(cores, cores < 9.995 ? 2 : cores < 999.5 ? 1 : 0)} cores`),
     tick: formatNumber,
     step: roundStep,
     leastTop: 1,

@@ -188,7 +188,7 @@ class HeatMap {
       el("table", rows),
       el(
         "p.quiet",
-        describeOutcome(this.data.summary.ranks[index].outcome),
+        this.data.tables.Ranks.columns.find(({ title }) => title === "Outcome").texts[index],
         charts && ". Choose it for its charts",
       ),
     ];

@@ -5,6 +5,7 @@ class JobPage {
   tables = new Map();
   verdict = el("section.verdict");
   figures = el("dl.figures");
+  minorFigures = el("dl.minor");
   findings = el("section.findings");
   advice = el("section.advice");
   notes = el("ul.notes");
@@ -18,6 +19,7 @@ class JobPage {
       parent,
       this.verdict,
       this.figures,
+      this.minorFigures,
       el("div.answers", this.findings, this.advice),
       this.notes,
       this.timeline.element,
@@ -30,11 +32,17 @@ class JobPage {
   update(data) {
     const { headline, summary } = data;
     document.title = `${headline.command} · jobgauge`;
-    document.getElementById("where").textContent = whereOf(summary);
+    document.getElementById("where").textContent = present([
+      headline.place,
+      formatDate(summary.started_at),
+    ]).join(" · ");
     renew(this.verdict, [headline.verdict, headline.evidence, summary.outcome], () =>
       verdictOf(data),
     );
-    renew(this.figures, headline.figures, () => headline.figures.map(figureOf));
+    const main = headline.meters.filter((each) => each.is_main);
+    const minor = headline.meters.filter((each) => !each.is_main);
+    renew(this.figures, main, () => main.map(figureOf));
+    renew(this.minorFigures, minor, () => minor.map(minorFigureOf));
     renew(this.findings, [summary.findings, summary.recorder.samples > 1], () =>
       findingsOf(data, this.timeline),
     );
@@ -47,7 +55,7 @@ class JobPage {
       }
       this.tables.get(title).update(...content);
     }
-    renew(this.smallPrint, [summary.recorder, summary.allocation, summary.ranks.length], () =>
+    renew(this.smallPrint, [summary.recorder, headline.recordings], () =>
       smallPrintOf(data),
     );
     this.timeline.update(data);

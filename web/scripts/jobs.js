@@ -30,10 +30,10 @@ const JOB_COLUMNS = [
       ),
   ),
   textColumn("Job", field("job_id")),
-  countColumn("Recordings", field("recordings")),
+  numberColumn(formatCount)("Recordings", field("recordings")),
   numberColumn(formatDate)("Started", field("started_at")),
   numberColumn(formatDate)("Last heard", field("updated_at")),
-  sizeColumn("Size", field("size")),
+  numberColumn(formatSize)("Size", field("size")),
 ];
 
 class JobList {

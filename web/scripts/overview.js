@@ -1,13 +1,11 @@
 // What comes first: the verdict, the main figures, the findings and the advice. And the small print.
 
-const FIGURE_COLOURS = { CPU: "cpu", GPU: "gpu", GPUs: "gpu", Time: "second" };
-
 function verdictOf({ headline, summary }) {
   const { outcome } = summary;
   return [
     el(
       "h1",
-      { "data-tone": toneOf(outcome) },
+      { "data-tone": headline.tone },
       el("code", headline.command),
       " ",
       el("span", headline.verdict),
@@ -27,15 +25,20 @@ function verdictOf({ headline, summary }) {
   ];
 }
 
-function figureOf({ label, value, beside, share, detail, must_not_fill: mustNotFill }) {
-  const colour = mustNotFill && share >= 0.9 ? "critical" : (FIGURE_COLOURS[label] ?? "memory");
+function figureOf({ label, value, text, share, details, colour }) {
+  const at = text.indexOf(value);
   return el(
     "div.figure",
     el("dt", label),
-    el("dd", el("b", value), " ", beside),
-    el("dd.detail", share != null ? meter(share, colour) : el("span.meter.absent"), detail),
+    el("dd", text.slice(0, at), el("b", value), text.slice(at + value.length)),
+    el("dd.detail", share != null ? meter(share, colour) : el("span.meter.absent"), details),
   );
 }
+
+const minorFigureOf = ({ label, text, details }) => [
+  el("dt", label),
+  el("dd", present([text, details]).join(", ")),
+];
 
 function findingOf(data, finding, index, timeline) {
   const { start_seconds: start, end_seconds: end, cost_percent: cost } = finding;
@@ -91,43 +94,21 @@ function adviceOf({ headline, summary: { advice } }) {
   return [
     el(
       "div.heading",
-      el("h2", advice.lower_bound ? "Next time request at least" : "Next time request"),
+      el("h2", headline.request_heading),
       button("copy", "Copy", copy),
     ),
     line,
-    el("p.quiet.sentence", headline.basis_of_advice),
+    el("p.quiet.sentence", headline.margins),
   ];
 }
 
-function whereOf(summary) {
-  const outer = summary.ranks.filter((rank) => !rank.nested);
-  return present([
-    summary.job_id && `Job ${summary.job_id}`,
-    outer.length > 1
-      ? `${plural(outer.length, outer[0].rank == null ? "worker" : "rank")} on ${plural(summary.hosts, "host")}`
-      : summary.host.name,
-    formatDate(summary.started_at),
-  ]).join(" · ");
-}
-
 function smallPrintOf({ headline, summary, version }) {
-  const { allocation, recorder } = summary;
-  const limit = (amount, format, source) =>
-    amount != null && present([format(amount), source]).join(", from ");
+  const { recorder } = summary;
   const cost =
     recorder.cpu_seconds != null && `, for ${formatDuration(recorder.cpu_seconds)} of CPU time`;
   const facts = [
     ["Command", summary.command && el("code", headline.whole_command)],
-    ["Memory given", limit(allocation.memory_bytes, formatSize, allocation.source)],
-    ["Cores given", limit(allocation.cpus, formatNumber, allocation.cpus_source)],
-    ["Time given", limit(allocation.seconds, formatDuration, allocation.seconds_source)],
-    [
-      "Recording",
-      [
-        el("code", summary.recording.path),
-        summary.ranks.length > 1 && ` and ${formatCount(summary.ranks.length - 1)} more`,
-      ],
-    ],
+    ["Recording", el("code", headline.recordings)],
     ["Recorder", recorder.samples > 0 && [plural(recorder.samples, "sample"), cost]],
     ["Page", `jobgauge ${version}, with charts by dygraphs (MIT licence)`],
   ];

@@ -1,5 +1,5 @@
 // A table that sorts by any column and starts with its first rows. It keeps both through updates.
-// A column is {title, value(row)}, and perhaps format(value), cell(row), isText, hasBar and bar(row).
+// A column is {title, value(row)}, and perhaps format(value), cell(row), isText and bar(row).
 
 class Table {
   order = null; // {title, sign}
@@ -36,7 +36,7 @@ class Table {
     });
   }
 
-  heading({ title, isText, hasBar }) {
+  heading({ title, isText, bar }) {
     const first = isText ? 1 : -1;
     const sign = this.order?.title === title ? this.order.sign : 0;
     const sort = () => {
@@ -44,36 +44,28 @@ class Table {
       this.draw();
     };
     return el(
-      isText ? "th.text" : hasBar ? "th.barred" : "th",
+      isText ? "th.text" : bar ? "th.barred" : "th",
       { scope: "col", "aria-sort": sign ? (sign > 0 ? "ascending" : "descending") : null },
       button(title, title, sort),
     );
   }
 
-  cell(column, row, top) {
+  cell(column, row) {
     const value = column.value(row);
     const content =
       column.cell?.(row, !this.order) ?? (column.format ? column.format(value) : (value ?? "–"));
-    return el(
-      column.isText ? "td.text" : "td",
-      content,
-      column.hasBar && (column.bar?.(row) ?? meter(value / top || 0, column.hasBar)),
-    );
+    return el(column.isText ? "td.text" : "td", content, column.bar?.(row));
   }
 
   draw() {
     const rows = this.sorted().slice(0, this.isWhole ? Infinity : this.firstRows);
-    const tops = this.columns.map(
-      (column) =>
-        column.hasBar && this.rows.reduce((most, row) => Math.max(most, column.value(row)), 0),
-    );
     const toggle = () => {
       this.isWhole = !this.isWhole;
       this.draw();
     };
     renew(
       this.element,
-      [rows, this.rows.length, tops, this.order, this.remark, this.isWhole],
+      [rows, this.rows.length, this.order, this.remark, this.isWhole],
       () => [
         el("div.heading", el("h2", this.title), el("span.quiet", this.remark)),
         el(
@@ -93,7 +85,7 @@ class Table {
               rows.map((row) =>
                 el(
                   "tr",
-                  this.columns.map((column, index) => this.cell(column, row, tops[index])),
+                  this.columns.map((column) => this.cell(column, row)),
                 ),
               ),
             ),
@@ -111,11 +103,5 @@ class Table {
 }
 
 const textColumn = (title, value, cell) => ({ title, value, cell, isText: true });
-const numberColumn = (format) => (title, value, hasBar) => ({ title, value, format, hasBar });
-const [sizeColumn, timeColumn, countColumn, percentColumn] = [
-  formatSize,
-  formatDuration,
-  formatCount,
-  formatPercent,
-].map(numberColumn);
+const numberColumn = (format) => (title, value) => ({ title, value, format });
 const field = (key) => (row) => row[key];

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/digest/digest.h"
 #include "analysis/summary/peak.h"
 #include "base/clock.h"
 

@@ -4,6 +4,8 @@
 
 #include "analysis/outcome/outcome.h"
 
+struct jg_digest;
+
 enum {
     JG_MEMORY_MARGIN_PERCENT = 10,
     JG_TIME_MARGIN_PERCENT = 25,

@@ -63,32 +63,3 @@ void jg_mark_log_free(struct jg_mark_log *log)
     jg_buffer_free(&log->phases);
     jg_buffer_free(&log->open);
 }
-
-static const struct jg_phase_row *parent_of(const struct jg_mark_log *log,
-                                            const struct jg_phase_row *row)
-{
-    const struct jg_phase_row *rows = JG_ITEMS(&log->phases, struct jg_phase_row);
-    return row->parent >= 0 && row->parent < row->index && rows[row->parent].count > 0
-               ? &rows[row->parent]
-               : NULL;
-}
-
-void jg_mark_log_list(const struct jg_mark_log *log, struct jg_buffer *list)
-{
-    JG_EACH_ITEM (row, &log->phases, const struct jg_phase_row) {
-        struct jg_listed_phase fresh = {row, parent_of(log, row), 0};
-        size_t count = JG_ITEM_COUNT(list, struct jg_listed_phase),
-               place = fresh.parent ? 0 : count;
-        if (row->count <= 0 || !jg_buffer_reserve(list, sizeof fresh))
-            continue;
-        struct jg_listed_phase *listed = JG_ITEMS(list, struct jg_listed_phase);
-        while (place < count && listed[place].row != fresh.parent)
-            place++;
-        fresh.depth = place < count ? listed[place++].depth + 1 : 0;
-        while (place < count && listed[place].depth >= fresh.depth)
-            place++;
-        memmove(listed + place + 1, listed + place, (count - place) * sizeof fresh);
-        listed[place] = fresh;
-        list->size += sizeof fresh;
-    }
-}

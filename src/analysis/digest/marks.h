@@ -1,4 +1,4 @@
-/* What a recording holds of the job's own word, in bounded memory. Zeroed, it is empty. */
+/* The phases and exceptions that the job reported, in bounded memory. Zeroed, the log is empty. */
 #ifndef JG_ANALYSIS_DIGEST_MARKS_H
 #define JG_ANALYSIS_DIGEST_MARKS_H
 
@@ -14,14 +14,5 @@ struct jg_mark_log {
 /* Ignores records of other types. */
 void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record);
 void jg_mark_log_free(struct jg_mark_log *log);
-
-struct jg_listed_phase {
-    const struct jg_phase_row *row;
-    const struct jg_phase_row *parent; /* or NULL */
-    int depth;
-};
-/* Appends a struct jg_listed_phase for each: in the order of their first use, each after the one
- * that it was first seen in. */
-void jg_mark_log_list(const struct jg_mark_log *log, struct jg_buffer *list);
 
 #endif

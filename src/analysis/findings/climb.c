@@ -17,14 +17,14 @@ enum {
 };
 
 /* The last bucket before the fall with which the job ends. */
-static int find_top(const struct jg_scene *scene, const struct jg_curve *lows)
+static int find_top(const struct jg_rule_input *input, const struct jg_curve *lows)
 {
-    double ending = jg_larger(ENDING_SHARE * scene->seconds, ENDING_SECONDS);
-    int earliest = (int)jg_larger(scene->buckets - 1 - ending / scene->bucket_seconds, 0);
+    double ending = jg_larger(ENDING_SHARE * input->seconds, ENDING_SECONDS);
+    int earliest = (int)jg_larger(input->buckets - 1 - ending / input->bucket_seconds, 0);
     double highest = NAN;
-    for (int i = earliest; i < scene->buckets; i++)
+    for (int i = earliest; i < input->buckets; i++)
         highest = jg_larger(highest, lows->at[i]);
-    int top = scene->buckets - 1;
+    int top = input->buckets - 1;
     while (top > earliest && !(lows->at[top] >= 0.98 * highest))
         top--;
     return top;
@@ -93,9 +93,9 @@ static bool is_a_level_saw(const struct jg_curve *lows, const struct jg_curve *f
     return latest < earlier + gain / 8 && (ends_on_a_tooth || 2 * above > length);
 }
 
-struct jg_climb jg_climb_find(const struct jg_scene *scene, const struct jg_curve *lows)
+struct jg_climb jg_climb_find(const struct jg_rule_input *input, const struct jg_curve *lows)
 {
-    int top = find_top(scene, lows);
+    int top = find_top(input, lows);
     /* What was never given back afterwards. */
     struct jg_curve floor = *lows;
     for (int i = top; i-- > 0;)
@@ -104,7 +104,7 @@ struct jg_climb jg_climb_find(const struct jg_scene *scene, const struct jg_curv
     for (int foot = 0; foot + 2 * QUARTERS <= top; foot++) {
         if (!is_steady(&floor, foot, top))
             continue;
-        double seconds = (top - foot) * scene->bucket_seconds;
+        double seconds = (top - foot) * input->bucket_seconds;
         double step = rise_per_bucket(&floor, foot, top), gain = step * (top - foot);
         double least = floor.at[top] * (seconds >= LONG_SECONDS ? LEAST_LONG_GAIN : LEAST_GAIN);
         /* It begins where memory starts to rise, after any jump with which the job starts. */
@@ -117,7 +117,7 @@ struct jg_climb jg_climb_find(const struct jg_scene *scene, const struct jg_curv
                                  floor.at[top],
                                  gain / seconds};
         if (gain >= jg_larger(least, LEAST_BYTES) && early > 0 && ahead <= gain / 10 &&
-            jg_times_last(scene, climb.times, LEAST_SHARE_OF_JOB) &&
+            jg_times_last(input, climb.times, LEAST_SHARE_OF_JOB) &&
             !was_there_before(lows, &climb) && !is_a_level_saw(lows, &floor, &climb, gain))
             return climb;
     }

@@ -2,7 +2,7 @@
 #ifndef JG_ANALYSIS_FINDINGS_CLIMB_H
 #define JG_ANALYSIS_FINDINGS_CLIMB_H
 
-#include "analysis/findings/scene.h"
+#include "analysis/findings/rule_input.h"
 
 struct jg_climb {
     jg_times times;  /* none if there is no climb */
@@ -12,6 +12,6 @@ struct jg_climb {
 };
 
 /* The longest steady rise that lasts until the job ends, of memory with these lows. */
-struct jg_climb jg_climb_find(const struct jg_scene *scene, const struct jg_curve *lows);
+struct jg_climb jg_climb_find(const struct jg_rule_input *input, const struct jg_curve *lows);
 
 #endif

@@ -13,12 +13,12 @@
         va_end(arguments);                                \
     } while (0)
 
-void jg_finding_say(struct jg_finding *finding, const char *format, ...)
+void jg_finding_set_message(struct jg_finding *finding, const char *format, ...)
 {
     FORMAT_INTO(finding->message, format);
 }
 
-void jg_finding_testify(struct jg_finding *finding, const char *format, ...)
+void jg_finding_add_evidence(struct jg_finding *finding, const char *format, ...)
 {
     if (finding->evidence_count == JG_FINDING_EVIDENCE)
         return;

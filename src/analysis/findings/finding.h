@@ -11,6 +11,9 @@ enum {
     JG_FINDING_TEXT_BYTES = 320
 };
 
+/* A job that wants less than this share of its cores leaves them unused. */
+#define JG_CORES_UNUSED_BELOW 0.6
+
 /* Its sentences quote names that the job chose, so they may hold any bytes. */
 struct jg_finding {
     const char *name; /* static */
@@ -24,9 +27,9 @@ struct jg_finding {
     struct jg_buffer ranks; /* of int64_t, rising; empty for a job without ranks */
 };
 
-void jg_finding_say(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
+void jg_finding_set_message(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
 /* Adds a sentence of evidence, while there is room. */
-void jg_finding_testify(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
+void jg_finding_add_evidence(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
 void jg_finding_add_rank(struct jg_finding *finding, int64_t rank);
 /* A cost that is unknown counts as the least. */
 bool jg_finding_costs_more(const struct jg_finding *finding, const struct jg_finding *other);

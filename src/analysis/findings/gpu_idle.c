@@ -19,27 +19,27 @@
 #define LEAST_IDLE_SECONDS 10.0
 
 /* Counts the work of others too, since a GPU that they keep busy lacks none. */
-static const struct jg_track *device_util(const struct jg_scene *scene)
+static const struct jg_track *device_util(const struct jg_rule_input *input)
 {
-    const struct jg_track *util = jg_scene_track(scene, JG_GPU_UTIL);
-    return isnan(util->high) ? jg_scene_track(scene, JG_GPU_JOB_UTIL) : util;
+    const struct jg_track *util = jg_rule_input_track(input, JG_GPU_UTIL);
+    return isnan(util->high) ? jg_rule_input_track(input, JG_GPU_JOB_UTIL) : util;
 }
 
 /* Each rank may see all GPUs of its node, and leave all but one to the others. */
-static const struct jg_track *job_util(const struct jg_scene *scene)
+static const struct jg_track *job_util(const struct jg_rule_input *input)
 {
-    const struct jg_allocation *allocation = &scene->digest->allocation;
+    const struct jg_allocation *allocation = &input->digest->allocation;
     bool has_peers =
-        allocation->ranks > 1 || allocation->name[0] || scene->digest->start.enclosing_id[0];
-    return has_peers ? device_util(scene) : jg_scene_track(scene, JG_GPU_JOB_UTIL);
+        allocation->ranks > 1 || allocation->name[0] || input->digest->start.enclosing_id[0];
+    return has_peers ? device_util(input) : jg_rule_input_track(input, JG_GPU_JOB_UTIL);
 }
 
 /* Whether it goes from idle to busy again and again, unlike one with a light and even load. */
-static bool works_in_bursts(const struct jg_scene *scene, const struct jg_track *util)
+static bool works_in_bursts(const struct jg_rule_input *input, const struct jg_track *util)
 {
     int bursts = 0;
     bool was_idle = false;
-    for (int i = 0; i < scene->buckets; i++) {
+    for (int i = 0; i < input->buckets; i++) {
         bool is_idle = jg_track_low(util, i) < PAUSED_BELOW,
              is_busy = jg_track_high(util, i) >= STARVED_BELOW;
         bursts += is_busy && was_idle;
@@ -48,42 +48,42 @@ static bool works_in_bursts(const struct jg_scene *scene, const struct jg_track 
     return bursts >= LEAST_BURSTS;
 }
 
-bool jg_find_gpu_starved(const struct jg_scene *scene, struct jg_finding *finding)
+bool jg_find_gpu_starved(const struct jg_rule_input *input, struct jg_finding *finding)
 {
-    const struct jg_track *util = device_util(scene);
+    const struct jg_track *util = device_util(input);
     jg_times work = jg_times_hull(
-        jg_when_at_least(scene, jg_curve_of(jg_scene_track(scene, JG_GPU_JOB_UTIL)), AT_WORK));
+        jg_when_at_least(input, jg_curve_of(jg_rule_input_track(input, JG_GPU_JOB_UTIL)), AT_WORK));
     jg_times host_is_busy =
-        jg_when_at_least(scene, scene->demand, BUSY_HOST_CORES) |
-        jg_when_at_least(scene, jg_curve_smooth(scene, scene->blocked), BLOCKED_HOST_THREADS);
+        jg_when_at_least(input, input->demand, BUSY_HOST_CORES) |
+        jg_when_at_least(input, jg_curve_smooth(input, input->blocked), BLOCKED_HOST_THREADS);
     /* A loader that waits for the network is asleep, so only the GPU's pauses show it. */
-    jg_times starved = work & jg_when_below(scene, jg_curve_smooth(scene, util), STARVED_BELOW) &
-                       (works_in_bursts(scene, util) ? scene->always : host_is_busy);
-    if (jg_gpu_was_unused(scene->gpu) || !jg_times_last(scene, starved, STARVED_FOR) ||
-        jg_times_share(scene, starved) < STARVED_FOR_OF_WORK * jg_times_share(scene, work))
+    jg_times starved = work & jg_when_below(input, jg_curve_smooth(input, util), STARVED_BELOW) &
+                       (works_in_bursts(input, util) ? input->always : host_is_busy);
+    if (jg_gpu_was_unused(input->gpu) || !jg_times_last(input, starved, STARVED_FOR) ||
+        jg_times_share(input, starved) < STARVED_FOR_OF_WORK * jg_times_share(input, work))
         return false;
 
-    double used = jg_mean_during(scene->cpu_time, starved),
-           blocked = jg_mean_during(scene->blocked, starved);
-    double cores = jg_real(scene->digest->allocation.centicores) / 100 /
-                   jg_larger(jg_real(scene->digest->allocation.local_ranks), 1);
+    double used = jg_mean_during(input->cpu_time, starved),
+           blocked = jg_mean_during(input->blocked, starved);
+    double cores = jg_real(input->digest->allocation.centicores) / 100 /
+                   jg_larger(jg_real(input->digest->allocation.local_ranks), 1);
     bool is_storage = blocked >= jg_larger(BLOCKED_HOST_THREADS, used / 2);
     bool is_asleep =
-        jg_times_seconds(scene, starved & host_is_busy) < jg_times_seconds(scene, starved) / 4;
-    bool is_full = jg_larger(used, jg_mean_during(scene->runnable, starved)) >= 0.85 * cores;
-    jg_finding_place(finding, scene, starved, 1 - jg_mean_during(util, starved));
-    jg_finding_say(finding,
-                   "%s waited %.0f%% of the time while %s: the input pipeline is the likely limit.",
-                   scene->device, finding->cost_percent,
-                   is_storage  ? "the job waited for storage"
-                   : is_asleep ? "the job mostly slept"
-                   : is_full   ? "the CPUs were full"
-                               : "the CPU worked");
-    jg_finding_testify(finding,
-                       "It was busy %.0f%% of that time, and the job kept %.2f of %.3g cores busy.",
-                       100 * jg_mean_during(util, starved), used, jg_larger(cores, used));
+        jg_times_seconds(input, starved & host_is_busy) < jg_times_seconds(input, starved) / 4;
+    bool is_full = jg_larger(used, jg_mean_during(input->runnable, starved)) >= 0.85 * cores;
+    jg_finding_set_span(finding, input, starved, 1 - jg_mean_during(util, starved));
+    jg_finding_set_message(
+        finding, "%s waited %.0f%% of the time while %s: the input pipeline is the likely limit.",
+        input->device, finding->cost_percent,
+        is_storage  ? "the job waited for storage"
+        : is_asleep ? "the job mostly slept"
+        : is_full   ? "the CPUs were full"
+                    : "the CPU worked");
+    jg_finding_add_evidence(
+        finding, "It was busy %.0f%% of that time, and the job kept %.2f of %.3g cores busy.",
+        100 * jg_mean_during(util, starved), used, jg_larger(cores, used));
     if (is_storage)
-        jg_finding_testify(finding, "On average %.2f threads waited for storage.", blocked);
+        jg_finding_add_evidence(finding, "On average %.2f threads waited for storage.", blocked);
     finding->suggestion =
         is_storage ? "Copy the data to a local disk, or read further ahead with more workers."
         : is_asleep
@@ -94,38 +94,38 @@ bool jg_find_gpu_starved(const struct jg_scene *scene, struct jg_finding *findin
     return true;
 }
 
-bool jg_find_gpu_unused(const struct jg_scene *scene, struct jg_finding *finding)
+bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *finding)
 {
-    const struct jg_gpu_use *gpu = scene->gpu;
-    struct jg_curve util = jg_curve_of(job_util(scene));
-    jg_times work = jg_times_hull(jg_when_at_least(scene, util, AT_WORK));
-    jg_times idle = jg_when_below(scene, util, AT_WORK) & ~work;
+    const struct jg_gpu_use *gpu = input->gpu;
+    struct jg_curve util = jg_curve_of(job_util(input));
+    jg_times work = jg_times_hull(jg_when_at_least(input, util, AT_WORK));
+    jg_times idle = jg_when_below(input, util, AT_WORK) & ~work;
     /* Loading the driver takes a moment, in which nothing is known. */
-    if (!work && jg_times_share(scene, idle) >= 0.5)
-        idle = scene->always;
-    if (!jg_scene_shows_all_use(scene) || !jg_times_last(scene, idle, UNUSED_FOR) ||
-        (work && jg_times_seconds(scene, idle) < LEAST_IDLE_SECONDS))
+    if (!work && jg_times_share(input, idle) >= 0.5)
+        idle = input->always;
+    if (!jg_rule_input_shows_all_use(input) || !jg_times_last(input, idle, UNUSED_FOR) ||
+        (work && jg_times_seconds(input, idle) < LEAST_IDLE_SECONDS))
         return false;
 
     bool holds_memory = !gpu->memory_is_the_devices && gpu->peak_bytes > 0;
-    jg_finding_place(finding, scene, idle, 1);
+    jg_finding_set_span(finding, input, idle, 1);
     if (work) {
-        jg_finding_say(finding, "%s was allocated for %s, and all its work fell within %s.",
-                       scene->device, jg_format_duration(scene->seconds).text,
-                       jg_format_duration(jg_times_seconds(scene, work)).text);
-        jg_finding_testify(finding, "It was idle before and after: %.0f%% of the time.",
-                           finding->cost_percent);
+        jg_finding_set_message(finding, "%s was allocated for %s, and all its work fell within %s.",
+                               input->device, jg_format_duration(input->seconds).text,
+                               jg_format_duration(jg_times_seconds(input, work)).text);
+        jg_finding_add_evidence(finding, "It was idle before and after: %.0f%% of the time.",
+                                finding->cost_percent);
         finding->suggestion = "Move the steps that need no GPU into a job of their own.";
         return true;
     }
-    jg_finding_say(finding, "%s was allocated and not used.", scene->device);
+    jg_finding_set_message(finding, "%s was allocated and not used.", input->device);
     if (holds_memory)
-        jg_finding_testify(finding,
-                           "The job held %s on it, and kept it busy under 1%% of the time.",
-                           jg_format_size(gpu->peak_bytes).text);
+        jg_finding_add_evidence(finding,
+                                "The job held %s on it, and kept it busy under 1%% of the time.",
+                                jg_format_size(gpu->peak_bytes).text);
     else
-        jg_finding_testify(finding, "The driver showed no work of the job on this %s.",
-                           gpu->record->name[0] ? gpu->record->name : "GPU");
+        jg_finding_add_evidence(finding, "The driver showed no work of the job on this %s.",
+                                gpu->record.name[0] ? gpu->record.name : "GPU");
     finding->suggestion =
         "Request fewer GPUs, or check that the model and data are moved to this one.";
     return true;

@@ -17,39 +17,39 @@ static double waiting_share(double blocked, double running)
     return blocked / (blocked + running);
 }
 
-static double rate_of(const struct jg_scene *scene, enum jg_metric metric, jg_times times)
+static double rate_of(const struct jg_rule_input *input, enum jg_metric metric, jg_times times)
 {
-    return jg_larger(jg_mean_during(jg_scene_track(scene, metric), times), 0);
+    return jg_larger(jg_mean_during(jg_rule_input_track(input, metric), times), 0);
 }
 
-bool jg_find_io_wait(const struct jg_scene *scene, struct jg_finding *finding)
+bool jg_find_io_wait(const struct jg_rule_input *input, struct jg_finding *finding)
 {
-    struct jg_curve blocked = jg_curve_smooth(scene, scene->blocked);
-    struct jg_curve share = jg_curve_smooth(scene, scene->cpu_time);
-    for (int i = 0; i < scene->buckets; i++)
+    struct jg_curve blocked = jg_curve_smooth(input, input->blocked);
+    struct jg_curve share = jg_curve_smooth(input, input->cpu_time);
+    for (int i = 0; i < input->buckets; i++)
         share.at[i] = waiting_share(blocked.at[i], share.at[i]);
-    jg_times waiting = jg_when_at_least(scene, blocked, LEAST_BLOCKED) &
-                       jg_when_at_least(scene, share, WAITING_SHARE);
+    jg_times waiting = jg_when_at_least(input, blocked, LEAST_BLOCKED) &
+                       jg_when_at_least(input, share, WAITING_SHARE);
     /* The kernel does not count all network filesystems as storage. */
-    double read = rate_of(scene, JG_DISK_READ, waiting),
-           written = rate_of(scene, JG_DISK_WRITTEN, waiting);
+    double read = rate_of(input, JG_DISK_READ, waiting),
+           written = rate_of(input, JG_DISK_WRITTEN, waiting);
     if (read + written == 0) {
-        read = rate_of(scene, JG_IO_READ, waiting);
-        written = rate_of(scene, JG_IO_WRITTEN, waiting);
+        read = rate_of(input, JG_IO_READ, waiting);
+        written = rate_of(input, JG_IO_WRITTEN, waiting);
     }
     /* Without traffic it is another kind of wait, such as a parent's in vfork(). */
-    if (!jg_times_last(scene, waiting, WAITING_FOR) || read + written < 16 * JG_KIB)
+    if (!jg_times_last(input, waiting, WAITING_FOR) || read + written < 16 * JG_KIB)
         return false;
 
-    double threads = jg_mean_during(scene->blocked, waiting),
-           used = jg_mean_during(scene->cpu_time, waiting);
-    jg_finding_place(finding, scene, waiting,
-                     waiting_share(threads, used) * jg_smaller(threads + used, 1));
-    jg_finding_say(finding, "The job spent %.0f%% of its working time waiting for storage.",
-                   100 * waiting_share(threads, used));
-    jg_finding_testify(finding, "On average %.2f threads waited and %.2f ran.", threads, used);
-    jg_finding_testify(finding, "It read %s/s and wrote %s/s.", jg_format_size(read).text,
-                       jg_format_size(written).text);
+    double threads = jg_mean_during(input->blocked, waiting),
+           used = jg_mean_during(input->cpu_time, waiting);
+    jg_finding_set_span(finding, input, waiting,
+                        waiting_share(threads, used) * jg_smaller(threads + used, 1));
+    jg_finding_set_message(finding, "The job spent %.0f%% of its working time waiting for storage.",
+                           100 * waiting_share(threads, used));
+    jg_finding_add_evidence(finding, "On average %.2f threads waited and %.2f ran.", threads, used);
+    jg_finding_add_evidence(finding, "It read %s/s and wrote %s/s.", jg_format_size(read).text,
+                            jg_format_size(written).text);
     finding->suggestion = written > read
                               ? "Write in larger pieces, sync less often, or write to a local disk."
                           : read < SMALL_RATE_BYTES
@@ -59,53 +59,54 @@ bool jg_find_io_wait(const struct jg_scene *scene, struct jg_finding *finding)
 }
 
 /* When memory and cached files together left the kernel little room. */
-static jg_times when_full(const struct jg_scene *scene)
+static jg_times when_full(const struct jg_rule_input *input)
 {
-    const struct jg_digest *digest = scene->digest;
+    const struct jg_digest *digest = input->digest;
     const struct jg_track *cache = jg_digest_track(digest, JG_MEMORY_CACHE, JG_CGROUP);
     if (digest->allocation.memory_kind != JG_LIMIT_ENFORCED || isnan(cache->high))
-        cache = jg_scene_track(scene, JG_MEMORY_MAPPED_FILES);
+        cache = jg_rule_input_track(input, JG_MEMORY_MAPPED_FILES);
     const struct jg_track *limit = jg_digest_track(digest, JG_MEMORY_LIMIT, JG_ALLOCATION);
     struct jg_curve share = jg_curve_of(jg_digest_track(digest, JG_MEMORY, JG_ALLOCATION));
-    for (int i = 0; i < scene->buckets; i++)
+    for (int i = 0; i < input->buckets; i++)
         share.at[i] =
             (share.at[i] + jg_larger(jg_track_level(cache, i), 0)) / jg_track_level(limit, i);
-    return jg_when_at_least(scene, share, FULL_SHARE);
+    return jg_when_at_least(input, share, FULL_SHARE);
 }
 
-bool jg_find_thrashing(const struct jg_scene *scene, struct jg_finding *finding)
+bool jg_find_thrashing(const struct jg_rule_input *input, struct jg_finding *finding)
 {
-    const struct jg_digest *digest = scene->digest;
-    const struct jg_track *major = jg_scene_track(scene, JG_MAJOR_FAULTS);
+    const struct jg_digest *digest = input->digest;
+    const struct jg_track *major = jg_rule_input_track(input, JG_MAJOR_FAULTS);
     jg_times faulting =
-        jg_when_at_least(scene, jg_curve_of(major), THRASHING_FAULTS) & when_full(scene);
+        jg_when_at_least(input, jg_curve_of(major), THRASHING_FAULTS) & when_full(input);
     double faults = jg_mean_during(major, faulting);
     double again = jg_mean_during(jg_digest_track(digest, JG_REFAULTS, JG_CGROUP), faulting);
-    double swapped = jg_mean_during(jg_scene_track(scene, JG_SWAP), faulting);
+    double swapped = jg_mean_during(jg_rule_input_track(input, JG_SWAP), faulting);
     /* A first pass over a mapped file faults too, but not on pages that the job had before. */
     bool had_them = again >= 2 * JG_KIB * faults || swapped >= 16 * JG_MIB ||
                     (isnan(again) && faults >= 10 * THRASHING_FAULTS);
-    if (!jg_times_last(scene, faulting, THRASHING_FOR) || !had_them)
+    if (!jg_times_last(input, faulting, THRASHING_FOR) || !had_them)
         return false;
 
-    double used = jg_mean_during(scene->cpu_time, faulting);
-    double stalled = waiting_share(jg_mean_during(scene->blocked, faulting), used);
+    double used = jg_mean_during(input->cpu_time, faulting);
+    double stalled = waiting_share(jg_mean_during(input->blocked, faulting), used);
     if (digest->allocation.memory_kind == JG_LIMIT_ENFORCED)
         stalled = jg_larger(
             stalled,
             jg_mean_during(jg_digest_track(digest, JG_MEMORY_FULL_PRESSURE, JG_CGROUP), faulting));
-    jg_finding_place(finding, scene, faulting, stalled);
-    jg_finding_say(
+    jg_finding_set_span(finding, input, faulting, stalled);
+    jg_finding_set_message(
         finding, "The job thrashed: the pages that it keeps using do not fit in %s.",
         jg_format_size(
             jg_mean_during(jg_digest_track(digest, JG_MEMORY_LIMIT, JG_ALLOCATION), faulting))
             .text);
-    jg_finding_testify(finding, "It waited for the disk on %.0f page faults a second.", faults);
+    jg_finding_add_evidence(finding, "It waited for the disk on %.0f page faults a second.",
+                            faults);
     if (again > 0)
-        jg_finding_testify(finding, "%s/s were read again soon after they were dropped.",
-                           jg_format_size(again).text);
+        jg_finding_add_evidence(finding, "%s/s were read again soon after they were dropped.",
+                                jg_format_size(again).text);
     if (swapped >= JG_MIB)
-        jg_finding_testify(finding, "%s were in swap.", jg_format_size(swapped).text);
+        jg_finding_add_evidence(finding, "%s were in swap.", jg_format_size(swapped).text);
     finding->suggestion = "Request more memory, or work on less of the data at a time.";
     return true;
 }

@@ -1,6 +1,8 @@
 #include "analysis/job/caveats.h"
 
-#include "analysis/job/job.h"
+#include "analysis/digest/digest.h"
+#include "analysis/job/lists.h"
+#include "analysis/job/spread.h"
 #include "base/units.h"
 
 /* Smaller doubts about the peak are within its stated accuracy. */
@@ -33,81 +35,74 @@ static bool is_notably_more(double bytes, double than)
     return bytes > than * NOTABLE_RATIO && bytes > than + NOTABLE_BYTES;
 }
 
-static void tell_of_sampled_peak(struct jg_summary *summary)
+static void tell_of_sampled_peak(struct jg_job *job)
 {
-    struct jg_label sampled = jg_format_size(summary->tree.sampled_peak_bytes);
-    if (summary->job && summary->job->outer_count > 1)
-        jg_buffer_add_string(&summary->caveats,
+    struct jg_label sampled = jg_format_size(job->totals.tree.sampled_peak_bytes);
+    if (job->rank_count > 1)
+        jg_buffer_add_string(&job->caveats,
                              "The ranks' peaks are added up, but may have come at different times "
                              "or between samples. The samples show %s at once.",
                              sampled.text);
     else
         jg_buffer_add_string(
-            &summary->caveats,
-            "The peak fell between samples, which saw %s at most. It comes from %s.", sampled.text,
-            summary->whole.peak_source == JG_PEAK_FROM_CGROUP ? "the cgroup's high-water mark"
-                                                              : "high-water marks and page faults");
+            &job->caveats, "The peak fell between samples, which saw %s at most. It comes from %s.",
+            sampled.text,
+            job->totals.peak_source == JG_PEAK_FROM_CGROUP ? "the cgroup's high-water mark"
+                                                           : "high-water marks and page faults");
 }
 
-static void doubt_the_peak(struct jg_summary *summary)
+static void doubt_the_peak(struct jg_job *job)
 {
-    const struct jg_use *tree = &summary->tree;
+    const struct jg_use *tree = &job->totals.tree;
     if (is_notably_more(tree->peak_bytes, tree->sampled_peak_bytes))
-        tell_of_sampled_peak(summary);
-    if (is_notably_more(summary->whole.possible_peak_bytes, tree->peak_bytes))
-        jg_buffer_add_string(&summary->caveats,
+        tell_of_sampled_peak(job);
+    if (is_notably_more(job->totals.possible_peak_bytes, tree->peak_bytes))
+        jg_buffer_add_string(&job->caveats,
                              "If all that the job took between samples was held at once, the peak "
                              "was as high as %s. The advice allows for that.",
-                             jg_format_size(summary->whole.possible_peak_bytes).text);
+                             jg_format_size(job->totals.possible_peak_bytes).text);
 }
 
-static void doubt_the_gpus(struct jg_summary *summary)
+static void doubt_the_gpus(struct jg_job *job)
 {
     bool hidden = false, shared = false;
-    JG_EACH_ITEM (gpu, &summary->gpus, const struct jg_gpu_use) {
+    JG_EACH_ITEM (gpu, &job->gpus, const struct jg_gpu_use) {
         hidden |= gpu->memory_is_the_devices && !isnan(gpu->peak_bytes);
-        shared |= gpu->record->is_shared == 1 && gpu->record->is_used == 1;
+        shared |= gpu->record.is_shared == 1 && gpu->record.is_used == 1;
     }
     if (hidden)
-        jg_buffer_add_string(&summary->caveats,
+        jg_buffer_add_string(&job->caveats,
                              "The driver does not tell the job's own GPU memory, as happens in "
                              "containers and under WSL, so the figure is the whole device's.");
     if (shared)
         jg_buffer_add_string(
-            &summary->caveats,
+            &job->caveats,
             "Other processes used the same GPU. Its occupancy and energy include theirs.");
 }
 
-void jg_caveats_gather(struct jg_summary *summary)
+static void tell_of_leftovers(struct jg_job *job)
 {
-    const struct jg_digest *digest = summary->digest;
-    struct jg_buffer *caveats = &summary->caveats;
-    jg_buffer_clear(caveats);
-    struct jg_damage damage = digest->reader.damage;
-    if (summary->outcome.kind == JG_OUTCOME_RUNNING)
-        damage.cut_bytes = 0; /* the record is being written */
-    jg_describe_damage(caveats, &damage);
-    end_caveat(caveats);
-    doubt_the_peak(summary);
-    doubt_the_gpus(summary);
-    if (summary->marks->lost_phases > 0)
-        jg_buffer_add_string(caveats,
-                             "%lld calls of phases are left out: they were nested too deeply, or "
-                             "their thread could not get the memory to share them.",
-                             (long long)summary->marks->lost_phases);
-
-    int64_t left = digest->end.detached == 1 ? 0 : digest->end.leftover_processes;
-    if (left > 0)
-        jg_buffer_printf(caveats, "%lld %s still running when the command ended.", (long long)left,
-                         left == 1 ? "process was" : "processes were");
-    end_caveat(caveats);
-    for (size_t i = 0; i < JG_ITEM_COUNT(&digest->notes, struct jg_note); i++) {
-        jg_buffer_add_text(caveats, JG_ITEMS(&digest->notes, struct jg_note)[i].text);
-        end_caveat(caveats);
-    }
+    const struct jg_end *end = job->details.end;
+    int64_t count = end->detached == 1 ? 0 : end->leftover_processes;
+    if (count > 0)
+        jg_buffer_add_string(&job->caveats, "%lld %s still running when the command ended.",
+                             (long long)count, count == 1 ? "process was" : "processes were");
 }
 
-static void tell_of_damage(struct jg_job *job)
+static void tell_of_missing_ranks(struct jg_job *job)
+{
+    if (job->missing_count == 0)
+        return;
+    struct jg_buffer *caveats = &job->caveats;
+    jg_buffer_printf(caveats, "%lld of %lld ranks %s missing from these figures: ",
+                     (long long)job->missing_count, (long long)job->lead->ranks,
+                     job->missing_count == 1 ? "is" : "are");
+    jg_describe_ranks(caveats, JG_ITEMS(&job->missing, int64_t),
+                      JG_ITEM_COUNT(&job->missing, int64_t), job->missing_count);
+    jg_buffer_add_string(caveats, ".");
+}
+
+static void tell_of_others_damage(struct jg_job *job)
 {
     size_t others = job->damaged_count - job->lead->is_damaged;
     if (others == 0)
@@ -116,24 +111,53 @@ static void tell_of_damage(struct jg_job *job)
     while (first == job->lead || !first->is_damaged)
         first++;
     if (others == 1)
-        jg_buffer_add_string(&job->summary.caveats, "%s is damaged, and part of it is left out.",
+        jg_buffer_add_string(&job->caveats, "%s is damaged, and part of it is left out.",
                              first->path);
     else
-        jg_buffer_add_string(&job->summary.caveats,
+        jg_buffer_add_string(&job->caveats,
                              "%s and %zu more are damaged, and parts of them are left out.",
                              first->path, others - 1);
 }
 
-void jg_caveats_add_others(struct jg_job *job)
+/* All of the lead's, and of other ranks the first on each other topic. */
+static void add_notes(struct jg_job *job)
 {
-    struct jg_buffer *caveats = &job->summary.caveats;
     const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
-    JG_EACH_ITEM (first, &job->lists.notes, const struct jg_first_note) {
-        if (!jg_digest_has_note(job->summary.digest, first->note.topic))
-            jg_buffer_add_string(caveats, "%s: %s", jg_rank_label(&ranks[first->recording]).text,
-                                 first->note.text);
+    JG_EACH_ITEM (note, &job->lead_digest->notes, const struct jg_note) {
+        jg_buffer_add_text(&job->caveats, note->text);
+        end_caveat(&job->caveats);
     }
-    tell_of_damage(job);
+    JG_EACH_ITEM (first, &job->notes, const struct jg_first_note) {
+        if (!jg_digest_has_note(job->lead_digest, first->note.topic))
+            jg_buffer_add_string(&job->caveats, "%s: %s",
+                                 jg_rank_label(&ranks[first->rank_index]).text, first->note.text);
+    }
+}
+
+void jg_caveats_find(struct jg_job *job)
+{
+    struct jg_damage damage = job->details.damage;
+    if (job->outcome.kind == JG_OUTCOME_RUNNING)
+        damage.cut_bytes = 0; /* the record is being written */
+    jg_describe_damage(&job->caveats, &damage);
+    end_caveat(&job->caveats);
+    doubt_the_peak(job);
+    doubt_the_gpus(job);
+    if (job->phase_sums.lost_calls > 0)
+        jg_buffer_add_string(&job->caveats,
+                             "%lld calls of phases are left out: they were nested too deeply, or "
+                             "their thread could not get the memory to share them.",
+                             (long long)job->phase_sums.lost_calls);
+    tell_of_leftovers(job);
+    add_notes(job);
+    tell_of_missing_ranks(job);
+    tell_of_others_damage(job);
     JG_EACH_STRING (complaint, &job->complaints)
-        jg_buffer_add_string(caveats, "A recording is left out: %s.", complaint);
+        jg_buffer_add_string(&job->caveats, JG_LEFT_OUT_FORMAT, complaint);
+}
+
+void jg_caveats_add_complaint(struct jg_job *job, const char *complaint)
+{
+    jg_buffer_add_string(&job->complaints, "%s", complaint);
+    jg_buffer_add_string(&job->caveats, JG_LEFT_OUT_FORMAT, complaint);
 }

@@ -1,14 +1,16 @@
-/* Sentences on how far to trust a summary. */
+/* Sentences on how far to trust a job's figures. */
 #ifndef JG_ANALYSIS_JOB_CAVEATS_H
 #define JG_ANALYSIS_JOB_CAVEATS_H
 
-#include "analysis/summary/summary.h"
+#include "analysis/job/job.h"
 
-/* Replaces the summary's caveats with those of its figures and of its digest. */
-void jg_caveats_gather(struct jg_summary *summary);
-/* Adds those of a job's other recordings. */
-void jg_caveats_add_others(struct jg_job *job);
+/* Takes one of a job's complaints. */
+#define JG_LEFT_OUT_FORMAT "A recording is left out: %s."
 
+/* Call when the rest of the job is made. */
+void jg_caveats_find(struct jg_job *job);
+/* Adds one more, of a recording that its caller could not read. */
+void jg_caveats_add_complaint(struct jg_job *job, const char *complaint);
 /* Appends a sentence about what could not be read, if anything. */
 void jg_describe_damage(struct jg_buffer *out, const struct jg_damage *damage);
 

@@ -1,7 +1,7 @@
-/* A lower bound on the memory of a host's ranks: their floors, added up moment by moment. */
+#include "analysis/job/concurrent_peak.h"
+
 #include <stdlib.h>
 
-#include "analysis/job/shared_memory.h"
 #include "base/clock.h"
 
 /* What a rank holds from `time` on. Its highest sample counts for that instant alone. */
@@ -49,7 +49,7 @@ static void add_steps(struct jg_buffer *steps, const struct jg_rank *rank, size_
 
 static struct holding holding_of(const struct jg_rank *rank, struct jg_level level)
 {
-    const double *parts = rank->whole.peak_parts.bytes;
+    const double *parts = rank->totals.peak_parts.bytes;
     /* Release 1.0 named no objects, and its ranks are taken to have none in common. */
     if (isnan(parts[JG_PART_PRIVATE]))
         return (struct holding){level.bytes, level.bytes, level.bytes};
@@ -60,12 +60,12 @@ static struct holding holding_of(const struct jg_rank *rank, struct jg_level lev
     return (struct holding){level.bytes, unshared, jg_smaller(level.bytes, unshared + named)};
 }
 
-double jg_held_at_once(struct jg_rank *const *ranks, size_t count, double most_twice_bytes)
+double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double most_twice_bytes)
 {
     JG_AUTO_BUFFER list = {0};
     double most = NAN;
     for (size_t i = 0; i < count; i++) {
-        most = jg_larger(most, ranks[i]->tree.sampled_peak_bytes);
+        most = jg_larger(most, ranks[i]->totals.tree.sampled_peak_bytes);
         if (!isnan(ranks[i]->started_at))
             add_steps(&list, ranks[i], i);
     }

@@ -1,10 +1,24 @@
-/* A job: one recording, or those of its ranks and workers merged. */
+/* A job: one recording, or those of its ranks and workers merged. Every view draws from this.
+ * analysis/job/read.h makes one. Bytes, seconds and cores; NAN where unknown.
+ *
+ *   job - hosts - ranks     A host has an allocation, and holds its own peak.
+ *       ` steps - ranks     A step is one launch of ranks, such as one srun.
+ *
+ * A rank, a host, a step and the job each have their own struct jg_totals. */
 #ifndef JG_ANALYSIS_JOB_JOB_H
 #define JG_ANALYSIS_JOB_JOB_H
 
-#include "analysis/catalog/catalog.h"
-#include "analysis/job/lists.h"
-#include "analysis/job/rank.h"
+#include "analysis/findings/finding.h"
+#include "analysis/job/host.h"
+#include "analysis/job/phases.h"
+#include "analysis/summary/details.h"
+
+struct jg_step {
+    const char *launch; /* Slurm's step id, torchrun's port, or empty */
+    struct jg_rank_set ranks;
+    double started_at;
+    struct jg_totals totals;
+};
 
 enum jg_spread_figure {
     JG_SPREAD_WALL,
@@ -13,11 +27,13 @@ enum jg_spread_figure {
     JG_SPREADS
 };
 
+/* Of one figure over the ranks. */
 struct jg_spread {
     double low, median, high;
     const struct jg_rank *highest;
 };
 
+/* A rank that the others waited for. */
 struct jg_straggler {
     const struct jg_rank *rank;
     double seconds, usual_seconds;
@@ -26,51 +42,57 @@ struct jg_straggler {
 };
 
 struct jg_job {
-    /* That of the lead, with the whole job's totals and lists put in. */
-    struct jg_summary summary;
-    /* The recording that explains the outcome: the first to fail, else the lowest rank. */
-    const struct jg_rank *lead;
-    struct jg_buffer ranks; /* of struct jg_rank */
-    size_t outer_count;     /* they come first, and only they count in totals */
-    size_t damaged_count;   /* of those */
+    struct jg_buffer ranks; /* of struct jg_rank, with the nested ones last */
+    size_t rank_count;      /* without those, which count in no total */
+    struct jg_buffer hosts; /* of struct jg_host, by name */
     size_t host_count;
-    double cpus; /* that it was given, on all hosts */
-    bool is_of_folder;
-    double node_peak_bytes; /* of the node that had the most */
-    double cgroup_figures[JG_CGROUP_FIGURES];
+    struct jg_buffer steps; /* of struct jg_step, the earliest first */
+
+    struct jg_outcome outcome;
+    struct jg_totals totals;
+    struct jg_advice advice; /* for one host: the one that needs most */
+    bool is_running;         /* in any rank */
+
+    struct jg_limits limits;            /* of all hosts together */
+    const struct jg_host *fullest_host; /* by its share of its memory limit, or else by its peak */
+    struct jg_limit_use own_memory;     /* the fullest of any host's */
+    struct jg_limit_use time;           /* likewise */
+
+    struct jg_buffer gpus;   /* of struct jg_gpu_use, each GPU once */
+    struct jg_buffer phases; /* of struct jg_phase */
+    struct jg_phase_sums phase_sums;
+    struct jg_buffer process_names; /* of struct jg_process */
+    struct jg_buffer alerts;        /* of struct jg_alert */
+    struct jg_buffer findings;      /* of struct jg_finding, the most costly first */
+    struct jg_buffer caveats;       /* sentences on how far to trust it, each followed by a NUL */
+
     struct jg_spread spreads[JG_SPREADS];
     struct jg_buffer stragglers; /* of struct jg_straggler */
     struct jg_buffer missing;    /* of int64_t: the first of the ranks that left no recording */
     int64_t missing_count;
+    size_t damaged_count;
     struct jg_buffer complaints; /* about recordings that cannot be read, each followed by a NUL */
 
-    struct jg_digest *digest;
-    struct jg_lists lists;
+    /* The rank that explains the outcome: the first to fail, else the lowest. */
+    const struct jg_rank *lead;
+    const struct jg_host *lead_host;
+    struct jg_details details;           /* the lead's */
+    const struct jg_digest *lead_digest; /* for charts */
+
+    /* Only for making the above, which point into these. */
+    struct jg_buffer notes; /* of struct jg_first_note */
+    struct jg_digest *owned_digest;
+    struct jg_buffer ranks_by_host, ranks_by_step;
 };
 
-/* Fails if none can be read. The entries must outlive the job, which must stay in place. */
-int jg_job_read(struct jg_job *job, const struct jg_catalog_entry *entries, size_t count,
-                struct jg_error *error);
-/* The same for a digest, which it borrows. Returns false without memory. */
-bool jg_job_of_one(struct jg_job *job, const struct jg_digest *digest, const char *path);
-/* The same for digests that it borrows, one for each entry. NULL ones are left out; false if all
- * are. */
-bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entries,
-                       const struct jg_digest *const *digests, size_t count);
-void jg_job_free(struct jg_job *job);
-#define JG_AUTO_JOB __attribute__((cleanup(jg_job_free))) struct jg_job
-
-/* Whether it is one of several ranks that share a node's limits. */
+/* Whether it was given a memory limit that other ranks on its host, which are not in it, share. */
 static inline bool jg_job_is_part_of_node(const struct jg_job *job)
 {
-    return job->outer_count == 1 && job->summary.digest->allocation.local_ranks > 1;
+    return job->rank_count == 1 && job->lead->allocation.local_ranks > 1 &&
+           job->lead->allocation.memory_kind != JG_LIMIT_GIVEN;
 }
 
-/* Appends "1-2, 6" for `count` rising numbers, which are the first of `total`. */
-void jg_describe_ranks(struct jg_buffer *out, const int64_t *ranks, size_t count, int64_t total);
-
-/* The steps of merging, in totals.c and spread.c. */
-void jg_job_add_up(struct jg_job *job);
-void jg_job_compare_ranks(struct jg_job *job);
+void jg_job_free(struct jg_job *job);
+#define JG_AUTO_JOB __attribute__((cleanup(jg_job_free))) struct jg_job
 
 #endif

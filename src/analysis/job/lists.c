@@ -2,9 +2,12 @@
 
 #include <stdlib.h>
 
+#include "analysis/digest/digest.h"
 #include "base/text.h"
 
-#define LARGEST_SUM (INT64_C(1) << 61)
+/* If the ranks together had this share of a GPU's memory, the "other processes" that each of them
+ * saw there were the other ranks. */
+#define WHOLE_GPU_SHARE 0.95
 
 enum {
     MOST_ALERTS = 256,
@@ -12,157 +15,98 @@ enum {
     MOST_NOTES = 16
 };
 
-static int64_t sum(int64_t a, int64_t b)
+/* The ranks' own parts of a GPU add up. The device's figures were seen by all, and count once. */
+static void merge_gpu(struct jg_gpu_use *all, const struct jg_gpu_use *use)
 {
-    if (!jg_known(a) || !jg_known(b))
-        return jg_max(a, b);
-    return jg_clamp(a, -LARGEST_SUM, LARGEST_SUM) + jg_clamp(b, -LARGEST_SUM, LARGEST_SUM);
-}
-
-/* For a figure of which a part would pass for the whole. */
-static int64_t sum_of_all(int64_t a, int64_t b)
-{
-    return jg_known(a) && jg_known(b) ? sum(a, b) : JG_UNKNOWN;
-}
-
-/* -1 without memory. `guess` is tried first, since ranks mostly have the same phases. */
-static int64_t find_phase(struct jg_lists *lists, const char *name, int64_t guess, int64_t parent)
-{
-    const struct jg_phase_row *rows = JG_ITEMS(&lists->marks.phases, struct jg_phase_row);
-    int64_t count = (int64_t)JG_ITEM_COUNT(&lists->marks.phases, struct jg_phase_row);
-    for (int64_t i = 0; i < count; i++) {
-        if (strcmp(rows[(guess + i) % count].name, name) == 0)
-            return (guess + i) % count;
-    }
-    struct jg_phase_row fresh = {.index = count,
-                                 .parent = parent,
-                                 .peak_kib = JG_UNKNOWN,
-                                 .gpu_peak_kib = JG_UNKNOWN,
-                                 .gpu_added_kib = JG_UNKNOWN};
-    /* The place after the last is for all the rest. */
-    if (count > JG_MOST_PHASES)
-        return JG_MOST_PHASES;
-    jg_text_copy(fresh.name, sizeof fresh.name, count == JG_MOST_PHASES ? "" : name);
-    jg_buffer_add(&lists->marks.phases, &fresh, sizeof fresh);
-    jg_buffer_add(&lists->phase_spreads, &(struct jg_phase_spread){0},
-                  sizeof(struct jg_phase_spread));
-    return lists->marks.phases.failed || lists->phase_spreads.failed ? -1 : count;
-}
-
-static void add_phases(struct jg_lists *lists, const struct jg_summary *summary, size_t recording)
-{
-    int64_t indices[JG_MOST_PHASES];
-    memset(indices, -1, sizeof indices);
-    JG_EACH_ITEM (row, &summary->marks->phases, const struct jg_phase_row) {
-        int64_t parent = row->parent >= 0 && row->parent < row->index ? indices[row->parent] : -1;
-        int64_t index = row->count > 0 ? find_phase(lists, row->name, row->index, parent) : -1;
-        if (index < 0)
-            continue;
-        indices[row->index] = index;
-        struct jg_phase_row *all = &JG_ITEMS(&lists->marks.phases, struct jg_phase_row)[index];
-        all->count = sum(all->count, row->count);
-        all->wall_ns = sum(all->wall_ns, row->wall_ns);
-        all->cpu_ns = sum_of_all(all->cpu_ns, row->cpu_ns);
-        all->added_kib = sum_of_all(all->added_kib, row->added_kib);
-        all->gpu_added_kib = sum(all->gpu_added_kib, row->gpu_added_kib);
-        all->longest_ns = jg_max(all->longest_ns, row->longest_ns);
-        all->peak_kib = jg_max(all->peak_kib, row->peak_kib);
-        all->gpu_peak_kib = jg_max(all->gpu_peak_kib, row->gpu_peak_kib);
-        /* A rank whose samples missed the phase may have been the largest. */
-        if (!jg_known(all->cpu_ns))
-            all->peak_kib = all->gpu_peak_kib = JG_UNKNOWN;
-        all->is_function |= row->is_function == 1;
-        if (!all->metadata[0])
-            memcpy(all->metadata, row->metadata, sizeof all->metadata);
-        struct jg_phase_spread *spread =
-            &JG_ITEMS(&lists->phase_spreads, struct jg_phase_spread)[index];
-        if (spread->recordings++ == 0 || row->wall_ns < spread->least_ns)
-            spread->least_ns = row->wall_ns;
-        if (row->wall_ns > spread->most_ns) {
-            spread->most_ns = row->wall_ns;
-            spread->most_in = recording;
-        }
-    }
-    lists->marks.dropped_spans = sum(lists->marks.dropped_spans, summary->marks->dropped_spans);
-    lists->marks.lost_phases = sum(lists->marks.lost_phases, summary->marks->lost_phases);
-}
-
-/* Each rank's own parts of a GPU add up. The device's figures were seen by all, and count once. */
-static void add_view_of_gpu(struct jg_gpu_use *all, struct jg_gpu_record *record,
-                            const struct jg_gpu_use *use)
-{
+    struct jg_gpu_record *record = &all->record;
     all->memory_is_the_devices |= use->memory_is_the_devices;
     record->has_others_work =
         jg_max(record->has_others_work,
-               use->record->is_used == 1 ? use->record->has_others_work : JG_UNKNOWN);
-    record->is_used = jg_max(record->is_used, use->record->is_used);
-    record->is_shared = jg_max(record->is_shared, use->record->is_shared);
+               use->record.is_used == 1 ? use->record.has_others_work : JG_UNKNOWN);
+    record->is_used = jg_max(record->is_used, use->record.is_used);
+    record->is_shared = jg_max(record->is_shared, use->record.is_shared);
 #define MOST(figure) (all->figure = jg_larger(all->figure, use->figure))
 #define SUM(figure, most) (all->figure = jg_sum_at_most(all->figure, use->figure, most))
     MOST(total_bytes), MOST(device_peak_bytes), MOST(device_util_percent), MOST(occupancy_percent);
     MOST(sm_active_percent), MOST(tensor_percent), MOST(throttled_percent), MOST(mean_watts);
     MOST(energy_joules), MOST(peak_celsius), MOST(xids);
+    MOST(now.occupancy_percent), MOST(now.throttled_percent), MOST(now.watts), MOST(now.celsius);
     double largest_bytes =
         jg_larger(all->device_peak_bytes, jg_larger(all->peak_bytes, use->peak_bytes));
     SUM(peak_bytes, largest_bytes), SUM(main_peak_bytes, largest_bytes),
         SUM(descendants_peak_bytes, largest_bytes);
     SUM(util_percent,
         jg_larger(all->device_util_percent, jg_larger(all->util_percent, use->util_percent)));
-    /* The strangers that one rank saw were the other ranks, if together they account for it. */
-    if (!all->memory_is_the_devices && all->peak_bytes >= 0.95 * all->device_peak_bytes)
+    all->memory_is_the_devices ? MOST(now.bytes) : SUM(now.bytes, INFINITY);
+    jg_gpu_util_is_the_devices(all) || isnan(use->util_percent) ? MOST(now.util_percent)
+                                                                : SUM(now.util_percent, 100);
+    if (!all->memory_is_the_devices && all->peak_bytes >= WHOLE_GPU_SHARE * all->device_peak_bytes)
         record->is_shared = JG_UNKNOWN;
 }
 
-static void add_gpus(struct jg_lists *lists, const struct jg_summary *summary)
+/* Cards without a serial number go by their place on the bus, which other hosts have too. */
+static bool is_same_gpu(const struct jg_gpu_use *a, const struct jg_gpu_use *b)
 {
-    JG_EACH_ITEM (use, &summary->gpus, const struct jg_gpu_use) {
-        struct jg_gpu_use *uses = JG_ITEMS(&lists->gpus, struct jg_gpu_use);
-        struct jg_gpu_record *records = JG_ITEMS(&lists->gpu_records, struct jg_gpu_record);
-        size_t place = JG_ITEM_COUNT(&lists->gpus, struct jg_gpu_use);
-        /* Cards without a serial number go by their place on the bus, which other hosts have too.
-         */
-        while (place > 0 &&
-               (strcmp(jg_gpu_key(&records[place - 1]), jg_gpu_key(use->record)) != 0 ||
-                (!jg_text_starts(use->record->uuid, "GPU-") &&
-                 strcmp(uses[place - 1].host, use->host) != 0)))
+    return strcmp(jg_gpu_key(&a->record), jg_gpu_key(&b->record)) == 0 &&
+           (jg_text_starts(a->record.uuid, "GPU-") || strcmp(a->host, b->host) == 0);
+}
+
+void jg_merge_gpus(struct jg_buffer *all, const struct jg_buffer *gpus, struct jg_rank *rank)
+{
+    size_t earlier = JG_ITEM_COUNT(all, struct jg_gpu_use);
+    JG_EACH_ITEM (gpu, gpus, const struct jg_gpu_use) {
+        struct jg_gpu_use use = *gpu, *known = JG_ITEMS(all, struct jg_gpu_use);
+        if (rank->outcome.kind != JG_OUTCOME_RUNNING)
+            use.now = (struct jg_gpu_now){NAN, NAN, NAN, NAN, NAN, NAN};
+        size_t place = earlier;
+        while (place > 0 && !is_same_gpu(&known[place - 1], &use))
             place--;
-        if (place > 0) {
-            add_view_of_gpu(&uses[place - 1], &records[place - 1], use);
-        } else if (jg_buffer_reserve(&lists->gpus, sizeof *use) &&
-                   jg_buffer_reserve(&lists->gpu_records, sizeof *records)) {
-            jg_buffer_add(&lists->gpus, use, sizeof *use);
-            jg_buffer_add(&lists->gpu_records, use->record, sizeof *records);
-        }
+        struct jg_gpu_link link = {.index = place > 0 ? place - 1
+                                                      : JG_ITEM_COUNT(all, struct jg_gpu_use)};
+        memcpy(link.device, use.record.device, sizeof link.device);
+        if (place > 0)
+            merge_gpu(&known[place - 1], &use);
+        else
+            jg_buffer_add(all, &use, sizeof use);
+        if (!all->failed)
+            jg_buffer_add(&rank->gpus, &link, sizeof link);
     }
 }
 
-static void add_processes(struct jg_lists *lists, const struct jg_summary *summary)
+static void merge_process(struct jg_process *all, const struct jg_process *process)
 {
-    JG_EACH_ITEM (row, summary->processes, const struct jg_process_row) {
-        struct jg_process_row *same = NULL;
-        JG_EACH_ITEM (other, &lists->processes, struct jg_process_row)
+    all->count =
+        (int64_t)jg_smaller(jg_larger(jg_real(all->count) + jg_real(process->count), 0), 0x1p62);
+    all->cpu_seconds = jg_sum(all->cpu_seconds, process->cpu_seconds);
+    all->peak_bytes = jg_larger(all->peak_bytes, process->peak_bytes);
+    all->start_seconds = jg_smaller(all->start_seconds, process->start_seconds);
+    all->end_seconds = jg_larger(all->end_seconds, process->end_seconds);
+}
+
+void jg_merge_process_names(struct jg_buffer *all, const struct jg_digest *digest)
+{
+    bool is_first = all->size == 0;
+    JG_EACH_ITEM (row, &digest->processes, const struct jg_process_row) {
+        if (row->pid != 0)
+            continue;
+        struct jg_process process = jg_process_of(row, digest), *same = NULL;
+        JG_EACH_ITEM (other, all, struct jg_process)
             same = strcmp(other->name, row->name) == 0 ? other : same;
-        if (row->pid == 0 && same) {
-            same->count = sum(same->count, row->count);
-            same->cpu_us = sum(same->cpu_us, row->cpu_us);
-            same->peak_kib = jg_max(same->peak_kib, row->peak_kib);
-            same->start_us = jg_min(same->start_us, row->start_us);
-            same->end_us = jg_max(same->end_us, row->end_us);
-        } else if (row->pid == 0 &&
-                   JG_ITEM_COUNT(&lists->processes, struct jg_process_row) < MOST_NAMES) {
-            jg_buffer_add(&lists->processes, row, sizeof *row);
-        }
+        if (same)
+            merge_process(same, &process);
+        else if (is_first || JG_ITEM_COUNT(all, struct jg_process) < MOST_NAMES)
+            jg_buffer_add(all, &process, sizeof process);
     }
 }
 
-static void add_notes(struct jg_lists *lists, const struct jg_digest *digest, size_t recording)
+void jg_merge_notes(struct jg_buffer *all, const struct jg_digest *digest, size_t rank_index)
 {
     JG_EACH_ITEM (note, &digest->notes, const struct jg_note) {
-        bool is_new = JG_ITEM_COUNT(&lists->notes, struct jg_first_note) < MOST_NOTES;
-        JG_EACH_ITEM (first, &lists->notes, const struct jg_first_note)
+        bool is_new = JG_ITEM_COUNT(all, struct jg_first_note) < MOST_NOTES;
+        JG_EACH_ITEM (first, all, const struct jg_first_note)
             is_new = is_new && strcmp(first->note.topic, note->topic) != 0;
         if (is_new)
-            jg_buffer_add(&lists->notes, &(struct jg_first_note){*note, recording},
+            jg_buffer_add(all, &(struct jg_first_note){*note, rank_index},
                           sizeof(struct jg_first_note));
     }
 }
@@ -186,7 +130,7 @@ static int by_severity(const void *a, const void *b)
 }
 
 /* Keeps the most severe, and of the level that does not fit its first and its last. */
-static void thin_alerts(struct jg_buffer *alerts)
+void jg_thin_alerts(struct jg_buffer *alerts)
 {
     struct jg_alert *all = JG_ITEMS(alerts, struct jg_alert);
     size_t count = JG_ITEM_COUNT(alerts, struct jg_alert);
@@ -206,37 +150,14 @@ static void thin_alerts(struct jg_buffer *alerts)
     alerts->size = count * sizeof *all;
 }
 
-void jg_lists_add(struct jg_lists *lists, const struct jg_summary *summary, size_t index)
+void jg_merge_alerts(struct jg_buffer *all, const struct jg_digest *digest)
 {
-    add_phases(lists, summary, index);
-    add_gpus(lists, summary);
-    add_processes(lists, summary);
-    add_notes(lists, summary->digest, index);
-    JG_EACH_ITEM (finding, &summary->findings, const struct jg_finding)
-        jg_findings_add(&lists->findings, finding);
-    JG_EACH_ITEM (alert, summary->alerts, const struct jg_alert) {
+    JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert) {
         struct jg_alert copy = *alert;
-        copy.rank = summary->digest->allocation.rank;
-        jg_buffer_add(&lists->alerts, &copy, sizeof copy);
+        copy.rank = digest->allocation.rank;
+        jg_buffer_add(all, &copy, sizeof copy);
     }
-    if (JG_ITEM_COUNT(&lists->alerts, struct jg_alert) > (size_t)4 * MOST_ALERTS)
-        thin_alerts(&lists->alerts);
-}
-
-void jg_lists_finish(struct jg_lists *lists)
-{
-    thin_alerts(&lists->alerts);
-    const struct jg_gpu_record *record = JG_ITEMS(&lists->gpu_records, struct jg_gpu_record);
-    JG_EACH_ITEM (use, &lists->gpus, struct jg_gpu_use)
-        use->record = record++;
-}
-
-void jg_lists_free(struct jg_lists *lists)
-{
-    jg_mark_log_free(&lists->marks);
-    jg_findings_free(&lists->findings);
-    struct jg_buffer *buffers[] = {&lists->phase_spreads, &lists->gpus,      &lists->gpu_records,
-                                   &lists->alerts,        &lists->processes, &lists->notes};
-    for (size_t i = 0; i < JG_COUNT(buffers); i++)
-        jg_buffer_free(buffers[i]);
+    /* Not after every rank, since it sorts them. */
+    if (JG_ITEM_COUNT(all, struct jg_alert) > (size_t)4 * MOST_ALERTS)
+        jg_thin_alerts(all);
 }

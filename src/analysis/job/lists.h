@@ -1,36 +1,25 @@
-/* What is listed by name or by device, gathered over a job's recordings. Zeroed, it is empty. */
+/* Merges what ranks list by device, by name or by time: GPUs, processes, alerts and notes. Each
+ * function adds one recording's entries to the job's list. */
 #ifndef JG_ANALYSIS_JOB_LISTS_H
 #define JG_ANALYSIS_JOB_LISTS_H
 
-#include "analysis/summary/summary.h"
+#include "analysis/job/rank.h"
+#include "analysis/summary/details.h"
 
-/* Who spent the longest in a phase. */
-struct jg_phase_spread {
-    int64_t recordings;
-    int64_t least_ns, most_ns;
-    size_t most_in; /* the index of a recording */
-};
-
-/* The first on its topic. */
+/* The first note on its topic. */
 struct jg_first_note {
     struct jg_note note;
-    size_t recording;
+    size_t rank_index;
 };
 
-struct jg_lists {
-    struct jg_mark_log marks;       /* its phases alone */
-    struct jg_buffer phase_spreads; /* of struct jg_phase_spread, by the same index */
-    struct jg_buffer gpus;          /* of struct jg_gpu_use, each GPU once */
-    struct jg_buffer gpu_records;   /* of struct jg_gpu_record, by the same index */
-    struct jg_buffer alerts;        /* of struct jg_alert */
-    struct jg_buffer findings;      /* of struct jg_finding */
-    struct jg_buffer processes;     /* of struct jg_process_row: the names alone */
-    struct jg_buffer notes;         /* of struct jg_first_note */
-};
-
-void jg_lists_add(struct jg_lists *lists, const struct jg_summary *summary, size_t index);
-/* Call after the last. */
-void jg_lists_finish(struct jg_lists *lists);
-void jg_lists_free(struct jg_lists *lists);
+/* Both lists are of struct jg_gpu_use. It also links the rank to its GPUs. */
+void jg_merge_gpus(struct jg_buffer *all, const struct jg_buffer *gpus, struct jg_rank *rank);
+/* Of struct jg_process, one for each name. */
+void jg_merge_process_names(struct jg_buffer *all, const struct jg_digest *digest);
+/* Of struct jg_first_note. */
+void jg_merge_notes(struct jg_buffer *all, const struct jg_digest *digest, size_t rank_index);
+/* Of struct jg_alert. Call jg_thin_alerts() after the last, to limit and sort them. */
+void jg_merge_alerts(struct jg_buffer *all, const struct jg_digest *digest);
+void jg_thin_alerts(struct jg_buffer *alerts);
 
 #endif

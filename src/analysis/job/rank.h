@@ -1,45 +1,56 @@
-/* What a job keeps of each of its recordings. */
+/* A rank: what a job keeps of each of its recordings. A job of one recording has one rank. */
 #ifndef JG_ANALYSIS_JOB_RANK_H
 #define JG_ANALYSIS_JOB_RANK_H
 
+#include "analysis/advice/advice.h"
+#include "analysis/digest/floors.h"
 #include "analysis/summary/summary.h"
 
-enum {
-    JG_CGROUP_FIGURES = 11
+/* In the latest sample of a recording that is still running; else NAN. */
+struct jg_use_now {
+    double bytes, shared_bytes, swap_bytes, cores, gpu_percent;
 };
-extern const struct jg_cgroup_figure {
-    const char *key;
-    enum jg_metric metric;
-} jg_cgroup_figures[JG_CGROUP_FIGURES];
+
+/* One of the job's GPUs, and a rank's own name for it. */
+struct jg_gpu_link {
+    size_t index;
+    char device[sizeof((struct jg_gpu_record *)0)->device];
+};
 
 struct jg_rank {
-    const char *path; /* borrowed */
-    bool is_nested, is_damaged;
-    int64_t rank, ranks;
-    bool fills_its_node; /* its advice already counts the others there */
-    char host[72];
+    const char *path; /* borrowed; NULL if it could not be stored */
+    bool is_nested;   /* in another recording of the job, whose figures include its own */
+    bool is_damaged;
+    int64_t rank, ranks; /* `ranks` is unknown for workers, which $JOBGAUGE_JOB_ID joins */
+    int64_t pid, host_cpus;
+    int64_t watcher_pid; /* of `run`, the command's parent; else unknown */
+    char host[sizeof((struct jg_start *)0)->host];
     char boot_id[sizeof((struct jg_start *)0)->boot_id];
-    char cgroup[320];
-    double cgroup_room_bytes; /* the most that it can have held; NAN without a limit */
-    double started_at;        /* seconds since 1970, by its host's clock */
-    double wall_seconds;
-    double failed_after; /* seconds; NAN if it did not fail */
+    struct jg_allocation allocation; /* as it saw that, alone */
+    double started_at;               /* seconds since 1970, by its host's clock */
+    double failed_after;             /* seconds; NAN if it did not fail */
 
     struct jg_outcome outcome; /* with nothing borrowed */
     char phase[JG_PHASE_TEXT_BYTES];
-    struct jg_use tree, main, descendants;
-    struct jg_whole whole;
+    struct jg_totals totals;
+    struct jg_use_now now;
+    double gpu_percent;    /* how busy the GPUs that it uses were, on average */
+    struct jg_buffer gpus; /* of struct jg_gpu_link */
     struct jg_advice advice;
-    double cgroup_figures[JG_CGROUP_FIGURES];
 
+    /* For merging its memory with that of other ranks. */
+    double cgroup_room_bytes; /* the most that its cgroup can have held; NAN without a limit */
     struct jg_floors floors;
     struct jg_buffer objects; /* of struct jg_shared_object */
     double most_unshared_bytes, mean_shared_bytes;
     double twice_bytes; /* its share of what the host's ranks count more than once at their peaks */
 };
 
-void jg_rank_make(struct jg_rank *rank, const struct jg_summary *summary);
+void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
+                  const struct jg_summary *summary, const struct jg_outcome *outcome);
 void jg_rank_free(struct jg_rank *rank);
+/* Whether its advice already counts the node's other ranks. */
+bool jg_rank_advises_for_node(const struct jg_rank *rank);
 /* How much of the shared memory of its peak `shared_bytes` is, from 0 to 1; 1 if unknown. */
 double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes);
 /* Its part in its host's total, when it holds `bytes` of which `shared_bytes` are shared. */
@@ -48,9 +59,5 @@ double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared
 struct jg_rank_label {
     char text[112];
 } jg_rank_label(const struct jg_rank *rank);
-
-/* The index of the one whose failure came first, or -1. `is_sure` is cleared if clocks that differ
- * may have decided that. */
-int jg_find_first_failure(const struct jg_rank *ranks, size_t count, bool *is_sure);
 
 #endif

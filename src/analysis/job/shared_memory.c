@@ -49,7 +49,7 @@ static size_t count_users(const struct claim *claims, size_t count)
         const struct jg_rank *rank = claims[users].rank;
         if (rank->started_at > end)
             break;
-        end = jg_larger(end, rank->started_at + rank->wall_seconds);
+        end = jg_larger(end, rank->started_at + rank->totals.wall_seconds);
     }
     return users;
 }
@@ -101,7 +101,7 @@ static struct common find_common(struct jg_rank *const *ranks, size_t count, str
  * nearly as much without them. */
 static double bound_due_to_common(const struct jg_rank *rank, const struct stake *stake)
 {
-    double above_own = rank->tree.sampled_peak_bytes - rank->most_unshared_bytes;
+    double above_own = rank->totals.tree.sampled_peak_bytes - rank->most_unshared_bytes;
     return jg_larger(jg_smaller(stake->counted_bytes, above_own), 0);
 }
 
@@ -112,8 +112,8 @@ static struct jg_peak_parts add_up_parts(struct jg_rank *const *ranks, size_t co
     for (int part = JG_PART_SHARED; part < JG_PEAK_PARTS; part++) {
         double most = 0;
         for (size_t i = 0; i < count; i++) {
-            parts.bytes[part] += jg_larger(ranks[i]->whole.peak_parts.bytes[part], 0);
-            most = jg_larger(most, ranks[i]->whole.peak_parts.bytes[part]);
+            parts.bytes[part] += jg_larger(ranks[i]->totals.peak_parts.bytes[part], 0);
+            most = jg_larger(most, ranks[i]->totals.peak_parts.bytes[part]);
         }
         double less = jg_smaller(twice, parts.bytes[part] - most);
         parts.bytes[part] -= less;
@@ -172,10 +172,10 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
     for (size_t i = 0; i < count; i++) {
         struct jg_rank *rank = ranks[i];
         rank->twice_bytes = jg_larger(rank->twice_bytes, stakes[i].twice_bytes);
-        add(&peak, rank->tree.peak_bytes);
-        add(&possible, rank->whole.possible_peak_bytes);
-        add(&mean, rank->tree.mean_bytes);
-        add(&shared, rank->whole.shared_peak_bytes);
+        add(&peak, rank->totals.tree.peak_bytes);
+        add(&possible, rank->totals.possible_peak_bytes);
+        add(&mean, rank->totals.tree.mean_bytes);
+        add(&shared, rank->totals.shared_peak_bytes);
         add(&advice, rank->advice.memory_bytes);
         add(&unshared, rank->most_unshared_bytes);
         mean_twice += stakes[i].twice_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
@@ -190,7 +190,7 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
         .shared_bytes = sum_less(shared, twice),
         .parts = add_up_parts(ranks, count, twice),
         .advice_bytes =
-            ranks[0]->fills_its_node
+            jg_rank_advises_for_node(ranks[0])
                 ? jg_smaller(advice.most, advise_for_node(ranks, count, stakes, common.bytes))
                 : jg_larger(jg_advice_less(advice.sum, possible_twice), advice.most),
         .most_twice_bytes = common.counted_bytes - common.least_bytes,

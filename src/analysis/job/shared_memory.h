@@ -14,7 +14,4 @@ struct jg_held {
 
 /* Of ranks that may have run side by side. Raises the `twice_bytes` of each to its share. */
 struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count);
-/* The most that the samples of a host's ranks show at one time. In at_once.c. */
-double jg_held_at_once(struct jg_rank *const *ranks, size_t count, double most_twice_bytes);
-
 #endif

@@ -53,7 +53,7 @@ bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *dig
     outcome->kind = JG_OUTCOME_TIME_LIMIT;
     outcome->certain = is_farewell(signal) && at >= deadline - (is_exact ? 1.5 : 0.05) &&
                        at <= deadline + PROMPT_SECONDS;
-    jg_outcome_testify(
+    jg_outcome_add_evidence(
         outcome, "%s %s %s %s the time limit%s%s (%s).",
         is_farewell(signal) ? jg_format_signal((int)signal).text : "The recording",
         is_farewell(signal) ? "came" : "stops",
@@ -86,11 +86,12 @@ void jg_judge_full_shm(struct jg_outcome *outcome, const struct jg_digest *diges
     outcome->filled_shm = bus_error ? could_have_filled || was_full : was_full && has_part;
     if (!outcome->filled_shm)
         return;
-    jg_outcome_testify(outcome,
-                       "/dev/shm %s, at %s. A process that touches shared memory for which there "
-                       "is no room there dies of SIGBUS.",
-                       was_full ? "was full" : "probably filled between samples",
-                       jg_format_size(size).text);
-    jg_outcome_testify(outcome, "Enlarge it: `docker run --shm-size`, or in Kubernetes an emptyDir "
-                                "with `medium: Memory`.");
+    jg_outcome_add_evidence(
+        outcome,
+        "/dev/shm %s, at %s. A process that touches shared memory for which there "
+        "is no room there dies of SIGBUS.",
+        was_full ? "was full" : "probably filled between samples", jg_format_size(size).text);
+    jg_outcome_add_evidence(outcome,
+                            "Enlarge it: `docker run --shm-size`, or in Kubernetes an emptyDir "
+                            "with `medium: Memory`.");
 }

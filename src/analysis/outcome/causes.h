@@ -4,6 +4,7 @@
 #ifndef JG_ANALYSIS_OUTCOME_CAUSES_H
 #define JG_ANALYSIS_OUTCOME_CAUSES_H
 
+#include "analysis/digest/digest.h"
 #include "analysis/outcome/outcome.h"
 
 bool jg_judge_oom_kill(struct jg_outcome *outcome, const struct jg_digest *digest);

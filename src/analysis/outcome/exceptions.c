@@ -60,8 +60,8 @@ static void tell_of_place(struct jg_outcome *outcome, const struct jg_failure *f
     for (const char *at = jg_buffer_text(&failure->traceback); (at = strstr(at, opening)); at++)
         place = at + strlen(opening) - 1;
     if (place)
-        jg_outcome_testify(outcome, "Its traceback ends in %.*s.",
-                           (int)jg_min((int64_t)strcspn(place, "\n"), 280), place);
+        jg_outcome_add_evidence(outcome, "Its traceback ends in %.*s.",
+                                (int)jg_min((int64_t)strcspn(place, "\n"), 280), place);
 }
 
 static void tell_of_failure(struct jg_outcome *outcome, const struct jg_failure *failure)
@@ -77,12 +77,12 @@ static void tell_of_failure(struct jg_outcome *outcome, const struct jg_failure 
                                                                           : ".";
     length = (int)jg_min(length, SHOWN_BYTES);
     if (failure->exception[0])
-        jg_outcome_testify(outcome, "At %s pid %lld raised %s%s%.*s%s", when.text,
-                           (long long)failure->pid, failure->exception, length ? ": " : "", length,
-                           message, more);
+        jg_outcome_add_evidence(outcome, "At %s pid %lld raised %s%s%.*s%s", when.text,
+                                (long long)failure->pid, failure->exception, length ? ": " : "",
+                                length, message, more);
     else
-        jg_outcome_testify(outcome, "At %s, in pid %lld: %.*s%s", when.text,
-                           (long long)failure->pid, length, message, more);
+        jg_outcome_add_evidence(outcome, "At %s, in pid %lld: %.*s%s", when.text,
+                                (long long)failure->pid, length, message, more);
     tell_of_place(outcome, failure);
 }
 
@@ -90,7 +90,7 @@ static void tell_of_survival(struct jg_outcome *outcome, const struct jg_digest 
 {
     JG_EACH_ITEM (failure, &digest->marks.failures, const struct jg_failure) {
         if (failure->is_fatal == 1 && kind_of(failure) != JG_OUTCOME_FAILURE) {
-            jg_outcome_testify(
+            jg_outcome_add_evidence(
                 outcome, "At %s pid %lld ran out of %smemory (%s), and the job went on.",
                 jg_format_duration(jg_seconds(failure->time_us)).text, (long long)failure->pid,
                 kind_of(failure) == JG_OUTCOME_GPU_OOM ? "GPU " : "", failure->exception);

@@ -24,8 +24,11 @@ static void push_chain(struct jg_outcome *outcome, const struct jg_digest *diges
         chain[count++] = row;
     while (count > 0)
         push(outcome, chain[--count]->name);
-    if (innermost)
-        outcome->phase_metadata = innermost->metadata;
+    if (!innermost)
+        return;
+    outcome->phase_metadata = innermost->metadata;
+    double seconds = jg_seconds(jg_digest_wall_us(digest)) - jg_real(innermost->start_ns) / 1e9;
+    outcome->phase_seconds = innermost->end_ns < 0 && seconds >= 0 ? seconds : NAN;
 }
 
 static int weight_of(const struct jg_span_row *row, const struct jg_outcome *outcome,
@@ -66,6 +69,7 @@ void jg_find_phase(struct jg_outcome *outcome, const struct jg_digest *digest)
     JG_EACH_STRING (name, &failure->phases) {
         push(outcome, name);
         outcome->phase_metadata = NULL;
+        outcome->phase_seconds = NAN;
         JG_EACH_ITEM (row, &digest->marks.phases, const struct jg_phase_row)
             outcome->phase_metadata =
                 strcmp(row->name, name) == 0 ? row->metadata : outcome->phase_metadata;

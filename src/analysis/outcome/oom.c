@@ -77,25 +77,26 @@ static void tell_of_limit(struct jg_outcome *outcome, const struct jg_digest *di
 {
     const struct jg_allocation *allocation = &digest->allocation;
     bool is_allocation = jg_real(allocation->memory_bytes) > limit - JG_MIB;
-    jg_outcome_testify(outcome, "The limit was %s (%s); the last sample before saw %s in use.",
-                       jg_format_size(limit).text,
-                       is_allocation ? allocation->memory_source : "the nearest cgroup limit",
-                       jg_format_size(used).text);
+    jg_outcome_add_evidence(outcome, "The limit was %s (%s); the last sample before saw %s in use.",
+                            jg_format_size(limit).text,
+                            is_allocation ? allocation->memory_source : "the nearest cgroup limit",
+                            jg_format_size(used).text);
     struct jg_peak_parts parts = jg_peak_parts_find(digest);
     struct jg_parts_label notable = jg_describe_peak_parts(&parts);
     if (notable.text[0])
-        jg_outcome_testify(outcome, "The peak of %s included %s.",
-                           jg_format_size(jg_peak_bytes(digest)).text, notable.text);
+        jg_outcome_add_evidence(outcome, "The peak of %s included %s.",
+                                jg_format_size(jg_peak_bytes(digest)).text, notable.text);
     double beside = jg_bytes_beside_peak(digest);
     if (beside >= limit / 10)
-        jg_outcome_testify(outcome, "Files in /dev/shm count as memory, and the job had %s there.",
-                           jg_format_size(beside).text);
+        jg_outcome_add_evidence(outcome,
+                                "Files in /dev/shm count as memory, and the job had %s there.",
+                                jg_format_size(beside).text);
 }
 
 static void tell_of_growth(struct jg_outcome *outcome, const struct jg_grower *grower)
 {
     if (grower->name[0])
-        jg_outcome_testify(
+        jg_outcome_add_evidence(
             outcome, JG_EVIDENCE_OF_GROWTH "%s/s for the last %s, in %lld %s process%s.",
             jg_format_size(grower->bytes_per_second).text, jg_format_duration(grower->seconds).text,
             (long long)grower->processes, grower->name, grower->processes == 1 ? "" : "es");
@@ -107,12 +108,12 @@ static void tell_of_kill(struct jg_outcome *outcome, const struct jg_digest *dig
     const struct jg_kill *kill = &found->kill;
     struct jg_label when = jg_format_duration(jg_seconds(kill->time_us));
     if (jg_known(kill->pid) && (blame == OURS || kib(kill->size_kib) >= kib(kill->limit_kib) / 16))
-        jg_outcome_testify(outcome,
-                           "At %s the kernel counted an OOM kill, and %s (pid %lld) %s with it.",
-                           when.text, kill->name, (long long)kill->pid,
-                           kill->had_sigkill == 1 ? "died of SIGKILL" : "vanished");
+        jg_outcome_add_evidence(
+            outcome, "At %s the kernel counted an OOM kill, and %s (pid %lld) %s with it.",
+            when.text, kill->name, (long long)kill->pid,
+            kill->had_sigkill == 1 ? "died of SIGKILL" : "vanished");
     else
-        jg_outcome_testify(
+        jg_outcome_add_evidence(
             outcome,
             "At %s the kernel counted an OOM kill, and a process of this job ended with it.",
             when.text);
@@ -149,10 +150,11 @@ static bool judge_counted_kills(struct jg_outcome *outcome, const struct jg_dige
                                (ended_with_it && (worst->kill.had_sigkill != 1 ||
                                                   left_a_mark(digest, kib(worst->kill.limit_kib))));
     } else if (foreign && (digest->has_end || digest->allocation.kills_whole_group != 1)) {
-        jg_outcome_testify(outcome,
-                           "At %s the kernel killed a neighbour in the same cgroup for lack of "
-                           "memory. It was not a process of this command.",
-                           jg_format_duration(jg_seconds(foreign->time_us)).text);
+        jg_outcome_add_evidence(
+            outcome,
+            "At %s the kernel killed a neighbour in the same cgroup for lack of "
+            "memory. It was not a process of this command.",
+            jg_format_duration(jg_seconds(foreign->time_us)).text);
     }
     return worst != NULL;
 }
@@ -192,7 +194,7 @@ static bool judge_without_count(struct jg_outcome *outcome, const struct jg_dige
                                jg_digest_track(digest, JG_OOM_KILLS, JG_HOST)->last);
     if (!unfinished && !isnan(counted)) {
         if (counted == 0)
-            jg_outcome_testify(
+            jg_outcome_add_evidence(
                 outcome, "The kernel counted no OOM kill, so the SIGKILL came from elsewhere.%s",
                 near ? " Memory was at its limit, which some schedulers enforce themselves." : "");
         return false;
@@ -202,12 +204,13 @@ static bool judge_without_count(struct jg_outcome *outcome, const struct jg_dige
         digest->allocation.memory_kind != JG_LIMIT_REQUESTED &&
         (digest->allocation.memory_kind != JG_LIMIT_GIVEN || digest->approach.seconds_over < 1);
     if (near && !is_enforced)
-        jg_outcome_testify(outcome, "Memory was at or over its limit, which the kernel does not "
-                                    "enforce here, though a scheduler may.");
+        jg_outcome_add_evidence(outcome,
+                                "Memory was at or over its limit, which the kernel does not "
+                                "enforce here, though a scheduler may.");
     if (!near || !is_enforced)
         return false;
     outcome->certain = false;
-    jg_outcome_testify(
+    jg_outcome_add_evidence(
         outcome, "%s",
         unfinished ? digest->allocation.kills_whole_group == 1
                          ? "The recording stops at the memory limit, in a cgroup where the kernel "

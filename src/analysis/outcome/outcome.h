@@ -2,7 +2,8 @@
 #ifndef JG_ANALYSIS_OUTCOME_OUTCOME_H
 #define JG_ANALYSIS_OUTCOME_OUTCOME_H
 
-#include "analysis/digest/digest.h"
+#include "recording/phases.h"
+#include "recording/records.h"
 
 enum jg_outcome_kind {
     JG_OUTCOME_SUCCESS,
@@ -19,7 +20,8 @@ extern const char *const jg_outcome_names[];
 
 enum {
     JG_MOST_EVIDENCE = 10,
-    JG_DEEPEST_PHASE = 16
+    JG_DEEPEST_PHASE = 16,
+    JG_SHELL_SIGNAL_BASE = 128, /* a shell exits with this plus the signal that ended its child */
 };
 
 /* How that piece of evidence begins. The finding of a leak tells it again. */
@@ -37,6 +39,7 @@ struct jg_outcome {
     char evidence[JG_MOST_EVIDENCE][320]; /* sentences, the weightiest first */
     int64_t victim_pid, killed_us;        /* of an OOM kill */
     int64_t rank;                         /* that failed first */
+    double phase_seconds;                 /* for which the innermost phase has been open, or NAN */
 
     /* These are borrowed from the digest. */
     const struct jg_failure *failure;     /* that explains it, or NULL */
@@ -47,8 +50,7 @@ struct jg_outcome {
 
 /* By its status alone, without asking why. */
 enum jg_outcome_kind jg_outcome_of_status(const struct jg_end *end);
-void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest);
-void jg_outcome_testify(struct jg_outcome *outcome, const char *format, ...) JG_PRINTF(2);
+void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...) JG_PRINTF(2);
 /* Whether the command died of this signal, or is a shell whose child did. */
 bool jg_outcome_points_to(const struct jg_outcome *outcome, int signal);
 

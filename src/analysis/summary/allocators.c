@@ -1,5 +1,7 @@
 #include "analysis/summary/allocators.h"
 
+#include "analysis/digest/digest.h"
+
 void jg_allocator_uses_find(struct jg_buffer *uses, const struct jg_digest *digest)
 {
     for (size_t i = 0; i < JG_ITEM_COUNT(&digest->tracks, struct jg_track); i++) {

@@ -2,7 +2,9 @@
 #ifndef JG_ANALYSIS_SUMMARY_ALLOCATORS_H
 #define JG_ANALYSIS_SUMMARY_ALLOCATORS_H
 
-#include "analysis/digest/digest.h"
+#include "base/buffer.h"
+
+struct jg_digest;
 
 struct jg_allocator_use {
     const char *device; /* borrowed */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/digest/digest.h"
+
 static double percent_of(const struct jg_digest *digest, const char *device, enum jg_metric level,
                          enum jg_metric sum)
 {
@@ -9,6 +11,21 @@ static double percent_of(const struct jg_digest *digest, const char *device, enu
                    jg_digest_track_on(digest, JG_GPU_COUNTED_TIME, device)->high;
     return 100 *
            (isfinite(share) ? share : jg_track_mean(jg_digest_track_on(digest, level, device)));
+}
+
+static struct jg_gpu_now now_of(const struct jg_digest *digest, const char *device, bool is_hidden)
+{
+    const struct jg_reader *reader = &digest->reader;
+#define NOW(metric) jg_reader_value(reader, jg_reader_find(reader, metric, device))
+    return (struct jg_gpu_now){
+        .util_percent =
+            100 * (isnan(NOW(JG_GPU_JOB_UTIL)) ? NOW(JG_GPU_UTIL) : NOW(JG_GPU_JOB_UTIL)),
+        .occupancy_percent = 100 * NOW(JG_GPU_SM_OCCUPANCY),
+        .throttled_percent = 100 * NOW(JG_GPU_THROTTLED),
+        .bytes = NOW(is_hidden ? JG_MEMORY : JG_GPU_JOB_MEMORY),
+        .watts = NOW(JG_GPU_POWER),
+        .celsius = NOW(JG_GPU_TEMPERATURE),
+    };
 }
 
 static struct jg_gpu_use use_of(const struct jg_digest *digest, const struct jg_gpu_record *record)
@@ -20,7 +37,7 @@ static struct jg_gpu_use use_of(const struct jg_digest *digest, const struct jg_
     bool is_hidden = !(own->high > 0) &&
                      !(own->known_seconds >= TRACK(JG_MEMORY)->known_seconds && own->high == 0);
     return (struct jg_gpu_use){
-        .record = record,
+        .record = *record,
         .memory_is_the_devices = is_hidden,
         .total_bytes = TRACK(JG_MEMORY_TOTAL)->high,
         .peak_bytes = is_hidden ? TRACK(JG_MEMORY)->high : own->high,
@@ -40,13 +57,14 @@ static struct jg_gpu_use use_of(const struct jg_digest *digest, const struct jg_
         .energy_joules = TRACK(JG_GPU_ENERGY)->high,
         .peak_celsius = TRACK(JG_GPU_TEMPERATURE)->high,
         .xids = TRACK(JG_GPU_XIDS)->high,
+        .now = now_of(digest, record->device, is_hidden),
     };
 }
 
 static int by_name(const void *a, const void *b)
 {
-    return strverscmp(((const struct jg_gpu_use *)a)->record->device,
-                      ((const struct jg_gpu_use *)b)->record->device);
+    return strverscmp(((const struct jg_gpu_use *)a)->record.device,
+                      ((const struct jg_gpu_use *)b)->record.device);
 }
 
 void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest)
@@ -63,14 +81,4 @@ void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest)
     if (uses->size > 0)
         qsort(uses->data, JG_ITEM_COUNT(uses, struct jg_gpu_use), sizeof(struct jg_gpu_use),
               by_name);
-}
-
-double jg_gpus_mean_util_percent(const struct jg_buffer *uses)
-{
-    double sum = 0, known = 0;
-    JG_EACH_ITEM (use, uses, const struct jg_gpu_use) {
-        sum += jg_larger(use->util_percent, 0);
-        known += isnan(use->util_percent) ? 0 : 1;
-    }
-    return known > 0 ? sum / known : NAN;
 }

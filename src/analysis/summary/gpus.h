@@ -2,10 +2,18 @@
 #ifndef JG_ANALYSIS_SUMMARY_GPUS_H
 #define JG_ANALYSIS_SUMMARY_GPUS_H
 
-#include "analysis/digest/digest.h"
+#include "base/number.h"
+#include "recording/records.h"
+
+struct jg_digest;
+
+/* In the latest sample of a recording that is still running. */
+struct jg_gpu_now {
+    double util_percent, occupancy_percent, throttled_percent, bytes, watts, celsius;
+};
 
 struct jg_gpu_use {
-    const struct jg_gpu_record *record; /* borrowed */
+    struct jg_gpu_record record;
     char host[72];
     bool memory_is_the_devices; /* since the job's own part of it cannot be told */
     double total_bytes;
@@ -15,11 +23,24 @@ struct jg_gpu_use {
     double device_util_percent;
     double occupancy_percent, sm_active_percent, tensor_percent, throttled_percent;
     double mean_watts, energy_joules, peak_celsius, xids;
+    struct jg_gpu_now now;
 };
 
 static inline bool jg_gpu_was_unused(const struct jg_gpu_use *use)
 {
-    return use->record->is_used != 1 && !use->memory_is_the_devices && !(use->util_percent > 0);
+    return use->record.is_used != 1 && !use->memory_is_the_devices && !(use->util_percent > 0);
+}
+
+/* The job's own where the driver tells that, and else the device's. */
+static inline double jg_gpu_mean_util_percent(const struct jg_gpu_use *use)
+{
+    return isnan(use->util_percent) ? use->device_util_percent : use->util_percent;
+}
+
+/* Whether its utilisation has the work of other processes in it. */
+static inline bool jg_gpu_util_is_the_devices(const struct jg_gpu_use *use)
+{
+    return use->record.has_others_work == 1 || use->memory_is_the_devices;
 }
 
 /* Tells a host's GPUs apart, also where the driver gives no UUID. */
@@ -28,8 +49,6 @@ static inline const char *jg_gpu_key(const struct jg_gpu_record *record)
     return record->uuid[0] ? record->uuid : record->device;
 }
 
-/* Over those of a list of uses for which it is known. */
-double jg_gpus_mean_util_percent(const struct jg_buffer *uses);
 /* Appends a struct jg_gpu_use for each. */
 void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);
 

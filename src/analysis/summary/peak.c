@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/digest/digest.h"
 #include "base/units.h"
 
 /* Libraries and interpreters keep a few MiB in shared memory, which explains nothing. */
@@ -94,7 +95,7 @@ void jg_peak_objects_find(struct jg_buffer *objects, const struct jg_digest *dig
     }
 }
 
-bool jg_peak_part_is_notable(const struct jg_peak_parts *parts, enum jg_peak_part part)
+static bool is_notable(const struct jg_peak_parts *parts, enum jg_peak_part part)
 {
     double peak = 0;
     for (int i = 0; i < JG_PEAK_PARTS; i++)
@@ -113,7 +114,7 @@ struct jg_parts_label jg_describe_peak_parts(const struct jg_peak_parts *parts)
     enum jg_peak_part notable[JG_PEAK_PARTS];
     int count = 0;
     for (enum jg_peak_part part = 0; part < JG_PEAK_PARTS; part++) {
-        if (jg_peak_part_is_notable(parts, part))
+        if (is_notable(parts, part))
             notable[count++] = part;
     }
     struct jg_parts_label label = {""};

@@ -2,7 +2,9 @@
 #ifndef JG_ANALYSIS_SUMMARY_PEAK_H
 #define JG_ANALYSIS_SUMMARY_PEAK_H
 
-#include "analysis/digest/digest.h"
+#include "recording/records.h"
+
+struct jg_digest;
 
 enum jg_peak_part {
     JG_PART_PRIVATE,
@@ -33,9 +35,8 @@ void jg_peak_objects_find(struct jg_buffer *objects, const struct jg_digest *dig
 /* Cuts the other parts down to the peak, and makes the rest of it private. */
 void jg_peak_parts_fit(struct jg_peak_parts *parts, double peak_bytes);
 
-/* Whether a summary should name it. It never names private memory. */
-bool jg_peak_part_is_notable(const struct jg_peak_parts *parts, enum jg_peak_part part);
-/* Those that are: "512 MiB in files in memory (tmpfs, memfd) and 200 MiB in huge pages", or "". */
+/* The large parts other than private memory: "512 MiB in files in memory (tmpfs, memfd) and 200 MiB
+ * in huge pages", or "". */
 struct jg_parts_label {
     char text[160];
 } jg_describe_peak_parts(const struct jg_peak_parts *parts);

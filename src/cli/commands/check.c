@@ -6,7 +6,7 @@
 #include "cli/reading.h"
 #include "options/console.h"
 #include "views/comparison.h"
-#include "views/table.h"
+#include "views/text/columns.h"
 
 #define USUAL_TOLERANCE_PERCENT 10.0
 /* Two runs of the smallest job differ by up to this much, which no percentage of it covers. */
@@ -51,6 +51,12 @@ static const struct jg_option *const options[] = {&budgets[0].option,
                                                   &tolerance,
                                                   &only,
                                                   NULL};
+
+static const struct jg_column columns[] = {JG_TEXT("Figure", 0),
+                                           JG_NUMBER("Measured", 0, NULL),
+                                           JG_TEXT("Budget", 0),
+                                           JG_TEXT("Verdict", 0),
+                                           {0}};
 
 struct check {
     double values[JG_HEADLINES];
@@ -101,15 +107,16 @@ static void judge(struct check *check, const struct budget *budget, double limit
                            : isnan(value) || isnan(limit) || check->why_partial ? CANNOT_TELL
                                                                                 : WITHIN;
     check->seen[verdict] = true;
-    jg_table_add(&check->table, "%s", figure->title);
-    jg_table_add(&check->table, "%s", jg_format_quantity(value, figure->quantity).text);
-    jg_table_add(&check->table, "at %s %s%s", budget->is_least ? "least" : "most",
-                 jg_format_quantity(limit, figure->quantity).text, source);
+    jg_table_add_row(&check->table, 0, JG_PLAIN, "");
+    jg_table_add_text(&check->table, figure->title);
+    jg_table_add_text(&check->table, jg_format_quantity(value, figure->quantity).text);
+    jg_table_add_cell(&check->table, NAN, "at %s %s%s", budget->is_least ? "least" : "most",
+                      jg_format_quantity(limit, figure->quantity).text, source);
     if (verdict == OVER)
-        jg_table_add(&check->table, "MISSED by %s",
-                     jg_format_quantity(fabs(value - limit), figure->quantity).text);
+        jg_table_add_cell(&check->table, NAN, "MISSED by %s",
+                          jg_format_quantity(fabs(value - limit), figure->quantity).text);
     else
-        jg_table_add(&check->table, "%s", verdict == WITHIN ? "within" : "CANNOT TELL");
+        jg_table_add_text(&check->table, verdict == WITHIN ? "within" : "CANNOT TELL");
 }
 
 static double with_tolerance(double value, enum jg_quantity quantity, double percent)
@@ -144,7 +151,7 @@ static int read_chosen(const struct jg_arguments *arguments, bool *chosen, struc
 }
 
 /* `chosen` is NULL for all. */
-static void judge_against(struct check *check, const struct jg_summary *earlier, double percent,
+static void judge_against(struct check *check, const struct jg_job *earlier, double percent,
                           const bool *chosen)
 {
     double values[JG_HEADLINES];
@@ -191,28 +198,27 @@ static int check_job(const struct jg_arguments *arguments)
         jg_complain("%s", error.text);
         return CANNOT_TELL;
     }
-    struct check check = {.why_partial = jg_why_partial(&latest.job.summary),
-                          .table = {.alignments = "lrll"}};
-    jg_headlines_find(check.values, &latest.job.summary);
-    jg_table_add_heading(&check.table, "Figure|Measured|Budget|Verdict");
+    struct check check = {.why_partial = jg_why_partial(&latest.job),
+                          .table = {.columns = columns}};
+    jg_headlines_find(check.values, &latest.job);
     for (size_t i = 0; i < JG_COUNT(budgets); i++) {
         if (!isnan(limits[i]))
             judge(&check, &budgets[i], limits[i], "");
     }
     if (earlier_path)
-        judge_against(&check, &earlier.job.summary,
-                      isnan(percent) ? USUAL_TOLERANCE_PERCENT : percent,
+        judge_against(&check, &earlier.job, isnan(percent) ? USUAL_TOLERANCE_PERCENT : percent,
                       jg_arguments_get(arguments, &only) ? chosen : NULL);
 
     JG_AUTO_BUFFER out = {0};
     struct jg_style style = jg_style_for(STDOUT_FILENO);
-    jg_table_print(&check.table, &out, &style, "");
+    jg_columns_print(&out, &style, &check.table, "");
+    jg_table_free(&check.table);
     if (check.why_partial)
         jg_buffer_printf(&out, "The job %s, so it cannot be found within a budget.\n",
                          check.why_partial);
-    if (earlier_path && jg_why_partial(&earlier.job.summary))
+    if (earlier_path && jg_why_partial(&earlier.job))
         jg_buffer_printf(&out, "The baseline %s, so it gives no budget.\n",
-                         jg_why_partial(&earlier.job.summary));
+                         jg_why_partial(&earlier.job));
     check.seen[CANNOT_TELL] |= jg_print(&out) != 0;
     return check.seen[OVER] ? OVER : check.seen[CANNOT_TELL] ? CANNOT_TELL : WITHIN;
 }

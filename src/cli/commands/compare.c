@@ -17,7 +17,7 @@ static int compare(const struct jg_arguments *arguments)
     if (jg_read_job(&a, arguments->operands[0], &error) < 0 ||
         jg_read_job(&b, arguments->operands[1], &error) < 0)
         return jg_complain("%s", error.text);
-    const struct jg_summary *pair[] = {&a.job.summary, &b.job.summary};
+    const struct jg_job *pair[] = {&a.job, &b.job};
     struct jg_style style = jg_style_for(STDOUT_FILENO);
     JG_AUTO_BUFFER out = {0};
     if (jg_arguments_get(arguments, &jg_json_option))

@@ -12,10 +12,9 @@
 #include "collect/cgroup/memory.h"
 #include "collect/survey.h"
 #include "options/console.h"
-#include "views/allocation.h"
-#include "views/gpus.h"
+#include "views/json/parts.h"
 #include "views/reference.h"
-#include "views/style.h"
+#include "views/text/style.h"
 
 enum {
     PATIENCE_MS = 5000
@@ -124,12 +123,12 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
     jg_json_open(&json, NULL, '{');
     jg_json_name(&json, "job_id", survey->setting.allocation.job_id);
     jg_json_integer(&json, "rank", survey->setting.allocation.rank);
-    jg_view_allocation(&json, &survey->setting.allocation);
+    jg_json_allocation(&json, &survey->setting.allocation, NULL);
     put_cgroup(&json, survey);
     jg_json_open(&json, "gpus", '[');
     JG_EACH_ITEM (gpu, &survey->gpus, const struct jg_gpu_record) {
         jg_json_open(&json, NULL, '{');
-        jg_view_gpu_identity(&json, gpu, jg_survey_value(survey, JG_MEMORY_TOTAL, gpu->device));
+        jg_json_gpu_identity(&json, gpu, jg_survey_value(survey, JG_MEMORY_TOTAL, gpu->device));
         jg_json_number(&json, "used_memory_bytes", jg_survey_value(survey, JG_MEMORY, gpu->device));
         jg_json_close(&json, '}');
     }

@@ -4,19 +4,20 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "options/console.h"
-#include "views/json.h"
-#include "views/listing.h"
+#include "views/json/job.h"
+#include "views/model/listing.h"
+#include "views/text/columns.h"
 
 static const struct jg_option *const options[] = {&jg_json_option, NULL};
 
-static void add_row(void *table, const struct jg_summary *summary)
+static void add_row(void *table, const struct jg_job *job)
 {
-    jg_listing_add(table, summary);
+    jg_listing_add(table, job);
 }
 
-static void add_object(void *json, const struct jg_summary *summary)
+static void add_object(void *json, const struct jg_job *job)
 {
-    jg_view_json(json, summary);
+    jg_view_json(json, job, SIZE_MAX);
 }
 
 static int list(const struct jg_arguments *arguments)
@@ -38,10 +39,10 @@ static int list(const struct jg_arguments *arguments)
         exit_code = jg_reading_each(&catalog, add_object, &json);
         jg_json_close(&json, ']');
     } else if (jg_catalog_count(&catalog) > 0) {
-        struct jg_table table = jg_listing_begin();
+        JG_AUTO_TABLE table = jg_listing_begin();
         exit_code = jg_reading_each(&catalog, add_row, &table);
         struct jg_style style = jg_style_for(STDOUT_FILENO);
-        jg_table_print(&table, &out, &style, "");
+        jg_columns_print(&out, &style, &table, "");
     }
     return jg_print(&out) | exit_code;
 }

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -7,10 +6,11 @@
 #include "cli/progress.h"
 #include "cli/reading.h"
 #include "options/console.h"
-#include "views/json.h"
+#include "views/json/job.h"
+#include "views/model/sentences.h"
 #include "views/page/page.h"
 #include "views/page/save.h"
-#include "views/text.h"
+#include "views/text/summary.h"
 
 static const struct jg_option processes = {"processes", 'p', NULL,
                                            "Show every rank, process, phase and gauge"};
@@ -25,35 +25,34 @@ struct report {
     int exit_code;
 };
 
-static void show(void *context, const struct jg_summary *summary)
+static void show(void *context, const struct jg_job *job)
 {
     const struct report *report = context;
     struct jg_buffer *out = report->out;
     if (jg_arguments_get(report->arguments, &jg_json_option)) {
-        jg_view_json(&(struct jg_json){.out = out, .indented = true}, summary);
+        jg_view_json(&(struct jg_json){.out = out, .indented = true}, job, SIZE_MAX);
         return;
     }
     if (out->size > 0)
         jg_buffer_add_byte(out, '\n');
     struct jg_style style = jg_style_for(STDOUT_FILENO);
-    jg_view_text(out, &style, summary,
+    jg_view_text(out, &style, job,
                  jg_arguments_get(report->arguments, &processes) ? JG_IN_FULL : JG_AFTERWARDS);
+    JG_AUTO_BUFFER paths = {0};
+    jg_describe_recordings(&paths, job);
     jg_buffer_add_text(out, "\n  Recorded in ");
-    jg_text_add_printable(out, summary->path, PATH_MAX);
-    size_t others = JG_ITEM_COUNT(&summary->job->ranks, struct jg_rank) - 1;
-    if (others > 0)
-        jg_buffer_printf(out, " and %zu more", others);
+    jg_text_add_printable(out, jg_buffer_text(&paths), SIZE_MAX);
     jg_buffer_add_byte(out, '\n');
 }
 
-static void write_page(void *context, const struct jg_summary *summary)
+static void write_page(void *context, const struct jg_job *job)
 {
     struct report *report = context;
     const char *path = jg_arguments_get(report->arguments, &html);
     bool is_printed = strcmp(path, "-") == 0;
     JG_AUTO_BUFFER page = {0};
     struct jg_error error;
-    if (jg_page_of_job(is_printed ? report->out : &page, summary, &error) < 0 ||
+    if (jg_page_of_job(is_printed ? report->out : &page, job, &error) < 0 ||
         (!is_printed && jg_page_save(path, &page, &error) < 0)) {
         report->exit_code = jg_complain("%s", error.text);
         return;
@@ -63,7 +62,7 @@ static void write_page(void *context, const struct jg_summary *summary)
     if (!is_printed && isatty(STDERR_FILENO))
         jg_complain("wrote %s", path);
     if (jg_arguments_get(report->arguments, &jg_json_option))
-        show(context, summary);
+        show(context, job);
 }
 
 static int check_page_path(const struct jg_arguments *arguments, const char *path,

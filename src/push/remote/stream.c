@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/outcome/judge.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "push/remote/message.h"

@@ -3,6 +3,7 @@
 #ifndef JG_PUSH_REMOTE_STREAM_H
 #define JG_PUSH_REMOTE_STREAM_H
 
+#include "analysis/digest/digest.h"
 #include "push/remote/bookmark.h"
 #include "views/points.h"
 

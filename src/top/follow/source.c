@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/outcome/judge.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "views/spikes.h"

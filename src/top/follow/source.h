@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "analysis/outcome/outcome.h"
+#include "analysis/digest/digest.h"
 #include "top/follow/history.h"
 
 /* Zero it, set `path` and `serial`, and leave it in place. */

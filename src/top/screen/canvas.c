@@ -26,7 +26,7 @@ void jg_canvas_begin(bool is_utf8, bool has_blocks, bool may_colour)
         [JG_GOOD] = {COLOR_GREEN, -1, A_NORMAL, A_NORMAL},
         [JG_DOUBTFUL] = {COLOR_YELLOW, -1, A_NORMAL, A_BOLD},
         [JG_BAD] = {COLOR_RED, -1, A_BOLD, A_BOLD},
-        [JG_CHART] = {COLOR_CYAN, -1, A_NORMAL, A_NORMAL},
+        [JG_INFO] = {COLOR_CYAN, -1, A_NORMAL, A_NORMAL},
         [JG_INK_MEMORY] = {COLOR_CYAN, -1, A_NORMAL, A_NORMAL},
         [JG_INK_CPU] = {COLOR_GREEN, -1, A_NORMAL, A_NORMAL},
         [JG_INK_GPU] = {COLOR_MAGENTA, -1, A_NORMAL, A_NORMAL},

@@ -2,11 +2,13 @@
 #ifndef JG_TOP_SCREEN_CANVAS_H
 #define JG_TOP_SCREEN_CANVAS_H
 
-#include "views/style.h"
+#include "base/buffer.h"
+#include "base/number.h"
+#include "views/model/tone.h"
 
-/* An ink is one of these or of enum jg_ink. */
+/* An ink is one of these or of enum jg_tone. */
 enum {
-    JG_INK_MEMORY = JG_CHART + 1, /* these four are in the order of enum jg_hue */
+    JG_INK_MEMORY = JG_INFO + 1, /* these four are in the order of enum jg_hue */
     JG_INK_CPU,
     JG_INK_GPU,
     JG_INK_OTHER,

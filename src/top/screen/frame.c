@@ -101,7 +101,7 @@ static void draw_keys(struct jg_box line, const struct jg_screen *screen, bool h
         add_key(&line, "Enter", "open");
     if (view != JG_VIEW_OVERVIEW && jg_screen_has(screen, view))
         add_key(&line, jg_glyph(JG_GLYPH_UP_DOWN), "move");
-    if (jg_screen_sheet(screen, view) && jg_screen_has(screen, view))
+    if (jg_screen_table(screen, view) && jg_screen_has(screen, view))
         add_key(&line, "s", "sort");
     if (screen->grids[view].sorted_by)
         add_key(&line, "r", "reverse");
@@ -130,7 +130,7 @@ static void draw_notice(struct jg_box box, const struct jg_snapshot *snapshot)
         char percent[16];
         snprintf(percent, sizeof percent, " %3.0f%%", 100 * snapshot->progress);
         jg_put_right(&box, JG_PLAIN, percent);
-        jg_draw_bar(box, JG_CHART, snapshot->progress, NAN);
+        jg_draw_bar(box, JG_INFO, snapshot->progress, NAN);
     }
 }
 

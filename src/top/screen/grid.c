@@ -12,12 +12,12 @@ enum {
 };
 
 struct layout {
-    const struct jg_sheet *sheet;
+    const struct jg_table *table;
     int count;
-    int sorted_by;                     /* the index of a column, or -1 */
-    bool is_rising;                    /* in that column */
-    int widths[JG_MOST_SHEET_COLUMNS]; /* 0 for one that is left out */
-    struct jg_buffer order;            /* of const struct jg_row * */
+    int sorted_by;               /* the index of a column, or -1 */
+    bool is_rising;              /* in that column */
+    int widths[JG_MOST_COLUMNS]; /* 0 for one that is left out */
+    struct jg_buffer order;      /* of const struct jg_row * */
 };
 
 static void free_layout(struct layout *layout)
@@ -32,8 +32,8 @@ static int compare_rows(const void *a, const void *b, void *context)
     const struct layout *layout = context;
     const struct jg_row *left = *(const struct jg_row *const *)a;
     const struct jg_row *right = *(const struct jg_row *const *)b;
-    const char *left_text = jg_sheet_text_of(layout->sheet, left, layout->sorted_by);
-    const char *right_text = jg_sheet_text_of(layout->sheet, right, layout->sorted_by);
+    const char *left_text = jg_table_text_of(layout->table, left, layout->sorted_by);
+    const char *right_text = jg_table_text_of(layout->table, right, layout->sorted_by);
     if (!*left_text != !*right_text)
         return *left_text ? -1 : 1;
     const double *key = &left->cells[layout->sorted_by].key;
@@ -43,20 +43,20 @@ static int compare_rows(const void *a, const void *b, void *context)
     return order ? order : (left > right) - (left < right);
 }
 
-static struct layout sort(const struct jg_grid *grid, const struct jg_sheet *sheet)
+static struct layout sort(const struct jg_grid *grid, const struct jg_table *table)
 {
-    struct layout layout = {.sheet = sheet};
-    while (sheet->columns && sheet->columns[layout.count].title)
+    struct layout layout = {.table = table};
+    while (table->columns && table->columns[layout.count].title)
         layout.count++;
     layout.sorted_by = grid->sorted_by <= layout.count ? grid->sorted_by - 1 : -1;
-    for (size_t i = 0; i < jg_sheet_count(sheet); i++)
+    for (size_t i = 0; i < jg_table_count(table); i++)
         jg_buffer_add(&layout.order,
-                      &(const struct jg_row *){JG_ITEMS(&sheet->rows, struct jg_row) + i},
+                      &(const struct jg_row *){JG_ITEMS(&table->rows, struct jg_row) + i},
                       sizeof(const struct jg_row *));
     if (layout.sorted_by < 0 || layout.order.size == 0)
         return layout;
     layout.is_rising =
-        (sheet->columns[layout.sorted_by].kind != JG_COLUMN_NUMBER) != grid->is_reversed;
+        (table->columns[layout.sorted_by].kind != JG_COLUMN_NUMBER) != grid->is_reversed;
     qsort_r(layout.order.data, JG_ITEM_COUNT(&layout.order, const struct jg_row *),
             sizeof(const struct jg_row *), compare_rows, &layout);
     return layout;
@@ -74,12 +74,12 @@ static const struct jg_row *row_at(const struct layout *layout, int place)
 
 static int natural_width(const struct layout *layout, int index)
 {
-    const struct jg_column *column = &layout->sheet->columns[index];
+    const struct jg_column *column = &layout->table->columns[index];
     int64_t width = 0;
     for (int i = 0; i < rows_of(layout); i++) {
         const struct jg_row *row = row_at(layout, i);
         int guide = column->kind == JG_COLUMN_LONG_TEXT ? GUIDE_WIDTH * (int)strlen(row->guide) : 0;
-        width = jg_max(width, guide + jg_width_of(jg_sheet_text_of(layout->sheet, row, index)));
+        width = jg_max(width, guide + jg_width_of(jg_table_text_of(layout->table, row, index)));
     }
     if (width == 0 || column->kind == JG_COLUMN_BAR)
         return width ? BAR_WIDTH : 0;
@@ -89,7 +89,7 @@ static int natural_width(const struct layout *layout, int index)
 
 static void fit(struct layout *layout, int room)
 {
-    const struct jg_column *columns = layout->sheet->columns;
+    const struct jg_column *columns = layout->table->columns;
     int needed = 0, longest = -1, wanted = 0;
     for (int i = 0; i < layout->count; i++) {
         layout->widths[i] = natural_width(layout, i);
@@ -121,7 +121,7 @@ static void draw_heading(const struct layout *layout, struct jg_box line)
     jg_fill(line, JG_INK_HEADING, " ");
     jg_take_left(&line, 1);
     for (int i = 0; i < layout->count; i++) {
-        const struct jg_column *column = &layout->sheet->columns[i];
+        const struct jg_column *column = &layout->table->columns[i];
         if (!layout->widths[i])
             continue;
         struct jg_box cell = jg_take_left(&line, layout->widths[i] + GAP);
@@ -147,21 +147,21 @@ static void draw_guide(struct jg_box *cell, int ink, const char *guide)
 static void draw_row(const struct layout *layout, struct jg_box line, const struct jg_row *row,
                      bool is_chosen)
 {
-    int ink = is_chosen ? JG_INK_CHOSEN : (int)row->ink;
+    int ink = is_chosen ? JG_INK_CHOSEN : (int)row->tone;
     if (is_chosen)
         jg_fill(line, ink, " ");
     jg_take_left(&line, 1);
     for (int i = 0; i < layout->count; i++) {
         if (!layout->widths[i])
             continue;
-        enum jg_column_kind kind = layout->sheet->columns[i].kind;
-        const char *text = jg_sheet_text_of(layout->sheet, row, i);
+        enum jg_column_kind kind = layout->table->columns[i].kind;
+        const char *text = jg_table_text_of(layout->table, row, i);
         struct jg_box cell = jg_take_left(&line, layout->widths[i]);
         jg_take_left(&line, GAP);
         if (kind == JG_COLUMN_LONG_TEXT && layout->sorted_by < 0)
             draw_guide(&cell, is_chosen ? ink : JG_FAINT, row->guide);
         if (kind == JG_COLUMN_BAR && *text)
-            jg_draw_bar(cell, is_chosen ? ink : JG_CHART, row->cells[i].key, NAN);
+            jg_draw_bar(cell, is_chosen ? ink : JG_INFO, row->cells[i].key, NAN);
         else
             (kind == JG_COLUMN_NUMBER ? jg_put_right : jg_put)(&cell, ink, text);
     }
@@ -177,38 +177,38 @@ static void settle(struct jg_grid *grid, const struct layout *layout, int step)
     grid->has_id = grid->cursor > 0;
 }
 
-void jg_grid_move(struct jg_grid *grid, const struct jg_sheet *sheet, int rows)
+void jg_grid_move(struct jg_grid *grid, const struct jg_table *table, int rows)
 {
-    AUTO_LAYOUT layout = sort(grid, sheet);
+    AUTO_LAYOUT layout = sort(grid, table);
     settle(grid, &layout, rows);
 }
 
-void jg_grid_sort_next(struct jg_grid *grid, const struct jg_sheet *sheet, int width)
+void jg_grid_sort_next(struct jg_grid *grid, const struct jg_table *table, int width)
 {
-    AUTO_LAYOUT layout = sort(grid, sheet);
+    AUTO_LAYOUT layout = sort(grid, table);
     fit(&layout, width);
     int next = grid->sorted_by;
     while (next < layout.count &&
-           (!layout.widths[next] || sheet->columns[next].kind == JG_COLUMN_BAR))
+           (!layout.widths[next] || table->columns[next].kind == JG_COLUMN_BAR))
         next++;
     *grid = (struct jg_grid){.sorted_by = next < layout.count ? next + 1 : 0};
 }
 
-void jg_grid_draw(struct jg_grid *grid, struct jg_box box, const struct jg_sheet *sheet)
+void jg_grid_draw(struct jg_grid *grid, struct jg_box box, const struct jg_table *table)
 {
-    AUTO_LAYOUT layout = sort(grid, sheet);
+    AUTO_LAYOUT layout = sort(grid, table);
     fit(&layout, box.width);
     settle(grid, &layout, 0);
 
     int rows = rows_of(&layout);
     draw_heading(&layout, jg_take_top(&box, 1));
-    if (box.height > 3 && (sheet->remark || rows > box.height)) {
+    if (box.height > 3 && (table->remark[0] || rows > box.height)) {
         struct jg_box line = jg_take_bottom(&box, 1);
         char place[40];
         snprintf(place, sizeof place, "  %d of %d ", grid->cursor + 1, rows);
         jg_put_right(&line, JG_FAINT, rows > box.height ? place : "");
         jg_take_left(&line, 1);
-        jg_put(&line, JG_FAINT, sheet->remark ? sheet->remark : "");
+        jg_put(&line, JG_FAINT, table->remark);
     }
     grid->first = (int)jg_clamp(grid->first, grid->cursor - box.height + 1, grid->cursor);
     grid->first = (int)jg_max(jg_min(grid->first, rows - box.height), 0);
@@ -216,9 +216,9 @@ void jg_grid_draw(struct jg_grid *grid, struct jg_box box, const struct jg_sheet
         draw_row(&layout, jg_take_top(&box, 1), row_at(&layout, i), i == grid->cursor);
 }
 
-void jg_grid_draw_start(const struct jg_grid *grid, struct jg_box box, const struct jg_sheet *sheet)
+void jg_grid_draw_start(const struct jg_grid *grid, struct jg_box box, const struct jg_table *table)
 {
-    AUTO_LAYOUT layout = sort(grid, sheet);
+    AUTO_LAYOUT layout = sort(grid, table);
     int rows = rows_of(&layout);
     if (rows == 0 || box.height < 2)
         return;

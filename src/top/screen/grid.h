@@ -1,11 +1,11 @@
-/* A sheet on the screen: sorted, scrolled, and with the columns that fit. */
+/* A table on the screen: sorted, scrolled, and with the columns that fit. */
 #ifndef JG_TOP_SCREEN_GRID_H
 #define JG_TOP_SCREEN_GRID_H
 
 #include "top/screen/canvas.h"
-#include "top/snapshot/sheet.h"
+#include "views/model/table.h"
 
-/* Zeroed, it shows the start of a sheet in its own order. */
+/* Zeroed, it shows the start of a table in its own order. */
 struct jg_grid {
     int sorted_by; /* one more than the index of a column, or 0 */
     bool is_reversed;
@@ -14,12 +14,12 @@ struct jg_grid {
     int64_t id; /* of the row that the cursor stays with */
 };
 
-void jg_grid_move(struct jg_grid *grid, const struct jg_sheet *sheet, int rows);
+void jg_grid_move(struct jg_grid *grid, const struct jg_table *table, int rows);
 /* By the next column that is shown at this width, and after the last by none. */
-void jg_grid_sort_next(struct jg_grid *grid, const struct jg_sheet *sheet, int width);
-void jg_grid_draw(struct jg_grid *grid, struct jg_box box, const struct jg_sheet *sheet);
+void jg_grid_sort_next(struct jg_grid *grid, const struct jg_table *table, int width);
+void jg_grid_draw(struct jg_grid *grid, struct jg_box box, const struct jg_table *table);
 /* The first rows without a cursor, and how many more there are. */
 void jg_grid_draw_start(const struct jg_grid *grid, struct jg_box box,
-                        const struct jg_sheet *sheet);
+                        const struct jg_table *table);
 
 #endif

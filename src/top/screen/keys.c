@@ -28,7 +28,7 @@ void jg_screen_free(struct jg_screen *screen)
     jg_snapshot_free(screen->snapshot);
 }
 
-const struct jg_sheet *jg_screen_sheet(const struct jg_screen *screen, enum jg_view view)
+const struct jg_table *jg_screen_table(const struct jg_screen *screen, enum jg_view view)
 {
     const struct jg_snapshot *snapshot = screen->snapshot;
     return !snapshot                   ? NULL
@@ -41,9 +41,9 @@ const struct jg_sheet *jg_screen_sheet(const struct jg_screen *screen, enum jg_v
 
 bool jg_screen_has(const struct jg_screen *screen, enum jg_view view)
 {
-    const struct jg_sheet *sheet = jg_screen_sheet(screen, view);
-    if (sheet)
-        return jg_sheet_count(sheet) > 0;
+    const struct jg_table *table = jg_screen_table(screen, view);
+    if (table)
+        return jg_table_count(table) > 0;
     return view != JG_VIEW_ALERTS || (screen->snapshot && screen->snapshot->alert_count > 0);
 }
 
@@ -67,10 +67,10 @@ static void turn(struct jg_screen *screen, int step)
 
 static void scroll_by(struct jg_screen *screen, int rows)
 {
-    const struct jg_sheet *sheet = jg_screen_sheet(screen, screen->view);
+    const struct jg_table *table = jg_screen_table(screen, screen->view);
     int *scrolled = &screen->scrolls[screen->shows_help ? JG_VIEWS : screen->view];
-    if (sheet && !screen->shows_help)
-        jg_grid_move(&screen->grids[screen->view], sheet, rows);
+    if (table && !screen->shows_help)
+        jg_grid_move(&screen->grids[screen->view], table, rows);
     else
         *scrolled = (int)jg_clamp(*scrolled + rows, 0, FAR);
 }
@@ -122,7 +122,7 @@ static bool press_arrow(struct jg_screen *screen, int key)
 
 bool jg_screen_press(struct jg_screen *screen, int key)
 {
-    const struct jg_sheet *sheet = jg_screen_sheet(screen, screen->view);
+    const struct jg_table *table = jg_screen_table(screen, screen->view);
     struct jg_grid *grid = &screen->grids[screen->view];
     if (press_arrow(screen, key))
         return true;
@@ -138,9 +138,9 @@ bool jg_screen_press(struct jg_screen *screen, int key)
     } else if (key == 'z') {
         screen->wish.zoom = jg_screen_next_zoom(screen);
         screen->is_paused = false;
-    } else if (key == 's' && sheet) {
-        jg_grid_sort_next(grid, sheet, COLS);
-    } else if (key == 'r' && sheet) {
+    } else if (key == 's' && table) {
+        jg_grid_sort_next(grid, table, COLS);
+    } else if (key == 'r' && table) {
         *grid = (struct jg_grid){.sorted_by = grid->sorted_by, .is_reversed = !grid->is_reversed};
     } else if (key == 'p' || key == ' ') {
         screen->is_paused = !screen->is_paused && screen->snapshot && screen->snapshot->is_running;

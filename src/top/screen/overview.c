@@ -7,7 +7,9 @@
 enum {
     LABEL_WIDTH = 8,
     TEXT_WIDTH = 26,
-    BUSY_WIDTH = 15,
+    LEAST_HEIGHT_FOR_MINOR_METERS = 14,
+    ROWS_BESIDE_METERS = 12,
+    LEAST_FIRST_TEXT_WIDTH = 11,
     LEAST_BAR_WIDTH = 6,
     LEAST_REMARK_WIDTH = 12,
     WIDEST_BAR = 50,
@@ -18,27 +20,23 @@ enum {
 
 struct columns {
     int label, bar, text;
+    int first_text; /* of a line with two meters */
 };
 
-static int ink_of(const struct jg_meter *meter, int usual)
-{
-    return !meter->is_bad_if_full || meter->share < 0.8 ? usual
-           : meter->share < 0.95                        ? JG_DOUBTFUL
-                                                        : JG_BAD;
-}
-
-static void draw_gauge(struct jg_box *line, const struct jg_meter *meter, int ink, int bar_width,
+static void draw_meter(struct jg_box *line, const struct jg_meter *meter, int bar_width,
                        int text_width)
 {
+    struct jg_meter_text words = jg_meter_text(meter, true);
     if (isnan(meter->share)) {
-        text_width += bar_width + (bar_width > 0);
+        text_width = jg_width_of(words.text) + (words.text[0] ? 2 : 0);
     } else if (bar_width > 0) {
-        jg_draw_bar(jg_take_left(line, bar_width), ink_of(meter, ink), meter->share,
-                    meter->peak_share);
+        jg_draw_bar(jg_take_left(line, bar_width),
+                    meter->tone == JG_PLAIN ? JG_INK_MEMORY + (int)meter->hue : (int)meter->tone,
+                    meter->share, meter->peak_share);
         jg_take_left(line, 1);
     }
     struct jg_box text = jg_take_left(line, text_width);
-    jg_put(&text, ink_of(meter, JG_PLAIN), meter->text);
+    jg_put(&text, (int)meter->tone, words.text);
 }
 
 static struct jg_box begin_line(struct jg_box *box, struct columns columns, const char *label)
@@ -49,52 +47,65 @@ static struct jg_box begin_line(struct jg_box *box, struct columns columns, cons
     return line;
 }
 
-/* A remark loses whole clauses rather than be cut. */
-static void draw_remark(struct jg_box line, const struct jg_meter *meter)
+/* Details lose whole clauses rather than be cut, unless they are all that a meter says. */
+static void draw_details(struct jg_box line, const struct jg_meter *meter)
 {
     struct jg_meter copy = *meter;
-    for (char *comma; jg_width_of(copy.remark) > line.width;)
-        *((comma = strrchr(copy.remark, ',')) ? comma : copy.remark) = '\0';
-    jg_put(&line, JG_FAINT, copy.remark);
+    for (char *comma; meter->value.text[0] && jg_width_of(copy.details) > line.width;)
+        *((comma = strrchr(copy.details, ',')) ? comma : copy.details) = '\0';
+    jg_put(&line, JG_FAINT, copy.details);
 }
 
-static void draw_gpus(struct jg_box *box, const struct jg_snapshot *snapshot,
-                      struct columns columns, int room)
+static bool is_continued(const struct jg_buffer *meters, const struct jg_meter *meter)
 {
-    const struct jg_meter *meters = JG_ITEMS(&snapshot->gpu_meters, struct jg_meter);
-    int pairs = (int)JG_ITEM_COUNT(&snapshot->gpu_meters, struct jg_meter) / 2;
-    bool shows_each = pairs > 1 && pairs - 1 <= room;
-    for (int i = shows_each; i < (shows_each ? pairs : jg_min(pairs, 1)); i++) {
-        const struct jg_meter *busy = &meters[2 * i], *memory = busy + 1;
-        struct jg_box line = begin_line(box, columns, busy->label);
-        int busy_width = snapshot->is_running ? BUSY_WIDTH - 5 : BUSY_WIDTH - 1;
-        draw_gauge(&line, busy, JG_INK_GPU, columns.bar, busy_width + 1);
-        int bar = (int)jg_min(line.width - TEXT_WIDTH, WIDEST_BAR / 2);
-        if (line.width >= jg_width_of(memory->text))
-            draw_gauge(&line, memory, JG_INK_MEMORY, bar < LEAST_BAR_WIDTH ? 0 : bar, line.width);
+    return (const char *)(meter + 1) < meters->data + meters->size && meter[1].continues;
+}
+
+static struct columns choose_columns(const struct jg_buffer *meters, int width)
+{
+    struct columns columns = {.label = LABEL_WIDTH, .text = TEXT_WIDTH};
+    JG_EACH_ITEM (meter, meters, const struct jg_meter) {
+        if (meter->continues || meter->prominence == JG_METER_FOOTNOTE)
+            continue;
+        int text = jg_width_of(jg_meter_text(meter, true).text) + 2;
+        columns.label = (int)jg_max(columns.label, jg_width_of(meter->label) + 1);
+        if (is_continued(meters, meter))
+            columns.first_text =
+                (int)jg_max(columns.first_text, jg_max(text, LEAST_FIRST_TEXT_WIDTH));
+        else if (!isnan(meter->share))
+            columns.text = (int)jg_max(columns.text, text);
     }
+    int spare = width - columns.label - columns.text - 1;
+    columns.bar = (int)jg_min(spare < 3 * LEAST_REMARK_WIDTH ? spare : spare * 9 / 20, WIDEST_BAR);
+    columns.bar = columns.bar < LEAST_BAR_WIDTH ? 0 : columns.bar;
+    return columns;
 }
 
 static void draw_meters(struct jg_box *box, const struct jg_snapshot *snapshot)
 {
-    struct columns columns = {.label = LABEL_WIDTH, .text = TEXT_WIDTH};
-    if (snapshot->gpu_meters.size > 0)
-        columns.label =
-            (int)jg_max(columns.label,
-                        jg_width_of(JG_ITEMS(&snapshot->gpu_meters, struct jg_meter)->label) + 1);
-    int spare = box->width - columns.label - columns.text - 1;
-    columns.bar = (int)jg_min(spare < 3 * LEAST_REMARK_WIDTH ? spare : spare * 9 / 20, WIDEST_BAR);
-    columns.bar = columns.bar < LEAST_BAR_WIDTH ? 0 : columns.bar;
-    int gpu_room = (int)jg_max((box->height - 12) / 2, 1), index = 0;
-    JG_EACH_ITEM (meter, &snapshot->meters, const struct jg_meter) {
+    /* A GPU has two meters on one line. */
+    int64_t more_lines = (int64_t)((snapshot->per_gpu_meters.size - snapshot->meters.size) /
+                                   sizeof(struct jg_meter) / 2);
+    const struct jg_buffer *meters = more_lines < (box->height - ROWS_BESIDE_METERS) / 2
+                                         ? &snapshot->per_gpu_meters
+                                         : &snapshot->meters;
+    enum jg_prominence least =
+        box->height < LEAST_HEIGHT_FOR_MINOR_METERS ? JG_METER_MAIN : JG_METER_MINOR;
+    struct columns columns = choose_columns(meters, box->width);
+    JG_EACH_ITEM (meter, meters, const struct jg_meter) {
+        if (meter->continues || meter->prominence > least)
+            continue;
         struct jg_box line = begin_line(box, columns, meter->label);
-        static const int inks[] = {JG_INK_MEMORY, JG_INK_CPU, JG_INK_OTHER};
-        bool has_bar = columns.bar > 0 && !isnan(meter->share);
-        draw_gauge(&line, meter, inks[jg_min(index, 2)], has_bar ? columns.bar : 0,
-                   has_bar ? columns.text : jg_width_of(meter->text) + 2);
-        draw_remark(line, meter);
-        if (++index == 2)
-            draw_gpus(box, snapshot, columns, gpu_room);
+        if (!is_continued(meters, meter)) {
+            draw_meter(&line, meter, columns.bar, columns.text);
+            draw_details(line, meter);
+            continue;
+        }
+        draw_meter(&line, meter, columns.bar, columns.first_text);
+        int text = jg_width_of(jg_meter_text(meter + 1, true).text);
+        int bar = (int)jg_min(line.width - jg_max(text + 1, TEXT_WIDTH), WIDEST_BAR / 2);
+        if (line.width >= text)
+            draw_meter(&line, meter + 1, bar < LEAST_BAR_WIDTH ? 0 : bar, line.width);
     }
     if (snapshot->phase.size > 0) {
         struct jg_box line = begin_line(box, columns, "Phase");
@@ -143,18 +154,18 @@ static void draw_charts(struct jg_box *box, const struct jg_snapshot *snapshot, 
 void jg_screen_draw_overview(const struct jg_screen *screen, struct jg_box box)
 {
     const struct jg_snapshot *snapshot = screen->snapshot;
-    enum jg_view listed = jg_sheet_count(&snapshot->ranks) > 0 && !snapshot->is_focused
+    enum jg_view listed = jg_table_count(&snapshot->ranks) > 0 && !snapshot->is_focused
                               ? JG_VIEW_RANKS
                               : JG_VIEW_PROCESSES;
-    const struct jg_sheet *sheet = jg_screen_sheet(screen, listed);
+    const struct jg_table *table = jg_screen_table(screen, listed);
     struct jg_box inner = box;
     jg_take_left(&inner, 1);
     jg_take_right(&inner, 1);
     draw_meters(&inner, snapshot);
     draw_notices(&inner, snapshot);
     jg_take_top(&inner, inner.height > 12);
-    int rows = (int)jg_sheet_count(sheet);
+    int rows = (int)jg_table_count(table);
     draw_charts(&inner, snapshot, rows > 0 ? rows + 1 : 0);
     jg_take_top(&box, box.height - inner.height);
-    jg_grid_draw_start(&screen->grids[listed], box, sheet);
+    jg_grid_draw_start(&screen->grids[listed], box, table);
 }

@@ -36,8 +36,8 @@ bool jg_screen_press(struct jg_screen *screen, int key);
 void jg_screen_draw(struct jg_screen *screen);
 void jg_screen_free(struct jg_screen *screen);
 
-/* For the files that draw. The sheet is NULL for a view that is no table, or without a snapshot. */
-const struct jg_sheet *jg_screen_sheet(const struct jg_screen *screen, enum jg_view view);
+/* For the files that draw. The table is NULL for a view that is no table, or without a snapshot. */
+const struct jg_table *jg_screen_table(const struct jg_screen *screen, enum jg_view view);
 bool jg_screen_has(const struct jg_screen *screen, enum jg_view view);
 int jg_screen_next_zoom(const struct jg_screen *screen);
 void jg_screen_draw_overview(const struct jg_screen *screen, struct jg_box box);

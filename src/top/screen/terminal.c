@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "top/screen/canvas.h"
+#include "views/text/style.h"
 
 /* Last, since it defines such words as `columns` and `lines`. */
 #include <term.h>

@@ -64,7 +64,7 @@ static void draw_gpus(struct jg_screen *screen, struct jg_box box)
 {
     const struct jg_snapshot *snapshot = screen->snapshot;
     struct jg_grid *grid = &screen->grids[JG_VIEW_GPUS];
-    int wanted = (int)jg_max((int64_t)jg_sheet_count(&snapshot->gpus), 3) + 2;
+    int wanted = (int)jg_max((int64_t)jg_table_count(&snapshot->gpus), 3) + 2;
     bool has_charts = box.height >= 2 * GOOD_CHART_HEIGHT - 2;
     jg_grid_draw(grid,
                  jg_take_top(&box, has_charts ? (int)jg_min(wanted, box.height / 2) : box.height),
@@ -88,7 +88,7 @@ void jg_screen_draw_view(struct jg_screen *screen, struct jg_box box)
         [JG_VIEW_ALERTS] = {.text = "No alert has been raised."},
     };
     enum jg_view view = screen->view;
-    const struct jg_sheet *sheet = jg_screen_sheet(screen, view);
+    const struct jg_table *table = jg_screen_table(screen, view);
     const struct jg_buffer *text =
         view == JG_VIEW_ALERTS ? &screen->snapshot->alerts : &screen->snapshot->findings;
     if (!jg_screen_has(screen, view)) {
@@ -100,8 +100,8 @@ void jg_screen_draw_view(struct jg_screen *screen, struct jg_box box)
         draw_history(screen, inset(box));
     } else if (view == JG_VIEW_GPUS) {
         draw_gpus(screen, box);
-    } else if (sheet) {
-        jg_grid_draw(&screen->grids[view], box, sheet);
+    } else if (table) {
+        jg_grid_draw(&screen->grids[view], box, table);
     } else {
         draw_text(inset(box), JG_ITEMS(text, struct jg_passage),
                   JG_ITEM_COUNT(text, struct jg_passage), &screen->scrolls[view]);
@@ -130,7 +130,7 @@ void jg_screen_draw_help(struct jg_screen *screen, struct jg_box box)
     };
     struct jg_passage passages[JG_COUNT(entries)] = {0};
     for (size_t i = 0; i < JG_COUNT(entries); i++) {
-        passages[i].label_ink = JG_CHART;
+        passages[i].label_ink = JG_INFO;
         snprintf(passages[i].label, sizeof passages[i].label, "%-*s",
                  box.width > 3 * KEY_WIDTH ? KEY_WIDTH - 3 : 0, entries[i][0]);
         snprintf(passages[i].text, sizeof passages[i].text, "%s", entries[i][1]);

@@ -1,9 +1,21 @@
+#include "top/snapshot/snapshot.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "analysis/job/caveats.h"
+#include "analysis/job/read.h"
 #include "base/text.h"
-#include "top/snapshot/parts.h"
+#include "top/follow/source.h"
+#include "top/snapshot/charts.h"
+#include "top/snapshot/passages.h"
+#include "top/snapshot/processes.h"
+#include "views/model/meters.h"
+#include "views/model/tables.h"
+
+enum {
+    MOST_GPU_METERS = 8
+};
 
 const struct jg_zoom jg_zooms[JG_ZOOMS] = {
     {"whole job", INFINITY}, {"last hour", 3600}, {"last 5 min", 300},
@@ -20,55 +32,39 @@ void jg_snapshot_free(struct jg_snapshot *snapshot)
     if (!snapshot)
         return;
     struct jg_buffer *buffers[] = {
-        &snapshot->command,    &snapshot->verdict,    &snapshot->place,       &snapshot->phase,
-        &snapshot->meters,     &snapshot->gpu_meters, &snapshot->alert_times, &snapshot->charts,
-        &snapshot->gpu_charts, &snapshot->notices,    &snapshot->alerts,      &snapshot->findings};
+        &snapshot->command,     &snapshot->verdict, &snapshot->place,
+        &snapshot->phase,       &snapshot->meters,  &snapshot->per_gpu_meters,
+        &snapshot->alert_times, &snapshot->charts,  &snapshot->gpu_charts,
+        &snapshot->notices,     &snapshot->alerts,  &snapshot->findings};
     for (size_t i = 0; i < JG_COUNT(buffers); i++)
         jg_buffer_free(buffers[i]);
-    struct jg_sheet *sheets[] = {&snapshot->processes, &snapshot->gpus, &snapshot->ranks,
+    struct jg_table *tables[] = {&snapshot->processes, &snapshot->gpus, &snapshot->ranks,
                                  &snapshot->phases};
-    for (size_t i = 0; i < JG_COUNT(sheets); i++)
-        jg_sheet_free(sheets[i]);
+    for (size_t i = 0; i < JG_COUNT(tables); i++)
+        jg_table_free(tables[i]);
     free(snapshot);
 }
 
-double jg_stage_offset(const struct jg_stage *stage, const struct jg_source *member)
+static enum jg_span span_of(const struct jg_job *job)
 {
-    return jg_larger(jg_seconds(member->digest->start.unix_us) - stage->origin_seconds, 0);
+    return job->is_running ? JG_NOW : JG_WHOLE_RUN;
 }
 
-double jg_member_now(const struct jg_source *member, enum jg_metric metric)
+/* Takes a source for each of the job's ranks. */
+static void show_job(struct jg_snapshot *snapshot, const struct jg_job *job,
+                     const struct jg_source *const *sources, struct jg_live_tree *tree, int zoom)
 {
-    return member->is_running ? jg_source_latest(member, metric, jg_scope_names[JG_TREE]) : NAN;
-}
-
-static void set_clock(struct jg_stage *stage, struct jg_wish wish)
-{
-    struct jg_snapshot *snapshot = stage->snapshot;
-    stage->origin_seconds = NAN;
-    for (size_t i = 0; i < stage->count; i++) {
-        snapshot->is_running |= stage->members[i]->is_running;
-        stage->origin_seconds =
-            jg_smaller(stage->origin_seconds, jg_seconds(stage->members[i]->digest->start.unix_us));
-    }
-    for (size_t i = 0; i < stage->count; i++)
-        snapshot->seconds =
-            jg_larger(snapshot->seconds, jg_stage_offset(stage, stage->members[i]) +
-                                             jg_seconds(stage->members[i]->digest->last_sample_us));
-    snapshot->from_seconds = jg_larger(snapshot->seconds - jg_zooms[wish.zoom].seconds, 0);
-}
-
-static void show_job(struct jg_stage *stage, const struct jg_roster *roster,
-                     struct jg_live_tree *tree, struct jg_wish wish)
-{
-    set_clock(stage, wish);
-    jg_stage_meters(stage);
-    jg_stage_main_charts(stage);
-    jg_stage_gpus(stage);
-    jg_stage_minor_charts(stage);
-    jg_stage_processes(stage, tree);
-    jg_stage_phases(stage);
-    jg_stage_words(stage, roster);
+    struct jg_meter_choice choice = {span_of(job), 1, jg_recent_rate(job, sources, JG_DISK_READ),
+                                     jg_recent_rate(job, sources, JG_DISK_WRITTEN)};
+    snapshot->is_running = job->is_running;
+    jg_meters_make(&snapshot->meters, job, &choice);
+    choice.most_gpus = MOST_GPU_METERS;
+    jg_meters_make(&snapshot->per_gpu_meters, job, &choice);
+    snapshot->gpus = jg_table_of_gpus(job, span_of(job), SIZE_MAX);
+    snapshot->phases = jg_table_of_phases(job, true, SIZE_MAX);
+    snapshot->processes = jg_table_of_live_processes(job, tree);
+    jg_snapshot_add_charts(snapshot, job, sources, zoom);
+    jg_snapshot_add_passages(snapshot, job);
 }
 
 /* In a folder a better recording may yet turn up. */
@@ -107,16 +103,17 @@ void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_roster *rost
         explain_absence(snapshot, roster);
         return;
     }
-    struct jg_stage stage = {.snapshot = snapshot,
-                             .job = &job,
-                             .members = JG_ITEMS(&members, const struct jg_source *),
-                             .count = job.outer_count};
-    jg_stage_ranks(&stage);
-
+    for (size_t i = 0; i < roster->count; i++) {
+        if (roster->members[i]->problem.code)
+            jg_caveats_add_complaint(&job, roster->members[i]->problem.text);
+    }
+    const struct jg_source *const *sources = JG_ITEMS(&members, const struct jg_source *);
+    snapshot->ranks = jg_table_of_ranks(&job, span_of(&job));
+    /* A rank's index changes as others turn up. */
+    JG_EACH_ITEM (row, &snapshot->ranks.rows, struct jg_row)
+        row->id = sources[row->id]->serial;
     JG_AUTO_JOB alone = {0};
     snapshot->is_focused = focus && jg_job_of_one(&alone, focus->digest, focus->path);
-    if (snapshot->is_focused)
-        stage =
-            (struct jg_stage){.snapshot = snapshot, .job = &alone, .members = &focus, .count = 1};
-    show_job(&stage, roster, tree, wish);
+    show_job(snapshot, snapshot->is_focused ? &alone : &job,
+             snapshot->is_focused ? &focus : sources, tree, wish.zoom);
 }

@@ -5,7 +5,8 @@
 
 #include "top/follow/roster.h"
 #include "top/follow/tree.h"
-#include "top/snapshot/sheet.h"
+#include "views/model/meter.h"
+#include "views/model/table.h"
 
 enum {
     JG_CHART_POINTS = 240,
@@ -23,15 +24,6 @@ struct jg_wish {
     int64_t focus; /* the id of a row of the ranks, or 0 for the whole job */
 };
 
-struct jg_meter {
-    char label[16];
-    char text[64];     /* short, beside the bar */
-    char remark[96];   /* where there is room */
-    double share;      /* of the allocation; NAN for a line of text alone */
-    double peak_share; /* or NAN */
-    bool is_bad_if_full;
-};
-
 struct jg_chart {
     char title[64];
     struct jg_label (*format)(double value);
@@ -40,18 +32,13 @@ struct jg_chart {
     bool keeps_peaks; /* rather than means, when it is squeezed */
     bool is_of_bytes;
     bool is_minor; /* so it is not in the overview */
-    enum jg_hue {
-        JG_HUE_MEMORY,
-        JG_HUE_CPU,
-        JG_HUE_GPU,
-        JG_HUE_OTHER
-    } hue;
+    enum jg_hue hue;
     float points[JG_CHART_POINTS];
 };
 
 /* A paragraph, after a label which may be empty. */
 struct jg_passage {
-    enum jg_ink label_ink, ink;
+    enum jg_tone label_ink, ink;
     int indent;
     char label[48];
     char text[560];
@@ -68,17 +55,17 @@ struct jg_snapshot {
     double progress;   /* of loading */
 
     struct jg_buffer command, verdict, place, phase; /* texts */
-    enum jg_ink ink;                                 /* of the verdict */
+    enum jg_tone ink;                                /* of the verdict */
     bool is_running, is_focused;
     double seconds;               /* since the first recording began */
     double from_seconds;          /* where the charts begin */
     struct jg_buffer alert_times; /* of double: seconds */
     size_t finding_count, alert_count;
 
-    struct jg_buffer meters,
-        gpu_meters; /* of struct jg_meter; a pair for all GPUs, then for each of a few */
+    struct jg_buffer meters;             /* of struct jg_meter, with all GPUs summed up */
+    struct jg_buffer per_gpu_meters;     /* the same, with each of a few GPUs apart */
     struct jg_buffer charts, gpu_charts; /* of struct jg_chart; two for each row of `gpus` */
-    struct jg_sheet processes, gpus, ranks, phases;
+    struct jg_table processes, gpus, ranks, phases;
     struct jg_buffer notices, alerts, findings; /* of struct jg_passage */
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "views/marks.h"
+#include "views/json/parts.h"
 
 enum {
     DEEPEST = 3,
@@ -125,7 +125,7 @@ void jg_bands_put(struct jg_json *json, struct jg_bands *bands)
         if (band->is_open)
             jg_json_bool(json, "open", true);
         if (band->metadata[0])
-            jg_view_metadata(json, "metadata", band->metadata);
+            jg_json_metadata(json, "metadata", band->metadata);
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');

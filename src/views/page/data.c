@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analysis/digest/digest.h"
 #include "base/clock.h"
-#include "views/json.h"
+#include "views/json/job.h"
 #include "views/page/charts.h"
-#include "views/page/headline.h"
+#include "views/page/model.h"
 
 /* A number takes about 6 bytes, and a band 100. */
 enum {
@@ -17,12 +18,11 @@ enum {
     MOST_CHARTED = 16, /* recordings */
     HEAT_CELLS = 32768,
     FEWEST_HEAT_COLUMNS = 12,
-    MOST_LISTED_GPUS = 128,
 };
 
 #define LONGEST_SECONDS 1e12
 
-struct survey {
+struct layout {
     const struct jg_job *job;
     size_t count;
     const struct jg_rank *charted[MOST_CHARTED];
@@ -47,44 +47,44 @@ static double offset_of(const struct jg_job *job, const struct jg_rank *rank)
     return offset;
 }
 
-static bool is_charted(const struct survey *survey, const struct jg_rank *rank)
+static bool is_charted(const struct layout *layout, const struct jg_rank *rank)
 {
-    for (size_t i = 0; i < survey->charted_count; i++) {
-        if (survey->charted[i] == rank)
+    for (size_t i = 0; i < layout->charted_count; i++) {
+        if (layout->charted[i] == rank)
             return true;
     }
     return false;
 }
 
-static void chart(struct survey *survey, const struct jg_rank *rank)
+static void chart(struct layout *layout, const struct jg_rank *rank)
 {
-    if (rank && survey->charted_count < MOST_CHARTED && !is_charted(survey, rank))
-        survey->charted[survey->charted_count++] = rank;
+    if (rank && layout->charted_count < MOST_CHARTED && !is_charted(layout, rank))
+        layout->charted[layout->charted_count++] = rank;
 }
 
 /* All of a few; of many, those that the summary points at, and the first to compare them with. */
-static void choose_charted(struct survey *survey)
+static void choose_charted(struct layout *layout)
 {
-    const struct jg_job *job = survey->job;
-    chart(survey, job->lead);
-    for (size_t i = 0; i < (survey->count <= MOST_CHARTED ? survey->count : 1); i++)
-        chart(survey, JG_ITEMS(&job->ranks, struct jg_rank) + i);
+    const struct jg_job *job = layout->job;
+    chart(layout, job->lead);
+    for (size_t i = 0; i < (layout->count <= MOST_CHARTED ? layout->count : 1); i++)
+        chart(layout, JG_ITEMS(&job->ranks, struct jg_rank) + i);
     for (int i = 0; i < JG_SPREADS; i++)
-        chart(survey, job->spreads[i].highest);
-    JG_EACH_ITEM (finding, &job->summary.findings, const struct jg_finding) {
+        chart(layout, job->spreads[i].highest);
+    JG_EACH_ITEM (finding, &job->findings, const struct jg_finding) {
         JG_EACH_ITEM (rank, &job->ranks, const struct jg_rank) {
             if (finding->ranks.size > 0 && !rank->is_nested &&
                 rank->rank == *JG_ITEMS(&finding->ranks, int64_t))
-                chart(survey, rank);
+                chart(layout, rank);
         }
     }
 }
 
 /* Its end, any kill, and the first and the latest alert that was more than news. */
-static struct jg_moments moments_of(const struct jg_summary *summary, const struct jg_rank *rank)
+static struct jg_moments moments_of(const struct jg_job *job, const struct jg_rank *rank)
 {
     int64_t first_us = JG_UNKNOWN, last_us = JG_UNKNOWN;
-    JG_EACH_ITEM (alert, summary->alerts, const struct jg_alert) {
+    JG_EACH_ITEM (alert, &job->alerts, const struct jg_alert) {
         if (strcmp(alert->level, "info") == 0)
             continue;
         first_us = jg_or(first_us, alert->time_us);
@@ -92,7 +92,7 @@ static struct jg_moments moments_of(const struct jg_summary *summary, const stru
     }
     if (rank->outcome.kind == JG_OUTCOME_OOM_KILL)
         last_us = jg_or(rank->outcome.killed_us, last_us);
-    struct jg_moments moments = {1, {microseconds_of(rank->wall_seconds)}};
+    struct jg_moments moments = {1, {microseconds_of(rank->totals.wall_seconds)}};
     if (first_us > 0)
         moments.times_us[moments.count++] = first_us;
     if (last_us > 0 && last_us != first_us)
@@ -100,24 +100,24 @@ static struct jg_moments moments_of(const struct jg_summary *summary, const stru
     return moments;
 }
 
-static struct jg_timeline_plan plan_for(const struct survey *survey, const struct jg_rank *rank)
+static struct jg_timeline_plan plan_for(const struct layout *layout, const struct jg_rank *rank)
 {
-    struct jg_timeline_plan plan = {.span_us = microseconds_of(rank->wall_seconds),
-                                    .window_count = 2 * (int64_t)survey->heat_columns};
-    if (!is_charted(survey, rank))
+    struct jg_timeline_plan plan = {.span_us = microseconds_of(rank->totals.wall_seconds),
+                                    .window_count = 2 * (int64_t)layout->heat_columns};
+    if (!is_charted(layout, rank))
         return plan;
     /* The lead has twice the share of another, and many ranks need half the page for themselves. */
-    int64_t parts = ((int64_t)survey->charted_count + 1) * (survey->count > MOST_CHARTED ? 2 : 1);
-    int64_t share = rank == survey->job->lead ? 2 : 1;
-    int64_t numbers = jg_timeline_numbers_per_window(&survey->job->summary.digest->reader);
+    int64_t parts = ((int64_t)layout->charted_count + 1) * (layout->count > MOST_CHARTED ? 2 : 1);
+    int64_t share = rank == layout->job->lead ? 2 : 1;
+    int64_t numbers = jg_timeline_numbers_per_window(&layout->job->lead_digest->reader);
     plan.window_count =
         jg_clamp(CHART_NUMBERS * share / parts / numbers, FEWEST_WINDOWS, MOST_WINDOWS);
     plan.most_bands = (size_t)(MOST_BANDS * share / parts);
-    plan.moments = moments_of(&survey->job->summary, rank);
+    plan.moments = moments_of(layout->job, rank);
     return plan;
 }
 
-static int put_recording(struct jg_json *json, const struct survey *survey,
+static int put_recording(struct jg_json *json, const struct layout *layout,
                          const struct jg_rank *rank, struct jg_error *error)
 {
     struct stat file;
@@ -125,61 +125,55 @@ static int put_recording(struct jg_json *json, const struct survey *survey,
         return jg_refuse(error,
                          "%.300s is no regular file, and a page needs two reads: save it first",
                          rank->path);
-    struct jg_timeline_plan plan = plan_for(survey, rank);
+    struct jg_timeline_plan plan = plan_for(layout, rank);
     JG_AUTO_TIMELINE timeline = NULL;
     int status = jg_timeline_read(&timeline, rank->path, &plan, error);
     if (status < 0)
         return status;
-    double offset = offset_of(survey->job, rank);
+    double offset = offset_of(layout->job, rank);
     jg_json_open(json, NULL, '{');
     jg_json_string(json, "id", timeline->start.id);
     jg_json_string(json, "label", jg_rank_label(rank).text);
     jg_json_number(json, "offset", offset);
     if (rank->outcome.kind == JG_OUTCOME_OOM_KILL)
         jg_json_number(json, "killed_at", jg_seconds(rank->outcome.killed_us));
-    if (survey->count > 1)
-        jg_page_put_heat(json, timeline, offset, survey->span_seconds, survey->heat_columns);
-    if (is_charted(survey, rank))
+    if (layout->count > 1)
+        jg_page_put_heat(json, timeline, offset, layout->span_seconds, layout->heat_columns);
+    if (is_charted(layout, rank))
         jg_page_put_charts(json, timeline);
     jg_json_close(json, '}');
     return 0;
 }
 
-static void put_summary(struct jg_json *json, const struct jg_summary *summary)
+static void put_summary(struct jg_json *json, const struct jg_job *job)
 {
-    struct jg_summary shorter = *summary;
-    size_t gpu_count = JG_ITEM_COUNT(&summary->gpus, struct jg_gpu_use);
-    if (gpu_count > MOST_LISTED_GPUS)
-        shorter.gpus.size = MOST_LISTED_GPUS * sizeof(struct jg_gpu_use);
-    jg_json_integer(json, "gpu_count", (int64_t)gpu_count);
     jg_buffer_add_text(json->out, ", \"summary\": ");
-    jg_view_json(&(struct jg_json){.out = json->out}, &shorter);
+    jg_view_json(&(struct jg_json){.out = json->out}, job, JG_PAGE_MOST_GPUS);
 }
 
-int jg_page_data(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error)
+int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error)
 {
-    const struct jg_job *job = summary->job;
     const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
-    struct survey survey = {.job = job, .count = JG_ITEM_COUNT(&job->ranks, struct jg_rank)};
-    choose_charted(&survey);
-    survey.span_seconds = jg_larger(summary->wall_seconds, 1e-3);
-    survey.heat_columns = (size_t)jg_clamp(HEAT_CELLS / jg_max((int64_t)survey.count, 1),
+    struct layout layout = {.job = job, .count = JG_ITEM_COUNT(&job->ranks, struct jg_rank)};
+    choose_charted(&layout);
+    layout.span_seconds = jg_larger(job->totals.wall_seconds, 1e-3);
+    layout.heat_columns = (size_t)jg_clamp(HEAT_CELLS / jg_max((int64_t)layout.count, 1),
                                            FEWEST_HEAT_COLUMNS, JG_MOST_HEAT_COLUMNS);
 
     struct jg_json json = {.out = out};
     jg_json_open(&json, NULL, '{');
     jg_json_string(&json, "version", JG_VERSION);
-    jg_page_put_headline(&json, summary);
-    put_summary(&json, summary);
-    jg_json_number(&json, "span", survey.span_seconds);
+    jg_page_put_model(&json, job);
+    put_summary(&json, job);
+    jg_json_number(&json, "span", layout.span_seconds);
     jg_json_integer(&json, "lead", job->lead - ranks);
     jg_json_open(&json, "recordings", '[');
-    for (size_t i = 0; i < survey.count; i++) {
-        int status = put_recording(&json, &survey, &ranks[i], error);
+    for (size_t i = 0; i < layout.count; i++) {
+        int status = put_recording(&json, &layout, &ranks[i], error);
         if (status < 0)
             return status;
     }
     jg_json_close(&json, ']');
     jg_json_close(&json, '}');
-    return out->failed ? jg_fail(error, ENOMEM, "cannot make the page of %s", summary->path) : 0;
+    return out->failed ? jg_fail(error, ENOMEM, "cannot make the page of %s", job->lead->path) : 0;
 }

@@ -5,6 +5,6 @@
 #include "analysis/job/job.h"
 
 /* Reads the job's files once more, for the charts. */
-int jg_page_data(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error);
+int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error);
 
 #endif

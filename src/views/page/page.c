@@ -5,9 +5,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "views/model/sentences.h"
 #include "views/page/assets.h"
 #include "views/page/data.h"
-#include "views/text.h"
+#include "views/text/summary.h"
 
 enum {
     TITLE_CHARACTERS = 72,
@@ -99,21 +100,21 @@ static void fill_template(struct jg_buffer *out, const struct parts *parts)
     jg_buffer_add_text(out, rest);
 }
 
-int jg_page_of_job(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error)
+int jg_page_of_job(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error)
 {
     JG_AUTO_BUFFER data = {0};
-    int status = jg_page_data(&data, summary, error);
+    int status = jg_page_data(&data, job, error);
     if (status < 0)
         return status;
     JG_AUTO_BUFFER title = {0};
-    jg_view_command(&title, &summary->digest->start, TITLE_CHARACTERS);
+    jg_describe_command(&title, job->details.start, TITLE_CHARACTERS);
     /* For viewers that run no scripts, as those of CI servers and notebooks often do not. */
     JG_AUTO_BUFFER plain = {0};
-    jg_view_text(&plain, &(struct jg_style){.columns = PLAIN_COLUMNS}, summary, JG_AFTERWARDS);
+    jg_view_text(&plain, &(struct jg_style){.columns = PLAIN_COLUMNS}, job, JG_AFTERWARDS);
     fill_template(out, &(struct parts){.title = jg_buffer_text(&title),
                                        .plain = jg_buffer_text(&plain),
                                        .data = jg_buffer_text(&data)});
-    return out->failed ? jg_fail(error, ENOMEM, "cannot make the page of %s", summary->path) : 0;
+    return out->failed ? jg_fail(error, ENOMEM, "cannot make the page of %s", job->lead->path) : 0;
 }
 
 void jg_page_of_collector(struct jg_buffer *out, struct jg_buffer *policy, bool needs_token)

@@ -5,7 +5,7 @@
 #include "analysis/job/job.h"
 
 /* Appends the page of a job whose recordings are files. */
-int jg_page_of_job(struct jg_buffer *out, const struct jg_summary *summary, struct jg_error *error);
+int jg_page_of_job(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error);
 /* Appends the collector's page, which holds no job and asks the API for them, and the
  * Content-Security-Policy to send it with. */
 void jg_page_of_collector(struct jg_buffer *out, struct jg_buffer *policy, bool needs_token);

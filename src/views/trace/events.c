@@ -1,7 +1,7 @@
 #include "views/trace/events.h"
 
 #include "base/clock.h"
-#include "views/marks.h"
+#include "views/json/parts.h"
 
 /* No pid reaches it, so its multiples keep the processes of different hosts apart. */
 #define PID_LIMIT (INT64_C(1) << 22)
@@ -87,7 +87,7 @@ void jg_trace_span(struct jg_trace_events *events, const struct jg_span_row *spa
         jg_json_number(&events->json, "dur", (double)(span->end_ns - span->start_ns) / 1e3);
     jg_json_open(&events->json, "args", '{');
     if (span->metadata[0])
-        jg_view_metadata(&events->json, "metadata", span->metadata);
+        jg_json_metadata(&events->json, "metadata", span->metadata);
     if (is_open)
         jg_json_bool(&events->json, "unfinished", true);
     end(events);

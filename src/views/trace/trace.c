@@ -7,7 +7,7 @@
 #include "analysis/digest/marks.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "views/text.h"
+#include "views/model/sentences.h"
 #include "views/trace/events.h"
 
 enum {
@@ -167,7 +167,7 @@ static void name_the_job(struct pass *pass)
     if (jg_known(pass->allocation.rank))
         jg_buffer_printf(&name, "Rank %lld on %s: ", (long long)pass->allocation.rank,
                          pass->start.host);
-    jg_view_command(&name, &pass->start, COMMAND_CHARACTERS);
+    jg_describe_command(&name, &pass->start, COMMAND_CHARACTERS);
     jg_trace_name_process(&pass->events, 0, jg_buffer_text(&name));
 }
 

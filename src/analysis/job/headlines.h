@@ -1,0 +1,38 @@
+/* The few figures by which two jobs are compared, or one is held to a budget. */
+#ifndef JG_ANALYSIS_JOB_HEADLINES_H
+#define JG_ANALYSIS_JOB_HEADLINES_H
+
+#include "analysis/job/job.h"
+
+enum jg_headline {
+    JG_HEADLINE_TIME,
+    JG_HEADLINE_CPU_TIME,
+    JG_HEADLINE_MEMORY,
+    JG_HEADLINE_GPU_MEMORY,
+    JG_HEADLINE_GPU_UTIL,
+    JG_HEADLINE_GPU_ENERGY,
+    JG_HEADLINE_READ,
+    JG_HEADLINE_WRITTEN,
+    JG_HEADLINES
+};
+
+enum jg_quantity {
+    JG_OF_SECONDS,
+    JG_OF_BYTES,
+    JG_OF_PERCENT,
+    JG_OF_JOULES,
+    JG_OF_CALLS
+};
+
+struct jg_headline_info {
+    const char *key, *title;
+    enum jg_quantity quantity;
+};
+extern const struct jg_headline_info jg_headlines[JG_HEADLINES];
+
+/* NAN where unknown. GPU memory is that of the fullest GPU, and utilisation the mean over all. */
+void jg_headlines_find(double values[JG_HEADLINES], const struct jg_job *job);
+/* Why the figures may be less than those of a whole run, as the end of a sentence; or NULL. */
+const char *jg_why_partial(const struct jg_job *job);
+
+#endif

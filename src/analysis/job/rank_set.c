@@ -1,0 +1,72 @@
+#include "analysis/job/rank_set.h"
+
+#include <stdlib.h>
+
+int jg_ranks_by_host(const struct jg_rank *a, const struct jg_rank *b)
+{
+    return strcmp(a->host, b->host);
+}
+
+int jg_ranks_by_cgroup(const struct jg_rank *a, const struct jg_rank *b)
+{
+    int order = jg_ranks_by_host(a, b);
+    return order ? order : strcmp(a->allocation.cgroup, b->allocation.cgroup);
+}
+
+struct jg_rank_set jg_rank_set_of(const struct jg_buffer *ranks)
+{
+    return (struct jg_rank_set){JG_ITEMS(ranks, struct jg_rank *),
+                                JG_ITEM_COUNT(ranks, struct jg_rank *)};
+}
+
+static int compare(const void *a, const void *b, void *context)
+{
+    const struct jg_rank *left = *(struct jg_rank *const *)a, *right = *(struct jg_rank *const *)b;
+    int order = (*(jg_rank_order **)context)(left, right);
+    return order ? order : (left > right) - (left < right);
+}
+
+void jg_rank_set_sort(struct jg_rank_set set, jg_rank_order *order)
+{
+    if (set.count > 1)
+        qsort_r(set.ranks, set.count, sizeof(struct jg_rank *), compare, &order);
+}
+
+struct jg_rank_set jg_rank_set_take(struct jg_rank_set *set, jg_rank_order *order)
+{
+    struct jg_rank_set taken = {set->ranks, 1};
+    while (taken.count < set->count && order(taken.ranks[0], taken.ranks[taken.count]) == 0)
+        taken.count++;
+    *set = (struct jg_rank_set){set->ranks + taken.count, set->count - taken.count};
+    return taken;
+}
+
+static bool is_worker(const struct jg_rank *rank)
+{
+    return !jg_known(rank->ranks) || !jg_known(rank->rank);
+}
+
+static bool runs_at_start_of(const struct jg_rank *other, const struct jg_rank *rank)
+{
+    return other == rank || !is_worker(other) ||
+           (other->started_at <= rank->started_at &&
+            rank->started_at < other->started_at + other->totals.wall_seconds);
+}
+
+/* A new set can only begin when a worker starts. */
+bool jg_concurrent_sets_next(struct jg_concurrent_sets *sets)
+{
+    struct jg_rank_set host = sets->host;
+    while (sets->next > 0 && sets->next < host.count && !is_worker(host.ranks[sets->next]))
+        sets->next++;
+    jg_buffer_clear(&sets->storage);
+    for (size_t i = 0; sets->next < host.count && i < host.count; i++) {
+        if (runs_at_start_of(host.ranks[i], host.ranks[sets->next]))
+            jg_buffer_add(&sets->storage, &host.ranks[i], sizeof(struct jg_rank *));
+    }
+    sets->next++;
+    sets->current = jg_rank_set_of(&sets->storage);
+    if (sets->current.count == 0)
+        jg_buffer_free(&sets->storage);
+    return sets->current.count > 0;
+}

@@ -1,0 +1,36 @@
+/* Some of a job's ranks, such as those of one host or one step, and ways to split them. */
+#ifndef JG_ANALYSIS_JOB_RANK_SET_H
+#define JG_ANALYSIS_JOB_RANK_SET_H
+
+#include "analysis/job/rank.h"
+
+/* Borrows an array. */
+struct jg_rank_set {
+    struct jg_rank **ranks;
+    size_t count;
+};
+
+/* As strcmp(). Ranks that compare equal belong together. */
+typedef int jg_rank_order(const struct jg_rank *a, const struct jg_rank *b);
+jg_rank_order jg_ranks_by_host, jg_ranks_by_cgroup;
+
+/* Of a buffer of struct jg_rank *. */
+struct jg_rank_set jg_rank_set_of(const struct jg_buffer *ranks);
+/* Ranks that are equal in this order keep the job's order. */
+void jg_rank_set_sort(struct jg_rank_set set, jg_rank_order *order);
+/* Takes the first of a sorted set off it, with all that equal that one. */
+struct jg_rank_set jg_rank_set_take(struct jg_rank_set *set, jg_rank_order *order);
+
+/* Goes through the sets of a host's ranks that can have run at the same time. A launcher's ranks
+ * all do, but workers may replace one another. Zero it, then set `host`. */
+struct jg_concurrent_sets {
+    struct jg_rank_set host;
+    struct jg_rank_set current; /* in the order of `host` */
+    size_t next;
+    struct jg_buffer storage;
+};
+
+/* Moves `current` on. Returns false after the last, and has then freed its memory. */
+bool jg_concurrent_sets_next(struct jg_concurrent_sets *sets);
+
+#endif

@@ -1,0 +1,252 @@
+#include "analysis/job/read.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/digest/digest.h"
+#include "analysis/findings/findings.h"
+#include "analysis/job/blame.h"
+#include "analysis/job/caveats.h"
+#include "analysis/job/lists.h"
+#include "analysis/job/merge.h"
+#include "analysis/job/spread.h"
+#include "analysis/job/stragglers.h"
+#include "analysis/outcome/judge.h"
+
+/* Reading a growing recording in batches keeps that code out of most of the recorder's ticks, where
+ * caches are cold. */
+enum {
+    BATCH_BYTES = 4096
+};
+
+static void add_findings(struct jg_job *job, const struct jg_digest *digest,
+                         const struct jg_summary *summary, const struct jg_outcome *outcome)
+{
+    struct jg_buffer findings = {0};
+    jg_findings_find(&findings, digest, summary, outcome);
+    JG_EACH_ITEM (finding, &findings, const struct jg_finding)
+        jg_findings_add(&job->findings, finding);
+    jg_findings_free(&findings);
+}
+
+/* Takes all that the job needs of a recording that is not its lead. */
+static void add_rank(struct jg_job *job, const struct jg_digest *digest, const char *path,
+                     bool is_nested)
+{
+    if (!jg_buffer_reserve(&job->ranks, sizeof(struct jg_rank)))
+        return;
+    JG_AUTO_SUMMARY summary;
+    struct jg_outcome outcome;
+    struct jg_rank rank;
+    jg_summary_make(&summary, digest);
+    jg_outcome_find(&outcome, digest);
+    jg_rank_make(&rank, digest, &summary, &outcome);
+    rank.path = path;
+    rank.is_nested = is_nested && job->rank_count > 0;
+    jg_buffer_add(&job->ranks, &rank, sizeof rank);
+    if (rank.is_nested)
+        return;
+
+    bool is_running = outcome.kind == JG_OUTCOME_RUNNING;
+    size_t index = job->rank_count++;
+    job->is_running |= is_running;
+    job->damaged_count += rank.is_damaged;
+    add_findings(job, digest, &summary, &outcome);
+    jg_phase_sums_add(&job->phase_sums, digest, index, is_running);
+    jg_merge_gpus(&job->gpus, &summary.gpus, &JG_ITEMS(&job->ranks, struct jg_rank)[index]);
+    jg_merge_process_names(&job->process_names, digest);
+    jg_merge_notes(&job->notes, digest, index);
+    jg_merge_alerts(&job->alerts, digest);
+}
+
+static struct jg_rank_set sort_ranks(struct jg_job *job, struct jg_buffer *storage,
+                                     jg_rank_order *order)
+{
+    for (size_t i = 0; i < job->rank_count; i++)
+        jg_buffer_add(storage, &(struct jg_rank *){JG_ITEMS(&job->ranks, struct jg_rank) + i},
+                      sizeof(struct jg_rank *));
+    jg_rank_set_sort(jg_rank_set_of(storage), order);
+    return jg_rank_set_of(storage);
+}
+
+static void find_hosts(struct jg_job *job)
+{
+    job->totals = jg_totals_unknown();
+    job->advice = (struct jg_advice){NAN, NAN, NAN, .tasks = job->lead->advice.tasks};
+    struct jg_rank_set left = sort_ranks(job, &job->ranks_by_host, jg_ranks_by_cgroup);
+    while (left.count > 0) {
+        struct jg_host host = jg_host_of(jg_rank_set_take(&left, jg_ranks_by_host));
+        jg_merge_add_host(&job->totals, &host.totals);
+        jg_merge_advice(&job->advice, &host.advice);
+        jg_buffer_add(&job->hosts, &host, sizeof host);
+    }
+    job->host_count = JG_ITEM_COUNT(&job->hosts, struct jg_host);
+    JG_EACH_ITEM (host, &job->hosts, const struct jg_host)
+        job->lead_host = strcmp(host->name, job->lead->host) == 0 ? host : job->lead_host;
+}
+
+static bool is_fuller(const struct jg_host *host, const struct jg_host *other)
+{
+    bool is_limited = jg_limits_memory(&host->limits);
+    if (is_limited != jg_limits_memory(&other->limits))
+        return is_limited;
+    double scale = is_limited ? other->limits.memory_bytes / host->limits.memory_bytes : 1;
+    return host->totals.tree.peak_bytes * scale > jg_larger(other->totals.tree.peak_bytes, 0);
+}
+
+static void add_up_limits(struct jg_job *job)
+{
+    job->limits = job->lead_host->limits;
+    job->fullest_host = job->lead_host;
+    JG_EACH_ITEM (host, &job->hosts, const struct jg_host) {
+        if (host != job->lead_host)
+            jg_limits_add_host(&job->limits, &host->limits);
+        if (is_fuller(host, job->fullest_host))
+            job->fullest_host = host;
+        if (jg_limit_is_fuller(&host->own_memory, &job->own_memory))
+            job->own_memory = host->own_memory;
+        if (jg_limit_is_fuller(&host->time, &job->time))
+            job->time = host->time;
+    }
+}
+
+static int by_launch(const struct jg_rank *a, const struct jg_rank *b)
+{
+    return strcmp(a->allocation.launch, b->allocation.launch);
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return jg_compare_doubles(&((const struct jg_step *)a)->started_at,
+                              &((const struct jg_step *)b)->started_at);
+}
+
+static void find_steps(struct jg_job *job)
+{
+    struct jg_rank_set left = sort_ranks(job, &job->ranks_by_step, by_launch);
+    while (left.count > 0) {
+        struct jg_rank_set ranks = jg_rank_set_take(&left, by_launch);
+        struct jg_step step = {ranks.ranks[0]->allocation.launch, ranks, NAN,
+                               ranks.count == job->rank_count ? job->totals
+                                                              : jg_merge_ranks(ranks)};
+        for (size_t i = 0; i < ranks.count; i++)
+            step.started_at = jg_smaller(step.started_at, ranks.ranks[i]->started_at);
+        jg_buffer_add(&job->steps, &step, sizeof step);
+    }
+    if (job->steps.size > 0)
+        qsort(job->steps.data, JG_ITEM_COUNT(&job->steps, struct jg_step), sizeof(struct jg_step),
+              by_start);
+}
+
+/* Once all ranks are added and the lead is chosen. Returns false without memory. */
+static bool finish(struct jg_job *job, const struct jg_digest *lead_digest, bool is_sure,
+                   bool is_of_folder)
+{
+    job->lead_digest = lead_digest;
+    jg_details_find(&job->details, lead_digest);
+    find_hosts(job);
+    if (!job->lead_host)
+        return false;
+    add_up_limits(job);
+    find_steps(job);
+    jg_phase_sums_finish(&job->phase_sums, &job->phases, job->totals.tree.peak_bytes);
+    if (job->rank_count > 1)
+        jg_thin_alerts(&job->alerts);
+    jg_find_spreads(job);
+    jg_find_missing_ranks(job, is_of_folder);
+    jg_find_stragglers(job);
+    /* One rank's cores were not idle if the other ranks used them. */
+    if (job->rank_count > 1 &&
+        job->totals.tree.mean_cores >= JG_CORES_UNUSED_BELOW * job->limits.cores)
+        jg_findings_drop(&job->findings, "cores-unused");
+    struct jg_outcome own;
+    jg_outcome_find(&own, lead_digest);
+    job->outcome = jg_blame_ranks(job, &own, is_sure);
+    jg_caveats_find(job);
+    return true;
+}
+
+int jg_job_read(struct jg_job *job, const struct jg_catalog_entry *entries, size_t count,
+                struct jg_error *error)
+{
+    *job = (struct jg_job){0};
+    for (size_t i = 0; i < count; i++) {
+        JG_AUTO_DIGEST digest = NULL;
+        if (entries[i].is_copy)
+            continue;
+        if (jg_digest_read(&digest, entries[i].path, error) < 0) {
+            jg_buffer_add_string(&job->complaints, "%s", error->text);
+            continue;
+        }
+        add_rank(job, digest, entries[i].path, entries[i].is_nested);
+        if (!job->owned_digest) {
+            job->owned_digest = digest;
+            digest = NULL;
+        }
+    }
+    if (!job->owned_digest)
+        return -error->code;
+    bool is_sure = true;
+    job->lead = job->rank_count > 0 ? jg_choose_lead(job, &is_sure) : NULL;
+    /* Digests are large, so only the first is kept, and another lead's is read again. */
+    if (job->lead && job->lead != JG_ITEMS(&job->ranks, struct jg_rank)) {
+        jg_digest_free(&job->owned_digest);
+        if (jg_digest_read(&job->owned_digest, job->lead->path, error) < 0)
+            return -error->code;
+    }
+    return job->lead && finish(job, job->owned_digest, is_sure, entries->is_of_folder)
+               ? 0
+               : jg_fail(error, ENOMEM, "cannot read %s", entries->path);
+}
+
+bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entries,
+                       const struct jg_digest *const *digests, size_t count)
+{
+    *job = (struct jg_job){0};
+    for (size_t i = 0; i < count; i++) {
+        if (digests[i] && !entries[i].is_copy)
+            add_rank(job, digests[i], entries[i].path, entries[i].is_nested);
+    }
+    if (job->rank_count == 0)
+        return false;
+    bool is_sure;
+    job->lead = jg_choose_lead(job, &is_sure);
+    size_t lead = 0;
+    while (entries[lead].path != job->lead->path)
+        lead++;
+    return finish(job, digests[lead], is_sure, entries->is_of_folder);
+}
+
+bool jg_job_of_one(struct jg_job *job, const struct jg_digest *digest, const char *path)
+{
+    *job = (struct jg_job){0};
+    add_rank(job, digest, path, false);
+    job->lead = JG_ITEMS(&job->ranks, struct jg_rank);
+    return job->rank_count > 0 && finish(job, digest, true, false);
+}
+
+static void catch_up(struct jg_growing_recording *recording)
+{
+    struct jg_error ignored;
+    if (!recording->digest)
+        recording->digest = jg_digest_new();
+    if (recording->digest)
+        jg_reader_feed(&recording->digest->reader, recording->unread.data, recording->unread.size,
+                       &ignored);
+    jg_buffer_clear(&recording->unread);
+}
+
+void jg_growing_recording_add(struct jg_growing_recording *recording, const void *bytes,
+                              size_t size)
+{
+    jg_buffer_add(&recording->unread, bytes, size);
+    if (recording->unread.size > BATCH_BYTES)
+        catch_up(recording);
+}
+
+bool jg_job_of_growing(struct jg_job *job, struct jg_growing_recording *recording, const char *path)
+{
+    *job = (struct jg_job){0};
+    catch_up(recording);
+    return recording->digest && jg_job_of_one(job, recording->digest, path);
+}

@@ -1,0 +1,110 @@
+#include "analysis/job/stragglers.h"
+
+#include <stdio.h>
+
+#include "base/units.h"
+
+#define STRAGGLING_RATIO 1.25
+#define LEAST_LAG_SECONDS 0.5
+/* Of the job's time: a smaller lag in a phase holds nobody up. */
+#define LEAST_LAG_SHARE 0.05
+/* A phase is a wait if its slowest rank is nearer to the mean than this share of its quickest's
+ * distance. */
+#define WAITING_RATIO 0.75
+
+enum {
+    MOST_STRAGGLERS = 64,
+    LEAST_RANKS_IN_PHASE = 3 /* of two, the one that waits would stand out as much */
+};
+
+static void add_straggler(struct jg_job *job, const struct jg_rank *rank, double seconds,
+                          double usual, const char *phase)
+{
+    JG_EACH_ITEM (other, &job->stragglers, const struct jg_straggler) {
+        if (other->rank == rank)
+            return;
+    }
+    struct jg_straggler straggler = {
+        .rank = rank, .seconds = seconds, .usual_seconds = usual, .is_in_phase = phase != NULL};
+    snprintf(straggler.message, sizeof straggler.message,
+             "%s took %s%s%s%s, against %s for the others.", jg_rank_label(rank).text,
+             jg_format_duration(seconds).text, phase ? " in \"" : "", phase ? phase : "",
+             phase ? "\"" : "", jg_format_duration(usual).text);
+    if (JG_ITEM_COUNT(&job->stragglers, struct jg_straggler) < MOST_STRAGGLERS)
+        jg_buffer_add(&job->stragglers, &straggler, sizeof straggler);
+}
+
+static bool lags(double seconds, double usual, double least)
+{
+    return seconds > STRAGGLING_RATIO * usual &&
+           seconds - usual > jg_larger(least, LEAST_LAG_SECONDS);
+}
+
+/* As in a barrier: most ranks are long in it, and the one they wait for is brief. */
+static bool is_a_wait(const struct jg_phase *phase)
+{
+    double mean = phase->seconds / (double)phase->rank_count;
+    return phase->most_rank_seconds - mean < WAITING_RATIO * (mean - phase->least_rank_seconds);
+}
+
+/* Ranks that wait for each other end together, so only a phase can show which they waited for. */
+static void list_stragglers(struct jg_job *job)
+{
+    const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
+    JG_EACH_ITEM (phase, &job->phases, const struct jg_phase) {
+        const struct jg_rank *slowest = &ranks[phase->slowest_rank];
+        if (phase->rank_count < LEAST_RANKS_IN_PHASE || !phase->name[0] ||
+            !jg_known(slowest->ranks))
+            continue;
+        double most = phase->most_rank_seconds;
+        double usual = (phase->seconds - most) / (double)(phase->rank_count - 1);
+        if (lags(most, usual, LEAST_LAG_SHARE * job->totals.wall_seconds) && !is_a_wait(phase))
+            add_straggler(job, slowest, most, usual, phase->name);
+    }
+    /* Where one has failed, the others' times say only how long they took to notice. */
+    double usual = job->spreads[JG_SPREAD_WALL].median;
+    for (size_t i = 0; i < job->rank_count && isnan(job->lead->failed_after); i++) {
+        if (jg_known(ranks[i].ranks) && lags(ranks[i].totals.wall_seconds, usual, 0))
+            add_straggler(job, &ranks[i], ranks[i].totals.wall_seconds, usual, NULL);
+    }
+}
+
+static double lag_of(const struct jg_straggler *straggler)
+{
+    return straggler->seconds - straggler->usual_seconds;
+}
+
+static bool make_finding(const struct jg_job *job, struct jg_finding *finding)
+{
+    const struct jg_straggler *worst = NULL;
+    JG_EACH_ITEM (straggler, &job->stragglers, const struct jg_straggler) {
+        worst = !worst || lag_of(straggler) > lag_of(worst) ? straggler : worst;
+        if (jg_known(straggler->rank->rank))
+            jg_finding_add_rank(finding, straggler->rank->rank);
+    }
+    if (!worst)
+        return false;
+    finding->start_seconds = worst->is_in_phase ? 0 : worst->usual_seconds;
+    finding->end_seconds = worst->rank->totals.wall_seconds;
+    finding->cost_percent = jg_smaller(100 * lag_of(worst) / job->totals.wall_seconds, 100);
+    jg_finding_set_message(finding, "%s", worst->message);
+    jg_finding_add_evidence(finding, "It used %s of CPU time, and the median rank %s.",
+                            jg_format_duration(worst->rank->totals.tree.cpu_seconds).text,
+                            jg_format_duration(job->spreads[JG_SPREAD_CPU].median).text);
+    JG_EACH_ITEM (straggler, &job->stragglers, const struct jg_straggler) {
+        if (straggler != worst)
+            jg_finding_add_evidence(finding, "%s", straggler->message);
+    }
+    finding->suggestion =
+        "Share the work evenly; if it is the same host each time, avoid that host.";
+    return true;
+}
+
+void jg_find_stragglers(struct jg_job *job)
+{
+    list_stragglers(job);
+    struct jg_finding finding = {.name = "straggler"};
+    if (make_finding(job, &finding))
+        jg_findings_add(&job->findings, &finding);
+    jg_buffer_free(&finding.ranks);
+}

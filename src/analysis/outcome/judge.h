@@ -1,0 +1,13 @@
+/* Decides how a recording ended: from its exit status, and then from each cause in causes.h. */
+#ifndef JG_ANALYSIS_OUTCOME_JUDGE_H
+#define JG_ANALYSIS_OUTCOME_JUDGE_H
+
+#include "analysis/outcome/outcome.h"
+
+struct jg_digest;
+
+void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest);
+/* The same for a file, of which it reads all. */
+int jg_outcome_read_kind(enum jg_outcome_kind *kind, const char *path, struct jg_error *error);
+
+#endif

@@ -1,0 +1,160 @@
+#include "top/snapshot/passages.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/job/caveats.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "views/model/request.h"
+#include "views/model/sentences.h"
+
+enum {
+    COMMAND_CHARACTERS = 200
+};
+
+static void add(struct jg_buffer *passages, struct jg_passage passage, const char *format, ...)
+    JG_PRINTF(3);
+
+static void add(struct jg_buffer *passages, struct jg_passage passage, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(passage.text, sizeof passage.text, format, arguments);
+    va_end(arguments);
+    jg_buffer_add(passages, &passage, sizeof passage);
+}
+
+static struct jg_passage labelled(const char *label, enum jg_tone ink)
+{
+    struct jg_passage passage = {.label_ink = ink};
+    jg_text_copy(passage.label, sizeof passage.label, label);
+    return passage;
+}
+
+static const struct jg_passage detail = {.indent = 2};
+
+static void begin_section(struct jg_buffer *passages, const char *title, enum jg_tone ink,
+                          const char *remark)
+{
+    struct jg_passage heading = labelled(title, ink);
+    heading.ink = JG_FAINT;
+    if (passages->size > 0)
+        add(passages, detail, "%s", "");
+    add(passages, heading, "%s", remark);
+}
+
+static void add_outcome(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    jg_describe_command(&snapshot->command, job->details.start, COMMAND_CHARACTERS);
+    jg_describe_verdict(&snapshot->verdict, job);
+    jg_describe_last_phase(&snapshot->phase, &job->outcome);
+    if (snapshot->is_focused)
+        jg_buffer_add_text(&snapshot->place, jg_rank_label(job->lead).text);
+    else
+        jg_describe_place(&snapshot->place, job);
+    snapshot->ink = jg_outcome_tone(job->outcome.kind);
+    begin_section(&snapshot->findings, "Verdict", JG_BOLD, "");
+    add(&snapshot->findings, (struct jg_passage){.indent = 2, .ink = snapshot->ink}, "%.300s %s.",
+        jg_buffer_text(&snapshot->command), jg_buffer_text(&snapshot->verdict));
+    JG_AUTO_BUFFER evidence = {0};
+    jg_list_evidence(&evidence, job);
+    JG_EACH_STRING (sentence, &evidence)
+        add(&snapshot->findings, detail, "%s", sentence);
+    if (evidence.size > 0 && (snapshot->ink == JG_BAD || snapshot->ink == JG_DOUBTFUL))
+        add(&snapshot->notices, labelled("Why", snapshot->ink), "%s", evidence.data);
+}
+
+/* The latest first. */
+static void add_alerts(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    snapshot->alert_count = JG_ITEM_COUNT(&job->alerts, struct jg_alert);
+    for (size_t i = snapshot->alert_count; i > 0; i--) {
+        const struct jg_alert *alert = &JG_ITEMS(&job->alerts, struct jg_alert)[i - 1];
+        enum jg_tone tone = jg_alert_tone(alert);
+        JG_AUTO_BUFFER when = {0};
+        JG_AUTO_BUFFER message = {0};
+        jg_buffer_add_text(&when, "at ");
+        jg_describe_alert_time(&when, alert, job);
+        jg_describe_alert(&message, alert);
+        if (tone != JG_INFO && snapshot->alert_times.size == 0)
+            add(&snapshot->notices, labelled("Alert", tone), "%s %s: %s", alert->name,
+                jg_buffer_text(&when), alert->message);
+        if (tone != JG_INFO)
+            jg_buffer_add(&snapshot->alert_times, &(double){jg_seconds(alert->time_us)},
+                          sizeof(double));
+        jg_buffer_printf(&when, ", %s", alert->level);
+        begin_section(&snapshot->alerts, alert->name, tone, jg_buffer_text(&when));
+        add(&snapshot->alerts, detail, "%s", jg_buffer_text(&message));
+    }
+}
+
+static void add_findings(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    JG_EACH_ITEM (finding, &job->findings, const struct jg_finding) {
+        JG_AUTO_BUFFER span = {0};
+        jg_describe_finding_span(&span, finding, job);
+        begin_section(&snapshot->findings, finding->name, JG_DOUBTFUL, jg_buffer_text(&span));
+        add(&snapshot->findings, (struct jg_passage){.indent = 2, .ink = JG_BOLD}, "%s",
+            finding->message);
+        for (int i = 0; i < finding->evidence_count; i++)
+            add(&snapshot->findings, detail, "%s", finding->evidence[i]);
+        add(&snapshot->findings, (struct jg_passage){.indent = 2, .ink = JG_INFO}, "%s",
+            finding->suggestion);
+        add(&snapshot->notices, labelled("Finding", JG_DOUBTFUL), "%s", finding->message);
+        snapshot->finding_count++;
+    }
+    if (snapshot->finding_count == 0)
+        begin_section(&snapshot->findings, "Findings", JG_BOLD,
+                      snapshot->is_running ? "none so far" : "none");
+}
+
+static void add_advice(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    JG_AUTO_BUFFER request = {0};
+    JG_AUTO_BUFFER margins = {0};
+    jg_describe_request(&request, job);
+    jg_describe_margins(&margins, job);
+    if (request.size == 0)
+        return;
+    begin_section(&snapshot->findings, jg_request_heading(job), JG_BOLD, jg_buffer_text(&margins));
+    add(&snapshot->findings, detail, "%s", request.data);
+}
+
+/* The first screen tells only of recordings that are damaged or left out. */
+static void add_caveats(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    JG_AUTO_BUFFER damage = {0};
+    jg_describe_damage(&damage, &job->details.damage);
+    if (damage.size > 0)
+        add(&snapshot->notices, labelled("Note", JG_DOUBTFUL), "%s", damage.data);
+    else if (job->complaints.size > 0)
+        add(&snapshot->notices, labelled("Note", JG_DOUBTFUL), JG_LEFT_OUT_FORMAT,
+            job->complaints.data);
+    if (job->caveats.size > 0)
+        begin_section(&snapshot->findings, "Notes", JG_BOLD, "");
+    JG_EACH_STRING (caveat, &job->caveats)
+        add(&snapshot->findings, detail, "%s", caveat);
+}
+
+static void add_traceback(struct jg_snapshot *snapshot, const struct jg_failure *failure)
+{
+    if (!failure || failure->traceback.size == 0)
+        return;
+    begin_section(&snapshot->findings, "Traceback", JG_BOLD, "");
+    for (const char *line = jg_buffer_text(&failure->traceback); *line;) {
+        size_t length = strcspn(line, "\n");
+        add(&snapshot->findings, detail, "%.*s", (int)length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+void jg_snapshot_add_passages(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    add_outcome(snapshot, job);
+    add_alerts(snapshot, job);
+    add_findings(snapshot, job);
+    add_advice(snapshot, job);
+    add_caveats(snapshot, job);
+    add_traceback(snapshot, job->outcome.failure);
+}

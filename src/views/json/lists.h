@@ -1,0 +1,17 @@
+/* A job's lists as JSON. Each function puts its keys into the open object. */
+#ifndef JG_VIEWS_JSON_LISTS_H
+#define JG_VIEWS_JSON_LISTS_H
+
+#include "analysis/job/job.h"
+#include "base/json.h"
+
+/* "gpus", of which no more than `most`, and "allocators" */
+void jg_json_gpus(struct jg_json *json, const struct jg_job *job, size_t most);
+/* "phases", "functions", "phase_calls_not_in_timeline" and "gauges" */
+void jg_json_marks(struct jg_json *json, const struct jg_job *job);
+/* "processes", "process_names" and "last_largest_processes" */
+void jg_json_processes(struct jg_json *json, const struct jg_job *job);
+void jg_json_alerts(struct jg_json *json, const struct jg_job *job);
+void jg_json_findings(struct jg_json *json, const struct jg_job *job);
+
+#endif

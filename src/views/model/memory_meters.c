@@ -1,0 +1,113 @@
+#include "views/model/memory_meters.h"
+
+/* Files are not worth a line below a tenth of the peak, or below what libraries alone map. */
+#define NOTABLE_SHARE 0.1
+#define NOTABLE_FILE_BYTES (32.0 * JG_MIB)
+
+/* `now` is NAN to show the peak. */
+static struct jg_meter meter_of(const char *label, double now, double peak,
+                                const struct jg_limits *limits)
+{
+    double bytes = isnan(now) ? peak : now;
+    struct jg_meter meter =
+        jg_meter_of(label, isnan(now) ? "peak" : "", jg_format_size(bytes), JG_HUE_MEMORY);
+    jg_meter_set_limit(&meter, bytes, limits->memory_bytes, jg_format_size);
+    meter.shows_percent = true;
+    meter.limit_is_for_scale = !jg_limits_memory(limits);
+    if (!isnan(now)) {
+        meter.peak_share = peak / limits->memory_bytes;
+        jg_meter_add_detail(&meter, "peak %s", jg_format_size(peak).text);
+    }
+    return meter;
+}
+
+static void add_whole(struct jg_buffer *meters, const struct jg_job *job, double now)
+{
+    struct jg_meter meter = meter_of("Memory", now, job->totals.tree.peak_bytes, &job->limits);
+    meter.metric = JG_MEMORY;
+    if (jg_job_is_part_of_node(job) && jg_limits_memory(&job->limits) && !isnan(meter.share)) {
+        meter.shows_percent = false;
+        jg_meter_add_detail(&meter, "a limit that the node's ranks share");
+    }
+    if (job->host_count > 1)
+        jg_meter_add_detail(&meter, "on all hosts together");
+    jg_meters_add(meters, &meter);
+}
+
+static void add_fullest_host(struct jg_buffer *meters, const struct jg_host *host,
+                             enum jg_span span)
+{
+    struct jg_meter meter = meter_of("Fullest", span == JG_NOW ? host->now.bytes : NAN,
+                                     host->totals.tree.peak_bytes, &host->limits);
+    jg_meter_add_detail(&meter, "on host %s", host->name);
+    jg_meters_add(meters, &meter);
+}
+
+/* A sum of separate limits does not show that one of them is nearly reached. */
+static void add_fullest_rank(struct jg_buffer *meters, const struct jg_limit_use *use,
+                             enum jg_span span)
+{
+    struct jg_limits own = jg_limits_of_allocation(&use->rank->allocation);
+    struct jg_meter meter =
+        meter_of("Fullest", span == JG_NOW && use->rank_count == 1 ? use->rank->now.bytes : NAN,
+                 use->used, &own);
+    const char *noun = jg_known(use->rank->rank) ? "rank" : "pid";
+    long long number = jg_or(use->rank->rank, jg_or(use->rank->pid, 0));
+    if (use->rank_count == 1)
+        jg_meter_add_detail(&meter, "%s %lld's own limit", noun, number);
+    else
+        jg_meter_add_detail(&meter, "the limit of %s %lld and %zu more", noun, number,
+                            use->rank_count - 1);
+    jg_meters_add(meters, &meter);
+}
+
+static void add_parts(struct jg_buffer *meters, const struct jg_totals *totals, enum jg_span span)
+{
+    struct jg_meter meter = jg_meter_of("", "", (struct jg_label){""}, JG_HUE_MEMORY);
+    struct jg_parts_label parts = jg_describe_peak_parts(&totals->peak_parts);
+    jg_meter_add_detail(&meter, "%s %s", span == JG_NOW ? "the peak includes" : "of which",
+                        parts.text);
+    meter.prominence = JG_METER_MINOR;
+    if (parts.text[0])
+        jg_meters_add(meters, &meter);
+}
+
+static void add_files(struct jg_buffer *meters, const char *label, double bytes, const char *remark,
+                      const struct jg_totals *totals)
+{
+    struct jg_meter meter = jg_meter_of(label, "", jg_format_size(bytes), JG_HUE_MEMORY);
+    strcpy(meter.limit, "of files");
+    jg_meter_add_detail(&meter, "%s", remark);
+    meter.prominence = JG_METER_MINOR;
+    if (bytes > jg_larger(totals->tree.peak_bytes * NOTABLE_SHARE, NOTABLE_FILE_BYTES))
+        jg_meters_add(meters, &meter);
+}
+
+static void add_swap(struct jg_buffer *meters, double now, double peak)
+{
+    struct jg_meter meter = meter_of("Swap", now, peak, &(struct jg_limits){.memory_bytes = NAN});
+    meter.prominence = JG_METER_MINOR;
+    meter.metric = JG_SWAP;
+    if (peak >= JG_MIB)
+        jg_meters_add(meters, &meter);
+}
+
+void jg_memory_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum jg_span span)
+{
+    const struct jg_totals *totals = &job->totals;
+    double now = NAN, swap_now = NAN;
+    JG_EACH_ITEM (host, &job->hosts, const struct jg_host) {
+        now = span == JG_NOW ? jg_sum(now, host->now.bytes) : NAN;
+        swap_now = span == JG_NOW ? jg_sum(swap_now, host->now.swap_bytes) : NAN;
+    }
+    add_whole(meters, job, now);
+    add_parts(meters, totals, span);
+    if (job->host_count > 1)
+        add_fullest_host(meters, job->fullest_host, span);
+    if (job->own_memory.rank)
+        add_fullest_rank(meters, &job->own_memory, span);
+    add_files(meters, "Mapped", totals->mapped_file_peak_bytes, "which the kernel can drop",
+              totals);
+    add_files(meters, "/dev/shm", totals->uncounted_shm_bytes, "which count as memory", totals);
+    add_swap(meters, swap_now, totals->tree.swap_peak_bytes);
+}

@@ -1,0 +1,17 @@
+/* The text summary of a job: one screen that leads with the answer. */
+#ifndef JG_VIEWS_TEXT_SUMMARY_H
+#define JG_VIEWS_TEXT_SUMMARY_H
+
+#include "analysis/job/job.h"
+#include "views/text/style.h"
+
+enum jg_text_detail {
+    JG_AS_IT_ENDS, /* when the job's own traceback stands just above */
+    JG_AFTERWARDS,
+    JG_IN_FULL, /* every rank, process, phase and gauge, however many */
+};
+
+void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
+                  enum jg_text_detail detail);
+
+#endif
