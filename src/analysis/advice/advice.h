@@ -1,4 +1,4 @@
-/* What to request next time, for each node. */
+/* Right-sizing: the memory, CPUs and time to request for each node when the job runs again. */
 #ifndef JG_ANALYSIS_ADVICE_ADVICE_H
 #define JG_ANALYSIS_ADVICE_ADVICE_H
 
@@ -12,20 +12,20 @@ enum {
     JG_AFTER_LIMIT_PERCENT = 50, /* more than a limit that proved too low */
 };
 
-/* What the advice on memory rests on. */
+/* The measurements behind the advice on memory. */
 struct jg_memory_need {
-    double bytes;       /* of one rank by the upper bound of its peak, with its swap */
-    double doubt_bytes; /* the part of that which is above the best figure */
-    double spike_bytes; /* the part that no sample saw, and so no sample of its group */
-    double group_bytes; /* the most that samples saw in the job's own cgroup, or NAN */
+    double bytes;           /* of one rank: the upper bound of its peak, with its swap */
+    double uncertain_bytes; /* by which that bound exceeds the best estimate of the peak */
+    double spike_bytes;     /* by which it exceeds the highest sample */
+    double cgroup_bytes;    /* the most that samples saw in the job's own cgroup, or NAN */
     double mapped_bytes;
     double ranks; /* on the node */
     double limit_bytes;
-    double used_bytes; /* of the limit at most, by anybody */
+    double used_bytes; /* the most that the job and its neighbours used of the limit */
     bool is_enforced, met_limit;
 };
 
-/* NAN where there is nothing to go by. */
+/* A figure is NAN if the recording gives no basis for it. */
 struct jg_advice {
     double memory_bytes; /* in whole MiB */
     double cpus;
@@ -35,10 +35,10 @@ struct jg_advice {
     struct jg_memory_need need;
 };
 
-/* For a node whose ranks need `saved_bytes` less than so many of this one would. */
+/* For a node whose ranks together need `saved_bytes` less than `need->ranks` times this rank. */
 double jg_advice_for_memory(const struct jg_memory_need *need, double saved_bytes);
-/* The sum of several ranks' advice, without the `twice_bytes` that they count more than once. */
-double jg_advice_less(double advice_bytes, double twice_bytes);
+/* Takes the sum of several ranks' advice, and removes shared memory that it counts repeatedly. */
+double jg_advice_without_duplicates(double advice_bytes, double duplicate_bytes);
 double jg_advice_for_time(double wall_seconds);
 struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_outcome *outcome);
 

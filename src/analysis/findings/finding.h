@@ -1,4 +1,5 @@
-/* Something that held a job back or wasted what it was given. docs/findings.md has the rules. */
+/* A finding: a bottleneck or a waste of resources, with its evidence and a suggestion. The manual's
+ * page on findings lists the rules. */
 #ifndef JG_ANALYSIS_FINDINGS_FINDING_H
 #define JG_ANALYSIS_FINDINGS_FINDING_H
 
@@ -14,7 +15,7 @@ enum {
 /* A job that wants less than this share of its cores leaves them unused. */
 #define JG_CORES_UNUSED_BELOW 0.6
 
-/* Its sentences quote names that the job chose, so they may hold any bytes. */
+/* The sentences quote names that the job chose, so they may hold any bytes. */
 struct jg_finding {
     const char *name; /* static */
     char message[JG_FINDING_TEXT_BYTES];
@@ -22,8 +23,8 @@ struct jg_finding {
     int evidence_count;
     const char *suggestion; /* static */
     double start_seconds, end_seconds;
-    double cost_percent;    /* of the job's time, or of the resource that it is about; or NAN */
-    char device[56];        /* empty unless it is about one */
+    double cost_percent;    /* of the job's time, or of the wasted resource; or NAN */
+    char device[56];        /* empty for a finding about the whole job */
     struct jg_buffer ranks; /* of int64_t, rising; empty for a job without ranks */
 };
 
@@ -34,10 +35,9 @@ void jg_finding_add_rank(struct jg_finding *finding, int64_t rank);
 /* A cost that is unknown counts as the least. */
 bool jg_finding_costs_more(const struct jg_finding *finding, const struct jg_finding *other);
 
-/* The rest are for a buffer of struct jg_finding, which has each name once, the most costly first.
- */
+/* A list of findings is a buffer of struct jg_finding: each name once, the most costly first. */
 
-/* Adds a copy. Of two with one name the more costly stays, with the ranks of both. */
+/* Adds a copy. If the name is taken, the more costly finding stays, with the ranks of both. */
 void jg_findings_add(struct jg_buffer *findings, const struct jg_finding *finding);
 /* NULL if there is none. */
 struct jg_finding *jg_findings_named(const struct jg_buffer *findings, const char *name);

@@ -13,8 +13,8 @@ static const struct rule {
     const char *name;
     enum subject subject;
     jg_rule *find;
-    const char *causes[4]; /* earlier findings, of which it would only be a symptom */
-    const char *alerts[2]; /* that it retells */
+    const char *causes[4]; /* earlier findings that make this one a mere symptom */
+    const char *alerts[2]; /* that report the same problem */
 } rules[] = {
     {"thrashing", JOB, jg_find_thrashing, .alerts = {"thrashing"}},
     {"io-wait", JOB, jg_find_io_wait, .causes = {"thrashing"}},
@@ -42,8 +42,8 @@ static bool is_a_symptom(const struct rule *rule, const struct jg_buffer *findin
     return false;
 }
 
-/* Turns the input to the next thing that a rule is about, if there is one. */
-static bool turn_to(struct jg_rule_input *input, enum subject subject, size_t index)
+/* Points the input at GPU or allocator number `index`, or at the job. False past the last one. */
+static bool select_subject(struct jg_rule_input *input, enum subject subject, size_t index)
 {
     const struct jg_summary *summary = input->summary;
     if (subject == EACH_GPU && index < JG_ITEM_COUNT(&summary->gpus, struct jg_gpu_use)) {
@@ -60,24 +60,24 @@ static bool turn_to(struct jg_rule_input *input, enum subject subject, size_t in
     return has_allocator || (subject == JOB && index == 0);
 }
 
-/* Of several devices the worst speaks for all, and the cost is their mean. */
-static bool apply(const struct rule *rule, struct jg_rule_input *input, struct jg_finding *worst)
+/* A rule about devices gives one finding: the worst device's, with the mean cost over all. */
+static bool run_rule(const struct rule *rule, struct jg_rule_input *input, struct jg_finding *worst)
 {
     JG_AUTO_BUFFER devices = {0};
     size_t count = 0, found = 0;
     double costs = NAN;
-    for (; turn_to(input, rule->subject, count); count++) {
+    for (; select_subject(input, rule->subject, count); count++) {
         struct jg_finding finding = {.name = rule->name};
         jg_text_copy(finding.device, sizeof finding.device, input->device ? input->device : "");
         if (!rule->find(input, &finding))
             continue;
         jg_buffer_printf(&devices, "%s%s", found ? ", " : "", finding.device);
-        costs = jg_sum_at_most(costs, finding.cost_percent, INFINITY);
+        costs = jg_sum(costs, finding.cost_percent);
         if (found++ == 0 || jg_finding_costs_more(&finding, worst))
             *worst = finding;
     }
     if (found > 1)
-        jg_finding_add_evidence(worst, "%zu devices have this: %.200s.", found,
+        jg_finding_add_evidence(worst, "%zu devices have this problem: %.200s.", found,
                                 jg_buffer_text(&devices));
     if (found > 0 && !isnan(costs))
         worst->cost_percent = jg_smaller(jg_larger(costs / (double)count, 0), 100);
@@ -93,7 +93,7 @@ void jg_findings_find(struct jg_buffer *findings, const struct jg_digest *digest
     int64_t rank = digest->allocation.rank;
     for (size_t i = 0; i < JG_COUNT(rules) && input.seconds >= JG_SHORTEST_FINDING_SECONDS; i++) {
         struct jg_finding finding;
-        if (is_a_symptom(&rules[i], findings) || !apply(&rules[i], &input, &finding))
+        if (is_a_symptom(&rules[i], findings) || !run_rule(&rules[i], &input, &finding))
             continue;
         if (jg_known(rank))
             jg_finding_add_rank(&finding, rank);

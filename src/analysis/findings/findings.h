@@ -1,4 +1,4 @@
-/* Runs the rules over a recording. */
+/* Diagnoses one recording: runs the rule of each finding, and leaves out mere symptoms. */
 #ifndef JG_ANALYSIS_FINDINGS_FINDINGS_H
 #define JG_ANALYSIS_FINDINGS_FINDINGS_H
 
@@ -9,7 +9,7 @@
 /* Adds to a buffer of struct jg_finding, which must be empty. */
 void jg_findings_find(struct jg_buffer *findings, const struct jg_digest *digest,
                       const struct jg_summary *summary, const struct jg_outcome *outcome);
-/* Whether one of the findings says what this alert said. */
+/* Whether a finding reports the same problem as this alert, so that a summary needs only one. */
 bool jg_findings_cover_alert(const struct jg_buffer *findings, const struct jg_alert *alert);
 
 #endif

@@ -1,14 +1,23 @@
-/* A GPU that is busy and still gets little done: its kernels are small, or its clocks held down. */
+/* A GPU that is busy and still gets little done: `gpu-low-occupancy` for small kernels, and
+ * `gpu-throttled` for clocks that heat or power hold down. */
 #include "analysis/findings/rules.h"
 
-#define BUSY 0.7
+#define BUSY_UTIL 0.7
 #define LOW_OCCUPANCY 0.1
-/* A matrix product at full speed has few warps too, but fills one of the chip's pipes. */
+/* A matrix product at full speed has few warps too, but uses this much of one of the pipes. */
 #define FULL_PIPE 0.3
-#define LOW_FOR 0.4
+#define LOW_SHARE_OF_JOB 0.4
+/* Utilisation counts copies too. If kernels are less than this share of it, the GPU only copies. */
+#define LEAST_KERNEL_SHARE 0.25
+/* For the cost, a multiprocessor with any work counts as this full at least. */
+#define ACTIVE_SM_FULLNESS 0.5
 
-#define THROTTLED 0.5
-#define THROTTLED_FOR 0.2
+/* Throttled for this share of the time, while the job keeps the GPU this busy. */
+#define THROTTLED_SHARE 0.5
+#define WORKING_UTIL 0.1
+#define THROTTLED_SHARE_OF_JOB 0.2
+/* A clock within this share of the highest seen shows no slowdown to measure. */
+#define SAME_CLOCK_SHARE 0.99
 
 /* NVML's reasons: software and hardware slowdown for heat; the power cap and the power brake. */
 enum {
@@ -21,9 +30,9 @@ static struct jg_curve smooth(const struct jg_rule_input *input, enum jg_metric 
     return jg_curve_smooth(input, jg_rule_input_track(input, metric));
 }
 
-static double mean(const struct jg_rule_input *input, enum jg_metric metric, jg_times times)
+static double mean(const struct jg_rule_input *input, enum jg_metric metric, jg_bucket_set set)
 {
-    return jg_mean_during(jg_rule_input_track(input, metric), times);
+    return jg_mean_during(jg_rule_input_track(input, metric), set);
 }
 
 bool jg_find_low_occupancy(const struct jg_rule_input *input, struct jg_finding *finding)
@@ -31,80 +40,88 @@ bool jg_find_low_occupancy(const struct jg_rule_input *input, struct jg_finding 
     static const enum jg_metric pipes[] = {JG_GPU_TENSOR_ACTIVE, JG_GPU_DRAM_ACTIVE,
                                            JG_GPU_FP64_ACTIVE, JG_GPU_FP32_ACTIVE,
                                            JG_GPU_FP16_ACTIVE};
-    jg_times low = jg_when_at_least(input, smooth(input, JG_GPU_JOB_UTIL), BUSY) &
-                   jg_when_below(input, smooth(input, JG_GPU_SM_OCCUPANCY), LOW_OCCUPANCY);
+    jg_bucket_set low = jg_when_at_least(input, smooth(input, JG_GPU_JOB_UTIL), BUSY_UTIL) &
+                        jg_when_below(input, smooth(input, JG_GPU_SM_OCCUPANCY), LOW_OCCUPANCY);
     for (size_t i = 0; i < JG_COUNT(pipes); i++)
         low &= ~jg_when_at_least(input, smooth(input, pipes[i]), FULL_PIPE);
-    if (!jg_times_last(input, low, LOW_FOR))
+    if (!jg_lasts_long_enough(input, low, LOW_SHARE_OF_JOB))
         return false;
 
     double busy = mean(input, JG_GPU_JOB_UTIL, low),
            occupancy = mean(input, JG_GPU_SM_OCCUPANCY, low);
     double active = mean(input, JG_GPU_SM_ACTIVE, low),
            engine = mean(input, JG_GPU_ENGINE_ACTIVE, low);
-    bool only_copies = engine < busy / 4;
-    jg_finding_set_span(finding, input, low, busy - jg_larger(occupancy, active / 2));
+    bool only_copies = engine < LEAST_KERNEL_SHARE * busy;
+    jg_finding_set_span(finding, input, low,
+                        busy - jg_larger(occupancy, ACTIVE_SM_FULLNESS * active));
     jg_finding_set_message(
-        finding, "%s was busy %.0f%% of the time but mostly empty: its SM occupancy was %.1f%%.",
-        input->device, 100 * busy, 100 * occupancy);
+        finding, "%s was busy %s of the time but mostly empty: its SM occupancy was %s.",
+        input->device, jg_format_percent(100 * busy).text, jg_format_percent(100 * occupancy).text);
     if (only_copies)
-        jg_finding_add_evidence(finding, "Kernels ran %.0f%% of the time: the rest was copying.",
-                                100 * engine);
+        jg_finding_add_evidence(finding, "Kernels ran %s of the time: the rest was copying.",
+                                jg_format_percent(100 * engine).text);
     else if (!isnan(active))
-        jg_finding_add_evidence(finding, "%.0f%% of its multiprocessors had any work.",
-                                100 * active);
-    jg_finding_add_evidence(finding, "Neither its arithmetic nor its memory was seen %.0f%% used.",
-                            100 * FULL_PIPE);
+        jg_finding_add_evidence(finding, "%s of its multiprocessors (SMs) had any work.",
+                                jg_format_percent(100 * active).text);
+    jg_finding_add_evidence(finding,
+                            "No reading of its arithmetic units or memory bandwidth reached %s.",
+                            jg_format_percent(100 * FULL_PIPE).text);
     finding->suggestion =
         only_copies ? "Keep the data on the GPU, or overlap copies with work."
                     : "Use larger batches, fuse kernels (torch.compile), or share the GPU.";
     return true;
 }
 
-/* A bucket keeps only the extremes of these bits, which is enough for reasons that last. */
-static unsigned reasons_during(const struct jg_rule_input *input, jg_times times)
+/* A bucket keeps only the highest value of NVML's bit mask, which shows the reasons that last. */
+static unsigned reasons_during(const struct jg_rule_input *input, jg_bucket_set set)
 {
     const struct jg_track *track = jg_rule_input_track(input, JG_GPU_THROTTLE_REASONS);
     unsigned reasons = 0;
     for (int i = 0; i < input->buckets; i++) {
         double bits = jg_track_high(track, i);
-        reasons |= times & jg_times_at(i) && bits > 0 && bits <= UINT16_MAX ? (unsigned)bits : 0;
+        reasons |= set & jg_bucket_bit(i) && bits > 0 && bits <= UINT16_MAX ? (unsigned)bits : 0;
     }
     return reasons;
 }
 
 bool jg_find_gpu_throttled(const struct jg_rule_input *input, struct jg_finding *finding)
 {
-    jg_times held = jg_when_at_least(input, smooth(input, JG_GPU_THROTTLED), THROTTLED) &
-                    jg_when_at_least(input, smooth(input, JG_GPU_JOB_UTIL), 0.1);
-    if (!jg_times_last(input, held, THROTTLED_FOR))
+    jg_bucket_set throttled =
+        jg_when_at_least(input, smooth(input, JG_GPU_THROTTLED), THROTTLED_SHARE) &
+        jg_when_at_least(input, smooth(input, JG_GPU_JOB_UTIL), WORKING_UTIL);
+    if (!jg_lasts_long_enough(input, throttled, THROTTLED_SHARE_OF_JOB))
         return false;
 
-    unsigned reasons = reasons_during(input, held);
-    double clock = mean(input, JG_GPU_SM_CLOCK, held),
+    unsigned reasons = reasons_during(input, throttled);
+    double clock = mean(input, JG_GPU_SM_CLOCK, throttled),
            best = jg_rule_input_track(input, JG_GPU_SM_CLOCK)->high;
-    double celsius = mean(input, JG_GPU_TEMPERATURE, held), watts = mean(input, JG_GPU_POWER, held);
-    double cap = mean(input, JG_GPU_POWER_LIMIT, held);
-    bool has_seen_better = clock < 0.99 * best;
-    jg_finding_set_span(finding, input, held, has_seen_better ? 1 - clock / best : NAN);
-    jg_finding_set_message(finding, "%s was slowed by %s for %.0f%% of the time.", input->device,
+    double celsius = mean(input, JG_GPU_TEMPERATURE, throttled),
+           watts = mean(input, JG_GPU_POWER, throttled);
+    double cap = mean(input, JG_GPU_POWER_LIMIT, throttled);
+    double share_of_job =
+        mean(input, JG_GPU_THROTTLED, throttled) * jg_buckets_share(input, throttled);
+    bool was_ever_faster = clock < SAME_CLOCK_SHARE * best;
+    jg_finding_set_span(finding, input, throttled, was_ever_faster ? 1 - clock / best : NAN);
+    jg_finding_set_message(finding, "%s was slowed by %s for %s of the time.", input->device,
                            reasons & FOR_HEAT    ? "heat"
                            : reasons & FOR_POWER ? "its power limit"
                                                  : "heat or power",
-                           100 * mean(input, JG_GPU_THROTTLED, held) * jg_times_share(input, held));
-    if (has_seen_better)
+                           jg_format_percent(100 * share_of_job).text);
+    if (was_ever_faster)
         jg_finding_add_evidence(finding, "Its clock was %.0f MHz, against %.0f at best.", clock,
                                 best);
     else
-        jg_finding_add_evidence(finding, "Its driver said so; the clock was never seen higher.");
+        jg_finding_add_evidence(finding, "The driver reported throttling, but the clock was never "
+                                         "seen higher, so the slowdown cannot be measured.");
     if (!isnan(celsius))
-        jg_finding_add_evidence(finding, "It was at %.0f C.", celsius);
+        jg_finding_add_evidence(finding, "Its temperature was %.0f C.", celsius);
     if (watts > 0 && cap > 0)
-        jg_finding_add_evidence(finding, "It drew %.0f of %.0f W.", watts, cap);
+        jg_finding_add_evidence(finding, "It drew %.0f W, with a power limit of %.0f W.", watts,
+                                cap);
     finding->suggestion =
         reasons & FOR_POWER && !(reasons & FOR_HEAT)
             ? "Compare the limit with its default (nvidia-smi -q -d POWER). At the default, the "
               "card is giving all it can."
-            : "Have this node's cooling and power supply checked, or use another.";
+            : "Have this node's cooling and power supply checked, or use another node.";
     return true;
 }

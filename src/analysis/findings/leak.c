@@ -1,58 +1,82 @@
-/* Memory that grows steadily until the job ends: on the host, or on a GPU. */
+/* Memory that grows steadily until the job ends: `memory-leak` and `gpu-memory-leak`. */
 #include <fnmatch.h>
+#include <stdio.h>
 
-#include "analysis/findings/climb.h"
 #include "analysis/findings/rules.h"
-#include "base/units.h"
+#include "analysis/findings/steady_growth.h"
 
-/* A job that ends sooner may have done nothing but start. */
-#define START_UP_SECONDS 60.0
-/* Parsed into objects, a file may take this many times its size. */
-#define MOST_SWELLING 32
+/* A job is still importing if its mapped files grow by this share of the gain, and this much. */
+#define LIBRARIES_OF_GAIN 0.125
+#define LEAST_LIBRARY_BYTES (6.0 * JG_MIB)
+/* A job is loading data if it reads 1/32 to 2 times its gain: parsed into objects, a file may take
+ * 32 times its size. A job that reads more streams its data, and keeps little of it. */
+#define LEAST_READ_OF_GAIN (1.0 / 32)
+#define MOST_READ_OF_GAIN 2
+#define LEAST_READ_BYTES (1.0 * JG_MIB)
+#define LEAST_ADDED_WORKERS 3
 
-static double rise_of(const struct jg_rule_input *input, enum jg_metric metric,
-                      const struct jg_climb *climb)
+/* Processes of one name are named if they grow at this share of the job's rate. */
+#define LEAST_SHARE_OF_RATE 0.25
+/* A phase is named if it kept this share of the gain, and either had so many calls or took this
+ * share of the growth's time. */
+#define PHASE_SHARE 0.5
+#define LEAST_PHASE_CALLS 4
+/* A phase that is briefer than the growth and yet kept more came before it, and loaded the data. */
+#define BRIEFER_RATIO 0.9
+#define KEPT_MORE_RATIO 1.5
+
+static double gain_of(const struct jg_steady_growth *growth)
 {
-    const struct jg_track *track = jg_rule_input_track(input, metric);
-    return jg_track_low(track, climb->last) - jg_track_low(track, climb->first);
+    return growth->to_bytes - growth->from_bytes;
 }
 
-/* Unlike workers that all start at its foot, or commands that come and go. */
-static bool adds_workers_throughout(const struct jg_rule_input *input, const struct jg_climb *climb)
+static double rise_of(const struct jg_rule_input *input, enum jg_metric metric,
+                      const struct jg_steady_growth *growth)
+{
+    const struct jg_track *track = jg_rule_input_track(input, metric);
+    return jg_track_low(track, growth->last) - jg_track_low(track, growth->first);
+}
+
+/* False for workers that all start as the growth begins, and for commands that come and go. */
+static bool adds_workers_throughout(const struct jg_rule_input *input,
+                                    const struct jg_steady_growth *growth)
 {
     const struct jg_track *processes = jg_rule_input_track(input, JG_PROCESSES);
     double most_early = NAN, fewest_late = NAN;
-    for (int i = 0; i <= (climb->last - climb->first) / 4; i++) {
-        most_early = jg_larger(most_early, jg_track_high(processes, climb->first + i));
-        fewest_late = jg_smaller(fewest_late, jg_track_low(processes, climb->last - i));
+    for (int i = 0; i <= (growth->last - growth->first) / JG_QUARTERS; i++) {
+        most_early = jg_larger(most_early, jg_track_high(processes, growth->first + i));
+        fewest_late = jg_smaller(fewest_late, jg_track_low(processes, growth->last - i));
     }
-    return fewest_late > most_early && rise_of(input, JG_PROCESSES, climb) >= 3;
+    return fewest_late > most_early && rise_of(input, JG_PROCESSES, growth) >= LEAST_ADDED_WORKERS;
 }
 
-/* It keeps loading libraries, keeps what it reads, or starts one worker after another. */
-static bool is_starting_up(const struct jg_rule_input *input, const struct jg_climb *climb)
+/* Whether a short job grew because it loaded libraries or data, or started worker after worker. */
+static bool is_starting_up(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
 {
-    /* A script's imports may come just before its leak. */
-    struct jg_climb rest = *climb;
-    rest.first += (climb->last - climb->first) / 4;
-    double gain = 0.75 * (climb->to_bytes - climb->from_bytes),
-           read = rise_of(input, JG_IO_READ, &rest);
-    return input->seconds < START_UP_SECONDS &&
-           (rise_of(input, JG_MEMORY_MAPPED_FILES, &rest) > jg_larger(gain / 8, 6 * JG_MIB) ||
-            (read > jg_larger(gain / MOST_SWELLING, JG_MIB) && read < 2 * gain) ||
-            adds_workers_throughout(input, climb));
+    /* The first quarter is skipped, since a script's imports may come just before its leak. */
+    struct jg_steady_growth rest = *growth;
+    rest.first += (growth->last - growth->first) / JG_QUARTERS;
+    double gain = gain_of(growth) * (JG_QUARTERS - 1) / JG_QUARTERS;
+    double read = rise_of(input, JG_IO_READ, &rest);
+    bool loads_libraries = rise_of(input, JG_MEMORY_MAPPED_FILES, &rest) >
+                           jg_larger(LIBRARIES_OF_GAIN * gain, LEAST_LIBRARY_BYTES);
+    bool loads_data = read > jg_larger(LEAST_READ_OF_GAIN * gain, LEAST_READ_BYTES) &&
+                      read < MOST_READ_OF_GAIN * gain;
+    return input->seconds < JG_START_UP_SECONDS &&
+           (loads_libraries || loads_data || adds_workers_throughout(input, growth));
 }
 
-/* The second half is asked first: a parent that loads its data may have begun what its workers'
- * leak continues. The name is empty if no one kind of process explains the climb. */
-static struct jg_grower find_grower(const struct jg_rule_input *input, const struct jg_climb *climb)
+/* The processes that grew; the name is empty if no one name explains the growth. The second half
+ * is tried first, since a parent may load its data before its workers begin to leak. */
+static struct jg_grower find_grower(const struct jg_rule_input *input,
+                                    const struct jg_steady_growth *growth)
 {
     const struct jg_digest *digest = input->digest;
-    const int starts[] = {(climb->first + climb->last) / 2, climb->first};
+    const int starts[] = {(growth->first + growth->last) / 2, growth->first};
     for (size_t i = 0; i < JG_COUNT(starts); i++) {
         struct jg_grower grower = jg_growth_log_compare(&digest->growth, &digest->processes,
                                                         starts[i] * digest->bucket_us);
-        if (grower.bytes_per_second >= climb->bytes_per_second / 4)
+        if (grower.bytes_per_second >= LEAST_SHARE_OF_RATE * growth->bytes_per_second)
             return grower;
     }
     return (struct jg_grower){0};
@@ -73,76 +97,77 @@ static bool grows_by_design(const char *name)
 
 /* The innermost phase that took long enough and kept most of the gain; else NULL. */
 static const struct jg_phase_row *find_phase(const struct jg_rule_input *input,
-                                             const struct jg_climb *climb)
+                                             const struct jg_steady_growth *growth)
 {
     const struct jg_phase_row *found = NULL;
-    double seconds = jg_times_seconds(input, climb->times);
+    double seconds = jg_buckets_seconds(input, growth->buckets);
     JG_EACH_ITEM (row, &input->digest->marks.phases, const struct jg_phase_row) {
         double added = jg_real(input->device ? row->gpu_added_kib : row->added_kib) * JG_KIB;
-        bool is_spread = row->count >= 4 || jg_real(row->wall_ns) / 1e9 >= seconds / 2;
-        /* One that is briefer than the climb, yet kept more, came before it: it loaded the data. */
-        bool is_elsewhere = jg_real(row->wall_ns) / 1e9 < 0.9 * seconds &&
-                            added > 1.5 * (climb->to_bytes - climb->from_bytes);
-        if (row->name[0] && is_spread && !is_elsewhere &&
-            added >= climb->bytes_per_second * seconds / 2 &&
+        double phase_seconds = jg_real(row->wall_ns) / 1e9;
+        bool is_long_or_repeated =
+            row->count >= LEAST_PHASE_CALLS || phase_seconds >= PHASE_SHARE * seconds;
+        bool came_before =
+            phase_seconds < BRIEFER_RATIO * seconds && added > KEPT_MORE_RATIO * gain_of(growth);
+        bool kept_most = added >= PHASE_SHARE * growth->bytes_per_second * seconds;
+        if (row->name[0] && is_long_or_repeated && !came_before && kept_most &&
             (!found || row->wall_ns <= found->wall_ns))
             found = row;
     }
     return found;
 }
 
-/* Ends the message, and tells how near the limit of `pool` is. */
-static void describe(const struct jg_rule_input *input, const struct jg_climb *climb,
-                     const char *pool, struct jg_finding *finding)
+/* Fills in all but the suggestion: "<subject> grew steadily by 1.00 MiB/s<where>", and how near the
+ * limit of the host's or the GPU's memory is. */
+static void describe_leak(const struct jg_rule_input *input, const struct jg_steady_growth *growth,
+                          const char *subject, const char *where, struct jg_finding *finding)
 {
-    const struct jg_phase_row *phase = find_phase(input, climb);
-    char start[JG_FINDING_TEXT_BYTES];
-    memcpy(start, finding->message, sizeof start);
-    jg_finding_set_message(finding, phase ? "%s, during \"%s\"." : "%s.%s", start,
-                           phase ? phase->name : "");
+    const char *pool = input->device ? input->device : jg_scope_names[JG_ALLOCATION];
+    const struct jg_phase_row *phase = find_phase(input, growth);
+    jg_finding_set_message(finding, "%s%s%s grew steadily by %s%s%s%s%s.", subject,
+                           input->device ? " on " : "", input->device ? input->device : "",
+                           jg_format_rate(growth->bytes_per_second).text, where,
+                           phase ? ", during \"" : "", phase ? phase->name : "", phase ? "\"" : "");
     jg_finding_add_evidence(finding, "It rose from %s to %s.",
-                            jg_format_size(climb->from_bytes).text,
-                            jg_format_size(climb->to_bytes).text);
-    jg_finding_set_span(finding, input, climb->times, 1);
-    finding->cost_percent = 100 * (1 - climb->from_bytes / climb->to_bytes);
+                            jg_format_size(growth->from_bytes).text,
+                            jg_format_size(growth->to_bytes).text);
+    jg_finding_set_span(finding, input, growth->buckets, 1);
+    finding->cost_percent = 100 * (1 - growth->from_bytes / growth->to_bytes);
 
     double limit =
-        jg_track_level(jg_digest_track_on(input->digest, JG_MEMORY_LIMIT, pool), climb->last);
+        jg_track_level(jg_digest_track_on(input->digest, JG_MEMORY_LIMIT, pool), growth->last);
     double left =
-        limit - jg_track_high(jg_digest_track_on(input->digest, JG_MEMORY, pool), climb->last);
+        limit - jg_track_high(jg_digest_track_on(input->digest, JG_MEMORY, pool), growth->last);
     enum jg_outcome_kind kind = input->outcome->kind;
-    if (input->device ? kind == JG_OUTCOME_GPU_OOM
-                      : kind == JG_OUTCOME_OOM_KILL || kind == JG_OUTCOME_MEMORY_ERROR)
+    bool ended_the_job = input->device
+                             ? kind == JG_OUTCOME_GPU_OOM
+                             : kind == JG_OUTCOME_OOM_KILL || kind == JG_OUTCOME_MEMORY_ERROR;
+    if (ended_the_job)
         finding->cost_percent = 100;
     else if (left > 0)
         jg_finding_add_evidence(
             finding, "At that rate %s the limit of %s in another %s.",
             !input->device && input->digest->allocation.local_ranks > 1 ? "the node's ranks reach"
                                                                         : "it reaches",
-            jg_format_size(limit).text, jg_format_duration(left / climb->bytes_per_second).text);
+            jg_format_size(limit).text, jg_format_duration(left / growth->bytes_per_second).text);
     else if (left <= 0)
         jg_finding_add_evidence(finding, "It has reached the limit of %s.",
                                 jg_format_size(limit).text);
 }
 
-/* Growth that is on no process's heap has other causes. Returns false if most of it is on one. */
-static bool blame_shared_memory(const struct jg_rule_input *input, const struct jg_climb *climb,
-                                struct jg_finding *finding)
+/* Growth of shared memory is on no process's heap, and has other causes. */
+static void describe_shared_leak(const struct jg_rule_input *input,
+                                 const struct jg_steady_growth *growth, struct jg_finding *finding)
 {
-    double half = (climb->to_bytes - climb->from_bytes) / 2;
-    double shared = rise_of(input, JG_MEMORY_SHARED, climb);
-    if (!(shared > half))
-        return false;
-    bool is_in_files = input->digest->has_peak && rise_of(input, JG_SHM_USED, climb) > shared / 2;
-    jg_finding_set_message(finding, "%s grew steadily by %s/s",
-                           is_in_files ? "Files in memory (tmpfs, memfd)" : "Shared memory",
-                           jg_format_size(climb->bytes_per_second).text);
+    bool is_in_files =
+        input->digest->has_peak && jg_is_most_of(rise_of(input, JG_SHM_USED, growth),
+                                                 rise_of(input, JG_MEMORY_SHARED, growth));
+    describe_leak(input, growth, is_in_files ? "Files in memory (tmpfs, memfd)" : "Shared memory",
+                  "", finding);
     finding->suggestion =
         is_in_files ? "Files in /dev/shm or on another tmpfs count as memory. Delete those that "
                       "the job is done with, or write them to a disk."
                     : "Look for shared segments or tensors that are never released, or a queue "
                       "between processes that only grows.";
-    return true;
 }
 
 bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
@@ -152,27 +177,23 @@ bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
     struct jg_curve lows;
     for (int i = 0; i < JG_TRACK_BUCKETS; i++)
         lows.at[i] = jg_track_low(memory, i) + jg_larger(jg_track_low(swap, i), 0);
-    struct jg_climb climb = jg_climb_find(input, &lows);
-    bool is_copying =
-        jg_findings_named(input->findings, "copy-on-write") &&
-        rise_of(input, JG_MEMORY_COPIED, &climb) > (climb.to_bytes - climb.from_bytes) / 2;
-    if (!climb.times || is_copying || is_starting_up(input, &climb))
+    struct jg_steady_growth growth = jg_steady_growth_find(input, &lows);
+    bool is_copying = jg_findings_named(input->findings, "copy-on-write") &&
+                      jg_is_most_of(rise_of(input, JG_MEMORY_COPIED, &growth), gain_of(&growth));
+    if (!growth.buckets || is_copying || is_starting_up(input, &growth))
         return false;
-    if (blame_shared_memory(input, &climb, finding)) {
-        describe(input, &climb, jg_scope_names[JG_ALLOCATION], finding);
+    if (jg_is_most_of(rise_of(input, JG_MEMORY_SHARED, &growth), gain_of(&growth))) {
+        describe_shared_leak(input, &growth, finding);
         return true;
     }
-    struct jg_grower grower = find_grower(input, &climb);
+    struct jg_grower grower = find_grower(input, &growth);
     if (grows_by_design(grower.name))
         return false;
-    struct jg_label rate = jg_format_size(climb.bytes_per_second);
+    char where[JG_FINDING_TEXT_BYTES] = "";
     if (grower.name[0])
-        jg_finding_set_message(finding, "Memory grew steadily by %s/s, in %lld %s process%s",
-                               rate.text, (long long)grower.processes, grower.name,
-                               grower.processes == 1 ? "" : "es");
-    else
-        jg_finding_set_message(finding, "Memory grew steadily by %s/s", rate.text);
-    describe(input, &climb, jg_scope_names[JG_ALLOCATION], finding);
+        snprintf(where, sizeof where, ", in %lld %s process%s", (long long)grower.processes,
+                 grower.name, grower.processes == 1 ? "" : "es");
+    describe_leak(input, &growth, "Memory", where, finding);
     finding->suggestion = "Look for a list or cache that only grows; in Python, "
                           "jobgauge.profiling.check_leaks finds the line.";
     return true;
@@ -187,12 +208,10 @@ bool jg_find_gpu_leak(const struct jg_rule_input *input, struct jg_finding *find
     struct jg_curve lows;
     for (int i = 0; i < JG_TRACK_BUCKETS; i++)
         lows.at[i] = jg_track_low(memory, i);
-    struct jg_climb climb = jg_climb_find(input, &lows);
-    if (!climb.times || is_starting_up(input, &climb))
+    struct jg_steady_growth growth = jg_steady_growth_find(input, &lows);
+    if (!growth.buckets || is_starting_up(input, &growth))
         return false;
-    jg_finding_set_message(finding, "Memory on %s grew steadily by %s/s", input->device,
-                           jg_format_size(climb.bytes_per_second).text);
-    describe(input, &climb, input->device, finding);
+    describe_leak(input, &growth, "Memory", "", finding);
     finding->suggestion =
         "Look for tensors that outlive their step, such as a loss kept without .item().";
     return true;

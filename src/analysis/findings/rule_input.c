@@ -1,13 +1,13 @@
 #include "analysis/findings/rule_input.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 
-static_assert(JG_TRACK_BUCKETS <= 64, "a set of buckets fits in jg_times");
+static_assert(JG_TRACK_BUCKETS <= 64, "a set of buckets fits in jg_bucket_set");
 
-/* A job that still runs may be starting up for this long. */
-#define START_UP_SECONDS 60.0
+#define SMOOTHING_SECONDS 1.0
 
 void jg_rule_input_make(struct jg_rule_input *input, const struct jg_digest *digest,
                         const struct jg_summary *summary, const struct jg_outcome *outcome)
@@ -20,15 +20,16 @@ void jg_rule_input_make(struct jg_rule_input *input, const struct jg_digest *dig
         .seconds = jg_smaller(jg_seconds(span_us), summary->totals.wall_seconds),
         .bucket_seconds = jg_seconds(width_us),
         .buckets = (int)jg_min((span_us - 1) / width_us + 1, JG_TRACK_BUCKETS),
+        .allocated_cores = jg_real(digest->allocation.centicores) / 100,
         .cpu_time = jg_digest_track(digest, JG_CPU_TIME, JG_TREE),
         .runnable = jg_digest_track(digest, JG_THREADS_RUNNABLE, JG_TREE),
         .blocked = jg_digest_track(digest, JG_THREADS_BLOCKED, JG_TREE),
     };
-    input->always = jg_times_hull(1 | jg_times_at(input->buckets - 1));
+    input->whole_job = jg_buckets_between(0, input->buckets - 1);
     struct jg_curve runnable = jg_curve_smooth(input, input->runnable);
-    input->demand = jg_curve_smooth(input, input->cpu_time);
+    input->cores_wanted = jg_curve_smooth(input, input->cpu_time);
     for (int i = 0; i < input->buckets; i++)
-        input->demand.at[i] = jg_larger(input->demand.at[i], runnable.at[i]);
+        input->cores_wanted.at[i] = jg_larger(input->cores_wanted.at[i], runnable.at[i]);
 }
 
 const struct jg_track *jg_rule_input_track(const struct jg_rule_input *input, enum jg_metric metric)
@@ -37,11 +38,11 @@ const struct jg_track *jg_rule_input_track(const struct jg_rule_input *input, en
                          : jg_digest_track(input->digest, metric, JG_TREE);
 }
 
-bool jg_rule_input_shows_all_use(const struct jg_rule_input *input)
+bool jg_can_judge_unused(const struct jg_rule_input *input)
 {
     if (jg_digest_is_of_client(input->digest))
         return false;
-    return input->outcome->kind != JG_OUTCOME_RUNNING || input->seconds >= START_UP_SECONDS;
+    return input->outcome->kind != JG_OUTCOME_RUNNING || input->seconds >= JG_START_UP_SECONDS;
 }
 
 struct jg_curve jg_curve_of(const struct jg_track *track)
@@ -54,36 +55,42 @@ struct jg_curve jg_curve_of(const struct jg_track *track)
 
 struct jg_curve jg_curve_smooth(const struct jg_rule_input *input, const struct jg_track *track)
 {
-    int reach = (int)jg_smaller(jg_larger(0.5 / input->bucket_seconds, 1), JG_TRACK_BUCKETS);
+    double each_side = SMOOTHING_SECONDS / 2 / input->bucket_seconds;
+    int reach = (int)jg_smaller(jg_larger(each_side, 1), JG_TRACK_BUCKETS);
     struct jg_curve curve = jg_curve_of(track);
     for (int i = 0; i < input->buckets; i++) {
-        jg_times ends = jg_times_at((int)jg_max(i - reach, 0)) |
-                        jg_times_at((int)jg_min(i + reach, input->buckets - 1));
+        int first = (int)jg_max(i - reach, 0), last = (int)jg_min(i + reach, input->buckets - 1);
         if (!isnan(curve.at[i]))
-            curve.at[i] = jg_mean_during(track, jg_times_hull(ends));
+            curve.at[i] = jg_mean_during(track, jg_buckets_between(first, last));
     }
     return curve;
 }
 
-jg_times jg_when_at_least(const struct jg_rule_input *input, struct jg_curve curve, double level)
+jg_bucket_set jg_when_at_least(const struct jg_rule_input *input, struct jg_curve curve,
+                               double level)
 {
-    jg_times times = 0;
+    jg_bucket_set set = 0;
     for (int i = 0; i < input->buckets; i++)
-        times |= curve.at[i] >= level ? jg_times_at(i) : 0;
-    return times;
+        set |= curve.at[i] >= level ? jg_bucket_bit(i) : 0;
+    return set;
 }
 
-jg_times jg_when_below(const struct jg_rule_input *input, struct jg_curve curve, double level)
+jg_bucket_set jg_when_below(const struct jg_rule_input *input, struct jg_curve curve, double level)
 {
-    jg_times times = 0;
+    jg_bucket_set set = 0;
     for (int i = 0; i < input->buckets; i++)
-        times |= curve.at[i] < level ? jg_times_at(i) : 0;
-    return times;
+        set |= curve.at[i] < level ? jg_bucket_bit(i) : 0;
+    return set;
 }
 
-jg_times jg_times_hull(jg_times times)
+jg_bucket_set jg_buckets_fill_gaps(jg_bucket_set set)
 {
-    return times ? UINT64_MAX << __builtin_ctzll(times) & UINT64_MAX >> __builtin_clzll(times) : 0;
+    return set ? UINT64_MAX << __builtin_ctzll(set) & UINT64_MAX >> __builtin_clzll(set) : 0;
+}
+
+jg_bucket_set jg_buckets_between(int first, int last)
+{
+    return jg_buckets_fill_gaps(jg_bucket_bit(first) | jg_bucket_bit(last));
 }
 
 static double start_of(const struct jg_rule_input *input, int bucket)
@@ -91,30 +98,30 @@ static double start_of(const struct jg_rule_input *input, int bucket)
     return jg_smaller(bucket * input->bucket_seconds, input->seconds);
 }
 
-double jg_times_seconds(const struct jg_rule_input *input, jg_times times)
+double jg_buckets_seconds(const struct jg_rule_input *input, jg_bucket_set set)
 {
     double seconds = 0;
     for (int i = 0; i < input->buckets; i++)
-        seconds += times & jg_times_at(i) ? start_of(input, i + 1) - start_of(input, i) : 0;
+        seconds += set & jg_bucket_bit(i) ? start_of(input, i + 1) - start_of(input, i) : 0;
     return seconds;
 }
 
-double jg_times_share(const struct jg_rule_input *input, jg_times times)
+double jg_buckets_share(const struct jg_rule_input *input, jg_bucket_set set)
 {
-    return jg_times_seconds(input, times) / input->seconds;
+    return jg_buckets_seconds(input, set) / input->seconds;
 }
 
-bool jg_times_last(const struct jg_rule_input *input, jg_times times, double share)
+bool jg_lasts_long_enough(const struct jg_rule_input *input, jg_bucket_set set, double share)
 {
-    return jg_times_seconds(input, times) >= JG_SHORTEST_FINDING_SECONDS &&
-           jg_times_share(input, times) >= share;
+    return jg_buckets_seconds(input, set) >= JG_SHORTEST_FINDING_SECONDS &&
+           jg_buckets_share(input, set) >= share;
 }
 
-double jg_mean_during(const struct jg_track *track, jg_times times)
+double jg_mean_during(const struct jg_track *track, jg_bucket_set set)
 {
     double sum = 0, seconds = 0;
-    for (; times; times &= times - 1) {
-        int bucket = __builtin_ctzll(times);
+    for (; set; set &= set - 1) {
+        int bucket = __builtin_ctzll(set);
         double known = jg_track_seconds(track, bucket);
         sum += known > 0 ? known * jg_track_level(track, bucket) : 0;
         seconds += known;
@@ -123,9 +130,21 @@ double jg_mean_during(const struct jg_track *track, jg_times times)
 }
 
 void jg_finding_set_span(struct jg_finding *finding, const struct jg_rule_input *input,
-                         jg_times times, double loss)
+                         jg_bucket_set set, double loss)
 {
-    finding->start_seconds = times ? start_of(input, __builtin_ctzll(times)) : NAN;
-    finding->end_seconds = times ? start_of(input, 64 - __builtin_clzll(times)) : NAN;
-    finding->cost_percent = 100 * loss * jg_times_share(input, times);
+    finding->start_seconds = set ? start_of(input, __builtin_ctzll(set)) : NAN;
+    finding->end_seconds = set ? start_of(input, 64 - __builtin_clzll(set)) : NAN;
+    finding->cost_percent = 100 * loss * jg_buckets_share(input, set);
+}
+
+struct jg_label jg_format_allocated_cores(double cores)
+{
+    struct jg_label label, number = jg_format_cores(cores);
+    /* An allocation is exact, so it has no trailing zeros: "2.00" gives "2", and "0.50" "0.5". */
+    size_t length = strlen(number.text);
+    while (memchr(number.text, '.', length) && strchr("0.", number.text[length - 1]))
+        number.text[--length] = '\0';
+    snprintf(label.text, sizeof label.text, "%.30s core%s", number.text,
+             strcmp(number.text, "1") == 0 ? "" : "s");
+    return label;
 }

@@ -1,4 +1,5 @@
-/* What a rule sees of one recording, and the means to ask when something was so. */
+/* The input of a finding's rule: one recording's time series, cut into 32 to 64 buckets of time,
+ * and functions that ask in which buckets a series was above or below a level. */
 #ifndef JG_ANALYSIS_FINDINGS_RULE_INPUT_H
 #define JG_ANALYSIS_FINDINGS_RULE_INPUT_H
 
@@ -6,12 +7,15 @@
 #include "analysis/findings/finding.h"
 #include "analysis/outcome/outcome.h"
 #include "analysis/summary/summary.h"
+#include "base/units.h"
 
-/* Nothing briefer is worth a finding. */
+/* A problem that lasts less than this is not worth a finding. */
 #define JG_SHORTEST_FINDING_SECONDS 2.0
+/* A job younger than this may have done nothing but start: import libraries and load its data. */
+#define JG_START_UP_SECONDS 60.0
 
 /* A set of the digest's buckets of time, one bit for each. */
-typedef uint64_t jg_times;
+typedef uint64_t jg_bucket_set;
 
 /* A value for each bucket, or NAN. */
 struct jg_curve {
@@ -22,47 +26,62 @@ struct jg_rule_input {
     const struct jg_summary *summary;
     const struct jg_digest *digest;
     const struct jg_outcome *outcome;
-    const struct jg_buffer *findings; /* of the rules before this one */
+    const struct jg_buffer *findings; /* that the earlier rules made */
     double seconds, bucket_seconds;
     int buckets;
-    jg_times always;
+    jg_bucket_set whole_job;
+    double allocated_cores;
     const struct jg_track *cpu_time, *runnable, *blocked;
-    struct jg_curve demand; /* the cores that it used, or would have if they had been free */
+    struct jg_curve cores_wanted; /* used, or waited for by runnable threads */
 
-    const char *device;           /* for a rule about one */
+    const char *device;           /* for a rule about a GPU or an allocator; else NULL */
     const struct jg_gpu_use *gpu; /* for a rule about a GPU */
 };
 
 void jg_rule_input_make(struct jg_rule_input *input, const struct jg_digest *digest,
                         const struct jg_summary *summary, const struct jg_outcome *outcome);
+/* The metric's series on the input's device, or else for the process tree. */
 const struct jg_track *jg_rule_input_track(const struct jg_rule_input *input,
                                            enum jg_metric metric);
-/* Whether what the job has not used so far can be called unused. */
-bool jg_rule_input_shows_all_use(const struct jg_rule_input *input);
+/* False for a running job that may still be starting up, and for a client such as srun, whose
+ * work is done elsewhere. */
+bool jg_can_judge_unused(const struct jg_rule_input *input);
 
 struct jg_curve jg_curve_of(const struct jg_track *track);
-/* Each level is the mean of about a second, and of three buckets at least. */
+/* A moving average over about a second, and over three buckets at least. */
 struct jg_curve jg_curve_smooth(const struct jg_rule_input *input, const struct jg_track *track);
-/* Neither has the times at which the curve is unknown. */
-jg_times jg_when_at_least(const struct jg_rule_input *input, struct jg_curve curve, double level);
-jg_times jg_when_below(const struct jg_rule_input *input, struct jg_curve curve, double level);
+/* Both leave out the buckets in which the curve is unknown. */
+jg_bucket_set jg_when_at_least(const struct jg_rule_input *input, struct jg_curve curve,
+                               double level);
+jg_bucket_set jg_when_below(const struct jg_rule_input *input, struct jg_curve curve, double level);
 
-static inline jg_times jg_times_at(int bucket)
+static inline jg_bucket_set jg_bucket_bit(int bucket)
 {
     return bucket >= 0 && bucket < JG_TRACK_BUCKETS ? UINT64_C(1) << bucket : 0;
 }
 
-/* From the first of them to the last, without gaps. */
-jg_times jg_times_hull(jg_times times);
-double jg_times_seconds(const struct jg_rule_input *input, jg_times times);
-/* Of the job's time, from 0 to 1. */
-double jg_times_share(const struct jg_rule_input *input, jg_times times);
-/* Whether they are long enough for a finding, and this share of the job. */
-bool jg_times_last(const struct jg_rule_input *input, jg_times times, double share);
-/* A gauge's mean, or a counter's rise per second. NAN if it was never known then. */
-double jg_mean_during(const struct jg_track *track, jg_times times);
-/* Gives a finding its span, and as its cost the share `loss` of those times. */
+/* Adds every bucket between the set's first and last: {2, 5} gives {2, 3, 4, 5}. */
+jg_bucket_set jg_buckets_fill_gaps(jg_bucket_set set);
+/* Includes both ends. */
+jg_bucket_set jg_buckets_between(int first, int last);
+double jg_buckets_seconds(const struct jg_rule_input *input, jg_bucket_set set);
+/* The set's share of the job's time, from 0 to 1. */
+double jg_buckets_share(const struct jg_rule_input *input, jg_bucket_set set);
+/* Whether the set covers JG_SHORTEST_FINDING_SECONDS, and this share of the job's time. */
+bool jg_lasts_long_enough(const struct jg_rule_input *input, jg_bucket_set set, double share);
+/* A gauge's mean, or a counter's rise per second. NAN if the series is unknown in the whole set. */
+double jg_mean_during(const struct jg_track *track, jg_bucket_set set);
+/* Sets the finding's start, end and cost. Losing 0.5 of a set that covers 40% of the job costs
+ * 20%. */
 void jg_finding_set_span(struct jg_finding *finding, const struct jg_rule_input *input,
-                         jg_times times, double loss);
+                         jg_bucket_set set, double loss);
+
+static inline bool jg_is_most_of(double part, double whole)
+{
+    return part > whole / 2;
+}
+
+/* An allocation, or a rank's share of one: "1 core", "2.67 cores". */
+struct jg_label jg_format_allocated_cores(double cores);
 
 #endif

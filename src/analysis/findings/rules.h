@@ -1,10 +1,11 @@
-/* The rules. To add a finding, write its function and give it a row in findings.c. */
+/* The rule of each finding. To add one, declare it here and give it a row in findings.c. */
 #ifndef JG_ANALYSIS_FINDINGS_RULES_H
 #define JG_ANALYSIS_FINDINGS_RULES_H
 
 #include "analysis/findings/rule_input.h"
 
-/* Fills in a finding that has only its name and device, and returns whether the job has it. */
+/* Returns whether the job has the problem, and if so fills in `finding`, which comes with its name
+ * and device. */
 typedef bool jg_rule(const struct jg_rule_input *input, struct jg_finding *finding);
 
 jg_rule jg_find_gpu_starved, jg_find_gpu_unused, jg_find_low_occupancy, jg_find_gpu_throttled,

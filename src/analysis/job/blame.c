@@ -26,13 +26,13 @@ const struct jg_rank *jg_choose_lead(const struct jg_job *job, bool *is_sure)
 }
 
 /* A launcher's recording knows that a process failed, and the ranks' own know which. */
-static void ask_nested_ranks(const struct jg_job *job, struct jg_outcome *outcome)
+static void add_nested_failure(const struct jg_job *job, struct jg_outcome *outcome)
 {
     const struct jg_rank *nested = ranks_of(job) + job->rank_count;
     bool is_sure;
     int first = jg_find_first_failure(
         nested, JG_ITEM_COUNT(&job->ranks, struct jg_rank) - job->rank_count, &is_sure);
-    /* Of several launchers, as one torchrun to a node, the lead must be the one that started it. */
+    /* With several launchers, as one torchrun on each node, the lead must have started the rank. */
     bool is_the_leads =
         first >= 0 && (job->rank_count == 1 || (nested[first].ranks != job->lead->ranks &&
                                                 strcmp(nested[first].host, job->lead->host) == 0));
@@ -41,7 +41,7 @@ static void ask_nested_ranks(const struct jg_job *job, struct jg_outcome *outcom
     enum jg_outcome_kind kind = first < 0 ? JG_OUTCOME_SUCCESS : nested[first].outcome.kind;
     if ((kind == JG_OUTCOME_SIGNAL || kind == JG_OUTCOME_OOM_KILL || kind == JG_OUTCOME_UNKNOWN) &&
         nested[first].phase[0])
-        jg_outcome_add_evidence(outcome, "%s, recorded inside the job, was killed during \"%s\".",
+        jg_outcome_add_evidence(outcome, "%s, which this job launched, was killed during \"%s\".",
                                 jg_rank_label(&nested[first]).text, nested[first].phase);
 }
 
@@ -77,10 +77,10 @@ static void name_first_failure(const struct jg_job *job, struct jg_outcome *outc
         jg_outcome_add_evidence(outcome, "%s was the only one to fail. It ended at %s.",
                                 jg_rank_label(job->lead).text, when.text);
     else
-        jg_outcome_add_evidence(outcome, "%s failed first, and ended at %s; %zu more followed.%s",
-                                jg_rank_label(job->lead).text, when.text, others,
-                                is_sure ? ""
-                                        : " The hosts' clocks leave that order in some doubt.");
+        jg_outcome_add_evidence(
+            outcome, "%s failed first, and ended at %s; %zu other rank%s failed later.%s",
+            jg_rank_label(job->lead).text, when.text, others, others == 1 ? "" : "s",
+            is_sure ? "" : " That order is uncertain, because the hosts' clocks may differ.");
     if (jg_known(job->lead->rank) && outcome->rank != job->lead->rank)
         jg_outcome_add_evidence(outcome,
                                 "It launched ranks of its own, and rank %lld of those failed.",
@@ -102,7 +102,7 @@ struct jg_outcome jg_blame_ranks(const struct jg_job *job, const struct jg_outco
                                  bool is_sure)
 {
     struct jg_outcome outcome = *own;
-    ask_nested_ranks(job, &outcome);
+    add_nested_failure(job, &outcome);
     if (job->rank_count > 1 && !isnan(job->lead->failed_after))
         name_first_failure(job, &outcome, is_sure);
     return outcome;

@@ -1,13 +1,13 @@
-/* The outcome of a job, from those of its ranks: which one failed first, and who else did. */
+/* The outcome of a job, from those of its ranks: which rank failed first, and how many after it. */
 #ifndef JG_ANALYSIS_JOB_BLAME_H
 #define JG_ANALYSIS_JOB_BLAME_H
 
 #include "analysis/job/job.h"
 
-/* The rank that explains the outcome. `is_sure` is cleared if clocks that differ may have chosen.
- */
+/* The lead rank explains the job's outcome: the first to fail, else one that has no end, else the
+ * lowest. `is_sure` is false if clock skew may have decided the choice. */
 const struct jg_rank *jg_choose_lead(const struct jg_job *job, bool *is_sure);
-/* Takes the lead's own outcome. */
+/* Adds to `own`, the lead rank's outcome, what the other ranks show. */
 struct jg_outcome jg_blame_ranks(const struct jg_job *job, const struct jg_outcome *own,
                                  bool is_sure);
 

@@ -5,7 +5,7 @@
 #include "analysis/job/spread.h"
 #include "base/units.h"
 
-/* Smaller doubts about the peak are within its stated accuracy. */
+/* Two figures for the peak that differ by less are within its stated accuracy. */
 #define NOTABLE_RATIO 1.05
 #define NOTABLE_BYTES (32.0 * JG_MIB)
 
@@ -35,35 +35,37 @@ static bool is_notably_more(double bytes, double than)
     return bytes > than * NOTABLE_RATIO && bytes > than + NOTABLE_BYTES;
 }
 
-static void tell_of_sampled_peak(struct jg_job *job)
+static void add_sampled_peak_caveat(struct jg_job *job)
 {
     struct jg_label sampled = jg_format_size(job->totals.tree.sampled_peak_bytes);
     if (job->rank_count > 1)
         jg_buffer_add_string(&job->caveats,
-                             "The ranks' peaks are added up, but may have come at different times "
-                             "or between samples. The samples show %s at once.",
+                             "The peak is the sum of the ranks' peaks, which may have come at "
+                             "different times or between samples. The samples show %s at once.",
                              sampled.text);
     else
         jg_buffer_add_string(
-            &job->caveats, "The peak fell between samples, which saw %s at most. It comes from %s.",
+            &job->caveats,
+            "The peak fell between samples, which saw %s at most. The peak is taken from %s.",
             sampled.text,
             job->totals.peak_source == JG_PEAK_FROM_CGROUP ? "the cgroup's high-water mark"
                                                            : "high-water marks and page faults");
 }
 
-static void doubt_the_peak(struct jg_job *job)
+static void add_peak_caveats(struct jg_job *job)
 {
     const struct jg_use *tree = &job->totals.tree;
     if (is_notably_more(tree->peak_bytes, tree->sampled_peak_bytes))
-        tell_of_sampled_peak(job);
+        add_sampled_peak_caveat(job);
     if (is_notably_more(job->totals.possible_peak_bytes, tree->peak_bytes))
-        jg_buffer_add_string(&job->caveats,
-                             "If all that the job took between samples was held at once, the peak "
-                             "was as high as %s. The advice allows for that.",
-                             jg_format_size(job->totals.possible_peak_bytes).text);
+        jg_buffer_add_string(
+            &job->caveats,
+            "The peak may have been as high as %s, if the memory that the job "
+            "allocated between samples was all in use at once. The advice allows for that.",
+            jg_format_size(job->totals.possible_peak_bytes).text);
 }
 
-static void doubt_the_gpus(struct jg_job *job)
+static void add_gpu_caveats(struct jg_job *job)
 {
     bool hidden = false, shared = false;
     JG_EACH_ITEM (gpu, &job->gpus, const struct jg_gpu_use) {
@@ -72,7 +74,7 @@ static void doubt_the_gpus(struct jg_job *job)
     }
     if (hidden)
         jg_buffer_add_string(&job->caveats,
-                             "The driver does not tell the job's own GPU memory, as happens in "
+                             "The driver does not report the job's own GPU memory, as happens in "
                              "containers and under WSL, so the figure is the whole device's.");
     if (shared)
         jg_buffer_add_string(
@@ -89,20 +91,23 @@ static void tell_of_leftovers(struct jg_job *job)
                              (long long)count, count == 1 ? "process was" : "processes were");
 }
 
-static void tell_of_missing_ranks(struct jg_job *job)
+static void add_missing_ranks_caveat(struct jg_job *job)
 {
     if (job->missing_count == 0)
         return;
     struct jg_buffer *caveats = &job->caveats;
-    jg_buffer_printf(caveats, "%lld of %lld ranks %s missing from these figures: ",
-                     (long long)job->missing_count, (long long)job->lead->ranks,
-                     job->missing_count == 1 ? "is" : "are");
+    bool is_one = job->missing_count == 1;
+    jg_buffer_printf(
+        caveats,
+        "%lld of %lld ranks %s missing from these figures: no recording was read for rank%s ",
+        (long long)job->missing_count, (long long)job->lead->ranks, is_one ? "is" : "are",
+        is_one ? "" : "s");
     jg_describe_ranks(caveats, JG_ITEMS(&job->missing, int64_t),
                       JG_ITEM_COUNT(&job->missing, int64_t), job->missing_count);
     jg_buffer_add_string(caveats, ".");
 }
 
-static void tell_of_others_damage(struct jg_job *job)
+static void add_damaged_ranks_caveat(struct jg_job *job)
 {
     size_t others = job->damaged_count - job->lead->is_damaged;
     if (others == 0)
@@ -119,7 +124,7 @@ static void tell_of_others_damage(struct jg_job *job)
                              first->path, others - 1);
 }
 
-/* All of the lead's, and of other ranks the first on each other topic. */
+/* The recorder's notes: all of the lead rank's, and the first on each topic that it lacks. */
 static void add_notes(struct jg_job *job)
 {
     const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
@@ -141,17 +146,17 @@ void jg_caveats_find(struct jg_job *job)
         damage.cut_bytes = 0; /* the record is being written */
     jg_describe_damage(&job->caveats, &damage);
     end_caveat(&job->caveats);
-    doubt_the_peak(job);
-    doubt_the_gpus(job);
+    add_peak_caveats(job);
+    add_gpu_caveats(job);
     if (job->phase_sums.lost_calls > 0)
         jg_buffer_add_string(&job->caveats,
                              "%lld calls of phases are left out: they were nested too deeply, or "
-                             "their thread could not get the memory to share them.",
+                             "their thread could not allocate the shared memory that reports them.",
                              (long long)job->phase_sums.lost_calls);
     tell_of_leftovers(job);
     add_notes(job);
-    tell_of_missing_ranks(job);
-    tell_of_others_damage(job);
+    add_missing_ranks_caveat(job);
+    add_damaged_ranks_caveat(job);
     JG_EACH_STRING (complaint, &job->complaints)
         jg_buffer_add_string(&job->caveats, JG_LEFT_OUT_FORMAT, complaint);
 }

@@ -1,15 +1,15 @@
-/* Sentences on how far to trust a job's figures. */
+/* The caveats of a report: sentences on what its figures leave out, or how uncertain they are. */
 #ifndef JG_ANALYSIS_JOB_CAVEATS_H
 #define JG_ANALYSIS_JOB_CAVEATS_H
 
 #include "analysis/job/job.h"
 
-/* Takes one of a job's complaints. */
+/* Takes the reason why a recording could not be read. */
 #define JG_LEFT_OUT_FORMAT "A recording is left out: %s."
 
 /* Call when the rest of the job is made. */
 void jg_caveats_find(struct jg_job *job);
-/* Adds one more, of a recording that its caller could not read. */
+/* Adds a caveat for a recording that the caller could not read. */
 void jg_caveats_add_complaint(struct jg_job *job, const char *complaint);
 /* Appends a sentence about what could not be read, if anything. */
 void jg_describe_damage(struct jg_buffer *out, const struct jg_damage *damage);

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-/* What a rank holds from `time` on. Its highest sample counts for that instant alone. */
+/* A rank's memory from `time` on. The rank's highest sample counts for one instant alone. */
 struct step {
     double time;
     bool is_instant;
@@ -12,9 +12,11 @@ struct step {
     struct jg_level level;
 };
 
-struct holding {
+struct rank_memory {
     double bytes, unshared_bytes;
-    double known_bytes; /* without any shared memory beyond what its peak had, which has no names */
+    /* Without shared memory beyond that of the rank's peak. Only the peak's objects are recorded,
+     * so the rest may be counted by other ranks too. */
+    double known_bytes;
 };
 
 static int in_order(const void *a, const void *b)
@@ -47,17 +49,17 @@ static void add_steps(struct jg_buffer *steps, const struct jg_rank *rank, size_
     add_step(steps, (struct step){top, false, index, after_top});
 }
 
-static struct holding holding_of(const struct jg_rank *rank, struct jg_level level)
+static struct rank_memory memory_of(const struct jg_rank *rank, struct jg_level level)
 {
     const double *parts = rank->totals.peak_parts.bytes;
     /* Release 1.0 named no objects, and its ranks are taken to have none in common. */
     if (isnan(parts[JG_PART_PRIVATE]))
-        return (struct holding){level.bytes, level.bytes, level.bytes};
+        return (struct rank_memory){level.bytes, level.bytes, level.bytes};
     double named = parts[JG_PART_SHARED] + parts[JG_PART_TMPFS] + parts[JG_PART_HUGE];
     double unshared = isnan(rank->mean_shared_bytes) ? level.bytes - named
                                                      : level.unshared_bytes - parts[JG_PART_HUGE];
     unshared = jg_larger(unshared, 0);
-    return (struct holding){level.bytes, unshared, jg_smaller(level.bytes, unshared + named)};
+    return (struct rank_memory){level.bytes, unshared, jg_smaller(level.bytes, unshared + named)};
 }
 
 double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double most_twice_bytes)
@@ -71,7 +73,7 @@ double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double mos
     }
     struct step *steps = JG_ITEMS(&list, struct step);
     size_t total = JG_ITEM_COUNT(&list, struct step);
-    struct holding *each = total > 0 && !list.failed ? calloc(count, sizeof *each) : NULL;
+    struct rank_memory *each = total > 0 && !list.failed ? calloc(count, sizeof *each) : NULL;
     if (!each || isnan(most)) {
         free(each);
         return most;
@@ -79,8 +81,8 @@ double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double mos
     qsort(steps, total, sizeof *steps, in_order);
     double known = 0, unshared = 0, one_shared = 0;
     for (size_t i = 0; i < total; i++) {
-        struct holding *was = &each[steps[i].index];
-        struct holding now = holding_of(ranks[steps[i].index], steps[i].level);
+        struct rank_memory *was = &each[steps[i].index];
+        struct rank_memory now = memory_of(ranks[steps[i].index], steps[i].level);
         known += now.known_bytes - was->known_bytes;
         unshared += now.unshared_bytes - was->unshared_bytes;
         one_shared = jg_larger(one_shared, now.bytes - now.unshared_bytes);

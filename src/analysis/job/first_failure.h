@@ -9,7 +9,7 @@
 
 #include "analysis/job/rank.h"
 
-/* Returns its index, or -1. `is_sure` is cleared if clocks that differ may have decided that. */
+/* Returns the rank's index, or -1. `is_sure` is false if clock skew may have decided the order. */
 int jg_find_first_failure(const struct jg_rank *ranks, size_t count, bool *is_sure);
 
 #endif

@@ -2,22 +2,22 @@
 
 #include <stdlib.h>
 
-/* One rank's count of a shared object. */
-struct claim {
+/* A shared object, as one rank counted it. */
+struct object_use {
     const struct jg_shared_object *object;
     const struct jg_rank *rank;
     size_t index; /* of the rank */
 };
 
-/* A rank's part in the objects that others count too. */
-struct stake {
+/* What one rank counted of the common objects, and its share of the duplicates among that. */
+struct rank_share {
     double counted_bytes, twice_bytes;
 };
 
-/* The objects that several ranks count, each once. */
+/* The common objects: those that several ranks count. */
 struct common {
-    double counted_bytes; /* by all ranks */
-    double bytes, least_bytes;
+    double counted_bytes;      /* summed over the ranks */
+    double bytes, least_bytes; /* with each object once: the best estimate, and a lower bound */
 };
 
 static int compare(int64_t a, int64_t b)
@@ -25,7 +25,7 @@ static int compare(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
-static int by_object(const struct claim *a, const struct claim *b)
+static int by_object(const struct object_use *a, const struct object_use *b)
 {
     int order = compare(a->object->inode, b->object->inode);
     order = order ? order : compare(a->object->device, b->object->device);
@@ -34,19 +34,19 @@ static int by_object(const struct claim *a, const struct claim *b)
 
 static int by_object_and_start(const void *a, const void *b)
 {
-    const struct claim *left = a, *right = b;
+    const struct object_use *left = a, *right = b;
     int order = by_object(left, right);
     return order ? order : jg_compare_doubles(&left->rank->started_at, &right->rank->started_at);
 }
 
-/* How many claims, from the first on, are to one object. An inode that turns up after its last
+/* How many uses, from the first on, are of one object. An inode that turns up after its last
  * user has ended may be another. */
-static size_t count_users(const struct claim *claims, size_t count)
+static size_t count_users(const struct object_use *uses, size_t count)
 {
-    double end = claims->rank->started_at;
+    double end = uses->rank->started_at;
     size_t users = 0;
-    for (; users < count && by_object(claims, &claims[users]) == 0; users++) {
-        const struct jg_rank *rank = claims[users].rank;
+    for (; users < count && by_object(uses, &uses[users]) == 0; users++) {
+        const struct jg_rank *rank = uses[users].rank;
         if (rank->started_at > end)
             break;
         end = jg_larger(end, rank->started_at + rank->totals.wall_seconds);
@@ -54,59 +54,63 @@ static size_t count_users(const struct claim *claims, size_t count)
     return users;
 }
 
-/* Its users may each count all of it, or each the pages that it touched. */
-static void add_object(struct common *common, struct stake *stakes, const struct claim *claims,
-                       size_t users)
+/* Each rank may count the whole object, or only the pages that the rank touched. */
+static void add_object(struct common *common, struct rank_share *shares,
+                       const struct object_use *uses, size_t users)
 {
     double sum = 0, largest = 0, whole = 0;
     for (size_t i = 0; i < users; i++) {
-        sum += (double)claims[i].object->counted_kib * JG_KIB;
-        largest = jg_larger(largest, (double)claims[i].object->counted_kib * JG_KIB);
-        whole = jg_larger(whole, (double)claims[i].object->whole_kib * JG_KIB);
+        sum += (double)uses[i].object->counted_kib * JG_KIB;
+        largest = jg_larger(largest, (double)uses[i].object->counted_kib * JG_KIB);
+        whole = jg_larger(whole, (double)uses[i].object->whole_kib * JG_KIB);
     }
     double once = jg_smaller(sum, jg_larger(whole, largest));
     common->counted_bytes += sum;
     common->bytes += once;
     common->least_bytes += largest;
     for (size_t i = 0; i < users; i++) {
-        double counted = (double)claims[i].object->counted_kib * JG_KIB;
-        stakes[claims[i].index].counted_bytes += counted;
-        stakes[claims[i].index].twice_bytes += counted * (sum - once) / sum;
+        double counted = (double)uses[i].object->counted_kib * JG_KIB;
+        shares[uses[i].index].counted_bytes += counted;
+        shares[uses[i].index].twice_bytes += counted * (sum - once) / sum;
     }
 }
 
-static struct common find_common(struct jg_rank *const *ranks, size_t count, struct stake *stakes)
+static struct common find_common(struct jg_rank *const *ranks, size_t count,
+                                 struct rank_share *shares)
 {
     JG_AUTO_BUFFER list = {0};
     for (size_t i = 0; i < count; i++) {
         JG_EACH_ITEM (object, &ranks[i]->objects, const struct jg_shared_object) {
             if (!isnan(ranks[i]->started_at))
-                jg_buffer_add(&list, &(struct claim){object, ranks[i], i}, sizeof(struct claim));
+                jg_buffer_add(&list, &(struct object_use){object, ranks[i], i},
+                              sizeof(struct object_use));
         }
     }
-    struct claim *claims = JG_ITEMS(&list, struct claim);
-    size_t total = JG_ITEM_COUNT(&list, struct claim);
+    struct object_use *uses = JG_ITEMS(&list, struct object_use);
+    size_t total = JG_ITEM_COUNT(&list, struct object_use);
     if (total > 1)
-        qsort(claims, total, sizeof *claims, by_object_and_start);
+        qsort(uses, total, sizeof *uses, by_object_and_start);
     struct common common = {0};
     for (size_t at = 0, users; at < total; at += users) {
-        users = count_users(&claims[at], total - at);
+        users = count_users(&uses[at], total - at);
         if (users > 1)
-            add_object(&common, stakes, &claims[at], users);
+            add_object(&common, shares, &uses[at], users);
     }
     return common;
 }
 
 /* How much of a rank's upper bound is due to common objects. At another time it may have held
- * nearly as much without them. */
-static double bound_due_to_common(const struct jg_rank *rank, const struct stake *stake)
+ * nearly as much in private memory. */
+static double bound_due_to_common(const struct jg_rank *rank, const struct rank_share *share)
 {
     double above_own = rank->totals.tree.sampled_peak_bytes - rank->most_unshared_bytes;
-    return jg_larger(jg_smaller(stake->counted_bytes, above_own), 0);
+    return jg_larger(jg_smaller(share->counted_bytes, above_own), 0);
 }
 
-/* An object does not say which part it is in. No part is less than one rank's. */
-static struct jg_peak_parts add_up_parts(struct jg_rank *const *ranks, size_t count, double twice)
+/* Sums the parts of the ranks' peaks, less the bytes that are `duplicates`. An object does not
+ * say which part it is in, so each part in turn gives up what it has beyond its largest rank's. */
+static struct jg_peak_parts add_up_parts(struct jg_rank *const *ranks, size_t count,
+                                         double duplicates)
 {
     struct jg_peak_parts parts = {{0}};
     for (int part = JG_PART_SHARED; part < JG_PEAK_PARTS; part++) {
@@ -115,12 +119,12 @@ static struct jg_peak_parts add_up_parts(struct jg_rank *const *ranks, size_t co
             parts.bytes[part] += jg_larger(ranks[i]->totals.peak_parts.bytes[part], 0);
             most = jg_larger(most, ranks[i]->totals.peak_parts.bytes[part]);
         }
-        double less = jg_smaller(twice, parts.bytes[part] - most);
-        parts.bytes[part] -= less;
-        twice -= less;
+        double removed = jg_smaller(duplicates, parts.bytes[part] - most);
+        parts.bytes[part] -= removed;
+        duplicates -= removed;
     }
     /* The rest is in one rank's files, and mapped by another. */
-    parts.bytes[JG_PART_TMPFS] -= jg_smaller(twice, parts.bytes[JG_PART_TMPFS]);
+    parts.bytes[JG_PART_TMPFS] -= jg_smaller(duplicates, parts.bytes[JG_PART_TMPFS]);
     return parts;
 }
 
@@ -130,31 +134,33 @@ struct total {
 
 static void add(struct total *total, double value)
 {
-    total->sum = jg_sum_at_most(total->sum, value, INFINITY);
+    total->sum = jg_sum(total->sum, value);
     total->most = jg_larger(total->most, value);
 }
 
-/* Ranks together hold no less than one of them. */
-static double sum_less(struct total total, double less)
+/* The sum without duplicates, and no less than the largest rank's figure. */
+static double sum_without(struct total total, double removed)
 {
-    return jg_larger(total.sum - less, total.most);
+    return jg_larger(total.sum - removed, total.most);
 }
 
 /* Each rank's own advice takes the node's other ranks to be like it, with nothing in common. That
  * guess is now needed only for those that left no recording. */
 static double advise_for_node(struct jg_rank *const *ranks, size_t count,
-                              const struct stake *stakes, double common_bytes)
+                              const struct rank_share *shares, double common_bytes)
 {
-    struct total apart = {NAN, NAN};
+    struct total without_common = {NAN, NAN};
     double known = 0, advice = NAN;
     for (size_t i = 0; i < count; i++) {
-        add(&apart, ranks[i]->advice.need.bytes - bound_due_to_common(ranks[i], &stakes[i]));
+        add(&without_common,
+            ranks[i]->advice.need.bytes - bound_due_to_common(ranks[i], &shares[i]));
         known += !isnan(ranks[i]->advice.need.bytes);
     }
     for (size_t i = 0; i < count; i++) {
         const struct jg_memory_need *need = &ranks[i]->advice.need;
         double missing = jg_larger(need->ranks - known, 0);
-        double on_node = apart.sum + common_bytes + missing * (apart.most + common_bytes / known);
+        double on_node = without_common.sum + common_bytes +
+                         missing * (without_common.most + common_bytes / known);
         advice = jg_larger(advice, jg_advice_for_memory(need, need->bytes * need->ranks - on_node));
     }
     return advice;
@@ -162,39 +168,41 @@ static double advise_for_node(struct jg_rank *const *ranks, size_t count,
 
 struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
 {
-    struct stake *stakes = calloc(count, sizeof *stakes);
-    if (!stakes)
+    struct rank_share *shares = calloc(count, sizeof *shares);
+    if (!shares)
         return (struct jg_held){NAN, NAN, NAN, NAN, {{NAN, NAN, NAN, NAN}}, NAN, 0};
-    struct common common = find_common(ranks, count, stakes);
+    struct common common = find_common(ranks, count, shares);
     struct total peak = {NAN, NAN}, possible = peak, mean = peak, shared = peak, unshared = peak,
                  advice = peak;
-    double mean_twice = 0, possible_twice = -common.bytes;
+    double mean_duplicates = 0, possible_duplicates = -common.bytes;
     for (size_t i = 0; i < count; i++) {
         struct jg_rank *rank = ranks[i];
-        rank->twice_bytes = jg_larger(rank->twice_bytes, stakes[i].twice_bytes);
+        rank->twice_bytes = jg_larger(rank->twice_bytes, shares[i].twice_bytes);
         add(&peak, rank->totals.tree.peak_bytes);
         add(&possible, rank->totals.possible_peak_bytes);
         add(&mean, rank->totals.tree.mean_bytes);
         add(&shared, rank->totals.shared_peak_bytes);
         add(&advice, rank->advice.memory_bytes);
         add(&unshared, rank->most_unshared_bytes);
-        mean_twice += stakes[i].twice_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
-        possible_twice += bound_due_to_common(rank, &stakes[i]);
+        mean_duplicates +=
+            shares[i].twice_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
+        possible_duplicates += bound_due_to_common(rank, &shares[i]);
     }
-    double twice = common.counted_bytes - common.bytes;
-    possible_twice = jg_larger(possible_twice, 0);
+    double duplicates = common.counted_bytes - common.bytes;
+    possible_duplicates = jg_larger(possible_duplicates, 0);
     struct jg_held held = {
-        .peak_bytes = jg_larger(sum_less(peak, twice), unshared.sum),
-        .possible_bytes = sum_less(possible, possible_twice),
-        .mean_bytes = sum_less(mean, mean_twice),
-        .shared_bytes = sum_less(shared, twice),
-        .parts = add_up_parts(ranks, count, twice),
+        .peak_bytes = jg_larger(sum_without(peak, duplicates), unshared.sum),
+        .possible_bytes = sum_without(possible, possible_duplicates),
+        .mean_bytes = sum_without(mean, mean_duplicates),
+        .shared_bytes = sum_without(shared, duplicates),
+        .parts = add_up_parts(ranks, count, duplicates),
         .advice_bytes =
             jg_rank_advises_for_node(ranks[0])
-                ? jg_smaller(advice.most, advise_for_node(ranks, count, stakes, common.bytes))
-                : jg_larger(jg_advice_less(advice.sum, possible_twice), advice.most),
+                ? jg_smaller(advice.most, advise_for_node(ranks, count, shares, common.bytes))
+                : jg_larger(jg_advice_without_duplicates(advice.sum, possible_duplicates),
+                            advice.most),
         .most_twice_bytes = common.counted_bytes - common.least_bytes,
     };
-    free(stakes);
+    free(shares);
     return held;
 }

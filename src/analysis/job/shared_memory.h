@@ -1,5 +1,5 @@
-/* The memory of ranks on one host, which may count the same shared objects, and need not peak at
- * the same time. */
+/* Adds up the memory of the ranks on one host. A shared object (a segment, or a file in memory)
+ * that several ranks map is in the figures of each, and counts once in the host's. */
 #ifndef JG_ANALYSIS_JOB_SHARED_MEMORY_H
 #define JG_ANALYSIS_JOB_SHARED_MEMORY_H
 
@@ -9,9 +9,11 @@ struct jg_held {
     double peak_bytes, possible_bytes, mean_bytes, shared_bytes;
     struct jg_peak_parts parts;
     double advice_bytes;
-    double most_twice_bytes; /* that their samples can have counted more than once */
+    double most_twice_bytes; /* the most that the ranks' samples can count more than once */
 };
 
-/* Of ranks that may have run side by side. Raises the `twice_bytes` of each to its share. */
+/* For ranks that may have run at the same time. Also raises each rank's `twice_bytes` to its share
+ * of the memory that is counted more than once. */
 struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count);
+
 #endif

@@ -4,12 +4,13 @@
 
 #include "base/units.h"
 
+/* A straggler takes this many times as long as the other ranks, and this much longer. */
 #define STRAGGLING_RATIO 1.25
 #define LEAST_LAG_SECONDS 0.5
 /* Of the job's time: a smaller lag in a phase holds nobody up. */
 #define LEAST_LAG_SHARE 0.05
-/* A phase is a wait if its slowest rank is nearer to the mean than this share of its quickest's
- * distance. */
+/* A phase is a wait if its slowest rank is above the mean by less than this share of what its
+ * quickest is below: 10, 10, 10 and 1 s is a wait, and 1, 1, 1 and 10 s has a straggler. */
 #define WAITING_RATIO 0.75
 
 enum {
@@ -40,7 +41,7 @@ static bool lags(double seconds, double usual, double least)
            seconds - usual > jg_larger(least, LEAST_LAG_SECONDS);
 }
 
-/* As in a barrier: most ranks are long in it, and the one they wait for is brief. */
+/* As in a barrier: most ranks spend long in the phase, and the rank they wait for does not. */
 static bool is_a_wait(const struct jg_phase *phase)
 {
     double mean = phase->seconds / (double)phase->rank_count;
@@ -61,7 +62,7 @@ static void list_stragglers(struct jg_job *job)
         if (lags(most, usual, LEAST_LAG_SHARE * job->totals.wall_seconds) && !is_a_wait(phase))
             add_straggler(job, slowest, most, usual, phase->name);
     }
-    /* Where one has failed, the others' times say only how long they took to notice. */
+    /* After a rank has failed, the others' times say only how long they took to notice. */
     double usual = job->spreads[JG_SPREAD_WALL].median;
     for (size_t i = 0; i < job->rank_count && isnan(job->lead->failed_after); i++) {
         if (jg_known(ranks[i].ranks) && lags(ranks[i].totals.wall_seconds, usual, 0))
@@ -88,7 +89,7 @@ static bool make_finding(const struct jg_job *job, struct jg_finding *finding)
     finding->end_seconds = worst->rank->totals.wall_seconds;
     finding->cost_percent = jg_smaller(100 * lag_of(worst) / job->totals.wall_seconds, 100);
     jg_finding_set_message(finding, "%s", worst->message);
-    jg_finding_add_evidence(finding, "It used %s of CPU time, and the median rank %s.",
+    jg_finding_add_evidence(finding, "That rank used %s of CPU time, and the median rank %s.",
                             jg_format_duration(worst->rank->totals.tree.cpu_seconds).text,
                             jg_format_duration(job->spreads[JG_SPREAD_CPU].median).text);
     JG_EACH_ITEM (straggler, &job->stragglers, const struct jg_straggler) {
@@ -96,7 +97,7 @@ static bool make_finding(const struct jg_job *job, struct jg_finding *finding)
             jg_finding_add_evidence(finding, "%s", straggler->message);
     }
     finding->suggestion =
-        "Share the work evenly; if it is the same host each time, avoid that host.";
+        "Share the work evenly. If the straggler is on the same host in each run, avoid that host.";
     return true;
 }
 

@@ -8,20 +8,27 @@
 #include "base/units.h"
 #include "recording/place.h"
 
-/* Shared filesystems show a file's new time late. */
-#define LONGEST_SILENCE_US (15 * JG_SECOND)
+/* A recording from another host counts as running until it has been silent for this long and for
+ * this many samples. Shared filesystems show a file's new time late. */
+#define LONGEST_SILENCE_SECONDS 15.0
+#define MOST_MISSED_SAMPLES 3
+/* The time of the last sample is by the other host's clock, which may be off by this much. */
+#define CLOCK_SKEW_SECONDS 60.0
+/* As in a wait status. A damaged recording may hold any number. */
+#define SIGNAL_MASK 0x7f
 
 static bool was_written_lately(const struct jg_digest *digest)
 {
     if (!jg_known(digest->modified_us) || !jg_known(digest->start.unix_us))
         return false;
-    /* Both, since copying an old recording gives the file a new time. */
+    /* The last sample must be recent too, since copying an old recording gives it a new time. */
     double now = jg_seconds(jg_clock_us(CLOCK_REALTIME));
     double sampled =
         jg_seconds(digest->start.unix_us) + jg_seconds(jg_or(digest->last_sample_us, 0));
     double gap = jg_larger(jg_seconds(digest->last_gap_us), jg_seconds(digest->start.interval_us));
-    double patience = jg_larger(jg_seconds(LONGEST_SILENCE_US), 3 * gap);
-    return now - jg_seconds(digest->modified_us) < patience && now - sampled < 60 + patience;
+    double patience = jg_larger(LONGEST_SILENCE_SECONDS, MOST_MISSED_SAMPLES * gap);
+    return now - jg_seconds(digest->modified_us) < patience &&
+           now - sampled < CLOCK_SKEW_SECONDS + patience;
 }
 
 static void judge_status(struct jg_outcome *outcome, const struct jg_digest *digest)
@@ -35,8 +42,8 @@ static void judge_status(struct jg_outcome *outcome, const struct jg_digest *dig
         outcome->kind = JG_OUTCOME_RUNNING;
 }
 
-/* Returns whether it only repeats what the kind, the code and the signal say. */
-static bool tell_of_status(struct jg_outcome *outcome, const struct jg_digest *digest)
+/* Returns whether the sentence only repeats the outcome's kind, exit code and signal. */
+static bool add_status_evidence(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     const struct jg_end *end = &digest->end;
     if (jg_known(end->exec_errno))
@@ -56,16 +63,16 @@ static bool tell_of_status(struct jg_outcome *outcome, const struct jg_digest *d
                                 (long long)end->exit_code);
     else if (jg_known(end->block_failed))
         jg_outcome_add_evidence(outcome, "The tracked block %s.",
-                                end->block_failed ? "was left by an exception" : "ran to its end");
+                                end->block_failed ? "raised an exception" : "ran to its end");
     else if (end->detached == 1)
         jg_outcome_add_evidence(outcome, "jobgauge was told to stop while the process still ran.");
     else if (digest->has_end)
-        jg_outcome_add_evidence(outcome,
-                                "Only a process's parent is sure to learn its exit status.");
+        jg_outcome_add_evidence(
+            outcome, "The exit status is unknown, because jobgauge was not the process's parent.");
     else if (outcome->kind == JG_OUTCOME_RUNNING)
         jg_outcome_add_evidence(
             outcome, outcome->certain
-                         ? "The jobgauge process that records it is alive."
+                         ? "The jobgauge process that records the job is alive."
                          : "Another host or container wrote to the recording a moment ago.");
     else if (outcome->kind == JG_OUTCOME_UNKNOWN)
         jg_outcome_add_evidence(outcome,
@@ -77,12 +84,12 @@ static bool tell_of_status(struct jg_outcome *outcome, const struct jg_digest *d
     return is_plain || (outcome->kind == JG_OUTCOME_RUNNING && outcome->certain);
 }
 
-static void tell_of_actions(struct jg_outcome *outcome, const struct jg_digest *digest)
+static void add_alert_action_evidence(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert) {
         if (jg_known(alert->signal) &&
             (alert->signal == SIGTERM ||
-             jg_outcome_points_to(outcome, (int)(alert->signal & 0x7f)))) {
+             jg_outcome_died_of(outcome, (int)(alert->signal & SIGNAL_MASK)))) {
             jg_outcome_add_evidence(outcome, "As `--on %s` asked, jobgauge sent %s at %s.",
                                     alert->name, jg_format_signal((int)alert->signal).text,
                                     jg_format_duration(jg_seconds(alert->time_us)).text);
@@ -101,8 +108,7 @@ void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
                                    .phase_seconds = NAN,
                                    .certain = true};
     judge_status(outcome, digest);
-    /* The first to go wrong names the outcome: a job that lost a worker often hangs to its limit.
-     */
+    /* The earlier cause wins: a job that lost a worker to an OOM kill often hangs to its limit. */
     struct jg_outcome timed = *outcome;
     bool ran_out_of_time = jg_judge_time_limit(&timed, digest);
     if (ran_out_of_time && timed.certain && digest->kills.size == 0)
@@ -112,16 +118,16 @@ void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
     else if (ran_out_of_time)
         jg_outcome_add_evidence(outcome, "%s", timed.evidence[0]);
     jg_judge_exceptions(outcome, digest);
-    jg_find_phase(outcome, digest);
+    jg_find_last_phase(outcome, digest);
     bool has_failed = outcome->kind != JG_OUTCOME_SUCCESS && outcome->kind != JG_OUTCOME_RUNNING &&
                       outcome->kind != JG_OUTCOME_UNKNOWN;
     outcome->rank = has_failed ? jg_or(outcome->failure ? outcome->failure->rank : JG_UNKNOWN,
                                        digest->allocation.rank)
                                : JG_UNKNOWN;
     jg_judge_full_shm(outcome, digest);
-    tell_of_actions(outcome, digest);
+    add_alert_action_evidence(outcome, digest);
     int index = outcome->evidence_count;
-    outcome->obvious_evidence = tell_of_status(outcome, digest) ? index : -1;
+    outcome->obvious_evidence = add_status_evidence(outcome, digest) ? index : -1;
 }
 
 int jg_outcome_read_kind(enum jg_outcome_kind *kind, const char *path, struct jg_error *error)

@@ -7,7 +7,7 @@
 struct jg_digest;
 
 void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest);
-/* The same for a file, of which it reads all. */
+/* Reads a whole recording, and gives only the kind of its outcome. */
 int jg_outcome_read_kind(enum jg_outcome_kind *kind, const char *path, struct jg_error *error);
 
 #endif

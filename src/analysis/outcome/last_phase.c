@@ -2,8 +2,14 @@
 #include "analysis/outcome/causes.h"
 #include "base/clock.h"
 
-/* How long after one of its processes a job may end, and still have died in that one's phase. */
-#define AFTERMATH_SECONDS 5.0
+/* How well an open phase explains the job's end, by its process. The steps leave room to add 1 for
+ * a main thread. */
+enum relevance {
+    OF_LONG_DEAD_PROCESS = 0,
+    OF_OTHER_PROCESS = 1,
+    OF_COMMAND = 3,
+    OF_OOM_VICTIM = 5
+};
 
 static void push(struct jg_outcome *outcome, const char *name)
 {
@@ -13,8 +19,8 @@ static void push(struct jg_outcome *outcome, const char *name)
     outcome->phases[outcome->phase_count++] = name;
 }
 
-static void push_chain(struct jg_outcome *outcome, const struct jg_digest *digest,
-                       const struct jg_span_row *innermost)
+static void push_with_parents(struct jg_outcome *outcome, const struct jg_digest *digest,
+                              const struct jg_span_row *innermost)
 {
     const struct jg_span_row *rows = JG_ITEMS(&digest->marks.open, struct jg_span_row);
     const struct jg_span_row *chain[JG_DEEPEST_PHASE];
@@ -31,39 +37,40 @@ static void push_chain(struct jg_outcome *outcome, const struct jg_digest *diges
     outcome->phase_seconds = innermost->end_ns < 0 && seconds >= 0 ? seconds : NAN;
 }
 
-static int weight_of(const struct jg_span_row *row, const struct jg_outcome *outcome,
-                     const struct jg_digest *digest)
+static int relevance_of(const struct jg_span_row *row, const struct jg_outcome *outcome,
+                        const struct jg_digest *digest)
 {
     int on_main_thread = row->thread == row->pid;
     if (row->pid == outcome->victim_pid)
-        return 6 + on_main_thread;
-    if (row->end_ns >= 0 &&
-        jg_seconds(jg_digest_wall_us(digest)) - jg_seconds(row->end_ns / 1000) > AFTERMATH_SECONDS)
-        return 0;
-    return row->pid == digest->start.pid ? 3 + on_main_thread : 1 + on_main_thread;
+        return OF_OOM_VICTIM + on_main_thread;
+    if (row->end_ns >= 0 && jg_seconds(jg_digest_wall_us(digest)) - jg_seconds(row->end_ns / 1000) >
+                                JG_FOLLOWING_SECONDS)
+        return OF_LONG_DEAD_PROCESS;
+    return (row->pid == digest->start.pid ? OF_COMMAND : OF_OTHER_PROCESS) + on_main_thread;
 }
 
-void jg_find_phase(struct jg_outcome *outcome, const struct jg_digest *digest)
+void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     if (outcome->kind == JG_OUTCOME_SUCCESS)
         return;
     const struct jg_span_row *of_shell = NULL, *best = NULL;
-    int best_weight = 0;
+    int best_relevance = 0;
     JG_EACH_ITEM (row, &digest->marks.open, const struct jg_span_row) {
-        int weight = row->pid == 0 ? 0 : weight_of(row, outcome, digest);
         if (row->pid == 0)
             of_shell = row;
-        if (weight > best_weight ||
-            (best && weight == best_weight && row->start_ns >= best->start_ns))
+        int relevance = row->pid == 0 ? 0 : relevance_of(row, outcome, digest);
+        bool wins_tie = best && relevance == best_relevance && row->start_ns >= best->start_ns;
+        if (relevance > best_relevance || wins_tie) {
             best = row;
-        best_weight = (int)jg_max(best_weight, weight);
+            best_relevance = relevance;
+        }
     }
-    push_chain(outcome, digest, of_shell);
-    /* An exception has closed its phases on its way out, so it names them itself. */
+    push_with_parents(outcome, digest, of_shell);
+    /* An exception closes the phases that it passes through, so its record names them. */
     const struct jg_failure *failure = outcome->failure;
-    if (!failure || (failure->phases.size == 0 &&
-                     (failure->is_fatal != 1 || failure->pid != digest->start.pid))) {
-        push_chain(outcome, digest, best);
+    bool ended_the_command = failure && failure->is_fatal == 1 && failure->pid == digest->start.pid;
+    if (!failure || (failure->phases.size == 0 && !ended_the_command)) {
+        push_with_parents(outcome, digest, best);
         return;
     }
     JG_EACH_STRING (name, &failure->phases) {

@@ -24,7 +24,7 @@ void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...
     va_end(arguments);
 }
 
-bool jg_outcome_points_to(const struct jg_outcome *outcome, int signal)
+bool jg_outcome_died_of(const struct jg_outcome *outcome, int signal)
 {
     return outcome->signal == signal || outcome->exit_code == JG_SHELL_SIGNAL_BASE + signal;
 }

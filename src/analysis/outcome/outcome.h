@@ -1,4 +1,5 @@
-/* How a job ended, and how we know. */
+/* The outcome of a job: how it ended (exit code, signal, out of memory, time limit), in which
+ * phase, and the evidence for that verdict. */
 #ifndef JG_ANALYSIS_OUTCOME_OUTCOME_H
 #define JG_ANALYSIS_OUTCOME_OUTCOME_H
 
@@ -24,7 +25,7 @@ enum {
     JG_SHELL_SIGNAL_BASE = 128, /* a shell exits with this plus the signal that ended its child */
 };
 
-/* How that piece of evidence begins. The finding of a leak tells it again. */
+/* Starts the sentence on growth before an OOM kill, which views drop if they show a leak. */
 #define JG_EVIDENCE_OF_GROWTH "Memory grew "
 
 struct jg_outcome {
@@ -36,22 +37,22 @@ struct jg_outcome {
     bool filled_shm;      /* the likely cause of any signal or failure */
     int obvious_evidence; /* the index of a sentence that only repeats the status, or -1 */
     int evidence_count;
-    char evidence[JG_MOST_EVIDENCE][320]; /* sentences, the weightiest first */
+    char evidence[JG_MOST_EVIDENCE][320]; /* sentences, the most important first */
     int64_t victim_pid, killed_us;        /* of an OOM kill */
     int64_t rank;                         /* that failed first */
     double phase_seconds;                 /* for which the innermost phase has been open, or NAN */
 
     /* These are borrowed from the digest. */
-    const struct jg_failure *failure;     /* that explains it, or NULL */
-    const char *phases[JG_DEEPEST_PHASE]; /* that it ended in, or is in: the innermost last */
+    const struct jg_failure *failure;     /* the exception that explains the end, or NULL */
+    const char *phases[JG_DEEPEST_PHASE]; /* open at the end, or now: the innermost last */
     int phase_count;
     const char *phase_metadata; /* or NULL */
 };
 
-/* By its status alone, without asking why. */
+/* Success, failure, signal or unknown: the exit status alone, without its cause. */
 enum jg_outcome_kind jg_outcome_of_status(const struct jg_end *end);
 void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...) JG_PRINTF(2);
 /* Whether the command died of this signal, or is a shell whose child did. */
-bool jg_outcome_points_to(const struct jg_outcome *outcome, int signal);
+bool jg_outcome_died_of(const struct jg_outcome *outcome, int signal);
 
 #endif

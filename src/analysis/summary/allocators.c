@@ -11,7 +11,7 @@ void jg_allocator_uses_find(struct jg_buffer *uses, const struct jg_digest *dige
         double allocated = JG_ITEMS(&digest->tracks, struct jg_track)[i].high;
         double reserved = jg_digest_track_on(digest, JG_ALLOCATOR_RESERVED, series->device)->high;
         double counted = jg_digest_track_on(digest, JG_GPU_JOB_MEMORY, series->device)->high;
-        /* Samples may have missed a cache that came and went, but it held what was in use. */
+        /* Samples may miss the peak of reserved memory, which is at least that of allocated. */
         reserved = reserved < allocated ? allocated : reserved;
         struct jg_allocator_use use = {series->device, allocated, reserved, reserved - allocated,
                                        counted >= reserved ? counted - reserved : NAN};

@@ -1,4 +1,4 @@
-/* What frameworks' allocators held on one device. Bytes; NAN where unknown. */
+/* The peaks of a framework's caching allocator, such as PyTorch's, on each GPU. NAN if unknown. */
 #ifndef JG_ANALYSIS_SUMMARY_ALLOCATORS_H
 #define JG_ANALYSIS_SUMMARY_ALLOCATORS_H
 
@@ -10,7 +10,7 @@ struct jg_allocator_use {
     const char *device; /* borrowed */
     double peak_allocated_bytes, peak_reserved_bytes;
     double idle_cache_bytes; /* reserved beyond the most that was ever in use */
-    double hidden_bytes;     /* that the driver counts for the job beyond that: contexts, NCCL */
+    double hidden_bytes;     /* of the job, outside the allocator: CUDA contexts, NCCL */
 };
 
 /* Appends a struct jg_allocator_use for each device. */

@@ -4,8 +4,10 @@
 
 #include "analysis/digest/digest.h"
 
-static double percent_of(const struct jg_digest *digest, const char *device, enum jg_metric level,
-                         enum jg_metric sum)
+/* The mean of a hardware counter: exact from its running `sum`, or else from the sampled `level`.
+ */
+static double counter_percent(const struct jg_digest *digest, const char *device,
+                              enum jg_metric level, enum jg_metric sum)
 {
     double share = jg_digest_track_on(digest, sum, device)->high /
                    jg_digest_track_on(digest, JG_GPU_COUNTED_TIME, device)->high;
@@ -13,7 +15,8 @@ static double percent_of(const struct jg_digest *digest, const char *device, enu
            (isfinite(share) ? share : jg_track_mean(jg_digest_track_on(digest, level, device)));
 }
 
-static struct jg_gpu_now now_of(const struct jg_digest *digest, const char *device, bool is_hidden)
+static struct jg_gpu_now now_of(const struct jg_digest *digest, const char *device,
+                                bool is_device_wide)
 {
     const struct jg_reader *reader = &digest->reader;
 #define NOW(metric) jg_reader_value(reader, jg_reader_find(reader, metric, device))
@@ -22,7 +25,7 @@ static struct jg_gpu_now now_of(const struct jg_digest *digest, const char *devi
             100 * (isnan(NOW(JG_GPU_JOB_UTIL)) ? NOW(JG_GPU_UTIL) : NOW(JG_GPU_JOB_UTIL)),
         .occupancy_percent = 100 * NOW(JG_GPU_SM_OCCUPANCY),
         .throttled_percent = 100 * NOW(JG_GPU_THROTTLED),
-        .bytes = NOW(is_hidden ? JG_MEMORY : JG_GPU_JOB_MEMORY),
+        .bytes = NOW(is_device_wide ? JG_MEMORY : JG_GPU_JOB_MEMORY),
         .watts = NOW(JG_GPU_POWER),
         .celsius = NOW(JG_GPU_TEMPERATURE),
     };
@@ -33,31 +36,31 @@ static struct jg_gpu_use use_of(const struct jg_digest *digest, const struct jg_
 #define TRACK(metric) jg_digest_track_on(digest, metric, record->device)
 #define PERCENT(metric) (100 * jg_track_mean(TRACK(metric)))
     const struct jg_track *own = TRACK(JG_GPU_JOB_MEMORY);
-    /* Its part is known to be nothing only if it was never in doubt. */
-    bool is_hidden = !(own->high > 0) &&
-                     !(own->known_seconds >= TRACK(JG_MEMORY)->known_seconds && own->high == 0);
+    /* The job's share is 0 only if the driver said so whenever it reported the device's memory. */
+    bool held_nothing = own->high == 0 && own->known_seconds >= TRACK(JG_MEMORY)->known_seconds;
+    bool is_device_wide = !(own->high > 0) && !held_nothing;
     return (struct jg_gpu_use){
         .record = *record,
-        .memory_is_the_devices = is_hidden,
+        .memory_is_the_devices = is_device_wide,
         .total_bytes = TRACK(JG_MEMORY_TOTAL)->high,
-        .peak_bytes = is_hidden ? TRACK(JG_MEMORY)->high : own->high,
-        .main_peak_bytes = is_hidden ? NAN : TRACK(JG_GPU_MAIN_MEMORY)->high,
-        .descendants_peak_bytes = is_hidden ? NAN : TRACK(JG_GPU_DESCENDANTS_MEMORY)->high,
+        .peak_bytes = is_device_wide ? TRACK(JG_MEMORY)->high : own->high,
+        .main_peak_bytes = is_device_wide ? NAN : TRACK(JG_GPU_MAIN_MEMORY)->high,
+        .descendants_peak_bytes = is_device_wide ? NAN : TRACK(JG_GPU_DESCENDANTS_MEMORY)->high,
         .device_peak_bytes = TRACK(JG_MEMORY)->high,
         .util_percent = PERCENT(JG_GPU_JOB_UTIL),
         .device_util_percent = PERCENT(JG_GPU_UTIL),
         .occupancy_percent =
-            percent_of(digest, record->device, JG_GPU_SM_OCCUPANCY, JG_GPU_SM_OCCUPANCY_TIME),
+            counter_percent(digest, record->device, JG_GPU_SM_OCCUPANCY, JG_GPU_SM_OCCUPANCY_TIME),
         .sm_active_percent =
-            percent_of(digest, record->device, JG_GPU_SM_ACTIVE, JG_GPU_SM_ACTIVE_TIME),
-        .tensor_percent =
-            percent_of(digest, record->device, JG_GPU_TENSOR_ACTIVE, JG_GPU_TENSOR_ACTIVE_TIME),
+            counter_percent(digest, record->device, JG_GPU_SM_ACTIVE, JG_GPU_SM_ACTIVE_TIME),
+        .tensor_percent = counter_percent(digest, record->device, JG_GPU_TENSOR_ACTIVE,
+                                          JG_GPU_TENSOR_ACTIVE_TIME),
         .throttled_percent = PERCENT(JG_GPU_THROTTLED),
         .mean_watts = jg_track_mean(TRACK(JG_GPU_POWER)),
         .energy_joules = TRACK(JG_GPU_ENERGY)->high,
         .peak_celsius = TRACK(JG_GPU_TEMPERATURE)->high,
         .xids = TRACK(JG_GPU_XIDS)->high,
-        .now = now_of(digest, record->device, is_hidden),
+        .now = now_of(digest, record->device, is_device_wide),
     };
 }
 
@@ -69,6 +72,7 @@ static int by_name(const void *a, const void *b)
 
 void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest)
 {
+    /* If the job used a GPU that it was not thought to have, the idle guesses are left out. */
     bool guessed_wrong = false;
     JG_EACH_ITEM (record, &digest->gpus, const struct jg_gpu_record)
         guessed_wrong |= record->is_used == 1 && record->is_allocated != 1;

@@ -1,4 +1,4 @@
-/* The figures of one of the job's GPUs. Bytes, percent and joules; NAN where unknown. */
+/* The memory, utilisation, power and temperature of each of a job's GPUs. NAN where unknown. */
 #ifndef JG_ANALYSIS_SUMMARY_GPUS_H
 #define JG_ANALYSIS_SUMMARY_GPUS_H
 
@@ -15,11 +15,11 @@ struct jg_gpu_now {
 struct jg_gpu_use {
     struct jg_gpu_record record;
     char host[72];
-    bool memory_is_the_devices; /* since the job's own part of it cannot be told */
+    bool memory_is_the_devices; /* the driver does not report the job's own share */
     double total_bytes;
     double peak_bytes;
     double main_peak_bytes, descendants_peak_bytes, device_peak_bytes;
-    double util_percent; /* the job's part, where the driver tells that */
+    double util_percent; /* the job's own share, where the driver reports it */
     double device_util_percent;
     double occupancy_percent, sm_active_percent, tensor_percent, throttled_percent;
     double mean_watts, energy_joules, peak_celsius, xids;
@@ -31,13 +31,13 @@ static inline bool jg_gpu_was_unused(const struct jg_gpu_use *use)
     return use->record.is_used != 1 && !use->memory_is_the_devices && !(use->util_percent > 0);
 }
 
-/* The job's own where the driver tells that, and else the device's. */
+/* The job's own where the driver reports it, and else the whole device's. */
 static inline double jg_gpu_mean_util_percent(const struct jg_gpu_use *use)
 {
     return isnan(use->util_percent) ? use->device_util_percent : use->util_percent;
 }
 
-/* Whether its utilisation has the work of other processes in it. */
+/* Whether the utilisation may include the work of other processes. */
 static inline bool jg_gpu_util_is_the_devices(const struct jg_gpu_use *use)
 {
     return use->record.has_others_work == 1 || use->memory_is_the_devices;
@@ -49,7 +49,7 @@ static inline const char *jg_gpu_key(const struct jg_gpu_record *record)
     return record->uuid[0] ? record->uuid : record->device;
 }
 
-/* Appends a struct jg_gpu_use for each. */
+/* Appends a struct jg_gpu_use for each GPU, in the order of their names. */
 void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);
 
 #endif

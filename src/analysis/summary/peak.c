@@ -29,7 +29,7 @@ double jg_possible_peak_bytes(const struct jg_digest *digest)
     return isnan(peak) ? NAN : jg_larger(highest(digest, JG_MEMORY_POSSIBLE_PEAK), peak);
 }
 
-double jg_bytes_beside_peak(const struct jg_digest *digest)
+double jg_uncounted_shm_bytes(const struct jg_digest *digest)
 {
     return digest->has_peak ? 0 : jg_larger(highest(digest, JG_SHM_USED), 0);
 }

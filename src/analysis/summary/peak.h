@@ -1,4 +1,5 @@
-/* Where a peak of memory comes from, and what it was made of. */
+/* A recording's peak memory: its size, how it was measured, and its parts (private memory, shared
+ * memory, files in memory, huge pages). */
 #ifndef JG_ANALYSIS_SUMMARY_PEAK_H
 #define JG_ANALYSIS_SUMMARY_PEAK_H
 
@@ -14,18 +15,18 @@ enum jg_peak_part {
     JG_PEAK_PARTS
 };
 
-/* They add up to the peak, or all are NAN. */
+/* The parts add up to the peak, or all are NAN. */
 struct jg_peak_parts {
     double bytes[JG_PEAK_PARTS];
 };
 
-/* The best figure for the tree, and one that it cannot have exceeded. */
+/* The best estimate of the process tree's peak, and an upper bound. */
 double jg_peak_bytes(const struct jg_digest *digest);
 double jg_possible_peak_bytes(const struct jg_digest *digest);
-/* Release 1.0 kept files in memory that no process maps out of the tree's memory. This is the most
- * that it had of them; 0 for later recordings. */
-double jg_bytes_beside_peak(const struct jg_digest *digest);
-/* The most that a sample saw, with those files. */
+/* The peak of unmapped files in /dev/shm, which a recording of release 1.0 leaves out of the
+ * tree's memory. 0 for later recordings. */
+double jg_uncounted_shm_bytes(const struct jg_digest *digest);
+/* The highest sample, those files included. */
 double jg_most_held_bytes(const struct jg_digest *digest);
 
 enum jg_peak_source jg_peak_source_find(const struct jg_digest *digest);

@@ -101,7 +101,7 @@ struct jg_totals jg_totals_find(const struct jg_digest *digest)
     derive_use(&totals.descendants, digest, JG_DESCENDANTS);
     totals.wall_seconds = jg_seconds(jg_digest_wall_us(digest));
     totals.possible_peak_bytes = jg_possible_peak_bytes(digest);
-    totals.uncounted_shm_bytes = jg_bytes_beside_peak(digest);
+    totals.uncounted_shm_bytes = jg_uncounted_shm_bytes(digest);
     totals.peak_source = jg_peak_source_find(digest);
     totals.peak_parts = jg_peak_parts_find(digest);
     jg_totals_finish(&totals);
