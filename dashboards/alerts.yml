@@ -1,4 +1,4 @@
-# Alert rules for Prometheus or vmalert. docs/prometheus.md describes the metrics.
+# Alert rules for Prometheus or vmalert. docs/reference/prometheus.md describes the metrics.
 groups:
   - name: jobgauge
     rules:

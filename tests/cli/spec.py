@@ -1,4 +1,4 @@
-"""A reader and a writer of recordings that know only what docs/format.md says."""
+"""A reader and a writer of recordings that know only what docs/reference/format.md says."""
 
 import io
 import zlib

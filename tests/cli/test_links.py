@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def prose(page):
@@ -45,7 +45,8 @@ def dead_links(page, root):
 
 
 def test_no_link_is_dead():
-    assert {page.name: dead for page in PAGES if (dead := dead_links(page, ROOT))} == {}
+    dead = {str(page.relative_to(ROOT)): dead_links(page, ROOT) for page in PAGES}
+    assert {page: found for page, found in dead.items() if found} == {}
 
 
 def test_every_page_can_be_reached_from_the_readme():
@@ -53,6 +54,12 @@ def test_every_page_can_be_reached_from_the_readme():
     for page in reached:
         reached += {path for _, path, _ in targets(page) if path in PAGES} - set(reached)
     assert set(PAGES) - set(reached) == set()
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {path for _, path, _ in targets(index)}
+    assert set(PAGES) - listed == {ROOT / "README.md", index}
 
 
 def table_in(page):

@@ -172,7 +172,8 @@ def test_mistaken_requests_are_explained():
             got, reply = server.ask(method, f"/api/v1/{path}")
             assert (got, words in reply["error"]) == (status, True), reply
         routes = server.ask("GET", "/")[1]["routes"]
-    manual = (ROOT / "docs/collector.md").read_text().replace("/ID", "/*").replace("/JOB", "/*")
+    page = ROOT / "docs/reference/collector.md"
+    manual = page.read_text().replace("/ID", "/*").replace("/JOB", "/*")
     for route in routes:
         assert route.partition("/api/v1/")[2] in manual
 

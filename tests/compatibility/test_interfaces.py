@@ -47,7 +47,8 @@ def test_metrics():
 
 
 def test_the_reference_is_the_table():
-    assert (ROOT / "docs/metrics.md").read_text().endswith(jobgauge("info", "--metrics").stdout)
+    page = ROOT / "docs/reference/metrics.md"
+    assert page.read_text().endswith(jobgauge("info", "--metrics").stdout)
 
 
 def describe(name, function):

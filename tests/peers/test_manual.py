@@ -105,7 +105,7 @@ def test_shell(block):
         feed_a_database(block.text)
     elif "attach 4242" in block.text:
         run(UNTIL_ATTACHED + block.text)
-    elif block.page == "budgets.md":
+    elif block.page == "ci.md":
         gpu = install([h200(util=90)]) | {"CUDA_VISIBLE_DEVICES": "0"}
         jobgauge("run", "-o", "before.jg", "--", "python", "train.py", env=gpu)
         assert "within" in run("cp before.jg after.jg\n" + block.text).stdout

@@ -174,7 +174,7 @@ assert len(server.get_device_stats()) == 1
 
 
 def test_the_examples_of_the_docs():
-    text = (ROOT / "docs/easydel.md").read_text()
+    text = (ROOT / "docs/migrating/easydel.md").read_text()
     examples = "".join(re.findall("```python\n(.*?)```", text, re.DOTALL))
     done = alone(LOOPBACK_UP + examples, wrapper=unshared("--net"))
     assert done.returncode == 0, done.stderr

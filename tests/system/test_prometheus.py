@@ -181,7 +181,7 @@ def test_the_alert_rules(job, database):
 
 
 def test_promtool_accepts_the_pages_and_the_docs_name_their_metrics(job):
-    docs = (ROOT / "docs/prometheus.md").read_text()
+    docs = (ROOT / "docs/reference/prometheus.md").read_text()
     for page in job.pages:
         checked = promtool("check", "metrics", input=page)
         assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
