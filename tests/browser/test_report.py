@@ -39,6 +39,7 @@ def test_a_tie_is_rounded_as_in_the_terminal(page, mib, text):
     show(page, "tie.jg")
     assert page.inner_text(".figure b >> nth=0") == text
     assert f"peak {text}" in jobgauge("report", "tie.jg").stdout
+    assert page.evaluate(f"formatSize({mib * MIB})") == text, "as the charts have it"
 
 
 def test_hover_and_zoom_reach_every_chart(page):
@@ -93,7 +94,7 @@ def test_the_keyboard_alone_will_do(page):
 def test_a_brief_phase_is_in_microseconds_as_in_the_terminal(page):
     brief = scenes.phases(scenes.totals(0, "load", 1, 0.00025))
     show(page, scenes.training() + brief + scenes.end(100))
-    expect(column(page, "Phases", 2).first).to_have_text("250 µs")
+    expect(column(page, "Phases", 2).first).to_have_text("250 us")
 
 
 def test_alerts_sort_by_their_time(page):
@@ -103,6 +104,8 @@ def test_alerts_sort_by_their_time(page):
     ]
     show(page, scenes.training() + b"".join(alerts) + scenes.end(100))
     heading = page.locator("[data-table=Alerts]").get_by_role("button", name="At", exact=True)
+    heading.press("Enter")
+    expect(column(page, "Alerts", 3)).to_have_text(["second", "first"])
     heading.press("Enter")
     expect(column(page, "Alerts", 3)).to_have_text(["first", "second"])
 
@@ -132,7 +135,7 @@ def test_the_heat_map_shows_one_odd_rank_among_many(page):
     expect(page.locator("[data-chart=memory] .reading")).to_have_text("2.00 GiB")
     page.locator(".heat").get_by_role("button", name="CPU").click()
     expect(page.locator(".scale")).to_contain_text("3.70 cores")
-    page.locator("[data-table=Ranks]").get_by_role("button", name="Peak memory").click()
+    page.locator("[data-table=Ranks]").get_by_role("button", name="Peak").click()
     expect(column(page, "Ranks").first).to_have_text("151")
 
 

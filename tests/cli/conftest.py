@@ -10,6 +10,7 @@ from isolation import clear_environment
 from lockstep import each_pace, in_step  # noqa: F401
 from own_shm import inside  # noqa: F401
 from replay import recorded  # noqa: F401
+from terminal import tmux  # noqa: F401
 
 settings.register_profile(
     "processes",

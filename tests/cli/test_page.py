@@ -162,9 +162,11 @@ def test_a_step_that_begins_late_shows_how_much_of_the_time_limit_is_gone():
     ends = (1_700_000_000 + 1000) * SECOND
     late = scenes.head("late", ["tree memory"], time_us=3600 * SECOND, ends_unix_us=ends)
     Path("job.jg").write_bytes(late + scenes.sample(100, GIB) + scenes.end(100))
-    figure = data_in(page_of("job.jg"))["headline"]["figures"][-1]
-    assert figure["detail"] == "75% of the limit, with the time before it began"
-    assert "; 45m 00s with the time before it began" in jobgauge("report", "job.jg").stdout
+    figure = data_in(page_of("job.jg"))["headline"]["meters"][-1]
+    assert (figure["text"], figure["share"]) == ("45m 00s of 1h 00m", 0.75)
+    assert (
+        "of which 43m 20s passed before this command began" in jobgauge("report", "job.jg").stdout
+    )
 
 
 def test_the_dashboard_is_under_the_collectors_rules():

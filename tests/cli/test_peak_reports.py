@@ -98,7 +98,7 @@ def test_the_last_record_gives_the_source_and_the_parts(source):
     assert parts(found) == {"private": 188, "shared": 100, "tmpfs": 512, "huge": 200}
     named = f"100 MiB in shared memory, 512 MiB {FILES} and 200 MiB in huge pages"
     assert f"of which {named}" in text()
-    assert named in scenes.data_in(scenes.page_of("job.jg"))["headline"]["figures"][0]["detail"]
+    assert named in scenes.data_in(scenes.page_of("job.jg"))["headline"]["meters"][1]["details"]
 
 
 def test_a_little_shared_memory_is_not_named():
@@ -256,7 +256,8 @@ def test_a_window_counts_once_on_each_node():
     save_ranks(*(user(300, host=host) for host in "aabb"))
     assert bounds(checked()) == [640] * 3
     assert is_advised(checked(), 320)
-    assert "peak 640 MiB, on one node 320 MiB" in text()
+    assert "peak 640 MiB, on all hosts together" in text()
+    assert "Fullest peak 320 MiB, on host" in text()
 
 
 @pytest.mark.parametrize("local", [{}, {"local_ranks": 2}])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -101,7 +102,7 @@ def test_ranks_add_up_and_their_node_counts_once():
     assert phases_of(found)["work"]["count"] == 2
     assert phases_of(found)["work"]["cpu_seconds"] == pytest.approx(0.6, abs=0.02)
     assert "3 on 1 host" in jobgauge("report").stdout
-    assert "Rank 2 on" in jobgauge("report", "-p").stdout
+    assert re.search(r"\n +2 +\S+ +finished", jobgauge("report", "-p").stdout)
     assert len(json.loads(jobgauge("list", "--json").stdout)) == 1
 
     move(2, "other")
@@ -122,7 +123,7 @@ def test_a_gpu_that_all_ranks_see_counts_once():
     assert (used["peak_memory_bytes"], used["shared"]) == (3000 * MIB, False)
     assert used["mean_util_percent"] <= 50
     assert used["mean_power_watts"] == pytest.approx(400)
-    assert "2 (1 not used)" in jobgauge("report").stdout
+    assert re.search(r"2 GPUs .*, 1 not used", jobgauge("report").stdout)
 
 
 def test_a_copy_and_a_nested_recording_are_not_counted_again():
@@ -334,6 +335,6 @@ def test_peaks_add_up_to_no_more_than_the_kernel_allowed(groups, kind, mib):
         )
     assert report(".")["memory"]["peak_bytes"] == mib * MIB
     alone = jobgauge("report", "0.jg").stdout
-    assert "peak 200 MiB; the node's ranks share 300 MiB\n" in alone
+    assert "peak 200 MiB of 300 MiB, a limit that the node's ranks share\n" in alone
     assert "\n#SBATCH --mem=" in alone
     assert "[7] " in jobgauge("list", ".").stdout

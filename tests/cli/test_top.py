@@ -3,9 +3,7 @@
 import os
 import re
 import shlex
-import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -22,7 +20,6 @@ from harness import (
     children_of,
     jobgauge,
     report,
-    require,
     samples_so_far,
     started,
     state_of,
@@ -32,72 +29,6 @@ from scenarios import h200, install, say
 
 MARK = f"{JOBGAUGE} mark"
 HOSTILE = "\x1b]0;owned\x07\x1b[2J</script><img onerror=x>"
-
-
-class Tmux:
-    """A server of the test's own, with one plain shell: bash would repair the terminal itself."""
-
-    def __call__(self, *words):
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", *words]
-        return subprocess.check_output(command, text=True, timeout=30)
-
-    def type(self, line):
-        self("send-keys", "-l", line + "\n")
-
-    def top(self, *arguments, **variables):
-        settings = [f"{name}={value}" for name, value in variables.items()]
-        command = ["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", "env", *settings, SANITIZED, "top"]
-        Path("status").unlink(missing_ok=True)
-        Path("top.sh").write_text(
-            f"clear; stty -g >before; {shlex.join([*command, *arguments])}\n"
-            "code=$?; stty -g >after; echo $code >status\n"
-        )
-        self.type(". ./top.sh")
-
-    @property
-    def pid(self):
-        return int(Path("pid").read_text())
-
-    def press(self, *keys):
-        self("send-keys", *keys)
-
-    def resize(self, columns, rows):
-        self("resize-window", "-x", str(columns), "-y", str(rows))
-
-    def shows(self, *patterns):
-        """Waits for a screen that matches them all, and returns it."""
-        deadline = time.monotonic() + 40
-        while True:
-            screen = self("capture-pane", "-p", "-J")
-            if all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns):
-                return screen
-            assert time.monotonic() < deadline, f"{patterns} are not in\n{screen}"
-            time.sleep(0.03)
-
-    def ends(self):
-        """Returns the exit status, once the terminal is as it was."""
-        status = wait_until(lambda: Path("status").exists() and Path("status").read_text())
-        assert Path("after").read_text() == Path("before").read_text()
-        modes = "#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}"
-        wait_until(lambda: self("display-message", "-p", modes) == "0 1 0\n")
-        return int(status)
-
-    def quit(self):
-        self.press("q")
-        assert self.ends() == 0, self("capture-pane", "-p", "-S", "-100")
-
-
-@pytest.fixture
-def tmux(monkeypatch):
-    require(shutil.which("tmux"), "tmux")
-    monkeypatch.setenv("LC_ALL", "C.UTF-8")
-    monkeypatch.delenv("TMUX", raising=False)
-    server = Tmux()
-    shell = ["sh", "-c", "ulimit -c 0; exec sh -i"]
-    server("start-server", ";", "set", "-g", "status", "off", ";", "new-session", "-d", *shell)
-    server.resize(80, 24)
-    yield server
-    server("kill-server")
 
 
 def now_us():
@@ -130,7 +61,7 @@ def test_a_live_job_is_followed_to_its_end(tmux):
         tmux.shows(
             "is running",
             r"Memory .* of 2\.00 GiB",
-            r"GPU +■+·+ 73% busy .* 7\.00 GiB of 140 GiB",
+            r"GPU 0 +■+·+ busy 73% .* 7\.00 GiB of 140 GiB",
             r"Time .* of 1h 00m",
             "Phase +train > epoch 1, for",
             "q quit",
@@ -150,7 +81,9 @@ def test_a_live_job_is_followed_to_its_end(tmux):
         tmux.press("?")
         tmux.shows("Pause the screen", "is running")
         tmux.press("?", "p")
-        tmux.shows("failed with exit code 3", r"Memory .* peak .* of 2\.00 GiB", "Process .*Seen")
+        tmux.shows(
+            "failed with exit code 3", r"Memory .* peak .* of 2\.00 GiB", "Process .*Times run"
+        )
         tmux.press("8")
         tmux.shows("Verdict", "#SBATCH --mem=")
         tmux.quit()
@@ -190,7 +123,7 @@ def test_it_shows_the_findings_of_the_report(tmux):
     tmux.press("8")
     sentences = (finding["message"], *finding["evidence"], finding["suggestion"])
     tmux.shows(
-        finding["name"] + " from ", *(r"\s+".join(map(re.escape, x.split())) for x in sentences)
+        finding["name"] + " From ", *(r"\s+".join(map(re.escape, x.split())) for x in sentences)
     )
     tmux.quit()
 
@@ -229,11 +162,16 @@ def test_a_folder_is_followed_as_its_ranks_appear(tmux):
     Path("runs/later.jg").write_bytes(whole("other", command="other\0", unix_us=now_us()))
     write_rank(1, 4, samples([200 * MIB] * 2))
     write_rank(2, 4, samples([250 * MIB] * 2))
-    tmux.shows("Slurm 77, 3 ranks on 2 hosts", "Memory +300 MiB +fullest node", "2 +node1 +running")
+    tmux.shows(
+        "Slurm 77, 3 ranks on 2 hosts",
+        "Memory +550 MiB",
+        "Fullest 300 MiB +on host node0",
+        "2 +node1 +running",
+    )
     append("runs/1.jg", ending(9))
     tmux.shows("failed with exit code 9.* first in rank 1", "1 +node0 +exit 9")
     tmux.press("5", *"sssss")
-    tmux.shows(r"Memory▼.*\n +2 .*\n +1 .*\n +0 ")
+    tmux.shows(r"Memory▼.*\n +2 .*\n +0 .*\n +1 ")
     tmux.press("Enter")
     tmux.shows("Rank 2 on node1 solve is probably running", "Memory +250 MiB")
     tmux.press("Escape")
@@ -251,7 +189,9 @@ def test_a_window_that_ranks_share_counts_once(tmux):
         window = record(PEAK, shared_kib=300 << 10, objects=f"1 9 {300 << 10} {300 << 10}\n")
         Path(f"runs/{rank}.jg").write_bytes(series + levels + window)
     tmux.top("runs")
-    tmux.shows("Memory +320 MiB +peak 320 MiB, 300 MiB of it shared", "Memory\n +400 MiB│")
+    tmux.shows(
+        "Memory +320 MiB +peak 320 MiB", "includes 300 MiB in shared memory", "Memory\n +400 MiB│"
+    )
     tmux.quit()
 
 

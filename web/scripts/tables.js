@@ -64,7 +64,7 @@ function tablesOf(data, timeline, hasLinks) {
     const placed = rows.map((row, place) => ({
       ...row,
       place,
-      texts: columns.map((column) => column.texts[place]),
+      texts: columns.map((column) => column.texts[place]), // so that a change shows in the row
     }));
     if (title === "Ranks") placed.sort((a, b) => hasFailedRow(b) - hasFailedRow(a));
     const scope = more > 0 && `The first ${rows.length} of ${formatCount(rows.length + more)}`;

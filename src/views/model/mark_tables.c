@@ -78,10 +78,14 @@ static struct jg_table table_of(const struct jg_job *job, bool with_phases, bool
         jg_table_add_text(&table, jg_name_or_others(phase->name));
         JG_TABLE_ADD(&table, phase->calls, phase->seconds,
                      phase->seconds / job->totals.wall_seconds / (double)job->rank_count,
-                     phase->mean_seconds, phase->longest_seconds, phase->cpu_seconds,
-                     phase->peak_bytes, phase->peak_bytes / job->totals.tree.peak_bytes,
-                     phase->added_bytes, has_gpu ? phase->gpu_peak_bytes : NAN,
-                     has_gpu ? phase->gpu_added_bytes : NAN);
+                     phase->mean_seconds, phase->longest_seconds);
+        /* That no sample fell into a phase is worth saying. */
+        jg_table_add_cell(&table, jg_larger(phase->cpu_seconds, -1), "%s",
+                          jg_format_duration(phase->cpu_seconds).text);
+        jg_table_add_cell(&table, jg_larger(phase->peak_bytes, -1), "%s",
+                          jg_format_size(phase->peak_bytes).text);
+        JG_TABLE_ADD(&table, phase->peak_bytes / job->totals.tree.peak_bytes, phase->added_bytes,
+                     has_gpu ? phase->gpu_peak_bytes : NAN, has_gpu ? phase->gpu_added_bytes : NAN);
         jg_table_add_text(&table, phase->is_open ? "open" : "");
     }
     if (job->rank_count > 1)

@@ -1,21 +1,23 @@
 #include "views/model/memory_meters.h"
 
+#include <stdio.h>
+
 /* Files are not worth a line below a tenth of the peak, or below what libraries alone map. */
 #define NOTABLE_SHARE 0.1
 #define NOTABLE_FILE_BYTES (32.0 * JG_MIB)
 
-/* `now` is NAN to show the peak. */
-static struct jg_meter meter_of(const char *label, double now, double peak,
-                                const struct jg_limits *limits)
+/* `now` is NAN to show the peak. `whose` may be empty. */
+static struct jg_meter meter_of(const char *label, double now, double peak, double limit,
+                                const char *whose)
 {
     double bytes = isnan(now) ? peak : now;
     struct jg_meter meter =
         jg_meter_of(label, isnan(now) ? "peak" : "", jg_format_size(bytes), JG_HUE_MEMORY);
-    jg_meter_set_limit(&meter, bytes, limits->memory_bytes, jg_format_size);
+    jg_meter_set_limit(&meter, bytes, limit, jg_format_size);
     meter.shows_percent = true;
-    meter.limit_is_for_scale = !jg_limits_memory(limits);
+    jg_meter_add_detail(&meter, "%s", whose);
     if (!isnan(now)) {
-        meter.peak_share = peak / limits->memory_bytes;
+        meter.peak_share = peak / limit;
         jg_meter_add_detail(&meter, "peak %s", jg_format_size(peak).text);
     }
     return meter;
@@ -23,23 +25,28 @@ static struct jg_meter meter_of(const char *label, double now, double peak,
 
 static void add_whole(struct jg_buffer *meters, const struct jg_job *job, double now)
 {
-    struct jg_meter meter = meter_of("Memory", now, job->totals.tree.peak_bytes, &job->limits);
+    double peak = job->totals.tree.peak_bytes;
+    bool is_limited = jg_limits_memory(&job->limits);
+    bool is_part = jg_job_is_part_of_node(job) && is_limited && !isnan(peak);
+    const char *whose = is_part               ? "a limit that the node's ranks share"
+                        : job->host_count > 1 ? "on all hosts together"
+                                              : "";
+    struct jg_meter meter = meter_of("Memory", now, peak, job->limits.memory_bytes, whose);
+    meter.limit_is_for_scale = !is_limited;
+    meter.shows_percent = !is_part;
     meter.metric = JG_MEMORY;
-    if (jg_job_is_part_of_node(job) && jg_limits_memory(&job->limits) && !isnan(meter.share)) {
-        meter.shows_percent = false;
-        jg_meter_add_detail(&meter, "a limit that the node's ranks share");
-    }
-    if (job->host_count > 1)
-        jg_meter_add_detail(&meter, "on all hosts together");
     jg_meters_add(meters, &meter);
 }
 
 static void add_fullest_host(struct jg_buffer *meters, const struct jg_host *host,
                              enum jg_span span)
 {
-    struct jg_meter meter = meter_of("Fullest", span == JG_NOW ? host->now.bytes : NAN,
-                                     host->totals.tree.peak_bytes, &host->limits);
-    jg_meter_add_detail(&meter, "on host %s", host->name);
+    char whose[96];
+    snprintf(whose, sizeof whose, "on host %s", host->name);
+    struct jg_meter meter =
+        meter_of("Fullest", span == JG_NOW ? host->now.bytes : NAN, host->totals.tree.peak_bytes,
+                 host->limits.memory_bytes, whose);
+    meter.limit_is_for_scale = !jg_limits_memory(&host->limits);
     jg_meters_add(meters, &meter);
 }
 
@@ -47,17 +54,16 @@ static void add_fullest_host(struct jg_buffer *meters, const struct jg_host *hos
 static void add_fullest_rank(struct jg_buffer *meters, const struct jg_limit_use *use,
                              enum jg_span span)
 {
-    struct jg_limits own = jg_limits_of_allocation(&use->rank->allocation);
-    struct jg_meter meter =
-        meter_of("Fullest", span == JG_NOW && use->rank_count == 1 ? use->rank->now.bytes : NAN,
-                 use->used, &own);
     const char *noun = jg_known(use->rank->rank) ? "rank" : "pid";
     long long number = jg_or(use->rank->rank, jg_or(use->rank->pid, 0));
+    char whose[96];
     if (use->rank_count == 1)
-        jg_meter_add_detail(&meter, "%s %lld's own limit", noun, number);
+        snprintf(whose, sizeof whose, "%s %lld's own limit", noun, number);
     else
-        jg_meter_add_detail(&meter, "the limit of %s %lld and %zu more", noun, number,
-                            use->rank_count - 1);
+        snprintf(whose, sizeof whose, "the limit of %s %lld and %zu more", noun, number,
+                 use->rank_count - 1);
+    double now = span == JG_NOW && use->rank_count == 1 ? use->rank->now.bytes : NAN;
+    struct jg_meter meter = meter_of("Fullest", now, use->used, use->limit, whose);
     jg_meters_add(meters, &meter);
 }
 
@@ -85,7 +91,7 @@ static void add_files(struct jg_buffer *meters, const char *label, double bytes,
 
 static void add_swap(struct jg_buffer *meters, double now, double peak)
 {
-    struct jg_meter meter = meter_of("Swap", now, peak, &(struct jg_limits){.memory_bytes = NAN});
+    struct jg_meter meter = meter_of("Swap", now, peak, NAN, "");
     meter.prominence = JG_METER_MINOR;
     meter.metric = JG_SWAP;
     if (peak >= JG_MIB)

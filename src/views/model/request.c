@@ -63,7 +63,7 @@ void jg_describe_margins(struct jg_buffer *out, const struct jg_job *job)
         jg_buffer_printf(out, "a lower bound: %d%% over the limit that it hit",
                          JG_AFTER_LIMIT_PERCENT);
     else
-        jg_buffer_printf(out, "%smargins: %d%% on memory, %d%% on time",
+        jg_buffer_printf(out, "%smargins: memory %d%% over its upper bound, time %d%%",
                          job->advice.is_lower_bound ? "a lower bound; " : "",
                          JG_MEMORY_MARGIN_PERCENT, JG_TIME_MARGIN_PERCENT);
 }
