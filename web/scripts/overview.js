@@ -29,8 +29,8 @@ function figureOf({ label, value, text, share, details, colour }) {
   const at = text.indexOf(value);
   return el(
     "div.figure",
-    el("dt", label),
-    el("dd", text.slice(0, at), el("b", value), text.slice(at + value.length)),
+    el("dt", present([label, text.slice(0, at).trim()]).join(", ")),
+    el("dd", el("b", value), text.slice(at + value.length)),
     el("dd.detail", share != null ? meter(share, colour) : el("span.meter.absent"), details),
   );
 }

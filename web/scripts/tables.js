@@ -27,7 +27,14 @@ function decorationsOf(data, timeline, hasLinks) {
       { class: "link", title: "Show on the charts" },
     );
   };
+  const share = (seconds) => `${100 * clamp(seconds / data.summary.wall_seconds || 0, 0, 1)}%`;
+  const lifetime = (text, row) => {
+    const { start_seconds: start, wall_seconds: length } = data.summary.processes[row.id];
+    const style = { "margin-left": `min(${share(start)}, 99%)`, width: share(length) };
+    return [text, el("span.meter.life", { "aria-hidden": "true" }, el("span", { style }))];
+  };
   return {
+    Processes: { Lifetime: lifetime },
     Alerts: { At: alertTime, Level: marked, Alert: (name) => marked(name, {}) },
     Phases: { Phase: phaseName },
     Functions: { Function: phaseName },

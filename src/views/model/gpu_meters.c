@@ -28,7 +28,7 @@ struct jg_gpu_now jg_gpu_figures(const struct jg_gpu_use *gpu, enum jg_span span
 static void add_busy(struct jg_buffer *meters, const char *label, const struct jg_gpu_use *gpus,
                      size_t count, enum jg_span span)
 {
-    double sum = 0, known = 0, least = NAN, most = NAN;
+    double sum = 0, known = 0, least = NAN, most = NAN, joules = NAN;
     size_t unused = 0;
     for (const struct jg_gpu_use *gpu = gpus; gpu < gpus + count; gpu++) {
         double percent = jg_gpu_figures(gpu, span).util_percent;
@@ -37,6 +37,7 @@ static void add_busy(struct jg_buffer *meters, const char *label, const struct j
         least = jg_smaller(least, percent);
         most = jg_larger(most, percent);
         unused += jg_gpu_was_unused(gpu);
+        joules = jg_sum(joules, gpu->energy_joules);
     }
     double mean = known > 0 ? sum / known : NAN;
     struct jg_meter meter = jg_meter_of(label, "busy", jg_format_percent(mean), JG_HUE_GPU);
@@ -54,6 +55,8 @@ static void add_busy(struct jg_buffer *meters, const char *label, const struct j
         jg_meter_add_detail(&meter, "SM occupancy %s", jg_format_percent(occupancy).text);
     if (count == 1 && gpus->tensor_percent >= 1 && span == JG_WHOLE_RUN)
         jg_meter_add_detail(&meter, "tensor %s", jg_format_percent(gpus->tensor_percent).text);
+    if (joules >= LEAST_JOULES && span == JG_WHOLE_RUN)
+        jg_meter_add_detail(&meter, "%s", jg_format_energy(joules).text);
     jg_meters_add(meters, &meter);
 }
 
@@ -61,12 +64,11 @@ static void add_memory(struct jg_buffer *meters, const struct jg_gpu_use *gpus, 
                        enum jg_span span)
 {
     const struct jg_gpu_use *fullest = gpus;
-    double bytes = NAN, joules = NAN;
+    double bytes = NAN;
     for (const struct jg_gpu_use *gpu = gpus; gpu < gpus + count; gpu++) {
         double own = jg_gpu_figures(gpu, span).bytes;
         fullest = isnan(bytes) || own > bytes ? gpu : fullest;
         bytes = jg_larger(bytes, own);
-        joules = jg_sum(joules, gpu->energy_joules);
     }
     const char *statistic =
         span == JG_NOW ? (count > 1 ? "fullest" : "") : (count > 1 ? "highest peak" : "peak");
@@ -77,8 +79,6 @@ static void add_memory(struct jg_buffer *meters, const struct jg_gpu_use *gpus, 
     meter.continues = true;
     if (fullest->memory_is_the_devices)
         strcat(meter.limit, meter.limit[0] ? " (whole device)" : "(whole device)");
-    if (joules >= LEAST_JOULES && span == JG_WHOLE_RUN)
-        jg_meter_add_detail(&meter, "%s", jg_format_energy(joules).text);
     jg_meters_add(meters, &meter);
 }
 

@@ -61,6 +61,6 @@ struct jg_meter_text jg_meter_text(const struct jg_meter *meter, bool has_bar)
     snprintf(all.text, sizeof all.text, "%.24s%s%s%s%s%s%s", meter->statistic,
              *meter->statistic ? " " : "", meter->value.text, has_limit ? " " : "",
              has_limit ? meter->limit : "", percent,
-             has_limit && meter->limit_is_for_scale ? " (no limit)" : "");
+             has_limit && meter->limit_is_for_scale ? " (machine)" : "");
     return all;
 }

@@ -32,6 +32,7 @@ static const struct jg_column single_columns[] = {
 
 struct weighed {
     const struct jg_process *process;
+    int64_t id;
     double memory_share, cpu_share; /* of the job's */
 };
 
@@ -44,11 +45,12 @@ static int heaviest_first(const void *a, const void *b)
 }
 
 static void weigh(struct jg_buffer *list, const struct jg_buffer *processes,
-                  const struct jg_use *all)
+                  const struct jg_use *all, int64_t first_id)
 {
     JG_EACH_ITEM (process, processes, const struct jg_process) {
         struct weighed weighed = {
-            process, all->peak_bytes > 0 ? jg_larger(process->peak_bytes / all->peak_bytes, 0) : 0,
+            process, first_id + (process - JG_ITEMS(processes, struct jg_process)),
+            all->peak_bytes > 0 ? jg_larger(process->peak_bytes / all->peak_bytes, 0) : 0,
             all->cpu_seconds > 0 ? jg_larger(process->cpu_seconds / all->cpu_seconds, 0) : 0};
         jg_buffer_add(list, &weighed, sizeof weighed);
     }
@@ -61,7 +63,7 @@ static void add_row(struct jg_table *table, const struct weighed *weighed, const
 {
     const struct jg_process *process = weighed->process;
     bool is_one = process->pid != 0;
-    jg_table_add_row(table, (int64_t)jg_table_count(table), JG_PLAIN, guide);
+    jg_table_add_row(table, weighed->id, JG_PLAIN, guide);
     jg_table_add_text(table, jg_name_or_others(process->name));
     JG_TABLE_ADD(table, is_one ? jg_real(process->pid) : NAN,
                  is_one ? NAN : jg_real(process->count), is_one ? process->start_seconds : NAN,
@@ -73,7 +75,7 @@ struct jg_table jg_table_of_process_names(const struct jg_job *job, size_t most_
 {
     struct jg_table table = {.columns = name_columns};
     JG_AUTO_BUFFER names = {0};
-    weigh(&names, &job->process_names, &job->totals.tree);
+    weigh(&names, &job->process_names, &job->totals.tree, 0);
     JG_EACH_ITEM (name, &names, const struct weighed) {
         bool is_whole_job = names.size == sizeof *name && name->process->count < 2;
         if (jg_table_count(&table) < most_rows && !is_whole_job)
@@ -86,7 +88,7 @@ struct jg_table jg_table_of_processes(const struct jg_job *job)
 {
     struct jg_table table = {.columns = single_columns};
     JG_AUTO_BUFFER singles = {0};
-    weigh(&singles, &job->details.processes, &job->totals.tree);
+    weigh(&singles, &job->details.processes, &job->totals.tree, 0);
     JG_EACH_ITEM (single, &singles, const struct weighed)
         add_row(&table, single, "");
     jg_remark_on_lead(table.remark, sizeof table.remark, job);
@@ -100,9 +102,10 @@ struct jg_table jg_table_of_processes_by_name(const struct jg_job *job)
                                  "By name, with the largest and the busiest processes of each"};
     JG_AUTO_BUFFER names = {0};
     JG_AUTO_BUFFER singles = {0};
-    weigh(&names, &job->process_names, &job->totals.tree);
+    weigh(&names, &job->process_names, &job->totals.tree, 0);
     if (job->rank_count == 1)
-        weigh(&singles, &job->details.processes, &job->totals.tree);
+        weigh(&singles, &job->details.processes, &job->totals.tree,
+              (int64_t)JG_ITEM_COUNT(&names, struct weighed));
     JG_EACH_ITEM (name, &names, const struct weighed) {
         const struct weighed *last = NULL;
         JG_EACH_ITEM (single, &singles, const struct weighed)

@@ -17,7 +17,8 @@ struct jg_table jg_table_of_phases(const struct jg_job *job, bool with_functions
 struct jg_table jg_table_of_functions(const struct jg_job *job, size_t most_rows);
 struct jg_table jg_table_of_gauges(const struct jg_job *job, size_t most_rows);
 
-/* In process_tables.c. Those come first that had the greatest share of the memory and CPU time. */
+/* In process_tables.c. A row's id is the index in the job's list. Those come first that had the
+ * greatest share of the memory and CPU time. */
 struct jg_table jg_table_of_process_names(const struct jg_job *job, size_t most_rows);
 struct jg_table jg_table_of_processes(const struct jg_job *job);
 /* Both in one: each name, and under it its single processes. */
