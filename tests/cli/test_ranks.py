@@ -213,7 +213,10 @@ def test_stragglers_and_missing_ranks_are_named(recorded):
     assert found["missing_ranks"] == [1, 2, 6]
     assert [straggler["rank"] for straggler in found["stragglers"]] == [3, 5]
     text = jobgauge("report").stdout
-    assert "3 of 7 ranks are missing from these figures: no recording was read for ranks 1-2, 6." in text
+    assert (
+        "3 of 7 ranks are missing from these figures: no recording was read for ranks 1-2, 6."
+        in text
+    )
     assert 'in "forward", against' in text
 
 
