@@ -68,9 +68,11 @@ bool jg_find_cores_unused(const struct jg_rule_input *input, struct jg_finding *
 {
     const struct jg_allocation *allocation = &input->digest->allocation;
     double ranks = ranks_sharing_cores(allocation), cores = input->allocated_cores / ranks;
-    if (!(cores >= LEAST_CORES_TO_SPARE) || strcmp(allocation->cpus_source, "machine") == 0 ||
-        cores <= cores_that_come_with_gpus(input->summary) ||
-        input->digest->start.enclosing_id[0] || !jg_can_judge_unused(input))
+    bool could_request_fewer = cores >= LEAST_CORES_TO_SPARE &&
+                               strcmp(allocation->cpus_source, "machine") != 0 &&
+                               cores > cores_that_come_with_gpus(input->summary);
+    bool is_nested = input->digest->start.enclosing_id[0]; /* the outer job may use the cores */
+    if (!could_request_fewer || is_nested || !jg_can_judge_unused(input))
         return false;
     jg_bucket_set idle = jg_when_below(input, input->cores_wanted, JG_CORES_UNUSED_BELOW * cores) &
                          when_cgroup_is_idle(input);

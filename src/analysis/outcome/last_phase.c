@@ -43,8 +43,8 @@ static int relevance_of(const struct jg_span_row *row, const struct jg_outcome *
     int on_main_thread = row->thread == row->pid;
     if (row->pid == outcome->victim_pid)
         return OF_OOM_VICTIM + on_main_thread;
-    if (row->end_ns >= 0 && jg_seconds(jg_digest_wall_us(digest)) - jg_seconds(row->end_ns / 1000) >
-                                JG_FOLLOWING_SECONDS)
+    double since_its_end = jg_seconds(jg_digest_wall_us(digest)) - jg_seconds(row->end_ns / 1000);
+    if (row->end_ns >= 0 && since_its_end > JG_FOLLOWING_SECONDS)
         return OF_LONG_DEAD_PROCESS;
     return (row->pid == digest->start.pid ? OF_COMMAND : OF_OTHER_PROCESS) + on_main_thread;
 }
