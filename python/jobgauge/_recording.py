@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from . import _native
+from . import _native, _optional
 
 COLUMNS = ("timestamp", "device", "name", "statistic", "value", "unit")
 _FRAME_STYLE = "width: 100%; height: 760px; border: 1px solid #8884; resize: vertical"
@@ -58,10 +58,7 @@ class Recording:
 
     def to_pandas(self) -> Any:
         """A DataFrame of `lines`, whose timestamps are in UTC."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise ImportError("to_pandas() needs pandas: pip install pandas") from error
+        pandas = _optional.require("pandas", "to_pandas()")
         columns = [*COLUMNS, *(["recording"] if len(self.paths) > 1 else [])]
         rows = ([line[column] for column in columns] for line in self.lines())
         frame = pandas.DataFrame(rows, columns=columns).astype({"value": float})

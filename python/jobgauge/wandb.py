@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from . import _optional
 from ._kept import signal_mask
 from .monitor._feed import Feed, check_interval
 from .monitor._feed import log as logger
@@ -35,10 +36,7 @@ class _SystemMetrics:
     """
 
     def __init__(self, prefix: str) -> None:
-        try:
-            self._wandb = importlib.import_module("wandb")
-        except ImportError as error:
-            raise ImportError("monitor() needs wandb (pip install wandb), or a log=") from error
+        self._wandb = _optional.require("wandb", "monitor() without log=")
         self._messages = importlib.import_module("wandb.proto.wandb_internal_pb2")
         self._prefix = prefix
         self._has_said = False

@@ -117,7 +117,8 @@ def test_only_flags_that_are_given_win_over_the_config():
         ([], '{"sleep": 1}', "sleep_time, ram_unit"),
         ([], '{"overwrite": "no"}', "true or false"),
         ([], '{"sleep_time": 1,\n}', "no comma after the last item"),
-        ([], "{\u201csleep_time\u201d: 1}", "straight double quotes"),
+        ([], '{"sleep_time": 1\n// fast\n}', "c.json, line 2: invalid JSON at '// fast"),
+        ([], "{\u201csleep_time\u201d: 1}", "c.json, line 1: invalid JSON at '\u201csleep_time"),
     ],
 )
 def test_mistakes_are_found_before_the_command_runs(options, config, cause):

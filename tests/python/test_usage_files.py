@@ -7,10 +7,12 @@ import math
 import os
 import pickle
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
+from jobgauge._text import parse_object, read_text
 from jobgauge.usage import SubTrackingAnalyzer, TrackingComparison
 from jobgauge.usage._layout import STATIC, TIMEPOINT
 from jobgauge.usage._storage import database
@@ -122,7 +124,8 @@ SAVED_AS = {
     "bom and crlf": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "utf-16 and tabs": lambda text: text.replace(",", "\t").encode("utf-16"),
-    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "big-endian utf-16": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "padded by a crash": lambda text: text.encode() + bytes(100),
     "german": lambda text: f"sep=;\n{german(text)}".encode("cp1252"),
     "thousands": lambda text: german(text).replace("1745449", "1.745.449.").encode(),
     "quoted": lambda text: quoted(text).encode(),
@@ -142,11 +145,28 @@ def test_files_that_went_through_a_spreadsheet(form):
     assert analysed().to_json() == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_a_short_file_keeps_its_few_accents(encoding):
+    for name in "é", "año", "größe", "naïve prétraitement", "ação", "€5", "µs", "coding: latin-1 é":
+        Path("s.csv").write_bytes(f"{HEADER}7,{name},0,{T0}\n".encode(encoding))
+        assert SubTrackingAnalyzer(None, "s.csv").load_code_block_names() == [name]
+        Path("c.json").write_bytes(f'{{"tracking_file": "{name}.csv"}}'.encode(encoding))
+        assert parse_object(read_text("c.json"), "c.json") == {"tracking_file": f"{name}.csv"}
+
+
+def test_without_charset_normalizer_the_error_names_it(monkeypatch):
+    write_run()
+    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
+    with pytest.raises(ImportError, match=r"t\.csv needs .*: pip install charset-normalizer"):
+        analysed()
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("", "is empty"),
-        ("PK\x03\x04", "workbook"),
+        ("PK\x03\x04\x14\0\0\0\x08\0!", "is not text.*workbook"),
+        (HEADER.encode("utf-16-be").decode(), "UTF-16 with a byte-order mark"),
         ("a,b\n1,2\n", "no sub-tracking file"),
         ("process_id,code_block_name,timestamp\n", "no column position"),
         (HEADER + "7,x,0,1.74545E+09\n", "line 2: timestamp '1.74545E\\+09' was rounded"),
@@ -251,7 +271,16 @@ def test_a_pickle_runs_nothing():
 def test_what_is_no_result_is_refused():
     whole = Path(saved("a.pkl")).read_bytes()
     assert pickle.loads(whole).to_json() == analysed().to_json()
-    for content in (b"", whole[:-30], pickle.dumps([1]), b'{"overall": {}}', b"Overall:\n"):
+    as_json = json.dumps(analysed().to_json()).encode()
+    for content, cause in [
+        (b"", "is empty"),
+        (whole[:-30], "truncated"),
+        (pickle.dumps([1]), "list"),
+        (b'{"overall": {}}', "no key 'code_block_results'"),
+        (b"Overall:\n", "line 1: invalid JSON at 'Overall"),
+        (as_json.replace(b"6.0", b'"6,0"'), "the max of main_ram is '6,0', not a number"),
+        (as_json.replace(b"main_ram", b"ram"), "'ram' is not a measurement"),
+    ]:
         Path("a.pkl").write_bytes(content)
-        with pytest.raises(ValueError, match="holds no results"):
+        with pytest.raises(ValueError, match=f"holds no results.*{cause}"):
             TrackingComparison({"a": "a.pkl"})

@@ -19,7 +19,7 @@ tarball_user = pytest.fixture(new_user, name="tarball_user", scope="session")
 
 @pytest.fixture(scope="session")
 def wheel(wheel_user):
-    wheel_user.pip_install("--no-index", wheel_user.receive(artefact("*.whl")))
+    wheel_user.pip_install("--only-binary=:all:", wheel_user.receive(artefact("*.whl")))
     return wheel_user
 
 

@@ -83,6 +83,22 @@ def test_the_python_api(wheel):
     assert {"py.typed", "_native.pyi"} <= {path.name for path in package.iterdir()}
 
 
+def test_pip_brings_the_library_that_reads_text_files(wheel):
+    (wheel.home / "c.json").write_text('{"ram_unit": "bytes"}', encoding="utf-16")
+    shown = wheel.run("python", "-m", "jobgauge.usage", "--tconfig=c.json", "-e", "true")
+    assert "Unit: bytes" in shown
+
+
+def test_the_tarball_names_that_library_where_it_is_missing(tarball):
+    (tarball.home / "c.json").write_text("{}")
+    command = [PYTHON, "-S", "-m", "jobgauge.usage", "-e", "true"]  # -S: no site-packages
+    path = str(tarball.prefix / "lib/jobgauge/python")
+    tarball.run(*command, PYTHONPATH=path)
+    done = tarball.attempt(*command, "--tconfig=c.json", PYTHONPATH=path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.endswith("pip install charset-normalizer\n")
+
+
 def test_the_python_package_and_c_library_of_the_tarball(tarball):
     check_python_api(tarball, PYTHON, PYTHONPATH=str(tarball.prefix / "lib/jobgauge/python"))
     library = tarball.prefix / "lib"
@@ -159,7 +175,7 @@ def test_the_page_has_its_charts(installed):
 )
 def test_other_places_that_pip_installs_into(wheel, user, options, folder):
     (pip,) = wheel.prefix.glob("lib/*/site-packages/pip")
-    user.run(PYTHON, pip, "install", "--no-index", *options, user.receive(artefact("*.whl")))
+    user.run(PYTHON, pip, "install", "--no-deps", *options, user.receive(artefact("*.whl")))
     user.use(user.home / folder)
     check_job_and_report(user)
     check_collecting(user, ["jobgauge", "serve"], ["jobgauge", "push"], "collected")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _checks
+from .. import _checks, _optional
 from .._gpus import given_or_all
 from .._recorder import Recorder
 from ._routine import Routine
@@ -69,15 +69,9 @@ class SMPMemoryMonitor:
         if format not in ("auto", "list", "pandas"):
             raise ValueError(f'format must be "auto", "list" or "pandas", not {format!r}')
         entries = self.get_device_history()[::-1]
-        if format == "list":
+        if format == "list" or (format == "auto" and not _optional.find("pandas")):
             return entries
-        try:
-            import pandas
-        except ImportError as error:
-            if format == "auto":
-                return entries
-            raise ImportError('format="pandas" needs pandas: pip install pandas') from error
-        return pandas.DataFrame(entries)
+        return _optional.require("pandas", 'format="pandas"').DataFrame(entries)
 
     def get_device_history(self, device_id: object = None) -> list[Entry]:
         """Copies, oldest first."""

@@ -1,6 +1,5 @@
 """Gathers the clients' readings, from a `jobgauge serve` of its own."""
 
-import codecs
 import copy
 import http.client
 import json
@@ -11,10 +10,10 @@ import tempfile
 import threading
 import weakref
 from collections import deque
-from pathlib import Path
 from typing import Any
 
 from .._recorder import log
+from .._text import read_text
 from ._child import Child, address
 from ._routine import Routine
 from ._stats import CRITICAL_PERCENT, EVENT_NAME, DeviceStats
@@ -29,10 +28,8 @@ PATIENCE_SECONDS = 10.0
 def _token() -> str:
     """`serve` reads the same, and refuses one that is unfit."""
     if path := os.environ.get("JOBGAUGE_TOKEN_FILE"):
-        data = Path(path).read_bytes()
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if is_wide else "utf-8-sig", "replace").strip()
-    return os.environ.get("JOBGAUGE_TOKEN", "").lstrip("\ufeff").strip()
+        return read_text(path).strip()
+    return os.environ.get("JOBGAUGE_TOKEN", "").strip("\ufeff \t\r\n")
 
 
 class MemoryMonitorServer:

@@ -2,15 +2,15 @@
 
 import contextlib
 import cProfile
-import importlib
 import io
 import os
 import pstats
 import re
 import sys
 import uuid
-from types import ModuleType
+from typing import Any
 
+from .. import _optional
 from . import _turns
 from ._bracket import Steps, bracket
 from ._callables import name_of
@@ -23,11 +23,8 @@ _TOP_FUNCTIONS = 5
 _IS_CPROFILE_SHARED = sys.version_info >= (3, 12)
 
 
-def import_memray() -> ModuleType:
-    try:
-        return importlib.import_module("memray")
-    except ImportError as error:
-        raise ImportError("memory profiling needs memray: pip install memray") from error
+def import_memray() -> Any:
+    return _optional.require("memray", "memory profiling")
 
 
 def new_file(out_dir: Folder, profiler: str, func: object, suffix: str) -> str:

@@ -13,12 +13,12 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
+from .._text import parse_object, read_text
 from . import SubTrackingAnalyzer, Tracker, TrackingComparison, __version__, _launch
 from ._gpus import BRANDS
 from ._layout import BYTES_IN, SECONDS_IN, check_choice
 from ._outputs import check_place
 from ._reports import STATISTICS
-from ._text import parse_object, read_text
 
 _FORMATS = ("text", "json", "pickle")
 _TRACKER_KEYS = [key for key in inspect.signature(Tracker).parameters if key != "process_id"]
@@ -191,7 +191,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (OSError, RuntimeError, TypeError, ValueError) as error:
+    except (ImportError, OSError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error)
         if isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}"

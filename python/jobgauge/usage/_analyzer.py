@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _storage
-from ._layout import CALL, START, TIMEPOINT, Path, check_table_path, is_csv
+from ._layout import CALL, MEASUREMENTS, START, Path, check_table_path, is_csv
 from ._reports import (
     STATISTICS,
     Frame,
@@ -166,9 +166,7 @@ class SubTrackingAnalyzer:
 
     def _usage(self, rows: Sequence[int]) -> dict[str, dict[str, float]]:
         return {
-            name: _statistics([self._samples[name][row] for row in rows])
-            for name in TIMEPOINT
-            if name != "timestamp"
+            name: _statistics([self._samples[name][row] for row in rows]) for name in MEASUREMENTS
         }
 
     def _block(self, name: str) -> dict[str, Any]:

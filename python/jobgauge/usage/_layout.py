@@ -34,6 +34,7 @@ TIMEPOINT: Columns = {
     },
     "timestamp": float,
 }
+MEASUREMENTS = [name for name in TIMEPOINT if name != "timestamp"]
 CALL: Columns = {"process_id": int, "code_block_name": str, "position": int, "timestamp": float}
 
 BYTES_IN = {"bytes": 1, "kilobytes": 1e3, "megabytes": 1e6, "gigabytes": 1e9, "terabytes": 1e12}

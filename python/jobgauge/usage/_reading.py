@@ -10,10 +10,10 @@ from typing import Any
 
 from .. import _native
 from .._recorder import log
+from .._text import read_text
 from . import _storage
 from ._layout import CALL, START, STATIC, STOP, TIMEPOINT, Columns, is_csv, unguard
 from ._numbers import Numbers
-from ._text import read_text
 
 Table = dict[str, list[Any]]
 _Line = tuple[int, list[str]]
@@ -22,7 +22,7 @@ _ROUNDED = re.compile(r"\d[.,]?\d{0,9}[eE]\+?0?9")
 
 
 def _key(cell: str) -> str:
-    return re.sub(r"[-\s]+", "_", cell.strip('\ufeff\u200b" \t\u00a0').lower())
+    return re.sub(r"[-\s]+", "_", cell.strip('\u200b" \t\u00a0').lower())
 
 
 def _separator(text: str) -> str:

@@ -9,28 +9,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .. import _optional
+
 Series = Any
 Frame = Any
 
 STATISTICS = ("min", "max", "mean", "std")
 
 
-def _pandas() -> Any:
-    import importlib
-
-    try:
-        return importlib.import_module("pandas")
-    except ImportError:
-        return None
-
-
 def as_series(values: Mapping[str, Any]) -> Series:
-    pandas = _pandas()
+    pandas = _optional.find("pandas")
     return pandas.Series(values) if pandas else values
 
 
 def as_frame(columns: Mapping[str, Any], index: list[int] | None = None) -> Frame:
-    pandas = _pandas()
+    pandas = _optional.find("pandas")
     return pandas.DataFrame(columns, index=index) if pandas else columns
 
 

@@ -6,13 +6,14 @@ load without pandas, whichever version of it wrote them.
 """
 
 import io
+import itertools
 import pickle
 import struct
 from typing import Any
 
-from ._layout import TIMEPOINT
+from .._text import decode, parse_object
+from ._layout import MEASUREMENTS
 from ._reports import STATISTICS, SubTrackingResults, results_from_json, transpose
-from ._text import decode, parse_object
 
 _ALLOWED = {
     "jobgauge": {"results_from_json"},
@@ -45,14 +46,10 @@ class _Record:
         self.state = state
 
 
-class _RefusedError(Exception):
-    pass
-
-
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[_Record]:
         if name not in _ALLOWED.get(module.partition(".")[0], ()):
-            raise _RefusedError(f"{module}.{name}")
+            raise ValueError(f"it names {module}.{name}, which is not allowed")
         return type(name, (_Record,), {})
 
 
@@ -139,29 +136,31 @@ def _unpickle(content: bytes) -> Any:
     }
 
 
-def _is_complete(tree: Any) -> bool:
+def _check_figures(tree: Any) -> None:
+    """Raises KeyError for a figure that is missing, and ValueError for one that is wrong."""
     blocks = tree["code_block_results"]
-    frames = [tree["overall"], *(block["resource_usage"] for block in blocks)]
-    rows = [frame[name] for frame in frames for name in TIMEPOINT if name != "timestamp"]
-    return all(len(frame) == len(TIMEPOINT) - 1 for frame in frames) and all(
-        isinstance(row[statistic], (int, float, type(None)))
-        for row in (*rows, *(block["compute_time"] for block in blocks))
-        for statistic in STATISTICS
-    )
+    rows = [("compute_time", block["compute_time"]) for block in blocks]
+    for frame in tree["overall"], *(block["resource_usage"] for block in blocks):
+        if unknown := sorted({*frame} - {*MEASUREMENTS}):
+            raise ValueError(f"{unknown[0]!r} is not a measurement")
+        rows += [(name, frame[name]) for name in MEASUREMENTS]
+    for (name, row), statistic in itertools.product(rows, STATISTICS):
+        if not isinstance(row[statistic], (int, float, type(None))):
+            raise ValueError(f"the {statistic} of {name} is {row[statistic]!r:.40}, not a number")
 
 
 def load_results(path: str) -> SubTrackingResults:
     with open(path, "rb") as file:
         content = file.read()
-    is_json = content[:64].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
-    tree: Any = parse_object(decode(content, path), path) if is_json else None
-    refusal = f"{path} holds no results of `sub-track analyze`, as JSON or as a pickle"
+    is_pickle = content.startswith(pickle.PROTO)
     try:
-        tree = tree if is_json else _unpickle(content)
-        if _is_complete(tree):
-            return results_from_json(tree)
-    except _RefusedError as name:
-        raise ValueError(f"{refusal}: it names {name}, which is not allowed") from None
+        tree = _unpickle(content) if is_pickle else parse_object(decode(content, path), path)
+        _check_figures(tree)
+        return results_from_json(tree)
+    except ImportError:
+        raise
     except Exception as error:  # A damaged pickle can raise nearly anything.
-        raise ValueError(refusal) from error
-    raise ValueError(refusal)
+        cause = f"it has no key {error}" if isinstance(error, KeyError) else error
+        raise ValueError(
+            f"{path} holds no results of `sub-track analyze`, as JSON or as a pickle: {cause}"
+        ) from error
