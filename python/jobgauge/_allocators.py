@@ -44,7 +44,7 @@ def _from_torch() -> Iterator[Figures]:
         stats = torch.cuda.memory_stats_as_nested_dict(index)
         if stats.get("num_ooms", 0) > _torch_failures.get(index, 0):
             _torch_failures[index] = stats["num_ooms"]
-            _failures.report_refusal(f"PyTorch could not allocate memory on cuda:{index}.")
+            _failures.report_gpu_oom(f"PyTorch could not allocate memory on cuda:{index}.")
         allocated, reserved, active, split = (
             stats.get(f"{name}_bytes", {}).get("all", {})
             for name in ("allocated", "reserved", "active", "inactive_split")

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import _native
+from . import _hooks, _native
 
 
 class _Addresses:
@@ -18,8 +18,6 @@ class _Addresses:
 
 
 def _adopt(addresses: str) -> None:
-    from . import _hooks
-
     os.environ["JOBGAUGE_MARKS"] = addresses
     for address in addresses.split(","):
         _native.join(address)
@@ -29,3 +27,6 @@ def _adopt(addresses: str) -> None:
 def prepare() -> None:
     if process := sys.modules.get("multiprocessing.process"):
         process.current_process()._config["jobgauge"] = _Addresses()
+
+
+_hooks.on_multiprocessing_import.append(prepare)

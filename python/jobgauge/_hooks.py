@@ -4,8 +4,11 @@ import atexit
 import os
 import sys
 
+from . import _reserve
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _FRAMEWORKS = ("torch", "jax", "tensorflow")
@@ -14,8 +17,7 @@ _MULTIPROCESSING = "multiprocessing.reduction"
 _NOTICED = (*_FRAMEWORKS, "torch.cuda.memory", _MULTIPROCESSING)
 
 _done: set[str] = set()
-# Address space that is never touched, and given up so that a MemoryError can still be reported.
-reserve = [bytes(8 << 20)]
+on_multiprocessing_import: "list[Callable[[], None]]" = []
 
 
 def _is_first(step: str) -> bool:
@@ -110,8 +112,8 @@ def _watch_workers() -> None:
 
     if _is_first("workers"):
         base._bootstrap = watched_bootstrap
-        if forkserver := sys.modules.get(f"{__package__}._forkserver"):
-            forkserver.prepare()
+        for callback in on_multiprocessing_import:
+            callback()
 
 
 def _notice_imported() -> None:
@@ -126,9 +128,9 @@ def _publish() -> None:
 
 
 def _at_exit() -> None:
-    reserve.clear()
+    _reserve.release()
     _publish()
-    if hasattr(sys, "last_value") or f"{__package__}._failures" in sys.modules:
+    if hasattr(sys, "last_value") or f"{__package__}._unwinding" in sys.modules:
         from . import _failures
 
         _failures.report_exit()

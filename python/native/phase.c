@@ -118,8 +118,9 @@ static PyObject *leave(PyObject *object, PyObject *const *arguments, Py_ssize_t 
     JG_AUTO_OBJECT path = has_failed ? jg_calls_path(call) : NULL;
     jg_calls_end(call);
     if (path)
-        Py_XDECREF(call_helper("jobgauge._failures", "note_unwinding",
-                               PyTuple_Pack(3, arguments[1], arguments[2], path)));
+        Py_XDECREF(call_helper("jobgauge._unwinding", "on_phase_exit",
+                               Py_BuildValue("OOON", arguments[1], arguments[2], path,
+                                             jg_python_count_calls(NULL, NULL))));
     if (has_failed && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
         return NULL;
     PyErr_Clear();

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import JOBGAUGE, MIB, jobgauge, report
-from jobgauge import _failures
+from jobgauge import _oom
 from jobs import recorded
 from scenarios import H200, h200, install, uuid
 
@@ -79,7 +79,7 @@ def real_errors():
 def test_the_messages_of_a_real_gpu_are_recognised(error, is_host):
     wrapped = RuntimeError(f"-- Process 1 terminated:\n[rank1]: {error}")
     kind = "memory_error" if is_host else "gpu_oom"
-    assert (_failures.find_oom(error)[0], _failures.find_oom(wrapped)[0]) == (kind, kind)
+    assert (_oom.find(error)[0], _oom.find(wrapped)[0]) == (kind, kind)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_the_messages_of_a_real_gpu_are_recognised(error, is_host):
     ],
 )
 def test_other_errors_are_not(message):
-    assert _failures.find_oom(RuntimeError(message)) is None
+    assert _oom.find(RuntimeError(message)) is None
 
 
 def test_a_real_memory_error_is_the_outcome_with_its_traceback():

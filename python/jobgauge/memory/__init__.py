@@ -12,7 +12,7 @@ from ._collectors import DeviceMemoryCollector, DeviceMemorySample
 from ._events import DeviceMemoryCapabilities, TrackingEvent
 from ._phases import PhaseHandle, PhaseProtocolError
 from ._sessions import SessionSummary
-from ._sink import TelemetrySinkConfig
+from ._sink_config import TelemetrySinkConfig
 from ._tracker import MemoryTracker
 from ._watchdog import MemoryWatchdog
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import _failures
+from .. import _oom
 from .._recorder import Sample, log
 from .._secrets import masked
 from ._events import Reading, TrackingEvent
@@ -65,7 +65,7 @@ def _exception(error: BaseException | None) -> dict[str, str | None]:
     if error is None:
         return dict.fromkeys(keys)
     text = "".join(traceback.format_exception(error))
-    values = type(error).__name__, type(error).__module__, _failures.message_of(error), text
+    values = type(error).__name__, type(error).__module__, _oom.message_of(error), text
     return dict(zip(keys, values, strict=True))
 
 

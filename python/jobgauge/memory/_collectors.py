@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .. import _agent, _allocators, _failures, _native
+from .. import _agent, _allocators, _native, _oom
 from .._recorder import Sample
 from ._devices import Device, Gpus
 from ._events import DEGRADED, UNHEALTHY, DeviceMemoryCapabilities, Health, Reading
@@ -138,7 +138,7 @@ class Custom(Device):
         except Exception as error:
             failures = self.health.collector_consecutive_failures + 1
             pause = min(1 << min(failures - 1, 8), LONGEST_RETRY_SECONDS)
-            cause = _failures.message_of(error) or type(error).__name__
+            cause = _oom.message_of(error) or type(error).__name__
             self.health = Health(UNHEALTHY, True, (), cause, failures, time.time() + pause)
             self._reading, self._due = None, time.monotonic() + pause
             return

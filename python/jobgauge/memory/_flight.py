@@ -5,17 +5,13 @@ import mmap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .. import _agent, _checks, _failures
+from .. import _agent, _checks, _failures, _oom, _reserve
 from .._recorder import Recorder, Sample
 from . import _bundles, _killed
 from ._bundles import Bundles, Extra, Incident
 from ._export import Origin
 from ._history import History
 from ._reasons import NEAR_LIMIT, reason_of
-
-# Under `ulimit -v`, a job that has run out leaves us no room to work in but this. Its pages are
-# never touched, so it counts against no other limit.
-SPARE_BYTES = 8 * 2**20
 
 _DUMPED = "_jobgauge_dumped_by"
 
@@ -42,8 +38,9 @@ class FlightRecorder:
         self._spare: mmap.mmap | None = None
 
     def prepare(self) -> None:
+        """Holds back address space, which is freed to write a bundle under `ulimit -v`."""
         with contextlib.suppress(OSError, MemoryError):
-            self._spare = self._spare or mmap.mmap(-1, SPARE_BYTES, flags=mmap.MAP_PRIVATE)
+            self._spare = self._spare or mmap.mmap(-1, _reserve.BYTES, flags=mmap.MAP_PRIVATE)
 
     def dump(
         self,
@@ -61,14 +58,14 @@ class FlightRecorder:
         vars(error)[_DUMPED] = (*vars(error).get(_DUMPED, ()), id(self))
         view = self._look()
         place = f" in {context}" if context else ""
-        text = f"Out of memory{place}: {_failures.message_of(error) or type(error).__name__}"
+        text = f"Out of memory{place}: {_oom.message_of(error) or type(error).__name__}"
         details = _checks.metadata(metadata) | {"tracker_stats": view.statistics}
         return self._record(Incident(reason, context, details, error, extra), text, view)
 
     def dump_once(self, error: BaseException) -> None:
         """Unless a `capture_oom` that it came through has done so."""
         self._spare = None
-        if all(id(self) not in vars(link).get(_DUMPED, ()) for link in _failures._chain(error)):
+        if all(id(self) not in vars(link).get(_DUMPED, ()) for link in _oom.chain(error)):
             self.dump(error, "runtime")
 
     def dump_kill(self, recorder: Recorder) -> None:

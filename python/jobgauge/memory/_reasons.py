@@ -1,26 +1,11 @@
-"""Names the sign by which an exception shows that memory ran out, in stormlog's terms."""
+"""The `reason` of an OOM bundle, in stormlog's terms: what showed that memory ran out."""
 
 import errno
 
-from .. import _failures
+from .. import _oom
 
 KERNEL_KILL = "kernel.oom_kill"
 NEAR_LIMIT = "kernel.oom_kill_expected"
-
-# The most telling first. Some are too vague for a job's outcome, but a spare bundle does no harm.
-_PHRASES = (
-    "cuda out of memory",
-    "hip out of memory",
-    "out of memory",
-    "resource exhausted",
-    "failed to allocate",
-    "allocation failed",
-    "memoryerror",
-    "std::bad_alloc",
-    "can't allocate memory",
-    "not enough memory",
-    "_status_alloc_failed",
-)
 
 
 def _reason_of_one(error: BaseException) -> str | None:
@@ -29,16 +14,17 @@ def _reason_of_one(error: BaseException) -> str | None:
         return "torch.cuda.OutOfMemoryError"
     if any(name.lower().endswith("resourceexhaustederror") for _, name in names):
         return "tensorflow.ResourceExhaustedError"
-    text = _failures.message_of(error).lower()
-    if phrase := next((phrase for phrase in _PHRASES if phrase in text), None):
-        return f"message_pattern:{phrase}"
+    text = _oom.message_of(error).lower()
+    for phrase, _, is_reason in _oom.PHRASES:
+        if is_reason and phrase in text:
+            return f"message_pattern:{phrase}"
     if isinstance(error, MemoryError):
         return "MemoryError"
     return "ENOMEM" if isinstance(error, OSError) and error.errno == errno.ENOMEM else None
 
 
 def reason_of(error: BaseException) -> str | None:
-    """None if neither it nor one of its causes is about memory."""
-    reason = next(filter(None, map(_reason_of_one, _failures._chain(error))), None)
-    found = _failures.find_oom(error)
+    """None if neither the exception nor one of its causes is about memory."""
+    reason = next(filter(None, map(_reason_of_one, _oom.chain(error))), None)
+    found = _oom.find(error)
     return reason or (found[0] if found else None)

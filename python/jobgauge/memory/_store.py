@@ -1,21 +1,17 @@
 """A session's share of a sink's folder: its segments, their rollover, and retention."""
 
-from typing import TYPE_CHECKING
-
 from .._recorder import log
 from . import _manifest, _rollups
 from ._segments import Writer
 from ._sessions import RUNNING, SessionSummary
-
-if TYPE_CHECKING:
-    from ._sink import TelemetrySinkConfig
+from ._sink_config import TelemetrySinkConfig
 
 
 class Store:
     """For one thread. After an OSError, the same call may be made again."""
 
     def __init__(
-        self, config: "TelemetrySinkConfig", session: SessionSummary, counts: dict[str, int]
+        self, config: TelemetrySinkConfig, session: SessionSummary, counts: dict[str, int]
     ) -> None:
         self.is_finished = False
         self._config = config

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from types import TracebackType
 from typing import Any
 
-from .. import _agent, _checks, _failures
-from . import _devices, _killed, _process, _sink
+from .. import _agent, _checks, _unwinding
+from . import _devices, _killed, _process
 from ._bundles import Bundles
 from ._collectors import Custom, DeviceMemoryCollector
 from ._events import ALERT_TYPES, TrackingEvent
@@ -17,6 +17,7 @@ from ._history import History
 from ._phases import PhaseBlock, PhaseHandle
 from ._readout import Readout
 from ._sessions import find_identity, new_session
+from ._sink_config import TelemetrySinkConfig, checked_copy
 from ._thresholds import Thresholds
 from ._tracking import UNSTORED, Tracking
 
@@ -44,7 +45,7 @@ class MemoryTracker(Readout):
         world_size: int | None = None,
         enable_native_cuda_history: bool = False,
         native_history_max_entries: int = 100000,
-        telemetry_sink_config: _sink.TelemetrySinkConfig | None = None,
+        telemetry_sink_config: TelemetrySinkConfig | None = None,
         collector: DeviceMemoryCollector | None = None,
     ) -> None:
         self.sampling_interval = _checks.seconds("sampling_interval", sampling_interval)
@@ -63,9 +64,7 @@ class MemoryTracker(Readout):
             _checks.whole("oom_max_dumps", oom_max_dumps),
             _checks.number("oom_max_total_mb", oom_max_total_mb, "a number", -math.inf, math.inf),
         )
-        self._sink = (
-            None if telemetry_sink_config is None else _sink.own_copy(telemetry_sink_config)
-        )
+        self._sink = None if telemetry_sink_config is None else checked_copy(telemetry_sink_config)
         if collector is not None and device is not None:
             raise ValueError("give either device or collector, not both")
         self.collector = collector
@@ -195,7 +194,7 @@ class MemoryTracker(Readout):
             if flight and tracking.session.pid == os.getpid():
                 flight.dump_kill(tracking.recorder)
                 flight.survive()
-            tracking.finish(has_failed=error is not None and not _failures._is_success(error))
+            tracking.finish(has_failed=error is not None and not _unwinding.is_success(error))
         _agent.drain()
 
     def _deliver(self, event: TrackingEvent) -> None:

@@ -13,7 +13,8 @@ from ._export import Origin
 from ._history import History
 from ._phases import Phases
 from ._sessions import COMPLETED, INCOMPLETE, INTERRUPTED, SessionSummary, ended
-from ._sink import Sink, TelemetrySinkConfig
+from ._sink import Sink
+from ._sink_config import TelemetrySinkConfig
 
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.01, 86400
 # With no recording to keep them in, the precise counters are better left to a profiler.

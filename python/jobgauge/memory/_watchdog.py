@@ -6,7 +6,7 @@ import math
 import time
 from typing import Any
 
-from .. import _agent, _checks, _failures
+from .. import _agent, _checks, _oom
 from ._devices import HOST
 from ._events import Reading, size_text
 from ._tracker import MemoryTracker
@@ -63,7 +63,7 @@ class MemoryWatchdog:
         try:
             freed = max(self._release(aggressive), 0)
         except Exception as error:
-            self._history.emit("error", f"The {kind} cleanup failed: {_failures.message_of(error)}")
+            self._history.emit("error", f"The {kind} cleanup failed: {_oom.message_of(error)}")
             return None
         self.last_freed_bytes = freed
         self.freed_bytes += freed
