@@ -1,12 +1,14 @@
-"""Checks of arguments. Each returns the value in the form that we keep, or raises."""
+"""Checks the arguments of public functions. A check returns the value, or raises and names it."""
 
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-DEEPEST_METADATA = 8
+# The intervals that a recorder accepts.
+MIN_INTERVAL_SECONDS, MAX_INTERVAL_SECONDS = 0.01, 86400
+MAX_METADATA_DEPTH = 8
 
 
 def _wrong(name: str, valid: str, value: object) -> str:
@@ -34,13 +36,27 @@ def seconds(name: str, value: object) -> float:
     return number(name, value, "a number of seconds above 0", 1e-9, 1e9)
 
 
-def folder(name: str, value: object) -> str:
-    """Absolute, so that it stays the same folder when the job changes its own."""
+def seconds_between(name: str, value: object, low: float, high: float) -> float:
+    return number(name, value, f"a number of seconds from {low:g} to {high:g}", low, high)
+
+
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(_wrong(name, f"one of {', '.join(choices)}", value))
+    return value
+
+
+def path(name: str, value: object) -> str:
     if not isinstance(value, (str, os.PathLike)):
-        raise TypeError(_wrong(name, "the path of a folder", value))
+        raise TypeError(_wrong(name, "a path", value))
     if "\0" in os.fsdecode(value):
-        raise ValueError(_wrong(name, "the path of a folder", value))
-    return os.path.abspath(os.path.expanduser(os.fsdecode(value)))
+        raise ValueError(_wrong(name, "a path", value))
+    return os.fsdecode(value)
+
+
+def folder(name: str, value: object) -> str:
+    """Absolute, so that it stays the same folder in a worker, or after the job's chdir."""
+    return os.path.abspath(os.path.expanduser(path(name, value)))
 
 
 def mapping(value: object) -> Mapping[Any, Any]:
@@ -68,4 +84,4 @@ def _plain(value: Any, depth: int) -> Any:
 
 def metadata(given: object) -> dict[str, Any]:
     """A copy that JSON can hold, and that keeps none of the job's tensors alive."""
-    return {str(key): _plain(item, DEEPEST_METADATA) for key, item in mapping(given).items()}
+    return {str(key): _plain(item, MAX_METADATA_DEPTH) for key, item in mapping(given).items()}

@@ -1,4 +1,4 @@
-"""A phase as a decorator."""
+"""Makes a decorator of a phase, for functions, coroutines and generators."""
 
 import functools
 import inspect

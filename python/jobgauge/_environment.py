@@ -1,17 +1,18 @@
-"""Tells the processes that we start about the recorders that we have started."""
+"""Sets the environment variables by which child processes find this process's recorders."""
 
 import os
-import threading
+
+from ._lifecycle import ForkSafe
 
 _NAMES = ("JOBGAUGE_MARKS", "JOBGAUGE_RUN_ID", "JOBGAUGE_RECORDING")
 
-_lock = threading.RLock()
+_guard = ForkSafe()
 _recorders: dict[str, tuple[str, str | None]] = {}
 _inherited: dict[str, str | None] = {}
 
 
 def enter(run_id: str, address: str, path: str | None) -> None:
-    with _lock:
+    with _guard.lock:
         if not _recorders:
             _inherited.update({name: os.environ.get(name) for name in _NAMES})
         _recorders[run_id] = address, path
@@ -19,7 +20,7 @@ def enter(run_id: str, address: str, path: str | None) -> None:
 
 
 def leave(run_id: str) -> None:
-    with _lock:
+    with _guard.lock:
         if _recorders.pop(run_id, None):
             _apply()
 
@@ -35,11 +36,3 @@ def _apply() -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-os.register_at_fork(after_in_child=_renew_lock)

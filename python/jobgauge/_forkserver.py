@@ -1,4 +1,4 @@
-"""A fork server keeps its first environment, so its workers must be told of our recorders."""
+"""Tells a fork server's workers of the recorders, since the server keeps its first environment."""
 
 import os
 import sys

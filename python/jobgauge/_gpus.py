@@ -1,4 +1,4 @@
-"""What the other trackers' classes ask about GPUs before a recorder runs."""
+"""Lists the GPUs, and chooses those that a recorder is to watch."""
 
 import contextlib
 import json
@@ -21,11 +21,8 @@ _LISTS = (
 
 def listed(*options: str) -> list[Gpu]:
     """As in `jobgauge info --json`."""
-    import subprocess
-
-    command = [_command.PATH, "info", "--json", *options]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    return list(json.loads(done.stdout)["gpus"]) if done.stdout else []
+    text, _ = _command.run("info", "--json", *options)
+    return list(json.loads(text)["gpus"]) if text else []
 
 
 def given_or_all(pid: int | None = None) -> list[str]:

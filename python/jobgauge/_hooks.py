@@ -1,4 +1,4 @@
-"""Notices, in a recorded interpreter, the frameworks that it imports and what it dies of."""
+"""Hooks into a recorded interpreter, to notice imports of frameworks and uncaught exceptions."""
 
 import atexit
 import os
@@ -27,7 +27,7 @@ def _is_first(step: str) -> bool:
 
 
 class _ImportWatcher:
-    """A finder that finds nothing. It spares a job without a device our thread."""
+    """An import finder that only observes, so that a job without a framework gets no thread."""
 
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> None:
@@ -60,9 +60,9 @@ def _will_import_cuda() -> bool:
 
 def _watch_allocators() -> None:
     try:
-        from . import _agent
+        from . import _background
 
-        _agent.watch_allocators()
+        _background.watch_allocators()
     except Exception:
         return
 

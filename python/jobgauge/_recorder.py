@@ -1,6 +1,5 @@
-"""A recorder that Python starts: the one engine behind every tracker of this package."""
+"""Controls a recorder process, from which every tracker of this package gets its samples."""
 
-import atexit
 import contextlib
 import logging
 import os
@@ -11,12 +10,14 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import _agent, _allocators, _environment, _failures, _forkserver, _hooks, _native
-from ._link import Link, Message
+from . import _allocators, _background, _environment, _failures, _forkserver, _hooks, _native
+from ._connection import Connection, Message
+from ._lifecycle import Registry
 
 log = logging.getLogger("jobgauge")
 
-PATIENCE_SECONDS = 3.0
+TIMEOUT_SECONDS = 3.0
+_LOCK_TIMEOUT_SECONDS = 0.02
 _SAMPLE_KEYS = ("timestamp", "seconds", "sample", "highest_bytes")
 
 
@@ -43,7 +44,7 @@ class Alert(NamedTuple):
 class Listener:
     """Is told what the recorder sees, in order, on any thread, with `Recorder.lock` held.
 
-    So it must be quick. Users' callbacks and slow writes belong in `_agent.later`.
+    So it must be quick. Users' callbacks and slow writes belong in `_background.run_later`.
     """
 
     def on_sample(self, sample: Sample) -> None:
@@ -94,7 +95,7 @@ class Recorder:
         ]
         self._listener = listener or Listener()
         self._wants_thread = listener is not None
-        self._link: Link | None = None
+        self._connection: Connection | None = None
         self._address = ""
         self._recorder_pid = 0
         self._asked = 0
@@ -105,7 +106,9 @@ class Recorder:
         """Raises ValueError for a wrong option, and RuntimeError if no recorder can run."""
         with self.lock:
             try:
-                link = self._link = Link([*self._arguments, str(self._pid or os.getpid())])
+                connection = self._connection = Connection(
+                    [*self._arguments, str(self._pid or os.getpid())]
+                )
             except OSError as error:
                 raise RuntimeError(f"jobgauge cannot start its recorder: {error}") from error
             _started.append(self)
@@ -116,8 +119,8 @@ class Recorder:
                 raise
             if greeting is None:
                 self._release()
-                if link.complaint:
-                    raise ValueError(re.sub(r"--([a-z-]+)", _as_keyword, link.complaint))
+                if connection.error_message:
+                    raise ValueError(re.sub(r"--([a-z-]+)", _as_keyword, connection.error_message))
                 raise RuntimeError("jobgauge's recorder did not start")
             self.is_running = True
             if self._pid in (None, os.getpid()):
@@ -128,14 +131,14 @@ class Recorder:
                 _forkserver.prepare()
                 self._ask("join")
             if self._wants_thread:
-                _agent.serve(self)
+                _background.add_source(self)
 
-    def catch_up(self, patience: float = PATIENCE_SECONDS) -> Sample | None:
+    def sample_now(self, timeout: float = TIMEOUT_SECONDS) -> Sample | None:
         """Has a sample taken now, and returns once the listener has had it."""
         _allocators.publish()
-        if patience < PATIENCE_SECONDS and self._reply.get("reply") != self._asked:
+        if timeout < TIMEOUT_SECONDS and self._reply.get("reply") != self._asked:
             return None  # it still owes an answer
-        return self.latest if self._ask("sample", patience) else None
+        return self.latest if self._ask("sample", timeout) else None
 
     def store(self) -> None:
         """Has a sample taken now, and returns once the file has it."""
@@ -148,9 +151,9 @@ class Recorder:
         reply = self._ask("summary")
         return reply["so_far"] if reply else self._summary
 
-    def recap(self, patience: float = PATIENCE_SECONDS) -> dict[str, Any] | None:
+    def last_summary(self, timeout: float = TIMEOUT_SECONDS) -> dict[str, Any] | None:
         """As `summary`, but takes no sample for it."""
-        reply = self._ask("recap", patience)
+        reply = self._ask("recap", timeout)
         return reply["so_far"] if reply else self._summary
 
     def set_threshold(self, alert: str, value: str) -> None:
@@ -171,57 +174,57 @@ class Recorder:
         if self.is_running:
             _allocators.publish()
         with self.lock:
-            if not self.is_running or not self._link:
+            if not self.is_running or not self._connection:
                 return
-            # It has ended our block. For any recorder around us, the job may yet catch it.
+            # The error is fatal to this block. An enclosing recorder may yet see the job catch it.
             failed = error is not None and _failures.report(error, is_fatal=False)
             if failed and error is not None:
                 _failures.report(error, is_fatal=True, only_to=self._address)
             self.is_running = False
-            self._link.send(f"0 stop {'failure' if failed else otherwise}")
+            self._connection.send(f"0 stop {'failure' if failed else otherwise}")
             self._await(None)
             self._release()
 
     def fileno(self) -> int:
-        return self._link.fileno() if self._link else -1
+        return self._connection.fileno() if self._connection else -1
 
-    def pump_if_free(self) -> None:
+    def read_if_unlocked(self) -> None:
         """Whoever holds the lock may be waiting, in a signal handler, for our thread's tasks."""
         lock = self.lock
-        if lock.acquire(timeout=0.02):
+        if lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
             try:
-                self.pump()
+                self.read_messages()
             finally:
                 lock.release()
 
-    def pump(self, patience: float = 0) -> None:
+    def read_messages(self, timeout: float = 0) -> None:
         """Hands the listener all that has come."""
         with self.lock:
-            link = self._link
-            for message in link.receive(patience) if link else ():
+            connection = self._connection
+            for message in connection.receive(timeout) if connection else ():
                 try:
                     self._take(message)
                 except Exception:
                     log.exception("jobgauge could not handle a message of its recorder")
-            if link and not link.is_open and self.is_running:
+            if connection and not connection.is_open and self.is_running:
                 self.is_running = False
                 self._release()
                 if self._summary is None:
                     log.warning("jobgauge's recorder has died; the job is not affected")
                 self._listener.on_loss()
 
-    def _ask(self, request: str, patience: float = PATIENCE_SECONDS) -> Message | None:
+    def _ask(self, request: str, timeout: float = TIMEOUT_SECONDS) -> Message | None:
         with self.lock:
-            if not self.is_running or not self._link:
+            if not self.is_running or not self._connection:
                 return None
             self._asked += 1
-            self._link.send(f"{self._asked} {request}")
-            return self._await(self._asked, patience)
+            self._connection.send(f"{self._asked} {request}")
+            return self._await(self._asked, timeout)
 
-    def _await(self, serial: int | None, patience: float = PATIENCE_SECONDS) -> Message | None:
-        deadline = time.monotonic() + patience
-        while self._link and self._link.is_open and time.monotonic() < deadline:
-            self.pump(deadline - time.monotonic())
+    def _await(self, serial: int | None, timeout: float = TIMEOUT_SECONDS) -> Message | None:
+        deadline = time.monotonic() + timeout
+        while self._connection and self._connection.is_open and time.monotonic() < deadline:
+            self.read_messages(deadline - time.monotonic())
             if self._reply.get("reply", -1) == serial:
                 return self._reply
             if serial is not None and self._reply.get("reply", -1) > serial:
@@ -239,8 +242,8 @@ class Recorder:
             self._reply = message
         elif "summary" in message:
             self._summary = message["summary"]
-        elif "refusal" in message and self._link:
-            self._link.complaint = message["refusal"]
+        elif "refusal" in message and self._connection:
+            self._connection.error_message = message["refusal"]
         elif "warning" in message:
             log.warning("jobgauge: %s", message["warning"].removeprefix("warning: "))
         elif "recorder" in message:
@@ -250,44 +253,33 @@ class Recorder:
             self.kills_whole_group = message["kills_whole_group"]
 
     def _release(self) -> None:
-        link, self._link = self._link, None
+        connection, self._connection = self._connection, None
         _started.remove(self)
-        _agent.forget(self)
+        _background.remove_source(self)
         _native.leave(self._address)
         _environment.leave(self.id)
-        if link and self._recorder_pid:
+        if connection and self._recorder_pid:
             with contextlib.suppress(OSError):
-                if link.is_open:
+                if connection.is_open:
                     os.kill(self._recorder_pid, signal.SIGKILL)
                 # It is our child after all if we adopt orphans, as a container's PID 1 does.
-                os.waitpid(self._recorder_pid, os.WNOHANG if link.is_open else 0)
-        if link:
-            link.close()
+                os.waitpid(self._recorder_pid, os.WNOHANG if connection.is_open else 0)
+        if connection:
+            connection.close()
 
     def _disown(self) -> None:
         self.lock = threading.RLock()
         self.is_running = False
-        if self._link:
-            self._link.close()
-        self._link = None
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
 
-_started: list[Recorder] = []
+_started: Registry[Recorder] = Registry(
+    Recorder._disown, lambda recorder: recorder._stop(_failures.uncaught(), "unknown")
+)
 
 
 def _as_keyword(flag: re.Match[str]) -> str:
+    """`--memory-limit` in the recorder's message is `memory_limit` to the caller."""
     return flag[1].replace("-", "_")
-
-
-def _disown_all() -> None:
-    while _started:
-        _started.pop()._disown()
-
-
-def _stop_all() -> None:
-    for recorder in _started[::-1]:
-        recorder._stop(_failures.uncaught(), "unknown")
-
-
-os.register_at_fork(after_in_child=_disown_all)
-atexit.register(_stop_all)

@@ -1,4 +1,4 @@
-"""Recordings that are stored."""
+"""`load` and `Recording`: read stored recordings as a summary, a page or a table."""
 
 import json
 import os

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Mapping
-from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from . import _agent
+from . import _background
 from ._recorder import Alert, Listener, Recorder
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ class _Forwarder(Listener):
         self._callback = callback
 
     def on_alert(self, alert: Alert) -> None:
-        _agent.call_back(self._callback, alert)
+        _background.run_callback(self._callback, alert)
 
 
 class Run:
@@ -30,12 +29,7 @@ class Run:
     def __enter__(self) -> "Run":
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._stop(error)
 
     @property
@@ -48,7 +42,7 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """The same as `jobgauge report --json`: of the run so far, if it goes on."""
         summary = self._recorder.summary()
-        return self._stored(catch_up=False).summary() if summary is None else summary
+        return self._stored(store_first=False).summary() if summary is None else summary
 
     def to_pandas(self) -> Any:
         """Every sample so far. See `Recording.to_pandas`."""
@@ -65,22 +59,22 @@ class Run:
     def _repr_html_(self) -> str:
         return self._stored()._repr_html_()
 
-    def _stored(self, catch_up: bool = True) -> "Recording":
+    def _stored(self, store_first: bool = True) -> "Recording":
         from ._recording import Recording
 
-        if catch_up:
+        if store_first:
             self._recorder.store()
         return Recording(self.path)
 
     def _stop(self, error: BaseException | None) -> None:
         self._recorder.stop(error)
         if self._has_callback:
-            _agent.drain()
+            _background.drain()
 
 
 def _text(name: str, value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
-        raise TypeError(f"{name} must be a number or a text, not {type(value).__name__}")
+        raise TypeError(f"{name} must be a number or a str, not {type(value).__name__}")
     return f"{value:f}" if isinstance(value, float) else str(value)
 
 

@@ -5,13 +5,12 @@ import contextlib
 import importlib
 import json
 import select
-import signal
 import threading
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from . import _optional
-from ._kept import signal_mask
+from ._threads import DaemonThread, signal_mask
 from .monitor._feed import Feed, check_interval
 from .monitor._feed import log as logger
 from .monitor.poll import MetricRequest, MetricValue
@@ -39,13 +38,13 @@ class _SystemMetrics:
         self._wandb = _optional.require("wandb", "monitor() without log=")
         self._messages = importlib.import_module("wandb.proto.wandb_internal_pb2")
         self._prefix = prefix
-        self._has_said = False
+        self._has_been_called = False
 
     def __call__(self, batch: list[MetricValue]) -> None:
         run = self._wandb.run
-        if run is None and not self._has_said:
+        if run is None and not self._has_been_called:
             logger.warning("jobgauge logs no metrics until wandb.init() has started a run")
-        self._has_said = True
+        self._has_been_called = True
         if run is None or run.disabled or not (interface := run._interface):
             return
         record = self._messages.Record()
@@ -90,18 +89,13 @@ class WandbMonitor:
         interval = check_interval(self.interval)
         request = MetricRequest(metrics=self.metrics, devices=self.devices)
         if not isinstance(self.prefix, (str, type(None))):
-            raise TypeError(f"prefix must be a text, not {self.prefix!r}")
+            raise TypeError(f"prefix must be a str, not {self.prefix!r}")
         if self.log is not None and not callable(self.log):
             raise TypeError(f"log must be a function that takes a dict, not {self.log!r}")
         log, prefix = self.log, self.prefix
         send = _SystemMetrics(prefix) if log is None else lambda batch: log(_row(batch, prefix))
         feed = self._feed = Feed(request, interval)
-        self._thread = threading.Thread(
-            target=self._forward,
-            args=(feed, feed.fileno(), send),
-            name="jobgauge-wandb",
-            daemon=True,
-        )
+        self._thread = DaemonThread("jobgauge-wandb", self._forward, feed, feed.fileno(), send)
         self._thread.start()
         # Exit hooks run last first, so this one comes before wandb's closes the run.
         atexit.register(self.stop)
@@ -118,8 +112,6 @@ class WandbMonitor:
             thread.join(timeout)
 
     def _forward(self, feed: Feed, pipe: int, send: Callable[[list[MetricValue]], object]) -> None:
-        # Signals must go on interrupting the job's own threads.
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         has_failed = False
         waiting = select.poll()
         waiting.register(pipe, select.POLLIN)
@@ -127,7 +119,7 @@ class WandbMonitor:
             while feed is self._feed and not feed.has_ended:
                 waiting.poll()
                 batches = feed.read()
-                # A `log` is not told the time, so those that queued up would pass for new.
+                # `log` gets no timestamp, so samples that have queued up would pass for new ones.
                 for batch in batches if isinstance(send, _SystemMetrics) else batches[-1:]:
                     try:
                         with signal_mask(()):

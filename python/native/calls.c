@@ -1,4 +1,5 @@
-/* A context variable holds the latest call, so each thread and each task has a chain of its own.
+/* The stack of open phases, in which a call is one entry into a phase.
+ * A context variable holds the latest call, so each thread and each task has a chain of its own.
  * Calls that have ended are stepped over, which saves setting the variable again. */
 #include "native.h"
 
@@ -65,15 +66,13 @@ struct jg_python_call *jg_calls_find(const void *owner)
     return call;
 }
 
-PyObject *jg_python_count_calls(PyObject *module, PyObject *unused)
+PyObject *jg_python_count_calls(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    (void)module, (void)unused;
     return PyLong_FromLongLong(call_count);
 }
 
-PyObject *jg_python_set_gpu_probe(PyObject *module, PyObject *probe)
+PyObject *jg_python_set_gpu_probe(PyObject *Py_UNUSED(module), PyObject *probe)
 {
-    (void)module;
     JG_AUTO_OBJECT earlier = gpu_probe;
     (void)earlier;
     gpu_probe = Py_NewRef(probe);

@@ -1,4 +1,4 @@
-/* The functions of `jobgauge._native`. */
+/* The module `jobgauge._native`, and its functions that send figures and failures to recorders. */
 #include "native.h"
 
 #include "base/buffer.h"
@@ -9,9 +9,8 @@
 #include "marks/recorders.h"
 #include "marks/region.h"
 
-static PyObject *gauge(PyObject *module, PyObject *arguments, PyObject *keywords)
+static PyObject *gauge(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
 {
-    (void)module;
     static char *names[] = {"name", "value", NULL};
     PyObject *name;
     double value;
@@ -24,15 +23,13 @@ static PyObject *gauge(PyObject *module, PyObject *arguments, PyObject *keywords
     Py_RETURN_NONE;
 }
 
-static PyObject *is_recorded(PyObject *module, PyObject *unused)
+static PyObject *is_recorded(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    (void)module, (void)unused;
     return PyBool_FromLong(jg_recorders_exist());
 }
 
-static PyObject *join(PyObject *module, PyObject *address)
+static PyObject *join(PyObject *Py_UNUSED(module), PyObject *address)
 {
-    (void)module;
     const char *text = PyUnicode_AsUTF8AndSize(address, NULL);
     if (!text)
         return NULL;
@@ -41,9 +38,8 @@ static PyObject *join(PyObject *module, PyObject *address)
     Py_RETURN_NONE;
 }
 
-static PyObject *leave(PyObject *module, PyObject *address)
+static PyObject *leave(PyObject *Py_UNUSED(module), PyObject *address)
 {
-    (void)module;
     const char *text = PyUnicode_AsUTF8AndSize(address, NULL);
     if (!text)
         return NULL;
@@ -51,15 +47,13 @@ static PyObject *leave(PyObject *module, PyObject *address)
     Py_RETURN_NONE;
 }
 
-static PyObject *open_phases(PyObject *module, PyObject *unused)
+static PyObject *open_phases(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    (void)module, (void)unused;
     return jg_calls_path(jg_calls_find(NULL));
 }
 
-static PyObject *publish_allocator(PyObject *module, PyObject *arguments)
+static PyObject *publish_allocator(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     const char *framework, *device, *uuid;
     long long given[JG_FIGURES];
     if (!PyArg_ParseTuple(arguments, "sssLLLLLLL", &framework, &device, &uuid, &given[0], &given[1],
@@ -86,9 +80,8 @@ static bool add_text(struct jg_buffer *strings, PyObject *text, size_t capacity)
     return true;
 }
 
-static PyObject *report_failure(PyObject *module, PyObject *arguments)
+static PyObject *report_failure(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     enum {
         PARTS = 4,
         MOST_PHASES = 16
@@ -121,9 +114,8 @@ static PyObject *report_failure(PyObject *module, PyObject *arguments)
     Py_RETURN_NONE;
 }
 
-static PyObject *send_event(PyObject *module, PyObject *arguments)
+static PyObject *send_event(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     const char *address, *name, *text;
     if (!PyArg_ParseTuple(arguments, "sss", &address, &name, &text))
         return NULL;
@@ -134,6 +126,12 @@ static PyObject *send_event(PyObject *module, PyObject *arguments)
     jg_marks_copy_name(cut, sizeof cut, name);
     return PyBool_FromLong(
         jg_recorders_tell_one(address, JG_MARK_EVENT, 0, (const char *[]){cut, text, NULL}) == 0);
+}
+
+static PyObject *format_size(PyObject *Py_UNUSED(module), PyObject *size)
+{
+    double bytes = PyFloat_AsDouble(size);
+    return PyErr_Occurred() ? NULL : PyUnicode_FromString(jg_format_size(bytes).text);
 }
 
 static PyMethodDef functions[] = {
@@ -150,14 +148,7 @@ static PyMethodDef functions[] = {
     {"publish_allocator", publish_allocator, METH_VARARGS, NULL},
     {"report_failure", report_failure, METH_VARARGS, NULL},
     {"send_event", send_event, METH_VARARGS, NULL},
-    {"mask", jg_python_mask, METH_O, NULL},
-    {"mask_words", jg_python_mask_words, METH_O, NULL},
-    {"is_secret", jg_python_is_secret, METH_VARARGS, NULL},
-    {"summarise", jg_python_summarise, METH_VARARGS, NULL},
-    {"page", jg_python_page, METH_VARARGS, NULL},
-    {"save_page", jg_python_save_page, METH_VARARGS, NULL},
-    {"recording_folder", jg_python_recording_folder, METH_NOARGS, NULL},
-    {"export", jg_python_export, METH_VARARGS, NULL},
+    {"format_size", format_size, METH_O, NULL},
     {0},
 };
 
@@ -169,6 +160,8 @@ PyMODINIT_FUNC PyInit__native(void)
     JG_AUTO_OBJECT module = PyModule_Create(&definition);
     JG_AUTO_OBJECT phase = module && jg_calls_prepare() ? jg_phase_type() : NULL;
     if (!phase || PyModule_AddObjectRef(module, "phase", phase) < 0 ||
+        PyModule_AddFunctions(module, jg_python_reading) < 0 ||
+        PyModule_AddFunctions(module, jg_python_secrets) < 0 ||
         PyModule_AddStringConstant(module, "VERSION", JG_VERSION) < 0)
         return NULL;
     return Py_NewRef(module);

@@ -53,16 +53,7 @@ PyObject *jg_calls_path(const struct jg_python_call *call);
 PyObject *jg_phase_type(void);
 PyObject *jg_python_measured(PyObject *module, PyObject *arguments);
 
-/* secrets.c */
-PyObject *jg_python_mask(PyObject *module, PyObject *text);
-PyObject *jg_python_mask_words(PyObject *module, PyObject *words);
-PyObject *jg_python_is_secret(PyObject *module, PyObject *arguments);
-
-/* reading.c */
-PyObject *jg_python_summarise(PyObject *module, PyObject *arguments);
-PyObject *jg_python_page(PyObject *module, PyObject *arguments);
-PyObject *jg_python_save_page(PyObject *module, PyObject *arguments);
-PyObject *jg_python_recording_folder(PyObject *module, PyObject *unused);
-PyObject *jg_python_export(PyObject *module, PyObject *arguments);
+/* The module's functions in reading.c and secrets.c. */
+extern PyMethodDef jg_python_reading[], jg_python_secrets[];
 
 #endif

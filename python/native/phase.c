@@ -78,9 +78,8 @@ static void free_phase(PyObject *object)
     Py_DECREF(type);
 }
 
-static PyObject *enter(PyObject *object, PyObject *unused)
+static PyObject *enter(PyObject *object, PyObject *Py_UNUSED(unused))
 {
-    (void)unused;
     struct phase *phase = (struct phase *)object;
     if (!jg_recorders_exist() && !phase->latest)
         return Py_NewRef(object);
@@ -137,9 +136,8 @@ static PyObject *decorate(PyObject *object, PyObject *arguments, PyObject *keywo
 }
 
 /* A decorated function takes its phase along when cloudpickle sends it to a worker. */
-static PyObject *reduce(PyObject *object, PyObject *unused)
+static PyObject *reduce(PyObject *object, PyObject *Py_UNUSED(unused))
 {
-    (void)unused;
     const struct phase *phase = (struct phase *)object;
     return Py_BuildValue("O(s)(yi)", Py_TYPE(object), PyBytes_AsString(phase->name),
                          phase->metadata, phase->is_function);
@@ -156,9 +154,8 @@ static PyObject *set_state(PyObject *object, PyObject *state)
     Py_RETURN_NONE;
 }
 
-static PyObject *get_name(PyObject *object, void *unused)
+static PyObject *get_name(PyObject *object, void *Py_UNUSED(unused))
 {
-    (void)unused;
     return PyUnicode_FromString(PyBytes_AsString(((struct phase *)object)->name));
 }
 

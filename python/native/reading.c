@@ -1,4 +1,4 @@
-/* Stored recordings, through the same code as `report` and `export`. */
+/* Reads stored recordings, through the same code as `report` and `export`. */
 #include "native.h"
 
 #include "recording/place.h"
@@ -45,33 +45,28 @@ static PyObject *view(jg_report *report, PyObject *arguments, const char *format
                 : PyUnicode_DecodeUTF8(jg_buffer_text(&out), (Py_ssize_t)out.size, "replace");
 }
 
-PyObject *jg_python_summarise(PyObject *module, PyObject *arguments)
+static PyObject *summarise(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     return view(jg_report_json, arguments, "z#");
 }
 
-PyObject *jg_python_page(PyObject *module, PyObject *arguments)
+static PyObject *page(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     return view(jg_report_page, arguments, "y#");
 }
 
-PyObject *jg_python_save_page(PyObject *module, PyObject *arguments)
+static PyObject *save_page(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     return view(jg_report_page, arguments, "y#y");
 }
 
-PyObject *jg_python_recording_folder(PyObject *module, PyObject *unused)
+static PyObject *recording_folder(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
 {
-    (void)module, (void)unused;
     return PyUnicode_DecodeFSDefault(jg_recording_folder());
 }
 
-PyObject *jg_python_export(PyObject *module, PyObject *arguments)
+static PyObject *export_lines(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     const char *path;
     struct jg_export export = {.format = JG_JSON_LINES};
     if (!PyArg_ParseTuple(arguments, "yi", &path, &export.fd))
@@ -82,3 +77,12 @@ PyObject *jg_python_export(PyObject *module, PyObject *arguments)
     PyEval_RestoreThread(thread);
     return status < 0 ? fail_with(&error) : Py_NewRef(Py_None);
 }
+
+PyMethodDef jg_python_reading[] = {
+    {"summarise", summarise, METH_VARARGS, NULL},
+    {"page", page, METH_VARARGS, NULL},
+    {"save_page", save_page, METH_VARARGS, NULL},
+    {"recording_folder", recording_folder, METH_NOARGS, NULL},
+    {"export", export_lines, METH_VARARGS, NULL},
+    {0},
+};

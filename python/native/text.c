@@ -1,4 +1,4 @@
-/* Python's values as the texts of marks. */
+/* Converts Python's values to the UTF-8 names and metadata of phases and gauges. */
 #include "native.h"
 
 #include "base/json.h"

@@ -193,7 +193,7 @@ def test_each_carries_on_in_the_others_sink():
 
 
 def test_pytorch_on_the_cpu_is_tracked_and_its_failed_allocation_is_captured(monkeypatch):
-    monkeypatch.setattr("jobgauge.memory._tracking.FRESH_PATIENCE_SECONDS", 10)
+    monkeypatch.setattr("jobgauge.memory._tracking.FRESH_TIMEOUT_SECONDS", 10)
     config = ours.TelemetrySinkConfig("sink")
     tracker = ours.MemoryTracker(enable_oom_flight_recorder=True, telemetry_sink_config=config)
 

@@ -80,9 +80,9 @@ def replay(trial):
         mock.patch.object(_lines, "held_by_line", Counter),
         mock.patch.object(_watch, "tracemalloc"),
         mock.patch.object(_leaks, "time", clock),
-        mock.patch.object(_loop, "tell") as tell,
+        mock.patch.object(_loop, "log_profile") as logged,
     ):
         if not trial["is_loop"]:
             return check_leaks(int)
         loop_function((), {}, int, len(rows))
-        return tell.call_args.kwargs["verdict"]
+        return logged.call_args.kwargs["verdict"]

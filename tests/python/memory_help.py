@@ -51,7 +51,7 @@ def records_so_far():
 
 def be_patient(monkeypatch):
     """A tracker makes do with its previous sample if the recorder is slow to give a fresh one."""
-    monkeypatch.setattr("jobgauge.memory._tracking.FRESH_PATIENCE_SECONDS", 10)
+    monkeypatch.setattr("jobgauge.memory._tracking.FRESH_TIMEOUT_SECONDS", 10)
 
 
 def statuses(folder="sink"):
@@ -64,7 +64,7 @@ def bundles():
 
 def alerts(tracker):
     """Their names, once the recorder has judged the present."""
-    tracker._look()
+    tracker._sample_now()
     return [event.metadata.get("alert") for event in tracker.get_alerts()]
 
 
@@ -94,4 +94,4 @@ class Dial:
 
 def turn(tracker, gib):
     tracker.collector.gib = gib
-    tracker._look()
+    tracker._sample_now()

@@ -102,7 +102,7 @@ def test_a_busy_host_evicts_only_its_own_and_a_long_run_loses_nothing(monkeypatc
 
 
 def test_too_many_hosts_shorten_the_longest_history(monkeypatch):
-    monkeypatch.setattr(_server, "MOST_IN_ALL", 6)
+    monkeypatch.setattr(_server, "MAX_RECORDS", 6)
     with serving() as server:
         for host, count in (("a", 2), ("b", 9)):
             install_jax(monkeypatch, *[stats(12 * GB)] * count)

@@ -43,7 +43,7 @@ def test_a_flood_of_events_leaves_the_recording_bounded_and_says_so():
         recorder = recording_to(f"{folder}/flood.jg")
         for _ in range(400):
             recorder.add_event("flood", "x" * 16000)
-            recorder.catch_up()
+            recorder.sample_now()
         recorder.stop()
         assert len(events_in(recorder.path)) == 130
         assert "more events than a recording holds" in str(report(recorder.path))

@@ -163,9 +163,9 @@ def test_retention_spares_the_newest_and_those_of_other_ranks():
 def test_false_alarms_take_the_place_of_no_bundle():
     with recording(oom_max_dumps=2) as tracker:
         first = tracker.handle_exception(MemoryError())
-        tracker._foresee_kill()
+        tracker._write_provisional()
         second = tracker.handle_exception(MemoryError())
-        tracker._foresee_kill()
+        tracker._write_provisional()
     assert {str(path.resolve()) for path in bundles()} == {first, second}
 
 

@@ -161,8 +161,8 @@ def test_ranks_that_roll_over_at_the_same_time_lose_nothing():
         (lambda text: b"", b"Expecting value"),
         (lambda text: b"\x80" + text, b"utf-8"),
         (lambda text: b"[]", b"not a JSON object"),
-        (lambda text: text.replace(b'"completed"', b"7"), b"status is 7"),
-        (lambda text: text.replace(b'"filename"', b'"name"'), b"an entry has only"),
+        (lambda text: text.replace(b'"completed"', b"7"), b"status cannot be 7"),
+        (lambda text: text.replace(b'"filename"', b'"name"'), b"an entry lacks keys"),
     ],
 )
 def test_a_damaged_manifest_is_kept_named_and_rebuilt(caplog, damage, cause):

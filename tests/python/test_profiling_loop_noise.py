@@ -92,8 +92,8 @@ def test_keeping_what_a_pool_made_is_not_cleared(verdict_on):
             lambda: kept.extend([pool.submit(bytearray, 8 * MIB).result(), bytes(20_000)])
         )
     assert (verdict.leaks, both.kind) == (None, "python")
-    for one in (verdict, both):
-        assert str(one).endswith("memory grows, but on a library's own thread.")
+    assert str(verdict).endswith("memory grows, but on a library's own thread.")
+    assert "Memory also grows on a library's own thread" in str(both)
 
 
 @in_new_interpreter
@@ -174,7 +174,7 @@ def test_objects_tell_a_small_leak_from_a_full_cache_while_malloc_wobbles(object
     readings = Readings(5)
     for call, heap in enumerate([0, 7232, 15648, 19440, 21408]):
         readings.add(Reading(4129 * call, objects[call], heap, 0, 0, 0, 0), None)
-    assert readings.kinds()["python"].is_still is not grows
+    assert readings.kinds()["python"].has_stopped is not grows
 
 
 @in_new_interpreter

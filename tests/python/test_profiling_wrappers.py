@@ -132,7 +132,7 @@ def test_cprofile_counts_the_function_and_not_the_wrapper(loop_testing, request)
 
 def test_the_loop_does_not_clear_a_generator_that_never_ran(capsys):
     assert list(call(LogWrapper(lambda: (yield 7), True))) == [7]
-    assert "Cannot tell whether <lambda> leaks: the generator" in capsys.readouterr().out
+    assert "Cannot tell whether <lambda> leaks: it returns a generator" in capsys.readouterr().out
 
 
 def test_an_async_function_is_timed_until_it_is_done(caplog):
@@ -213,7 +213,7 @@ def test_the_loop_names_the_line_that_leaks_and_not_the_result(capsys):
     call(LogWrapper(lambda data: kept.append(data), True), bytearray(MIB))
     assert "its arguments, which it keeps" in capsys.readouterr().out
     profiling.loop_function([1], {}, step, 2)
-    assert "Cannot tell whether step leaks: that takes 5 calls" in capsys.readouterr().out
+    assert "Cannot tell whether step leaks: a verdict needs 5 calls" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobgauge._native import mask, mask_words
-from jobgauge._secrets import masked
+from jobgauge._secrets import mask, mask_words, masked
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "Zq7" + "aB3dE5gH8jK1mN4pR6tV9wX2yC0fL"

@@ -14,7 +14,7 @@ import pytest
 
 from jobgauge._text import parse_object, read_text
 from jobgauge.usage import SubTrackingAnalyzer, TrackingComparison
-from jobgauge.usage._layout import STATIC, TIMEPOINT
+from jobgauge.usage._columns import STATIC, TIMEPOINT
 from jobgauge.usage._storage import database
 from scenarios import shared
 
@@ -167,13 +167,13 @@ def test_without_charset_normalizer_the_error_names_it(monkeypatch):
         ("", "is empty"),
         ("PK\x03\x04\x14\0\0\0\x08\0!", "is not text.*workbook"),
         (HEADER.encode("utf-16-be").decode(), "UTF-16 with a byte-order mark"),
-        ("a,b\n1,2\n", "no sub-tracking file"),
+        ("a,b\n1,2\n", "not a sub-tracking file"),
         ("process_id,code_block_name,timestamp\n", "no column position"),
         (HEADER + "7,x,0,1.74545E+09\n", "line 2: timestamp '1.74545E\\+09' was rounded"),
         (HEADER + "7,x,0,1745449600,25\n", "line 2 has more cells"),
         (HEADER + '7,x,0,"1,250"\n', "decimal mark or a thousands separator"),
-        (HEADER + "7,x,0,174.544.960.025\n", "taken its decimal point"),
-        (HEADER + "7,x,0,nan\n", "is no number"),
+        (HEADER + "7,x,0,174.544.960.025\n", "took its decimal point"),
+        (HEADER + "7,x,0,nan\n", "is not a number"),
         (HEADER + "7,x,,5\n", "position '' is empty"),
         (HEADER + "7,x,2,5\n", "0 for a start or 1 for a stop"),
     ],
@@ -208,7 +208,7 @@ def test_combining():
     for files, cause in [
         (["a.csv", "b.sqlite"], "same extension"),
         (["a.csv", "./a.csv"], "twice"),
-        (["a.csv", "bad.csv"], "bad.csv is no sub-tracking file"),
+        (["a.csv", "bad.csv"], "bad.csv is not a sub-tracking file"),
     ]:
         with pytest.raises(ValueError, match=cause):
             analyzer.combine_sub_tracking_files(files)

@@ -53,7 +53,7 @@ def timepoints(path):
 def await_samples(tracker, count):
     """That were taken from now on."""
     recorder = tracker._session._recorder
-    latest = recorder.catch_up()
+    latest = recorder.sample_now()
     for _ in range(count):
         wait_until(lambda latest=latest: recorder.latest is not latest)
         latest = recorder.latest

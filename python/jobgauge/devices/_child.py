@@ -1,12 +1,12 @@
 """`jobgauge push` or `jobgauge serve` as a child that never outlives this process."""
 
-import os
 import subprocess
 from typing import IO
 
 from .. import _command
+from .._lifecycle import Registry
 
-PATIENCE_SECONDS = 3.0
+TIMEOUT_SECONDS = 3.0
 
 
 class Child:
@@ -24,33 +24,24 @@ class Child:
         _children.append(self)
 
     def stop(self) -> bool:
-        """Returns whether it ended well."""
-        if self in _children:
-            _children.remove(self)
-        self._hang_up()
+        """Returns whether the child exited with status 0."""
+        _children.discard(self)
+        self._close_pipes()
         try:
-            return self.process.wait(PATIENCE_SECONDS) == 0
+            return self.process.wait(TIMEOUT_SECONDS) == 0
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
             return False
 
-    def _hang_up(self) -> None:
+    def _close_pipes(self) -> None:
         for pipe in (self.process.stdin, self.process.stdout):
             if pipe:
                 pipe.close()
 
 
-_children: list[Child] = []
-
-
-def _disown_all() -> None:
-    """A forked worker must not hold the pipes open."""
-    while _children:
-        _children.pop()._hang_up()
-
-
-os.register_at_fork(after_in_child=_disown_all)
+# A forked worker must not hold the pipes open.
+_children: Registry[Child] = Registry(Child._close_pipes)
 
 
 def address(host: object, port: object, least_port: int) -> str:

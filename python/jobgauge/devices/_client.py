@@ -1,4 +1,4 @@
-"""Sends each device's readings to a server, as events of a recording that `push` ships."""
+"""`MemoryMonitorClient`: records each device's readings, and sends them with `jobgauge push`."""
 
 import os
 import shutil
@@ -12,14 +12,14 @@ from .. import _checks
 from .._gpus import given_or_all
 from .._recorder import Recorder, log
 from ._child import Child, address
-from ._routine import Routine
+from ._periodic import PeriodicTask
 from ._sources import Sources
 from ._stats import EVENT_NAME, DeviceStats, Usage, now
 
 # A recording takes 2 MiB of events, so a new one is begun before that.
 FULL_RECORDING_BYTES = 1_500_000
 EVENT_FRAMING_BYTES = 80
-MOST_UNSENT_RECORDINGS = 16
+MAX_UNSENT_RECORDINGS = 16
 
 
 class MemoryMonitorClient:
@@ -29,7 +29,7 @@ class MemoryMonitorClient:
         self.server_host, self.server_port, self.interval = server_host, server_port, interval
         self.hostname = socket.gethostname()
         self._sources = Sources()
-        self._routine = Routine(self._begin, self._tick, self._end)
+        self._task = PeriodicTask(self._begin, self._tick, self._end)
         self._folder = ""
         self._recorder = Recorder()
         self._pusher: Child | None = None
@@ -38,7 +38,7 @@ class MemoryMonitorClient:
 
     @property
     def running(self) -> bool:
-        return self._routine.is_running
+        return self._task.is_running
 
     def analyze_memory(
         self, memory_stats: Mapping[str, Any] | None, device: object = None
@@ -60,11 +60,11 @@ class MemoryMonitorClient:
         )
 
     def start_monitoring(self) -> None:
-        self._routine.start(lambda: self.interval)
+        self._task.start(lambda: self.interval)
 
     def stop_monitoring(self) -> None:
-        """Gives the server under 2 s to take what it lacks."""
-        self._routine.stop()
+        """Waits under 2 s for the server to accept the readings that are not yet sent."""
+        self._task.stop()
 
     def _begin(self) -> None:
         self._folder, self._paths = tempfile.mkdtemp(prefix="jobgauge-client-"), []
@@ -96,8 +96,10 @@ class MemoryMonitorClient:
     def _tick(self) -> None:
         if self._recorded_bytes > FULL_RECORDING_BYTES or not self._recorder.is_running:
             self._close()
-            if len(self._paths) >= MOST_UNSENT_RECORDINGS:
-                log.warning("jobgauge drops the oldest readings, which %s never took", self._url)
+            if len(self._paths) >= MAX_UNSENT_RECORDINGS:
+                log.warning(
+                    "jobgauge drops its oldest readings: it cannot send them to %s", self._url
+                )
                 os.remove(self._paths.pop(0))
             self._open()
         elif self._pusher and self._pusher.process.poll() is not None:
@@ -111,7 +113,7 @@ class MemoryMonitorClient:
                 self._recorded_bytes += len(text) + EVENT_FRAMING_BYTES
             except (TypeError, ValueError, RuntimeError) as error:
                 log.warning("jobgauge cannot send the reading of %s: %s", device, error)
-        self._recorder.catch_up()
+        self._recorder.sample_now()
 
     def _end(self) -> None:
         self._close()

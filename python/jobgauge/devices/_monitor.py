@@ -1,4 +1,4 @@
-"""The memory of this process's devices, with a history."""
+"""`SMPMemoryMonitor`: checks the memory of this process's devices, and keeps a history."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 from .. import _checks, _optional
 from .._gpus import given_or_all
 from .._recorder import Recorder
-from ._routine import Routine
+from ._periodic import PeriodicTask
 from ._sources import Sources
 from ._stats import Usage, now, scaled
 
-MOST_ENTRIES = 1000
+MAX_ENTRIES = 1000
 STATUSES = {"Low": "OK", "Moderate": "OK", "High": "WARNING", "Critical": "WARNING"}
 
 Entry = dict[str, Any]
@@ -31,12 +31,12 @@ class SMPMemoryMonitor:
         self.quiet = quiet
         self.history: list[Entry] = []
         self._sources = Sources()
-        self._recorder: Recorder | None = None
-        self._routine = Routine(self._begin, self._tick, self._end)
+        self._recorder = Recorder()  # inert until monitoring starts
+        self._task = PeriodicTask(self._begin, self._tick, self._end)
 
     @property
     def running(self) -> bool:
-        return self._routine.is_running
+        return self._task.is_running
 
     def analyze_device(self, device_stats: Mapping[str, Any] | None, dev: object) -> Entry:
         usage = Usage(device_stats)
@@ -57,17 +57,16 @@ class SMPMemoryMonitor:
         return self._check(may_start_jax=True)
 
     def start_monitoring(self) -> None:
-        if self._routine.start(lambda: self.check_interval):
+        if self._task.start(lambda: self.check_interval):
             print(f"Started monitoring memory every {self.check_interval} seconds")
 
     def stop_monitoring(self) -> None:
-        if self._routine.stop():
+        if self._task.stop():
             print("Stopped monitoring memory")
 
     def get_summary(self, format: str = "auto") -> Any:
         """The history, newest first: a "list", a DataFrame for "pandas", or either for "auto"."""
-        if format not in ("auto", "list", "pandas"):
-            raise ValueError(f'format must be "auto", "list" or "pandas", not {format!r}')
+        _checks.choice("format", format, ("auto", "list", "pandas"))
         entries = self.get_device_history()[::-1]
         if format == "list" or (format == "auto" and not _optional.find("pandas")):
             return entries
@@ -95,7 +94,7 @@ class SMPMemoryMonitor:
         readings = self._sources.read(self._recorder, may_start_jax=may_start_jax)
         entries = [self.analyze_device(stats, device) for device, stats in readings]
         self.history.extend([dict(entry) for entry in entries])
-        del self.history[:-MOST_ENTRIES]
+        del self.history[:-MAX_ENTRIES]
         for entry in entries:
             if entry["status"] == "WARNING":
                 print(f"WARNING: {entry['device_id']} is short of memory: {_use(entry)} in use")
@@ -125,5 +124,4 @@ class SMPMemoryMonitor:
             self._print(entries)
 
     def _end(self) -> None:
-        if self._recorder:
-            self._recorder.stop()
+        self._recorder.stop()

@@ -1,4 +1,4 @@
-"""Gathers the clients' readings, from a `jobgauge serve` of its own."""
+"""`MemoryMonitorServer`: gathers its clients' readings through a `jobgauge serve` of its own."""
 
 import copy
 import http.client
@@ -7,26 +7,27 @@ import os
 import shutil
 import subprocess
 import tempfile
-import threading
-import weakref
 from collections import deque
 from typing import Any
 
+from .._lifecycle import ForkSafe
 from .._recorder import log
 from .._text import read_text
 from ._child import Child, address
-from ._routine import Routine
+from ._periodic import PeriodicTask
 from ._stats import CRITICAL_PERCENT, EVENT_NAME, DeviceStats
 
 EVERY_ADDRESS = "0.0.0.0"
-MOST_OF_A_HOST = 1000
-MOST_IN_ALL = 100_000
+MAX_HOST_RECORDS = 1000
+MAX_RECORDS = 100_000
+# A device is fragmented if its largest free block is less than this share of its free memory.
+FRAGMENTED_BELOW = 0.5
 POLL_SECONDS = 1.0
-PATIENCE_SECONDS = 10.0
+TIMEOUT_SECONDS = 10.0
 
 
 def _token() -> str:
-    """`serve` reads the same, and refuses one that is unfit."""
+    """`jobgauge serve` reads the same token, and refuses to start if it is invalid."""
     if path := os.environ.get("JOBGAUGE_TOKEN_FILE"):
         return read_text(path).strip()
     return os.environ.get("JOBGAUGE_TOKEN", "").strip("\ufeff \t\r\n")
@@ -38,27 +39,26 @@ class MemoryMonitorServer:
     def __init__(self, host: str = EVERY_ADDRESS, port: int = 5000) -> None:
         address(host, port, least_port=0)
         self.host, self.port = host, port
-        self._routine = Routine(self._begin, self._fetch, self._end)
-        self._lock = threading.RLock()
+        self._task = PeriodicTask(self._begin, self._fetch, self._end)
+        self._guard = ForkSafe()
         self._records: dict[str, deque[tuple[int, DeviceStats]]] = {}  # with their serials, by host
         self._serial = self._count = 0
         self._read_up_to: dict[str, int] = {}
         self._folder = ""
         self._headers: dict[str, str] = {}
         self._collector: Child | None = None
-        _servers.add(self)
 
     @property
     def running(self) -> bool:
-        return self._routine.is_running
+        return self._task.is_running
 
     def start(self) -> None:
         """Returns once it listens. Raises OSError if it cannot."""
-        self._routine.start(lambda: POLL_SECONDS)
+        self._task.start(lambda: POLL_SECONDS)
 
     def stop(self) -> None:
         """The records stay."""
-        self._routine.stop()
+        self._task.stop()
 
     def get_device_stats(
         self, device_id: object = None, hostname: str | None = None
@@ -66,7 +66,7 @@ class MemoryMonitorServer:
         """Copies, in the order of their arrival."""
         if self.running:
             self._try_to_fetch()
-        with self._lock:
+        with self._guard.lock:
             chosen = [
                 (serial, record)
                 for host, records in self._records.items()
@@ -87,20 +87,20 @@ class MemoryMonitorServer:
             )
         self._folder, self._read_up_to = tempfile.mkdtemp(prefix="jobgauge-server-"), {}
         listen = address(self.host, self.port, least_port=0)
-        with tempfile.TemporaryFile() as complaints:
+        with tempfile.TemporaryFile() as errors:
             self._collector = Child(
                 "serve",
                 *(f"--listen={listen}", f"--dir={self._folder}", "--max-size=1G"),
                 stdout=subprocess.PIPE,
-                stderr=complaints,
+                stderr=errors,
             )
             assert self._collector.process.stdout
             if url := self._collector.process.stdout.readline():
                 self.port = int(url.rpartition(b":")[2])
                 return
             self._release()
-            complaints.seek(0)
-            raise OSError(complaints.readline().decode(errors="replace").strip())
+            errors.seek(0)
+            raise OSError(errors.readline().decode(errors="replace").strip())
 
     def _get(self, connection: http.client.HTTPConnection, path: str) -> Any:
         connection.request("GET", f"/api/v1/{path}", headers=self._headers)
@@ -113,10 +113,10 @@ class MemoryMonitorServer:
     def _fetch(self) -> None:
         host = self.host.strip(" []")
         host = {EVERY_ADDRESS: "127.0.0.1", "::": "::1"}.get(host, host)
-        connection = http.client.HTTPConnection(host, self.port, timeout=PATIENCE_SECONDS)
+        connection = http.client.HTTPConnection(host, self.port, timeout=TIMEOUT_SECONDS)
         try:
-            with self._lock:
-                listed = self._get(connection, f"recordings?limit={MOST_IN_ALL}")["recordings"]
+            with self._guard.lock:
+                listed = self._get(connection, f"recordings?limit={MAX_RECORDS}")["recordings"]
                 places = {x["id"]: self._read_up_to.get(x["id"], 0) for x in listed}
                 self._read_up_to = places
                 for recording in reversed(listed):
@@ -149,14 +149,15 @@ class MemoryMonitorServer:
         records.append((self._serial, record))
         self._serial += 1
         self._count += 1
-        if len(records) > MOST_OF_A_HOST or self._count > MOST_IN_ALL:
-            self._drop_one(record.hostname if len(records) > MOST_OF_A_HOST else None)
+        if len(records) > MAX_HOST_RECORDS or self._count > MAX_RECORDS:
+            self._drop_one(record.hostname if len(records) > MAX_HOST_RECORDS else None)
 
         where, share = (record.device_id, record.hostname), record.fragmentation_ratio
         if (percent := record.utilization_percent or 0) > CRITICAL_PERCENT:
             log.warning("%r on %r is short of memory: %s%% in use", *where, percent)
-        elif share is not None and share < 0.5:
-            log.warning("%r on %r is fragmented: fragmentation_ratio is %s", *where, share)
+        elif share is not None and share < FRAGMENTED_BELOW:
+            text = "%r on %r is fragmented: its largest free block is %.0f%% of its free memory"
+            log.warning(text, *where, 100 * share)
 
     def _drop_one(self, host: str | None) -> None:
         """By default, the oldest of the host that has the most."""
@@ -175,18 +176,6 @@ class MemoryMonitorServer:
         if self._collector:
             self._collector.stop()
         shutil.rmtree(self._folder, ignore_errors=True)
-
-
-_servers: weakref.WeakSet[MemoryMonitorServer] = weakref.WeakSet()
-
-
-def _unlock_all() -> None:
-    """The thread that was fetching is not in a forked child, and would never let go."""
-    for server in _servers:
-        server._lock = threading.RLock()
-
-
-os.register_at_fork(after_in_child=_unlock_all)
 
 
 def start_server() -> MemoryMonitorServer:

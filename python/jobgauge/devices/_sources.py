@@ -1,4 +1,4 @@
-"""Statistics in JAX's form: from JAX, or else PyTorch, the GPUs' driver or the host."""
+"""Reads memory statistics under JAX's names: from JAX, or else PyTorch, the driver or the host."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -54,8 +54,8 @@ class Sources:
     def __init__(self) -> None:
         self._peaks: dict[str, float] = {}
 
-    def read(self, recorder: Recorder | None, *, may_start_jax: bool) -> Readings:
-        """Without a running recorder, one is started for this reading if it takes one."""
+    def read(self, recorder: Recorder, *, may_start_jax: bool) -> Readings:
+        """Without a running recorder, one is started if no framework has a device."""
         for source in (_from_jax(may_start_jax), _from_torch()):
             # A framework may be half imported, or unable to start its device.
             try:
@@ -63,7 +63,7 @@ class Sources:
                     return readings
             except Exception as error:
                 log.warning("jobgauge cannot list a framework's devices: %s", error)
-        if recorder and recorder.is_running:
+        if recorder.is_running:
             return self._from_recorder(recorder)
         recorder = Recorder(["--no-file", *given_or_all()])
         recorder.start()
@@ -73,20 +73,18 @@ class Sources:
             recorder.stop()
 
     def _from_recorder(self, recorder: Recorder) -> Readings:
-        sample, summary = recorder.catch_up(), recorder.summary()
+        sample, summary = recorder.sample_now(), recorder.summary()
         if not sample or not summary:
             raise RuntimeError("jobgauge's recorder does not answer")
         peaks = {gpu["device"]: gpu["device_peak_memory_bytes"] for gpu in summary["gpus"]}
         peaks["allocation"] = summary["memory"]["peak_bytes"]
         gpus = [gpu["device"] for gpu in recorder.gpus]
         readings: Readings = []
-        for name in [gpu for gpu in gpus if sample.get(gpu, "memory") is not None] or [
-            "allocation"
-        ]:
+        gpus = [gpu for gpu in gpus if sample.get(gpu, "memory") is not None]
+        for name in gpus or ["allocation"]:
             used = sample.get(name, "memory")
-            peak = self._peaks[name] = max(
-                self._peaks.get(name, 0), peaks.get(name) or 0, used or 0
-            )
+            peak = max(self._peaks.get(name, 0), peaks.get(name) or 0, used or 0)
+            self._peaks[name] = peak
             limit = sample.get(name, "memory_limit") or sample.get(name, "memory_total")
             stats = _known(bytes_limit=limit, bytes_in_use=used, peak_bytes_in_use=peak or None)
             readings.append(("host" if name == "allocation" else name, stats))

@@ -5,7 +5,7 @@
             ...
     print(tracker.get_statistics()["peak_memory"])
 
-docs/stormlog.md lists what differs from stormlog.
+docs/migrating/stormlog.md lists what differs from stormlog.
 """
 
 from ._collectors import DeviceMemoryCollector, DeviceMemorySample

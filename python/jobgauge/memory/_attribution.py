@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ._events import size_text
+from .._native import format_size
 
 Storage = dict[str, Any]
 
-MOST_NAMES = 8
+MAX_NAMES = 8
 
 _PAGE = """<!doctype html>
 <meta charset="utf-8">
@@ -84,7 +84,7 @@ def find_storages(torch: Any, device: str) -> list[Storage]:
         for name, tensor in names:
             found = homes.get(id(tensor))
             if found and id(found) not in named and name not in found["names"]:
-                found["names"] = [*found["names"], name][:MOST_NAMES]
+                found["names"] = [*found["names"], name][:MAX_NAMES]
     storages.pop(0, None)  # of empty tensors
     return [{**storage, "tensor_count": len(storage["tensors"])} for storage in storages.values()]
 
@@ -130,7 +130,7 @@ def page(blocks: list[Storage], index: int) -> str:
         shapes = dict.fromkeys(f"{x['dtype']} {x['shape']}" for x in block["tensors"])
         texts = ", ".join(block["names"]), ", ".join(shapes), block["allocated_at"]
         share = f'<meter max="{total}" value="{block["size_bytes"]}"></meter>'
-        cells = size_text(block["size_bytes"]), share, *map(html.escape, texts)
+        cells = format_size(block["size_bytes"]), share, *map(html.escape, texts)
         rows.append("<tr><td>" + "<td>".join(cells))
-    title = f"What held cuda:{index} when memory ran out: {size_text(total)}"
+    title = f"What held cuda:{index} when memory ran out: {format_size(total)}"
     return _PAGE.format(title=title, rows="\n".join(rows))

@@ -1,4 +1,4 @@
-"""An OOM bundle: a folder with what a tracker knew when memory ran out."""
+"""Writes and prunes OOM bundles: folders with what a tracker knew when memory ran out."""
 
 import contextlib
 import itertools
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import _oom
+from .._files import write_json
 from .._recorder import Sample, log
 from .._secrets import masked
 from ._events import Reading, TrackingEvent
@@ -23,7 +24,7 @@ PREFIX = "oom_dump_"
 ABANDONED_SECONDS = 3600
 
 # Writes more files into the bundle. Returns their names, and keys for its manifest and metadata.
-Extra = Callable[[Path], tuple[Sequence[str], dict[str, Any]]]
+ExtraFiles = Callable[[Path], tuple[Sequence[str], dict[str, Any]]]
 
 
 class Incident(NamedTuple):
@@ -31,12 +32,8 @@ class Incident(NamedTuple):
     context: str | None
     metadata: dict[str, Any]
     error: BaseException | None = None
-    extra: Extra | None = None
+    extra: ExtraFiles | None = None
     is_provisional: bool = False
-
-
-def write_json(path: Path, content: object) -> None:
-    path.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
 
 
 def remove(bundle: str | Path) -> None:
@@ -248,6 +245,5 @@ def _fill(
         "files": [*(f"{name}.json" for name in names), *more_files],
         **more_keys,
     }
-    # Its presence says that the bundle is whole, so a kill must not leave it empty.
-    write_json(bundle / ".manifest", manifest)
-    (bundle / ".manifest").rename(bundle / "manifest.json")
+    # Last, since its presence says that the bundle is complete.
+    write_json(bundle / "manifest.json", manifest)

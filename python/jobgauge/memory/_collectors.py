@@ -1,4 +1,4 @@
-"""A source of samples that the user supplies, for a device that we cannot read."""
+"""Collectors: sources of samples that the user writes, for a device that jobgauge cannot read."""
 
 import abc
 import itertools
@@ -10,12 +10,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .. import _agent, _allocators, _native, _oom
+from .. import _allocators, _background, _native, _oom
 from .._recorder import Sample
 from ._devices import Device, Gpus
 from ._events import DEGRADED, UNHEALTHY, DeviceMemoryCapabilities, Health, Reading
 
-LONGEST_RETRY_SECONDS = 30
+# After a failure, the pause before the next try doubles from 1 s up to this.
+MAX_RETRY_SECONDS = 30
+# The background thread comes by about once an interval, as often early as late. A poll is due after
+# this share of the interval, so that an early round does not skip it.
+DUE_SHARE = 0.8
+BUSY_TIMEOUT_SECONDS = 0.1
 
 # A Reading's field, and what capabilities and exported records call it.
 _FIGURES = {
@@ -77,7 +82,7 @@ def _capabilities_of(collector: Any) -> DeviceMemoryCapabilities:
     return DeviceMemoryCapabilities(**values)
 
 
-class Custom(Device):
+class CollectorDevice(Device):
     """Its figures also go to the recorder, as an allocator's do, which raises the alerts."""
 
     is_polled = True
@@ -102,7 +107,7 @@ class Custom(Device):
         _names_in_use.add(self.name)
         self._pid, self._due = os.getpid(), 0.0
         _allocators.sources.append(self._publish)
-        _agent.watch_allocators()
+        _background.watch_allocators()
         return super().open(is_stored=is_stored)
 
     def close(self) -> None:
@@ -111,7 +116,7 @@ class Custom(Device):
         # An enclosing recorder would take the last figures for the present ones.
         _native.publish_allocator(*_allocators.Figures(_FRAMEWORK, self.name))
 
-    def hurry(self) -> None:
+    def expect_sample(self) -> None:
         if self._reading:
             self._due = 0.0
 
@@ -121,7 +126,7 @@ class Custom(Device):
     def _publish(self) -> Iterator[_allocators.Figures]:
         if os.getpid() != self._pid:
             return
-        if time.monotonic() >= self._due and self._busy.acquire(timeout=0.1):
+        if time.monotonic() >= self._due and self._busy.acquire(timeout=BUSY_TIMEOUT_SECONDS):
             try:
                 self._poll()
             finally:
@@ -137,7 +142,7 @@ class Custom(Device):
             self._reading, missing = self._ask()
         except Exception as error:
             failures = self.health.collector_consecutive_failures + 1
-            pause = min(1 << min(failures - 1, 8), LONGEST_RETRY_SECONDS)
+            pause = min(1 << min(failures - 1, MAX_RETRY_SECONDS.bit_length()), MAX_RETRY_SECONDS)
             cause = _oom.message_of(error) or type(error).__name__
             self.health = Health(UNHEALTHY, True, (), cause, failures, time.time() + pause)
             self._reading, self._due = None, time.monotonic() + pause
@@ -145,8 +150,7 @@ class Custom(Device):
         self.index = self._reading.device_id
         cause = f"the collector gave no {', '.join(missing)}"
         self.health = Health(DEGRADED, True, missing, cause) if missing else Health()
-        # The package's thread comes by about once an interval, and as often early as late.
-        self._due = time.monotonic() + 0.8 * self._interval
+        self._due = time.monotonic() + DUE_SHARE * self._interval
 
     def _ask(self) -> tuple[Reading, tuple[str, ...]]:
         """The figures that it says it has, and the names of those among them that it left out."""

@@ -10,19 +10,20 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from .._files import write_json
 from .._recorder import log
 from . import _attribution
-from ._bundles import Extra, write_json
+from ._bundles import ExtraFiles
 
 _PLOT = "cuda_allocator_state_history.html"
 _PAGE = "cuda_allocator_state_history_annotated.html"
 
 
 @contextlib.contextmanager
-def recorded(index: int, entries: int) -> Iterator[Extra | None]:
+def recorded(index: int, entries: int) -> Iterator[ExtraFiles | None]:
     """A history that the job, or an enclosing block, records already is used and left on."""
     torch: Any = sys.modules.get("torch")
-    extra: Extra | None = functools.partial(_write, torch, index)
+    extra: ExtraFiles | None = functools.partial(_write, torch, index)
     is_ours = False
     try:
         torch.cuda.init()  # The allocator must exist to be asked, and the block is about to use it.

@@ -1,4 +1,4 @@
-"""What a tracker looks at, the host or a GPU, and where a recorder's sample has its figures."""
+"""The device that a tracker follows, the host or a GPU, and how a sample gives its reading."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ def _bytes(sample: Sample, device: str, name: str) -> int | None:
     return None if value is None else int(value)
 
 
-def _with_room(reading: Reading, sample: Sample, device: str) -> Reading:
+def _with_device_totals(reading: Reading, sample: Sample, device: str) -> Reading:
     used, total = _bytes(sample, device, "memory"), _bytes(sample, device, "memory_limit")
     free = None if used is None or total is None else max(total - used, 0)
     return reading._replace(used=used, free=free, total=total)
@@ -29,7 +29,7 @@ def _with_room(reading: Reading, sample: Sample, device: str) -> Reading:
 
 def read_host(sample: Sample) -> Reading:
     memory, peak = _bytes(sample, "tree", "memory"), _bytes(sample, "tree", "memory_peak")
-    return _with_room(Reading(-1, memory, memory, peak=peak), sample, HOST)
+    return _with_device_totals(Reading(-1, memory, memory, peak=peak), sample, HOST)
 
 
 def read_gpu(sample: Sample, name: str, device_id: int | None = None) -> Reading:
@@ -43,7 +43,7 @@ def read_gpu(sample: Sample, name: str, device_id: int | None = None) -> Reading
         allocated = reserved = _bytes(sample, name, "gpu_job_memory")
     number = int(re.sub(r"\D", "", name) or 0) if device_id is None else device_id
     reading = Reading(number, allocated, reserved, active, split, peak=peak)
-    return _with_room(reading, sample, name)
+    return _with_device_totals(reading, sample, name)
 
 
 def _capabilities(backend: str, source: str, *more: str) -> DeviceMemoryCapabilities:
@@ -59,7 +59,7 @@ class Device:
     name = HOST  # in the recorder's samples and alerts
     capabilities = _capabilities("cpu", "jobgauge: the kernel")
     health = Health()
-    hears_other_gpus = False
+    alerts_on_all_gpus = False
     is_polled = False  # Its health is that of the present, and not of the sample at hand.
 
     def open(self, *, is_stored: bool) -> list[str]:
@@ -69,11 +69,11 @@ class Device:
     def close(self) -> None:
         """Comes after each recorder."""
 
-    def settle(self, gpus: Gpus) -> "Device":
+    def resolve(self, gpus: Gpus) -> "Device":
         """The device to track, now that the job's GPUs are known."""
         return self
 
-    def hurry(self) -> None:
+    def expect_sample(self) -> None:
         """A sample is about to be asked for."""
 
     def read(self, sample: Sample, gpus: Gpus) -> Reading | None:
@@ -88,7 +88,7 @@ class Gpu(Device):
     def __init__(self, index: int, backend: str, *, is_default: bool, uuid: str = "") -> None:
         self.index = index
         self.name = f"gpu{index}"
-        self.hears_other_gpus = is_default
+        self.alerts_on_all_gpus = is_default
         features = ["allocator_active", "allocator_inactive", "fragmentation_analysis"]
         features += ["native_allocator_history", "allocator_attribution"] * (backend == "cuda")
         self.capabilities = _capabilities(backend, "jobgauge: allocator and driver", *features)
@@ -108,7 +108,7 @@ class Gpu(Device):
         return self._uuid
 
     def open(self, *, is_stored: bool) -> list[str]:
-        cuda = None if self.hears_other_gpus else self.cuda()
+        cuda = None if self.alerts_on_all_gpus else self.cuda()
         # PyTorch may not spell the UUID of a MIG instance as the driver does.
         if cuda and self._find_uuid() and "MIG" not in cuda.get_device_properties(self.index).name:
             return [f"--gpus={self._uuid}"]
@@ -128,13 +128,13 @@ class Gpu(Device):
         return reading
 
 
-class Undecided(Device):
+class AutoDevice(Device):
     """The job's first GPU if the driver shows that it has one, or else the host."""
 
     def open(self, *, is_stored: bool) -> list[str]:
         return []
 
-    def settle(self, gpus: Gpus) -> Device:
+    def resolve(self, gpus: Gpus) -> Device:
         if not gpus:
             return Device()
         gpu = Gpu(0, _backend_of(gpus[0]), is_default=True, uuid=gpus[0]["uuid"] or "")
@@ -174,7 +174,7 @@ def choose(device: object) -> Device:
         if index is None and torch.cuda.is_initialized():
             index = torch.cuda.current_device()
     if device is None and not backends:
-        return Undecided()
+        return AutoDevice()
     backends = backends or [_backend_of(gpu) for gpu in _gpus.listed()]
     index = index or 0
     if not backends:

@@ -1,4 +1,4 @@
-"""An event, and the figures that go into one."""
+"""A tracker's event, and the readings and health of the device that it describes."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -86,11 +86,3 @@ class Health(NamedTuple):
 
     def to_metadata(self) -> dict[str, Any]:
         return self._asdict() | {"collector_partial_fields": list(self.collector_partial_fields)}
-
-
-def size_text(size: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if size < 1024:
-            return f"{size:.4g} {unit}"
-        size /= 1024
-    return f"{size:.4g} TiB"

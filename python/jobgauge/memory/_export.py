@@ -1,4 +1,4 @@
-"""Events as stormlog's telemetry records, version 4, and files of those."""
+"""Converts events to stormlog's telemetry records, version 4, and exports them as CSV or JSON."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TextIO
 
+from .. import _checks
 from .._secrets import masked
 from ._events import DeviceMemoryCapabilities, TrackingEvent
 
@@ -81,8 +82,7 @@ def _cell(value: object) -> object:
 def export(
     path: str | os.PathLike[str], form: str, events: Iterable[TrackingEvent], origin: Origin
 ) -> None:
-    if form not in FORMATS:
-        raise ValueError(f"format must be 'csv' or 'json', not {form!r}")
+    _checks.choice("format", form, FORMATS)
     records = map(origin.record, events)
     with open(
         os.fspath(path), "w", encoding="utf-8", errors="backslashreplace", newline=""

@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from .._lifecycle import ForkSafe
+from .._native import format_size
 from ._devices import Device
-from ._events import ALERT_TYPES, HEALTHY, UNHEALTHY, Health, Reading, TrackingEvent, size_text
-from ._process import Locked
+from ._events import ALERT_TYPES, HEALTHY, UNHEALTHY, Health, Reading, TrackingEvent
 from ._sessions import SessionSummary
 
+_HOUR_SECONDS = 3600
 _COUNTS = (
     "total_allocations",
     "total_deallocations",
@@ -18,7 +20,7 @@ _COUNTS = (
 )
 
 
-class History(Locked):
+class History(ForkSafe):
     """Thread-safe. A session's recorder shares its `lock`."""
 
     def __init__(
@@ -26,9 +28,9 @@ class History(Locked):
         device: Device,
         identity: dict[str, Any],
         sizes: tuple[int, int],
-        outlet: Callable[[TrackingEvent], None] = lambda event: None,
+        on_event: Callable[[TrackingEvent], None] = lambda event: None,
     ) -> None:
-        """`sizes` are those of `events` and `oom_events`. `outlet` gets each, with `lock` held."""
+        """`sizes` bound `events` and `oom_events`. `on_event` gets each event, with `lock` held."""
         super().__init__()
         self.device = device
         self.session: SessionSummary | None = None
@@ -38,7 +40,7 @@ class History(Locked):
         self.health = Health()
         self.stats: dict[str, Any] = {"tracking_start_time": None, "last_memory_check": 0}
         self.identity = identity
-        self._outlet = outlet
+        self._on_event = on_event
         self.watchers: list[Callable[[Reading], None]] = []  # are called with `lock` held
         self._health_keys = self.health.to_metadata()
         self._epoch = time.time() - time.monotonic()
@@ -109,7 +111,7 @@ class History(Locked):
             self.stats["alert_count"] += kind in ALERT_TYPES
             self.events.append(event)
             self.oom_events.append(event)
-            self._outlet(event)
+            self._on_event(event)
             return event
 
     def observe(self, reading: Reading, at: float, probed: int = 0) -> None:
@@ -122,7 +124,7 @@ class History(Locked):
             if reading.allocated is None:
                 return
             change = 0 if before.allocated is None else reading.allocated - before.allocated
-            # The recorder's peak is that of the whole session, so it is news only when it rises.
+            # The recorder's peak is that of the whole session, so it counts only when it rises.
             high = max(reading.allocated, reading.peak or 0)
             high = high if high > (before.peak or 0) else max(reading.allocated, probed)
             if high > self.stats["peak_memory"]:
@@ -132,13 +134,15 @@ class History(Locked):
                 at_peak = reading._replace(allocated=high, reserved=reserved, used=used, free=free)
                 self.stats["peak_memory"] = high
                 self.stats["peak_device_used"] = max(self.stats["peak_device_used"], used or 0)
-                text = f"A new peak: {size_text(high)}."
+                text = f"A new peak: {format_size(high)}."
                 self.emit("peak", text, at=at, change=change, reading=at_peak)
             if change:
                 kind, verb = ("allocation", "rose") if change > 0 else ("deallocation", "fell")
                 self.stats[f"total_{kind}s"] += 1
                 self.stats[f"total_{kind}_bytes"] += abs(change)
-                self.emit(kind, f"Memory {verb} by {size_text(abs(change))}.", at=at, change=change)
+                self.emit(
+                    kind, f"Memory {verb} by {format_size(abs(change))}.", at=at, change=change
+                )
 
     def set_health(self, health: Health, at: float | None = None) -> None:
         with self.lock:
@@ -155,7 +159,7 @@ class History(Locked):
                     "collector_previous_error": before.collector_last_error,
                     "collector_previous_failure_count": before.collector_consecutive_failures,
                 }
-                self.emit("collector_recovered", "Samples are whole again.", details, at=at)
+                self.emit("collector_recovered", "Samples are complete again.", details, at=at)
             elif health.collector_health_status != before.collector_health_status:
                 details = {
                     "collector_transition": "degraded",
@@ -175,7 +179,7 @@ class History(Locked):
             stats, events, session = dict(self.stats), list(self.events), self.session
             is_known = self.health.collector_health_status != UNHEALTHY
             now = (self.reading if is_known else None) or Reading(self.device.index)
-        capabilities, hour_ago = self.device.capabilities, self.now() - 3600
+        capabilities, hour_ago = self.device.capabilities, self.now() - _HOUR_SECONDS
         of_allocator = {
             f"average_{kind}_size": stats[f"total_{kind}_bytes"] / max(stats[f"total_{kind}s"], 1)
             for kind in ("allocation", "deallocation")

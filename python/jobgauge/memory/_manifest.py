@@ -1,16 +1,13 @@
 """A sink's manifest. The ranks of a job may share one, and the segments can always rebuild it."""
 
 import contextlib
-import fcntl
 import json
-import os
 import time
-from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .._kept import Descriptor
+from .. import _files
 from .._recorder import log
 from . import _segments
 from ._export import Record
@@ -19,53 +16,28 @@ from ._sessions import COMPLETED, INTERRUPTED, RUNNING, STATUSES, SessionSummary
 
 NAME = "manifest.json"
 VERSION = 2
-LOCK_PATIENCE_SECONDS = 2.0
+LOCK_TIMEOUT_SECONDS = 2.0
 
 _Entry = TypeVar("_Entry", Segment, SessionSummary)
 
 
-def replace_json(path: Path, content: object) -> None:
-    """With no fsync, since what a crash loses of it is made again from the segments."""
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
-    try:
-        draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Goes on without the lock if it must: what one writer then undoes, the next restores."""
-    descriptor = Descriptor(os.open(root / ".manifest.lock", os.O_RDWR | os.O_CREAT, 0o666))
-    deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
-    try:
-        with contextlib.suppress(OSError, ValueError):
-            while time.monotonic() < deadline:
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                time.sleep(0.005)
-        yield
-    finally:
-        # Closing is not enough if the job has forked meanwhile.
-        with contextlib.suppress(OSError, ValueError):
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
-        descriptor.close()
+def locked(root: Path) -> contextlib.AbstractContextManager[None]:
+    """If two writers go on without the lock, the next restores what one of them overwrote."""
+    return _files.locked(root / ".manifest.lock", LOCK_TIMEOUT_SECONDS)
 
 
 def _entry(kind: type[_Entry], given: object) -> _Entry:
     if not isinstance(given, dict):
-        raise ValueError(f"{given!r:.40} stands where an object should")
+        raise ValueError(f"an entry is {given!r:.40}, not a JSON object")
     types: dict[str, Any] = {field.name: field.type for field in fields(kind)}
     values = {key: value for key, value in given.items() if key in types}
     for key, value in values.items():
         if not isinstance(value, types[key]) or (key == "status" and value not in STATUSES):
-            raise ValueError(f"{key} is {value!r:.40}")
+            raise ValueError(f"{key} cannot be {value!r:.40}")
     try:
         return kind(**values)
     except TypeError:
-        raise ValueError(f"an entry has only {', '.join(values) or 'unknown keys'}") from None
+        raise ValueError(f"an entry lacks keys: it has only {list(values)}") from None
 
 
 class Manifest:
@@ -95,7 +67,7 @@ class Manifest:
             "sessions": [vars(session) for session in self.sessions.values()],
             "segments": [vars(segment) for segment in self.in_order()],
         }
-        replace_json(self.root / NAME, content)
+        _files.write_json(self.root / NAME, content)
 
     def in_order(self) -> list[Segment]:
         return sorted(self.segments.values(), key=lambda x: (len(x.filename), x.filename))
@@ -131,7 +103,7 @@ class Manifest:
             with contextlib.suppress(FileNotFoundError):
                 if segment.session_id not in self.sessions:
                     self._adopt(segment)
-                if not segment.closed and (last := self._close_if_left(segment)):
+                if not segment.closed and (last := self._close_if_abandoned(segment)):
                     last_records[segment.session_id] = last
                 self.segments[name] = segment
         alive = {segment.session_id for segment in self.segments.values() if not segment.closed}
@@ -142,13 +114,13 @@ class Manifest:
 
     def _adopt(self, segment: Segment) -> None:
         first = next(_segments.records_in(self.root / segment.filename), {})
-        told = {"status": RUNNING, "started_at_ns": first.get("timestamp_ns"), "ended_at_ns": None}
+        known = {"status": RUNNING, "started_at_ns": first.get("timestamp_ns"), "ended_at_ns": None}
         with contextlib.suppress(ValueError):
-            session = _entry(SessionSummary, first | told)
+            session = _entry(SessionSummary, first | known)
             self.sessions.setdefault(session.session_id, session)
             segment.session_id, segment.closed = session.session_id, False
 
-    def _close_if_left(self, segment: Segment) -> Record | None:
+    def _close_if_abandoned(self, segment: Segment) -> Record | None:
         """Returns the last record of a segment that it closes."""
         path, session = self.root / segment.filename, self.sessions.get(segment.session_id or "")
         if _segments.is_being_written(path, session.host if session else None):
@@ -165,5 +137,5 @@ def _status_of(last: Record) -> str:
     if last.get("event_type") != "stop":
         return INTERRUPTED
     metadata = last.get("metadata")
-    told = metadata.get("session_status") if isinstance(metadata, dict) else None
-    return str(told) if told in STATUSES else COMPLETED
+    known = metadata.get("session_status") if isinstance(metadata, dict) else None
+    return str(known) if known in STATUSES else COMPLETED

@@ -90,18 +90,13 @@ class PhaseBlock:
         self._open.setdefault(_owner(), []).append(handle)
         return handle
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *exception: Any) -> None:
         # A generator that was left unfinished is closed by whoever collects it.
         owner = _owner() if _owner() in self._open else next(iter(self._open))
         handle = self._open[owner].pop()
         if not self._open[owner]:
             del self._open[owner]
-        handle.__exit__(kind, error, traceback)
+        handle.__exit__(*exception)
 
 
 def _owner() -> _Owner:
@@ -123,7 +118,7 @@ class Phases:
 
     def enter(self, name: str, metadata: Mapping[str, Any] | None) -> PhaseHandle:
         if not isinstance(name, str):
-            raise TypeError(f"a phase's name must be a text, not {type(name).__name__}")
+            raise TypeError(f"a phase's name must be a str, not {type(name).__name__}")
         if not (name := name.strip()):
             raise ValueError("a phase's name must not be blank")
         attributes, owner = _checks.metadata(metadata), _owner()

@@ -1,4 +1,4 @@
-"""rollups.json: a sink's finished sessions in brief, whole and by window, in stormlog's layout."""
+"""Writes a sink's rollups.json: counts and peaks of each finished session and time window."""
 
 import contextlib
 import json
@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from .. import _files
 from . import _manifest, _segments
 from ._events import ALERT_TYPES, HEALTHY
 from ._export import Record
@@ -184,4 +185,4 @@ def write(
             },
             "sessions": rollups,
         }
-        _manifest.replace_json(root / NAME, content)
+        _files.write_json(root / NAME, content)

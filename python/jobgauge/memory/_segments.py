@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._kept import Descriptor
+from .._descriptor import Descriptor
+from .._lifecycle import Registry
 from ._export import Record
 
 NAME = re.compile(r"segment-([0-9]{1,18})\.jsonl")
 # Where locks cannot tell, a writer that has been silent for this long is taken for dead.
 SILENCE_SECONDS = 600
 
-_writers: set["Writer"] = set()
 # The job may fork when the kernel has opened one of these, and has not yet told us the descriptor.
 _opening: dict["Writer", Path] = {}
 
@@ -54,7 +54,7 @@ class Writer:
                 with contextlib.suppress(FileExistsError):
                     opened = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
             self._descriptor = Descriptor(opened)
-            _writers.add(self)
+            _writers.append(self)
         finally:
             _opening.pop(self, None)
         self.segment = Segment(self.path.name, session_id=session_id)
@@ -130,12 +130,11 @@ def _close_descriptors_of(path: Path) -> None:
                     os.close(int(link.name))
 
 
-def _close_all() -> None:
-    """A forked worker that outlived the writer would keep its lock alive."""
-    for writer in list(_writers):
-        writer.close()
+def _close_opening() -> None:
     while _opening:
         _close_descriptors_of(_opening.popitem()[1])
 
 
-os.register_at_fork(after_in_child=_close_all)
+# A forked worker that outlived the writer would keep its lock alive.
+_writers: Registry[Writer] = Registry(Writer.close)
+os.register_at_fork(after_in_child=_close_opening)

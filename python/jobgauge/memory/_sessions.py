@@ -1,4 +1,4 @@
-"""Who is tracked: the rank of a job, and one stretch of tracking."""
+"""A tracking session's summary, and the job id and rank that identify it."""
 
 import os
 import socket

@@ -1,24 +1,22 @@
-"""Writes a session's events to a folder as they come, on a thread that nothing waits for."""
+"""The telemetry sink: writes a session's events to a folder, on a thread of its own."""
 
 import json
 import os
 import queue
-import signal
-import threading
 import time
 from dataclasses import replace
 
-from .._kept import signal_mask
 from .._recorder import log
+from .._threads import DaemonThread
 from ._events import TrackingEvent
 from ._export import Origin
 from ._sessions import COMPLETED, INCOMPLETE, SessionSummary
 from ._sink_config import TelemetrySinkConfig
 
-PATIENCE_SECONDS = 10.0
+TIMEOUT_SECONDS = 10.0
 # Beyond this many events behind a disk that hangs, the newest are dropped.
-MOST_WAITING = 100_000
-LARGEST_BATCH = 2000
+MAX_WAITING = 100_000
+MAX_BATCH = 2000
 
 COUNTS = (
     "rollover_count",
@@ -50,10 +48,9 @@ class Sink:
         self._size = 0
         self._pause = 0.0  # before the next try, while writes fail
         self._due = 0.0
-        self._thread = threading.Thread(target=self._run, name="jobgauge sink", daemon=True)
+        self._thread = DaemonThread("jobgauge sink", self._run)
         try:
-            with signal_mask(signal.valid_signals()):
-                self._thread.start()
+            self._thread.start()
         except RuntimeError as error:
             self._give_up(error)
 
@@ -64,7 +61,7 @@ class Sink:
     def add(self, event: TrackingEvent) -> None:
         if os.getpid() != self._pid or self._is_closed:
             return
-        if self._is_off or self._queue.qsize() >= MOST_WAITING:
+        if self._is_off or self._queue.qsize() >= MAX_WAITING:
             self.counts["dropped_records"] += 1
         else:
             self._queue.put(event)
@@ -73,9 +70,9 @@ class Sink:
         self._is_closed = True
         if os.getpid() == self._pid and self._thread.is_alive():
             self._queue.put(session)
-            self._thread.join(PATIENCE_SECONDS)
+            self._thread.join(TIMEOUT_SECONDS)
             if self._thread.is_alive() and not self._store.is_finished:
-                self._give_up(TimeoutError(f"no answer in {PATIENCE_SECONDS:g} s"))
+                self._give_up(TimeoutError(f"a write took over {TIMEOUT_SECONDS:g} s"))
 
     def _run(self) -> None:
         self._flush()
@@ -85,8 +82,8 @@ class Sink:
             waiting = len(self._lines)
             is_full = waiting >= self._config.flush_every_events and not self._pause
             # Events that come faster than the disk takes them share a flush.
-            is_ripe = is_full and (self._queue.empty() or waiting >= LARGEST_BATCH)
-            if is_ripe or (waiting and time.monotonic() >= self._due):
+            is_batch_ready = is_full and (self._queue.empty() or waiting >= MAX_BATCH)
+            if is_batch_ready or (waiting and time.monotonic() >= self._due):
                 self._flush()
         self._flush(is_last=True)
         is_partial = self.has_lost_events and item.status == COMPLETED
@@ -97,8 +94,8 @@ class Sink:
 
     def _next(self) -> TrackingEvent | SessionSummary | None:
         try:
-            patience = max(self._due - time.monotonic(), 0) if self._lines else None
-            return self._queue.get(timeout=patience)
+            timeout = max(self._due - time.monotonic(), 0) if self._lines else None
+            return self._queue.get(timeout=timeout)
         except queue.Empty:
             return None
 
@@ -144,5 +141,9 @@ class Sink:
     def _give_up(self, error: Exception) -> None:
         if not self._is_off:
             root = self._config.root_dir
-            log.warning("jobgauge cannot write to %s, and tracks on without it: %s", root, error)
+            log.warning(
+                "jobgauge cannot write to %s, and tracking goes on without the sink: %s",
+                root,
+                error,
+            )
         self._is_off = True

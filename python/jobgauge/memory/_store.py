@@ -1,4 +1,4 @@
-"""A session's share of a sink's folder: its segments, their rollover, and retention."""
+"""Writes a session's segment files in a sink's folder, with rollover and retention."""
 
 from .._recorder import log
 from . import _manifest, _rollups
@@ -18,14 +18,14 @@ class Store:
         self._session = session
         self._counts = counts
         self._writer: Writer | None = None
-        self._retained = (0, 0)  # the number and size of this rank's segments, at the last turn
+        self._retained = (0, 0)  # the number and size of this rank's segments, at the last rollover
 
     def write(self, lines: list[bytes]) -> None:
         """Removes from `lines` those that it has written."""
         config = self._config
         while lines or not self._writer:
             if not self._writer or self._is_full(self._writer) or self._writer.is_lost():
-                self._turn()
+                self._roll_over()
                 continue
             segment = self._writer.segment
             count, size = 0, segment.size_bytes
@@ -39,7 +39,7 @@ class Store:
     def finish(self, session: SessionSummary) -> None:
         self._session = session
         try:
-            manifest = self._turn()
+            manifest = self._roll_over()
         finally:
             if self._writer:
                 self._writer.close()
@@ -57,7 +57,7 @@ class Store:
             or writer.segment.size_bytes >= self._config.rollover_max_bytes
         )
 
-    def _turn(self) -> _manifest.Manifest:
+    def _roll_over(self) -> _manifest.Manifest:
         """Closes the open segment and, while the session runs, opens the next."""
         root, old = self._config.root_dir, self._writer
         root.mkdir(parents=True, exist_ok=True)

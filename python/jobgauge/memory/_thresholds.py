@@ -1,4 +1,4 @@
-"""stormlog's thresholds, as those of the recorder's alerts."""
+"""Maps stormlog's thresholds to those of the recorder's alerts."""
 
 import math
 from collections.abc import Callable

@@ -1,12 +1,13 @@
-"""One session: its recorder, and what it makes of that recorder's samples and alerts."""
+"""One session of a tracker: runs its recorder, and turns samples and alerts into events."""
 
 import contextlib
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import _agent
-from .._recorder import PATIENCE_SECONDS, Alert, Listener, Recorder, Sample
+from .. import _background
+from .._checks import MAX_INTERVAL_SECONDS, MIN_INTERVAL_SECONDS
+from .._recorder import TIMEOUT_SECONDS, Alert, Listener, Recorder, Sample
 from ._devices import HOST, Device, read_gpu, read_host
 from ._events import UNHEALTHY, Health
 from ._export import Origin
@@ -16,13 +17,14 @@ from ._sessions import COMPLETED, INCOMPLETE, INTERRUPTED, SessionSummary, ended
 from ._sink import Sink
 from ._sink_config import TelemetrySinkConfig
 
-SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.01, 86400
 # With no recording to keep them in, the precise counters are better left to a profiler.
 UNSTORED = ("--no-file", "--no-gpu-counters")
 # Samples that the job asks for may take this share of its time, and this much of it in a burst.
 FRESH_SHARE = 0.02
 FRESH_BURST_SECONDS = 0.02
-FRESH_PATIENCE_SECONDS = 0.05
+FRESH_TIMEOUT_SECONDS = 0.05
+# What one sample is charged at most, so that a slow one does not block others for seconds.
+FRESH_MAX_COST_SECONDS = FRESH_BURST_SECONDS / 4
 
 _LEVELS = ("memory-warning", "memory-critical")
 _ALERTS = (*_LEVELS, "memory-forecast", "memory-jump", "memory-growth", "fragmentation")
@@ -33,63 +35,63 @@ def _percent(sample: Sample | None, device: str) -> float | None:
     return 100 * used / limit if used is not None and limit else None
 
 
-def look_once(wanted: Device, history: History) -> None:
+def sample_once(requested: Device, history: History) -> None:
     """Gives the history one reading, outside any session."""
-    recorder = Recorder([*UNSTORED, *wanted.open(is_stored=False)])
+    recorder = Recorder([*UNSTORED, *requested.open(is_stored=False)])
     try:
         recorder.start()
-        if sample := recorder.catch_up():
-            history.device = wanted.settle(recorder.gpus)
+        if sample := recorder.sample_now():
+            history.device = requested.resolve(recorder.gpus)
             history.reading = history.device.read(sample, recorder.gpus)
     finally:
         recorder.stop()
-        wanted.close()
+        requested.close()
 
 
 class Tracking(Listener):
     def __init__(
         self,
         history: History,
-        wanted: Device,
+        requested: Device,
         session: SessionSummary,
         interval: float,
         critical_percent: Callable[[], float | None],
-        on_danger: Callable[[], None],
+        on_kill_risk: Callable[[], None],
     ) -> None:
         """`critical_percent` gives that threshold, or None while alerts are switched off.
 
-        `on_danger` is queued when the host nears a limit at which the recorder would be killed too.
+        `on_kill_risk` is queued when the host nears a limit that would kill the recorder too.
         """
         self.session = session
-        self.interval = min(max(interval, SHORTEST_INTERVAL), LONGEST_INTERVAL)
+        self.interval = min(max(interval, MIN_INTERVAL_SECONDS), MAX_INTERVAL_SECONDS)
         self.phases = Phases(history, session.session_id, self.refresh_if_cheap)
         self.sink: Sink | None = None
         self.recorder = Recorder()  # inert, for other threads to find until `start` has replaced it
-        self.origin = Origin(wanted.capabilities, self.interval, session.host, session.pid)
+        self.origin = Origin(requested.capabilities, self.interval, session.host, session.pid)
         self._history = history
-        self._wanted = wanted
+        self._requested = requested
         self._critical_percent = critical_percent
-        self._on_danger = on_danger
+        self._on_kill_risk = on_kill_risk
         self._early: list[Alert] | None = []  # until the session begins
         self._is_lost = False
         self._sampled_at = 0.0
         self._credit, self._credited_at = FRESH_BURST_SECONDS, time.monotonic()
 
     def start(self, options: Sequence[str], sink: TelemetrySinkConfig | None) -> None:
-        history, session, wanted = self._history, self.session, self._wanted
-        options = [*wanted.open(is_stored=UNSTORED[0] not in options), *options]
+        history, session, requested = self._history, self.session, self._requested
+        options = [*requested.open(is_stored=UNSTORED[0] not in options), *options]
         self.recorder = Recorder(options, interval=self.interval, listener=self, streams=True)
         # With two locks, a signal handler could take them in the wrong order.
         self.recorder.lock = history.lock
         try:
             self.recorder.start()
         except BaseException:
-            wanted.close()
+            requested.close()
             raise
-        self.recorder.catch_up()  # The first sample came before the allocators had reported.
+        self.recorder.sample_now()  # The first sample came before the allocators had reported.
         with self.recorder.lock:
             sample, gpus = self.recorder.latest, self.recorder.gpus
-            device = history.device = wanted.settle(gpus)
+            device = history.device = requested.resolve(gpus)
             self.origin = self.origin._replace(capabilities=device.capabilities)
             self.sink = Sink(sink, session, self.origin) if sink else None
             history.begin(session, device.read(sample, gpus) if sample else None)
@@ -101,9 +103,9 @@ class Tracking(Listener):
                 self.on_loss()
 
     def stop_recorder(self, error: BaseException | None) -> None:
-        self._wanted.hurry()
+        self._requested.expect_sample()
         self.recorder.stop(error)
-        self._wanted.close()
+        self._requested.close()
 
     def finish(self, has_failed: bool) -> None:
         history = self._history
@@ -118,10 +120,10 @@ class Tracking(Listener):
     def has_gaps(self) -> bool:
         return self._is_lost or (self.sink is not None and self.sink.has_lost_events)
 
-    def refresh(self, patience: float = PATIENCE_SECONDS) -> None:
-        self._wanted.hurry()
+    def refresh(self, timeout: float = TIMEOUT_SECONDS) -> None:
+        self._requested.expect_sample()
         with contextlib.suppress(MemoryError):  # A phase may be ending because of one.
-            self.recorder.catch_up(patience)
+            self.recorder.sample_now(timeout)
 
     def refresh_if_cheap(self) -> None:
         """In a tight loop, most calls make do with the latest sample."""
@@ -129,9 +131,8 @@ class Tracking(Listener):
         earned = FRESH_SHARE * (now - self._credited_at)
         self._credit, self._credited_at = min(self._credit + earned, FRESH_BURST_SECONDS), now
         if self._credit > 0:
-            self.refresh(FRESH_PATIENCE_SECONDS)
-            # One slow answer must not leave the next seconds without any.
-            self._credit -= min(time.monotonic() - now, FRESH_BURST_SECONDS / 4)
+            self.refresh(FRESH_TIMEOUT_SECONDS)
+            self._credit -= min(time.monotonic() - now, FRESH_MAX_COST_SECONDS)
 
     def devices(self) -> dict[str, dict[str, Any]]:
         """The latest figures of the host, and of each GPU that the recorder knows of."""
@@ -152,7 +153,7 @@ class Tracking(Listener):
                 history.observe(reading, sample.timestamp, probed)
             device = history.device
             history.set_health(device.health, None if device.is_polled else sample.timestamp)
-            # Those that the job asks for must not crowd the others out.
+            # Samples that the job asks for must not push the periodic ones out of the history.
             if reading and sample.seconds - self._sampled_at >= self.interval / 2:
                 self._sampled_at = sample.seconds
                 history.emit("sample", None, at=sample.timestamp)
@@ -160,10 +161,10 @@ class Tracking(Listener):
     def on_alert(self, alert: Alert) -> None:
         if self._early is not None:
             return self._early.append(alert)
-        is_danger = alert.device == HOST and alert.name in (*_LEVELS, "memory-forecast")
+        is_kill_risk = alert.device == HOST and alert.name in (*_LEVELS, "memory-forecast")
         self._emit_alert(alert)
-        if is_danger and self.recorder.kills_whole_group:
-            _agent.later(self._on_danger)
+        if is_kill_risk and self.recorder.kills_whole_group:
+            _background.run_later(self._on_kill_risk)
 
     def on_loss(self) -> None:
         self._is_lost = True
@@ -173,7 +174,7 @@ class Tracking(Listener):
     def _emit_alert(self, alert: Alert) -> None:
         device, sample = self._history.device, self.recorder.latest
         is_own = alert.device == device.name
-        is_other_gpu = not is_own and device.hears_other_gpus and alert.device.startswith("gpu")
+        is_other_gpu = not is_own and device.alerts_on_all_gpus and alert.device.startswith("gpu")
         is_wanted = alert.name == "thrashing" or (
             alert.name in _ALERTS and (is_own or is_other_gpu)
         )

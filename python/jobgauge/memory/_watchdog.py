@@ -1,4 +1,4 @@
-"""Gives cached memory back when a tracker's device runs full."""
+"""`MemoryWatchdog`: frees cached memory when a tracker's device is nearly full."""
 
 import contextlib
 import gc
@@ -6,9 +6,10 @@ import math
 import time
 from typing import Any
 
-from .. import _agent, _checks, _oom
+from .. import _background, _checks, _oom
+from .._native import format_size
 from ._devices import HOST
-from ._events import Reading, size_text
+from ._events import Reading
 from ._tracker import MemoryTracker
 
 
@@ -68,7 +69,7 @@ class MemoryWatchdog:
         self.last_freed_bytes = freed
         self.freed_bytes += freed
         details = {"aggressive": bool(aggressive), "freed_bytes": freed}
-        self._history.emit("cleanup", f"The {kind} cleanup freed {size_text(freed)}.", details)
+        self._history.emit("cleanup", f"The {kind} cleanup freed {format_size(freed)}.", details)
         return freed
 
     def get_cleanup_stats(self) -> dict[str, Any]:
@@ -83,7 +84,7 @@ class MemoryWatchdog:
         }
 
     def _watch(self, reading: Reading) -> None:
-        """Alerts would not do: they come once an episode, and at thresholds of their own."""
+        """Looks at every reading, since an alert comes only once, and has its own threshold."""
         if not self.auto_cleanup or self._is_busy or reading.percent is None:
             return
         aggressive = reading.percent >= 100 * self.aggressive_cleanup_threshold
@@ -91,7 +92,7 @@ class MemoryWatchdog:
         waited = time.monotonic() - self._cleaned_at[aggressive]
         if is_needed and waited >= self.min_cleanup_interval:
             self._is_busy = True
-            _agent.later(lambda: self._clean(aggressive))
+            _background.run_later(lambda: self._clean(aggressive))
 
     def _clean(self, aggressive: bool) -> None:
         try:
@@ -104,7 +105,7 @@ class MemoryWatchdog:
             self._is_busy = False
 
     def _held(self) -> int:
-        reading = self.tracker._look()
+        reading = self.tracker._sample_now()
         figures = (reading.reserved, reading.allocated, reading.used) if reading else ()
         return next((figure for figure in figures if figure is not None), 0)
 
@@ -125,5 +126,5 @@ class MemoryWatchdog:
             cuda.empty_cache()
         freed: int = before - cuda.memory_reserved(index)
         if self.tracker.is_tracking:
-            self.tracker._look()
+            self.tracker._sample_now()
         return freed

@@ -1,33 +1,29 @@
 """A running `jobgauge monitor`, and the samples that it prints."""
 
-import atexit
 import contextlib
 import itertools
 import json
 import logging
-import numbers
 import os
 import signal
-import threading
 import time
 
-from .. import _command
-from .._kept import Descriptor
+from .. import _checks, _command
+from .._descriptor import Descriptor
+from .._lifecycle import ForkSafe, Registry
 from .poll import MetricRequest, MetricValue
 
 log = logging.getLogger("jobgauge")
 
-_PATIENCE_SECONDS = 1.0
+_TIMEOUT_SECONDS = 1.0
+_REAP_RETRY_SECONDS = 0.0005
 # What one of milalib's polls takes, and so what it makes of an interval of 0.
 _BACK_TO_BACK_SECONDS = 0.1
 
 
 def check_interval(interval: object) -> float:
-    if isinstance(interval, bool) or not isinstance(interval, numbers.Real):
-        raise TypeError(f"interval must be a number of seconds, not {interval!r}")
-    if not 0 <= float(interval) <= 86400:
-        raise ValueError(f"interval must be from 0 to 86400 seconds, not {interval}")
-    return max(float(interval) or _BACK_TO_BACK_SECONDS, 0.01)
+    seconds = _checks.seconds_between("interval", interval, 0, _checks.MAX_INTERVAL_SECONDS)
+    return max(seconds or _BACK_TO_BACK_SECONDS, _checks.MIN_INTERVAL_SECONDS)
 
 
 class Feed:
@@ -37,7 +33,7 @@ class Feed:
         self.has_ended = False
         self._frozen_time = request.frozen_time
         self._unread = b""
-        self._lock = threading.RLock()
+        self._guard = ForkSafe()
         near_end, far_end = os.pipe()
         self._pipe = Descriptor(near_end)
         try:
@@ -59,22 +55,17 @@ class Feed:
             raise
         finally:
             os.close(far_end)
-        _feeds.add(self)
+        _feeds.append(self)
 
     def fileno(self) -> int:
         return self._pipe.fileno()
 
     def read(self) -> list[list[MetricValue]]:
         """The samples that have come, without waiting."""
-        while not self.has_ended:
-            try:
-                piece = os.read(self.fileno(), 1 << 20)
-            except BlockingIOError:
-                break
-            except OSError:
-                piece = b""
-            self._unread += piece
-            self.has_ended = not piece
+        if not self.has_ended:
+            received, is_open = self._pipe.read_available()
+            self._unread += received
+            self.has_ended = not is_open
             if self.has_ended and self._pid:
                 log.warning("jobgauge's monitor has died; the job is not affected")
         # A sample is one write, so if a line is incomplete, the rest of its sample is on the way.
@@ -93,13 +84,13 @@ class Feed:
 
     def end(self) -> None:
         """Kills and reaps the process, which wakes the reader."""
-        with self._lock, contextlib.suppress(ChildProcessError, ProcessLookupError):
+        with self._guard.lock, contextlib.suppress(ChildProcessError, ProcessLookupError):
             pid, self._pid = self._pid, 0
-            deadline = time.monotonic() + _PATIENCE_SECONDS
+            deadline = time.monotonic() + _TIMEOUT_SECONDS
             # One that is stuck in a GPU's driver cannot die, and must not hold the job up.
             while pid and not os.waitpid(pid, os.WNOHANG)[0] and time.monotonic() < deadline:
                 os.kill(pid, signal.SIGKILL)
-                time.sleep(0.0005)
+                time.sleep(_REAP_RETRY_SECONDS)
 
     def close(self) -> None:
         self.end()
@@ -108,22 +99,8 @@ class Feed:
         self._pipe.close()
 
     def _disown(self) -> None:
-        self._lock, self._pid = threading.RLock(), 0
+        self._pid = 0
         self.close()
 
 
-_feeds: set[Feed] = set()
-
-
-def _disown_all() -> None:
-    for feed in list(_feeds):
-        feed._disown()
-
-
-def _end_all() -> None:
-    for feed in list(_feeds):
-        feed.end()
-
-
-os.register_at_fork(after_in_child=_disown_all)
-atexit.register(_end_all)
+_feeds: Registry[Feed] = Registry(Feed._disown, Feed.end)

@@ -2,7 +2,6 @@
 
 import functools
 import re
-import subprocess
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -22,13 +21,10 @@ class MetricValue:
 
 def _listing(*options: str) -> str:
     """The command checks its options before it lists."""
-    command = [_command.PATH, "monitor", "--list", *options]
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False
-    )
-    if not done.stdout:
-        raise ValueError(done.stderr.partition("\n")[0].removeprefix("jobgauge: "))
-    return done.stdout
+    listing, errors = _command.run("monitor", "--list", *options)
+    if not listing:
+        raise ValueError(errors.partition("\n")[0].removeprefix("jobgauge: "))
+    return listing
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Finds the caches whose bounds can be read, so that a large one need not be filled to be known."""
+"""Finds bounded caches that are still filling, so that their growth is not called a leak."""
 
 import functools
 import gc
@@ -14,6 +14,9 @@ from ._callables import name_of
 _FLAT = (int, float, bool, str, bytes, type(None))
 _SLOT_BYTES = 24
 _SAMPLE = 100
+# A cache explains growth if it gained this many entries, in all and for each call, and if those can
+# hold this share of the bytes.
+_MIN_ENTRIES, _MIN_ENTRIES_PER_CALL, _MIN_BYTES_SHARE = 3, 1 / 4, 1 / 2
 _LRU_CACHE: type = type(functools.lru_cache(len))
 
 
@@ -46,10 +49,12 @@ class Caches:
 
     def filling(self, calls: int, bytes_per_call: float) -> str | None:
         """Names one that has room, and has gained entries that may account for such growth."""
+        least_entries = max(_MIN_ENTRIES, _MIN_ENTRIES_PER_CALL * calls)
+        least_bytes = _MIN_BYTES_SHARE * calls * bytes_per_call
         for cache, before in self._caches:
             size, bound = _fill_of(cache)
-            is_filling = bound and size < bound and size - before >= max(3, calls / 4)
-            if is_filling and _most_bytes(cache, size - before) >= calls * bytes_per_call / 2:
+            is_filling = bound and size < bound and size - before >= least_entries
+            if is_filling and _most_bytes(cache, size - before) >= least_bytes:
                 what = "a deque" if type(cache) is deque else f"the cache of {name_of(cache)}"
                 return f"{what} is still filling, with {size} of {bound} entries"
         return None

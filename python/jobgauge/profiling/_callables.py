@@ -1,4 +1,4 @@
-"""What can be learnt about any callable: a function, a lambda, a partial or an object."""
+"""Finds the name and kind of any callable: a function, a lambda, a partial or an object."""
 
 import functools
 import inspect

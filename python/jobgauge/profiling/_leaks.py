@@ -1,4 +1,4 @@
-"""Calls a function until what it holds stops growing, or until a limit says that it will not."""
+"""`check_leaks`: calls a function until what it holds stops growing, or a limit is reached."""
 
 import contextlib
 import inspect
@@ -11,19 +11,23 @@ from typing import Any
 
 from . import _meters, _tensors
 from ._callables import Function, is_unstarted, name_of, require_callable
-from ._trend import FEWEST_READINGS, STRETCHES
+from ._trend import MIN_READINGS, STRETCHES
 from ._verdict import Verdict
 from ._watch import Watch, watching
 
-# No leak is believed only after this many calls, so that one in every hundredth call shows.
-_CALLS_FOR_CALM = 256
+# "No leak" needs this many calls, so that a leak in every hundredth call shows. If calls are slow,
+# this share of `max_seconds` is enough.
+_CALLS_FOR_NO_LEAK, _TIME_SHARE_FOR_NO_LEAK = 256, 1 / 5
+# The trends are first computed after this many calls, and then whenever those have grown so much.
+_FIRST_LOOK, _LOOK_GROWTH = 4 * STRETCHES, 1.25
+_HIGHEST_MAX_CALLS = 100_000
 # The limits of time and bytes give way to these, since a verdict from a handful of calls is weak.
 _CALLS_DESPITE_SECONDS = STRETCHES
 _CALLS_DESPITE_BYTES = 40
-# How far the limits of calls and bytes stretch for a cache that is known to have a bound.
-_STRETCH = 8
+# The limits of calls and bytes are multiplied by this while a cache with a known bound fills.
+_CACHE_ALLOWANCE = 8
 # More than the pools of threads and connections hold by default.
-_MOST_HANDLES = 80
+_MAX_HANDLES = 80
 
 
 class _Caller:
@@ -73,10 +77,9 @@ class LeakCheck:
     max_bytes: int = 150 << 20
 
     def __post_init__(self) -> None:
-        if type(self.max_calls) is not int or not FEWEST_READINGS <= self.max_calls <= 100_000:
-            raise ValueError(
-                f"max_calls must be from {FEWEST_READINGS} to 100000, not {self.max_calls!r}"
-            )
+        low, high = MIN_READINGS, _HIGHEST_MAX_CALLS
+        if type(self.max_calls) is not int or not low <= self.max_calls <= high:
+            raise ValueError(f"max_calls must be from {low} to {high}, not {self.max_calls!r}")
         for name in ("max_seconds", "max_bytes"):
             value = getattr(self, name)
             if type(value) not in (int, float) or not value > 0:
@@ -86,7 +89,7 @@ class LeakCheck:
         require_callable(func, "check_leaks")
         with contextlib.closing(_Caller(func, args, kwargs)) as call:
             call()
-            with watching(name_of(func), _STRETCH * self.max_calls) as watch:
+            with watching(name_of(func), _CACHE_ALLOWANCE * self.max_calls) as watch:
                 self._measure(call, watch)
                 if watch.has_python_leak():
                     watch.find_lines(call)
@@ -96,32 +99,32 @@ class LeakCheck:
 
     def _measure(self, call: Callable[[], object], watch: Watch) -> None:
         open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        most_descriptors = min(_MOST_HANDLES, (open_files - _meters.read().descriptors) // 2)
-        start, look_at = time.monotonic(), 4 * STRETCHES
+        most_descriptors = min(_MAX_HANDLES, (open_files - _meters.read().descriptors) // 2)
+        start, look_at = time.monotonic(), _FIRST_LOOK
         while True:
             call()
             watch.read()
             seconds = time.monotonic() - start
             if watch.calls >= look_at:
-                look_at += look_at // 4
-                is_long = watch.calls >= _CALLS_FOR_CALM or seconds > self.max_seconds / 5
-                if is_long and watch.is_calm():
+                look_at = int(_LOOK_GROWTH * look_at)
+                is_slow = seconds > _TIME_SHARE_FOR_NO_LEAK * self.max_seconds
+                if (watch.calls >= _CALLS_FOR_NO_LEAK or is_slow) and watch.is_conclusive():
                     return
-            if self._is_spent(watch, seconds, most_descriptors):
+            if self._has_reached_limit(watch, seconds, most_descriptors):
                 return
 
-    def _is_spent(self, watch: Watch, seconds: float, most_descriptors: int) -> bool:
+    def _has_reached_limit(self, watch: Watch, seconds: float, most_descriptors: int) -> bool:
         calls, growth = watch.calls, watch.growth()
         size = max(growth.python, growth.heap, growth.resident, growth.gpu)
-        if growth.descriptors >= most_descriptors and most_descriptors < _MOST_HANDLES:
+        if growth.descriptors >= most_descriptors and most_descriptors < _MAX_HANDLES:
             return True
-        if calls < FEWEST_READINGS:
+        if calls < MIN_READINGS:
             return False
-        if calls >= _STRETCH * self.max_calls or size >= _STRETCH * self.max_bytes:
+        if calls >= _CACHE_ALLOWANCE * self.max_calls or size >= _CACHE_ALLOWANCE * self.max_bytes:
             return True
         if seconds >= self.max_seconds and calls >= _CALLS_DESPITE_SECONDS:
             return True
-        if max(growth.descriptors, growth.threads) >= _MOST_HANDLES:
+        if max(growth.descriptors, growth.threads) >= _MAX_HANDLES:
             return True
         if calls < self.max_calls and (size < self.max_bytes or calls < _CALLS_DESPITE_BYTES):
             return False

@@ -24,7 +24,7 @@ _MEASURING = tuple(
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 # Python's allocator leaves larger blocks to malloc.
-_LARGEST_POOLED = 512
+_MAX_POOLED = 512
 _PARTS = 8
 
 Line = tuple[str, int]
@@ -108,6 +108,6 @@ def census() -> Census:
             own += size * count
             continue
         elsewhere += size * count
-        if size > _LARGEST_POOLED:
+        if size > _MAX_POOLED:
             in_heap += size * count
     return Census(own, elsewhere, in_heap)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _native
 from ._callables import Function, is_async, is_unstarted, name_of, phase_name_of, require_callable
-from ._messages import tell
+from ._messages import log_profile
 from ._verdict import undecided
 from ._watch import watching
 
@@ -34,7 +34,7 @@ def _copy(func: Function, arguments: Arguments) -> Arguments:
 
 def refuse_async(func: Function) -> None:
     if is_async(func):
-        raise TypeError(f"loop testing cannot await {name_of(func)}; check_leaks can")
+        raise TypeError(f"loop testing cannot await {name_of(func)}: use check_leaks")
 
 
 def save(func: Function, arguments: Arguments) -> Arguments:
@@ -49,9 +49,9 @@ def loop(
     """`first` makes the first call, the only one that runs at full speed and is worth timing."""
     result = first()
     if is_unstarted(result):
-        reason = f"the {type(result).__name__} that it returns has yet to run. check_leaks runs it"
+        reason = f"it returns a {type(result).__name__} that has not run yet. Use check_leaks"
         verdict = undecided(name_of(func), 1, reason)
-        tell(func, str(verdict), verdict=verdict)
+        log_profile(func, str(verdict), verdict=verdict)
         return result
     phase = _native.phase(f"loop testing {phase_name_of(func)}")
     # Each reading holds one result, so results cancel out.
@@ -66,7 +66,7 @@ def loop(
             watch.read()
         verdict = watch.verdict()
     # Only now, since a handler that keeps its records would pass for a leak.
-    tell(func, "\n".join([*watch.iterations(), str(verdict)]), verdict=verdict)
+    log_profile(func, "\n".join([*watch.iterations(), str(verdict)]), verdict=verdict)
     return result
 
 

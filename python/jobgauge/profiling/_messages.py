@@ -21,7 +21,7 @@ def _log_reaches_console() -> bool:
     return False
 
 
-def tell(func: object, message: str, **figures: object) -> None:
+def log_profile(func: object, message: str, **figures: object) -> None:
     """`figures` become the attribute `profile` of the log record, so nobody need parse the text."""
     module = module_of(func)
     log.info("%s", message, extra={"profile": {"function": name_of(func), **figures}})
@@ -36,7 +36,7 @@ def tell(func: object, message: str, **figures: object) -> None:
 
 def log_message(func: object, message: str) -> None:
     """Logs the message and the function's module, and prints them unless the log shows already."""
-    tell(func, message)
+    log_profile(func, message)
 
 
 def speed_line(func: object, seconds: float) -> str:
@@ -54,7 +54,7 @@ def speed_line(func: object, seconds: float) -> str:
 def switch_messages(func: object, total_time: float) -> str:
     """Logs and returns a line such as `# Name: 1.234 s LONG`, for a time in seconds."""
     line = speed_line(func, total_time)
-    tell(func, line, wall_seconds=total_time)
+    log_profile(func, line, wall_seconds=total_time)
     return line
 
 
@@ -70,4 +70,4 @@ def memory_line(start: float, end: float) -> str:
 
 def log_delta_memory(func: object, memory_start: float, memory_end: float) -> None:
     line = memory_line(memory_start, memory_end)
-    tell(func, line, memory_start_mb=memory_start, memory_end_mb=memory_end)
+    log_profile(func, line, memory_start_mb=memory_start, memory_end_mb=memory_end)

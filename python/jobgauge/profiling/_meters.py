@@ -1,4 +1,4 @@
-"""Reads what this process holds, from the allocators' own books where they keep any."""
+"""Reads the memory, descriptors and threads that this process holds, for a leak check."""
 
 import ctypes
 import functools
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     python: int  # bytes that tracemalloc has seen allocated and not freed; numpy's are among them
     objects: int  # blocks of Python's allocator, also those from before tracing
     heap: int  # bytes in use from malloc, touched or not; Python's larger objects are among them
-    resident: int  # for memory from mmap, or from an allocator that keeps no books for us
+    resident: int  # for memory from mmap, or from an allocator that reports no statistics
     gpu: int
     descriptors: int
     threads: int

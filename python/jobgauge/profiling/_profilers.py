@@ -11,9 +11,9 @@ import uuid
 from typing import Any
 
 from .. import _optional
-from . import _turns
-from ._bracket import Steps, bracket
+from . import _exclusive
 from ._callables import name_of
+from ._context_manager import Steps, context_manager
 from ._messages import log
 
 Folder = str | os.PathLike[str]
@@ -52,14 +52,18 @@ def _is_cprofile_free() -> bool:
         return False
 
 
-@bracket
+@context_manager
 def cprofiled(path: str | None, notes: list[str]) -> Steps[cProfile.Profile | None]:
     """Gives a profiler to enter right around the call, where our own calls stay out of its tables.
 
     Adds to `notes` what it found.
     """
-    with _turns.turn() if _IS_CPROFILE_SHARED else contextlib.nullcontext(True) as has_turn:
-        if has_turn and _is_cprofile_free():
+    with (
+        _exclusive.exclusive()
+        if _IS_CPROFILE_SHARED
+        else contextlib.nullcontext(True) as is_exclusive
+    ):
+        if is_exclusive and _is_cprofile_free():
             profiler = cProfile.Profile()
             yield profiler
             if profiler.getstats():
@@ -85,7 +89,7 @@ class Memrayed:
     def __enter__(self) -> None:
         with contextlib.ExitStack() as undo:
             try:
-                if not undo.enter_context(_turns.turn()):
+                if not undo.enter_context(_exclusive.exclusive()):
                     raise RuntimeError("another thread is being profiled")
                 # By default memray sees only pymalloc's arenas, and blames the function that
                 # happened to need a new one for all that others go on to keep in it.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ._lines import Census
 from ._meters import Reading
-from ._trend import Shape, Trend, after_warm_up, trend_of
+from ._trend import SIGNIFICANT, Shape, Trend, after_warm_up, trend_of
 from ._verdict import Kind, by_kind
 
 # What each meter may drift by. malloc counts the chunks in its per-thread caches as in use.
@@ -15,6 +15,10 @@ _NOISE = Reading(
 )
 # What a library's threads take from malloc themselves cannot be told from the function's.
 _NOISE_BESIDE_THREADS = _NOISE._replace(python=1024, heap=48 << 10, resident=512 << 10)
+# The heap may grow by this many times what those threads were seen to take from malloc.
+_THREADS_HEAP_MARGIN = 2
+# A small Python leak is real if malloc's heap grows by this share of it.
+_MIN_HEAP_SHARE = 1 / 4
 
 
 def _spread(values: Sequence[int]) -> int:
@@ -30,14 +34,14 @@ class Readings:
         self._columns = [array("q", [0]) * most for _ in Reading._fields]
         self._elsewhere = array("q", [0]) * most
         self._elsewhere_in_heap = array("q", [0]) * most
-        self._is_disturbed = False
+        self._has_library_threads = False
 
     def add(self, reading: Reading, census: Census | None) -> None:
         if census:
             reading = reading._replace(python=census.own)
             self._elsewhere[self.count] = census.elsewhere
             self._elsewhere_in_heap[self.count] = census.elsewhere_in_heap
-            self._is_disturbed |= census.elsewhere > 0
+            self._has_library_threads |= census.elsewhere > 0
         for column, value in zip(self._columns, reading, strict=True):
             column[self.count] = value
         self.count += 1
@@ -48,17 +52,17 @@ class Readings:
     def added(self, since: int, until: int) -> Reading:
         return Reading(*(column[until] - column[since] for column in self._columns))
 
-    def is_calm(self) -> bool:
-        return all(trend.is_calm for _, trend in self._trends(self._noise()))
+    def is_conclusive(self) -> bool:
+        return all(trend.is_conclusive for _, trend in self._trends(self._noise()))
 
     def kinds(self) -> dict[Kind, Trend]:
         noise = self._wider_noise() if self._native_grows_elsewhere() else self._noise()
         kinds = self._kinds_above(noise)
         # What a library's threads add is not judged, and what they free can hide a leak.
         elsewhere = self._elsewhere[: self.count]
-        hidden = trend_of(elsewhere, _spread(elsewhere)).unseen_per_call
+        hidden = trend_of(elsewhere, _spread(elsewhere)).resolution_per_call
         native = kinds["native"]
-        kinds["native"] = native._replace(unseen_per_call=native.unseen_per_call + hidden)
+        kinds["native"] = native._replace(resolution_per_call=native.resolution_per_call + hidden)
         return kinds
 
     def grows_elsewhere(self) -> bool:
@@ -68,20 +72,21 @@ class Readings:
 
     def _native_grows_elsewhere(self) -> bool:
         return (
-            self._is_disturbed
-            and not self._kinds_above(self._noise())["native"].is_still
-            and self._kinds_above(self._wider_noise())["native"].is_still
+            self._has_library_threads
+            and not self._kinds_above(self._noise())["native"].has_stopped
+            and self._kinds_above(self._wider_noise())["native"].has_stopped
         )
 
     def _noise(self) -> Reading:
-        return _NOISE_BESIDE_THREADS if self._is_disturbed else _NOISE
+        return _NOISE_BESIDE_THREADS if self._has_library_threads else _NOISE
 
     def _wider_noise(self) -> Reading:
-        """What a library's threads allocate is in malloc's books and among the pages too."""
+        """What a library's threads allocate also counts in malloc's heap and in resident memory."""
         noise, columns = self._noise(), (self._elsewhere, self._elsewhere_in_heap)
         pages, heap = (_spread(column[: self.count]) for column in columns)
-        # Growth counts from four times the noise. Small objects take twice their size in pages.
-        return noise._replace(heap=max(noise.heap, heap // 2), resident=max(noise.resident, pages))
+        heap = _THREADS_HEAP_MARGIN * heap // SIGNIFICANT
+        # Small objects take twice their size in pages, so pages get twice that margin.
+        return noise._replace(heap=max(noise.heap, heap), resident=max(noise.resident, pages))
 
     def _trends(self, noises: Reading) -> Iterator[tuple[str, Trend]]:
         for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
@@ -94,10 +99,10 @@ class Readings:
 
     def _kinds_above(self, noise: Reading) -> dict[Kind, Trend]:
         trends = dict(self._trends(noise))
-        is_still = all(trends[name].is_still for name in ("objects", "heap"))
-        is_in_heap = trends["heap"].per_call > trends["python"].per_call / 4
+        has_stopped = all(trends[name].has_stopped for name in ("objects", "heap"))
+        is_in_heap = trends["heap"].per_call > _MIN_HEAP_SHARE * trends["python"].per_call
         is_small_leak = is_in_heap and self._always_gains_objects()
-        if is_still and not self._is_disturbed and not is_small_leak:
+        if has_stopped and not self._has_library_threads and not is_small_leak:
             # A cache that was full already: tracemalloc sees new entries come, and no old ones go.
             trends["python"] = trends["python"]._replace(shape=Shape.SETTLED)
         return by_kind(trends)

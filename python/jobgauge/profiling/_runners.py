@@ -9,9 +9,9 @@ from typing import Any
 
 from .. import _native
 from . import _loop, _profilers
-from ._bracket import Steps, bracket
 from ._callables import Function, is_async, phase_name_of, require_callable
-from ._messages import get_current_memory, memory_line, speed_line, tell
+from ._context_manager import Steps, context_manager
+from ._messages import get_current_memory, log_profile, memory_line, speed_line
 from ._profile import is_profiled_as
 
 # Holds all our keywords, for a function that may have keywords of the same names.
@@ -40,7 +40,7 @@ class _Call:
         self._kwargs = kwargs
         self._figures: dict[str, Any] = {}
 
-    @bracket
+    @context_manager
     def memory(self) -> Steps[None]:
         start = get_current_memory()
         yield
@@ -54,35 +54,35 @@ class _Call:
         is_phase = is_profiled_as(self.func, name)
         return _NOTHING if is_phase else _native.measured(name)
 
-    @bracket
+    @context_manager
     def _timed(self) -> Steps[None]:
         start = time.perf_counter()
         yield
         self._figures["wall_seconds"] = time.perf_counter() - start
 
-    @bracket
-    def _told(self) -> Steps[None]:
+    @context_manager
+    def _logged(self) -> Steps[None]:
         error = yield
         if error is not None:
             self._figures["exception"] = type(error).__name__
             self.notes.append(f"Raised {type(error).__name__}")
         if "wall_seconds" in self._figures:
             speed = speed_line(self.func, self._figures["wall_seconds"])
-            tell(self.func, "\n".join([speed, *self.notes]), **self._figures)
+            log_profile(self.func, "\n".join([speed, *self.notes]), **self._figures)
 
     def _once(self, argv: tuple[Any, ...], inner: Context | None) -> Any:
         with self._phase(), self._timed(), inner or _NOTHING:
             return self.func(*argv, **self._kwargs)
 
     async def _awaited(self, argv: tuple[Any, ...], profiler: Profiler) -> Any:
-        with self._told(), profiler() as inner, self._phase(), self._timed(), inner or _NOTHING:
+        with self._logged(), profiler() as inner, self._phase(), self._timed(), inner or _NOTHING:
             return await self.func(*argv, **self._kwargs)
 
     def run(self, argv: tuple[Any, ...], profiler: Profiler) -> Any:
         if is_async(self.func) and not self._loops:
             return self._awaited(argv, profiler)
         pristine = _loop.save(self.func, (argv, self._kwargs)) if self._loops else None
-        with self._told(), profiler() as inner:
+        with self._logged(), profiler() as inner:
             once = functools.partial(self._once, argv, inner)
             return _loop.loop(self.func, once, pristine) if pristine else once()
 

@@ -90,7 +90,7 @@ def explain(verdict: Verdict, call: Callable[[], object]) -> Verdict:
         notes.append(f"  {cause}: {_DETACH}")
     headline, *rest = verdict.explanation.split("\n")
     if notes and verdict.where:
-        notes.append("  What stays was made at:")
+        notes.append("  The memory that stays was allocated at:")
     where = dict.fromkeys([*(f"{path}:{number}" for path, number in lines), *verdict.where])
     return dataclasses.replace(
         verdict, explanation="\n".join([headline, *notes, *rest]), where=list(where)

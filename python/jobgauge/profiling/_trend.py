@@ -1,4 +1,4 @@
-"""Tells growth that goes on from growth that has ended, and both from noise.
+"""Classifies a series of readings: still growing, grown and stopped, or only noise.
 
 The readings, one after each call, are cut into eight stretches, and only the lowest of each counts:
 what is held for a while and then given back, by any thread, does not move that. The later half
@@ -12,12 +12,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 STRETCHES = 8
-FEWEST_READINGS = 5
+MIN_READINGS = 5
 # Below this many readings, a fall may be a single event, and tells nothing about the noise.
 _READINGS_FOR_NOISE = 64
-_SHORTEST_PLATEAU = 16
-# Up to this many times the noise, growth counts only if it is steady: allocators warm up in fits.
+_MIN_PLATEAU = 16
+# Growth counts from this many times the noise.
+SIGNIFICANT = 4
+# Up to this many times the noise, growth counts only if it is steady: allocators warm up in bursts.
 _SMALL = 32
+_SMALLEST_ALLOCATION = 16
+# A plateau is this many times as long as any pause during the growth.
+_PLATEAU_PAUSES = 4
+
+# A step is the growth from one stretch to the next.
+_JUMP_RATIO = 3  # a jump is a step of this many times the median
+_REGULAR_RATIO = 0.7  # in regular growth, the smallest step over the largest
+_OVER_FALL_RATIO = 2  # irregular growth must be this many times its largest fall
+_MIN_RISE_RATIO = 1 / 4  # a step rises if it is this share of the median, and of the noise
+_MIN_RISING_STEPS = 3
+_SLOWED_RATIO = 0.6  # in slowing growth, the last step over the first
+_SLOWING_RATIO = 0.95  # and each step over the one before
+_FADING_RATIO = 0.9  # or, in a long run, each step over the second before
 
 
 class Shape(enum.Enum):
@@ -31,16 +46,17 @@ class Shape(enum.Enum):
 class Trend(NamedTuple):
     shape: Shape
     per_call: float
-    unseen_per_call: float  # growth below this would have passed for none
+    resolution_per_call: float  # growth below this would have passed for none
 
     @property
-    def is_still(self) -> bool:
+    def has_stopped(self) -> bool:
         return self.shape in (Shape.FLAT, Shape.SETTLED)
 
     @property
-    def is_calm(self) -> bool:
-        """Then more calls would tell nothing new. No allocation is smaller than 16 bytes."""
-        return self.shape is Shape.FLAT or (self.shape is Shape.SETTLED and self.per_call < 16)
+    def is_conclusive(self) -> bool:
+        """Then more calls would tell nothing new."""
+        is_tiny = self.per_call < _SMALLEST_ALLOCATION
+        return self.shape is Shape.FLAT or (self.shape is Shape.SETTLED and is_tiny)
 
 
 def _largest_fall(values: Sequence[int]) -> int:
@@ -56,10 +72,10 @@ def _has_plateau(values: Sequence[int], noise: int) -> bool:
         if value > level + noise:
             rises.append(call)
             level = value
-    if len(rises) > _SHORTEST_PLATEAU and rises[-1] - rises[-2] >= _SHORTEST_PLATEAU:
+    if len(rises) > _MIN_PLATEAU and rises[-1] - rises[-2] >= _MIN_PLATEAU:
         rises.pop()  # a full cache still resizes its table once
     longest_pause = max((b - a for a, b in itertools.pairwise(rises)), default=len(values))
-    return len(values) - 1 - rises[-1] >= max(_SHORTEST_PLATEAU, 4 * longest_pause)
+    return len(values) - 1 - rises[-1] >= max(_MIN_PLATEAU, _PLATEAU_PAUSES * longest_pause)
 
 
 def _is_fading(values: Sequence[int]) -> bool:
@@ -69,7 +85,7 @@ def _is_fading(values: Sequence[int]) -> bool:
         return False
     lows = [min(values[start : start + width]) for start in range(0, width * STRETCHES, width)]
     steps = [after - before for before, after in itertools.pairwise(lows)]
-    return all(0.9 * early > late for early, late in zip(steps, steps[2:], strict=False))
+    return all(_FADING_RATIO * early > late for early, late in zip(steps, steps[2:], strict=False))
 
 
 def _width(values: Sequence[int]) -> int:
@@ -82,37 +98,36 @@ def after_warm_up(values: Sequence[int]) -> Sequence[int]:
 
 
 def trend_of(values: Sequence[int], noise: int) -> Trend:
-    """`noise` is what the meter may drift by for no reason. Needs FEWEST_READINGS values."""
+    """`noise` is what the meter may drift by for no reason. Needs MIN_READINGS values."""
     width, later = _width(values), after_warm_up(values)
     lows = [min(later[start : start + width]) for start in range(0, len(later), width)]
     steps = [after - before for before, after in itertools.pairwise(lows)]
     growth, calls, usual = sum(steps), width * len(steps), statistics.median(steps)
-    has_jump = max(steps) > 3 * usual > 0
+    has_jump = max(steps) > _JUMP_RATIO * usual > 0
 
-    def found(shape: Shape, unseen: float = 4 * noise) -> Trend:
+    def found(shape: Shape, unseen: float = SIGNIFICANT * noise) -> Trend:
         # A table that is resized once must not pass for the size of the leak.
         return Trend(shape, usual / width if has_jump else growth / calls, unseen / calls)
 
     if max(growth, *steps) <= noise:
         return found(Shape.FLAT, noise)
-    if growth <= max(4 * noise, 1) or _has_plateau(values, noise):
+    if growth <= max(SIGNIFICANT * noise, 1) or _has_plateau(values, noise):
         return found(Shape.SETTLED)
     fall = _largest_fall(later)
-    is_regular = min(steps) >= 0.7 * max(steps)
+    is_regular = min(steps) >= _REGULAR_RATIO * max(steps)
     if not is_regular and growth <= _SMALL * noise and min(steps) <= noise:
         return found(Shape.SETTLED, growth)
-    if not is_regular and growth <= 2 * fall:
+    if not is_regular and growth <= _OVER_FALL_RATIO * fall:
         is_noise = len(values) >= _READINGS_FOR_NOISE and growth <= fall
         return found(Shape.SETTLED if is_noise else Shape.UNEVEN, fall)
-    rising = sum(step > max(noise, usual) / 4 for step in steps)
-    if rising < 3 or sum(steps[-2:]) < usual:
+    rising = sum(step > _MIN_RISE_RATIO * max(noise, usual) for step in steps)
+    if rising < _MIN_RISING_STEPS or sum(steps[-2:]) < usual:
         return found(Shape.UNEVEN)
-    # One jump, such as the last of a cache's filling, does not make the allocator's fits a leak.
+    # One jump, such as the last of a cache's filling, does not make the allocator's bursts a leak.
     if has_jump and growth - max(steps) <= _SMALL * noise and min(steps) <= noise:
         return found(Shape.UNEVEN)
-    if steps[-1] < 0.6 * steps[0] and all(0.95 * a > b for a, b in itertools.pairwise(steps)):
-        return found(Shape.SLOWING)
-    if _is_fading(values):
+    always_slows = all(_SLOWING_RATIO * a > b for a, b in itertools.pairwise(steps))
+    if (always_slows and steps[-1] < _SLOWED_RATIO * steps[0]) or _is_fading(values):
         return found(Shape.SLOWING)
     if _has_plateau(values, max(noise, int(usual / width))):  # all but stopped, near the end
         return found(Shape.SLOWING)

@@ -1,11 +1,13 @@
-"""The answer of a leak check, and how it follows from the trends of the meters."""
+"""The verdict of a leak check, and how it follows from the trend of each kind of resource."""
 
 import linecache
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .._native import format_size
 from ._lines import ARGUMENTS, Line
 from ._trend import Shape, Trend
 
@@ -19,7 +21,16 @@ _NOUNS: dict[Kind, str] = {
     "native": "native memory",
 }
 _COUNTED = ("threads", "descriptors")
-_MOST_LINES = 5
+_MAX_LINES = 5
+# A line with a smaller share of the growth is not worth naming.
+MIN_LINE_SHARE = 1 / 20
+# Beside a Python leak, the rest of malloc's growth is a native leak only above all of these: bytes
+# a call, a multiple of the heap's resolution, and a share of the Python leak. Tracing itself
+# disturbs the heap by less.
+_NATIVE_MIN_BYTES, _NATIVE_MIN_RESOLUTIONS, _NATIVE_MIN_SHARE = 64, 8, 1 / 10
+# Pages come and go for many reasons. Resident memory counts only if it grows by more than this
+# multiple of what the allocators report, plus so many bytes a call.
+_RESIDENT_MIN_RATIO, _RESIDENT_MIN_BYTES = 2, 512
 
 
 @dataclass(frozen=True)
@@ -42,11 +53,8 @@ class Verdict:
 
 
 def _size(amount: float) -> str:
-    for unit in ("B", "KiB", "MiB"):
-        if amount < 999.5:
-            return f"{amount:.3g} {unit}"
-        amount /= 1024
-    return f"{amount:.3g} GiB"
+    """Rounded up, since a fraction of a byte for each call is not nothing."""
+    return format_size(math.ceil(amount))
 
 
 def _amount(kind: Kind, per_call: float) -> str:
@@ -61,12 +69,13 @@ def by_kind(meters: Mapping[str, Trend]) -> dict[Kind, Trend]:
     native = heap
     if python.shape is Shape.RISING:
         rest = heap.per_call - python.per_call
-        least = max(64, 8 * heap.unseen_per_call)  # tracing itself disturbs the heap
-        is_more = heap.shape is Shape.RISING and rest > max(python.per_call / 10, least)
+        least = max(_NATIVE_MIN_BYTES, _NATIVE_MIN_RESOLUTIONS * heap.resolution_per_call)
+        least = max(least, _NATIVE_MIN_SHARE * python.per_call)
+        is_more = heap.shape is Shape.RISING and rest > least
         native = heap._replace(per_call=rest, shape=Shape.RISING if is_more else Shape.SETTLED)
-    explained = sum(one.per_call for one in (python, native) if not one.is_still)
-    # Pages come and go for many reasons, so they count only for what no allocator admits to.
-    if resident.shape is Shape.RISING and resident.per_call > 2 * explained + 512:
+    explained = sum(one.per_call for one in (python, native) if not one.has_stopped)
+    least = _RESIDENT_MIN_RATIO * explained + _RESIDENT_MIN_BYTES
+    if resident.shape is Shape.RISING and resident.per_call > least:
         own = python.per_call if python.shape is Shape.RISING else 0
         native = resident._replace(per_call=resident.per_call - own)
     host: list[tuple[Kind, Trend]] = [("python", python), ("native", native)]
@@ -89,8 +98,8 @@ def quote(line: Line) -> str:
 
 def _blame(grown: Counter[Line]) -> tuple[list[str], list[str]]:
     where, text, total = [], [], sum(grown.values())
-    for (path, number), size in grown.most_common(_MOST_LINES):
-        if size < total / 20:
+    for (path, number), size in grown.most_common(_MAX_LINES):
+        if size < MIN_LINE_SHARE * total:
             break
         if (path, number) == ARGUMENTS:
             text.append(f"  {size / total:4.0%}  its arguments, which it keeps")
@@ -108,7 +117,10 @@ def judge(name: str, calls: int, kinds: Mapping[Kind, Trend], grown: Counter[Lin
         sizes = {other: size for other, size in rising.items() if other not in _COUNTED}
         where, lines = _blame(grown) if "python" in rising else ([], [])
         amounts = "; ".join(_amount(*item) for item in rising.items())
-        caveat = f"It still grew after {calls} calls; only a cache of more entries would do so too."
+        caveat = (
+            f"It was still growing after {calls} calls. "
+            "A cache that takes more calls than that to fill would look the same."
+        )
         return Verdict(
             True,
             calls,
@@ -119,10 +131,10 @@ def judge(name: str, calls: int, kinds: Mapping[Kind, Trend], grown: Counter[Lin
             where,
         )
     for kind, one in kinds.items():
-        if not one.is_still:
+        if not one.has_stopped:
             how = "ever more slowly, as a cache does" if one.shape is Shape.SLOWING else "unevenly"
-            reason = f"in {calls} calls, {_NOUNS[kind]} grew {how}. More calls may settle it"
+            reason = f"in {calls} calls, {_NOUNS[kind]} grew {how}. More calls may give an answer"
             return undecided(name, calls, reason)
-    unseen = _size(max(kinds["python"].unseen_per_call, kinds["native"].unseen_per_call))
-    text = f"{name} does not leak: after {calls} calls nothing grows, to within {unseen} a call."
+    unseen = _size(max(kinds["python"].resolution_per_call, kinds["native"].resolution_per_call))
+    text = f"{name} does not leak: in {calls} calls, any growth was below {unseen} a call."
     return Verdict(False, calls, text, bytes_per_call=0)

@@ -1,4 +1,4 @@
-"""Takes a reading after each call of a function, without adding to what it reads."""
+"""Measures the process after each call of a leak check, without adding to what it measures."""
 
 import contextlib
 import dataclasses
@@ -9,19 +9,25 @@ import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from . import _lines, _meters, _turns
-from ._bracket import Steps, bracket
+from . import _exclusive, _lines, _meters
 from ._caches import Caches
+from ._context_manager import Steps, context_manager
 from ._meters import Reading
 from ._readings import Readings
-from ._trend import FEWEST_READINGS, Shape
-from ._verdict import Verdict, judge, undecided
+from ._trend import MIN_READINGS, Shape
+from ._verdict import MIN_LINE_SHARE, Verdict, judge, undecided
 
 # Python 3.12 starts with a few hundred frozen objects. More than this are the user's.
 _FROZEN_AT_START = 1000
 # So few calls cannot outlast what other threads do, but can afford to look at every block.
 _FEW_CALLS = 32
 _GROWS_ELSEWHERE = "memory grows, but on a library's own thread"
+# A cache must fill within the warm-up, which is 3/8 of the calls.
+_CALLS_PER_FILLING_CALL = 3
+# To find a leak's lines, one call is added for each so many that were measured.
+_CALLS_PER_TRACED, _CALLS_PER_DEEPLY_TRACED = 6, 50
+# Threads do not leak if this share of them ends soon after the last call.
+_MIN_ENDING_SHARE = 1 / 4
 _LINGER_SECONDS = 0.25
 _LINGER_STEPS = 10
 
@@ -35,16 +41,16 @@ def _drop_snapshot() -> None:
 
 
 class Watch:
-    def __init__(self, name: str, most_calls: int, has_turn: bool) -> None:
+    def __init__(self, name: str, most_calls: int, is_exclusive: bool) -> None:
         self._name = name
-        self._has_turn = has_turn
+        self._is_exclusive = is_exclusive
         self._is_short = most_calls <= _FEW_CALLS
         self._readings = Readings(most_calls)
         self._caches = Caches()
         self._awaited_until = 0
         self._held: Counter[_lines.Line] = Counter()
         self._grown: Counter[_lines.Line] | None = None
-        self._owns_tracing = has_turn and not tracemalloc.is_tracing()
+        self._owns_tracing = is_exclusive and not tracemalloc.is_tracing()
 
     @property
     def calls(self) -> int:
@@ -62,9 +68,11 @@ class Watch:
             return
         census = _lines.census()
         _drop_snapshot()
-        self._readings.add(reading._replace(descriptors=self._lasting_descriptors(reading)), census)
+        self._readings.add(
+            reading._replace(descriptors=self._persistent_descriptors(reading)), census
+        )
 
-    def _lasting_descriptors(self, reading: Reading) -> int:
+    def _persistent_descriptors(self, reading: Reading) -> int:
         """Other threads open files for a moment, and a few such readings can look like a leak."""
         fewest = reading.descriptors
         for _ in range(_LINGER_STEPS if self.calls and reading.threads > 1 else 0):
@@ -84,8 +92,8 @@ class Watch:
             added = self._readings.added(call - 1, call)
             yield f"Iteration {call}: {added.objects:+,} objects, {added.heap:+,} bytes of malloc"
 
-    def is_calm(self) -> bool:
-        return self._readings.is_calm()
+    def is_conclusive(self) -> bool:
+        return self._readings.is_conclusive()
 
     def _filling_cache(self) -> str | None:
         growth = self.growth()
@@ -93,10 +101,9 @@ class Watch:
         return self._caches.filling(self.calls, size / self.calls)
 
     def awaits_cache(self) -> bool:
-        """Whether a cache with a bound is filling, or filled too lately for the calm to show."""
+        """Whether a cache with a bound is filling, or filled too lately for the plateau to show."""
         if self._filling_cache():
-            # So that all of the filling falls in the warm-up, which is 3/8 of the calls.
-            self._awaited_until = 3 * self.calls
+            self._awaited_until = _CALLS_PER_FILLING_CALL * self.calls
         return self.calls < self._awaited_until
 
     def mark_lines(self) -> None:
@@ -107,14 +114,14 @@ class Watch:
     def find_lines(self, call: Callable[[], object]) -> None:
         """Every cache has filled by now, so the lines that still grow are the leak's."""
         self.mark_lines()
-        self._repeat(call, self.calls // 6)
+        self._repeat(call, self.calls // _CALLS_PER_TRACED)
         self._grown = grown = _lines.held_by_line() - self._held
         in_libraries = sum(size for line, size in grown.items() if _lines.is_in_library(line))
-        if self._owns_tracing and in_libraries > grown.total() / 20:
+        if self._owns_tracing and in_libraries > MIN_LINE_SHARE * grown.total():
             tracemalloc.stop()
             _drop_snapshot()
             tracemalloc.start(_lines.DEEP_FRAMES)
-            self._repeat(call, self.calls // 50)
+            self._repeat(call, self.calls // _CALLS_PER_DEEPLY_TRACED)
             for line, caller in _lines.callers().items():
                 size = grown.pop(line, 0)
                 grown[caller] += size
@@ -125,11 +132,11 @@ class Watch:
         self.collect()
 
     def has_python_leak(self) -> bool:
-        is_enough = self.calls >= FEWEST_READINGS
+        is_enough = self.calls >= MIN_READINGS
         return is_enough and self._readings.kinds()["python"].shape is Shape.RISING
 
     def verdict(self) -> Verdict:
-        if reason := self._doubt():
+        if reason := self._why_undecided():
             return undecided(self._name, self.calls, reason)
         grown = self._grown
         if grown is None:
@@ -141,15 +148,16 @@ class Watch:
             return verdict
         if not verdict.leaks:
             return undecided(self._name, self.calls, _GROWS_ELSEWHERE)
-        return dataclasses.replace(verdict, explanation=f"{verdict}\nMore {_GROWS_ELSEWHERE}.")
+        note = "Memory also grows on a library's own thread, which is not counted here."
+        return dataclasses.replace(verdict, explanation=f"{verdict}\n{note}")
 
-    def _doubt(self) -> str | None:
-        if not self._has_turn:
-            return "another thread was being profiled all the while"
+    def _why_undecided(self) -> str | None:
+        if not self._is_exclusive:
+            return "another thread was being profiled during the whole check"
         if not tracemalloc.is_tracing():
             return "tracemalloc was stopped during the check"
-        if self.calls < FEWEST_READINGS:
-            return f"that takes {FEWEST_READINGS} calls, and it had {self.calls}"
+        if self.calls < MIN_READINGS:
+            return f"a verdict needs {MIN_READINGS} calls, and there were {self.calls}"
         kinds = self._readings.kinds()
         rising = {kind for kind, trend in kinds.items() if trend.shape is Shape.RISING}
         if "threads" in rising and self._threads_are_ending():
@@ -163,21 +171,21 @@ class Watch:
         # In steps, so that a pause of the whole process leaves them time to end after it.
         for _ in range(_LINGER_STEPS):
             time.sleep(_LINGER_SECONDS / _LINGER_STEPS)
-        return before - _meters.read().threads > self.growth().threads / 4
+        return before - _meters.read().threads > _MIN_ENDING_SHARE * self.growth().threads
 
 
-@bracket
+@context_manager
 def watching(name: str, most_calls: int) -> Steps[Watch]:
     """Enter it after the first call, whose imports and tables are then neither slow nor blamed."""
-    with _turns.turn() as has_turn, contextlib.ExitStack() as undo:
-        watch = Watch(name, most_calls, has_turn)
-        if has_turn and gc.get_freeze_count() < _FROZEN_AT_START:
+    with _exclusive.exclusive() as is_exclusive, contextlib.ExitStack() as undo:
+        watch = Watch(name, most_calls, is_exclusive)
+        if is_exclusive and gc.get_freeze_count() < _FROZEN_AT_START:
             # A collection after every call would take 0.1 s if it had to visit all of PyTorch.
             undo.callback(gc.unfreeze)
             gc.freeze()
         if tracemalloc.is_tracing():
             watch.mark_lines()
-        elif has_turn:
+        elif is_exclusive:
             undo.callback(tracemalloc.stop)
             tracemalloc.start(_lines.FRAMES)
         watch.read()

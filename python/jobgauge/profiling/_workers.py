@@ -1,19 +1,19 @@
 """Records the workers of a pool or a cluster as one job, each with a recorder of its own."""
 
 import os
-import threading
 import uuid
 from collections.abc import Callable
 from typing import Any
 
-from .. import _native
+from .. import _checks, _native
+from .._lifecycle import ForkSafe
 from .._recording import Recording
 from .._run import Run, track
 from ._callables import require_callable
 from ._messages import log
 from ._profilers import Folder
 
-_lock = threading.Lock()
+_guard = ForkSafe()
 # By job id: the run of this process, and how many workers share it, as threaded ones do.
 _runs: dict[str, tuple[Run, int]] = {}
 
@@ -22,10 +22,8 @@ class WorkerJob:
     """Is made where the job is driven from, and travels to each worker."""
 
     def __init__(self, folder: Folder | None = None) -> None:
-        if not isinstance(folder, (str, os.PathLike, type(None))):
-            raise TypeError(f"folder must be a path, not {type(folder).__name__}")
-        named = folder or _native.recording_folder()
-        self.folder = os.path.abspath(os.path.expanduser(named))
+        is_default = folder in (None, "")
+        self.folder = _checks.folder("folder", _native.recording_folder() if is_default else folder)
         self.job_id = os.environ.get("JOBGAUGE_JOB_ID") or f"workers-{uuid.uuid4().hex[:12]}"
 
     def summary(self) -> dict[str, Any]:
@@ -45,7 +43,7 @@ class WorkerJob:
 
     def _join(self) -> None:
         """Never raises: a pool would start the worker again and again."""
-        with _lock:
+        with _guard.lock:
             try:
                 run, users = _runs.get(self.job_id) or (self._track(), 0)
             except (OSError, RuntimeError, ValueError) as error:
@@ -54,7 +52,7 @@ class WorkerJob:
                 _runs[self.job_id] = run, users + 1
 
     def _leave(self) -> None:
-        with _lock:
+        with _guard.lock:
             run, users = _runs.pop(self.job_id, (None, 0))
             if run and users > 1:
                 _runs[self.job_id] = run, users - 1
@@ -85,10 +83,4 @@ class PoolInitializer(WorkerJob):
             self._then(*initargs)
 
 
-def _forget() -> None:
-    global _lock
-    _lock = threading.Lock()
-    _runs.clear()
-
-
-os.register_at_fork(after_in_child=_forget)
+os.register_at_fork(after_in_child=_runs.clear)

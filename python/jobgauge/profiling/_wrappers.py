@@ -1,21 +1,14 @@
 """CARS's wrappers. Each gives a runner and its keywords, which pickle if the function does."""
 
 import abc
-import os
 from typing import Any
 
+from .. import _checks
 from . import _loop, _profilers, _runners
 from ._callables import Function, may_take, require_callable
 from ._profilers import Folder
 
 Pair = tuple[Function, dict[str, Any]]
-
-
-def _absolute(out_dir: Folder) -> str:
-    """Workers have working folders of their own."""
-    if not isinstance(out_dir, (str, os.PathLike)):
-        raise TypeError(f"out_dir must be a path, not {type(out_dir).__name__}")
-    return os.path.abspath(os.path.expanduser(out_dir))
 
 
 class AbstractLogWrapper(abc.ABC):
@@ -55,7 +48,7 @@ class CProfileWrapper(AbstractLogWrapper):
     ) -> None:
         super().__init__(func)
         self.loop_testing = loop_testing
-        self.out_dir = None if out_dir is None else _absolute(out_dir)
+        self.out_dir = None if out_dir is None else _checks.folder("out_dir", out_dir)
 
     def func_args_plus(self) -> Pair:
         # CARS's runner leaves keywords of these names to the function, and so does ours.
@@ -71,7 +64,7 @@ class MemrayWrapper(AbstractLogWrapper):
         super().__init__(func)
         _profilers.import_memray()
         self.loop_testing = loop_testing
-        self.out_dir = _absolute(out_dir)
+        self.out_dir = _checks.folder("out_dir", out_dir)
 
     def func_args_plus(self) -> Pair:
         keywords = self._keywords(loop_testing=self.loop_testing, out_dir=self.out_dir)

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import inspect
 import json
-import math
 import os
 import pickle
 import shlex
@@ -13,10 +12,11 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
+from .. import _checks
 from .._text import parse_object, read_text
 from . import SubTrackingAnalyzer, Tracker, TrackingComparison, __version__, _launch
+from ._columns import BYTES_IN, SECONDS_IN
 from ._gpus import BRANDS
-from ._layout import BYTES_IN, SECONDS_IN, check_choice
 from ._outputs import check_place
 from ._reports import STATISTICS
 
@@ -31,9 +31,9 @@ class _Parser(argparse.ArgumentParser):
 
 def _add_output(parser: argparse.ArgumentParser, default: object = argparse.SUPPRESS) -> None:
     parser.add_argument(
-        "-o", "--output", default=default, metavar="FILE", help="for the result; by default stdout"
+        "-o", "--output", default=default, metavar="FILE", help="the result's file; default: stdout"
     )
-    parser.add_argument("-f", "--format", default=default, choices=_FORMATS, help="by default text")
+    parser.add_argument("-f", "--format", default=default, choices=_FORMATS, help="default: text")
 
 
 def _add_sub_track(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def _add_sub_track(parser: argparse.ArgumentParser) -> None:
     _add_output(analyze)
     compare = tasks.add_parser("compare", help="rank runs by the results of analyze")
     compare.add_argument("-m", default=[], metavar="NAME=FILE", help="pickled or JSON", **many)
-    compare.add_argument("--stat", choices=STATISTICS, help="by default mean")
+    compare.add_argument("--stat", choices=STATISTICS, help="default: mean")
     compare.add_argument("--cconfig", metavar="FILE", help="JSON with file_path_map and statistic")
     _add_output(compare)
 
@@ -63,13 +63,13 @@ def _parser() -> argparse.ArgumentParser:
     add("-e", "--execute", metavar="COMMAND", help="with its arguments, quoted as for a shell")
     _add_output(parser, None)
     add("--tconfig", metavar="FILE", help="JSON with arguments of Tracker; flags win over it")
-    add("--st", dest="sleep_time", type=float, metavar="SECONDS", help="between samples; 1")
+    add("--st", dest="sleep_time", type=float, metavar="SECONDS", help="interval; default: 1")
     add("--ru", dest="ram_unit", choices=BYTES_IN, metavar="UNIT", help=", ".join(BYTES_IN))
-    add("--gru", dest="gpu_ram_unit", choices=BYTES_IN, metavar="UNIT", help="the same for GPUs")
+    add("--gru", dest="gpu_ram_unit", choices=BYTES_IN, metavar="UNIT", help="as --ru, for GPUs")
     add("--tu", dest="time_unit", choices=SECONDS_IN, metavar="UNIT", help=", ".join(SECONDS_IN))
-    add("--nec", dest="n_expected_cores", type=int, metavar="CORES", help="by default the job's")
-    add("--guuids", dest="gpu_uuids", metavar="UUID,...", help="by default the job's GPUs")
-    add("--gb", dest="gpu_brand", choices=BRANDS, help="by default the first that is found")
+    add("--nec", dest="n_expected_cores", type=int, metavar="CORES", help="default: the job's")
+    add("--guuids", dest="gpu_uuids", metavar="UUID,...", help="default: the job's GPUs")
+    add("--gb", dest="gpu_brand", choices=BRANDS, help="default: the first that is found")
     add("--tf", dest="tracking_file", metavar="FILE", help="a .csv or .sqlite of every sample")
     add("--overwrite", action="store_true", default=None, help="replace that file if it exists")
     add("--disable-logs", action="store_true", default=None, help="print no warnings")
@@ -81,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
 def _config(path: str | None, keys: Collection[str]) -> dict[str, Any]:
     config = {} if path is None else parse_object(read_text(path), path)
     for key, value in config.items():
-        check_choice(f"{path}: each key", key, keys)
+        _checks.choice(f"{path}: each key", key, keys)
         if key in ("overwrite", "disable_logs") and value not in (True, False, None):
             raise ValueError(f"{path}: {key} must be true or false, not {value!r}")
     return {key: value for key, value in config.items() if value is not None}
@@ -94,22 +94,15 @@ def _check_output(path: str | None, *inputs: str | None) -> None:
     if not os.access(path if os.path.exists(path) else os.path.dirname(path) or ".", os.W_OK):
         raise PermissionError(f"--output: {path} cannot be written")
     if any(other and os.path.realpath(other) == os.path.realpath(path) for other in inputs):
-        raise ValueError(f"--output would replace {path}, which is in use here")
-
-
-def _without_nan(tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: _without_nan(value) for key, value in tree.items()}
-    if isinstance(tree, list):
-        return [_without_nan(value) for value in tree]
-    return None if isinstance(tree, float) and not math.isfinite(tree) else tree
+        raise ValueError(f"--output would replace {path}, which this command also uses")
 
 
 def _emit(result: Any, given: argparse.Namespace) -> None:
     if given.format == "pickle":
         content = pickle.dumps(result)
     elif given.format == "json":
-        content = json.dumps(_without_nan(result.to_json()), indent=1).encode()
+        without_nan = json.loads(json.dumps(result.to_json()), parse_constant=lambda _: None)
+        content = json.dumps(without_nan, indent=1).encode()
     else:
         content = str(result).encode(errors="backslashreplace")
     is_stdout = given.output is None

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _storage
-from ._layout import CALL, MEASUREMENTS, START, Path, check_table_path, is_csv
+from ._columns import CALL, MEASUREMENTS, START, Path, check_table_path, is_csv
 from ._reports import (
     STATISTICS,
     Frame,

@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from .. import _checks
 from .._recorder import log
-from ._layout import Path, check_choice, check_path
+from ._columns import Path
 from ._reports import STATISTICS, ComparisonResults, Series, SubTrackingResults, as_series
 
 
@@ -28,14 +29,14 @@ class TrackingComparison:
 
     def __init__(self, file_path_map: Mapping[str, Path]) -> None:
         """Maps the name of each run to its results: pickled, by us or by gpu-tracker, or JSON."""
-        from ._saved import load_results
+        from ._saved_results import load_results
 
         if not isinstance(file_path_map, Mapping):
             raise TypeError("file_path_map must map the name of each run to a file of results")
         if not file_path_map:
             raise ValueError("file_path_map is empty: name at least one run and its file")
         self.results_map: dict[str, SubTrackingResults] = {
-            run: load_results(check_path(f"the file of {run!r}", path))
+            run: load_results(_checks.path(f"the file of {run!r}", path))
             for run, path in file_path_map.items()
         }
         for results in self.results_map.values():
@@ -45,7 +46,7 @@ class TrackingComparison:
             self._check_blocks(first, other)
 
     def compare(self, statistic: str = "mean") -> ComparisonResults:
-        check_choice("statistic", statistic, STATISTICS)
+        _checks.choice("statistic", statistic, STATISTICS)
         runs = {run: results.to_json() for run, results in self.results_map.items()}
         measurements = next(iter(runs.values()))["overall"]
         blocks = {}
@@ -85,4 +86,4 @@ class TrackingComparison:
             if _place(one)[0] != _place(another)[0]:
                 raise ValueError(f"{both} do not match")
             if one != another:
-                log.warning("jobgauge.usage: %s are taken for one that has moved", both)
+                log.warning("jobgauge.usage: %s are compared as one that has moved", both)

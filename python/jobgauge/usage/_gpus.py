@@ -1,16 +1,16 @@
-"""Which GPUs a tracker counts."""
+"""Chooses the GPUs that a `Tracker` counts, from its `gpu_uuids` and `gpu_brand`."""
 
 from collections.abc import Collection, Sequence
 
+from .. import _checks
 from .._gpus import Gpu, given_or_all, listed
-from ._layout import check_choice
 
 BRANDS = ("nvidia", "amd")
 
 
 class GpuChoice:
     def __init__(self, uuids: Collection[str] | None, brand: str | None) -> None:
-        self._brand = None if brand is None else check_choice("gpu_brand", brand, BRANDS)
+        self._brand = None if brand is None else _checks.choice("gpu_brand", brand, BRANDS)
         self._uuids: list[str] = []
         self.installed_count = 0  # known only if UUIDs were named
         if uuids is None:
@@ -22,8 +22,8 @@ class GpuChoice:
         valid = [gpu["uuid"] for gpu in listed("--gpus=all") if brand in (None, gpu["vendor"])]
         for uuid in uuids:
             if uuid not in valid:
-                choices = f"the UUIDs here are {', '.join(valid)}" if valid else "none was found"
-                raise ValueError(f"gpu_uuids: {uuid!r} is no GPU; {choices}")
+                choices = f"the UUIDs here are {', '.join(valid)}" if valid else "no GPU was found"
+                raise ValueError(f"gpu_uuids: there is no GPU {uuid!r}; {choices}")
         self._uuids = sorted(set(uuids))
         self.installed_count = len(valid)
 

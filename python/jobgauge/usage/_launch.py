@@ -1,7 +1,7 @@
 """Runs a command under a tracker.
 
 Only a process's parent learns what it used in its last moments, and only a reaper keeps its
-orphans. So `jobgauge run` starts the command and has the last word, while the tracker follows it
+orphans. So `jobgauge run` starts the command and gives the totals, while the tracker follows it
 live, for the tracking file and the GPUs.
 """
 
@@ -20,7 +20,7 @@ from .._recording import Recording
 from .tracker import Tracker
 
 # Tells its pid, and becomes the command once the tracker is watching.
-_GATE = 'echo $$ >&9 && read -r _ <&9 && exec "$@" 9>&-'
+_WAIT_THEN_EXEC = 'echo $$ >&9 && read -r _ <&9 && exec "$@" 9>&-'
 _PASSED_ON = {
     *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM),
     *(signal.SIGUSR1, signal.SIGUSR2),
@@ -32,10 +32,12 @@ def _spawn(command: Sequence[str], recording: str, gate: int) -> int:
     # Those pass under other names, and not as arguments, which other users could read.
     odd = [f"{k}={v}" for k, v in os.environ.items() if not (k.isascii() and k.isidentifier())]
     carriers = {f"JOBGAUGE_CARRIED_{number}": entry for number, entry in enumerate(odd)}
-    script = _GATE
+    script = _WAIT_THEN_EXEC
     if carriers and "=" not in command[0]:
         entries = " ".join(f'"${name}"' for name in carriers)
-        script = f'set -- /usr/bin/env -- {entries} "$@"; unset {" ".join(carriers)}; {_GATE}'
+        script = (
+            f'set -- /usr/bin/env -- {entries} "$@"; unset {" ".join(carriers)}; {_WAIT_THEN_EXEC}'
+        )
     run = ["jobgauge", "run", "--quiet", "--gpus=none", f"--output={recording}", "--"]
     return os.posix_spawn(
         _command.PATH,
@@ -93,6 +95,6 @@ def run(command: Sequence[str], tracker: Tracker) -> int:
             gate.send(b"\n")
         status = _wait(child)
         now = time.time()
-        session.conclude(_summary(recording), now)
+        session.add_run_summary(_summary(recording), now)
     tracker.stop()
     return status

@@ -4,8 +4,11 @@ import math
 import re
 from collections.abc import Iterable
 
+# The space or apostrophe in 1 250 or 1'250.
 _SPACED = re.compile(r"(?<=\d)[ \u00a0\u2009\u202f'\u2019](?=\d{3}(?!\d))")
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# 1,250 and 1.250, whose mark may be of either kind.
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# A valid number, for each decimal mark.
 _FORMS = {
     mark: re.compile(
         rf"[-+]?(?:\d*|[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
@@ -24,7 +27,7 @@ class Numbers:
             for mark in ".,":
                 if mark not in self._marks and mark in cell:
                     bare = _SPACED.sub("", cell)
-                    if _FORMS[mark].fullmatch(bare) and not _EITHER.fullmatch(cell):
+                    if _FORMS[mark].fullmatch(bare) and not _AMBIGUOUS.fullmatch(cell):
                         self._marks.add(mark)
         if elsewhere and not self._marks:
             self._marks = elsewhere._marks
@@ -41,12 +44,16 @@ class Numbers:
             raise ValueError("is empty")
         bare = _SPACED.sub("", cell).replace("\u2212", "-")
         marks = [mark for mark in self._marks or ",." if _FORMS[mark].fullmatch(bare)]
-        if len(marks) > 1 and _EITHER.fullmatch(cell):
-            raise ValueError("may have a decimal mark or a thousands separator; write it plainly")
+        if len(marks) > 1 and _AMBIGUOUS.fullmatch(cell):
+            raise ValueError(
+                "may have a decimal mark or a thousands separator: write as 1250 or 1.25"
+            )
         if bare.count(".") > 1 and "," not in bare and self._marks != {","}:
-            raise ValueError("is no number: a spreadsheet has taken its decimal point for a comma")
+            raise ValueError(
+                "has several points: a spreadsheet took its decimal point for a separator"
+            )
         if marks and re.match(r"[-+]?[.,]?\d", bare):
             other = "," if marks[0] == "." else "."
             if math.isfinite(value := float(bare.replace(other, "").replace(",", "."))):
                 return value
-        raise ValueError("is no number")
+        raise ValueError("is not a number")

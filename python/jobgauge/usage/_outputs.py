@@ -1,13 +1,15 @@
-"""The two files that a tracker keeps up to date. Their methods raise OSError."""
+"""The tracking file and the backup of totals, which a `Tracker` updates. Methods raise OSError."""
 
 import contextlib
 import dataclasses
 import json
 import os
+import pathlib
 from collections.abc import Sequence
 
+from .. import _files
 from . import _storage
-from ._layout import STATIC, TIMEPOINT, Cell, is_csv
+from ._columns import STATIC, TIMEPOINT, Cell, is_csv
 from ._results import ResourceUsage
 
 
@@ -18,7 +20,7 @@ def check_place(argument: str, path: str) -> None:
         raise FileNotFoundError(f"{argument}: there is no folder {folder}")
 
 
-def taken(path: str) -> FileExistsError:
+def exists_error(path: str) -> FileExistsError:
     return FileExistsError(f"{path} exists already: choose another name, or set overwrite")
 
 
@@ -26,7 +28,7 @@ class TrackingFile:
     def __init__(self, path: str, overwrite: bool) -> None:
         check_place("tracking_file", path)
         if os.path.exists(path) and not overwrite:
-            raise taken(path)
+            raise exists_error(path)
         self.path = os.path.abspath(path)
         self._overwrite = overwrite
         self._static: list[Cell] | None = None
@@ -36,7 +38,7 @@ class TrackingFile:
         try:
             open(self.path, "wb" if self._overwrite else "xb").close()
         except FileExistsError:
-            raise taken(self.path) from None
+            raise exists_error(self.path) from None
 
     def write(self, static: list[Cell], rows: Sequence[Sequence[Cell]]) -> None:
         # A GPU's driver may answer only after the first rows.
@@ -82,15 +84,7 @@ class Backup:
             import pickle
 
             content = pickle.dumps(usage)
-        draft = f"{self.path}.{os.getpid()}.new"
-        try:
-            with open(draft, "wb") as file:
-                file.write(content)
-            os.replace(draft, self.path)
-        except OSError:
-            with contextlib.suppress(OSError):
-                os.remove(draft)
-            raise
+        _files.replace(pathlib.Path(self.path), content)
 
     def remove(self) -> None:
         if not self._is_special:

@@ -8,17 +8,22 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from .. import _native
+from .. import _secrets
 from .._recorder import log
 from .._text import read_text
 from . import _storage
-from ._layout import CALL, START, STATIC, STOP, TIMEPOINT, Columns, is_csv, unguard
+from ._columns import CALL, START, STATIC, STOP, TIMEPOINT, Columns, is_csv, unguard
 from ._numbers import Numbers
 
 Table = dict[str, list[Any]]
 _Line = tuple[int, list[str]]
 
+# A timestamp as a spreadsheet shortens it, such as 1.74545E+09.
 _ROUNDED = re.compile(r"\d[.,]?\d{0,9}[eE]\+?0?9")
+# Titles and notes may stand above the header. It is looked for within these limits.
+_HEAD_CHARACTERS, _HEAD_LINES = 20_000, 100
+# So many timestamps of this century, all without a fraction, have been rounded.
+_MIN_WHOLE_TIMES, _YEAR_2001 = 4, 1e9
 
 
 def _key(cell: str) -> str:
@@ -26,8 +31,8 @@ def _key(cell: str) -> str:
 
 
 def _separator(text: str) -> str:
-    """The one that parts the most names of columns in the first lines."""
-    head = text[:20_000]
+    """The separator that splits the first lines into the most known column names."""
+    head = text[:_HEAD_CHARACTERS]
     names = {*STATIC, *TIMEPOINT, *CALL}
     return max(",;\t|", key=lambda sign: len(names & {*map(_key, re.split(f"[{sign}\r\n]", head))}))
 
@@ -46,7 +51,7 @@ def _csv_lines(path: str) -> list[_Line]:
         last, before = (sum(map(bool, cells)) for _, cells in (lines[-1], lines[-2]))
         if last < before and len(lines[-1][1]) <= len(lines[-2][1]):
             log.warning(
-                "jobgauge.usage: %s, line %d is cut short, and left out", path, lines[-1][0]
+                "jobgauge.usage: %s, line %d is cut short, and is left out", path, lines[-1][0]
             )
             lines.pop()
     return lines
@@ -99,8 +104,8 @@ class TableFile:
         places = [header.index(name) for name, sort in columns.items() if sort is not str]
         self._numbers = Numbers(row[at] for _, row in rows for at in places if at < len(row))
         table = self._convert(header, rows, columns)
-        times = table["timestamp"]
-        if len(times) > 3 and all(time > 1e9 and time.is_integer() for time in times):
+        is_whole = [time > _YEAR_2001 and time.is_integer() for time in table["timestamp"]]
+        if len(is_whole) >= _MIN_WHOLE_TIMES and all(is_whole):
             log.warning("jobgauge.usage: the times in %s are rounded to seconds", self._path)
         return table
 
@@ -110,17 +115,17 @@ class TableFile:
         """The header, and the rows below it without its repeats, as of files that were joined."""
         if not lines:
             raise ValueError(f"{self._path} is empty")
-        for index, (_, cells) in enumerate(lines[:100]):
+        for index, (_, cells) in enumerate(lines[:_HEAD_LINES]):
             header = [_key(cell) for cell in cells]
             if 2 * len({*header} & {*columns}) < len(columns):
                 continue
             for name in columns:
                 if header.count(name) != 1:
-                    fault = "twice the" if name in header else "no"
+                    fault = "more than one" if name in header else "no"
                     raise ValueError(f"{self._path} has {fault} column {name}")
             return header, [line for line in lines[index + 1 :] if line[1][1:] != cells[1:]]
         names = ", ".join(list(columns)[:4])
-        raise ValueError(f"{self._path} is no {kind} file: it has no header with {names}")
+        raise ValueError(f"{self._path} is not a {kind} file: it has no header with {names}")
 
     def _convert(self, header: list[str], rows: Sequence[_Line], columns: Columns) -> Table:
         width = max(at for at, name in enumerate(header) if name) + 1
@@ -146,7 +151,7 @@ class TableFile:
     def _text(self, cell: str) -> str:
         if self._is_csv and not cell:
             raise ValueError("is empty")
-        return _native.mask(unguard(cell) if self._is_csv else cell)
+        return _secrets.mask(unguard(cell) if self._is_csv else cell)
 
     def _number(self, name: str, kind: type, cell: str) -> float:
         value = self._numbers.read(cell)
@@ -157,7 +162,7 @@ class TableFile:
         if name == "position" and value not in (START, STOP):
             raise ValueError("must be 0 for a start or 1 for a stop")
         if kind is int and not value.is_integer():
-            raise ValueError("is no whole number")
+            raise ValueError("is not a whole number")
         return int(value) if kind is int else value
 
     def _place(self, number: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._recorder import Sample
-from ._layout import BYTES_IN, GROUPS, TIMEPOINT, Cell
+from ._columns import BYTES_IN, GROUPS, TIMEPOINT, Cell
 
 # For each group of columns, its device and its name for memory on a GPU.
 _SOURCES = {
@@ -17,7 +17,7 @@ _SOURCES = {
     "system": ("host", "memory"),
 }
 # CPU clocks lag by a tick of up to 10 ms, which over a shorter span would swamp the rate.
-_SHORTEST_SPAN_SECONDS = 0.08
+_MIN_SPAN_SECONDS = 0.08
 
 
 class Units(NamedTuple):
@@ -56,11 +56,11 @@ class Rows:
         self.gpu_capacities = {x: sample.get(x, "memory_total") or known.get(x, 0.0) for x in gpus}
         recent = self._recent
         recent.append(sample)
-        while len(recent) > 2 and sample.seconds - recent[1].seconds >= _SHORTEST_SPAN_SECONDS:
+        while len(recent) > 2 and sample.seconds - recent[1].seconds >= _MIN_SPAN_SECONDS:
             recent.popleft()
         levels, rates = self._levels(sample, gpus), self._cpu_percents(recent[0], sample)
-        is_rough = sample.seconds - recent[0].seconds < _SHORTEST_SPAN_SECONDS
-        for key, value in (levels if is_rough else levels | rates).items():
+        is_too_short = sample.seconds - recent[0].seconds < _MIN_SPAN_SECONDS
+        for key, value in (levels if is_too_short else levels | rates).items():
             self.highest[key] = max(self.highest[key], value)
         self._held.append({**levels, "timestamp": sample.timestamp})
         if len(recent) == 1:

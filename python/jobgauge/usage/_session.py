@@ -1,4 +1,4 @@
-"""One tracker's recorder, from start to stop, and what becomes of its samples."""
+"""Runs a `Tracker`'s recorder from start to stop, and writes its samples to the tracker's files."""
 
 import contextlib
 import os
@@ -8,17 +8,17 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .. import _agent
+from .. import _background
 from .._recorder import Listener, Recorder, Sample, log
+from ._columns import Cell
 from ._gpus import GpuChoice
-from ._layout import Cell
 from ._outputs import Backup, TrackingFile
 from ._results import ResourceUsage
 from ._rows import Rows
 from ._summary import usage_of
 
-_MOST_UNWRITTEN_ROWS = 10_000
-_RECAP_PATIENCE_SECONDS = 0.5
+_MAX_UNWRITTEN_ROWS = 10_000
+_SUMMARY_TIMEOUT_SECONDS = 0.5
 # What `jobgauge run` knows better than a recorder that is not the command's parent.
 _RUN_KEYS = ("wall_seconds", "cpu", "memory", "main", "descendants")
 
@@ -36,7 +36,7 @@ class Session(Listener):
         self._rows = rows
         self._summary: dict[str, Any] = {}
         self._run_summary: dict[str, Any] = {}
-        self.awaits_last_sample = False  # `conclude` will bring a truer one than the recorder's
+        self.awaits_last_sample = False  # from `add_run_summary`
         self._live: deque[Sample] = deque(maxlen=2)
         self._interval = interval
         self._gpus = gpus
@@ -63,7 +63,7 @@ class Session(Listener):
         )
         is_new = self._table and not os.path.exists(self._table.path)
         if self._table:
-            with self._surviving(self._table.path):
+            with self._warning_on_failure(self._table.path):
                 self._table.reserve()
         try:
             self._recorder.start()
@@ -72,17 +72,17 @@ class Session(Listener):
                 with contextlib.suppress(OSError):
                     os.remove(self._table.path)
             raise
-        self._usage()  # for if the recorder is killed
+        self._usage()  # so that there is a summary even if the recorder is killed
 
-    def stop(self, error: BaseException | None, patience: float) -> ResourceUsage:
+    def stop(self, error: BaseException | None, timeout: float) -> ResourceUsage:
         self._is_over = True
         self._recorder.stop(error)
         usage = self._usage()
         if self._owner == os.getpid():
-            _agent.later(self._write)
-            _agent.later(self._backup.remove)
-            if not _agent.drain(patience):
-                self._warn("its files are still being written")
+            _background.run_later(self._write)
+            _background.run_later(self._backup.remove)
+            if not _background.drain(timeout):
+                self._warn("the tracking file is still being written, and may be incomplete")
             if not self._gpus.devices(self._recorder.gpus):
                 self._warn("no GPU was found, so the GPU figures are 0")
         return usage
@@ -98,7 +98,7 @@ class Session(Listener):
             self._live.append(sample)
             self._add(sample)
 
-    def conclude(self, summary: Mapping[str, Any], timestamp: float) -> None:
+    def add_run_summary(self, summary: Mapping[str, Any], timestamp: float) -> None:
         """Takes the summary of `jobgauge run`, and adds a row with the levels last seen."""
         self._recorder.stop()
         self._run_summary = {key: summary[key] for key in _RUN_KEYS if key in summary}
@@ -120,7 +120,7 @@ class Session(Listener):
     def _usage(self) -> ResourceUsage:
         """Asks the recorder, and makes do with its last answer if it is gone or slow."""
         with self._recorder.lock:
-            self._summary = self._recorder.recap(_RECAP_PATIENCE_SECONDS) or self._summary
+            self._summary = self._recorder.last_summary(_SUMMARY_TIMEOUT_SECONDS) or self._summary
             summary = self._summary | self._run_summary
             if self._is_lost:  # All else ends with the recorder, but the time is ours to know.
                 summary["wall_seconds"] = time.monotonic() - self._started_at
@@ -133,7 +133,7 @@ class Session(Listener):
             self._unwritten += rows if self._table else []
             if not self._is_due and not self._is_over:
                 self._is_due = True
-                _agent.later(self._write)
+                _background.run_later(self._write)
 
     def _write(self) -> None:
         with self._recorder.lock:
@@ -141,17 +141,17 @@ class Session(Listener):
             rows, self._unwritten = self._unwritten, []
             static = self._rows.static()
         if self._table:
-            with self._surviving(self._table.path):
+            with self._warning_on_failure(self._table.path):
                 self._table.write(static, rows)
                 rows = []
         with self._recorder.lock:
-            self._unwritten[:0] = rows[-_MOST_UNWRITTEN_ROWS:]
+            self._unwritten[:0] = rows[-_MAX_UNWRITTEN_ROWS:]
         if not self._is_over:
-            with self._surviving(self._backup.path):
+            with self._warning_on_failure(self._backup.path):
                 self._backup.write(self._usage())
 
     @contextlib.contextmanager
-    def _surviving(self, path: str) -> Iterator[None]:
+    def _warning_on_failure(self, path: str) -> Iterator[None]:
         try:
             yield
         except FileExistsError:

@@ -3,41 +3,32 @@
 No file stays open, so a fork, a job that closes descriptors or a reader elsewhere is no trouble.
 """
 
-import contextlib
 import functools
 import os
 import re
-import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from ._layout import Cell, Columns, guard, is_csv
+from .._lifecycle import ForkSafe
+from ._columns import Cell, Columns, guard, is_csv
 
 if TYPE_CHECKING:
     import sqlite3
 
 _SQL_TYPES = {str: "TEXT", int: "BIGINT", float: "FLOAT"}
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 
 # SQLite keeps the state of its file locks in memory, where a child would find them held for ever.
-_connected = threading.RLock()
-
-
-def _renew_lock() -> None:
-    global _connected
-    _connected = threading.RLock()
-
-
+_connected = ForkSafe()
 os.register_at_fork(
-    before=lambda: _connected.acquire(),
-    after_in_parent=lambda: _connected.release(),
-    after_in_child=_renew_lock,
+    before=lambda: _connected.lock.acquire(), after_in_parent=lambda: _connected.lock.release()
 )
 
 
-@contextlib.contextmanager
+@contextmanager
 def database(
-    path: str, mode: str, patience: float = PATIENCE_SECONDS
+    path: str, mode: str, timeout: float = TIMEOUT_SECONDS
 ) -> "Iterator[sqlite3.Connection]":
     """One transaction. `mode` is SQLite's: ro, rw, or rwc to create the file."""
     import sqlite3
@@ -45,7 +36,7 @@ def database(
     escaped = re.sub(r"[%?#]|(?<=^/)/", lambda sign: f"%{ord(sign[0]):x}", os.path.abspath(path))
     address = f"file:{escaped}?mode={mode}"
     try:
-        with _connected, contextlib.closing(sqlite3.connect(address, patience, uri=True)) as base:
+        with _connected.lock, closing(sqlite3.connect(address, timeout, uri=True)) as base:
             # As with CSV, rows outlive a crash of the job without a wait for the disk at each.
             base.execute("PRAGMA synchronous = OFF")
             with base:
@@ -87,10 +78,10 @@ def begin(path: str, columns: Columns) -> None:
             define(base, "data", columns)
 
 
-def append(path: str, rows: Sequence[Sequence[Cell]], patience: float = PATIENCE_SECONDS) -> None:
+def append(path: str, rows: Sequence[Sequence[Cell]], timeout: float = TIMEOUT_SECONDS) -> None:
     """Adds all of the rows or none, to a file that exists."""
     if not is_csv(path):
-        with database(path, "rw", patience) as base:
+        with database(path, "rw", timeout) as base:
             insert(base, "data", rows)
         return
     lines = csv_lines(rows)
@@ -100,6 +91,6 @@ def append(path: str, rows: Sequence[Sequence[Cell]], patience: float = PATIENCE
         if written < len(lines):
             # Half a row would spoil the next one, once there is room again.
             os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_CUR) - written)
-            raise OSError(f"{path}: there is no room left")
+            raise OSError(f"{path}: the disk or the quota is full")
     finally:
         os.close(descriptor)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _results
-from ._layout import BYTES_IN, GROUPS, SECONDS_IN, STATIC
+from ._columns import BYTES_IN, GROUPS, SECONDS_IN, STATIC
 from ._rows import Rows
 
 

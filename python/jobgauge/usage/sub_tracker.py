@@ -12,8 +12,8 @@ from .._decorating import decorate
 from .._native import phase
 from ._analyzer import SubTrackingAnalyzer
 from ._calls import Call, working_folder
+from ._columns import Path, check_table_path
 from ._comparison import TrackingComparison
-from ._layout import Path, check_table_path
 from ._reports import CodeBlockResults, ComparisonResults, SubTrackingResults
 
 __all__ = [
@@ -33,7 +33,7 @@ _relative = functools.lru_cache(maxsize=256)(os.path.relpath)
 
 def _storable(name: object) -> str:
     if callable(name):
-        raise TypeError("code_block_name must be a text; to decorate, write @sub_track()")
+        raise TypeError("code_block_name must be a str; to decorate, write @sub_track()")
     return str(name).encode(errors="backslashreplace").decode().replace("\0", r"\0")
 
 

@@ -2,15 +2,14 @@
 
 import dataclasses
 import enum
-import numbers
 import os
 import threading
 from collections.abc import Collection
-from types import TracebackType
 from typing import Any
 
+from .. import _checks
+from ._columns import BYTES_IN, SECONDS_IN, Path, check_table_path
 from ._gpus import GpuChoice
-from ._layout import BYTES_IN, SECONDS_IN, Path, check_choice, check_path, check_table_path
 from ._outputs import Backup, TrackingFile
 from ._results import (
     ComputeTime,
@@ -39,21 +38,8 @@ __all__ = [
 ]
 
 
-def _seconds(argument: str, value: Any, least: float, most: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{argument} must be a number of seconds, not {value!r}")
-    if not least <= float(value) <= most:
-        raise ValueError(f"{argument} must be from {least:g} to {most:g} seconds, not {value}")
-    return float(value)
-
-
-def _count(argument: str, value: Any, least: int = 1) -> int:
-    is_whole = isinstance(value, numbers.Real) and float(value).is_integer()
-    if isinstance(value, bool) or not is_whole:
-        raise TypeError(f"{argument} must be a whole number, not {value!r}")
-    if int(value) < least:
-        raise ValueError(f"{argument} must be {least} or more, not {value}")
-    return int(value)
+# gpu-tracker's own minimum.
+_MIN_SLEEP_SECONDS = 0.1
 
 
 class Tracker:
@@ -89,26 +75,28 @@ class Tracker:
         `resource_usage_file` holds the totals until a clean stop: as JSON if its name ends in
         .json, and else pickled. `stop` waits `n_join_attempts` times `join_timeout` for the files.
         """
-        interval = _seconds("sleep_time", sleep_time, 0.1, 86400)
+        longest = _checks.MAX_INTERVAL_SECONDS
+        interval = _checks.seconds_between("sleep_time", sleep_time, _MIN_SLEEP_SECONDS, longest)
         units = Units(
-            check_choice("ram_unit", ram_unit, BYTES_IN),
-            check_choice("gpu_ram_unit", gpu_ram_unit, BYTES_IN),
-            check_choice("time_unit", time_unit, SECONDS_IN),
+            _checks.choice("ram_unit", ram_unit, BYTES_IN),
+            _checks.choice("gpu_ram_unit", gpu_ram_unit, BYTES_IN),
+            _checks.choice("time_unit", time_unit, SECONDS_IN),
         )
-        cores = None if n_expected_cores is None else _count("n_expected_cores", n_expected_cores)
-        self._pid = None if process_id is None else _count("process_id", process_id)
-        self.n_join_attempts = _count("n_join_attempts", n_join_attempts, 0)
-        self.join_timeout = _seconds("join_timeout", join_timeout, 0, float("inf"))
+        if n_expected_cores is not None:
+            n_expected_cores = _checks.whole("n_expected_cores", n_expected_cores, 1)
+        self._pid = None if process_id is None else _checks.whole("process_id", process_id, 1)
+        self.n_join_attempts = _checks.whole("n_join_attempts", n_join_attempts, 0)
+        self.join_timeout = _checks.seconds_between("join_timeout", join_timeout, 0, float("inf"))
         table = backup_path = None
         if tracking_file is not None:
             table = TrackingFile(check_table_path("tracking_file", tracking_file), overwrite)
         if resource_usage_file is not None:
-            backup_path = check_path("resource_usage_file", resource_usage_file)
+            backup_path = _checks.path("resource_usage_file", resource_usage_file)
         backup = Backup(backup_path)
         if table and table.path == backup.path:
             raise ValueError("tracking_file and resource_usage_file must be different files")
         gpus = GpuChoice(gpu_uuids, gpu_brand)
-        rows = Rows(units, cores, gpus.installed_count)
+        rows = Rows(units, n_expected_cores, gpus.installed_count)
         self._session = Session(interval, gpus, rows, table, backup, disable_logs)
         self.resource_usage: ResourceUsage | None = None
         self.state = Tracker.State.NEW
@@ -128,17 +116,14 @@ class Tracker:
         return self
 
     def __exit__(
-        self,
-        kind: type[BaseException] | None = None,
-        error: BaseException | None = None,
-        traceback: TracebackType | None = None,
+        self, kind: object = None, error: BaseException | None = None, traceback: object = None
     ) -> None:
         if self.state is not Tracker.State.STARTED:
             how = "not started" if self.state is Tracker.State.NEW else "already stopped"
             raise RuntimeError(f"this tracker cannot stop: it has {how}")
         self.state = Tracker.State.STOPPED
-        patience = min(max(self.n_join_attempts, 1) * self.join_timeout, threading.TIMEOUT_MAX)
-        self.resource_usage = self._session.stop(error, patience)
+        timeout = min(max(self.n_join_attempts, 1) * self.join_timeout, threading.TIMEOUT_MAX)
+        self.resource_usage = self._session.stop(error, timeout)
 
     def start(self) -> None:
         if self.state is not Tracker.State.NEW:

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+
+from .. import _checks
 
 Path = str | os.PathLike[str]
 Cell = str | int | float
@@ -42,25 +44,13 @@ SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 
 # What a spreadsheet would run or rewrite: formulas, outer spaces, and numbers, dates and times
 # other than small whole numbers. The apostrophes make a name that looks guarded be guarded again.
-_FRAGILE = re.compile(
+_SPREADSHEET_UNSAFE = re.compile(
     r"'*(?:[-=+@\s].*|.*\s|(?!(?:0|[1-9]\d{0,10})'*\Z)[.\d][-+\d\s.,:/%eE]*|)'*", re.DOTALL
 )
 
 
-def check_choice(argument: str, value: object, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{argument} must be one of {', '.join(choices)}, not {value!r}")
-    return value
-
-
-def check_path(argument: str, path: object) -> str:
-    if not isinstance(path, (str, os.PathLike)):
-        raise TypeError(f"{argument} must be a path, not {type(path).__name__}")
-    return os.fsdecode(path)
-
-
 def check_table_path(argument: str, path: object) -> str:
-    text = check_path(argument, path)
+    text = _checks.path(argument, path)
     if not text.lower().endswith((".csv", ".sqlite")):
         raise ValueError(f"{argument} must end in .csv or .sqlite, not {text!r}")
     return text
@@ -72,7 +62,7 @@ def is_csv(path: str) -> bool:
 
 def guard(name: str) -> str:
     """A block's name as a CSV cell that a spreadsheet keeps as text."""
-    return f"'{name}'" if _FRAGILE.fullmatch(name) else name
+    return f"'{name}'" if _SPREADSHEET_UNSAFE.fullmatch(name) else name
 
 
 def unguard(cell: str) -> str:

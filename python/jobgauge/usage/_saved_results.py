@@ -12,7 +12,7 @@ import struct
 from typing import Any
 
 from .._text import decode, parse_object
-from ._layout import MEASUREMENTS
+from ._columns import MEASUREMENTS
 from ._reports import STATISTICS, SubTrackingResults, results_from_json, transpose
 
 _ALLOWED = {

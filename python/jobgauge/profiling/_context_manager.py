@@ -14,7 +14,7 @@ _Arguments = ParamSpec("_Arguments")
 Steps = Generator[_Given, BaseException | None, None]
 
 
-class _Bracket(Generic[_Given]):
+class _Manager(Generic[_Given]):
     def __init__(self, steps: Steps[_Given]) -> None:
         self._steps = steps
 
@@ -26,13 +26,13 @@ class _Bracket(Generic[_Given]):
             self._steps.send(error)
 
 
-def bracket(
+def context_manager(
     steps: Callable[_Arguments, Steps[_Given]],
-) -> Callable[_Arguments, _Bracket[_Given]]:
+) -> Callable[_Arguments, _Manager[_Given]]:
     """As `contextmanager`, but `yield` never raises: it gives the block's exception, or None."""
 
     @functools.wraps(steps)
-    def make(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Bracket[_Given]:
-        return _Bracket(steps(*args, **kwargs))
+    def make(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Manager[_Given]:
+        return _Manager(steps(*args, **kwargs))
 
     return make

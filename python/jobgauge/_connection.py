@@ -1,4 +1,4 @@
-"""Starts a detached recorder, and exchanges lines with it. Not thread-safe."""
+"""Starts a recorder process, and exchanges lines with it over a socket. Not thread-safe."""
 
 import contextlib
 import json
@@ -9,19 +9,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _command
-from ._kept import Descriptor
+from ._descriptor import Descriptor
 
 Message = dict[str, Any]
 
 
-class Link:
+class Connection:
     def __init__(self, arguments: Sequence[str]) -> None:
         self._unread = b""
         near_end, far_end = socket.socketpair()
         near_end.setblocking(False)
         self._descriptor = Descriptor(near_end.detach())
         self.is_open = True
-        self.complaint = ""  # why the command refused to start
+        self.error_message = ""  # why the command refused to start
         with far_end:
             far_end.setblocking(True)
             try:
@@ -51,25 +51,19 @@ class Link:
             finally:
                 borrowed.detach()
 
-    def receive(self, patience: float) -> list[Message]:
+    def receive(self, timeout: float) -> list[Message]:
         """All that has come, after waiting this long at most for anything."""
-        if self.is_open and patience > 0 and self.fileno() >= 0:
+        if self.is_open and timeout > 0 and self.fileno() >= 0:
             waiting = select.poll()
             waiting.register(self, select.POLLIN)
-            waiting.poll(1000 * patience)
-        while self.is_open:
-            try:
-                piece = os.read(self.fileno(), 1 << 16)
-            except BlockingIOError:
-                break
-            except OSError:
-                piece = b""
-            self._unread += piece
-            self.is_open = bool(piece)
+            waiting.poll(1000 * timeout)
+        if self.is_open:
+            received, self.is_open = self._descriptor.read_available()
+            self._unread += received
         *lines, self._unread = self._unread.split(b"\n")
         for line in lines:
             if line.startswith(b"jobgauge: "):
-                self.complaint = line.decode(errors="replace").removeprefix("jobgauge: ")
+                self.error_message = line.decode(errors="replace").removeprefix("jobgauge: ")
         return [json.loads(line) for line in lines if line.startswith(b"{")]
 
     def close(self) -> None:

@@ -5,18 +5,18 @@ import mmap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .. import _agent, _checks, _failures, _oom, _reserve
+from .. import _background, _checks, _failures, _oom, _reserve
 from .._recorder import Recorder, Sample
-from . import _bundles, _killed
-from ._bundles import Bundles, Extra, Incident
+from . import _bundles, _oom_kill
+from ._bundles import Bundles, ExtraFiles, Incident
 from ._export import Origin
 from ._history import History
-from ._reasons import NEAR_LIMIT, reason_of
+from ._oom_reason import NEAR_LIMIT, reason_of
 
 _DUMPED = "_jobgauge_dumped_by"
 
 
-class View(NamedTuple):
+class TrackerState(NamedTuple):
     """A tracker at this moment."""
 
     statistics: dict[str, Any]
@@ -26,13 +26,17 @@ class View(NamedTuple):
 
 class FlightRecorder:
     def __init__(
-        self, bundles: Bundles, history: History, look: Callable[[], View], trace_entries: int
+        self,
+        bundles: Bundles,
+        history: History,
+        look: Callable[[], TrackerState],
+        trace_entries: int,
     ) -> None:
         """`trace_entries` is the length of PyTorch's own history, or 0 to record none."""
         self.bundles = bundles
         self.last_path: str | None = None
         self._history = history
-        self._look = look
+        self._sample_now = look
         self._trace_entries = trace_entries
         self._provisional: str | None = None
         self._spare: mmap.mmap | None = None
@@ -47,7 +51,7 @@ class FlightRecorder:
         error: BaseException,
         context: str | None,
         metadata: Mapping[str, Any] | None = None,
-        extra: Extra | None = None,
+        extra: ExtraFiles | None = None,
     ) -> str | None:
         self._spare = None
         if not (reason := reason_of(error)):
@@ -56,7 +60,7 @@ class FlightRecorder:
         _failures.report(error, is_fatal=False)
         # On the exception, since holding that would hold its tensors.
         vars(error)[_DUMPED] = (*vars(error).get(_DUMPED, ()), id(self))
-        view = self._look()
+        view = self._sample_now()
         place = f" in {context}" if context else ""
         text = f"Out of memory{place}: {_oom.message_of(error) or type(error).__name__}"
         details = _checks.metadata(metadata) | {"tracker_stats": view.statistics}
@@ -72,11 +76,11 @@ class FlightRecorder:
         """If the kernel killed a worker, which leaves us no exception that says why."""
         summary = recorder.summary()
         if summary and summary["outcome"]["kind"] == "oom_kill":
-            view = self._look()
-            incident = _killed.incident_of(summary, recorder.path, view.statistics)
+            view = self._sample_now()
+            incident = _oom_kill.incident_of(summary, recorder.path, view.statistics)
             self._record(incident, incident.context, view)
 
-    def _record(self, incident: Incident, text: str | None, view: View) -> str | None:
+    def _record(self, incident: Incident, text: str | None, view: TrackerState) -> str | None:
         self._history.emit("error", text, {"oom_reason": incident.reason})
         path = self.bundles.write(incident, self._history, view.origin, view.sample)
         self.last_path = path or self.last_path
@@ -99,21 +103,21 @@ class FlightRecorder:
                     self.dump(error, context, metadata, extra)
                 raise
 
-    def foresee_kill(self) -> None:
-        """Writes the bundle that nobody would be left to write. Runs on the package's thread."""
-        view = self._look()
+    def write_provisional(self) -> None:
+        """Writes the bundle that nobody would be left to write. Runs on the background thread."""
+        view = self._sample_now()
         context = "Memory neared a limit at which the kernel kills all of the job's processes."
         metadata = {"tracker_stats": view.statistics}
         incident = Incident(NEAR_LIMIT, context, metadata, is_provisional=True)
         if path := self.bundles.write(incident, self._history, view.origin, view.sample):
-            self._withdraw()
+            self._remove_provisional()
             self._provisional = path
 
-    def survive(self) -> None:
+    def discard_provisional(self) -> None:
         self._spare = None
-        _agent.later(self._withdraw)
+        _background.run_later(self._remove_provisional)
 
-    def _withdraw(self) -> None:
+    def _remove_provisional(self) -> None:
         if self._provisional:
             _bundles.remove(self._provisional)
         self._provisional = None

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .. import _command, _native
+from .. import _command, _files, _native
 from .._recorder import Sample
 from . import _bundles
 from ._bundles import Bundles, Incident
 from ._devices import HOST, Device, read_host
 from ._export import Origin
 from ._history import History
-from ._reasons import KERNEL_KILL
+from ._oom_reason import KERNEL_KILL
 from ._sessions import INTERRUPTED, SessionSummary, ended
 
 # The job's own folder comes off the path, since a file there could hide one of Python's.
@@ -23,6 +23,7 @@ _PROGRAM = (
     "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv[1]]; "
     f"from {__name__} import main; main(*sys.argv[2:])"
 )
+_ALERT_ROUNDING_SECONDS = 0.001
 _SERIES = {
     ("tree", "memory"),
     ("tree", "memory_peak"),
@@ -42,7 +43,7 @@ def epilogue(bundles: Bundles, session: SessionSummary, interval: float, size: i
 
 def incident_of(summary: dict[str, Any], recording: str | None, stats: dict[str, Any]) -> Incident:
     def add_report(bundle: Path) -> tuple[list[str], dict[str, Any]]:
-        _bundles.write_json(bundle / "report.json", summary)
+        _files.write_json(bundle / "report.json", summary)
         return ["report.json"], {"recording": recording}
 
     outcome = summary["outcome"]
@@ -85,7 +86,9 @@ def _replay(history: History, samples: list[Sample], summary: dict[str, Any]) ->
         history.observe(read_host(sample), sample.timestamp)
         history.emit("sample", None, at=sample.timestamp)
         now = sample.timestamp - summary["started_at"]
-        while alerts and (alerts[0]["at_seconds"] <= now + 0.001 or sample is samples[-1]):
+        while alerts and (
+            alerts[0]["at_seconds"] <= now + _ALERT_ROUNDING_SECONDS or sample is samples[-1]
+        ):
             alert = alerts.pop(0)
             details = {"alert": alert["name"], "device": HOST}
             history.emit(alert["level"], alert["message"], details, at=sample.timestamp)
