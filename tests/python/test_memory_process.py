@@ -27,7 +27,8 @@ def test_importing_and_tracking_load_nothing_heavy():
         with MemoryTracker():
             print(json.dumps(list(sys.modules)))
     """)
-    assert not {"torch", "numpy", "asyncio", "csv", "pickle", "ctypes"} & {*json.loads(done.stdout)}
+    heavy = {"torch", "numpy", "asyncio", "csv", "pickle", "ctypes", "charset_normalizer"}
+    assert not heavy & {*json.loads(done.stdout)}
 
 
 @pytest.mark.parametrize(

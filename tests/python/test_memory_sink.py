@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -245,3 +246,20 @@ def test_rollups_have_the_peaks_and_alerts():
     shutil.rmtree("sink")
     session(write_rollups=False)
     assert not Path("sink/rollups.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("edit", "line"),
+    [(lambda text: text.replace(b"\n", b"\r"), 1), (lambda text: text + b"\nnotes\nmore\n", None)],
+)
+def test_an_edited_segment_is_kept_and_its_first_bad_line_is_named(edit, line, caplog):
+    with sinking():
+        pass
+    segment = Path("sink/segment-000001.jsonl")
+    line = line or segment.read_bytes().count(b"\n") + 2
+    segment.write_bytes(edited := edit(segment.read_bytes()))
+    Path("sink/manifest.json").unlink()
+    with sinking():
+        pass
+    assert set(re.findall(r"segment-000001\.jsonl, line (\d+)", caplog.text)) == {str(line)}
+    assert segment.read_bytes() == edited

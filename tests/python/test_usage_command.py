@@ -116,6 +116,7 @@ def test_only_flags_that_are_given_win_over_the_config():
         (["-e", "no-such-command"], "{}", "no such command"),
         ([], '{"sleep": 1}', "sleep_time, ram_unit"),
         ([], '{"overwrite": "no"}', "true or false"),
+        ([], '{"ram_unit": "GB"}', "not 'GB' (from a flag or c.json)"),
         ([], '{"sleep_time": 1,\n}', "no comma after the last item"),
         ([], '{"sleep_time": 1\n// fast\n}', "c.json, line 2: invalid JSON at '// fast"),
         ([], "{\u201csleep_time\u201d: 1}", "c.json, line 1: invalid JSON at '\u201csleep_time"),

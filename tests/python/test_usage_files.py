@@ -173,6 +173,7 @@ def test_without_charset_normalizer_the_error_names_it(monkeypatch):
         (HEADER + "7,x,0,1745449600,25\n", "line 2 has more cells"),
         (HEADER + '7,x,0,"1,250"\n', "decimal mark or a thousands separator"),
         (HEADER + "7,x,0,174.544.960.025\n", "took its decimal point"),
+        (HEADER + "7,x,0,1745449600250\n", "line 2: timestamp .* must be seconds"),
         (HEADER + "7,x,0,nan\n", "is not a number"),
         (HEADER + "7,x,,5\n", "position '' is empty"),
         (HEADER + "7,x,2,5\n", "0 for a start or 1 for a stop"),
@@ -280,6 +281,7 @@ def test_what_is_no_result_is_refused():
         (b"Overall:\n", "line 1: invalid JSON at 'Overall"),
         (as_json.replace(b"6.0", b'"6,0"'), "the max of main_ram is '6,0', not a number"),
         (as_json.replace(b"main_ram", b"ram"), "'ram' is not a measurement"),
+        (as_json.replace(b'"load"', b"null"), "name is not a string"),
     ]:
         Path("a.pkl").write_bytes(content)
         with pytest.raises(ValueError, match=f"holds no results.*{cause}"):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .._descriptor import Descriptor
 from .._lifecycle import Registry
+from .._recorder import log
 from ._export import Record
 
 NAME = re.compile(r"segment-([0-9]{1,18})\.jsonl")
@@ -99,23 +100,30 @@ def is_being_written(path: Path, host: str | None) -> bool:
 
 
 def records_in(path: Path) -> Iterator[Record]:
-    """Passes over the lines that are not records."""
+    """Passes over the lines that are not records, and warns of the first."""
+    has_warned = False
     with open(path, "rb") as file:
-        for line in file:
+        for number, line in enumerate(file, 1):
+            record = None
             with contextlib.suppress(ValueError):
                 record = json.loads(line)
-                if isinstance(record, dict) and isinstance(record.get("timestamp_ns"), int):
-                    yield record
+            if isinstance(record, dict) and isinstance(record.get("timestamp_ns"), int):
+                yield record
+            elif line.strip() and not has_warned:
+                text = "jobgauge skips %s, line %d: it is not a JSON object with a timestamp_ns"
+                log.warning(text, path, number)
+                has_warned = True
 
 
 def cut_torn_line(path: Path) -> None:
+    """Removes the half of a record that a killed writer left. A writer never writes a CR."""
     with open(path, "rb") as file:
         last = b"\n"
         for last in file:  # noqa: B007
             pass
         size = file.tell()
     try:
-        if not last.endswith(b"\n"):
+        if not last.endswith(b"\n") and b"\r" not in last:
             json.loads(last)
     except ValueError:
         os.truncate(path, size - len(last))

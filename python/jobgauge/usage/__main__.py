@@ -125,7 +125,11 @@ def _execute(given: argparse.Namespace) -> int:
         if isinstance(text := settings.get(key), str):
             with contextlib.suppress(ValueError):  # Tracker then says what it wants.
                 settings[key] = kind(text)
-    tracker = Tracker(**settings)
+    try:
+        tracker = Tracker(**settings)
+    except (TypeError, ValueError) as error:
+        source = f" (from a flag or {given.tconfig})" if given.tconfig else ""
+        raise ValueError(f"{error}{source}") from None
     _check_output(given.output, settings.get("tracking_file"), given.tconfig)
     status = _launch.run(command, tracker)
     with contextlib.suppress(OSError):
@@ -168,7 +172,9 @@ def _compare(given: argparse.Namespace) -> None:
         raise ValueError("name the runs to compare, with -m NAME=FILE or --cconfig")
     comparison = TrackingComparison(runs)
     _check_output(given.output, *runs.values())
-    _emit(comparison.compare(given.stat or config.get("statistic", "mean")), given)
+    statistic = given.stat or config.get("statistic", "mean")
+    _checks.choice(f"{given.cconfig}: statistic", statistic, STATISTICS)
+    _emit(comparison.compare(statistic), given)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -22,8 +22,9 @@ _Line = tuple[int, list[str]]
 _ROUNDED = re.compile(r"\d[.,]?\d{0,9}[eE]\+?0?9")
 # Titles and notes may stand above the header. It is looked for within these limits.
 _HEAD_CHARACTERS, _HEAD_LINES = 20_000, 100
+_YEAR_2001, _YEAR_5000 = 1e9, 1e11
 # So many timestamps of this century, all without a fraction, have been rounded.
-_MIN_WHOLE_TIMES, _YEAR_2001 = 4, 1e9
+_MIN_WHOLE_TIMES = 4
 
 
 def _key(cell: str) -> str:
@@ -159,6 +160,8 @@ class TableFile:
             raise ValueError(
                 "was rounded by a spreadsheet: show it with 6 decimals, and save again"
             )
+        if name == "timestamp" and value > _YEAR_5000:
+            raise ValueError("must be seconds since 1970, not a smaller unit such as milliseconds")
         if name == "position" and value not in (START, STOP):
             raise ValueError("must be 0 for a start or 1 for a stop")
         if kind is int and not value.is_integer():

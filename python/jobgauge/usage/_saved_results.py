@@ -139,6 +139,8 @@ def _unpickle(content: bytes) -> Any:
 def _check_figures(tree: Any) -> None:
     """Raises KeyError for a figure that is missing, and ValueError for one that is wrong."""
     blocks = tree["code_block_results"]
+    if not all(isinstance(block["name"], str) for block in blocks):
+        raise ValueError("a code block's name is not a string")
     rows = [("compute_time", block["compute_time"]) for block in blocks]
     for frame in tree["overall"], *(block["resource_usage"] for block in blocks):
         if unknown := sorted({*frame} - {*MEASUREMENTS}):
@@ -160,7 +162,6 @@ def load_results(path: str) -> SubTrackingResults:
     except ImportError:
         raise
     except Exception as error:  # A damaged pickle can raise nearly anything.
-        cause = f"it has no key {error}" if isinstance(error, KeyError) else error
-        raise ValueError(
-            f"{path} holds no results of `sub-track analyze`, as JSON or as a pickle: {cause}"
-        ) from error
+        cause = f"it has no key {error}" if isinstance(error, KeyError) else str(error)
+        refusal = f"{path} holds no results of `sub-track analyze`, as JSON or as a pickle"
+        raise ValueError(f"{refusal}: {cause.removeprefix(f'{path}, ')}") from error
