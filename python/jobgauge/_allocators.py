@@ -1,4 +1,4 @@
-"""Reads the allocators of the frameworks that the job has imported, and starts no device."""
+"""Reads the GPU allocators of PyTorch, JAX and TensorFlow, without importing or starting any."""
 
 import contextlib
 import sys
@@ -36,12 +36,16 @@ def torch_uuid(torch: Any, index: int) -> str:
     return uuid if not uuid or uuid.startswith(("GPU-", "MIG-")) else f"GPU-{uuid}"
 
 
-def _from_torch() -> Iterator[Figures]:
+def torch_stats() -> Iterator[tuple[Any, int, dict[str, Any]]]:
+    """PyTorch, and the index and statistics of each GPU. Nothing until the job has started CUDA."""
     torch = sys.modules.get("torch")
-    if not torch or not torch.cuda.is_initialized():
-        return
-    for index in range(torch.cuda.device_count()):
-        stats = torch.cuda.memory_stats_as_nested_dict(index)
+    if torch and torch.cuda.is_initialized():
+        for index in range(torch.cuda.device_count()):
+            yield torch, index, torch.cuda.memory_stats_as_nested_dict(index)
+
+
+def _from_torch() -> Iterator[Figures]:
+    for torch, index, stats in torch_stats():
         if stats.get("num_ooms", 0) > _torch_failures.get(index, 0):
             _torch_failures[index] = stats["num_ooms"]
             _failures.report_gpu_oom(f"PyTorch could not allocate memory on cuda:{index}.")

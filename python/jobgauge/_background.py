@@ -94,9 +94,10 @@ class _State:
             if descriptor >= 0:
                 waiting.register(descriptor, select.POLLIN)
         waiting.poll(1000 * min(max(seconds, 0), MAX_WAIT_SECONDS))
-        wakeups, is_open = self.wake_pipe[0].read_available()
-        if not is_open:
-            self.wake_pipe[0].close()
+        pipe = self.wake_pipe[0]
+        if not pipe.read_available():
+            pipe.close()
+        wakeups, pipe.unread = pipe.unread, b""
         return bool(wakeups)
 
 

@@ -16,7 +16,6 @@ Message = dict[str, Any]
 
 class Connection:
     def __init__(self, arguments: Sequence[str]) -> None:
-        self._unread = b""
         near_end, far_end = socket.socketpair()
         near_end.setblocking(False)
         self._descriptor = Descriptor(near_end.detach())
@@ -58,9 +57,8 @@ class Connection:
             waiting.register(self, select.POLLIN)
             waiting.poll(1000 * timeout)
         if self.is_open:
-            received, self.is_open = self._descriptor.read_available()
-            self._unread += received
-        *lines, self._unread = self._unread.split(b"\n")
+            self.is_open = self._descriptor.read_available()
+        *lines, self._descriptor.unread = self._descriptor.unread.split(b"\n")
         for line in lines:
             if line.startswith(b"jobgauge: "):
                 self.error_message = line.decode(errors="replace").removeprefix("jobgauge: ")

@@ -10,6 +10,7 @@ class Descriptor:
     """A job may close all descriptors, as daemons do, and get the same number for a file."""
 
     def __init__(self, number: int) -> None:
+        self.unread = b""
         self._number = number
         self._status = os.fstat(number)
 
@@ -21,15 +22,14 @@ class Descriptor:
             is_ours = False
         return self._number if is_ours else -1
 
-    def read_available(self) -> tuple[bytes, bool]:
-        """What a non-blocking pipe or socket holds now, and whether more can come."""
-        pieces = []
+    def read_available(self) -> bool:
+        """Adds to `unread` what a non-blocking pipe or socket holds. Returns False at its end."""
         try:
             while piece := os.read(self.fileno(), _READ_BYTES):
-                pieces.append(piece)
+                self.unread += piece
         except OSError as error:
-            return b"".join(pieces), isinstance(error, BlockingIOError)
-        return b"".join(pieces), False
+            return isinstance(error, BlockingIOError)
+        return False
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

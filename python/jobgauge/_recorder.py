@@ -42,7 +42,7 @@ class Alert(NamedTuple):
 
 
 class Listener:
-    """Is told what the recorder sees, in order, on any thread, with `Recorder.lock` held.
+    """Receives samples and alerts in order, on any thread, with `Recorder.lock` held.
 
     So it must be quick. Users' callbacks and slow writes belong in `_background.run_later`.
     """
@@ -72,7 +72,7 @@ class Recorder:
         listener: Listener | None = None,
         streams: bool = False,
     ) -> None:
-        """`options` are those of `jobgauge attach`, with two more.
+        """`options` are those of `jobgauge attach`, and two more.
 
         `--no-file` stores nothing. Each `--epilogue=WORD` adds to a command that the recorder
         starts, with the recording's path as its last word, if the process dies before `stop`.
@@ -105,10 +105,9 @@ class Recorder:
     def start(self) -> None:
         """Raises ValueError for a wrong option, and RuntimeError if no recorder can run."""
         with self.lock:
+            arguments = [*self._arguments, str(self._pid or os.getpid())]
             try:
-                connection = self._connection = Connection(
-                    [*self._arguments, str(self._pid or os.getpid())]
-                )
+                connection = self._connection = Connection(arguments)
             except OSError as error:
                 raise RuntimeError(f"jobgauge cannot start its recorder: {error}") from error
             _started.append(self)
@@ -134,14 +133,14 @@ class Recorder:
                 _background.add_source(self)
 
     def sample_now(self, timeout: float = TIMEOUT_SECONDS) -> Sample | None:
-        """Has a sample taken now, and returns once the listener has had it."""
+        """Asks for a sample, and returns once the listener has had it."""
         _allocators.publish()
         if timeout < TIMEOUT_SECONDS and self._reply.get("reply") != self._asked:
-            return None  # it still owes an answer
+            return None  # The recorder has not yet answered the last request.
         return self.latest if self._ask("sample", timeout) else None
 
     def store(self) -> None:
-        """Has a sample taken now, and returns once the file has it."""
+        """Asks for a sample, and returns once the file has it."""
         _allocators.publish()
         self._ask("store")
 
@@ -163,7 +162,7 @@ class Recorder:
             raise ValueError(reply["error"])
 
     def add_event(self, name: str, text: str) -> bool:
-        """Stores it with the next sample. Returns whether the recorder has it."""
+        """Stores an event with the next sample. Returns whether the recorder received it."""
         return self.is_running and _native.send_event(self._address, name, text)
 
     def stop(self, error: BaseException | None = None) -> None:
@@ -198,12 +197,12 @@ class Recorder:
                 lock.release()
 
     def read_messages(self, timeout: float = 0) -> None:
-        """Hands the listener all that has come."""
+        """Passes every message that has arrived to the listener."""
         with self.lock:
             connection = self._connection
             for message in connection.receive(timeout) if connection else ():
                 try:
-                    self._take(message)
+                    self._on_message(message)
                 except Exception:
                     log.exception("jobgauge could not handle a message of its recorder")
             if connection and not connection.is_open and self.is_running:
@@ -231,7 +230,7 @@ class Recorder:
                 break  # a signal handler has asked meanwhile, and had our answer too
         return None
 
-    def _take(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if "sample" in message:
             self.gpus = message["gpus"]
             self.latest = Sample(*map(message.__getitem__, _SAMPLE_KEYS))

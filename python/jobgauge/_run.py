@@ -72,7 +72,7 @@ class Run:
             _background.drain()
 
 
-def _text(name: str, value: object) -> str:
+def _option_text(name: str, value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise TypeError(f"{name} must be a number or a str, not {type(value).__name__}")
     return f"{value:f}" if isinstance(value, float) else str(value)
@@ -105,8 +105,12 @@ def track(
         "time-limit": f"{time_limit:f}s" if type(time_limit) in (int, float) else time_limit,
         "gpus": gpus,
     }
-    options = [f"--{key}={_text(key, value)}" for key, value in given.items() if value is not None]
-    options += [f"--threshold={key}={_text(key, to)}" for key, to in (thresholds or {}).items()]
+    options = [
+        f"--{key}={_option_text(key, value)}" for key, value in given.items() if value is not None
+    ]
+    options += [
+        f"--threshold={key}={_option_text(key, to)}" for key, to in (thresholds or {}).items()
+    ]
     options += ["--overwrite"] if overwrite else []
     recorder = Recorder(options, listener=_Forwarder(on_alert) if on_alert else None)
     recorder.start()

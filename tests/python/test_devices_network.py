@@ -204,12 +204,12 @@ from jobgauge.devices import *
 warnings.simplefilter("ignore", DeprecationWarning)
 is_fetching, has_forked = threading.Event(), threading.Event()
 server = MemoryMonitorServer("127.0.0.1", 0)
-take = server._take
+take = server._add_record
 def take_slowly(event):
     take(event)
     is_fetching.set()
     has_forked.wait()
-server._take = take_slowly
+server._add_record = take_slowly
 server.start()
 MemoryMonitorClient("127.0.0.1", server.port).start_monitoring()
 is_fetching.wait()

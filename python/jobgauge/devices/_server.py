@@ -127,7 +127,7 @@ class MemoryMonitorServer:
                         page = self._get(connection, path)
                         places[name], has_more = page["next"], page["more"]
                         for event in page["events"]:
-                            self._take(event)
+                            self._add_record(event)
         finally:
             connection.close()
 
@@ -137,7 +137,7 @@ class MemoryMonitorServer:
         except (OSError, ValueError, http.client.HTTPException) as error:
             log.warning("jobgauge's server does not answer: %s", error)
 
-    def _take(self, event: dict[str, Any]) -> None:
+    def _add_record(self, event: dict[str, Any]) -> None:
         if event["name"] != EVENT_NAME:
             return
         try:

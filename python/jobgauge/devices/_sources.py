@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._allocators import torch_stats
 from .._gpus import given_or_all
 from .._recorder import Recorder, log
 
@@ -30,11 +31,7 @@ def _from_jax(may_start: bool) -> Iterator[tuple[str, Mapping[str, Any]]]:
 
 
 def _from_torch() -> Iterator[tuple[str, Mapping[str, Any]]]:
-    torch = sys.modules.get("torch")
-    if not torch or not torch.cuda.is_initialized():
-        return
-    for index in range(torch.cuda.device_count()):
-        stats = torch.cuda.memory_stats_as_nested_dict(index)
+    for torch, index, stats in torch_stats():
         used, reserved, count = (
             stats.get(name, {}).get("all", {})
             for name in ("allocated_bytes", "reserved_bytes", "allocation")

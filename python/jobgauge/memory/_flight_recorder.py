@@ -1,4 +1,4 @@
-"""The OOM flight recorder: when a tracker writes a bundle, and what it puts in."""
+"""The OOM flight recorder: decides when a tracker writes a bundle, and why."""
 
 import contextlib
 import mmap
@@ -104,7 +104,7 @@ class FlightRecorder:
                 raise
 
     def write_provisional(self) -> None:
-        """Writes the bundle that nobody would be left to write. Runs on the background thread."""
+        """Writes a bundle early, since an OOM kill would leave no process to write it."""
         view = self._sample_now()
         context = "Memory neared a limit at which the kernel kills all of the job's processes."
         metadata = {"tracker_stats": view.statistics}

@@ -1,4 +1,4 @@
-"""The files of a sink that hold its records, one to a line. Each has one writer and one session."""
+"""A sink's segments: JSON Lines files of records, each with one writer and one session."""
 
 import contextlib
 import fcntl

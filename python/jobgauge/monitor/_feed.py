@@ -32,7 +32,6 @@ class Feed:
     def __init__(self, request: MetricRequest, interval: float) -> None:
         self.has_ended = False
         self._frozen_time = request.frozen_time
-        self._unread = b""
         self._guard = ForkSafe()
         near_end, far_end = os.pipe()
         self._pipe = Descriptor(near_end)
@@ -63,15 +62,13 @@ class Feed:
     def read(self) -> list[list[MetricValue]]:
         """The samples that have come, without waiting."""
         if not self.has_ended:
-            received, is_open = self._pipe.read_available()
-            self._unread += received
-            self.has_ended = not is_open
+            self.has_ended = not self._pipe.read_available()
             if self.has_ended and self._pid:
                 log.warning("jobgauge's monitor has died; the job is not affected")
         # A sample is one write, so if a line is incomplete, the rest of its sample is on the way.
-        if not self._unread.endswith(b"\n"):
+        if not self._pipe.unread.endswith(b"\n"):
             return []
-        lines, self._unread = self._unread.decode(errors="replace").splitlines(), b""
+        lines, self._pipe.unread = self._pipe.unread.decode(errors="replace").splitlines(), b""
         for line in lines:
             if not line.startswith("{"):
                 log.warning("%s", line)

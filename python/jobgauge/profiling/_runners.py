@@ -1,4 +1,4 @@
-"""The functions that a cluster sends to its workers in place of the user's."""
+"""The functions that a cluster's workers run in place of the user's, to profile each call."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""What a `Tracker` found. Sizes and times are in the unit that stands beside them."""
+"""The result of a `Tracker`. Sizes and times are in the unit that stands beside them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field

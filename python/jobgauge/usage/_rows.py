@@ -1,4 +1,4 @@
-"""The recorder's samples as rows of a tracking file."""
+"""Converts the recorder's samples to the rows of a tracking file."""
 
 import math
 import os

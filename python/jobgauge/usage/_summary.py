@@ -1,4 +1,4 @@
-"""The engine's summary, which is that of `jobgauge report --json`, under gpu-tracker's names."""
+"""Converts the summary of `jobgauge report --json` to gpu-tracker's `ResourceUsage`."""
 
 from collections.abc import Mapping
 from typing import Any
