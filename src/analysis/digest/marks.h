@@ -1,0 +1,18 @@
+/* The phases and exceptions that the job reported, in bounded memory. Zeroed, the log is empty. */
+#ifndef JG_ANALYSIS_DIGEST_MARKS_H
+#define JG_ANALYSIS_DIGEST_MARKS_H
+
+#include "recording/phases.h"
+
+struct jg_mark_log {
+    struct jg_buffer phases;   /* of struct jg_phase_row, by index; a count of 0 is no phase */
+    struct jg_buffer open;     /* of struct jg_span_row */
+    struct jg_buffer failures; /* of struct jg_failure: the first and the last few */
+    int64_t dropped_spans, lost_phases;
+};
+
+/* Ignores records of other types. */
+void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record);
+void jg_mark_log_free(struct jg_mark_log *log);
+
+#endif

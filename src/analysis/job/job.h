@@ -1,0 +1,98 @@
+/* A job: one recording, or those of its ranks and workers merged. Every view draws from this.
+ * analysis/job/read.h makes one. Bytes, seconds and cores; NAN where unknown.
+ *
+ *   job - hosts - ranks     A host has an allocation, and holds its own peak.
+ *       ` steps - ranks     A step is one launch of ranks, such as one srun.
+ *
+ * A rank, a host, a step and the job each have their own struct jg_totals. */
+#ifndef JG_ANALYSIS_JOB_JOB_H
+#define JG_ANALYSIS_JOB_JOB_H
+
+#include "analysis/findings/finding.h"
+#include "analysis/job/host.h"
+#include "analysis/job/phases.h"
+#include "analysis/summary/details.h"
+
+struct jg_step {
+    const char *launch; /* Slurm's step id, torchrun's port, or empty */
+    struct jg_rank_set ranks;
+    double started_at;
+    struct jg_totals totals;
+};
+
+enum jg_spread_figure {
+    JG_SPREAD_WALL,
+    JG_SPREAD_CPU,
+    JG_SPREAD_MEMORY,
+    JG_SPREADS
+};
+
+/* Of one figure over the ranks. */
+struct jg_spread {
+    double low, median, high;
+    const struct jg_rank *highest;
+};
+
+/* A rank that the others waited for. */
+struct jg_straggler {
+    const struct jg_rank *rank;
+    double seconds, usual_seconds;
+    bool is_in_phase; /* else in all */
+    char message[320];
+};
+
+struct jg_job {
+    struct jg_buffer ranks; /* of struct jg_rank, with the nested ones last */
+    size_t rank_count;      /* without those, which count in no total */
+    struct jg_buffer hosts; /* of struct jg_host, by name */
+    size_t host_count;
+    struct jg_buffer steps; /* of struct jg_step, the earliest first */
+
+    struct jg_outcome outcome;
+    struct jg_totals totals;
+    struct jg_advice advice; /* for one host: the one that needs most */
+    bool is_running;         /* in any rank */
+
+    struct jg_limits limits;            /* of all hosts together */
+    const struct jg_host *fullest_host; /* by its share of its memory limit, or else by its peak */
+    struct jg_limit_use own_memory;     /* the fullest of any host's */
+    struct jg_limit_use time;           /* likewise */
+
+    struct jg_buffer gpus;   /* of struct jg_gpu_use, each GPU once */
+    struct jg_buffer phases; /* of struct jg_phase */
+    struct jg_phase_sums phase_sums;
+    struct jg_buffer process_names; /* of struct jg_process */
+    struct jg_buffer alerts;        /* of struct jg_alert */
+    struct jg_buffer findings;      /* of struct jg_finding, the most costly first */
+    struct jg_buffer caveats;       /* sentences on how far to trust it, each followed by a NUL */
+
+    struct jg_spread spreads[JG_SPREADS];
+    struct jg_buffer stragglers; /* of struct jg_straggler */
+    struct jg_buffer missing;    /* of int64_t: the first of the ranks that left no recording */
+    int64_t missing_count;
+    size_t damaged_count;
+    struct jg_buffer complaints; /* about recordings that cannot be read, each followed by a NUL */
+
+    /* The rank that explains the outcome: the first to fail, else the lowest. */
+    const struct jg_rank *lead;
+    const struct jg_host *lead_host;
+    struct jg_details details;           /* the lead's */
+    const struct jg_digest *lead_digest; /* for charts */
+
+    /* Only for making the above, which point into these. */
+    struct jg_buffer notes; /* of struct jg_first_note */
+    struct jg_digest *owned_digest;
+    struct jg_buffer ranks_by_host, ranks_by_step;
+};
+
+/* Whether it was given a memory limit that other ranks on its host, which are not in it, share. */
+static inline bool jg_job_is_part_of_node(const struct jg_job *job)
+{
+    return job->rank_count == 1 && job->lead->allocation.local_ranks > 1 &&
+           job->lead->allocation.memory_kind != JG_LIMIT_GIVEN;
+}
+
+void jg_job_free(struct jg_job *job);
+#define JG_AUTO_JOB __attribute__((cleanup(jg_job_free))) struct jg_job
+
+#endif

@@ -1,0 +1,20 @@
+/* The figures of one recording, which its outcome, advice and findings are judged from. */
+#ifndef JG_ANALYSIS_SUMMARY_SUMMARY_H
+#define JG_ANALYSIS_SUMMARY_SUMMARY_H
+
+#include "analysis/summary/allocators.h"
+#include "analysis/summary/gpus.h"
+#include "analysis/summary/totals.h"
+
+struct jg_summary {
+    struct jg_totals totals;
+    struct jg_buffer gpus;       /* of struct jg_gpu_use */
+    struct jg_buffer allocators; /* of struct jg_allocator_use, which borrow from the digest */
+};
+
+void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest);
+void jg_summary_free(struct jg_summary *summary);
+
+#define JG_AUTO_SUMMARY __attribute__((cleanup(jg_summary_free))) struct jg_summary
+
+#endif
