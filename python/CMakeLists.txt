@@ -4,7 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(native MODULE ${sources})
 target_include_directories(native SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_compile_definitions(native PRIVATE Py_LIMITED_API=0x030A0000)
-target_link_libraries(native PRIVATE jg_marks jg_views)
+target_link_libraries(native PRIVATE jg_marks jg_recorder jg_views)
 set_target_properties(native PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${package})
 add_dependencies(product native)

@@ -6,17 +6,9 @@ import os
 from collections.abc import Collection
 from typing import Any
 
-from . import _command
+from . import _command, _native
 
 Gpu = dict[str, Any]
-
-_LISTS = (
-    b"CUDA_VISIBLE_DEVICES",
-    b"ROCR_VISIBLE_DEVICES",
-    b"HIP_VISIBLE_DEVICES",
-    b"GPU_DEVICE_ORDINAL",
-    b"ZE_AFFINITY_MASK",
-)
 
 
 def listed(*options: str) -> list[Gpu]:
@@ -27,8 +19,8 @@ def listed(*options: str) -> list[Gpu]:
 
 def given_or_all(pid: int | None = None) -> list[str]:
     """Options for the recorder, which by itself would leave out a workstation's unused GPUs."""
-    names: Collection[bytes] = os.environb
+    names: Collection[bytes] = list(os.environb)
     if pid not in (None, os.getpid()):
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
             names = [entry.partition(b"=")[0] for entry in file.read().split(b"\0")]
-    return [] if any(name in names for name in _LISTS) else ["--gpus=all"]
+    return [] if any(map(_native.is_gpu_variable, names)) else ["--gpus=all"]

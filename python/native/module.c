@@ -1,13 +1,15 @@
-/* The module `jobgauge._native`, and its functions that send figures and failures to recorders. */
+/* The module `jobgauge._native`, and its functions that reach recorders and the engine's tables. */
 #include "native.h"
 
 #include "base/buffer.h"
+#include "base/gpu_variables.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "marks/gauges.h"
 #include "marks/recorders.h"
 #include "marks/region.h"
+#include "recorder/alerts/rules.h"
 
 static PyObject *gauge(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
 {
@@ -134,6 +136,23 @@ static PyObject *format_size(PyObject *Py_UNUSED(module), PyObject *size)
     return PyErr_Occurred() ? NULL : PyUnicode_FromString(jg_format_size(bytes).text);
 }
 
+static PyObject *is_gpu_variable(PyObject *Py_UNUSED(module), PyObject *name)
+{
+    const char *text = PyBytes_AsString(name), *const *known = jg_gpu_variables;
+    while (text && *known && strcmp(*known, text) != 0)
+        known++;
+    return text ? PyBool_FromLong(*known != NULL) : NULL;
+}
+
+static PyObject *default_threshold(PyObject *Py_UNUSED(module), PyObject *alert)
+{
+    for (int i = 0; i < JG_RULES && PyUnicode_Check(alert); i++) {
+        if (PyUnicode_CompareWithASCIIString(alert, jg_rules[i].name) == 0)
+            return PyFloat_FromDouble(jg_rules[i].threshold);
+    }
+    return PyErr_Format(PyExc_ValueError, "there is no alert %R", alert);
+}
+
 static PyMethodDef functions[] = {
     {"gauge", (PyCFunction)(void (*)(void))gauge, METH_VARARGS | METH_KEYWORDS,
      "gauge(name, value)\n--\n\nSets a named level, such as a loss. Without a recorder it does "
@@ -149,6 +168,8 @@ static PyMethodDef functions[] = {
     {"report_failure", report_failure, METH_VARARGS, NULL},
     {"send_event", send_event, METH_VARARGS, NULL},
     {"format_size", format_size, METH_O, NULL},
+    {"is_gpu_variable", is_gpu_variable, METH_O, NULL},
+    {"default_threshold", default_threshold, METH_O, NULL},
     {0},
 };
 

@@ -4,21 +4,28 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .. import _checks
+from .. import _checks, _native
+
+# The recorder's own default is a share of the limit, and stormlog's is a size.
+_JUMP_BYTES = 100.0 * 2**20
 
 
 class _Threshold(NamedTuple):
     alert: str
-    default: float
     valid: str
     most: float
 
+    def default(self) -> float:
+        if self.alert == "memory-jump":
+            return _JUMP_BYTES
+        return _native.default_threshold(self.alert) * self.most / 100
+
 
 _THRESHOLDS = {
-    "memory_warning_percent": _Threshold("memory-warning", 80.0, "from 0 to 100", 100),
-    "memory_critical_percent": _Threshold("memory-critical", 95.0, "from 0 to 100", 100),
-    "memory_leak_threshold": _Threshold("memory-jump", 100.0 * 2**20, "bytes, from 0", 2**60),
-    "fragmentation_threshold": _Threshold("fragmentation", 0.3, "from 0 to 1", 1),
+    "memory_warning_percent": _Threshold("memory-warning", "from 0 to 100", 100),
+    "memory_critical_percent": _Threshold("memory-critical", "from 0 to 100", 100),
+    "memory_leak_threshold": _Threshold("memory-jump", "bytes, from 0", 2**60),
+    "fragmentation_threshold": _Threshold("fragmentation", "from 0 to 1", 1),
 }
 
 
@@ -36,7 +43,7 @@ class Thresholds(dict[str, float]):
     """A dict whose changes are checked, and reach the recorder that is running."""
 
     def __init__(self, apply: Callable[[str, str], None]) -> None:
-        super().__init__({name: threshold.default for name, threshold in _THRESHOLDS.items()})
+        super().__init__({name: threshold.default() for name, threshold in _THRESHOLDS.items()})
         self._apply = apply
 
     def __setitem__(self, name: str, value: float) -> None:

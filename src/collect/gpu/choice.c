@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/gpu_variables.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/allocation/allocation.h"
@@ -126,10 +127,6 @@ static void allocate_listed(struct jg_gpu_board *board, const char *vendor, cons
     }
 }
 
-static const char *const variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-                                        "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
-                                        "ZE_AFFINITY_MASK"};
-
 /* A scheduler or a container lets the job see only what it was given. On a shared workstation it
  * sees everything, and has only what it uses. sysfs shows all cards whatever was given. */
 static bool sees_only_its_own(const struct jg_target *target)
@@ -145,8 +142,8 @@ static bool sees_only_its_own(const struct jg_target *target)
 bool jg_gpus_may_be_given(const struct jg_target *target)
 {
     bool is_named = target->gpus.list != NULL;
-    for (size_t i = 0; i < JG_COUNT(variables); i++)
-        is_named |= jg_environment_text(&target->setting->environment, variables[i]) != NULL;
+    for (const char *const *name = jg_gpu_variables; *name; name++)
+        is_named |= jg_environment_text(&target->setting->environment, *name) != NULL;
     return is_named || sees_only_its_own(target);
 }
 
