@@ -102,7 +102,7 @@ def test_a_busy_host_evicts_only_its_own_and_a_long_run_loses_nothing(monkeypatc
 
 
 def test_too_many_hosts_shorten_the_longest_history(monkeypatch):
-    monkeypatch.setattr(_server, "MOST_IN_ALL", 6)
+    monkeypatch.setattr(_server, "MAX_RECORDS", 6)
     with serving() as server:
         for host, count in (("a", 2), ("b", 9)):
             install_jax(monkeypatch, *[stats(12 * GB)] * count)
@@ -204,12 +204,12 @@ from jobgauge.devices import *
 warnings.simplefilter("ignore", DeprecationWarning)
 is_fetching, has_forked = threading.Event(), threading.Event()
 server = MemoryMonitorServer("127.0.0.1", 0)
-take = server._take
+take = server._add_record
 def take_slowly(event):
     take(event)
     is_fetching.set()
     has_forked.wait()
-server._take = take_slowly
+server._add_record = take_slowly
 server.start()
 MemoryMonitorClient("127.0.0.1", server.port).start_monitoring()
 is_fetching.wait()

@@ -1,4 +1,4 @@
-"""The files of a sink that hold its records, one to a line. Each has one writer and one session."""
+"""A sink's segments: JSON Lines files of records, each with one writer and one session."""
 
 import contextlib
 import fcntl
@@ -11,14 +11,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._kept import Descriptor
+from .._descriptor import Descriptor
+from .._lifecycle import Registry
+from .._recorder import log
 from ._export import Record
 
 NAME = re.compile(r"segment-([0-9]{1,18})\.jsonl")
 # Where locks cannot tell, a writer that has been silent for this long is taken for dead.
 SILENCE_SECONDS = 600
 
-_writers: set["Writer"] = set()
 # The job may fork when the kernel has opened one of these, and has not yet told us the descriptor.
 _opening: dict["Writer", Path] = {}
 
@@ -54,7 +55,7 @@ class Writer:
                 with contextlib.suppress(FileExistsError):
                     opened = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
             self._descriptor = Descriptor(opened)
-            _writers.add(self)
+            _writers.append(self)
         finally:
             _opening.pop(self, None)
         self.segment = Segment(self.path.name, session_id=session_id)
@@ -99,23 +100,30 @@ def is_being_written(path: Path, host: str | None) -> bool:
 
 
 def records_in(path: Path) -> Iterator[Record]:
-    """Passes over the lines that are not records."""
+    """Passes over the lines that are not records, and warns of the first."""
+    has_warned = False
     with open(path, "rb") as file:
-        for line in file:
+        for number, line in enumerate(file, 1):
+            record = None
             with contextlib.suppress(ValueError):
                 record = json.loads(line)
-                if isinstance(record, dict) and isinstance(record.get("timestamp_ns"), int):
-                    yield record
+            if isinstance(record, dict) and isinstance(record.get("timestamp_ns"), int):
+                yield record
+            elif line.strip() and not has_warned:
+                text = "jobgauge skips %s, line %d: it is not a JSON object with a timestamp_ns"
+                log.warning(text, path, number)
+                has_warned = True
 
 
 def cut_torn_line(path: Path) -> None:
+    """Removes the half of a record that a killed writer left. A writer never writes a CR."""
     with open(path, "rb") as file:
         last = b"\n"
         for last in file:  # noqa: B007
             pass
         size = file.tell()
     try:
-        if not last.endswith(b"\n"):
+        if not last.endswith(b"\n") and b"\r" not in last:
             json.loads(last)
     except ValueError:
         os.truncate(path, size - len(last))
@@ -130,12 +138,11 @@ def _close_descriptors_of(path: Path) -> None:
                     os.close(int(link.name))
 
 
-def _close_all() -> None:
-    """A forked worker that outlived the writer would keep its lock alive."""
-    for writer in list(_writers):
-        writer.close()
+def _close_opening() -> None:
     while _opening:
         _close_descriptors_of(_opening.popitem()[1])
 
 
-os.register_at_fork(after_in_child=_close_all)
+# A forked worker that outlived the writer would keep its lock alive.
+_writers: Registry[Writer] = Registry(Writer.close)
+os.register_at_fork(after_in_child=_close_opening)

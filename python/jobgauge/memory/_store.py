@@ -1,35 +1,31 @@
-"""A session's share of a sink's folder: its segments, their rollover, and retention."""
-
-from typing import TYPE_CHECKING
+"""Writes a session's segment files in a sink's folder, with rollover and retention."""
 
 from .._recorder import log
 from . import _manifest, _rollups
 from ._segments import Writer
 from ._sessions import RUNNING, SessionSummary
-
-if TYPE_CHECKING:
-    from ._sink import TelemetrySinkConfig
+from ._sink_config import TelemetrySinkConfig
 
 
 class Store:
     """For one thread. After an OSError, the same call may be made again."""
 
     def __init__(
-        self, config: "TelemetrySinkConfig", session: SessionSummary, counts: dict[str, int]
+        self, config: TelemetrySinkConfig, session: SessionSummary, counts: dict[str, int]
     ) -> None:
         self.is_finished = False
         self._config = config
         self._session = session
         self._counts = counts
         self._writer: Writer | None = None
-        self._retained = (0, 0)  # the number and size of this rank's segments, at the last turn
+        self._retained = (0, 0)  # the number and size of this rank's segments, at the last rollover
 
     def write(self, lines: list[bytes]) -> None:
         """Removes from `lines` those that it has written."""
         config = self._config
         while lines or not self._writer:
             if not self._writer or self._is_full(self._writer) or self._writer.is_lost():
-                self._turn()
+                self._roll_over()
                 continue
             segment = self._writer.segment
             count, size = 0, segment.size_bytes
@@ -43,7 +39,7 @@ class Store:
     def finish(self, session: SessionSummary) -> None:
         self._session = session
         try:
-            manifest = self._turn()
+            manifest = self._roll_over()
         finally:
             if self._writer:
                 self._writer.close()
@@ -61,7 +57,7 @@ class Store:
             or writer.segment.size_bytes >= self._config.rollover_max_bytes
         )
 
-    def _turn(self) -> _manifest.Manifest:
+    def _roll_over(self) -> _manifest.Manifest:
         """Closes the open segment and, while the session runs, opens the next."""
         root, old = self._config.root_dir, self._writer
         root.mkdir(parents=True, exist_ok=True)
