@@ -1,9 +1,9 @@
-"""A fork server keeps its first environment, so its workers must be told of our recorders."""
+"""Tells a fork server's workers of the recorders, since the server keeps its first environment."""
 
 import os
 import sys
 
-from . import _native
+from . import _hooks, _native
 
 
 class _Addresses:
@@ -18,8 +18,6 @@ class _Addresses:
 
 
 def _adopt(addresses: str) -> None:
-    from . import _hooks
-
     os.environ["JOBGAUGE_MARKS"] = addresses
     for address in addresses.split(","):
         _native.join(address)
@@ -29,3 +27,6 @@ def _adopt(addresses: str) -> None:
 def prepare() -> None:
     if process := sys.modules.get("multiprocessing.process"):
         process.current_process()._config["jobgauge"] = _Addresses()
+
+
+_hooks.on_multiprocessing_import.append(prepare)
