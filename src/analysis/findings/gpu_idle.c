@@ -119,7 +119,7 @@ bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *fi
         (work && jg_buckets_seconds(input, idle) < LEAST_IDLE_SECONDS))
         return false;
 
-    bool holds_memory = !gpu->memory_is_the_devices && gpu->peak_bytes > 0;
+    bool holds_memory = !gpu->memory_is_device_wide && gpu->peak_bytes > 0;
     jg_finding_set_span(finding, input, idle, 1);
     if (work) {
         jg_finding_set_message(finding, "%s was allocated for %s, and all its work fell within %s.",

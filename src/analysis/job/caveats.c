@@ -69,7 +69,7 @@ static void add_gpu_caveats(struct jg_job *job)
 {
     bool hidden = false, shared = false;
     JG_EACH_ITEM (gpu, &job->gpus, const struct jg_gpu_use) {
-        hidden |= gpu->memory_is_the_devices && !isnan(gpu->peak_bytes);
+        hidden |= gpu->memory_is_device_wide && !isnan(gpu->peak_bytes);
         shared |= gpu->record.is_shared == 1 && gpu->record.is_used == 1;
     }
     if (hidden)

@@ -62,7 +62,7 @@ static struct rank_memory memory_of(const struct jg_rank *rank, struct jg_level 
     return (struct rank_memory){level.bytes, unshared, jg_smaller(level.bytes, unshared + named)};
 }
 
-double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double most_twice_bytes)
+double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double most_duplicate_bytes)
 {
     JG_AUTO_BUFFER list = {0};
     double most = NAN;
@@ -90,7 +90,7 @@ double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double mos
         if (i + 1 < total && in_order(&steps[i], &steps[i + 1]) == 0)
             continue;
         /* Whatever they have in common, the shared memory of one rank is there at least once. */
-        most = jg_larger(most, jg_larger(known - most_twice_bytes, unshared + one_shared));
+        most = jg_larger(most, jg_larger(known - most_duplicate_bytes, unshared + one_shared));
         one_shared = 0;
     }
     free(each);

@@ -5,7 +5,7 @@
 
 #include "analysis/job/rank.h"
 
-/* `most_twice_bytes` is the most that the ranks' samples can have counted more than once. */
-double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double most_twice_bytes);
+/* `most_duplicate_bytes` is the most that the ranks' samples can have counted more than once. */
+double jg_concurrent_peak(struct jg_rank *const *ranks, size_t count, double most_duplicate_bytes);
 
 #endif

@@ -19,7 +19,7 @@ enum {
 static void merge_gpu(struct jg_gpu_use *all, const struct jg_gpu_use *use)
 {
     struct jg_gpu_record *record = &all->record;
-    all->memory_is_the_devices |= use->memory_is_the_devices;
+    all->memory_is_device_wide |= use->memory_is_device_wide;
     record->has_others_work =
         jg_max(record->has_others_work,
                use->record.is_used == 1 ? use->record.has_others_work : JG_UNKNOWN);
@@ -37,10 +37,10 @@ static void merge_gpu(struct jg_gpu_use *all, const struct jg_gpu_use *use)
         SUM(descendants_peak_bytes, largest_bytes);
     SUM(util_percent,
         jg_larger(all->device_util_percent, jg_larger(all->util_percent, use->util_percent)));
-    all->memory_is_the_devices ? MOST(now.bytes) : SUM(now.bytes, INFINITY);
-    jg_gpu_util_is_the_devices(all) || isnan(use->util_percent) ? MOST(now.util_percent)
+    all->memory_is_device_wide ? MOST(now.bytes) : SUM(now.bytes, INFINITY);
+    jg_gpu_util_is_device_wide(all) || isnan(use->util_percent) ? MOST(now.util_percent)
                                                                 : SUM(now.util_percent, 100);
-    if (!all->memory_is_the_devices && all->peak_bytes >= WHOLE_GPU_SHARE * all->device_peak_bytes)
+    if (!all->memory_is_device_wide && all->peak_bytes >= WHOLE_GPU_SHARE * all->device_peak_bytes)
         record->is_shared = JG_UNKNOWN;
 }
 

@@ -38,7 +38,7 @@ static double merge_figure(struct jg_rank_set host, const struct jg_figure *figu
 }
 
 /* Of ranks that ran at the same time. Their memory is less than the sum where they share some. */
-static struct jg_totals add_peaks(struct jg_rank_set set, const struct jg_held *held)
+static struct jg_totals add_peaks(struct jg_rank_set set, const struct jg_joint_memory *held)
 {
     struct jg_totals peaks = jg_totals_unknown();
     JG_EACH_FIGURE(figure, part)
@@ -118,7 +118,7 @@ void jg_merge_advice(struct jg_advice *all, const struct jg_advice *other)
 }
 
 /* For ranks that ran at the same time. */
-static struct jg_advice advise(struct jg_rank_set set, const struct jg_held *held)
+static struct jg_advice advise(struct jg_rank_set set, const struct jg_joint_memory *held)
 {
     struct jg_advice advice = {.memory_bytes = NAN, .cpus = NAN, .seconds = NAN};
     double cpus = NAN;
@@ -144,9 +144,9 @@ struct jg_totals jg_merge_host(struct jg_rank_set host, struct jg_advice *advice
                                .cpus = NAN,
                                .seconds = jg_advice_for_time(totals.wall_seconds),
                                .tasks = host.ranks[0]->advice.tasks};
-    double most_twice_bytes = 0;
+    double most_duplicate_bytes = 0;
     for (struct jg_concurrent_sets sets = {.host = host}; jg_concurrent_sets_next(&sets);) {
-        struct jg_held held = jg_held_together(sets.current.ranks, sets.current.count);
+        struct jg_joint_memory held = jg_joint_memory_find(sets.current.ranks, sets.current.count);
         struct jg_totals peaks = add_peaks(sets.current, &held);
         struct jg_advice of_set = advise(sets.current, &held);
         if (!(totals.tree.peak_bytes >= held.peak_bytes))
@@ -156,7 +156,7 @@ struct jg_totals jg_merge_host(struct jg_rank_set host, struct jg_advice *advice
             &totals, figure, part,
             jg_larger(jg_totals_get(&totals, figure, part), jg_totals_get(&peaks, figure, part)));
         jg_merge_advice(&needed, &of_set);
-        most_twice_bytes = jg_larger(most_twice_bytes, held.most_twice_bytes);
+        most_duplicate_bytes = jg_larger(most_duplicate_bytes, held.most_duplicate_bytes);
     }
     JG_EACH_FIGURE(figure, part)
     {
@@ -167,7 +167,7 @@ struct jg_totals jg_merge_host(struct jg_rank_set host, struct jg_advice *advice
 
     double peak = totals.tree.peak_bytes;
     totals.tree.sampled_peak_bytes =
-        jg_at_most(jg_concurrent_peak(host.ranks, host.count, most_twice_bytes), peak);
+        jg_at_most(jg_concurrent_peak(host.ranks, host.count, most_duplicate_bytes), peak);
     totals.tree.mean_bytes = jg_at_most(totals.tree.mean_bytes, peak);
     totals.possible_peak_bytes = jg_larger(totals.possible_peak_bytes, peak);
     describe_peak(&totals, host);

@@ -125,7 +125,8 @@ double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes)
 
 double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared_bytes)
 {
-    return bytes - jg_smaller(rank->twice_bytes * jg_rank_shared_share(rank, shared_bytes), bytes);
+    return bytes -
+           jg_smaller(rank->duplicate_bytes * jg_rank_shared_share(rank, shared_bytes), bytes);
 }
 
 struct jg_rank_label jg_rank_label(const struct jg_rank *rank)

@@ -43,7 +43,8 @@ struct jg_rank {
     struct jg_floors floors;
     struct jg_buffer objects; /* of struct jg_shared_object */
     double most_unshared_bytes, mean_shared_bytes;
-    double twice_bytes; /* its share of what the host's ranks count more than once at their peaks */
+    double duplicate_bytes; /* its share of what the host's ranks count more than once at their
+                               peaks */
 };
 
 void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,

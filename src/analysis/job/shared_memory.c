@@ -11,7 +11,7 @@ struct object_use {
 
 /* What one rank counted of the common objects, and its share of the duplicates among that. */
 struct rank_share {
-    double counted_bytes, twice_bytes;
+    double counted_bytes, duplicate_bytes;
 };
 
 /* The common objects: those that several ranks count. */
@@ -71,7 +71,7 @@ static void add_object(struct common *common, struct rank_share *shares,
     for (size_t i = 0; i < users; i++) {
         double counted = (double)uses[i].object->counted_kib * JG_KIB;
         shares[uses[i].index].counted_bytes += counted;
-        shares[uses[i].index].twice_bytes += counted * (sum - once) / sum;
+        shares[uses[i].index].duplicate_bytes += counted * (sum - once) / sum;
     }
 }
 
@@ -166,18 +166,18 @@ static double advise_for_node(struct jg_rank *const *ranks, size_t count,
     return advice;
 }
 
-struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
+struct jg_joint_memory jg_joint_memory_find(struct jg_rank *const *ranks, size_t count)
 {
     struct rank_share *shares = calloc(count, sizeof *shares);
     if (!shares)
-        return (struct jg_held){NAN, NAN, NAN, NAN, {{NAN, NAN, NAN, NAN}}, NAN, 0};
+        return (struct jg_joint_memory){NAN, NAN, NAN, NAN, {{NAN, NAN, NAN, NAN}}, NAN, 0};
     struct common common = find_common(ranks, count, shares);
     struct total peak = {NAN, NAN}, possible = peak, mean = peak, shared = peak, unshared = peak,
                  advice = peak;
     double mean_duplicates = 0, possible_duplicates = -common.bytes;
     for (size_t i = 0; i < count; i++) {
         struct jg_rank *rank = ranks[i];
-        rank->twice_bytes = jg_larger(rank->twice_bytes, shares[i].twice_bytes);
+        rank->duplicate_bytes = jg_larger(rank->duplicate_bytes, shares[i].duplicate_bytes);
         add(&peak, rank->totals.tree.peak_bytes);
         add(&possible, rank->totals.possible_peak_bytes);
         add(&mean, rank->totals.tree.mean_bytes);
@@ -185,12 +185,12 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
         add(&advice, rank->advice.memory_bytes);
         add(&unshared, rank->most_unshared_bytes);
         mean_duplicates +=
-            shares[i].twice_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
+            shares[i].duplicate_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
         possible_duplicates += bound_due_to_common(rank, &shares[i]);
     }
     double duplicates = common.counted_bytes - common.bytes;
     possible_duplicates = jg_larger(possible_duplicates, 0);
-    struct jg_held held = {
+    struct jg_joint_memory held = {
         .peak_bytes = jg_larger(sum_without(peak, duplicates), unshared.sum),
         .possible_bytes = sum_without(possible, possible_duplicates),
         .mean_bytes = sum_without(mean, mean_duplicates),
@@ -201,7 +201,7 @@ struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count)
                 ? jg_smaller(advice.most, advise_for_node(ranks, count, shares, common.bytes))
                 : jg_larger(jg_advice_without_duplicates(advice.sum, possible_duplicates),
                             advice.most),
-        .most_twice_bytes = common.counted_bytes - common.least_bytes,
+        .most_duplicate_bytes = common.counted_bytes - common.least_bytes,
     };
     free(shares);
     return held;

@@ -5,15 +5,15 @@
 
 #include "analysis/job/rank.h"
 
-struct jg_held {
+struct jg_joint_memory {
     double peak_bytes, possible_bytes, mean_bytes, shared_bytes;
     struct jg_peak_parts parts;
     double advice_bytes;
-    double most_twice_bytes; /* the most that the ranks' samples can count more than once */
+    double most_duplicate_bytes; /* the most that the ranks' samples can count more than once */
 };
 
-/* For ranks that may have run at the same time. Also raises each rank's `twice_bytes` to its share
- * of the memory that is counted more than once. */
-struct jg_held jg_held_together(struct jg_rank *const *ranks, size_t count);
+/* For ranks that may have run at the same time. Also raises each rank's `duplicate_bytes` to its
+ * share of the memory that is counted more than once. */
+struct jg_joint_memory jg_joint_memory_find(struct jg_rank *const *ranks, size_t count);
 
 #endif

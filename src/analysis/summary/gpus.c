@@ -41,7 +41,7 @@ static struct jg_gpu_use use_of(const struct jg_digest *digest, const struct jg_
     bool is_device_wide = !(own->high > 0) && !held_nothing;
     return (struct jg_gpu_use){
         .record = *record,
-        .memory_is_the_devices = is_device_wide,
+        .memory_is_device_wide = is_device_wide,
         .total_bytes = TRACK(JG_MEMORY_TOTAL)->high,
         .peak_bytes = is_device_wide ? TRACK(JG_MEMORY)->high : own->high,
         .main_peak_bytes = is_device_wide ? NAN : TRACK(JG_GPU_MAIN_MEMORY)->high,

@@ -15,7 +15,7 @@ struct jg_gpu_now {
 struct jg_gpu_use {
     struct jg_gpu_record record;
     char host[72];
-    bool memory_is_the_devices; /* the driver does not report the job's own share */
+    bool memory_is_device_wide; /* the driver does not report the job's own share */
     double total_bytes;
     double peak_bytes;
     double main_peak_bytes, descendants_peak_bytes, device_peak_bytes;
@@ -28,7 +28,7 @@ struct jg_gpu_use {
 
 static inline bool jg_gpu_was_unused(const struct jg_gpu_use *use)
 {
-    return use->record.is_used != 1 && !use->memory_is_the_devices && !(use->util_percent > 0);
+    return use->record.is_used != 1 && !use->memory_is_device_wide && !(use->util_percent > 0);
 }
 
 /* The job's own where the driver reports it, and else the whole device's. */
@@ -38,9 +38,9 @@ static inline double jg_gpu_mean_util_percent(const struct jg_gpu_use *use)
 }
 
 /* Whether the utilisation may include the work of other processes. */
-static inline bool jg_gpu_util_is_the_devices(const struct jg_gpu_use *use)
+static inline bool jg_gpu_util_is_device_wide(const struct jg_gpu_use *use)
 {
-    return use->record.has_others_work == 1 || use->memory_is_the_devices;
+    return use->record.has_others_work == 1 || use->memory_is_device_wide;
 }
 
 /* Tells a host's GPUs apart, also where the driver gives no UUID. */

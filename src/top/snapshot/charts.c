@@ -87,7 +87,7 @@ static void count_common_once(const struct input *input, size_t index,
 {
     const struct jg_rank *rank = &JG_ITEMS(&input->job->ranks, struct jg_rank)[index];
     const struct jg_source *source = input->sources[index];
-    if (rank->twice_bytes == 0)
+    if (rank->duplicate_bytes == 0)
         return;
     float shared[JG_CHART_POINTS];
     resample(input, source, jg_source_history_on(source, JG_MEMORY_SHARED, jg_scope_names[JG_TREE]),
@@ -157,10 +157,10 @@ static void add_gpus_of(const struct input *input, size_t index)
         bool has_own_util = jg_source_history_on(source, JG_GPU_JOB_UTIL, link->device);
         add_gpu_series(input, &pair[0], source, link->device,
                        has_own_util ? JG_GPU_JOB_UTIL : JG_GPU_UTIL,
-                       has_own_util && !jg_gpu_util_is_the_devices(gpu));
+                       has_own_util && !jg_gpu_util_is_device_wide(gpu));
         add_gpu_series(input, &pair[1], source, link->device,
-                       gpu->memory_is_the_devices ? JG_MEMORY : JG_GPU_JOB_MEMORY,
-                       !gpu->memory_is_the_devices);
+                       gpu->memory_is_device_wide ? JG_MEMORY : JG_GPU_JOB_MEMORY,
+                       !gpu->memory_is_device_wide);
     }
 }
 

@@ -10,12 +10,12 @@ static void put_gpu(struct jg_json *json, const struct jg_gpu_use *use)
     jg_json_gpu_identity(json, &use->record, use->total_bytes);
     jg_json_name(json, "host", use->host);
     jg_json_bool(json, "shared", use->record.is_shared == 1);
-    jg_json_string(json, "memory_scope", use->memory_is_the_devices ? "device" : "job");
+    jg_json_string(json, "memory_scope", use->memory_is_device_wide ? "device" : "job");
     jg_json_number(json, "peak_memory_bytes", use->peak_bytes);
     jg_json_number(json, "main_peak_memory_bytes", use->main_peak_bytes);
     jg_json_number(json, "descendants_peak_memory_bytes", use->descendants_peak_bytes);
     jg_json_number(json, "device_peak_memory_bytes", use->device_peak_bytes);
-    jg_json_string(json, "util_scope", jg_gpu_util_is_the_devices(use) ? "device" : "job");
+    jg_json_string(json, "util_scope", jg_gpu_util_is_device_wide(use) ? "device" : "job");
     jg_json_number(json, "mean_util_percent", use->util_percent);
     jg_json_number(json, "mean_device_util_percent", use->device_util_percent);
     jg_json_number(json, "mean_sm_occupancy_percent", use->occupancy_percent);

@@ -26,7 +26,7 @@ static const char *note_on(const struct jg_gpu_use *gpu, double throttled_percen
     return gpu->xids > 0                                    ? "Xid errors"
            : throttled_percent >= NOTABLY_THROTTLED_PERCENT ? "throttled"
            : jg_gpu_was_unused(gpu)                         ? "not used"
-           : jg_gpu_util_is_the_devices(gpu)                ? "whole device"
+           : jg_gpu_util_is_device_wide(gpu)                ? "whole device"
            : gpu->record.is_shared == 1                     ? "shared"
                                                             : "";
 }
