@@ -86,6 +86,12 @@ static inline double jg_sum_at_most(double a, double b, double most)
     return isnan(a) || isnan(b) ? jg_larger(a, b) : jg_smaller(a + b, most);
 }
 
+/* -1, 0 or 1, as qsort() wants. */
+static inline int jg_compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 /* For qsort(). */
 static inline int jg_compare_doubles(const void *a, const void *b)
 {

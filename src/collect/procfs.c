@@ -1,12 +1,16 @@
 #include "collect/procfs.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/units.h"
 
 /* Numbered as in proc(5). */
 enum stat_field {
@@ -158,6 +162,21 @@ bool jg_parse_io(const char *text, struct jg_usage *usage)
     usage->of[JG_COUNT_DISK_READ] = amount(text, "read_bytes:", MOST_IO_BYTES);
     usage->of[JG_COUNT_DISK_WRITTEN] = amount(text, "write_bytes:", MOST_IO_BYTES);
     return true;
+}
+
+void jg_list_pids(struct jg_buffer *pids)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc", jg_process_root());
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+        if (pid > 0)
+            jg_buffer_add(pids, &pid, sizeof pid);
+    }
+    closedir(folder);
 }
 
 int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text)

@@ -1,4 +1,5 @@
-/* Parsers for the files of /proc/PID. Each takes a whole file as a string. */
+/* Lists the processes in /proc, and parses their files. Each parser takes a whole file as a string.
+ */
 #ifndef JG_COLLECT_PROCFS_H
 #define JG_COLLECT_PROCFS_H
 
@@ -74,15 +75,20 @@ int64_t jg_parse_statm(const char *text);
 /* Sets the I/O counts and leaves the others. */
 bool jg_parse_io(const char *text, struct jg_usage *usage);
 
+/* Pids that are further apart within one clock tick have wrapped around. */
+#define JG_MOST_PIDS_PER_TICK 1000
+
 /* Whether the first process began before the second, as a child that `exec` left to the watcher
  * did before the job. */
 static inline bool jg_is_elder(pid_t pid, int64_t start_ticks, pid_t other,
                                int64_t other_start_ticks)
 {
     return start_ticks < other_start_ticks ||
-           (start_ticks == other_start_ticks && pid < other && other - pid < 1000);
+           (start_ticks == other_start_ticks && pid < other && other - pid < JG_MOST_PIDS_PER_TICK);
 }
 
+/* Appends the pid_t of every process in /proc. */
+void jg_list_pids(struct jg_buffer *pids);
 /* Reads the stat of a process. Returns 0 or -errno. `text` is scratch space. */
 int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text);
 

@@ -1,5 +1,5 @@
-/* The collectors that need no process tree, for the commands that look at the job which they are
- * in, or else at the machine. Not thread-safe. */
+/* Samples the host, the cgroup and the GPUs without a process tree or a recording, for `info` and
+ * `monitor`. Not thread-safe. */
 #ifndef JG_COLLECT_SURVEY_H
 #define JG_COLLECT_SURVEY_H
 
@@ -7,7 +7,7 @@
 #include "collect/collector.h"
 
 enum {
-    JG_MOST_SURVEYORS = 4
+    JG_SURVEY_COLLECTORS = 4
 };
 
 struct jg_survey {
@@ -15,19 +15,19 @@ struct jg_survey {
     struct jg_buffer notes; /* sentences, each followed by a NUL */
     struct jg_buffer gpus;  /* of struct jg_gpu_record */
     struct jg_target target;
-    void *states[JG_MOST_SURVEYORS];
+    void *states[JG_SURVEY_COLLECTORS];
     int64_t started_us;
     struct jg_frame frame;
 };
 
-/* Of a process, or with pid 0 of our own. NULL without memory. */
+/* Surveys the allocation of a process, or with pid 0 our own. NULL without memory. */
 struct jg_survey *jg_survey_new(pid_t pid, const struct jg_given_limits *given,
                                 struct jg_gpu_wishes gpus);
 /* Waits this long at most for a GPU's driver. */
 void jg_survey_sample(struct jg_survey *survey, int64_t patience_us);
 /* The latest value in its unit, or NAN. */
 double jg_survey_value(const struct jg_survey *survey, enum jg_metric metric, const char *device);
-/* On a machine with GPUs it stays until the process ends, as their thread does. */
+/* On a machine with GPUs it frees nothing, since the polling thread still uses the survey. */
 void jg_survey_free(struct jg_survey **survey);
 /* While a driver's call has not returned it may hold locks that exit() needs, so this ends the
  * process at once. Otherwise it returns the code. */

@@ -12,8 +12,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define SLICE_US (100 * JG_MILLISECOND)
-/* The second look comes soon, since a process's use of the CPU takes two. */
+#define PROGRESS_EVERY_US (100 * JG_MILLISECOND)
+/* The second look comes soon, since a process's use of the CPU needs two readings. */
 #define FIRST_PAUSE_US (300 * JG_MILLISECOND)
 #define LONGEST_STOP_US (300 * JG_MILLISECOND)
 
@@ -25,7 +25,7 @@ enum {
 static struct {
     char *path;
     int64_t interval_us;
-    int news, wishes; /* eventfds */
+    int ready_fd, wake_fd; /* eventfds: a snapshot is ready; the user wants another */
     pthread_t thread;
     _Atomic(struct jg_snapshot *) snapshot;
     atomic_int zoom;
@@ -38,32 +38,24 @@ static void publish(struct jg_snapshot *snapshot)
     if (!snapshot)
         return;
     jg_snapshot_free(atomic_exchange(&feed.snapshot, snapshot));
-    eventfd_write(feed.news, 1);
+    eventfd_write(feed.ready_fd, 1);
 }
 
-static void publish_progress(const struct jg_roster *roster)
+/* With an error, the last snapshot. Without one, how far loading has come. */
+static void publish_status(const struct jg_roster *roster, const struct jg_error *error)
 {
     struct jg_snapshot *snapshot = jg_snapshot_new();
     if (!snapshot)
         return;
-    snapshot->kind = JG_SNAPSHOT_LOADING;
+    snapshot->kind = error ? JG_SNAPSHOT_FAILED : JG_SNAPSHOT_LOADING;
     snapshot->progress = jg_roster_progress(roster);
-    if (roster->count == 1)
-        snprintf(snapshot->message, sizeof snapshot->message, "Reading %s",
-                 roster->members[0]->path);
+    char *message = snapshot->message;
+    if (error)
+        jg_text_copy(message, sizeof snapshot->message, error->text);
+    else if (roster->count == 1)
+        snprintf(message, sizeof snapshot->message, "Reading %s", roster->members[0]->path);
     else
-        snprintf(snapshot->message, sizeof snapshot->message, "Reading %zu recordings",
-                 roster->count);
-    publish(snapshot);
-}
-
-static void publish_failure(const struct jg_error *error)
-{
-    struct jg_snapshot *snapshot = jg_snapshot_new();
-    if (!snapshot)
-        return;
-    snapshot->kind = JG_SNAPSHOT_FAILED;
-    jg_text_copy(snapshot->message, sizeof snapshot->message, error->text);
+        snprintf(message, sizeof snapshot->message, "Reading %zu recordings", roster->count);
     publish(snapshot);
 }
 
@@ -87,11 +79,11 @@ static void *follow(void *unused)
         struct jg_error error;
         int status = jg_roster_look(&roster, &error);
         if (status < 0) {
-            publish_failure(&error);
+            publish_status(&roster, &error);
             break;
         }
-        while (!feed.must_stop && !jg_roster_read(&roster, jg_now_us() + SLICE_US)) {
-            publish_progress(&roster);
+        while (!feed.must_stop && !jg_roster_read(&roster, jg_now_us() + PROGRESS_EVERY_US)) {
+            publish_status(&roster, NULL);
             cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
         }
         if (!feed.must_stop && (is_stale || status > 0))
@@ -99,9 +91,9 @@ static void *follow(void *unused)
         int64_t rest_us = REST_PER_WORK * (jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us);
         struct timespec pause = jg_timespec(is_first ? jg_min(FIRST_PAUSE_US, feed.interval_us)
                                                      : jg_max(feed.interval_us, rest_us));
-        ppoll(&(struct pollfd){feed.wishes, POLLIN, 0}, 1, &pause, NULL);
+        ppoll(&(struct pollfd){feed.wake_fd, POLLIN, 0}, 1, &pause, NULL);
         eventfd_t count;
-        is_stale |= eventfd_read(feed.wishes, &count) == 0;
+        is_stale |= eventfd_read(feed.wake_fd, &count) == 0;
     }
     jg_live_tree_free(&tree);
     jg_roster_free(&roster);
@@ -112,10 +104,10 @@ int jg_feed_start(const char *path, int64_t interval_us, struct jg_error *error)
 {
     feed.path = path ? strdup(path) : NULL;
     feed.interval_us = interval_us;
-    feed.news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    feed.wishes = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (feed.news < 0 || feed.wishes < 0 || (path && !feed.path))
-        return jg_fail(error, errno, "cannot start reading");
+    feed.ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    feed.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (feed.ready_fd < 0 || feed.wake_fd < 0 || (path && !feed.path))
+        return jg_fail(error, errno, "cannot start the thread that reads the recordings");
     /* Signals are for the thread that owns the terminal, but a crash must reach its handler. */
     sigset_t blocked, before;
     sigfillset(&blocked);
@@ -125,13 +117,14 @@ int jg_feed_start(const char *path, int64_t interval_us, struct jg_error *error)
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     int cause = pthread_create(&feed.thread, NULL, follow, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause ? jg_fail(error, cause, "cannot start reading") : feed.news;
+    return cause ? jg_fail(error, cause, "cannot start the thread that reads the recordings")
+                 : feed.ready_fd;
 }
 
 struct jg_snapshot *jg_feed_take(void)
 {
     eventfd_t count;
-    eventfd_read(feed.news, &count);
+    eventfd_read(feed.ready_fd, &count);
     return atomic_exchange(&feed.snapshot, NULL);
 }
 
@@ -141,13 +134,13 @@ void jg_feed_wish(struct jg_wish wish)
         return;
     feed.zoom = wish.zoom;
     feed.focus = wish.focus;
-    eventfd_write(feed.wishes, 1);
+    eventfd_write(feed.wake_fd, 1);
 }
 
 void jg_feed_stop(void)
 {
     feed.must_stop = true;
-    eventfd_write(feed.wishes, 1);
+    eventfd_write(feed.wake_fd, 1);
     struct timespec deadline = jg_timespec(jg_clock_us(CLOCK_REALTIME) + LONGEST_STOP_US);
     if (pthread_timedjoin_np(feed.thread, NULL, &deadline) == 0)
         free(feed.path);

@@ -14,7 +14,7 @@
 #define SHORTEST_INTERVAL_US (100 * JG_MILLISECOND)
 
 enum {
-    /* A path that cannot be read is mostly known by then, and the screen need not flash for it. */
+    /* Most errors come by then, and are printed without a flash of the screen. */
     FIRST_SNAPSHOT_MS = 150
 };
 
@@ -58,7 +58,7 @@ static int take_snapshot(struct jg_screen *screen, struct jg_error *error)
     return 0;
 }
 
-static int converse(struct jg_screen *screen, int news, struct jg_error *error)
+static int handle_events(struct jg_screen *screen, int ready_fd, struct jg_error *error)
 {
     for (;;) {
         for (int key; (key = jg_terminal_key()) != JG_NO_KEY;) {
@@ -67,7 +67,7 @@ static int converse(struct jg_screen *screen, int news, struct jg_error *error)
         }
         jg_feed_wish(screen->wish);
         jg_screen_draw(screen);
-        if (!jg_terminal_wait(screen->is_paused ? -1 : news))
+        if (!jg_terminal_wait(screen->is_paused ? -1 : ready_fd))
             return 0;
         if (!screen->is_paused && take_snapshot(screen, error) < 0)
             return -error->code;
@@ -76,16 +76,16 @@ static int converse(struct jg_screen *screen, int news, struct jg_error *error)
 
 static int watch(const char *path, int64_t interval_us, struct jg_error *error)
 {
-    int news = jg_feed_start(path, interval_us, error);
-    if (news < 0)
-        return news;
+    int ready_fd = jg_feed_start(path, interval_us, error);
+    if (ready_fd < 0)
+        return ready_fd;
     struct jg_screen screen = {0};
-    poll(&(struct pollfd){news, POLLIN, 0}, 1, FIRST_SNAPSHOT_MS);
+    poll(&(struct pollfd){ready_fd, POLLIN, 0}, 1, FIRST_SNAPSHOT_MS);
     int status = take_snapshot(&screen, error);
     if (status == 0)
         status = jg_terminal_open(error);
     if (status == 0) {
-        status = converse(&screen, news, error);
+        status = handle_events(&screen, ready_fd, error);
         jg_terminal_close();
     }
     jg_feed_stop();

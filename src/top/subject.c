@@ -13,15 +13,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/digest/digest.h"
+#include "analysis/catalog/identity.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "collect/procfs.h"
 #include "options/installation.h"
 
-#define LONGEST_GOODBYE_US (3 * JG_SECOND)
+#define PREFIX "jobgauge: " /* of every error message */
+#define LONGEST_EXIT_US (3 * JG_SECOND)
 
 enum {
     POLL_MS = 5
@@ -30,22 +30,11 @@ enum {
 /* `jobgauge run ... &` leaves the watcher's id in $!, so that stands for its job. */
 static bool is_recording_of(const char *path, pid_t pid)
 {
-    struct stat file;
-    if (path[0] != '/' || jg_text_starts(path, "/proc/") || jg_text_starts(path, "/sys/") ||
-        stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+    if (path[0] != '/' || jg_text_starts(path, "/proc/") || jg_text_starts(path, "/sys/"))
         return false;
-    JG_AUTO_CLOSE fd = jg_open("%s", path);
-    JG_AUTO_DIGEST digest = fd < 0 ? NULL : jg_digest_new();
-    char chunk[4096];
-    struct jg_error ignored;
-    for (size_t total = 0; digest && !digest->start.id[0] && total < JG_LARGEST_PAYLOAD;
-         total += sizeof chunk) {
-        ssize_t got = read(fd, chunk, sizeof chunk);
-        if (got <= 0 || jg_reader_feed(&digest->reader, chunk, (size_t)got, &ignored) < 0)
-            break;
-    }
-    return digest && (digest->start.pid == pid || digest->start.watcher_pid == pid) &&
-           jg_watcher_liveness(&digest->start) == JG_WATCHER_ALIVE;
+    struct jg_start start = jg_start_of_file(path);
+    return (start.pid == pid || start.watcher_pid == pid) &&
+           jg_watcher_liveness(&start) == JG_WATCHER_ALIVE;
 }
 
 static void search_files_of(pid_t recorder, pid_t pid, struct jg_buffer *found)
@@ -67,20 +56,18 @@ static void search_files_of(pid_t recorder, pid_t pid, struct jg_buffer *found)
 static void search_recorders(pid_t pid, struct jg_buffer *found)
 {
     JG_AUTO_BUFFER text = {0};
-    DIR *listing = opendir("/proc");
-    for (struct dirent *entry; listing && found->size == 0 && (entry = readdir(listing));) {
-        pid_t other = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+    JG_AUTO_BUFFER pids = {0};
+    jg_list_pids(&pids);
+    JG_EACH_ITEM (other, &pids, const pid_t) {
         struct jg_stat stat;
-        if (other > 0 && jg_read_stat(other, &stat, &text) == 0 &&
+        if (found->size == 0 && jg_read_stat(*other, &stat, &text) == 0 &&
             strcmp(stat.name, JG_RECORDER_NAME) == 0)
-            search_files_of(other, pid, found);
+            search_files_of(*other, pid, found);
     }
-    if (listing)
-        closedir(listing);
 }
 
-/* In a session of its own, it goes on sampling while we are suspended. */
-static _Noreturn void become_attacher(char *const *words, int file, int errors, pid_t parent)
+/* In a session of its own, `attach` goes on sampling while top is suspended. */
+static _Noreturn void exec_attach(char *const *words, int file, int errors, pid_t parent)
 {
     setsid();
     signal(SIGTERM, SIG_DFL);
@@ -107,11 +94,11 @@ static int await_first_bytes(struct jg_top_subject *subject, int errors, struct 
         has_ended = waitpid(subject->attacher, NULL, WNOHANG) != 0;
         subject->attacher = has_ended ? 0 : subject->attacher;
     }
-    char said[sizeof error->text] = "";
-    if (pread(errors, said, sizeof said - 1, 0) <= 0)
+    char message[sizeof error->text] = "";
+    if (pread(errors, message, sizeof message - 1, 0) <= 0)
         return jg_refuse(error, "`jobgauge attach` ended without a recording");
-    said[strcspn(said, "\n")] = '\0';
-    return jg_refuse(error, "%s", said + (jg_text_starts(said, "jobgauge: ") ? 10 : 0));
+    message[strcspn(message, "\n")] = '\0';
+    return jg_refuse(error, "%s", message + (jg_text_starts(message, PREFIX) ? strlen(PREFIX) : 0));
 }
 
 static int attach(struct jg_top_subject *subject, pid_t pid, struct jg_error *error)
@@ -119,7 +106,7 @@ static int attach(struct jg_top_subject *subject, pid_t pid, struct jg_error *er
     char folder[PATH_MAX], program[PATH_MAX + sizeof "/jobgauge"], number[16];
     int status = jg_installation_folder(folder);
     if (status < 0)
-        return jg_fail(error, -status, "top cannot find this command in /proc");
+        return jg_fail(error, -status, "cannot find the jobgauge program through /proc/self/exe");
     snprintf(program, sizeof program, "%s/jobgauge", folder);
     snprintf(number, sizeof number, "%d", pid);
 
@@ -135,7 +122,7 @@ static int attach(struct jg_top_subject *subject, pid_t pid, struct jg_error *er
     if (child < 0)
         return jg_fail(error, errno, "cannot start %s", program);
     if (child == 0)
-        become_attacher(words, subject->file, errors, parent);
+        exec_attach(words, subject->file, errors, parent);
     subject->attacher = child;
     return await_first_bytes(subject, errors, error);
 }
@@ -149,7 +136,7 @@ int jg_top_subject_open(struct jg_top_subject *subject, pid_t pid, struct jg_err
 
 void jg_top_subject_close(struct jg_top_subject *subject)
 {
-    int64_t deadline_us = jg_now_us() + LONGEST_GOODBYE_US;
+    int64_t deadline_us = jg_now_us() + LONGEST_EXIT_US;
     if (subject->attacher > 0)
         kill(subject->attacher, SIGTERM);
     while (subject->attacher > 0 && waitpid(subject->attacher, NULL, WNOHANG) == 0) {

@@ -1,5 +1,5 @@
-/* The recording of a process that `--pid` names: the one being made of it, or else one of our own.
- */
+/* Finds a recording for `top --pid`: the one that is being made of the process, or else a temporary
+ * one that `jobgauge attach` writes. */
 #ifndef JG_TOP_SUBJECT_H
 #define JG_TOP_SUBJECT_H
 
@@ -10,7 +10,7 @@
 struct jg_top_subject {
     struct jg_buffer path;
     pid_t attacher; /* our `jobgauge attach`, or 0 */
-    int file;       /* that it writes, which has no name; or -1 */
+    int file;       /* the temporary recording, or -1 */
 };
 
 /* Call it on the main thread, whose death ends the attacher. Close it even after a failure. */

@@ -1,4 +1,4 @@
-/* Every value of a recording, streamed as lines. */
+/* `jobgauge export`: streams every value of a recording as JSON Lines or CSV. */
 #ifndef JG_VIEWS_EXPORT_H
 #define JG_VIEWS_EXPORT_H
 

@@ -5,19 +5,22 @@
 #include "base/text.h"
 
 static const struct jg_family fixed[JG_FIXED_FAMILIES] = {
-    [JG_FAMILY_INFO] = {"jobgauge_recording_info", .help = "What is recorded"},
+    [JG_FAMILY_INFO] = {"jobgauge_recording_info",
+                        .help = "Always 1. The labels describe the recording"},
     [JG_FAMILY_STATE] = {"jobgauge_state",
-                         .help = "1 for the state that it is in: running, or an outcome"},
-    [JG_FAMILY_STARTED] = {"jobgauge_start_time_seconds", .help = "When it started, since 1970"},
+                         .help = "Always 1. The label `state` is running, or how the job ended"},
+    [JG_FAMILY_STARTED] = {"jobgauge_start_time_seconds",
+                           .help = "When the job started, as Unix time"},
     [JG_FAMILY_SAMPLED] = {"jobgauge_last_sample_timestamp_seconds",
-                           .help = "When it was last sampled, since 1970"},
+                           .help = "When the job was last sampled, as Unix time"},
     [JG_FAMILY_DEADLINE] = {"jobgauge_deadline_timestamp_seconds",
-                            .help = "When its time limit ends, since 1970"},
+                            .help = "When the job's time limit ends, as Unix time"},
     [JG_FAMILY_CORES] = {"jobgauge_allocation_cpu_cores",
                          .help = "The cores that the job was given"},
-    [JG_FAMILY_GPU_INFO] = {"jobgauge_gpu_info", .help = "One of the job's GPUs"},
+    [JG_FAMILY_GPU_INFO] = {"jobgauge_gpu_info",
+                            .help = "Always 1. The labels describe one of the job's GPUs"},
     [JG_FAMILY_ALERT] = {"jobgauge_alert_timestamp_seconds",
-                         .help = "When the recorder last raised this alert, since 1970"},
+                         .help = "When the recorder last raised this alert, as Unix time"},
     [JG_FAMILY_PHASE_SECONDS] = {"jobgauge_phase_seconds_total", .help = "Time spent in a phase",
                                  .is_counter = true},
     [JG_FAMILY_PHASE_CALLS] = {"jobgauge_phase_calls_total", .help = "Calls of a phase",
@@ -46,7 +49,7 @@ static const struct exception {
 
 static const struct {
     const char *unit, *suffix;
-    const char *said_already; /* by the end of a metric's name */
+    const char *redundant_end; /* by the end of a metric's name */
     double factor;
 } units[] = {
     {"bytes", "_bytes", "", 1},    {"seconds", "_seconds", "_time", 1},
@@ -73,7 +76,7 @@ static void derive(struct jg_family *family, enum jg_scope scope, enum jg_metric
             continue;
         suffix = units[i].suffix;
         family->factor = units[i].factor;
-        length -= jg_text_ends(stem, units[i].said_already) ? strlen(units[i].said_already) : 0;
+        length -= jg_text_ends(stem, units[i].redundant_end) ? strlen(units[i].redundant_end) : 0;
     }
     snprintf(family->name, sizeof family->name, "jobgauge_%s%s%.*s%s%s",
              scope == JG_TREE ? "" : jg_scope_names[scope], scope == JG_TREE ? "" : "_",

@@ -1,5 +1,5 @@
-/* The few alerts and phases of a recording that become metrics, small enough for a collector to
- * keep of thousands. Zeroed, it is empty. */
+/* The latest alerts and the totals of phases, which Prometheus gets as metrics. They are bounded,
+ * so that a collector can keep them for thousands of recordings. Zeroed, it is empty. */
 #ifndef JG_VIEWS_HIGHLIGHTS_H
 #define JG_VIEWS_HIGHLIGHTS_H
 

@@ -23,12 +23,13 @@ const char *const jg_tag_names[] = {
 struct walk {
     const struct jg_exposed *recording;
     const struct jg_point_taker *taker;
-    struct jg_point own, shared; /* with the tags that all of either kind have */
+    struct jg_point own,
+        shared; /* the common tags: of this recording's values, and of shared ones */
     struct jg_buffer texts[JG_TAG_COUNT];
-    struct jg_buffer thing;
+    struct jg_buffer resource;
 };
 
-/* The text stands until the next one for the same tag. */
+/* The tag is valid until the next call for the same tag. */
 static void tag(struct walk *walk, struct jg_point *point, enum jg_tag which, const char *text)
 {
     struct jg_buffer *printable = &walk->texts[which];
@@ -51,7 +52,7 @@ static void tag_own_name(struct walk *walk, struct jg_point *point, enum jg_tag 
     tag(walk, point, which, jg_buffer_text(&distinct));
 }
 
-static void give(const struct walk *walk, struct jg_point point, int family, double value)
+static void emit(const struct walk *walk, struct jg_point point, int family, double value)
 {
     point.family = family;
     point.value = value;
@@ -62,21 +63,21 @@ static void give(const struct walk *walk, struct jg_point point, int family, dou
 static bool claim(struct walk *walk, const char *kind, const char *identity)
 {
     const char *job = walk->shared.tags[JG_TAG_JOB_ID];
-    jg_buffer_clear(&walk->thing);
-    jg_buffer_printf(&walk->thing, "%s\n%s\n%s\n%s", job ? job : "", walk->recording->start->host,
-                     kind, identity);
-    return walk->taker->claim(walk->taker->context, jg_buffer_text(&walk->thing));
+    jg_buffer_clear(&walk->resource);
+    jg_buffer_printf(&walk->resource, "%s\n%s\n%s\n%s", job ? job : "",
+                     walk->recording->start->host, kind, identity);
+    return walk->taker->claim(walk->taker->context, jg_buffer_text(&walk->resource));
 }
 
-/* Otherwise the limit is held against this recording's processes alone. */
+/* Whether other recordings of the job count against the same limit. */
 static bool shares_allocation(const struct jg_allocation *allocation)
 {
     return allocation->memory_kind == JG_LIMIT_ENFORCED ||
            allocation->memory_kind == JG_LIMIT_MACHINE || allocation->owns_cgroup == 1;
 }
 
-/* Each of these three sets the tags, and returns whether this recording is the one to speak. */
-static bool place_on_node(struct walk *walk, struct jg_point *point, enum jg_scope scope)
+/* Each of these three sets the tags, and returns whether this recording reports the values. */
+static bool tag_scope(struct walk *walk, struct jg_point *point, enum jg_scope scope)
 {
     const struct jg_allocation *allocation = walk->recording->allocation;
     *point = walk->own;
@@ -89,26 +90,25 @@ static bool place_on_node(struct walk *walk, struct jg_point *point, enum jg_sco
     return claim(walk, jg_scope_names[scope], scope == JG_HOST ? "" : allocation->cgroup);
 }
 
-static bool place_on_gpu(struct walk *walk, struct jg_point *point, const char *device,
-                         bool is_part)
+static bool tag_gpu(struct walk *walk, struct jg_point *point, const char *device, bool is_share)
 {
     const struct jg_gpu_record *found = NULL;
     JG_EACH_ITEM (gpu, walk->recording->gpus, const struct jg_gpu_record)
         found = strcmp(gpu->device, device) == 0 ? gpu : found;
     /* With no driver, all that we know of a device comes from the job's own allocator. */
-    bool is_own = is_part || !found;
+    bool is_own = is_share || !found;
     *point = is_own ? walk->own : walk->shared;
     tag(walk, point, JG_TAG_DEVICE, device);
     tag(walk, point, JG_TAG_UUID, found ? found->uuid : "");
     return is_own || claim(walk, "gpu", found->uuid[0] ? found->uuid : device);
 }
 
-static bool is_jobs_part(const struct jg_series *series)
+static bool is_jobs_share(const struct jg_series *series)
 {
     return jg_text_starts(series->name, "allocator_") || jg_text_starts(series->name, "gpu_job_");
 }
 
-static bool place(struct walk *walk, struct jg_point *point, const struct jg_series *series)
+static bool tag_series(struct walk *walk, struct jg_point *point, const struct jg_series *series)
 {
     if (series->scope == JG_OWN_GAUGE) {
         *point = walk->own;
@@ -116,22 +116,22 @@ static bool place(struct walk *walk, struct jg_point *point, const struct jg_ser
         return true;
     }
     if (series->scope != JG_GPU && series->scope != JG_SCOPE_COUNT)
-        return place_on_node(walk, point, series->scope);
-    return place_on_gpu(walk, point, series->device, is_jobs_part(series));
+        return tag_scope(walk, point, series->scope);
+    return tag_gpu(walk, point, series->device, is_jobs_share(series));
 }
 
-static bool share_a_place(const struct jg_series *a, const struct jg_series *b)
+static bool have_same_tags(const struct jg_series *a, const struct jg_series *b)
 {
-    return a->scope != JG_OWN_GAUGE && is_jobs_part(a) == is_jobs_part(b) &&
+    return a->scope != JG_OWN_GAUGE && is_jobs_share(a) == is_jobs_share(b) &&
            strcmp(a->device, b->device) == 0;
 }
 
-static void give_series(struct walk *walk, bool is_running)
+static void emit_series(struct walk *walk, bool is_running)
 {
     const struct jg_reader *reader = walk->recording->reader;
-    const struct jg_series *placed = NULL;
+    const struct jg_series *tagged = NULL;
     struct jg_point point = {0};
-    bool speaks = false;
+    bool reports = false;
     for (int i = 0, own_gauges = 0; i < reader->series_count; i++) {
         const struct jg_series *series = &reader->series[i];
         own_gauges += series->scope == JG_OWN_GAUGE;
@@ -139,18 +139,18 @@ static void give_series(struct walk *walk, bool is_running)
         if (family < 0 || (!is_running && series->kind == JG_GAUGE) ||
             (series->scope == JG_OWN_GAUGE && own_gauges > MOST_OWN_GAUGES))
             continue;
-        if (!placed || !share_a_place(placed, series))
-            speaks = place(walk, &point, placed = series);
+        if (!tagged || !have_same_tags(tagged, series))
+            reports = tag_series(walk, &point, tagged = series);
         double value =
             jg_series_scale(series, reader->sample.readings[i].value) * jg_family(family)->factor;
-        if (speaks && isfinite(value)) {
-            give(walk, point, family, value);
+        if (reports && isfinite(value)) {
+            emit(walk, point, family, value);
             point.is_like_previous = true;
         }
     }
 }
 
-/* The program and its script or module. Later words may hold secrets, and many can read a label. */
+/* The program and its script or module. Later words may hold secrets, and labels are public. */
 static void tag_command(struct walk *walk, struct jg_point *point)
 {
     JG_AUTO_BUFFER words = {0};
@@ -171,45 +171,45 @@ static double time_of_day(const struct jg_exposed *recording, int64_t time_us)
     return jg_seconds(recording->start->unix_us) + jg_seconds(time_us);
 }
 
-static void give_facts(struct walk *walk)
+static void emit_facts(struct walk *walk)
 {
     const struct jg_exposed *recording = walk->recording;
     struct jg_point point = walk->own;
     tag_command(walk, &point);
-    give(walk, point, JG_FAMILY_INFO, 1);
+    emit(walk, point, JG_FAMILY_INFO, 1);
     point = walk->own;
     point.tags[JG_TAG_STATE] = jg_outcome_names[recording->state];
-    give(walk, point, JG_FAMILY_STATE, 1);
-    give(walk, walk->own, JG_FAMILY_STARTED, time_of_day(recording, 0));
-    give(walk, walk->own, JG_FAMILY_SAMPLED,
+    emit(walk, point, JG_FAMILY_STATE, 1);
+    emit(walk, walk->own, JG_FAMILY_STARTED, time_of_day(recording, 0));
+    emit(walk, walk->own, JG_FAMILY_SAMPLED,
          time_of_day(recording, recording->reader->sample.time_us));
     if (recording->state != JG_OUTCOME_RUNNING)
         return;
-    give(walk, walk->own, JG_FAMILY_DEADLINE, jg_seconds(recording->allocation->ends_unix_us));
-    if (place_on_node(walk, &point, JG_ALLOCATION))
-        give(walk, point, JG_FAMILY_CORES, jg_real(recording->allocation->centicores) / 100);
+    emit(walk, walk->own, JG_FAMILY_DEADLINE, jg_seconds(recording->allocation->ends_unix_us));
+    if (tag_scope(walk, &point, JG_ALLOCATION))
+        emit(walk, point, JG_FAMILY_CORES, jg_real(recording->allocation->centicores) / 100);
     JG_EACH_ITEM (gpu, recording->gpus, const struct jg_gpu_record) {
-        if (!place_on_gpu(walk, &point, gpu->device, false))
+        if (!tag_gpu(walk, &point, gpu->device, false))
             continue;
         tag(walk, &point, JG_TAG_MODEL, gpu->name);
-        give(walk, point, JG_FAMILY_GPU_INFO, 1);
+        emit(walk, point, JG_FAMILY_GPU_INFO, 1);
     }
 }
 
-static void give_highlights(struct walk *walk)
+static void emit_alerts_and_phases(struct walk *walk)
 {
     const struct jg_highlights *highlights = walk->recording->highlights;
     JG_EACH_ITEM (alert, &highlights->alerts, const struct jg_latest_alert) {
         struct jg_point point = walk->own;
         tag(walk, &point, JG_TAG_NAME, alert->name);
         tag(walk, &point, JG_TAG_LEVEL, alert->level);
-        give(walk, point, JG_FAMILY_ALERT, time_of_day(walk->recording, alert->time_us));
+        emit(walk, point, JG_FAMILY_ALERT, time_of_day(walk->recording, alert->time_us));
     }
     JG_EACH_ITEM (phase, &highlights->phases, const struct jg_phase_total) {
         struct jg_point point = walk->own;
         tag_own_name(walk, &point, JG_TAG_PHASE, phase->name);
-        give(walk, point, JG_FAMILY_PHASE_SECONDS, jg_real(phase->wall_ns) / 1e9);
-        give(walk, point, JG_FAMILY_PHASE_CALLS, jg_real(phase->count));
+        emit(walk, point, JG_FAMILY_PHASE_SECONDS, jg_real(phase->wall_ns) / 1e9);
+        emit(walk, point, JG_FAMILY_PHASE_CALLS, jg_real(phase->count));
     }
 }
 
@@ -241,10 +241,10 @@ void jg_points_of(const struct jg_exposed *recording, const struct jg_point_take
     walk.own.tags[JG_TAG_RANK] = rank.data;
     tag(&walk, &walk.own, JG_TAG_PARENT, recording->start->enclosing_id);
 
-    give_facts(&walk);
-    give_series(&walk, recording->state == JG_OUTCOME_RUNNING);
-    give_highlights(&walk);
+    emit_facts(&walk);
+    emit_series(&walk, recording->state == JG_OUTCOME_RUNNING);
+    emit_alerts_and_phases(&walk);
     for (int i = 0; i < JG_TAG_COUNT; i++)
         jg_buffer_free(&walk.texts[i]);
-    jg_buffer_free(&walk.thing);
+    jg_buffer_free(&walk.resource);
 }

@@ -1,4 +1,5 @@
-/* The latest moment of a recording as labelled values, for a scrape or a remote write. */
+/* The latest sample of a recording as Prometheus's labelled values, for a scrape or a remote write.
+ */
 #ifndef JG_VIEWS_POINTS_H
 #define JG_VIEWS_POINTS_H
 
@@ -47,12 +48,12 @@ struct jg_point {
 struct jg_point_taker {
     void *context;
     void (*take)(void *context, const struct jg_point *point);
-    /* Whether this recording speaks for something that the job's others see too: a host, a cgroup
-     * or a GPU. `thing` is the same text for all of them. */
-    bool (*claim)(void *context, const char *thing);
+    /* Whether this recording reports a resource that the job's other recordings see too: a host,
+     * a cgroup or a GPU. `resource` is the same text for all of them. */
+    bool (*claim)(void *context, const char *resource);
 };
 
-/* Of a recording that has ended it gives only totals and peaks, since it has no levels any more. */
+/* A recording that has ended gives only its totals and peaks, and no current levels. */
 void jg_points_of(const struct jg_exposed *recording, const struct jg_point_taker *taker);
 
 #endif

@@ -6,8 +6,8 @@
 #include "base/json.h"
 
 struct claim {
+    const char *resource;
     const struct jg_exposed *owner;
-    char thing[];
 };
 
 /* A page is a head, then lines and the texts of their labels, which are named by their offsets.
@@ -15,7 +15,7 @@ struct claim {
 struct head {
     uint32_t unread[JG_FAMILY_COUNT]; /* the next line of each, or 0 */
     int family;                       /* that is being read */
-    bool is_announced;
+    bool has_header;
     size_t given; /* of the next line's text */
 };
 
@@ -24,12 +24,12 @@ struct line {
     double value;
 };
 
-struct gathering {
+struct scrape {
     struct jg_buffer *page;
     uint32_t last_lines[JG_FAMILY_COUNT];
     uint32_t labels;
     const struct jg_exposed *recording;
-    void *claims; /* a tree of their `thing`s */
+    void *claims; /* a tsearch() tree of struct claim */
 };
 
 static struct line *line_at(const struct jg_buffer *page, uint32_t offset)
@@ -70,14 +70,14 @@ static void add_labels(struct jg_buffer *page, const struct jg_point *point)
 
 static void take(void *context, const struct jg_point *point)
 {
-    struct gathering *gathering = context;
-    struct jg_buffer *page = gathering->page;
+    struct scrape *scrape = context;
+    struct jg_buffer *page = scrape->page;
     if (!point->is_like_previous) {
-        gathering->labels = (uint32_t)page->size;
+        scrape->labels = (uint32_t)page->size;
         add_labels(page, point);
     }
-    uint32_t offset = (uint32_t)page->size, *last = &gathering->last_lines[point->family];
-    jg_buffer_add(page, &(struct line){0, gathering->labels, point->value}, sizeof(struct line));
+    uint32_t offset = (uint32_t)page->size, *last = &scrape->last_lines[point->family];
+    jg_buffer_add(page, &(struct line){0, scrape->labels, point->value}, sizeof(struct line));
     page->failed |= page->size > INT32_MAX;
     if (page->failed)
         return;
@@ -88,40 +88,30 @@ static void take(void *context, const struct jg_point *point)
     *last = offset;
 }
 
-static struct claim *claim_of(void *thing)
+static int by_resource(const void *a, const void *b)
 {
-    return (void *)((char *)thing - offsetof(struct claim, thing));
+    return strcmp(((const struct claim *)a)->resource, ((const struct claim *)b)->resource);
 }
 
-static void free_claim(void *thing)
+static bool claim(void *context, const char *resource)
 {
-    free(claim_of(thing));
-}
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-static bool claim(void *context, const char *thing)
-{
-    struct gathering *gathering = context;
-    void **found = tfind(thing, &gathering->claims, by_text);
+    struct scrape *scrape = context;
+    struct claim **found = tfind(&(struct claim){resource, NULL}, &scrape->claims, by_resource);
     if (found)
-        return claim_of(*found)->owner == gathering->recording;
-    struct claim *fresh = malloc(sizeof *fresh + strlen(thing) + 1);
-    if (fresh) {
-        fresh->owner = gathering->recording;
-        memcpy(fresh->thing, thing, strlen(thing) + 1);
-    }
-    if (fresh && tsearch(fresh->thing, &gathering->claims, by_text))
+        return (*found)->owner == scrape->recording;
+    struct claim *fresh = malloc(sizeof *fresh + strlen(resource) + 1);
+    if (fresh)
+        *fresh =
+            (struct claim){memcpy(fresh + 1, resource, strlen(resource) + 1), scrape->recording};
+    if (fresh && tsearch(fresh, &scrape->claims, by_resource))
         return true;
     free(fresh);
-    gathering->page->failed = true;
+    scrape->page->failed = true;
     return false;
 }
 
-/* The first to claim a thing speaks for it: the oldest that runs, or else the last to end. */
+/* The first recording to claim a host, cgroup or GPU reports it: the oldest one that is running, or
+ * else the last to end. */
 static int by_precedence(const void *first, const void *second)
 {
     const struct jg_exposed *a = first, *b = second;
@@ -136,23 +126,23 @@ static int by_precedence(const void *first, const void *second)
 
 void jg_prometheus_gather(struct jg_buffer *page, struct jg_exposed *recordings, size_t count)
 {
-    struct gathering gathering = {.page = page};
+    struct scrape scrape = {.page = page};
     jg_buffer_clear(page);
     jg_buffer_add(page, &(struct head){0}, sizeof(struct head));
     if (count > 0)
         qsort(recordings, count, sizeof *recordings, by_precedence);
     for (size_t i = 0; i < count; i++) {
-        gathering.recording = &recordings[i];
-        jg_points_of(&recordings[i], &(struct jg_point_taker){&gathering, take, claim});
+        scrape.recording = &recordings[i];
+        jg_points_of(&recordings[i], &(struct jg_point_taker){&scrape, take, claim});
     }
-    tdestroy(gathering.claims, free_claim);
+    tdestroy(scrape.claims, free);
 }
 
 static void add_line(struct jg_buffer *text, const struct jg_buffer *page, const struct line *line)
 {
     const struct head *head = JG_ITEMS(page, struct head);
     const struct jg_family *family = jg_family(head->family);
-    if (!head->is_announced)
+    if (!head->has_header)
         jg_buffer_printf(text, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
                          family->name, family->is_counter ? "counter" : "gauge");
     jg_buffer_add_text(text, family->name);
@@ -173,7 +163,7 @@ int64_t jg_prometheus_read(struct jg_buffer *page, char *out, size_t room)
     while (size < room && head->family < JG_FAMILY_COUNT) {
         if (!head->unread[head->family]) {
             head->family++;
-            head->is_announced = false;
+            head->has_header = false;
             continue;
         }
         const struct line *line = line_at(page, head->unread[head->family]);
@@ -187,7 +177,7 @@ int64_t jg_prometheus_read(struct jg_buffer *page, char *out, size_t room)
         head->given += part;
         if (head->given == text.size) {
             head->unread[head->family] = line->next;
-            head->is_announced = true;
+            head->has_header = true;
             head->given = 0;
         }
     }

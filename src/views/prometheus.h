@@ -1,4 +1,4 @@
-/* Recordings in Prometheus's text format. Not thread-safe. */
+/* Writes the latest values of recordings in Prometheus's text format. Not thread-safe. */
 #ifndef JG_VIEWS_PROMETHEUS_H
 #define JG_VIEWS_PROMETHEUS_H
 

@@ -1,4 +1,4 @@
-/* The table of metrics, for people and for programs. */
+/* Lists the metrics with their units and meanings, in Markdown and in JSON. */
 #ifndef JG_VIEWS_REFERENCE_H
 #define JG_VIEWS_REFERENCE_H
 

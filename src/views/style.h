@@ -3,6 +3,7 @@
 #define JG_VIEWS_STYLE_H
 
 #include "analysis/digest/track.h"
+#include "base/buffer.h"
 
 /* Zeroed, it is plain text for a log file. */
 struct jg_style {

@@ -56,8 +56,8 @@ const struct jg_catalog_entry *jg_catalog_job(const struct jg_catalog *catalog, 
     return entries;
 }
 
-/* Some mounts give all files one owner, so the user in a recording counts too. 0 for a stranger's.
- */
+/* 2 if the file is this user's, 1 if only the recorded user is, else 0. Some mounts give all files
+ * one owner. */
 static int ownership_of(const struct jg_identity *identity)
 {
     return identity->is_own_file ? 2 : identity->uid == geteuid();
@@ -86,11 +86,10 @@ int jg_catalog_require_own(const struct jg_catalog *catalog, struct jg_error *er
         if (ownership_of(&entry->identity) > 0)
             return 0;
     }
-    const char *folder = jg_default_folder();
     jg_refuse(error,
-              "the recordings in %.200s are all other users': to see their latest, name that "
-              "folder",
-              folder);
+              "the recordings in %.200s are all other users': to see their latest job, give that "
+              "folder as an argument",
+              jg_default_folder());
     return -ENOENT;
 }
 
@@ -98,9 +97,8 @@ static int by_start(const void *a, const void *b)
 {
     const struct jg_catalog_entry *left = a;
     const struct jg_catalog_entry *right = b;
-    if (left->identity.started_us != right->identity.started_us)
-        return left->identity.started_us < right->identity.started_us ? -1 : 1;
-    return strcmp(left->path, right->path);
+    int order = jg_compare(left->identity.started_us, right->identity.started_us);
+    return order ? order : strcmp(left->path, right->path);
 }
 
 static int list_folder(struct jg_catalog *found, const char *folder, struct jg_error *error)

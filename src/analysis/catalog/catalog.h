@@ -8,9 +8,9 @@ struct jg_catalog_entry {
     char *path;
     struct jg_identity identity;
     size_t job;        /* the same for the recordings of one job, which stand together */
-    bool is_nested;    /* in another of them, whose figures include its own */
-    bool is_copy;      /* of another of them */
-    bool is_of_folder; /* so the job has no recordings there but those listed */
+    bool is_nested;    /* in another recording of the job, whose figures include it */
+    bool is_copy;      /* of another recording of the job */
+    bool is_of_folder; /* so the catalog has all of the job that its folder has */
 };
 
 /* Zeroed, it is empty. */
@@ -23,7 +23,7 @@ enum jg_folder_choice {
     JG_EVERY_JOB,
 };
 
-/* Adds a file, or recordings of a folder with their jobs oldest first. A NULL path is the usual
+/* Adds a file, or recordings of a folder with their jobs oldest first. A NULL path is the default
  * folder. Fails if there are none, or if the latest job there would be another user's. */
 int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_choice choice,
                    struct jg_error *error);
@@ -38,7 +38,7 @@ const struct jg_catalog_entry *jg_catalog_job(const struct jg_catalog *catalog, 
  * must be one. */
 const struct jg_catalog_entry *jg_catalog_latest_job(const struct jg_catalog *catalog,
                                                      size_t *count);
-/* Fails if those of the usual folder are all other users'. */
+/* Fails if the recordings of the default folder are all other users'. */
 int jg_catalog_require_own(const struct jg_catalog *catalog, struct jg_error *error);
 void jg_catalog_free(struct jg_catalog *catalog);
 #define JG_AUTO_CATALOG __attribute__((cleanup(jg_catalog_free))) struct jg_catalog

@@ -1,4 +1,5 @@
-/* Sorts a catalog's recordings into jobs. */
+/* Sorts a catalog's recordings into jobs. Ranks with the same key are one job, until a rank
+ * repeats. A copy, or a recording nested in another, goes with that other one. */
 #include <stdlib.h>
 
 #include "analysis/catalog/catalog.h"
@@ -6,9 +7,9 @@
 
 struct member {
     struct jg_catalog_entry *entry;
-    struct member *outer; /* that encloses it, or that it is a copy of */
+    struct member *outer; /* the recording that encloses this one, or its original */
     size_t place;         /* in the catalog */
-    size_t earlier; /* one more than the position of the latest before it with its rank, or 0 */
+    size_t earlier;       /* 1 + the position of the previous start of the same rank, or 0 */
 };
 
 static const struct jg_identity *identity_of(const void *member)
@@ -16,15 +17,10 @@ static const struct jg_identity *identity_of(const void *member)
     return &(*(struct member *const *)member)->entry->identity;
 }
 
-static int compare(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_place(const void *a, const void *b)
 {
-    return compare((int64_t)(*(struct member *const *)a)->place,
-                   (int64_t)(*(struct member *const *)b)->place);
+    return jg_compare((int64_t)(*(struct member *const *)a)->place,
+                      (int64_t)(*(struct member *const *)b)->place);
 }
 
 static int by_id_alone(const void *a, const void *b)
@@ -35,21 +31,21 @@ static int by_id_alone(const void *a, const void *b)
 static int by_id(const void *a, const void *b)
 {
     int order = by_id_alone(a, b);
-    order = order ? order : compare(identity_of(b)->file_bytes, identity_of(a)->file_bytes);
+    order = order ? order : jg_compare(identity_of(b)->file_bytes, identity_of(a)->file_bytes);
     return order ? order : by_place(a, b);
 }
 
 static int by_key_and_start(const void *a, const void *b)
 {
     int order = strcmp(identity_of(a)->key, identity_of(b)->key);
-    order = order ? order : compare(identity_of(a)->started_us, identity_of(b)->started_us);
+    order = order ? order : jg_compare(identity_of(a)->started_us, identity_of(b)->started_us);
     return order ? order : by_place(a, b);
 }
 
 static int by_key_and_rank(const void *a, const void *b)
 {
     int order = strcmp(identity_of(a)->key, identity_of(b)->key);
-    order = order ? order : compare(identity_of(a)->rank, identity_of(b)->rank);
+    order = order ? order : jg_compare(identity_of(a)->rank, identity_of(b)->rank);
     return order ? order : by_key_and_start(a, b);
 }
 
@@ -60,7 +56,7 @@ static struct member *outermost(struct member *member)
     return member;
 }
 
-static void find_outers(struct member **all, size_t count)
+static void find_copies_and_nested(struct member **all, size_t count)
 {
     qsort(all, count, sizeof(struct member *), by_id);
     for (size_t i = 0; i < count; i++) {
@@ -79,14 +75,14 @@ static void find_outers(struct member **all, size_t count)
     }
 }
 
-static bool have_one_key(struct member *const *pair)
+static bool share_a_key(struct member *const *pair)
 {
     return identity_of(pair)->key[0] &&
            strcmp(identity_of(pair)->key, identity_of(pair + 1)->key) == 0;
 }
 
-/* Leaves them in the order of their keys and starts. */
-static void find_repeats(struct member **all, size_t count)
+/* Leaves the members in the order of their keys and starts. */
+static void find_repeated_ranks(struct member **all, size_t count)
 {
     qsort(all, count, sizeof(struct member *), by_key_and_start);
     for (size_t i = 0; i < count; i++)
@@ -94,7 +90,7 @@ static void find_repeats(struct member **all, size_t count)
     qsort(all, count, sizeof(struct member *), by_key_and_rank);
     for (size_t i = 1; i < count; i++) {
         int64_t rank = identity_of(&all[i])->rank;
-        if (have_one_key(&all[i - 1]) && jg_known(rank) && rank == identity_of(&all[i - 1])->rank)
+        if (share_a_key(&all[i - 1]) && jg_known(rank) && rank == identity_of(&all[i - 1])->rank)
             all[i]->earlier = all[i - 1]->entry->job + 1;
     }
     qsort(all, count, sizeof(struct member *), by_key_and_start);
@@ -115,13 +111,14 @@ static void make_job(struct member *const *members, size_t count)
         members[i]->entry->job = first_place;
 }
 
-/* A rank that comes again means another attempt, which began after the longest pause between. */
-static void part_attempts(struct member *const *all, size_t count)
+/* A rank that repeats means another attempt at the job, such as a requeue. That attempt began after
+ * the longest pause between the two starts of the rank. */
+static void split_attempts(struct member *const *all, size_t count)
 {
     size_t first = 0;
     for (size_t i = 1; i <= count; i++) {
         size_t next = i;
-        if (i < count && have_one_key(&all[i - 1]) && all[i]->earlier <= first)
+        if (i < count && share_a_key(&all[i - 1]) && all[i]->earlier <= first)
             continue;
         for (size_t other = i < count && all[i]->earlier > first ? all[i]->earlier : i; other < i;
              other++)
@@ -134,10 +131,10 @@ static void part_attempts(struct member *const *all, size_t count)
 static int by_job(const void *a, const void *b)
 {
     const struct jg_catalog_entry *left = a, *right = b;
-    int order = compare((int64_t)left->job, (int64_t)right->job);
+    int order = jg_compare((int64_t)left->job, (int64_t)right->job);
     order = order ? order : left->is_nested - right->is_nested;
-    order = order ? order : compare(left->identity.rank, right->identity.rank);
-    order = order ? order : compare(left->identity.started_us, right->identity.started_us);
+    order = order ? order : jg_compare(left->identity.rank, right->identity.rank);
+    order = order ? order : jg_compare(left->identity.started_us, right->identity.started_us);
     return order ? order : strcmp(left->path, right->path);
 }
 
@@ -157,13 +154,13 @@ void jg_catalog_group(struct jg_catalog *catalog)
     if (count == 0 || storage.failed || order.failed)
         return;
     struct member **all = JG_ITEMS(&order, struct member *);
-    find_outers(all, count);
+    find_copies_and_nested(all, count);
     for (size_t i = 0; i < count; i++) {
         if (!all[i]->outer)
             all[outer_count++] = all[i];
     }
-    find_repeats(all, outer_count);
-    part_attempts(all, outer_count);
+    find_repeated_ranks(all, outer_count);
+    split_attempts(all, outer_count);
     JG_EACH_ITEM (member, &storage, struct member)
         member->entry->job = outermost(member)->entry->job;
     qsort(entries, count, sizeof *entries, by_job);

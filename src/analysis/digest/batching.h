@@ -6,17 +6,17 @@
 #include "analysis/digest/track.h"
 #include "recording/reader.h"
 
-struct jg_tracking {
+struct jg_batch {
     struct jg_buffer *tracks; /* borrowed; of struct jg_track, by the index of the series */
     int64_t *bucket_us;       /* borrowed */
     struct jg_buffer sums;
-    int64_t from_us, to_us; /* of the samples in `sums` */
+    int64_t to_us; /* of the latest sample */
 };
 
 /* Takes the reader's sample, which stands for the time from `from_us` up to `to_us`. */
-void jg_tracking_add(struct jg_tracking *tracking, const struct jg_reader *reader, int64_t from_us,
-                     int64_t to_us);
+void jg_batch_add(struct jg_batch *batch, const struct jg_reader *reader, int64_t from_us,
+                  int64_t to_us);
 /* Brings the tracks up to date. */
-void jg_tracking_settle(struct jg_tracking *tracking, const struct jg_reader *reader);
+void jg_batch_flush(struct jg_batch *batch, const struct jg_reader *reader);
 
 #endif

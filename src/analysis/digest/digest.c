@@ -12,8 +12,12 @@ enum {
     MOST_PROCESS_ROWS = 1024
 };
 
-/* About 146,000 years, which leaves sums of times room in 64 bits. */
-#define LATEST_TIME_US (INT64_C(1) << 62)
+/* The rate of growth is a moving average over about this long, since memory grows in steps. */
+#define GROWTH_AVERAGE_SECONDS 0.5
+/* Use that is less far above the limit than this may be an error of measurement. */
+#define CLEARLY_OVER_LIMIT 1.01
+/* A process is named as the cause of a kill only if it gained this share of the limit. */
+#define LEAST_GAIN_OF_LIMIT 0.05
 
 static void find_followed(struct jg_digest *digest)
 {
@@ -75,15 +79,14 @@ static void follow_approach(struct jg_digest *digest)
     double used = latest(digest, JG_FOLLOWED_USED);
     if (isnan(used) || latest(digest, JG_FOLLOWED_PROCESSES) == 0)
         return;
-    /* An average that forgets in about a second, since memory grows in steps. */
     double seconds = jg_seconds(digest->last_sample_us - approach->time_us);
     double gain = isnan(approach->used_bytes) ? 0 : used - approach->used_bytes;
-    double span = jg_smaller(jg_seconds(approach->time_us), 0.5);
+    double span = jg_smaller(jg_seconds(approach->time_us), GROWTH_AVERAGE_SECONDS);
     *approach = (struct jg_last_approach){
         used, latest(digest, JG_FOLLOWED_LIMIT),
         (approach->bytes_per_second * span + gain) / jg_larger(span + seconds, 1e-3),
         approach->seconds_over +
-            (approach->used_bytes > 1.01 * approach->limit_bytes ? seconds : 0),
+            (approach->used_bytes > CLEARLY_OVER_LIMIT * approach->limit_bytes ? seconds : 0),
         digest->last_sample_us};
 }
 
@@ -91,21 +94,21 @@ static void take_sample(void *context, const struct jg_reader *reader)
 {
     struct jg_digest *digest = context;
     int64_t to_us =
-        jg_clamp(reader->sample.time_us, jg_or(digest->last_sample_us, 0), LATEST_TIME_US);
+        jg_clamp(reader->sample.time_us, jg_or(digest->last_sample_us, 0), JG_LATEST_TIME_US);
     int64_t from_us = jg_or(digest->last_sample_us, to_us);
     digest->last_sample_us = to_us;
     digest->last_gap_us = to_us - from_us;
 
-    jg_tracking_add(&digest->tracking, reader, from_us, to_us);
+    jg_batch_add(&digest->batch, reader, from_us, to_us);
     if (digest->followed_definitions != reader->definitions)
         find_followed(digest);
     follow_tree(digest);
     follow_approach(digest);
 }
 
-static void settle(void *context, const struct jg_reader *reader)
+static void flush_batch(void *context, const struct jg_reader *reader)
 {
-    jg_tracking_settle(context, reader);
+    jg_batch_flush(context, reader);
 }
 
 static void take_processes(struct jg_digest *digest, struct jg_cursor payload)
@@ -119,7 +122,7 @@ static void take_processes(struct jg_digest *digest, struct jg_cursor payload)
     jg_growth_log_add_table(&digest->growth, &digest->processes);
 }
 
-/* Reads a record into a new item of a list. A full list gives up its middle, since the first and
+/* Reads a record into a new item of a list. A full list drops its middle item, since the first and
  * the last events explain the most. */
 static void *take_item(struct jg_buffer *list, size_t size, size_t most,
                        const struct jg_field *fields, struct jg_cursor payload)
@@ -142,8 +145,9 @@ static void take_kill(struct jg_digest *digest, struct jg_cursor payload)
     struct jg_digested_kill *found =
         take_item(&digest->kills, sizeof *found, MOST_EVENTS, jg_kill_fields, payload);
     if (found)
-        found->grower = jg_growth_log_find(&digest->growth, found->kill.time_us,
-                                           jg_real(found->kill.limit_kib) * JG_KIB / 20);
+        found->grower =
+            jg_growth_log_find(&digest->growth, found->kill.time_us,
+                               jg_real(found->kill.limit_kib) * JG_KIB * LEAST_GAIN_OF_LIMIT);
 }
 
 static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
@@ -215,10 +219,9 @@ struct jg_digest *jg_digest_new(void)
     digest->last_sample_us = digest->modified_us = JG_UNKNOWN;
     digest->reader.visitor = (struct jg_visitor){digest, take_sample, take_record};
     digest->bucket_us = 10 * JG_MILLISECOND;
-    digest->tracking =
-        (struct jg_tracking){.tracks = &digest->tracks, .bucket_us = &digest->bucket_us};
-    digest->reader.after_feeding = settle;
-    digest->reader.after_context = &digest->tracking;
+    digest->batch = (struct jg_batch){.tracks = &digest->tracks, .bucket_us = &digest->bucket_us};
+    digest->reader.after_feeding = flush_batch;
+    digest->reader.after_context = &digest->batch;
     find_followed(digest);
     return digest;
 }
@@ -256,7 +259,7 @@ void jg_digest_free(struct jg_digest **digest)
     jg_growth_log_free(&(*digest)->growth);
     jg_buffer_free(&(*digest)->processes);
     jg_buffer_free(&(*digest)->tracks);
-    jg_buffer_free(&(*digest)->tracking.sums);
+    jg_buffer_free(&(*digest)->batch.sums);
     jg_reader_free(&(*digest)->reader);
     free(*digest);
     *digest = NULL;

@@ -1,4 +1,5 @@
-/* All that the summaries need of one recording, gathered in one pass and bounded memory. */
+/* The digest of one recording: its records and the statistics of its series, gathered in one pass
+ * and bounded memory. Summaries and findings are computed from it. */
 #ifndef JG_ANALYSIS_DIGEST_DIGEST_H
 #define JG_ANALYSIS_DIGEST_DIGEST_H
 
@@ -11,14 +12,14 @@
 
 struct jg_digested_kill {
     struct jg_kill kill;
-    struct jg_grower grower; /* until then */
+    struct jg_grower grower; /* the process that was growing before the kill */
 };
 
 /* How near memory was to its limit in the last sample that saw the job alive. */
 struct jg_last_approach {
     double used_bytes, limit_bytes;
     double bytes_per_second;
-    double seconds_over; /* the limit, in all */
+    double seconds_over; /* the limit, over the whole job */
 
     int64_t time_us;
 };
@@ -46,7 +47,7 @@ struct jg_digest {
     struct jg_last_approach approach;
     struct jg_peak peak; /* as recorded; peak.h makes sense of it */
     bool has_peak;
-    double most_with_stored_bytes; /* `memory` and `shm_used` at one time, for those without */
+    double most_with_stored_bytes; /* `memory` plus `shm_used`, for recordings with no `peak` */
     double most_unshared_bytes;    /* `memory` less `memory_shared` */
     struct jg_floors floors;
     struct jg_growth_log growth;
@@ -61,7 +62,7 @@ struct jg_digest {
     struct jg_buffer tracks;    /* of struct jg_track, by the index of the series */
     int64_t bucket_us;          /* of all tracks */
 
-    struct jg_tracking tracking;
+    struct jg_batch batch;
     int followed[JG_FOLLOWED_COUNT];
     int64_t followed_definitions;
     struct jg_reader reader; /* feed this */
@@ -81,7 +82,7 @@ const struct jg_track *jg_digest_track_on(const struct jg_digest *digest, enum j
                                           const char *device);
 bool jg_digest_has_alert(const struct jg_digest *digest, const char *name);
 bool jg_digest_has_note(const struct jg_digest *digest, const char *topic);
-/* Of a command such as srun or docker, whose work is done outside its tree. */
+/* Whether the command is a client such as srun or docker, whose work is done outside its tree. */
 bool jg_digest_is_of_client(const struct jg_digest *digest);
 /* How long the job ran, or has been seen to run. */
 int64_t jg_digest_wall_us(const struct jg_digest *digest);

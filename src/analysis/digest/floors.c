@@ -7,9 +7,10 @@ enum {
 };
 
 #define MOST_BYTES 0x1p62
-#define FIRST_TOLERANCE_SHARE 0.001
+#define FIRST_TOLERANCE_SHARE 0.001 /* of the peak */
+#define TOLERANCE_GROWTH 1.5        /* each time that the list is full */
 
-/* What is unknown proves nothing. */
+/* An unknown level counts as 0, which is a safe lower bound. */
 static struct jg_level bounded(struct jg_level level)
 {
     double bytes = jg_smaller(jg_larger(level.bytes, 0), MOST_BYTES);
@@ -38,8 +39,8 @@ static void coarsen(struct jg_floors *floors)
 {
     struct jg_floor *list = JG_ITEMS(&floors->list, struct jg_floor);
     size_t count = JG_ITEM_COUNT(&floors->list, struct jg_floor), last = 0;
-    floors->tolerance_bytes =
-        jg_larger(1.5 * floors->tolerance_bytes, floors->top.bytes * FIRST_TOLERANCE_SHARE + 1);
+    floors->tolerance_bytes = jg_larger(TOLERANCE_GROWTH * floors->tolerance_bytes,
+                                        floors->top.bytes * FIRST_TOLERANCE_SHARE + 1);
     for (size_t i = 1; i < count; i++) {
         if (!join(&list[last], &list[i], floors->tolerance_bytes))
             list[++last] = list[i];

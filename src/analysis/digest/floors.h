@@ -1,5 +1,5 @@
-/* The least that a tree held in each stretch of its time, in bounded memory. Added up over ranks,
- * floors show what those held at once, which their peaks do not. */
+/* A lower bound on a process tree's memory over time, as a step function of bounded size. The sum
+ * over ranks is memory that they surely held at once, which the sum of their peaks is not. */
 #ifndef JG_ANALYSIS_DIGEST_FLOORS_H
 #define JG_ANALYSIS_DIGEST_FLOORS_H
 

@@ -4,7 +4,14 @@
 #include "base/text.h"
 
 #define LOOK_BACK_SECONDS 360.0
+/* A climb is straight if no point is further from its line than this share of its gain. */
 #define STRAIGHT_WITHIN 0.15
+/* A later or shorter climb replaces the best so far only if it gained this much more. */
+#define CLEARLY_MORE 1.02
+/* A table is kept if the job is this many times older than at the last: a few reach far back. */
+#define TABLE_AGE_RATIO 1.8
+/* The least share of a climb's time, or of the largest gain, that counts. */
+#define NOTABLE_SHARE 0.25
 
 static void thin_out(struct jg_buffer *buffer, int64_t now_us)
 {
@@ -75,13 +82,13 @@ struct jg_grower jg_growth_log_find(const struct jg_growth_log *log, int64_t tim
     for (size_t name = 0; count > 1 && name < JG_LISTED_NAMES; name++) {
         const struct jg_name_list *top = &lists[count - 1];
         const struct jg_process_row *row = &top->rows[name];
-        /* A list is made whenever memory moves, so since the last it has stood still. */
+        /* A list is made whenever memory moves, so memory has been flat since the last list. */
         double still = jg_seconds(time_us) - jg_seconds(top->time_us);
         for (const struct jg_name_list *foot = lists; foot < top; foot++) {
             double gain = bytes_of(top, row->name) - bytes_of(foot, row->name);
             double seconds = seconds_between(foot, top);
-            if (!(seconds > 0 && seconds <= LOOK_BACK_SECONDS && gain > most * 1.02) ||
-                still > jg_larger(seconds / 4, 1) || !is_straight(foot, top, row->name))
+            if (!(seconds > 0 && seconds <= LOOK_BACK_SECONDS && gain > most * CLEARLY_MORE) ||
+                still > jg_larger(seconds * NOTABLE_SHARE, 1) || !is_straight(foot, top, row->name))
                 continue;
             most = gain;
             grower = (struct jg_grower){"", row->count, gain / seconds, seconds};
@@ -99,11 +106,10 @@ static int64_t time_of(const struct jg_buffer *rows)
     return time_us;
 }
 
-/* Each table that is kept is nearly twice as old as the next, so a few reach far back. */
 void jg_growth_log_add_table(struct jg_growth_log *log, const struct jg_buffer *rows)
 {
     int64_t time_us = time_of(rows);
-    if (jg_seconds(time_us) <= 1.8 * jg_seconds(log->tables[0].time_us))
+    if (jg_seconds(time_us) <= TABLE_AGE_RATIO * jg_seconds(log->tables[0].time_us))
         return;
     struct jg_buffer spare = log->tables[JG_KEPT_TABLES - 1].rows;
     memmove(log->tables + 1, log->tables, (JG_KEPT_TABLES - 1) * sizeof *log->tables);
@@ -123,12 +129,12 @@ static double gain_since(const struct jg_past_table *past, const struct jg_proce
 struct jg_grower jg_growth_log_compare(const struct jg_growth_log *log,
                                        const struct jg_buffer *rows, int64_t since_us)
 {
-    /* The earliest from then on, unless that leaves too little time to grow in. */
+    /* The earliest table since `since_us`, unless that leaves too little time to grow in. */
     double now = jg_seconds(time_of(rows)), since = jg_seconds(since_us);
     const struct jg_past_table *past = log->tables;
     while (past < log->tables + JG_KEPT_TABLES - 1 &&
            (jg_seconds(past[1].time_us) >= since ||
-            now - jg_seconds(past->time_us) < (now - since) / 4))
+            now - jg_seconds(past->time_us) < (now - since) * NOTABLE_SHARE))
         past++;
     struct jg_grower grower = {.seconds = now - jg_seconds(past->time_us)};
     double late = now - grower.seconds / 2, most = JG_MIB;
@@ -141,7 +147,7 @@ struct jg_grower jg_growth_log_compare(const struct jg_growth_log *log,
     }
     JG_EACH_ITEM (row, rows, const struct jg_process_row) {
         if (!grower.name[0] || !row->pid || jg_seconds(row->end_us) < late ||
-            strcmp(row->name, grower.name) != 0 || !(gain_since(past, row) >= most / 4))
+            strcmp(row->name, grower.name) != 0 || !(gain_since(past, row) >= most * NOTABLE_SHARE))
             continue;
         grower.processes++;
         grower.bytes_per_second += gain_since(past, row) / grower.seconds;

@@ -1,5 +1,6 @@
-/* Who was growing, from the flight recorder's lists of the largest processes, and from the tables
- * of processes that a recording repeats as it ages. */
+/* Finds the processes whose memory was growing, for a leak or an OOM kill. It uses the flight
+ * recorder's lists of the largest processes, and the tables of processes that a recording repeats.
+ */
 #ifndef JG_ANALYSIS_DIGEST_GROWTH_H
 #define JG_ANALYSIS_DIGEST_GROWTH_H
 

@@ -1,9 +1,7 @@
 #include "collect/tree/discovery.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,7 +18,7 @@ enum {
     MOST_IDS_TO_TRY = 50000
 };
 
-struct kinship {
+struct parent_link {
     pid_t pid;
     pid_t parent;
 };
@@ -54,8 +52,8 @@ static bool is_child(const struct jg_members *members, pid_t parent)
 
 /* The orphans of an attached job go to one of its ancestors. Those that were born since the last
  * tick are known by their process group, or by the stack that they were forked with. */
-static bool is_stray(const struct jg_discovery *discovery, const struct jg_members *members,
-                     const struct jg_stat *stat)
+static bool is_orphan(const struct jg_discovery *discovery, const struct jg_members *members,
+                      const struct jg_stat *stat)
 {
     bool adopted = false;
     for (int i = 0; i < JG_MOST_ANCESTORS && discovery->ancestors[i]; i++)
@@ -85,36 +83,33 @@ static void try_ids(const struct jg_discovery *discovery, struct jg_members *mem
         /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
         if (clock_getcpuclockid(pid, &clock) == 0 &&
             jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
-            (is_child(members, stat.parent) || is_stray(discovery, members, &stat)))
+            (is_child(members, stat.parent) || is_orphan(discovery, members, &stat)))
             jg_members_add(members, pid);
     }
 }
 
-static void list_everyone(const struct jg_discovery *discovery, struct jg_members *members)
+static void scan_all_processes(const struct jg_discovery *discovery, struct jg_members *members)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc", jg_process_root());
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
+    JG_AUTO_BUFFER pids = {0};
     JG_AUTO_BUFFER list = {0};
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+    jg_list_pids(&pids);
+    JG_EACH_ITEM (listed, &pids, const pid_t) {
+        pid_t pid = *listed;
         struct jg_stat stat;
-        if (pid > 0 && !jg_members_find(members, pid) && !is_ours(discovery, members, pid) &&
+        if (!jg_members_find(members, pid) && !is_ours(discovery, members, pid) &&
             jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
             (members->target->attached ||
              !jg_is_elder(pid, stat.start_ticks, members->target->main_pid,
                           discovery->main_start_ticks)))
-            jg_buffer_add(&list, &(struct kinship){pid, stat.parent}, sizeof(struct kinship));
+            jg_buffer_add(&list, &(struct parent_link){pid, stat.parent},
+                          sizeof(struct parent_link));
     }
-    closedir(folder);
 
     /* Ids wrap, so a child can be listed before its parent. */
-    struct kinship *others = JG_ITEMS(&list, struct kinship);
+    struct parent_link *others = JG_ITEMS(&list, struct parent_link);
     for (size_t known = 0; known != members->count;) {
         known = members->count;
-        for (size_t i = 0; i < JG_ITEM_COUNT(&list, struct kinship); i++) {
+        for (size_t i = 0; i < JG_ITEM_COUNT(&list, struct parent_link); i++) {
             if (others[i].pid && is_child(members, others[i].parent)) {
                 jg_members_add(members, others[i].pid);
                 others[i].pid = 0;
@@ -129,7 +124,7 @@ static void try_range(const struct jg_discovery *discovery, struct jg_members *m
     if (last >= after && last - after <= MOST_IDS_TO_TRY)
         try_ids(discovery, members, after, last);
     else
-        list_everyone(discovery, members);
+        scan_all_processes(discovery, members);
 }
 
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us)
@@ -137,7 +132,7 @@ bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int
     size_t known = members->count;
     pid_t last_pid = read_last_pid(discovery->last_pid_fd, &members->text);
     if (last_pid == 0 || now_us - discovery->previous_us > LONGEST_TRUSTED_PAUSE_US)
-        list_everyone(discovery, members);
+        scan_all_processes(discovery, members);
     discovery->previous_us = now_us;
     if (last_pid == 0)
         return members->count > known;
@@ -187,10 +182,9 @@ static void find_ancestors(struct jg_discovery *discovery, struct jg_members *me
         discovery->ancestors[i] = stat.parent;
 }
 
-int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
-                      struct jg_error *error)
+static int open_pid_counter(struct jg_discovery *discovery, struct jg_members *members,
+                            struct jg_error *error)
 {
-    const struct jg_target *target = members->target;
     *discovery = (struct jg_discovery){.own_pid = getpid(), .last_pid_fd = -1};
     int status = check_proc_is_ours(discovery->own_pid, error);
     if (status < 0)
@@ -198,7 +192,16 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
     discovery->last_pid_fd = open_last_pid(discovery->own_pid, &members->text);
     discovery->tried_pid = read_last_pid(discovery->last_pid_fd, &members->text);
     discovery->retried_pid = discovery->retry_up_to_pid = discovery->tried_pid;
+    return 0;
+}
 
+int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
+                      struct jg_error *error)
+{
+    const struct jg_target *target = members->target;
+    int status = open_pid_counter(discovery, members, error);
+    if (status < 0)
+        return status;
     const struct jg_member *first = jg_members_add(members, target->main_pid);
     if (!first)
         return jg_fail(error, ESRCH, "cannot read /proc/%d", target->main_pid);
@@ -209,8 +212,18 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
         return 0;
     }
     find_ancestors(discovery, members);
-    list_everyone(discovery, members);
+    scan_all_processes(discovery, members);
     return 0;
+}
+
+int jg_discovery_open_below(struct jg_discovery *discovery, struct jg_members *members,
+                            int64_t now_us, struct jg_error *error)
+{
+    int status = open_pid_counter(discovery, members, error);
+    discovery->previous_us = now_us;
+    if (status == 0)
+        scan_all_processes(discovery, members);
+    return status;
 }
 
 void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members)

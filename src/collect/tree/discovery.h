@@ -28,6 +28,9 @@ struct jg_discovery {
 /* Adds the main process and the descendants that it already has. */
 int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
                       struct jg_error *error);
+/* Adds the descendants of the members that the caller has added. The target must be attached. */
+int jg_discovery_open_below(struct jg_discovery *discovery, struct jg_members *members,
+                            int64_t now_us, struct jg_error *error);
 /* From now on others adopt the job's orphans. Call it while the target still names the watcher. */
 void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members);
 /* Returns whether it added any member. */

@@ -7,58 +7,37 @@
 #include "base/clock.h"
 #include "recording/place.h"
 
-/* A folder's time may count whole seconds, and so hide a second change. */
-#define COARSE_TIME_US (2 * JG_SECOND)
+/* A folder's modification time may count whole seconds, and so hide a second change. */
+#define COARSEST_MTIME_US (2 * JG_SECOND)
 /* How long a new file may take to get its first records, which tell its job. */
-#define LONGEST_BIRTH_US (60 * JG_SECOND)
+#define FIRST_RECORDS_WITHIN_US (60 * JG_SECOND)
 
 static int by_path(const void *a, const void *b)
 {
     return strcmp((*(struct jg_source *const *)a)->path, (*(struct jg_source *const *)b)->path);
 }
 
-static void drop(struct jg_source *member)
+/* Keeps the recordings that are followed already. Returns false without memory. */
+static bool set_members(struct jg_roster *roster, const struct jg_catalog_entry *entries,
+                        size_t count)
 {
-    if (member)
-        jg_source_free(member);
-    free(member);
-}
-
-static struct jg_source *new_member(struct jg_roster *roster, const char *path)
-{
-    struct jg_source *member = calloc(1, sizeof *member);
-    if (!member || !(member->path = strdup(path))) {
-        free(member);
-        return NULL;
-    }
-    member->serial = ++roster->serials;
-    return member;
-}
-
-/* Keeps those that are followed already. Returns false without memory. */
-static bool enlist(struct jg_roster *roster, const struct jg_catalog_entry *entries, size_t count)
-{
-    struct jg_source **old = roster->members;
-    struct jg_source **members = calloc(count + 1, sizeof(struct jg_source *));
-    bool *is_kept = calloc(roster->count + 1, sizeof *is_kept);
+    size_t size = sizeof(struct jg_source *), done = 0;
+    struct jg_source **old = roster->members, **members = calloc(count + 1, size);
     if (old)
-        qsort(old, roster->count, sizeof(struct jg_source *), by_path);
-    size_t done = 0;
-    for (; members && is_kept && done < count; done++) {
-        struct jg_source wanted = {.path = entries[done].path};
-        struct jg_source **found = old ? bsearch(&(struct jg_source *){&wanted}, old, roster->count,
-                                                 sizeof(struct jg_source *), by_path)
-                                       : NULL;
-        if (found)
-            is_kept[found - old] = true;
-        if (!(members[done] = found ? *found : new_member(roster, wanted.path)))
+        qsort(old, roster->count, size, by_path);
+    for (; members && done < count; done++) {
+        struct jg_source *wanted = &(struct jg_source){.path = entries[done].path};
+        struct jg_source **found = old ? bsearch(&wanted, old, roster->count, size, by_path) : NULL;
+        if (!(members[done] = found ? *found : jg_source_new(wanted->path, ++roster->serials)))
             break;
+        members[done]->is_listed = true;
     }
     for (size_t i = 0; old && i < roster->count; i++) {
-        if (!is_kept || !is_kept[i])
-            drop(old[i]);
+        if (!old[i]->is_listed)
+            jg_source_free(old[i]);
     }
-    free(is_kept);
+    for (size_t i = 0; i < done; i++)
+        members[i]->is_listed = false;
     free(old);
     roster->members = members;
     roster->entries = entries;
@@ -82,7 +61,7 @@ static const struct jg_catalog_entry *choose_job(struct jg_roster *roster, size_
     return entries;
 }
 
-static bool is_due(struct jg_roster *roster)
+static bool needs_listing(struct jg_roster *roster)
 {
     struct stat folder;
     int64_t now_us = jg_now_us();
@@ -92,16 +71,16 @@ static bool is_due(struct jg_roster *roster)
     roster->is_folder = true;
     int64_t changed_us = folder.st_mtim.tv_sec * JG_SECOND + folder.st_mtim.tv_nsec / 1000;
     bool has_changed = changed_us != roster->folder_changed_us || roster->count == 0;
-    bool was_unsettled = roster->unsettled_until_us > 0;
+    bool was_relisting = roster->relist_until_us > 0;
     roster->folder_changed_us = changed_us;
-    if (has_changed && jg_distance(jg_clock_us(CLOCK_REALTIME), changed_us) < COARSE_TIME_US)
-        roster->unsettled_until_us = now_us + COARSE_TIME_US;
-    else if (now_us > roster->unsettled_until_us)
-        roster->unsettled_until_us = 0;
-    return has_changed || was_unsettled;
+    if (has_changed && jg_distance(jg_clock_us(CLOCK_REALTIME), changed_us) < COARSEST_MTIME_US)
+        roster->relist_until_us = now_us + COARSEST_MTIME_US;
+    else if (now_us > roster->relist_until_us)
+        roster->relist_until_us = 0;
+    return has_changed || was_relisting;
 }
 
-static int list(struct jg_roster *roster, struct jg_error *error)
+static int list_recordings(struct jg_roster *roster, struct jg_error *error)
 {
     JG_AUTO_CATALOG catalog = {0};
     int status = jg_catalog_add(&catalog, roster->path, JG_EVERY_JOB, error);
@@ -113,25 +92,25 @@ static int list(struct jg_roster *roster, struct jg_error *error)
     jg_catalog_group(&catalog);
     JG_EACH_ITEM (entry, &catalog.entries, const struct jg_catalog_entry) {
         if (!entry->identity.id[0] && jg_known(entry->identity.started_us) &&
-            entry->identity.started_us > jg_clock_us(CLOCK_REALTIME) - LONGEST_BIRTH_US)
-            roster->unsettled_until_us = jg_now_us() + COARSE_TIME_US;
+            entry->identity.started_us > jg_clock_us(CLOCK_REALTIME) - FIRST_RECORDS_WITHIN_US)
+            roster->relist_until_us = jg_now_us() + COARSEST_MTIME_US;
     }
     struct jg_catalog old = roster->catalog;
     roster->catalog = catalog;
     catalog = old;
     size_t count, old_count = roster->count;
     const struct jg_catalog_entry *entries = choose_job(roster, &count);
-    if (!enlist(roster, entries, count))
+    if (!set_members(roster, entries, count))
         return jg_fail(error, ENOMEM, "cannot follow %zu recordings", count);
     return count != old_count;
 }
 
 int jg_roster_look(struct jg_roster *roster, struct jg_error *error)
 {
-    int status = is_due(roster) ? list(roster, error) : 0;
+    int status = needs_listing(roster) ? list_recordings(roster, error) : 0;
     for (size_t i = 0; i < roster->count && status >= 0; i++) {
         struct jg_source *member = roster->members[i];
-        bool is_over = roster->count > 1 && member->digest && member->digest->has_end;
+        bool is_over = roster->count > 1 && member->has_end;
         if (!is_over && !roster->entries[i].is_copy)
             status |= jg_source_look(member);
     }
@@ -160,7 +139,7 @@ double jg_roster_progress(const struct jg_roster *roster)
 void jg_roster_free(struct jg_roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++)
-        drop(roster->members[i]);
+        jg_source_free(roster->members[i]);
     free(roster->members);
     free(roster->anchor);
     jg_catalog_free(&roster->catalog);

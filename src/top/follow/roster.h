@@ -1,4 +1,4 @@
-/* The recordings of the job that is watched: one file, or those that turn up in a folder. */
+/* Follows the recordings of one job as they grow: one file, or those that appear in a folder. */
 #ifndef JG_TOP_FOLLOW_ROSTER_H
 #define JG_TOP_FOLLOW_ROSTER_H
 
@@ -7,15 +7,15 @@
 
 /* Zero it, then set `path`. */
 struct jg_roster {
-    const char *path; /* NULL for the usual folder */
+    const char *path; /* NULL for the default folder */
     bool is_folder;
     struct jg_catalog catalog;
     const struct jg_catalog_entry *entries; /* of the job, in the catalog */
-    struct jg_source **members;             /* one for each of those */
+    struct jg_source **members;             /* one for each entry */
     size_t count;
 
     char *anchor; /* the path of a recording by which the job is found again */
-    int64_t folder_changed_us, unsettled_until_us;
+    int64_t folder_changed_us, relist_until_us;
     int64_t serials;
 };
 

@@ -5,13 +5,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/digest/digest.h"
+#include "analysis/outcome/outcome.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "views/spikes.h"
 
 enum {
     CHUNK_BYTES = 64 << 10
 };
+
+struct charted {
+    int index;                  /* of the series */
+    struct jg_history *history; /* NULL until it has a value worth drawing */
+};
+
+static struct charted *find_charted(const struct jg_source *source, int index)
+{
+    JG_EACH_ITEM (charted, &source->charted, struct charted) {
+        if (charted->index == index)
+            return charted;
+    }
+    return NULL;
+}
 
 static bool is_charted(const struct jg_series *series)
 {
@@ -32,13 +47,9 @@ static void choose_series(struct jg_source *source, const struct jg_reader *read
 {
     source->definitions = reader->definitions;
     source->peak_index = jg_reader_find(reader, JG_MEMORY_PEAK, jg_scope_names[JG_TREE]);
-    jg_buffer_clear(&source->charted);
     for (int i = 0; i < reader->series_count; i++) {
-        if ((size_t)i == JG_ITEM_COUNT(&source->histories, struct jg_history *))
-            jg_buffer_add(&source->histories, &(struct jg_history *){NULL},
-                          sizeof(struct jg_history *));
-        if (!source->histories.failed && is_charted(&reader->series[i]))
-            jg_buffer_add(&source->charted, &i, sizeof i);
+        if (is_charted(&reader->series[i]) && !find_charted(source, i))
+            jg_buffer_add(&source->charted, &(struct charted){i, NULL}, sizeof(struct charted));
     }
 }
 
@@ -48,13 +59,13 @@ static struct jg_reading with_spike(struct jg_source *source, const struct jg_re
 {
     struct jg_reading reading = reader->sample.readings[index];
     const struct jg_series *series = &reader->series[index];
-    double peak = jg_reader_value(reader, source->peak_index), before = source->peak_bytes;
-    if (series->scope != JG_TREE || series->metric != JG_MEMORY || !(peak > before))
+    if (series->scope != JG_TREE || series->metric != JG_MEMORY)
         return reading;
-    source->peak_bytes = peak;
+    double peak = jg_reader_value(reader, source->peak_index);
+    enum jg_peak_rise rise =
+        jg_peak_rise(&source->peak_bytes, peak, jg_reader_value(reader, index));
     double stored = peak / jg_series_scale(series, 1);
-    if (series->multiplier && fabs(stored) < 0x1p62 &&
-        !jg_peak_is_late_correction(peak, before, jg_series_scale(series, reading.value)))
+    if (rise == JG_PEAK_SINCE_LAST_SAMPLE && series->multiplier && fabs(stored) < 0x1p62)
         reading.high = jg_max(reading.high, (int64_t)stored);
     return reading;
 }
@@ -68,22 +79,19 @@ static void take_sample(void *context, const struct jg_reader *reader)
     if (source->definitions != reader->definitions)
         choose_series(source, reader);
 
-    JG_EACH_ITEM (index, &source->charted, const int) {
-        const struct jg_series *series = &reader->series[*index];
-        struct jg_history **history = &JG_ITEMS(&source->histories, struct jg_history *)[*index];
-        if (!jg_reader_has(reader, *index))
+    JG_EACH_ITEM (charted, &source->charted, struct charted) {
+        const struct jg_series *series = &reader->series[charted->index];
+        enum jg_metric metric = series->metric;
+        if (!jg_reader_has(reader, charted->index))
             continue;
         /* Most jobs have next to no shared memory, and a history for each rank is not free. */
-        if (!*history && series->metric == JG_MEMORY_SHARED &&
-            jg_reader_value(reader, *index) < JG_MIB)
-            continue;
-        if (!*history)
-            *history =
-                jg_history_new(series->metric == JG_MEMORY || series->metric == JG_MEMORY_SHARED ||
-                               series->metric == JG_GPU_JOB_MEMORY);
-        struct jg_reading reading = with_spike(source, reader, *index);
-        if (*history)
-            jg_history_add(*history, series, &reading, jg_or(before_us, to_us), to_us);
+        if (!charted->history &&
+            (metric != JG_MEMORY_SHARED || jg_reader_value(reader, charted->index) >= JG_MIB))
+            charted->history = jg_history_new(metric == JG_MEMORY || metric == JG_MEMORY_SHARED ||
+                                              metric == JG_GPU_JOB_MEMORY);
+        struct jg_reading reading = with_spike(source, reader, charted->index);
+        if (charted->history)
+            jg_history_add(charted->history, series, &reading, jg_or(before_us, to_us), to_us);
     }
 }
 
@@ -94,24 +102,32 @@ static void take_record(void *context, const struct jg_reader *reader,
     source->digesting.record(source->digesting.context, reader, record);
 }
 
-static void forget(struct jg_source *source)
+static void drop_contents(struct jg_source *source)
 {
-    JG_EACH_ITEM (history, &source->histories, struct jg_history *)
-        free(*history);
-    jg_buffer_free(&source->histories);
+    JG_EACH_ITEM (charted, &source->charted, struct charted)
+        free(charted->history);
     jg_buffer_free(&source->charted);
     jg_digest_free(&source->digest);
 }
 
-void jg_source_free(struct jg_source *source)
+struct jg_source *jg_source_new(const char *path, int64_t serial)
 {
-    forget(source);
-    free(source->path);
+    struct jg_source *source = calloc(1, sizeof *source + strlen(path) + 1);
+    if (source)
+        *source =
+            (struct jg_source){.path = memcpy(source + 1, path, strlen(path)), .serial = serial};
+    return source;
 }
 
-static void begin(struct jg_source *source, const struct stat *file)
+void jg_source_free(struct jg_source *source)
 {
-    forget(source);
+    drop_contents(source);
+    free(source);
+}
+
+static void restart(struct jg_source *source, const struct stat *file)
+{
+    drop_contents(source);
     *source = (struct jg_source){.path = source->path,
                                  .serial = source->serial,
                                  .digest = jg_digest_new(),
@@ -125,13 +141,15 @@ static void begin(struct jg_source *source, const struct stat *file)
     source->digest->reader.visitor = (struct jg_visitor){source, take_sample, take_record};
 }
 
-/* What waits for more bytes may be damage with good records behind it. */
-static void judge(struct jg_source *source)
+/* Once the job has stopped, bytes that look like half a record are damage. Finishing the reader
+ * steps over them, to any good records behind. */
+static void check_if_running(struct jg_source *source)
 {
     struct jg_reader *reader = &source->digest->reader;
     struct jg_outcome outcome;
     jg_outcome_find(&outcome, source->digest);
-    source->is_running = !source->digest->has_end && outcome.kind == JG_OUTCOME_RUNNING;
+    source->has_end = source->digest->has_end;
+    source->is_running = !source->has_end && outcome.kind == JG_OUTCOME_RUNNING;
     if (source->is_running || (reader->header_is_read && reader->pending.size == 0))
         return;
     struct jg_error cause;
@@ -162,7 +180,7 @@ bool jg_source_look(struct jg_source *source)
     bool has_grown = file.st_size != source->size;
     if (!source->digest || file.st_ino != source->inode || file.st_size < source->position ||
         (has_grown && (source->is_concluded || source->problem.code))) {
-        begin(source, &file);
+        restart(source, &file);
         has_grown = true;
     }
     source->size = file.st_size;
@@ -172,7 +190,7 @@ bool jg_source_look(struct jg_source *source)
         source->digest->modified_us = file.st_mtime * JG_SECOND;
     bool was_running = source->is_running;
     if (source->position == source->size && (has_grown || was_running))
-        judge(source);
+        check_if_running(source);
     return has_grown || was_running != source->is_running;
 }
 
@@ -198,7 +216,7 @@ bool jg_source_read(struct jg_source *source, int64_t deadline_us)
             return true;
         source->position += got;
     }
-    judge(source);
+    check_if_running(source);
     /* With a thousand ranks, buffers of a chunk each would be most of our memory. */
     if (source->digest->reader.pending.size == 0)
         jg_buffer_free(&source->digest->reader.pending);
@@ -207,9 +225,8 @@ bool jg_source_read(struct jg_source *source, int64_t deadline_us)
 
 const struct jg_history *jg_source_history(const struct jg_source *source, size_t index)
 {
-    return index < JG_ITEM_COUNT(&source->histories, struct jg_history *)
-               ? JG_ITEMS(&source->histories, struct jg_history *)[index]
-               : NULL;
+    const struct charted *charted = find_charted(source, (int)index);
+    return charted ? charted->history : NULL;
 }
 
 const struct jg_history *jg_source_history_on(const struct jg_source *source, enum jg_metric metric,

@@ -1,6 +1,5 @@
 #include "top/follow/tree.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,16 +7,15 @@
 #include "base/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "base/units.h"
 
-/* A process that does not run changes its size only by reclaim. */
-#define SIZE_STANDS_US (10 * JG_SECOND)
-/* CPU time counts in ticks, so a shorter span gives a rough rate. */
+/* A running process's clock moves at the scheduler's tick, so a shorter span gives a rough rate. */
 #define SHORTEST_RATE_US (200 * JG_MILLISECOND)
 
 enum {
+    /* A sleeping process is not read, but the kernel may reclaim its pages. */
+    UPDATES_PER_REFRESH = 10,
     COMMAND_BYTES = 400,
-    MASKED_BYTES = 4096 /* so that the cut takes nothing by which a secret is known */
+    MASKED_BYTES = 4096 /* masked before the cut, which could hide that a word is a secret */
 };
 
 static int by_pid(const void *a, const void *b)
@@ -25,17 +23,13 @@ static int by_pid(const void *a, const void *b)
     return ((const struct jg_live_process *)a)->pid - ((const struct jg_live_process *)b)->pid;
 }
 
-static size_t count_of(const struct jg_buffer *processes)
-{
-    return JG_ITEM_COUNT(processes, struct jg_live_process);
-}
-
 struct jg_live_process *jg_live_tree_find(const struct jg_live_tree *tree, pid_t pid)
 {
     return tree->processes.size == 0
                ? NULL
                : bsearch(&(struct jg_live_process){.pid = pid}, tree->processes.data,
-                         count_of(&tree->processes), sizeof(struct jg_live_process), by_pid);
+                         JG_ITEM_COUNT(&tree->processes, struct jg_live_process),
+                         sizeof(struct jg_live_process), by_pid);
 }
 
 static void drop_processes(struct jg_live_tree *tree)
@@ -45,60 +39,18 @@ static void drop_processes(struct jg_live_tree *tree)
     jg_buffer_free(&tree->processes);
 }
 
-void jg_live_tree_free(struct jg_live_tree *tree)
+static void drop_roots(struct jg_live_tree *tree)
 {
-    drop_processes(tree);
+    if (tree->roots.size > 0)
+        jg_discovery_close(&tree->discovery);
+    jg_members_free(&tree->members);
     jg_buffer_free(&tree->roots);
 }
 
-/* Returns whether any is new. */
-static bool list_processes(struct jg_live_tree *tree, struct jg_buffer *text)
+void jg_live_tree_free(struct jg_live_tree *tree)
 {
-    struct jg_buffer now = {0};
-    bool has_new = false;
-    DIR *listing = opendir("/proc");
-    for (struct dirent *entry; listing && (entry = readdir(listing));) {
-        pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT32_MAX);
-        struct jg_live_process *known = jg_live_tree_find(tree, pid);
-        struct jg_stat stat;
-        if (known && jg_buffer_reserve(&now, sizeof *known)) {
-            jg_buffer_add(&now, known, sizeof *known);
-            known->command = NULL;
-        } else if (pid > 0 && jg_read_stat(pid, &stat, text) == 0) {
-            struct jg_live_process fresh = {.pid = pid, .parent = stat.parent, .cores = NAN};
-            jg_text_copy(fresh.name, sizeof fresh.name, stat.name);
-            jg_buffer_add(&now, &fresh, sizeof fresh);
-            has_new = true;
-        }
-    }
-    if (listing)
-        closedir(listing);
-    if (now.size > 0)
-        qsort(now.data, count_of(&now), sizeof(struct jg_live_process), by_pid);
     drop_processes(tree);
-    tree->processes = now;
-    return has_new;
-}
-
-static bool belongs(const struct jg_live_tree *tree, const struct jg_live_process *process)
-{
-    const struct jg_live_process *parent = jg_live_tree_find(tree, process->parent);
-    bool is_below = parent && parent->is_member;
-    JG_EACH_ITEM (root, &tree->roots, const struct jg_tree_root)
-        is_below |= root->pid == (root->is_above ? process->parent : process->pid);
-    return is_below && !jg_names_helper(process->name);
-}
-
-/* A member stays one when its parent ends. Ids mostly rise, so few passes are needed. */
-static void find_members(struct jg_live_tree *tree)
-{
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
-        JG_EACH_ITEM (process, &tree->processes, struct jg_live_process) {
-            if (!process->is_member && belongs(tree, process))
-                has_grown = process->is_member = true;
-        }
-    }
+    drop_roots(tree);
 }
 
 static char *read_command(pid_t pid)
@@ -120,44 +72,73 @@ static char *read_command(pid_t pid)
     return size > 0 ? strndup(words, (size_t)size) : NULL;
 }
 
-static void refresh(struct jg_live_process *process, struct jg_buffer *text)
+/* The pid of the nearest listed ancestor, or 0. -1 for what a recorder has started for itself. */
+static pid_t listed_parent(const struct jg_members *members, const struct jg_member *member)
 {
-    struct jg_stat stat;
-    int64_t now_us = jg_now_us();
-    if (process->read_us && now_us - process->read_us < SHORTEST_RATE_US)
-        return;
-    if (jg_read_stat(process->pid, &stat, text) < 0 || jg_names_helper(stat.name) ||
-        (process->read_us && stat.start_ticks != process->start_ticks)) {
-        process->is_member = false;
-        process->parent = 0;
-        return;
+    pid_t nearest = 0;
+    /* The steps are counted, since a pid that is used again can close a loop. */
+    for (size_t step = 0;
+         step < members->count && (member = jg_members_find(members, member->stat.parent));
+         step++) {
+        if (jg_names_helper(member->stat.name))
+            return -1;
+        if (!nearest && !member->is_ours)
+            nearest = member->pid;
     }
-    int64_t cpu_us = stat.own.of[JG_COUNT_CPU_US];
-    int64_t faults = stat.own.of[JG_COUNT_MINOR_FAULTS];
+    return nearest;
+}
+
+/* Takes over the command and the CPU reading from the process's previous row, if it has one. */
+static struct jg_live_process row_of(struct jg_live_tree *tree, const struct jg_member *member,
+                                     int64_t now_us)
+{
+    const struct jg_stat *stat = &member->stat;
+    int64_t cpu_us = stat->own.of[JG_COUNT_CPU_US];
+    struct jg_live_process row = {.pid = member->pid,
+                                  .is_member = true,
+                                  .start_ticks = stat->start_ticks,
+                                  .cpu_us = cpu_us,
+                                  .cpu_read_us = now_us,
+                                  .cores = NAN};
+    struct jg_live_process *previous = jg_live_tree_find(tree, member->pid);
+    if (previous && previous->start_ticks == stat->start_ticks) {
+        row = *previous;
+        previous->command = NULL;
+    }
     /* Reading it takes the lock on the process's mappings, so that is done once for a program. */
-    if (!process->read_us || strcmp(stat.name, process->name) != 0) {
-        free(process->command);
-        process->command = read_command(process->pid);
+    if (member->fresh || strcmp(stat->name, row.name) != 0) {
+        free(row.command);
+        row.command = read_command(member->pid);
     }
-    if (!process->read_us || cpu_us != process->cpu_us || faults != process->faults ||
-        now_us - process->sized_us > SIZE_STANDS_US) {
-        struct jg_memory memory;
-        bool is_known = jg_read_path(text, "/proc/%d/status", process->pid) == 0 &&
-                        jg_parse_status(jg_buffer_text(text), &memory);
-        process->memory_bytes =
-            is_known ? (double)(memory.anonymous + memory.shared) * JG_KIB : NAN;
-        process->sized_us = now_us;
+    if (now_us - row.cpu_read_us >= SHORTEST_RATE_US) {
+        row.cores = (double)(cpu_us - row.cpu_us) / (double)(now_us - row.cpu_read_us);
+        row.cpu_us = cpu_us;
+        row.cpu_read_us = now_us;
     }
-    if (process->read_us)
-        process->cores = (double)(cpu_us - process->cpu_us) / (double)(now_us - process->read_us);
-    jg_text_copy(process->name, sizeof process->name, stat.name);
-    process->parent = stat.parent;
-    process->state = stat.state;
-    process->threads = stat.threads;
-    process->start_ticks = stat.start_ticks;
-    process->cpu_us = cpu_us;
-    process->faults = faults;
-    process->read_us = now_us;
+    jg_text_copy(row.name, sizeof row.name, stat->name);
+    row.state = stat->state;
+    row.threads = stat->threads;
+    double kib = (double)(member->memory.anonymous + member->memory.shared);
+    row.memory_bytes = jg_member_is_alive(member) ? kib * JG_KIB : NAN;
+    return row;
+}
+
+static void list_members(struct jg_live_tree *tree, int64_t now_us)
+{
+    struct jg_buffer rows = {0};
+    JG_EACH_MEMBER (member, &tree->members) {
+        pid_t parent = member->is_ours ? -1 : listed_parent(&tree->members, member);
+        if (parent < 0 || !jg_buffer_reserve(&rows, sizeof(struct jg_live_process)))
+            continue;
+        struct jg_live_process row = row_of(tree, member, now_us);
+        row.parent = parent;
+        jg_buffer_add(&rows, &row, sizeof row);
+    }
+    if (rows.size > 0)
+        qsort(rows.data, JG_ITEM_COUNT(&rows, struct jg_live_process),
+              sizeof(struct jg_live_process), by_pid);
+    drop_processes(tree);
+    tree->processes = rows;
 }
 
 static bool has_same_roots(const struct jg_live_tree *tree, const struct jg_buffer *roots)
@@ -169,18 +150,39 @@ static bool has_same_roots(const struct jg_live_tree *tree, const struct jg_buff
     return is_same;
 }
 
+static void set_roots(struct jg_live_tree *tree, const struct jg_buffer *roots, int64_t now_us)
+{
+    static const struct jg_target onlooker = {.attached = true};
+    drop_roots(tree);
+    /* Without jg_members_init(), the set holds no descriptors and does not read I/O. */
+    tree->members = (struct jg_members){.target = &onlooker};
+    JG_EACH_ITEM (root, roots, const struct jg_tree_root) {
+        jg_buffer_add(&tree->roots, root, sizeof *root);
+        struct jg_member *member = jg_members_find(&tree->members, root->pid);
+        if (member || (member = jg_members_add(&tree->members, root->pid)))
+            member->is_ours |= root->is_above;
+    }
+    struct jg_error ignored; /* with a foreign /proc, no job counts as running on this host */
+    if (tree->roots.size > 0)
+        jg_discovery_open_below(&tree->discovery, &tree->members, now_us, &ignored);
+}
+
+static void read_members(struct jg_live_tree *tree, int64_t now_us)
+{
+    JG_EACH_MEMBER (member, &tree->members)
+        member->stale |= tree->updates % UPDATES_PER_REFRESH == 0;
+    jg_members_read(&tree->members, tree->updates++, now_us - tree->updated_us);
+    jg_discover(&tree->discovery, &tree->members, now_us);
+}
+
 void jg_live_tree_update(struct jg_live_tree *tree, const struct jg_buffer *roots)
 {
-    if (!has_same_roots(tree, roots)) {
-        jg_live_tree_free(tree);
-        JG_EACH_ITEM (root, roots, const struct jg_tree_root)
-            jg_buffer_add(&tree->roots, root, sizeof *root);
-    }
-    JG_AUTO_BUFFER text = {0};
-    if (roots->size > 0 && list_processes(tree, &text))
-        find_members(tree);
-    JG_EACH_ITEM (process, &tree->processes, struct jg_live_process) {
-        if (process->is_member)
-            refresh(process, &text);
-    }
+    int64_t now_us = jg_now_us();
+    if (!has_same_roots(tree, roots))
+        set_roots(tree, roots, now_us);
+    else if (roots->size > 0)
+        read_members(tree, now_us);
+    tree->updated_us = now_us;
+    jg_members_sweep(&tree->members);
+    list_members(tree, now_us);
 }

@@ -1,20 +1,19 @@
-/* The live processes of a job on this host, from the cheap files of /proc. A process that is not
- * the job's is read once, when it appears. */
+/* The process tree of the jobs that run on this host, as top lists it. The collector finds and
+ * reads the processes; this adds their commands and their use of the CPU. */
 #ifndef JG_TOP_FOLLOW_TREE_H
 #define JG_TOP_FOLLOW_TREE_H
 
-#include "collect/procfs.h"
+#include "collect/tree/discovery.h"
 
 struct jg_live_process {
     pid_t pid;
-    pid_t parent;
+    pid_t parent; /* 0 for a root of the tree */
     bool is_member;
-    /* The rest is known of members alone. */
     char state;
     char name[JG_NAME_BYTES];
     char *command; /* owned, or NULL */
-    int64_t threads, start_ticks, cpu_us, faults;
-    int64_t read_us, sized_us; /* when */
+    int64_t threads, start_ticks, cpu_us;
+    int64_t cpu_read_us; /* when `cpu_us` was read */
     double cores, memory_bytes;
 };
 
@@ -28,6 +27,9 @@ struct jg_tree_root {
 struct jg_live_tree {
     struct jg_buffer processes; /* of struct jg_live_process, by rising pid */
     struct jg_buffer roots;     /* of struct jg_tree_root */
+    struct jg_members members;
+    struct jg_discovery discovery; /* open while there are roots */
+    int64_t updates, updated_us;
 };
 
 /* Takes a buffer of struct jg_tree_root. */

@@ -7,10 +7,12 @@
 #include "base/text.h"
 
 enum {
-    LONGEST_SPELLING = 12
+    LONGEST_ESCAPE = 12
 };
 
-static bool speaks_utf8, draws_blocks;
+#define LEAST_VISIBLE_SHARE 0.005
+
+static bool is_utf8_terminal, draws_blocks;
 static attr_t attributes[JG_INKS];
 static bool is_coloured[JG_INKS];
 
@@ -35,7 +37,7 @@ void jg_canvas_begin(bool is_utf8, bool has_blocks, bool may_colour)
         [JG_INK_CHOSEN] = {COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE},
         [JG_INK_KEY] = {COLOR_CYAN, -1, A_BOLD, A_BOLD},
     };
-    speaks_utf8 = is_utf8;
+    is_utf8_terminal = is_utf8;
     draws_blocks = has_blocks;
     bool has_colour =
         may_colour && has_colors() && start_color() == OK && use_default_colors() == OK;
@@ -108,7 +110,7 @@ struct jg_box jg_take_right(struct jg_box *box, int width)
 
 /* What the screen shows for the next character of a text. */
 struct shape {
-    wchar_t text[LONGEST_SPELLING];
+    wchar_t text[LONGEST_ESCAPE];
     int width;
     size_t bytes;
 };
@@ -120,13 +122,12 @@ static struct shape shape_at(const char *text)
     uint32_t code;
     size_t bytes = jg_text_decode(text, &code);
     bool is_text = bytes > 0 && !jg_text_is_control(code);
-    int width = is_text && speaks_utf8 ? wcwidth((wchar_t)code) : -1;
+    int width = is_text && is_utf8_terminal ? wcwidth((wchar_t)code) : -1;
     if (width >= 0)
         return (struct shape){{(wchar_t)code}, width, bytes};
     struct shape shape = {.bytes = is_text ? bytes : 1};
-    shape.width = is_text
-                      ? swprintf(shape.text, LONGEST_SPELLING, L"?")
-                      : swprintf(shape.text, LONGEST_SPELLING, L"\\x%02x", (unsigned char)*text);
+    shape.width = is_text ? swprintf(shape.text, LONGEST_ESCAPE, L"?")
+                          : swprintf(shape.text, LONGEST_ESCAPE, L"\\x%02x", (unsigned char)*text);
     return shape;
 }
 
@@ -193,15 +194,17 @@ void jg_fill(struct jg_box line, int ink, const char *character)
         jg_put(&line, ink, character);
 }
 
-/* Anything at all fills one place. */
-static int places_of(double share, int width)
+/* A share that rounds to 1% or more fills one cell at least. */
+static int cells_of(double share, int width)
 {
-    return share > 0 ? (int)jg_smaller(jg_larger(share * width + 0.5, share >= 0.005), width) : 0;
+    return share > 0 ? (int)jg_smaller(jg_larger(share * width + 0.5, share >= LEAST_VISIBLE_SHARE),
+                                       width)
+                     : 0;
 }
 
 void jg_draw_bar(struct jg_box line, int ink, double share, double peak_share)
 {
-    int filled = places_of(share, line.width), peak = places_of(peak_share, line.width);
+    int filled = cells_of(share, line.width), peak = cells_of(peak_share, line.width);
     jg_fill(line, JG_FAINT, jg_glyph(JG_GLYPH_TRACK));
     if (peak > filled)
         jg_put(&(struct jg_box){line.x + peak - 1, line.y, 1, line.height}, ink,

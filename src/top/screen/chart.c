@@ -1,5 +1,7 @@
 #include "top/screen/chart.h"
 
+#include "analysis/series/downsample.h"
+
 enum {
     EIGHTHS = 8,
     SCALE_WIDTH = 8,
@@ -8,6 +10,9 @@ enum {
 
 /* Below this part of its limit a series would be too flat to read, and has a scale of its own. */
 #define LEAST_SHARE_OF_LIMIT 0.25
+/* A series that overshoots its limit by no more than this keeps the limit as its scale. */
+#define MOST_SHARE_OF_LIMIT 1.02
+#define LEAST_VISIBLE_SHARE 0.001
 
 struct scale {
     double bottom, top;
@@ -33,7 +38,7 @@ static struct scale scale_of(const struct jg_chart *chart, double lowest, double
 {
     struct scale scale = {lowest < 0 ? -round_up(-lowest, false) : 0, chart->limit};
     if (!(chart->limit > 0 && highest >= LEAST_SHARE_OF_LIMIT * chart->limit &&
-          highest <= 1.02 * chart->limit))
+          highest <= MOST_SHARE_OF_LIMIT * chart->limit))
         scale.top = lowest < 0 && highest <= 0
                         ? 0
                         : round_up(jg_larger(highest, chart->least_top), chart->is_of_bytes);
@@ -42,21 +47,16 @@ static struct scale scale_of(const struct jg_chart *chart, double lowest, double
 
 static double value_at(const struct jg_chart *chart, int column, int width)
 {
-    int first = column * JG_CHART_POINTS / width;
-    int end = (int)jg_max((column + 1) * JG_CHART_POINTS / width, first + 1);
-    double peak = NAN, sum = 0, known = 0;
-    for (int i = first; i < end; i++) {
-        peak = jg_larger(peak, chart->points[i]);
-        sum += isnan(chart->points[i]) ? 0 : chart->points[i];
-        known += isnan(chart->points[i]) ? 0 : 1;
-    }
-    return chart->keeps_peaks || known == 0 ? peak : sum / known;
+    struct jg_time_grid grid = jg_time_grid_of_points(JG_CHART_POINTS);
+    return jg_bucket_get(
+        jg_time_grid_resample(&grid, chart->points, 0, JG_CHART_POINTS, column, width),
+        chart->keeps_peaks ? JG_BUCKET_HIGH : JG_BUCKET_MEAN);
 }
 
 static int eighths_of(double value, struct scale scale, int height)
 {
     double share = jg_smaller(jg_larger((value - scale.bottom) / (scale.top - scale.bottom), 0), 1);
-    return (int)jg_larger(share * height * EIGHTHS + 0.5, share > 0.001);
+    return (int)jg_larger(share * height * EIGHTHS + 0.5, share > LEAST_VISIBLE_SHARE);
 }
 
 static void draw_area(struct jg_box box, const struct jg_chart *chart, struct scale scale)

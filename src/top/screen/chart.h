@@ -1,4 +1,4 @@
-/* Histories, as areas over time. */
+/* Draws time series as area charts, in block characters. */
 #ifndef JG_TOP_SCREEN_CHART_H
 #define JG_TOP_SCREEN_CHART_H
 

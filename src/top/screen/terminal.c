@@ -15,7 +15,7 @@
 /* Last, since it defines such words as `columns` and `lines`. */
 #include <term.h>
 
-#define INSTEAD "`jobgauge report` prints the same figures as text"
+#define TRY_REPORT "`jobgauge report` prints the same figures as text"
 
 enum {
     ESCAPE_DELAY_MS = 50
@@ -24,13 +24,13 @@ enum {
 static FILE *input;
 static SCREEN *screen;
 static sigset_t usual_mask;
-static volatile sig_atomic_t goodbye, must_suspend, was_continued;
+static volatile sig_atomic_t exit_signal, must_suspend, was_continued;
 
 /* What a signal handler needs to give the terminal back without curses. */
 static volatile sig_atomic_t is_taken;
 static struct termios usual_modes;
-static char farewell[512];
-static size_t farewell_size;
+static char reset_codes[512];
+static size_t reset_size;
 
 static const char *capability(const char *name)
 {
@@ -47,25 +47,27 @@ int jg_terminal_check(struct jg_error *error)
 {
     if (!isatty(STDOUT_FILENO))
         return jg_refuse(error, "top needs a terminal, and its output is not one (over SSH, use "
-                                "`ssh -t`). " INSTEAD);
+                                "`ssh -t`). " TRY_REPORT);
     const char *name = getenv("TERM");
     int found;
     if (!name || !*name)
-        return jg_refuse(error, "top cannot draw, since TERM is not set: try TERM=xterm. " INSTEAD);
+        return jg_refuse(error,
+                         "top cannot draw, since TERM is not set: try TERM=xterm. " TRY_REPORT);
     if (setupterm(name, STDOUT_FILENO, &found) != OK)
         return jg_refuse(error,
                          "top cannot draw, since this machine has no description of TERM=%.60s: "
-                         "try TERM=xterm. " INSTEAD,
+                         "try TERM=xterm. " TRY_REPORT,
                          name);
     bool can_move = capability("cup") != NULL;
     del_curterm(cur_term);
     if (!can_move)
         return jg_refuse(
-            error, "top cannot draw, since TERM=%.60s cannot move its cursor. " INSTEAD, name);
+            error, "top cannot draw, since TERM=%.60s cannot move its cursor. " TRY_REPORT, name);
     /* Under `xargs`, as after `pgrep`, the keyboard is not standard input. */
     input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     if (!input)
-        return jg_refuse(error, "top needs a keyboard, and its input is not a terminal. " INSTEAD);
+        return jg_refuse(error,
+                         "top needs a keyboard, and its input is not a terminal. " TRY_REPORT);
     /* SSH hands on the name of a locale that the far machine may lack. */
     setlocale(LC_CTYPE, "");
     if (!is_utf8() && jg_style_for(STDOUT_FILENO).unicode)
@@ -73,19 +75,19 @@ int jg_terminal_check(struct jg_error *error)
     return 0;
 }
 
-static int add_to_farewell(int byte)
+static int add_reset_byte(int byte)
 {
-    if (farewell_size < sizeof farewell)
-        farewell[farewell_size++] = (char)byte;
+    if (reset_size < sizeof reset_codes)
+        reset_codes[reset_size++] = (char)byte;
     return byte;
 }
 
-static void prepare_farewell(void)
+static void prepare_reset_codes(void)
 {
     static const char *const names[] = {"sgr0", "op", "cnorm", "rmkx", "rmcup"};
     for (size_t i = 0; i < JG_COUNT(names); i++) {
         if (capability(names[i]))
-            tputs(capability(names[i]), 1, add_to_farewell);
+            tputs(capability(names[i]), 1, add_reset_byte);
     }
 }
 
@@ -96,17 +98,17 @@ static void note_signal(int number)
     } else if (number == SIGTSTP) {
         must_suspend = true;
     } else if (is_taken) {
-        goodbye = number;
+        exit_signal = number;
     } else {
         signal(number, SIG_DFL);
         raise(number);
     }
 }
 
-static void die(int signal)
+static void reset_and_die(int signal)
 {
     if (is_taken) {
-        (void)!write(STDOUT_FILENO, farewell, farewell_size);
+        (void)!write(STDOUT_FILENO, reset_codes, reset_size);
         tcsetattr(STDOUT_FILENO, TCSANOW, &usual_modes);
     }
     raise(signal);
@@ -119,8 +121,8 @@ static void handle(int signal, void (*handler)(int), int flags)
         sigaction(signal, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
 }
 
-/* Before curses starts, which then takes only SIGWINCH. Those that need an answer are
- * let in only while we wait, so that none is missed. */
+/* Before curses starts, which then takes only SIGWINCH. Signals that need an answer are
+ * unblocked only in ppoll(), so that none is missed. */
 static void handle_signals(void)
 {
     static char spare_stack[64 << 10];
@@ -128,7 +130,7 @@ static void handle_signals(void)
     static const int deadly[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP, SIGABRT, SIGSYS,
                                  SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE, SIGXCPU, SIGXFSZ};
     for (size_t i = 0; i < JG_COUNT(deadly); i++)
-        handle(deadly[i], die, (int)(SA_RESETHAND | SA_ONSTACK));
+        handle(deadly[i], reset_and_die, (int)(SA_RESETHAND | SA_ONSTACK));
     static const int noted[] = {SIGINT, SIGTERM, SIGHUP, SIGCONT, SIGTSTP};
     for (size_t i = 0; i < JG_COUNT(noted); i++)
         handle(noted[i], note_signal, 0);
@@ -161,8 +163,8 @@ int jg_terminal_open(struct jg_error *error)
     hold_signals();
     handle_signals();
     if (!(screen = newterm(NULL, stdout, input)))
-        return jg_refuse(error, "top cannot start curses on this terminal. " INSTEAD);
-    prepare_farewell();
+        return jg_refuse(error, "top cannot start curses on this terminal. " TRY_REPORT);
+    prepare_reset_codes();
     is_taken = true;
     cbreak();
     noecho();
@@ -196,15 +198,15 @@ bool jg_terminal_wait(int fd)
 {
     struct pollfd fds[] = {{fileno(input), POLLIN, 0}, {fd, POLLIN, 0}};
     ppoll(fds, JG_COUNT(fds), NULL, &usual_mask);
-    if (must_suspend && !goodbye)
+    if (must_suspend && !exit_signal)
         suspend();
     /* SIGSTOP gives no warning, and a shell has had the terminal since. */
-    if (was_continued && !goodbye) {
+    if (was_continued && !exit_signal) {
         was_continued = false;
         reset_prog_mode();
         clearok(curscr, true);
     }
-    return !goodbye && !(fds[0].revents & (POLLHUP | POLLERR | POLLNVAL));
+    return !exit_signal && !(fds[0].revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
 int jg_terminal_key(void)
@@ -226,8 +228,8 @@ void jg_terminal_close(void)
 /* Ctrl-C is a way to quit, and no failure. */
 void jg_terminal_pass_on_signal(void)
 {
-    if (!goodbye || goodbye == SIGINT)
+    if (!exit_signal || exit_signal == SIGINT)
         return;
-    signal(goodbye, SIG_DFL);
-    raise(goodbye);
+    signal(exit_signal, SIG_DFL);
+    raise(exit_signal);
 }

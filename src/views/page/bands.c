@@ -7,7 +7,7 @@
 #include "views/marks.h"
 
 enum {
-    DEEPEST = 3,
+    DEEPEST_PHASE = 3,
     COARSEST_PARTS = 256, /* of the recording: wider gaps would show */
 };
 
@@ -19,22 +19,17 @@ struct band {
     char metadata[96]; /* of a single call, if it fits */
 };
 
-static int order_of(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_name(const void *left, const void *right)
 {
     const struct band *a = left, *b = right;
-    int order = a->depth != b->depth ? order_of(a->depth, b->depth) : strcmp(a->name, b->name);
-    return order ? order : order_of(a->start_us, b->start_us);
+    int order = a->depth != b->depth ? jg_compare(a->depth, b->depth) : strcmp(a->name, b->name);
+    return order ? order : jg_compare(a->start_us, b->start_us);
 }
 
 static int longest_first(const void *left, const void *right)
 {
     const struct band *a = left, *b = right;
-    return order_of(b->end_us - b->start_us, a->end_us - a->start_us);
+    return jg_compare(b->end_us - b->start_us, a->end_us - a->start_us);
 }
 
 static size_t count_of(const struct jg_bands *bands)
@@ -42,7 +37,7 @@ static size_t count_of(const struct jg_bands *bands)
     return JG_ITEM_COUNT(&bands->list, struct band);
 }
 
-static bool is_fine(const struct band *band, int64_t grain_us)
+static bool has_brief_calls(const struct band *band, int64_t grain_us)
 {
     return (band->end_us - band->start_us) / band->calls < grain_us;
 }
@@ -50,11 +45,12 @@ static bool is_fine(const struct band *band, int64_t grain_us)
 static bool belong_together(const struct band *a, const struct band *b, int64_t grain_us)
 {
     bool overlap = b->start_us < a->end_us;
-    bool blur = b->start_us - a->end_us < grain_us && is_fine(a, grain_us) && is_fine(b, grain_us);
-    return (overlap || blur) && a->depth == b->depth && strcmp(a->name, b->name) == 0;
+    bool are_close = b->start_us - a->end_us < grain_us && has_brief_calls(a, grain_us) &&
+                     has_brief_calls(b, grain_us);
+    return (overlap || are_close) && a->depth == b->depth && strcmp(a->name, b->name) == 0;
 }
 
-/* They must be sorted by name. */
+/* The bands must be sorted by name. */
 static void join(struct jg_bands *bands)
 {
     struct band *last = JG_ITEMS(&bands->list, struct band);
@@ -92,7 +88,7 @@ static void thin(struct jg_bands *bands)
 
 void jg_bands_add(struct jg_bands *bands, const struct jg_span_row *call)
 {
-    if (call->depth > DEEPEST) {
+    if (call->depth > DEEPEST_PHASE) {
         bands->left_out++;
         return;
     }

@@ -1,4 +1,5 @@
-/* The calls of phases, as a bounded number of bands however many there were. */
+/* The calls of phases as bands on the page's charts. Brief calls are joined, so that any number of
+ * calls makes a bounded number of bands. */
 #ifndef JG_VIEWS_PAGE_BANDS_H
 #define JG_VIEWS_PAGE_BANDS_H
 

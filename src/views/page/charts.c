@@ -5,13 +5,13 @@
 
 /* Replaces `values` with one for each window that has a sample. Returns whether any is known. */
 static bool list_values(struct jg_buffer *values, const struct jg_timeline *timeline,
-                        const struct jg_curve *curve, double (*take)(const struct jg_cell *))
+                        const struct jg_curve *curve, enum jg_statistic statistic)
 {
     bool is_known = false;
-    const struct jg_cell *cell = curve->cells;
+    const struct jg_bucket *bucket = curve->buckets;
     jg_buffer_clear(values);
     JG_EACH_ITEM (window, &timeline->windows, const struct jg_window) {
-        double value = take(cell++);
+        double value = jg_bucket_get(*bucket++, statistic);
         is_known |= !isnan(value);
         if (jg_known(window->last_us))
             jg_buffer_add(values, &value, sizeof value);
@@ -29,7 +29,7 @@ static void put_values(struct jg_json *json, const char *key, const struct jg_bu
 static bool has_spread(const struct jg_timeline *timeline, const struct jg_curve *curve)
 {
     for (size_t i = 0; i < JG_ITEM_COUNT(&timeline->windows, struct jg_window); i++) {
-        if (curve->cells[i].low < curve->cells[i].high)
+        if (curve->buckets[i].low < curve->buckets[i].high)
             return true;
     }
     return false;
@@ -39,16 +39,16 @@ static void put_curve(struct jg_json *json, const struct jg_timeline *timeline,
                       const struct jg_curve *curve)
 {
     JG_AUTO_BUFFER values = {0};
-    if (!list_values(&values, timeline, curve, jg_cell_mean))
+    if (!list_values(&values, timeline, curve, JG_BUCKET_MEAN))
         return;
     jg_json_open(json, NULL, '{');
     jg_json_string(json, "device", curve->series.device);
     jg_json_string(json, "name", curve->series.name);
     put_values(json, "mean", &values, curve->drawn->digits);
     if (curve->drawn->has_extremes && has_spread(timeline, curve)) {
-        list_values(&values, timeline, curve, jg_cell_low);
+        list_values(&values, timeline, curve, JG_BUCKET_LOW);
         put_values(json, "low", &values, curve->drawn->digits);
-        list_values(&values, timeline, curve, jg_cell_high);
+        list_values(&values, timeline, curve, JG_BUCKET_HIGH);
         put_values(json, "high", &values, curve->drawn->digits);
     }
     jg_json_close(json, '}');

@@ -1,4 +1,4 @@
-/* A timeline as the data of the page's charts, and as a row of its heat map. */
+/* Writes a timeline as JSON: the data of the page's charts, and a row of its heat map. */
 #ifndef JG_VIEWS_PAGE_CHARTS_H
 #define JG_VIEWS_PAGE_CHARTS_H
 

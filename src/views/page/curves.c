@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "views/spikes.h"
-
 #define NO_PEAK JG_METRIC_COUNT
 #define LEAST_SECONDS 1e-6
 
@@ -57,11 +55,11 @@ bool jg_curve_init(struct jg_curve *curve, const struct jg_series *series, int i
                                .index = index,
                                .peak_index = -1,
                                .factor = series->multiplier ? jg_series_scale(series, 1) : 0,
-                               .previous = {series->kind == JG_COUNTER ? NAN : 0, NAN},
-                               .cells = calloc(windows, sizeof(struct jg_cell))};
-    for (size_t i = 0; i < windows && curve->cells; i++)
-        curve->cells[i] = (struct jg_cell){.low = INFINITY, .high = -INFINITY};
-    return curve->cells != NULL;
+                               .peaks = {0, NAN},
+                               .buckets = calloc(windows, sizeof(struct jg_bucket))};
+    for (size_t i = 0; i < windows && curve->buckets; i++)
+        curve->buckets[i] = JG_EMPTY_BUCKET;
+    return curve->buckets != NULL;
 }
 
 static double value_of(const struct jg_series *series, const struct jg_sample *sample, int index)
@@ -69,38 +67,23 @@ static double value_of(const struct jg_series *series, const struct jg_sample *s
     return index < sample->count ? jg_series_scale(series, sample->readings[index].value) : NAN;
 }
 
-/* An extreme that is NAN changes nothing. */
-static inline void add_to(struct jg_cell *cell, double value, double low, double high,
-                          double seconds)
-{
-    cell->low = low < cell->low ? low : cell->low;
-    cell->high = high > cell->high ? high : cell->high;
-    cell->area += value * seconds;
-    cell->seconds += seconds;
-}
-
 static void add_rate(struct jg_curve *curve, const struct jg_tick *tick)
 {
-    double *previous = &curve->previous[tick->stream];
-    double value = value_of(&curve->series, tick->sample, curve->index);
-    if (tick->seconds <= 0 && !isnan(*previous))
-        return;
-    double rate = (value - *previous) / tick->seconds;
-    *previous = value;
+    double total = value_of(&curve->series, tick->sample, curve->index);
+    double rate = jg_counter_rate(&curve->counters[tick->stream], total, tick->time_us);
     if (rate >= 0)
-        add_to(&curve->cells[tick->window], rate, rate, rate, tick->seconds);
+        jg_bucket_merge(&curve->buckets[tick->window],
+                        (struct jg_bucket){rate, rate, rate * tick->seconds, tick->seconds});
 }
 
 static void add_peak(struct jg_curve *curve, const struct jg_tick *tick, double level)
 {
-    double *previous = &curve->previous[tick->stream];
     double peak = value_of(&tick->series[curve->peak_index], tick->sample, curve->peak_index);
-    if (peak > *previous) {
-        if (!jg_peak_is_late_correction(peak, *previous, level))
-            curve->peak_window = tick->window;
-        add_to(&curve->cells[curve->peak_window], 0, NAN, peak, 0);
-    }
-    *previous = jg_larger(*previous, peak);
+    enum jg_peak_rise rise = jg_peak_rise(&curve->peaks[tick->stream], peak, level);
+    if (rise == JG_PEAK_SINCE_LAST_SAMPLE)
+        curve->peak_window = tick->window;
+    if (rise != JG_PEAK_UNCHANGED)
+        jg_bucket_merge(&curve->buckets[curve->peak_window], (struct jg_bucket){NAN, peak, 0, 0});
 }
 
 static inline double scaled(const struct jg_curve *curve, int64_t stored)
@@ -117,10 +100,13 @@ void jg_curves_add(struct jg_buffer *curves, const struct jg_tick *tick)
         if (curve->series.kind == JG_COUNTER) {
             add_rate(curve, tick);
         } else if (curve->index < tick->sample->count && jg_known(reading->value)) {
-            add_to(&curve->cells[tick->window], scaled(curve, reading->value),
-                   scaled(curve, reading->low), scaled(curve, reading->high), seconds);
+            double value = scaled(curve, reading->value);
+            jg_bucket_merge(&curve->buckets[tick->window],
+                            (struct jg_bucket){scaled(curve, reading->low),
+                                               scaled(curve, reading->high), value * seconds,
+                                               seconds});
             if (curve->peak_index >= 0)
-                add_peak(curve, tick, scaled(curve, reading->value));
+                add_peak(curve, tick, value);
         }
     }
 }

@@ -1,7 +1,8 @@
-/* The series that a page draws, each as its lowest, mean and highest value in every window. */
+/* The time series that a page draws, each as one bucket for every window of time. */
 #ifndef JG_VIEWS_PAGE_CURVES_H
 #define JG_VIEWS_PAGE_CURVES_H
 
+#include "analysis/series/downsample.h"
 #include "recording/reader.h"
 
 struct jg_drawn {
@@ -14,12 +15,8 @@ struct jg_drawn {
 /* NULL if the page leaves this series out. */
 const struct jg_drawn *jg_drawn_find(const struct jg_series *series);
 
-struct jg_cell {
-    double low, high, area;
-    double seconds; /* 0 if the series was unknown throughout */
-};
-
-/* The flight recorder's ticks overlap the samples, so each has its own past. */
+/* The flight recorder's ticks overlap the samples, so each stream has its own counters and peaks.
+ */
 enum jg_stream {
     JG_SAMPLE_STREAM,
     JG_DETAIL_STREAM,
@@ -30,11 +27,12 @@ enum jg_stream {
 struct jg_curve {
     const struct jg_drawn *drawn;
     struct jg_series series;
-    int index, peak_index;       /* among the recording's series; the second may be -1 */
-    double factor;               /* from stored values to the unit; 0 for doubles */
-    double previous[JG_STREAMS]; /* of the counter, or of the peak */
-    size_t peak_window;          /* in which the peak last rose */
-    struct jg_cell *cells;       /* owned; one for each window */
+    int index, peak_index; /* among the recording's series; the second may be -1 */
+    double factor;         /* from stored values to the unit; 0 for doubles */
+    struct jg_counter counters[JG_STREAMS];
+    double peaks[JG_STREAMS];  /* the highest so far */
+    size_t peak_window;        /* in which the peak last rose */
+    struct jg_bucket *buckets; /* owned; one for each window */
 };
 
 /* Returns false without memory. */
@@ -46,25 +44,9 @@ struct jg_tick {
     const struct jg_sample *sample;
     enum jg_stream stream;
     size_t window;
-    double seconds; /* that it stands for: since the one before */
+    int64_t time_us;
+    double seconds; /* since the tick before */
 };
 void jg_curves_add(struct jg_buffer *curves, const struct jg_tick *tick);
-
-static inline double jg_cell_mean(const struct jg_cell *cell)
-{
-    return cell->seconds > 0
-               ? jg_smaller(jg_larger(cell->area / cell->seconds, cell->low), cell->high)
-               : NAN;
-}
-
-static inline double jg_cell_low(const struct jg_cell *cell)
-{
-    return cell->seconds > 0 ? cell->low : NAN;
-}
-
-static inline double jg_cell_high(const struct jg_cell *cell)
-{
-    return cell->seconds > 0 ? cell->high : NAN;
-}
 
 #endif

@@ -7,7 +7,7 @@
 
 enum {
     MOST_OWN_GAUGES = 24,
-    MOST_CELLS = 1 << 19,
+    MOST_BUCKETS = 1 << 19,
 };
 
 int64_t jg_timeline_numbers_per_window(const struct jg_reader *reader)
@@ -26,7 +26,7 @@ static void add_curve(struct jg_timeline *timeline, int index)
     const struct jg_series *series = &timeline->reader.series[index];
     const struct jg_drawn *drawn = jg_drawn_find(series);
     size_t windows = JG_ITEM_COUNT(&timeline->windows, struct jg_window);
-    if (!drawn || JG_ITEM_COUNT(&timeline->curves, struct jg_curve) * windows >= MOST_CELLS ||
+    if (!drawn || JG_ITEM_COUNT(&timeline->curves, struct jg_curve) * windows >= MOST_BUCKETS ||
         (drawn->scope == JG_OWN_GAUGE && timeline->own_gauges++ >= MOST_OWN_GAUGES) ||
         !jg_buffer_reserve(&timeline->curves, sizeof(struct jg_curve)))
         return;
@@ -35,44 +35,34 @@ static void add_curve(struct jg_timeline *timeline, int index)
     jg_buffer_add(&timeline->curves, &curve, sizeof curve);
 }
 
-static void find_peaks(struct jg_timeline *timeline)
+static void add_new_series(struct jg_timeline *timeline)
 {
-    JG_EACH_ITEM (curve, &timeline->curves, struct jg_curve) {
-        for (int i = 0; i < timeline->reader.series_count; i++) {
-            const struct jg_series *series = &timeline->reader.series[i];
-            if (series->metric != JG_METRIC_COUNT && series->metric == curve->drawn->peak_metric &&
-                strcmp(series->device, curve->series.device) == 0)
-                curve->peak_index = i;
-        }
-    }
-}
-
-static void meet_series(struct jg_timeline *timeline)
-{
-    int before = timeline->met_count;
+    timeline->definitions = timeline->reader.definitions;
     for (int i = 0; i < timeline->reader.series_count; i++) {
-        if (timeline->is_met[i] || !timeline->reader.series[i].name[0])
+        if (timeline->is_seen[i] || !timeline->reader.series[i].name[0])
             continue;
-        timeline->is_met[i] = true;
-        timeline->met_count++;
+        timeline->is_seen[i] = true;
         add_curve(timeline, i);
     }
-    if (timeline->met_count > before)
-        find_peaks(timeline);
+    JG_EACH_ITEM (curve, &timeline->curves, struct jg_curve) {
+        if (curve->drawn->peak_metric != JG_METRIC_COUNT)
+            curve->peak_index =
+                jg_reader_find(&timeline->reader, curve->drawn->peak_metric, curve->series.device);
+    }
 }
 
 static void add_sample(struct jg_timeline *timeline, const struct jg_sample *sample,
                        enum jg_stream stream)
 {
-    if (timeline->met_count < timeline->reader.series_count)
-        meet_series(timeline);
+    if (timeline->definitions != timeline->reader.definitions)
+        add_new_series(timeline);
     int64_t from_us = jg_or(timeline->last_us[stream], sample->time_us);
     int64_t to_us = timeline->last_us[stream] = jg_max(sample->time_us, from_us);
     size_t index = jg_windows_find(&timeline->windows, to_us);
     struct jg_window *window = &JG_ITEMS(&timeline->windows, struct jg_window)[index];
     window->last_us = jg_max(window->last_us, to_us);
     jg_curves_add(&timeline->curves, &(struct jg_tick){timeline->reader.series, sample, stream,
-                                                       index, jg_seconds(to_us - from_us)});
+                                                       index, to_us, jg_seconds(to_us - from_us)});
 }
 
 static void take_sample(void *context, const struct jg_reader *reader)
@@ -85,10 +75,21 @@ static void take_detail(struct jg_timeline *timeline, struct jg_cursor payload)
 {
     jg_sample_reset(&timeline->detail);
     timeline->last_us[JG_DETAIL_STREAM] = JG_UNKNOWN;
-    JG_EACH_ITEM (curve, &timeline->curves, struct jg_curve)
-        curve->previous[JG_DETAIL_STREAM] = NAN;
+    JG_EACH_ITEM (curve, &timeline->curves, struct jg_curve) {
+        curve->counters[JG_DETAIL_STREAM].is_known = false;
+        curve->peaks[JG_DETAIL_STREAM] = NAN;
+    }
     while (jg_cursor_has_more(&payload) && jg_sample_get(jg_get_bytes(&payload), &timeline->detail))
         add_sample(timeline, &timeline->detail, JG_DETAIL_STREAM);
+}
+
+static void add_calls(struct jg_timeline *timeline, struct jg_cursor payload, bool only_open)
+{
+    struct jg_span_row call;
+    while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &call)) {
+        if (!only_open || call.end_ns < 0)
+            jg_bands_add(&timeline->bands, &call);
+    }
 }
 
 static void take_record(void *context, const struct jg_reader *reader,
@@ -108,11 +109,10 @@ static void take_record(void *context, const struct jg_reader *reader,
         jg_fields_get(payload, jg_gpu_record_fields, &gpu);
         jg_gpu_records_keep(&timeline->gpus, &gpu);
     } else if (record->type == JG_RECORD_SPANS && timeline->bands.most > 0) {
-        struct jg_span_row call;
-        while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &call))
-            jg_bands_add(&timeline->bands, &call);
+        add_calls(timeline, payload, false);
     } else if (record->type == JG_RECORD_OPEN_PHASES && timeline->bands.most > 0) {
-        jg_mark_log_add(&timeline->marks, record);
+        jg_buffer_clear(&timeline->open_calls);
+        jg_buffer_add(&timeline->open_calls, payload.at, (size_t)(payload.end - payload.at));
     }
 }
 
@@ -131,10 +131,7 @@ int jg_timeline_read(struct jg_timeline **timeline, const char *path,
     int status = jg_reader_read_file(&fresh->reader, path, error);
     if (status < 0)
         return status;
-    JG_EACH_ITEM (call, &fresh->marks.open, const struct jg_span_row) {
-        if (call->end_ns < 0)
-            jg_bands_add(&fresh->bands, call);
-    }
+    add_calls(fresh, jg_cursor_over(&fresh->open_calls), true);
     return fresh->curves.failed ? jg_fail(error, ENOMEM, "cannot read %s", path) : 0;
 }
 
@@ -143,13 +140,13 @@ void jg_timeline_free(struct jg_timeline **timeline)
     if (!*timeline)
         return;
     JG_EACH_ITEM (curve, &(*timeline)->curves, struct jg_curve)
-        free(curve->cells);
+        free(curve->buckets);
     jg_buffer_free(&(*timeline)->curves);
     jg_buffer_free(&(*timeline)->windows);
     jg_buffer_free(&(*timeline)->gpus);
     jg_buffer_free(&(*timeline)->start.command);
     jg_bands_free(&(*timeline)->bands);
-    jg_mark_log_free(&(*timeline)->marks);
+    jg_buffer_free(&(*timeline)->open_calls);
     jg_reader_free(&(*timeline)->reader);
     free(*timeline);
     *timeline = NULL;

@@ -1,8 +1,7 @@
-/* What the charts show of one recording, gathered in one pass and bounded memory. */
+/* The data of the page's charts for one recording, gathered in one pass and bounded memory. */
 #ifndef JG_VIEWS_PAGE_TIMELINE_H
 #define JG_VIEWS_PAGE_TIMELINE_H
 
-#include "analysis/digest/marks.h"
 #include "recording/records.h"
 #include "views/page/bands.h"
 #include "views/page/curves.h"
@@ -24,10 +23,10 @@ struct jg_timeline {
     struct jg_bands bands;
 
     int own_gauges;
-    int met_count;
-    bool is_met[JG_MOST_SERIES];
+    int64_t definitions; /* the reader's count of them when `is_seen` was set */
+    bool is_seen[JG_MOST_SERIES];
     int64_t last_us[JG_STREAMS];
-    struct jg_mark_log marks; /* its open calls alone */
+    struct jg_buffer open_calls; /* the payload of the latest record of open phases */
     struct jg_sample detail;
     struct jg_reader reader;
 };

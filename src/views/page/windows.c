@@ -5,6 +5,11 @@
 
 #define FINEST_US (100 * JG_MILLISECOND)
 
+enum {
+    SHARES = 5,          /* the approach to each moment gets a fifth of the windows */
+    NARROWING_STEPS = 11 /* from an hour down to FINEST_US, each by a factor of e */
+};
+
 static int64_t time_to_next(const struct jg_moments *moments, int64_t time_us)
 {
     int64_t nearest_us = INT64_MAX;
@@ -18,14 +23,13 @@ static int64_t time_to_next(const struct jg_moments *moments, int64_t time_us)
 void jg_windows_cut(struct jg_buffer *windows, int64_t span_us, int64_t count,
                     const struct jg_moments *moments)
 {
-    /* Narrowing from an hour to FINEST_US takes 11 times `gentleness` windows: a fifth of all. */
-    int64_t gentleness = jg_max(count / 55, 2);
-    int64_t even_count = jg_max(count - count * (int64_t)moments->count / 5, 1);
+    /* A window takes one of so many parts of the time that is left before the next moment. */
+    int64_t parts = jg_max(count / (SHARES * NARROWING_STEPS), 2);
+    int64_t even_count = jg_max(count - count * (int64_t)moments->count / SHARES, 1);
     int64_t widest_us = span_us / even_count + 1;
     int64_t time_us = 0;
     do {
-        time_us +=
-            jg_min(widest_us, jg_max(time_to_next(moments, time_us) / gentleness, FINEST_US));
+        time_us += jg_min(widest_us, jg_max(time_to_next(moments, time_us) / parts, FINEST_US));
         jg_buffer_add(windows, &(struct jg_window){time_us, JG_UNKNOWN}, sizeof(struct jg_window));
     } while (time_us < span_us);
 }

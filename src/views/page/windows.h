@@ -24,7 +24,7 @@ struct jg_window {
 /* Appends about `count` of struct jg_window, and at least one. */
 void jg_windows_cut(struct jg_buffer *windows, int64_t span_us, int64_t count,
                     const struct jg_moments *moments);
-/* The index of the one that holds this time. The last holds all that is later. */
+/* The index of the window that holds this time. The last window holds all later times. */
 size_t jg_windows_find(const struct jg_buffer *windows, int64_t time_us);
 
 #endif

@@ -6,7 +6,7 @@
 /* No pid reaches it, so its multiples keep the processes of different hosts apart. */
 #define PID_LIMIT (INT64_C(1) << 22)
 
-static int64_t traced(const struct jg_trace_events *events, int64_t pid)
+static int64_t trace_pid(const struct jg_trace_events *events, int64_t pid)
 {
     return events->recording * PID_LIMIT + (pid > 0 && pid < PID_LIMIT ? pid : events->main_pid);
 }
@@ -42,22 +42,22 @@ static void name_track(struct jg_trace_events *events, const char *kind, int64_t
 
 void jg_trace_name_process(struct jg_trace_events *events, int64_t pid, const char *name)
 {
-    name_track(events, "process_name", traced(events, pid), traced(events, pid), name);
+    name_track(events, "process_name", trace_pid(events, pid), trace_pid(events, pid), name);
 }
 
 void jg_trace_counter(struct jg_trace_events *events, const char *name, const char *unit,
                       int64_t time_us, double value)
 {
-    begin(events, "C", name, traced(events, 0), traced(events, 0), (double)time_us);
+    begin(events, "C", name, trace_pid(events, 0), trace_pid(events, 0), (double)time_us);
     jg_json_open(&events->json, "args", '{');
     jg_json_exact(&events->json, unit, value);
     end(events);
 }
 
-void jg_trace_moment(struct jg_trace_events *events, const char *category, const char *name,
-                     int64_t time_us, const char *message)
+void jg_trace_instant(struct jg_trace_events *events, const char *category, const char *name,
+                      int64_t time_us, const char *message)
 {
-    begin(events, "i", name, traced(events, 0), traced(events, 0), (double)jg_or(time_us, 0));
+    begin(events, "i", name, trace_pid(events, 0), trace_pid(events, 0), (double)jg_or(time_us, 0));
     jg_json_string(&events->json, "cat", category);
     jg_json_string(&events->json, "s", "p");
     jg_json_open(&events->json, "args", '{');
@@ -69,8 +69,8 @@ static void begin_span(struct jg_trace_events *events, const char *kind,
                        const struct jg_span_row *span, int64_t time_ns)
 {
     /* Those of `jobgauge mark` belong to no thread. */
-    int64_t thread = span->pid > 0 ? traced(events, span->thread) : 2 * PID_LIMIT;
-    begin(events, kind, span->name, traced(events, span->pid), thread, (double)time_ns / 1e3);
+    int64_t thread = span->pid > 0 ? trace_pid(events, span->thread) : 2 * PID_LIMIT;
+    begin(events, kind, span->name, trace_pid(events, span->pid), thread, (double)time_ns / 1e3);
     jg_json_string(&events->json, "cat", "phase");
     if (*kind != 'X')
         jg_json_integer(&events->json, "id", events->overlapping);
@@ -103,7 +103,7 @@ void jg_trace_process(struct jg_trace_events *events, const struct jg_process_ro
 {
     if (process->pid <= 0 || process->start_us < 0 || process->end_us < process->start_us)
         return;
-    int64_t pid = traced(events, process->pid), thread = PID_LIMIT + pid % PID_LIMIT;
+    int64_t pid = trace_pid(events, process->pid), thread = PID_LIMIT + pid % PID_LIMIT;
     if (process->pid != events->main_pid)
         jg_trace_name_process(events, process->pid, process->name);
     name_track(events, "thread_name", pid, thread, "lifetime");

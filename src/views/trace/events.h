@@ -17,8 +17,8 @@ struct jg_trace_events {
 
 void jg_trace_counter(struct jg_trace_events *events, const char *name, const char *unit,
                       int64_t time_us, double value);
-void jg_trace_moment(struct jg_trace_events *events, const char *category, const char *name,
-                     int64_t time_us, const char *message);
+void jg_trace_instant(struct jg_trace_events *events, const char *category, const char *name,
+                      int64_t time_us, const char *message);
 void jg_trace_span(struct jg_trace_events *events, const struct jg_span_row *span, bool is_open);
 void jg_trace_process(struct jg_trace_events *events, const struct jg_process_row *process);
 void jg_trace_name_process(struct jg_trace_events *events, int64_t pid, const char *name);

@@ -1,4 +1,5 @@
-/* A trace's thread holds only spans that nest, and those of asyncio's tasks may not. */
+/* Tells which spans a Chrome trace can show on their thread. Those must nest, and the spans of
+ * asyncio's tasks may not. */
 #ifndef JG_VIEWS_TRACE_NESTING_H
 #define JG_VIEWS_TRACE_NESTING_H
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/digest/marks.h"
+#include "analysis/series/downsample.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "views/text.h"
@@ -15,11 +16,10 @@ enum {
     COMMAND_CHARACTERS = 120
 };
 
-/* What was last drawn of a series. */
-struct counter {
-    bool is_known, is_drawn;
-    double drawn, total;
-    int64_t time_us;
+struct traced_series {
+    bool is_drawn;
+    double drawn; /* the latest value that was */
+    struct jg_counter counter;
 };
 
 struct pass {
@@ -30,7 +30,7 @@ struct pass {
     struct jg_mark_log marks;
     struct jg_buffer processes; /* the payload of the latest such record */
     struct jg_trace_events events;
-    struct counter counters[JG_MOST_SERIES];
+    struct traced_series traced[JG_MOST_SERIES];
     struct jg_reader reader;
 };
 
@@ -65,23 +65,16 @@ static void draw(struct pass *pass, int index)
 {
     const struct jg_series *series = &pass->reader.series[index];
     const struct jg_reading *reading = &pass->reader.sample.readings[index];
-    struct counter *counter = &pass->counters[index], before = *counter;
-    int64_t time_us = pass->reader.sample.time_us;
-    bool is_rate = is_drawn_as_rate(series);
+    struct traced_series *traced = &pass->traced[index];
+    bool is_rate = is_drawn_as_rate(series), is_own = series->scope == JG_OWN_GAUGE;
+    int64_t time_us = is_rate ? traced->counter.time_us : pass->reader.sample.time_us;
     double value = jg_series_scale(series, reading->high);
-    if (before.is_known && time_us <= before.time_us && is_rate)
+    if (is_rate)
+        value = jg_counter_rate(&traced->counter, value, pass->reader.sample.time_us);
+    if (!isfinite(value) || (value == traced->drawn && (traced->is_drawn || !is_own)))
         return;
-    *counter = (struct counter){true, before.is_drawn, before.drawn, value, time_us};
-    if (is_rate) {
-        value =
-            before.is_known ? (value - before.total) / jg_seconds(time_us - before.time_us) : NAN;
-        time_us = before.time_us;
-    }
-    bool is_own = series->scope == JG_OWN_GAUGE;
-    if (!isfinite(value) || (value == before.drawn && (before.is_drawn || !is_own)))
-        return;
-    counter->is_drawn = true;
-    counter->drawn = value;
+    traced->is_drawn = true;
+    traced->drawn = value;
     char name[sizeof series->device + sizeof series->name], unit[sizeof series->unit + 8];
     snprintf(name, sizeof name, "%s %s", series->device, series->name);
     snprintf(unit, sizeof unit, "%s%s", series->unit[0] ? series->unit : "value",
@@ -108,22 +101,22 @@ static void take_start(struct pass *pass, struct jg_cursor payload)
     pass->events.main_pid = jg_clamp(pass->start.pid, 1, INT32_MAX);
 }
 
-static void take_moment(struct pass *pass, const struct jg_record *record)
+static void take_instant(struct pass *pass, const struct jg_record *record)
 {
     if (record->type == JG_RECORD_ALERT) {
         struct jg_alert alert = {0};
         jg_fields_get(record->payload, jg_alert_fields, &alert);
-        jg_trace_moment(&pass->events, "alert", alert.name, alert.time_us, alert.message);
+        jg_trace_instant(&pass->events, "alert", alert.name, alert.time_us, alert.message);
     } else if (record->type == JG_RECORD_KILL) {
         struct jg_kill kill = {0};
         jg_fields_get(record->payload, jg_kill_fields, &kill);
-        jg_trace_moment(&pass->events, "kill", "OOM kill", kill.time_us, kill.name);
+        jg_trace_instant(&pass->events, "kill", "OOM kill", kill.time_us, kill.name);
     } else if (record->type == JG_RECORD_FAILURE) {
         struct jg_failure failure = {0};
         jg_fields_get(record->payload, jg_failure_fields, &failure);
-        jg_trace_moment(&pass->events, "failure",
-                        failure.exception[0] ? failure.exception : failure.kind, failure.time_us,
-                        failure.message);
+        jg_trace_instant(&pass->events, "failure",
+                         failure.exception[0] ? failure.exception : failure.kind, failure.time_us,
+                         failure.message);
         jg_failure_free(&failure);
     }
 }
@@ -154,7 +147,7 @@ static void take_record(void *context, const struct jg_reader *reader,
         jg_buffer_add(&pass->processes, payload.at, (size_t)(payload.end - payload.at));
         break;
     default:
-        take_moment(pass, record);
+        take_instant(pass, record);
         break;
     }
     if (pass->out.size > FLUSH_BYTES)
@@ -171,7 +164,7 @@ static void name_the_job(struct pass *pass)
     jg_trace_name_process(&pass->events, 0, jg_buffer_text(&name));
 }
 
-static void add_the_rest(struct pass *pass)
+static void add_open_spans_and_processes(struct pass *pass)
 {
     const struct jg_span_row *open = JG_ITEMS(&pass->marks.open, struct jg_span_row);
     int64_t end_ns = jg_clamp(pass->reader.sample.time_us, 0, INT64_MAX / 1000) * 1000;
@@ -211,7 +204,7 @@ int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *dam
     pass->reader.visitor = (struct jg_visitor){pass, take_sample, take_record};
     int status = jg_reader_read_file(&pass->reader, path, error);
     if (status == 0)
-        add_the_rest(pass);
+        add_open_spans_and_processes(pass);
     if (pass->out.size > 0)
         flush(pass);
     trace->has_event = pass->events.json.has_member;
