@@ -32,7 +32,7 @@ static bool is_recording_of(const char *path, pid_t pid)
 {
     if (path[0] != '/' || jg_text_starts(path, "/proc/") || jg_text_starts(path, "/sys/"))
         return false;
-    struct jg_start start = jg_start_of_file(path);
+    struct jg_start start = jg_identity_read(&(struct jg_identity){0}, path);
     return (start.pid == pid || start.watcher_pid == pid) &&
            jg_watcher_liveness(&start) == JG_WATCHER_ALIVE;
 }

@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "analysis/digest/digest.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "recording/phases.h"
-#include "recording/records.h"
 
 enum {
     FLUSH_BYTES = 64 << 10
@@ -16,12 +14,10 @@ enum {
 struct pass {
     struct jg_export *export;
     struct jg_line line;
-    double started_at; /* 0 if the first record is lost, which leaves seconds since the start */
+    const struct jg_digest *digest;
     struct jg_buffer out;
-    struct jg_buffer processes; /* the payload of the latest such record */
     char device[JG_NAME_BYTES + 32];
     struct jg_sample detail;
-    struct jg_reader reader;
 };
 
 static void flush(struct pass *pass)
@@ -52,10 +48,16 @@ static void add(struct pass *pass, const char *name, const char *statistic, doub
         flush(pass);
 }
 
+/* If the first record is lost, times are seconds since the start. */
+static void set_time(struct pass *pass, double seconds)
+{
+    pass->line.timestamp = jg_seconds(jg_or(pass->digest->start.unix_us, 0)) + seconds;
+}
+
 static void add_sample(struct pass *pass, const struct jg_sample *sample)
 {
-    const struct jg_reader *reader = &pass->reader;
-    pass->line.timestamp = pass->started_at + jg_seconds(sample->time_us);
+    const struct jg_reader *reader = &pass->digest->reader;
+    set_time(pass, jg_seconds(sample->time_us));
     for (int i = 0; i < reader->series_count && i < sample->count && !pass->export->write_errno;
          i++) {
         if (!reader->series[i].name[0] || !jg_known(sample->readings[i].value))
@@ -86,23 +88,22 @@ static void add_detail(struct pass *pass, struct jg_cursor payload)
         add_sample(pass, &pass->detail);
 }
 
-/* Gives each single process of a list of rows, as the line's device. */
-static bool next_process(struct pass *pass, struct jg_cursor *payload, struct jg_process_row *row)
+/* False for a row that sums up the processes of one name. */
+static bool set_process(struct pass *pass, const struct jg_process_row *row)
 {
-    while (jg_cursor_has_more(payload) && jg_process_row_get(payload, row)) {
-        snprintf(pass->device, sizeof pass->device, "pid %lld %s", (long long)row->pid, row->name);
-        pass->line.device = pass->device;
-        if (row->pid != 0)
-            return true;
-    }
-    return false;
+    snprintf(pass->device, sizeof pass->device, "pid %lld %s", (long long)row->pid, row->name);
+    pass->line.device = pass->device;
+    return row->pid != 0;
 }
 
 static void add_largest(struct pass *pass, struct jg_cursor payload)
 {
-    pass->line.timestamp = pass->started_at + jg_seconds(jg_get_signed(&payload));
-    for (struct jg_process_row row; next_process(pass, &payload, &row);)
-        add(pass, "process_memory", "point", jg_real(row.peak_kib) * JG_KIB, "bytes");
+    set_time(pass, jg_seconds(jg_get_signed(&payload)));
+    struct jg_process_row row;
+    while (jg_cursor_has_more(&payload) && jg_process_row_get(&payload, &row)) {
+        if (set_process(pass, &row))
+            add(pass, "process_memory", "point", jg_real(row.peak_kib) * JG_KIB, "bytes");
+    }
 }
 
 static void add_spans(struct pass *pass, struct jg_cursor payload)
@@ -112,7 +113,7 @@ static void add_spans(struct pass *pass, struct jg_cursor payload)
     pass->line.is_exact = true;
     pass->line.metadata = row.metadata;
     while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &row)) {
-        pass->line.timestamp = pass->started_at + jg_real(row.start_ns) / 1e9;
+        set_time(pass, jg_real(row.start_ns) / 1e9);
         add(pass, row.name, "span", (jg_real(row.end_ns) - jg_real(row.start_ns)) / 1e9, "seconds");
     }
     pass->line.is_exact = false;
@@ -123,56 +124,45 @@ static void take_record(void *context, const struct jg_reader *reader,
                         const struct jg_record *record)
 {
     (void)reader;
-    struct pass *pass = context;
-    if (record->type == JG_RECORD_START) {
-        struct jg_start start = {0};
-        jg_fields_get(record->payload, jg_start_fields, &start);
-        pass->started_at = jg_seconds(jg_or(start.unix_us, 0));
-        jg_buffer_free(&start.command);
-    } else if (record->type == JG_RECORD_DETAIL) {
-        add_detail(pass, record->payload);
-    } else if (record->type == JG_RECORD_SPANS) {
-        add_spans(pass, record->payload);
-    } else if (record->type == JG_RECORD_LARGEST) {
-        add_largest(pass, record->payload);
-    } else if (record->type == JG_RECORD_PROCESSES) {
-        jg_buffer_clear(&pass->processes);
-        jg_buffer_add(&pass->processes, record->payload.at,
-                      (size_t)(record->payload.end - record->payload.at));
-    }
+    if (record->type == JG_RECORD_DETAIL)
+        add_detail(context, record->payload);
+    else if (record->type == JG_RECORD_SPANS)
+        add_spans(context, record->payload);
+    else if (record->type == JG_RECORD_LARGEST)
+        add_largest(context, record->payload);
 }
 
 static void add_processes(struct pass *pass)
 {
-    struct jg_cursor payload = jg_cursor_over(&pass->processes);
-    pass->line.timestamp = pass->started_at + jg_seconds(pass->reader.sample.time_us);
-    for (struct jg_process_row row; next_process(pass, &payload, &row);) {
-        add(pass, "process_lifetime", "total", jg_seconds(row.end_us) - jg_seconds(row.start_us),
+    set_time(pass, jg_seconds(pass->digest->reader.sample.time_us));
+    JG_EACH_ITEM (row, &pass->digest->processes, const struct jg_process_row) {
+        if (!set_process(pass, row))
+            continue;
+        add(pass, "process_lifetime", "total", jg_seconds(row->end_us) - jg_seconds(row->start_us),
             "seconds");
-        add(pass, "process_cpu_time", "total", jg_seconds(row.cpu_us), "seconds");
-        add(pass, "process_memory", "max", jg_real(row.peak_kib) * JG_KIB, "bytes");
+        add(pass, "process_cpu_time", "total", jg_seconds(row->cpu_us), "seconds");
+        add(pass, "process_memory", "max", jg_real(row->peak_kib) * JG_KIB, "bytes");
     }
 }
 
 int jg_export_file(struct jg_export *export, const char *path, struct jg_damage *damage,
                    struct jg_error *error)
 {
-    struct pass *pass = calloc(1, sizeof *pass);
-    if (!pass)
+    JG_AUTO_DIGEST digest = jg_digest_new();
+    if (!digest)
         return jg_fail(error, ENOMEM, "cannot read %s", path);
-    pass->export = export;
-    pass->line.recording = export->names_recordings ? path : NULL;
-    pass->reader.visitor = (struct jg_visitor){pass, take_sample, take_record};
-    int status = jg_reader_read_file(&pass->reader, path, error);
+    struct pass pass = {.export = export,
+                        .line.recording = export->names_recordings ? path : NULL,
+                        .digest = digest};
+    digest->listener = (struct jg_visitor){&pass, take_sample, take_record};
+    digest->skips_samples = true;
+    int status = jg_reader_read_file(&digest->reader, path, error);
     if (status == 0) {
-        add_processes(pass);
-        flush(pass);
+        add_processes(&pass);
+        flush(&pass);
     }
-    *damage = pass->reader.damage;
-    jg_reader_free(&pass->reader);
-    jg_buffer_free(&pass->out);
-    jg_buffer_free(&pass->processes);
-    free(pass);
+    *damage = digest->reader.damage;
+    jg_buffer_free(&pass.out);
     return export->write_errno ? jg_fail(error, export->write_errno, "cannot write the export")
                                : status;
 }

@@ -138,7 +138,7 @@ def test_a_live_job_is_followed_to_its_end(tmux):
         tmux.press("Right")
         tmux.shows("CPU cores", "GPU memory", r"loss +last 2\.5", "█")
         tmux.press("3")
-        tmux.shows(r"\d s  sh -c /", "s  └─ sh -c /", "s     └─ sh -c read x <gate")
+        tmux.shows(r"\d [mu]?s  sh -c /", "s  └─ sh -c /", "s     └─ sh -c read x <gate")
         tmux.press("4")
         tmux.shows(r"0 +NVIDIA H200 +73% .*7\.00 GiB", "GPU 0 busy")
         tmux.press("6")
@@ -153,6 +153,26 @@ def test_a_live_job_is_followed_to_its_end(tmux):
         tmux.shows("failed with exit code 3", r"Memory .* peak .* of 2\.00 GiB", "Process .*Seen")
         tmux.press("8")
         tmux.shows("Verdict", "#SBATCH --mem=")
+        tmux.quit()
+
+
+def test_the_tree_has_late_processes_and_orphans_but_nothing_of_jobgauge(tmux):
+    os.mkfifo("gate")
+    Path("busy.sh").write_text("while [ ! -e stop ]; do :; done\n")
+    Path("job.sh").write_text(
+        f"read x <gate; (sleep 601 &); {JOBGAUGE} run -o inner.jg -- sh busy.sh; exec sleep 602\n"
+    )
+    with started([JOBGAUGE, "run", "-o", "outer.jg", "--", "sh", "job.sh"]):
+        wait_until(Path("outer.jg").exists)
+        tmux.top("-i", "0.1", "outer.jg")
+        tmux.shows("is running")
+        tmux.press("3")
+        tmux.shows(r"sleep .*s  sh job\.sh")
+        Path("gate").write_text("\n")
+        tmux.shows(r"s  sleep 601", r"run +1 +[1-9]\d*% .*s  └─ sh busy\.sh")
+        Path("stop").touch()
+        screen = tmux.shows("s  sleep 602", r"\A(?!(.|\n)*busy\.sh)")
+        assert len(re.findall(r"^ *\d+ +(?:sleep|run) ", screen, re.MULTILINE)) == 2, screen
         tmux.quit()
 
 

@@ -58,20 +58,20 @@ static void take_record(void *context, const struct jg_reader *reader,
     head->is_whole |= record->type == JG_RECORD_ALLOCATION;
 }
 
-/* The caller frees the command. Returns what stat() says of the file, or zeros. */
-static struct stat read_head(struct head *head, const char *path)
+struct jg_start jg_identity_read(struct jg_identity *identity, const char *path)
 {
-    jg_fields_reset(jg_start_fields, &head->start);
-    jg_fields_reset(jg_allocation_fields, &head->allocation);
+    struct head head = {0};
+    jg_fields_reset(jg_start_fields, &head.start);
+    jg_fields_reset(jg_allocation_fields, &head.allocation);
     /* What is read from a pipe is gone. */
     struct stat file = {0};
     JG_AUTO_CLOSE fd = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? jg_open("%s", path) : -1;
     struct jg_reader *reader = fd < 0 ? NULL : calloc(1, sizeof *reader);
     if (reader)
-        reader->visitor = (struct jg_visitor){.context = head, .record = take_record};
+        reader->visitor = (struct jg_visitor){.context = &head, .record = take_record};
     char chunk[1024];
     struct jg_error ignored;
-    for (size_t total = 0; reader && !head->is_whole && total < JG_LARGEST_PAYLOAD;
+    for (size_t total = 0; reader && !head.is_whole && total < JG_LARGEST_PAYLOAD;
          total += sizeof chunk) {
         ssize_t got = read(fd, chunk, sizeof chunk);
         if (got <= 0 || jg_reader_feed(reader, chunk, (size_t)got, &ignored) < 0)
@@ -80,23 +80,9 @@ static struct stat read_head(struct head *head, const char *path)
     if (reader)
         jg_reader_free(reader);
     free(reader);
-    return file;
-}
-
-void jg_identity_read(struct jg_identity *identity, const char *path)
-{
-    struct head head = {0};
-    struct stat file = read_head(&head, path);
     jg_identity_find(identity, &head.start, &head.allocation);
     identity->file_bytes = file.st_size;
     identity->is_own_file = file.st_uid == geteuid();
-    jg_buffer_free(&head.start.command);
-}
-
-struct jg_start jg_start_of_file(const char *path)
-{
-    struct head head = {0};
-    read_head(&head, path);
     jg_buffer_free(&head.start.command);
     return head.start;
 }

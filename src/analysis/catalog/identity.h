@@ -21,10 +21,8 @@ void jg_job_key(struct jg_buffer *key, const struct jg_start *start,
                 const struct jg_allocation *allocation);
 void jg_identity_find(struct jg_identity *identity, const struct jg_start *start,
                       const struct jg_allocation *allocation);
-/* A file that cannot be read is a job of its own. */
-void jg_identity_read(struct jg_identity *identity, const char *path);
-/* The start record, without its command. Its id is empty if the file is no recording. */
-struct jg_start jg_start_of_file(const char *path);
+/* A file that cannot be read is a job of its own. Returns the start record, without its command. */
+struct jg_start jg_identity_read(struct jg_identity *identity, const char *path);
 /* Whether the figures of `outer` include those of `inner`. The enclosing id alone does not tell:
  * `srun` passes it to tasks that are not its descendants. */
 bool jg_identity_encloses(const struct jg_identity *outer, const struct jg_identity *inner);

@@ -90,9 +90,8 @@ static void follow_approach(struct jg_digest *digest)
         digest->last_sample_us};
 }
 
-static void take_sample(void *context, const struct jg_reader *reader)
+static void digest_sample(struct jg_digest *digest, const struct jg_reader *reader)
 {
-    struct jg_digest *digest = context;
     int64_t to_us =
         jg_clamp(reader->sample.time_us, jg_or(digest->last_sample_us, 0), JG_LATEST_TIME_US);
     int64_t from_us = jg_or(digest->last_sample_us, to_us);
@@ -104,6 +103,15 @@ static void take_sample(void *context, const struct jg_reader *reader)
         find_followed(digest);
     follow_tree(digest);
     follow_approach(digest);
+}
+
+static void take_sample(void *context, const struct jg_reader *reader)
+{
+    struct jg_digest *digest = context;
+    if (!digest->skips_samples)
+        digest_sample(digest, reader);
+    if (digest->listener.sample)
+        digest->listener.sample(digest->listener.context, reader);
 }
 
 static void flush_batch(void *context, const struct jg_reader *reader)
@@ -160,7 +168,6 @@ static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
 static void take_record(void *context, const struct jg_reader *reader,
                         const struct jg_record *record)
 {
-    (void)reader;
     struct jg_digest *digest = context;
     switch (record->type) {
     case JG_RECORD_START:
@@ -205,6 +212,8 @@ static void take_record(void *context, const struct jg_reader *reader,
         jg_mark_log_add(&digest->marks, record);
         break;
     }
+    if (digest->listener.record)
+        digest->listener.record(digest->listener.context, reader, record);
 }
 
 struct jg_digest *jg_digest_new(void)

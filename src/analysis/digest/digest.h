@@ -62,6 +62,11 @@ struct jg_digest {
     struct jg_buffer tracks;    /* of struct jg_track, by the index of the series */
     int64_t bucket_us;          /* of all tracks */
 
+    /* For a chart or an export: called with each sample and record, after the digest has taken it.
+     */
+    struct jg_visitor listener;
+    bool skips_samples; /* for a listener that needs only the digest's records */
+
     struct jg_batch batch;
     int followed[JG_FOLLOWED_COUNT];
     int64_t followed_definitions;

@@ -17,8 +17,8 @@ static inline int64_t place_of(const struct jg_time_grid *grid, int64_t number)
     return place < 0 ? place + grid->count : place;
 }
 
-static inline struct jg_bucket load(const struct jg_time_grid *grid, const float *array,
-                                    int64_t number)
+struct jg_bucket jg_time_grid_bucket(const struct jg_time_grid *grid, const float *array,
+                                     int64_t number)
 {
     if (number < jg_time_grid_oldest(grid) || number >= grid->used)
         return JG_EMPTY_BUCKET;
@@ -63,8 +63,8 @@ void jg_time_grid_fit(struct jg_time_grid *grid, float *array, int64_t time_us)
         grid->width_us *= 2;
         grid->used = grid->next_place = 0;
         for (int64_t number = 0; number < fine.used; number += 2) {
-            struct jg_bucket pair = load(&fine, array, number);
-            jg_bucket_merge(&pair, load(&fine, array, number + 1));
+            struct jg_bucket pair = jg_time_grid_bucket(&fine, array, number);
+            jg_bucket_merge(&pair, jg_time_grid_bucket(&fine, array, number + 1));
             push(grid, array, pair);
         }
     }
@@ -101,7 +101,7 @@ void jg_time_grid_add(struct jg_time_grid *grid, float *array, const struct jg_i
     }
     for (int64_t start_us = number * width_us; start_us <= interval->to_us;
          start_us += width_us, number++) {
-        struct jg_bucket bucket = load(grid, array, number);
+        struct jg_bucket bucket = jg_time_grid_bucket(grid, array, number);
         jg_bucket_merge(&bucket, part_of(interval, jg_max(interval->from_us, start_us),
                                          jg_min(interval->to_us, start_us + width_us)));
         if (number < grid->used)
@@ -109,12 +109,6 @@ void jg_time_grid_add(struct jg_time_grid *grid, float *array, const struct jg_i
         else
             push(grid, array, bucket);
     }
-}
-
-struct jg_bucket jg_time_grid_bucket(const struct jg_time_grid *grid, const float *array,
-                                     int64_t number)
-{
-    return load(grid, array, number);
 }
 
 struct jg_bucket jg_time_grid_resample(const struct jg_time_grid *grid, const float *array,
@@ -131,7 +125,7 @@ struct jg_bucket jg_time_grid_resample(const struct jg_time_grid *grid, const fl
     for (int64_t number = first; number < grid->used; number++) {
         if (number > first && ((double)number + slack > end || (double)number == end))
             break;
-        jg_bucket_merge(&merged, load(grid, array, number));
+        jg_bucket_merge(&merged, jg_time_grid_bucket(grid, array, number));
     }
     return merged;
 }

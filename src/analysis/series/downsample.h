@@ -107,9 +107,7 @@ static inline double jg_counter_rate(struct jg_counter *counter, double total, i
     if (before.is_known && time_us <= before.time_us)
         return NAN;
     *counter = (struct jg_counter){!isnan(total), total, time_us};
-    return before.is_known
-               ? (total - before.total) * JG_SECOND / ((double)time_us - (double)before.time_us)
-               : NAN;
+    return before.is_known ? (total - before.total) / jg_seconds(time_us - before.time_us) : NAN;
 }
 
 /* A recorded peak, such as `memory_peak`, knows of spikes between samples. This tells a chart where

@@ -182,9 +182,10 @@ static void find_ancestors(struct jg_discovery *discovery, struct jg_members *me
         discovery->ancestors[i] = stat.parent;
 }
 
-static int open_pid_counter(struct jg_discovery *discovery, struct jg_members *members,
-                            struct jg_error *error)
+int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
+                      struct jg_error *error)
 {
+    const struct jg_target *target = members->target;
     *discovery = (struct jg_discovery){.own_pid = getpid(), .last_pid_fd = -1};
     int status = check_proc_is_ours(discovery->own_pid, error);
     if (status < 0)
@@ -192,16 +193,11 @@ static int open_pid_counter(struct jg_discovery *discovery, struct jg_members *m
     discovery->last_pid_fd = open_last_pid(discovery->own_pid, &members->text);
     discovery->tried_pid = read_last_pid(discovery->last_pid_fd, &members->text);
     discovery->retried_pid = discovery->retry_up_to_pid = discovery->tried_pid;
-    return 0;
-}
+    if (target->main_pid == 0) {
+        scan_all_processes(discovery, members);
+        return 0;
+    }
 
-int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
-                      struct jg_error *error)
-{
-    const struct jg_target *target = members->target;
-    int status = open_pid_counter(discovery, members, error);
-    if (status < 0)
-        return status;
     const struct jg_member *first = jg_members_add(members, target->main_pid);
     if (!first)
         return jg_fail(error, ESRCH, "cannot read /proc/%d", target->main_pid);
@@ -214,16 +210,6 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
     find_ancestors(discovery, members);
     scan_all_processes(discovery, members);
     return 0;
-}
-
-int jg_discovery_open_below(struct jg_discovery *discovery, struct jg_members *members,
-                            int64_t now_us, struct jg_error *error)
-{
-    int status = open_pid_counter(discovery, members, error);
-    discovery->previous_us = now_us;
-    if (status == 0)
-        scan_all_processes(discovery, members);
-    return status;
 }
 
 void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members)

@@ -25,15 +25,13 @@ struct jg_discovery {
     pid_t ancestors[JG_MOST_ANCESTORS]; /* of an attached process: these adopt its orphans */
 };
 
-/* Adds the main process and the descendants that it already has. */
+/* Adds the main process and the descendants that it already has. An attached target may have no
+ * main process: then it adds the descendants of those members that the caller has added. */
 int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members,
                       struct jg_error *error);
-/* Adds the descendants of the members that the caller has added. The target must be attached. */
-int jg_discovery_open_below(struct jg_discovery *discovery, struct jg_members *members,
-                            int64_t now_us, struct jg_error *error);
 /* From now on others adopt the job's orphans. Call it while the target still names the watcher. */
 void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members);
-/* Returns whether it added any member. */
+/* `now_us` counts from the opening. Returns whether it added any member. */
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us);
 void jg_discovery_close(struct jg_discovery *discovery);
 

@@ -73,8 +73,6 @@ static struct jg_reading with_spike(struct jg_source *source, const struct jg_re
 static void take_sample(void *context, const struct jg_reader *reader)
 {
     struct jg_source *source = context;
-    int64_t before_us = source->digest->last_sample_us;
-    source->digesting.sample(source->digesting.context, reader);
     int64_t to_us = source->digest->last_sample_us;
     if (source->definitions != reader->definitions)
         choose_series(source, reader);
@@ -91,15 +89,9 @@ static void take_sample(void *context, const struct jg_reader *reader)
                                               metric == JG_GPU_JOB_MEMORY);
         struct jg_reading reading = with_spike(source, reader, charted->index);
         if (charted->history)
-            jg_history_add(charted->history, series, &reading, jg_or(before_us, to_us), to_us);
+            jg_history_add(charted->history, series, &reading, to_us - source->digest->last_gap_us,
+                           to_us);
     }
-}
-
-static void take_record(void *context, const struct jg_reader *reader,
-                        const struct jg_record *record)
-{
-    const struct jg_source *source = context;
-    source->digesting.record(source->digesting.context, reader, record);
 }
 
 static void drop_contents(struct jg_source *source)
@@ -133,12 +125,10 @@ static void restart(struct jg_source *source, const struct stat *file)
                                  .digest = jg_digest_new(),
                                  .inode = file->st_ino,
                                  .size = -1};
-    if (!source->digest) {
+    if (source->digest)
+        source->digest->listener = (struct jg_visitor){source, take_sample, NULL};
+    else
         jg_fail(&source->problem, ENOMEM, "cannot read %s", source->path);
-        return;
-    }
-    source->digesting = source->digest->reader.visitor;
-    source->digest->reader.visitor = (struct jg_visitor){source, take_sample, take_record};
 }
 
 /* Once the job has stopped, bytes that look like half a record are damage. Finishing the reader

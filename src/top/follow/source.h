@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "recording/reader.h"
+#include "base/error.h"
 #include "top/follow/history.h"
 
 struct jg_digest;
@@ -21,9 +21,8 @@ struct jg_source {
 
     int64_t size, position;
     ino_t inode;
-    bool is_listed;    /* scratch for the list of the job */
-    bool is_concluded; /* the reader was told that no more bytes will come */
-    struct jg_visitor digesting;
+    bool is_listed;           /* scratch for the list of the job */
+    bool is_concluded;        /* the reader was told that no more bytes will come */
     struct jg_buffer charted; /* the series that charts use, with their histories */
     int peak_index;           /* of the series with the job's peak of memory, or -1 */
     double peak_bytes;        /* its value so far */

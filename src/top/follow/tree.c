@@ -164,15 +164,16 @@ static void set_roots(struct jg_live_tree *tree, const struct jg_buffer *roots, 
     }
     struct jg_error ignored; /* with a foreign /proc, no job counts as running on this host */
     if (tree->roots.size > 0)
-        jg_discovery_open_below(&tree->discovery, &tree->members, now_us, &ignored);
+        jg_discovery_open(&tree->discovery, &tree->members, &ignored);
+    tree->opened_us = now_us;
 }
 
 static void read_members(struct jg_live_tree *tree, int64_t now_us)
 {
     JG_EACH_MEMBER (member, &tree->members)
         member->stale |= tree->updates % UPDATES_PER_REFRESH == 0;
-    jg_members_read(&tree->members, tree->updates++, now_us - tree->updated_us);
-    jg_discover(&tree->discovery, &tree->members, now_us);
+    jg_members_read(&tree->members, tree->updates++, JG_SECOND);
+    jg_discover(&tree->discovery, &tree->members, now_us - tree->opened_us);
 }
 
 void jg_live_tree_update(struct jg_live_tree *tree, const struct jg_buffer *roots)
@@ -182,7 +183,6 @@ void jg_live_tree_update(struct jg_live_tree *tree, const struct jg_buffer *root
         set_roots(tree, roots, now_us);
     else if (roots->size > 0)
         read_members(tree, now_us);
-    tree->updated_us = now_us;
     jg_members_sweep(&tree->members);
     list_members(tree, now_us);
 }

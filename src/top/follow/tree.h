@@ -29,7 +29,7 @@ struct jg_live_tree {
     struct jg_buffer roots;     /* of struct jg_tree_root */
     struct jg_members members;
     struct jg_discovery discovery; /* open while there are roots */
-    int64_t updates, updated_us;
+    int64_t updates, opened_us;
 };
 
 /* Takes a buffer of struct jg_tree_root. */

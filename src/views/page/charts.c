@@ -3,53 +3,39 @@
 #include "base/clock.h"
 #include "views/page/numbers.h"
 
-/* Replaces `values` with one for each window that has a sample. Returns whether any is known. */
-static bool list_values(struct jg_buffer *values, const struct jg_timeline *timeline,
-                        const struct jg_curve *curve, enum jg_statistic statistic)
+/* One value for each window that has a sample. */
+static void put_values(struct jg_json *json, const char *key, const struct jg_timeline *timeline,
+                       const struct jg_curve *curve, enum jg_statistic statistic)
 {
-    bool is_known = false;
+    JG_AUTO_BUFFER values = {0};
     const struct jg_bucket *bucket = curve->buckets;
-    jg_buffer_clear(values);
     JG_EACH_ITEM (window, &timeline->windows, const struct jg_window) {
         double value = jg_bucket_get(*bucket++, statistic);
-        is_known |= !isnan(value);
         if (jg_known(window->last_us))
-            jg_buffer_add(values, &value, sizeof value);
+            jg_buffer_add(&values, &value, sizeof value);
     }
-    return is_known;
-}
-
-static void put_values(struct jg_json *json, const char *key, const struct jg_buffer *values,
-                       int digits)
-{
-    json->out->failed |= values->failed;
-    jg_page_put_numbers(json, key, JG_ITEMS(values, double), JG_ITEM_COUNT(values, double), digits);
-}
-
-static bool has_spread(const struct jg_timeline *timeline, const struct jg_curve *curve)
-{
-    for (size_t i = 0; i < JG_ITEM_COUNT(&timeline->windows, struct jg_window); i++) {
-        if (curve->buckets[i].low < curve->buckets[i].high)
-            return true;
-    }
-    return false;
+    json->out->failed |= values.failed;
+    jg_page_put_numbers(json, key, JG_ITEMS(&values, double), JG_ITEM_COUNT(&values, double),
+                        curve->drawn->digits);
 }
 
 static void put_curve(struct jg_json *json, const struct jg_timeline *timeline,
                       const struct jg_curve *curve)
 {
-    JG_AUTO_BUFFER values = {0};
-    if (!list_values(&values, timeline, curve, JG_BUCKET_MEAN))
+    bool is_known = false, has_spread = false;
+    for (size_t i = 0; i < JG_ITEM_COUNT(&timeline->windows, struct jg_window); i++) {
+        is_known |= !isnan(jg_bucket_get(curve->buckets[i], JG_BUCKET_MEAN));
+        has_spread |= curve->buckets[i].low < curve->buckets[i].high;
+    }
+    if (!is_known)
         return;
     jg_json_open(json, NULL, '{');
     jg_json_string(json, "device", curve->series.device);
     jg_json_string(json, "name", curve->series.name);
-    put_values(json, "mean", &values, curve->drawn->digits);
-    if (curve->drawn->has_extremes && has_spread(timeline, curve)) {
-        list_values(&values, timeline, curve, JG_BUCKET_LOW);
-        put_values(json, "low", &values, curve->drawn->digits);
-        list_values(&values, timeline, curve, JG_BUCKET_HIGH);
-        put_values(json, "high", &values, curve->drawn->digits);
+    put_values(json, "mean", timeline, curve, JG_BUCKET_MEAN);
+    if (curve->drawn->has_extremes && has_spread) {
+        put_values(json, "low", timeline, curve, JG_BUCKET_LOW);
+        put_values(json, "high", timeline, curve, JG_BUCKET_HIGH);
     }
     jg_json_close(json, '}');
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/digest/marks.h"
+#include "analysis/digest/digest.h"
 #include "analysis/series/downsample.h"
 #include "base/clock.h"
 #include "base/files.h"
@@ -25,13 +25,9 @@ struct traced_series {
 struct pass {
     struct jg_trace *trace;
     struct jg_buffer out;
-    struct jg_start start;
-    struct jg_allocation allocation;
-    struct jg_mark_log marks;
-    struct jg_buffer processes; /* the payload of the latest such record */
+    const struct jg_digest *digest;
     struct jg_trace_events events;
     struct traced_series traced[JG_MOST_SERIES];
-    struct jg_reader reader;
 };
 
 static void send(struct jg_trace *trace, const char *bytes, size_t size)
@@ -61,16 +57,16 @@ static bool is_drawn_as_rate(const struct jg_series *series)
 
 /* A viewer holds a value until the next. So only changes are drawn, a rate at the start of its
  * interval, and a series that stays at 0 not at all. */
-static void draw(struct pass *pass, int index)
+static void draw(struct pass *pass, const struct jg_reader *reader, int index)
 {
-    const struct jg_series *series = &pass->reader.series[index];
-    const struct jg_reading *reading = &pass->reader.sample.readings[index];
+    const struct jg_series *series = &reader->series[index];
+    const struct jg_reading *reading = &reader->sample.readings[index];
     struct traced_series *traced = &pass->traced[index];
     bool is_rate = is_drawn_as_rate(series), is_own = series->scope == JG_OWN_GAUGE;
-    int64_t time_us = is_rate ? traced->counter.time_us : pass->reader.sample.time_us;
+    int64_t time_us = is_rate ? traced->counter.time_us : reader->sample.time_us;
     double value = jg_series_scale(series, reading->high);
     if (is_rate)
-        value = jg_counter_rate(&traced->counter, value, pass->reader.sample.time_us);
+        value = jg_counter_rate(&traced->counter, value, reader->sample.time_us);
     if (!isfinite(value) || (value == traced->drawn && (traced->is_drawn || !is_own)))
         return;
     traced->is_drawn = true;
@@ -87,18 +83,10 @@ static void take_sample(void *context, const struct jg_reader *reader)
     struct pass *pass = context;
     for (int i = 0; i < reader->series_count && !pass->trace->write_errno; i++) {
         if (jg_reader_has(reader, i) && reader->series[i].scope != JG_RECORDER)
-            draw(pass, i);
+            draw(pass, reader, i);
     }
     if (pass->out.size > FLUSH_BYTES)
         flush(pass);
-}
-
-static void take_start(struct pass *pass, struct jg_cursor payload)
-{
-    jg_fields_get(payload, jg_start_fields, &pass->start);
-    double offset_us = jg_real(pass->start.unix_us) - jg_real(pass->trace->started_us);
-    pass->events.offset_us = jg_larger(offset_us, 0);
-    pass->events.main_pid = jg_clamp(pass->start.pid, 1, INT32_MAX);
 }
 
 static void take_instant(struct pass *pass, const struct jg_record *record)
@@ -126,29 +114,18 @@ static void take_record(void *context, const struct jg_reader *reader,
 {
     (void)reader;
     struct pass *pass = context;
+    const struct jg_start *start = &pass->digest->start;
     struct jg_cursor payload = record->payload;
     struct jg_span_row span;
-    switch (record->type) {
-    case JG_RECORD_START:
-        take_start(pass, payload);
-        break;
-    case JG_RECORD_ALLOCATION:
-        jg_fields_get(payload, jg_allocation_fields, &pass->allocation);
-        break;
-    case JG_RECORD_SPANS:
+    if (record->type == JG_RECORD_START) {
+        pass->events.offset_us =
+            jg_larger(jg_real(start->unix_us) - jg_real(pass->trace->started_us), 0);
+        pass->events.main_pid = jg_clamp(start->pid, 1, INT32_MAX);
+    } else if (record->type == JG_RECORD_SPANS) {
         while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &span))
             jg_trace_span(&pass->events, &span, false);
-        break;
-    case JG_RECORD_OPEN_PHASES:
-        jg_mark_log_add(&pass->marks, record);
-        break;
-    case JG_RECORD_PROCESSES:
-        jg_buffer_clear(&pass->processes);
-        jg_buffer_add(&pass->processes, payload.at, (size_t)(payload.end - payload.at));
-        break;
-    default:
+    } else {
         take_instant(pass, record);
-        break;
     }
     if (pass->out.size > FLUSH_BYTES)
         flush(pass);
@@ -157,28 +134,26 @@ static void take_record(void *context, const struct jg_reader *reader,
 static void name_the_job(struct pass *pass)
 {
     JG_AUTO_BUFFER name = {0};
-    if (jg_known(pass->allocation.rank))
-        jg_buffer_printf(&name, "Rank %lld on %s: ", (long long)pass->allocation.rank,
-                         pass->start.host);
-    jg_view_command(&name, &pass->start, COMMAND_CHARACTERS);
+    if (jg_known(pass->digest->allocation.rank))
+        jg_buffer_printf(&name, "Rank %lld on %s: ", (long long)pass->digest->allocation.rank,
+                         pass->digest->start.host);
+    jg_view_command(&name, &pass->digest->start, COMMAND_CHARACTERS);
     jg_trace_name_process(&pass->events, 0, jg_buffer_text(&name));
 }
 
 static void add_open_spans_and_processes(struct pass *pass)
 {
-    const struct jg_span_row *open = JG_ITEMS(&pass->marks.open, struct jg_span_row);
-    int64_t end_ns = jg_clamp(pass->reader.sample.time_us, 0, INT64_MAX / 1000) * 1000;
+    const struct jg_span_row *open = JG_ITEMS(&pass->digest->marks.open, struct jg_span_row);
+    int64_t end_ns = jg_clamp(pass->digest->reader.sample.time_us, 0, INT64_MAX / 1000) * 1000;
     /* The innermost first, as if they ended now. */
-    for (size_t i = JG_ITEM_COUNT(&pass->marks.open, struct jg_span_row); i-- > 0;) {
+    for (size_t i = JG_ITEM_COUNT(&pass->digest->marks.open, struct jg_span_row); i-- > 0;) {
         struct jg_span_row span = open[i];
         span.end_ns = jg_max(end_ns, span.start_ns);
         if (open[i].end_ns < 0)
             jg_trace_span(&pass->events, &span, true);
     }
-    struct jg_cursor payload = jg_cursor_over(&pass->processes);
-    for (struct jg_process_row row;
-         jg_cursor_has_more(&payload) && jg_process_row_get(&payload, &row);)
-        jg_trace_process(&pass->events, &row);
+    JG_EACH_ITEM (row, &pass->digest->processes, const struct jg_process_row)
+        jg_trace_process(&pass->events, row);
     name_the_job(pass);
 }
 
@@ -191,29 +166,27 @@ static int check_writes(const struct jg_trace *trace, int status, struct jg_erro
 int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *damage,
                  struct jg_error *error)
 {
-    struct pass *pass = calloc(1, sizeof *pass);
+    JG_AUTO_DIGEST digest = jg_digest_new();
+    struct pass *pass = digest ? calloc(1, sizeof *pass) : NULL;
     if (!pass)
         return jg_fail(error, ENOMEM, "cannot read %s", path);
     pass->trace = trace;
-    pass->allocation.rank = JG_UNKNOWN;
+    pass->digest = digest;
     pass->events.json =
         (struct jg_json){.out = &pass->out, .depth = 2, .has_member = trace->has_event};
     pass->events.recording = trace->recordings++;
     pass->events.main_pid = 1;
     pass->events.overlapping = trace->overlapping;
-    pass->reader.visitor = (struct jg_visitor){pass, take_sample, take_record};
-    int status = jg_reader_read_file(&pass->reader, path, error);
+    digest->listener = (struct jg_visitor){pass, take_sample, take_record};
+    digest->skips_samples = true;
+    int status = jg_reader_read_file(&digest->reader, path, error);
     if (status == 0)
         add_open_spans_and_processes(pass);
     if (pass->out.size > 0)
         flush(pass);
     trace->has_event = pass->events.json.has_member;
     trace->overlapping = pass->events.overlapping;
-    *damage = pass->reader.damage;
-    jg_reader_free(&pass->reader);
-    jg_mark_log_free(&pass->marks);
-    jg_buffer_free(&pass->start.command);
-    jg_buffer_free(&pass->processes);
+    *damage = digest->reader.damage;
     jg_buffer_free(&pass->out);
     free(pass);
     return check_writes(trace, status, error);
