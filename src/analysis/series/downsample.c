@@ -11,14 +11,20 @@ static float narrowed(double value)
     return value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : (float)value;
 }
 
+/* As jg_seconds(), without a division for every bucket of every sample. */
+static inline double seconds_of(int64_t span_us)
+{
+    return (double)span_us * (1.0 / JG_SECOND);
+}
+
 static inline int64_t place_of(const struct jg_time_grid *grid, int64_t number)
 {
     int64_t place = grid->next_place - (grid->used - number);
     return place < 0 ? place + grid->count : place;
 }
 
-struct jg_bucket jg_time_grid_bucket(const struct jg_time_grid *grid, const float *array,
-                                     int64_t number)
+inline struct jg_bucket jg_time_grid_bucket(const struct jg_time_grid *grid, const float *array,
+                                            int64_t number)
 {
     if (number < jg_time_grid_oldest(grid) || number >= grid->used)
         return JG_EMPTY_BUCKET;
@@ -28,7 +34,7 @@ struct jg_bucket jg_time_grid_bucket(const struct jg_time_grid *grid, const floa
                                 : (struct jg_bucket){stored[0], stored[1], stored[2], stored[3]};
     }
     double value = array[place_of(grid, number)];
-    double seconds = number == grid->used - 1 ? grid->newest_seconds : jg_seconds(grid->width_us);
+    double seconds = number == grid->used - 1 ? grid->newest_seconds : seconds_of(grid->width_us);
     return isnan(value) ? JG_EMPTY_BUCKET
                         : (struct jg_bucket){value, value, value * seconds, seconds};
 }
@@ -73,7 +79,7 @@ void jg_time_grid_fit(struct jg_time_grid *grid, float *array, int64_t time_us)
 static inline struct jg_bucket part_of(const struct jg_interval *interval, int64_t from_us,
                                        int64_t to_us)
 {
-    double seconds = jg_seconds(to_us - from_us);
+    double seconds = seconds_of(to_us - from_us);
     if (!interval->is_counter)
         return (struct jg_bucket){interval->low, interval->high, interval->mean * seconds, seconds};
     double span_us = (double)(interval->to_us - interval->from_us);
@@ -101,13 +107,15 @@ void jg_time_grid_add(struct jg_time_grid *grid, float *array, const struct jg_i
     }
     for (int64_t start_us = number * width_us; start_us <= interval->to_us;
          start_us += width_us, number++) {
-        struct jg_bucket bucket = jg_time_grid_bucket(grid, array, number);
-        jg_bucket_merge(&bucket, part_of(interval, jg_max(interval->from_us, start_us),
-                                         jg_min(interval->to_us, start_us + width_us)));
-        if (number < grid->used)
+        struct jg_bucket part = part_of(interval, jg_max(interval->from_us, start_us),
+                                        jg_min(interval->to_us, start_us + width_us));
+        if (number >= grid->used) {
+            push(grid, array, part);
+        } else {
+            struct jg_bucket bucket = jg_time_grid_bucket(grid, array, number);
+            jg_bucket_merge(&bucket, part);
             store(grid, array, number, bucket);
-        else
-            push(grid, array, bucket);
+        }
     }
 }
 
