@@ -26,6 +26,11 @@ const char *jg_catalog_path(const struct jg_catalog *catalog, size_t index)
     return entries_of(catalog)[index].path;
 }
 
+void jg_catalog_group(struct jg_catalog *catalog)
+{
+    jg_group_by_job(entries_of(catalog), jg_catalog_count(catalog));
+}
+
 static void add_entry(struct jg_catalog *catalog, const char *path,
                       const struct jg_identity *identity)
 {

@@ -2,16 +2,7 @@
 #ifndef JG_ANALYSIS_CATALOG_CATALOG_H
 #define JG_ANALYSIS_CATALOG_CATALOG_H
 
-#include "analysis/catalog/identity.h"
-
-struct jg_catalog_entry {
-    char *path;
-    struct jg_identity identity;
-    size_t job;        /* the same for the recordings of one job, which stand together */
-    bool is_nested;    /* in another recording of the job, whose figures include it */
-    bool is_copy;      /* of another recording of the job */
-    bool is_of_folder; /* so the catalog has all of the job that its folder has */
-};
+#include "analysis/catalog/grouping.h"
 
 /* Zeroed, it is empty. */
 struct jg_catalog {

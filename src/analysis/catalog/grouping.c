@@ -1,8 +1,7 @@
-/* Sorts a catalog's recordings into jobs. Ranks with the same key are one job, until a rank
- * repeats. A copy, or a recording nested in another, goes with that other one. */
+#include "analysis/catalog/grouping.h"
+
 #include <stdlib.h>
 
-#include "analysis/catalog/catalog.h"
 #include "base/number.h"
 
 struct member {
@@ -138,10 +137,9 @@ static int by_job(const void *a, const void *b)
     return order ? order : strcmp(left->path, right->path);
 }
 
-void jg_catalog_group(struct jg_catalog *catalog)
+void jg_group_by_job(struct jg_catalog_entry *entries, size_t count)
 {
-    size_t count = jg_catalog_count(catalog), outer_count = 0;
-    struct jg_catalog_entry *entries = JG_ITEMS(&catalog->entries, struct jg_catalog_entry);
+    size_t outer_count = 0;
     JG_AUTO_BUFFER storage = {0};
     JG_AUTO_BUFFER order = {0};
     for (size_t i = 0; i < count; i++) {
