@@ -1,9 +1,9 @@
-/* The latest sample of a recording as Prometheus's labelled values, for a scrape or a remote write.
- */
+/* A recording's latest sample as labelled values, for a Prometheus scrape or remote write. */
 #ifndef JG_VIEWS_POINTS_H
 #define JG_VIEWS_POINTS_H
 
 #include "analysis/outcome/outcome.h"
+#include "recording/reader.h"
 #include "views/families.h"
 #include "views/highlights.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/digest/digest.h"
-#include "analysis/outcome/outcome.h"
+#include "analysis/outcome/judge.h"
 #include "base/clock.h"
 #include "base/files.h"
 

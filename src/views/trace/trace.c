@@ -8,7 +8,7 @@
 #include "analysis/series/downsample.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "views/text.h"
+#include "views/model/sentences.h"
 #include "views/trace/events.h"
 
 enum {
@@ -137,7 +137,7 @@ static void name_the_job(struct pass *pass)
     if (jg_known(pass->digest->allocation.rank))
         jg_buffer_printf(&name, "Rank %lld on %s: ", (long long)pass->digest->allocation.rank,
                          pass->digest->start.host);
-    jg_view_command(&name, &pass->digest->start, COMMAND_CHARACTERS);
+    jg_describe_command(&name, &pass->digest->start, COMMAND_CHARACTERS);
     jg_trace_name_process(&pass->events, 0, jg_buffer_text(&name));
 }
 
