@@ -23,7 +23,7 @@ static int by_pid(const void *a, const void *b)
     return ((const struct jg_live_process *)a)->pid - ((const struct jg_live_process *)b)->pid;
 }
 
-struct jg_live_process *jg_live_tree_find(const struct jg_live_tree *tree, pid_t pid)
+static struct jg_live_process *find_row(const struct jg_live_tree *tree, pid_t pid)
 {
     return tree->processes.size == 0
                ? NULL
@@ -95,12 +95,11 @@ static struct jg_live_process row_of(struct jg_live_tree *tree, const struct jg_
     const struct jg_stat *stat = &member->stat;
     int64_t cpu_us = stat->own.of[JG_COUNT_CPU_US];
     struct jg_live_process row = {.pid = member->pid,
-                                  .is_member = true,
                                   .start_ticks = stat->start_ticks,
                                   .cpu_us = cpu_us,
                                   .cpu_read_us = now_us,
                                   .cores = NAN};
-    struct jg_live_process *previous = jg_live_tree_find(tree, member->pid);
+    struct jg_live_process *previous = find_row(tree, member->pid);
     if (previous && previous->start_ticks == stat->start_ticks) {
         row = *previous;
         previous->command = NULL;

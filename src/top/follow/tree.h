@@ -8,7 +8,6 @@
 struct jg_live_process {
     pid_t pid;
     pid_t parent; /* 0 for a root of the tree */
-    bool is_member;
     char state;
     char name[JG_NAME_BYTES];
     char *command; /* owned, or NULL */
@@ -34,8 +33,6 @@ struct jg_live_tree {
 
 /* Takes a buffer of struct jg_tree_root. */
 void jg_live_tree_update(struct jg_live_tree *tree, const struct jg_buffer *roots);
-/* NULL if there is none. */
-struct jg_live_process *jg_live_tree_find(const struct jg_live_tree *tree, pid_t pid);
 void jg_live_tree_free(struct jg_live_tree *tree);
 
 #endif

@@ -17,31 +17,25 @@ static const struct jg_column live_columns[] = {
     {0},
 };
 
-struct node {
-    pid_t parent; /* 0 unless that is a member */
-    const struct jg_live_process *process;
-};
-
 /* A process that waits to be listed. */
 struct visit {
-    const struct node *node;
+    const struct jg_live_process *node;
     char guide[JG_GUIDE_LEVELS + 1];
 };
 
 static int by_parent(const void *a, const void *b)
 {
-    const struct node *left = a, *right = b;
-    return left->parent != right->parent ? left->parent - right->parent
-                                         : left->process->pid - right->process->pid;
+    const struct jg_live_process *left = a, *right = b;
+    return left->parent != right->parent ? left->parent - right->parent : left->pid - right->pid;
 }
 
 /* The last child goes first, so that the first comes off the stack first. */
 static void push_children(struct jg_buffer *stack, const struct jg_buffer *nodes, pid_t parent,
                           const char *guide)
 {
-    const struct node *all = JG_ITEMS(nodes, struct node);
+    const struct jg_live_process *all = JG_ITEMS(nodes, struct jg_live_process);
     size_t end = 0;
-    for (size_t high = JG_ITEM_COUNT(nodes, struct node); end < high;) {
+    for (size_t high = JG_ITEM_COUNT(nodes, struct jg_live_process); end < high;) {
         size_t middle = (end + high) / 2;
         if (all[middle].parent <= parent)
             end = middle + 1;
@@ -103,23 +97,20 @@ static void add_live(struct jg_table *table, const struct jg_live_process *proce
 static void list_live(struct jg_table *table, const struct jg_live_tree *tree)
 {
     JG_AUTO_BUFFER nodes = {0};
-    JG_EACH_ITEM (process, &tree->processes, const struct jg_live_process) {
-        const struct jg_live_process *parent = jg_live_tree_find(tree, process->parent);
-        struct node node = {parent && parent->is_member ? parent->pid : 0, process};
-        if (process->is_member)
-            jg_buffer_add(&nodes, &node, sizeof node);
-    }
+    JG_EACH_ITEM (process, &tree->processes, const struct jg_live_process)
+        jg_buffer_add(&nodes, process, sizeof *process);
     if (nodes.size == 0)
         return;
-    qsort(nodes.data, JG_ITEM_COUNT(&nodes, struct node), sizeof(struct node), by_parent);
+    qsort(nodes.data, JG_ITEM_COUNT(&nodes, struct jg_live_process), sizeof(struct jg_live_process),
+          by_parent);
     table->columns = live_columns;
     JG_AUTO_BUFFER stack = {0};
     push_children(&stack, &nodes, 0, "");
     while (stack.size > 0) {
         stack.size -= sizeof(struct visit);
         struct visit visit = JG_ITEMS(&stack, struct visit)[JG_ITEM_COUNT(&stack, struct visit)];
-        add_live(table, visit.node->process, visit.guide);
-        push_children(&stack, &nodes, visit.node->process->pid, visit.guide);
+        add_live(table, visit.node, visit.guide);
+        push_children(&stack, &nodes, visit.node->pid, visit.guide);
     }
 }
 
