@@ -25,14 +25,14 @@ void jg_answer_metrics(struct jg_request *request)
         jg_stored_rest(stored, false);
         if (!stored->reader || !stored->reader->has_key)
             continue;
-        struct jg_exposed exposed = {&stored->start,      &stored->allocation,
-                                     &stored->gpus,       stored->reader,
-                                     &stored->highlights, state_of(stored, deadline_us)};
+        struct jg_metrics_input exposed = {&stored->start,         &stored->allocation,
+                                           &stored->gpus,          stored->reader,
+                                           &stored->event_metrics, state_of(stored, deadline_us)};
         jg_buffer_add(&list, &exposed, sizeof exposed);
     }
     request->content_type = JG_PROMETHEUS_TYPE;
     request->unfold = jg_prometheus_read;
-    jg_prometheus_gather(&request->reply, JG_ITEMS(&list, struct jg_exposed),
-                         JG_ITEM_COUNT(&list, struct jg_exposed));
+    jg_prometheus_gather(&request->reply, JG_ITEMS(&list, struct jg_metrics_input),
+                         JG_ITEM_COUNT(&list, struct jg_metrics_input));
     request->reply.failed |= list.failed;
 }

@@ -51,7 +51,7 @@ static void take_record(void *context, const struct jg_reader *reader,
 {
     (void)reader;
     struct jg_stored *stored = context;
-    jg_highlights_add(&stored->highlights, record);
+    jg_event_metrics_add(&stored->event_metrics, record);
     if (record->type == JG_RECORD_START && !stored->id[0]) {
         take_start(stored, record->payload);
     } else if (record->type == JG_RECORD_ALLOCATION) {
@@ -73,7 +73,7 @@ static void drop_reader(struct jg_stored *stored)
         jg_reader_free(stored->reader);
     free(stored->reader);
     stored->reader = NULL;
-    jg_highlights_free(&stored->highlights);
+    jg_event_metrics_free(&stored->event_metrics);
 }
 
 struct jg_stored *jg_stored_new(const char *path, bool is_pushed)

@@ -28,8 +28,8 @@ struct jg_stored {
     struct jg_allocation allocation;
     struct jg_end end;
     bool has_allocation, has_end;
-    struct jg_buffer gpus;           /* of struct jg_gpu_record */
-    struct jg_highlights highlights; /* while there is a reader */
+    struct jg_buffer gpus;                 /* of struct jg_gpu_record */
+    struct jg_event_metrics event_metrics; /* while there is a reader */
     bool is_judged;
     enum jg_outcome_kind outcome; /* if so */
 

@@ -42,52 +42,52 @@ static void publish(struct jg_snapshot *snapshot)
 }
 
 /* With an error, the last snapshot. Without one, how far loading has come. */
-static void publish_status(const struct jg_roster *roster, const struct jg_error *error)
+static void publish_status(const struct jg_follower *follower, const struct jg_error *error)
 {
     struct jg_snapshot *snapshot = jg_snapshot_new();
     if (!snapshot)
         return;
     snapshot->kind = error ? JG_SNAPSHOT_FAILED : JG_SNAPSHOT_LOADING;
-    snapshot->progress = jg_roster_progress(roster);
+    snapshot->progress = jg_follower_progress(follower);
     char *message = snapshot->message;
     if (error)
         jg_text_copy(message, sizeof snapshot->message, error->text);
-    else if (roster->count == 1)
-        snprintf(message, sizeof snapshot->message, "Reading %s", roster->members[0]->path);
+    else if (follower->count == 1)
+        snprintf(message, sizeof snapshot->message, "Reading %s", follower->members[0]->path);
     else
-        snprintf(message, sizeof snapshot->message, "Reading %zu recordings", roster->count);
+        snprintf(message, sizeof snapshot->message, "Reading %zu recordings", follower->count);
     publish(snapshot);
 }
 
 /* Returns whether the snapshot shows processes as they are now, and so goes stale by itself. */
-static bool publish_job(const struct jg_roster *roster, struct jg_live_tree *tree)
+static bool publish_job(const struct jg_follower *follower, struct jg_live_tree *tree)
 {
     struct jg_snapshot *snapshot = jg_snapshot_new();
     if (snapshot)
-        jg_snapshot_fill(snapshot, roster, tree, (struct jg_wish){feed.zoom, feed.focus});
+        jg_snapshot_fill(snapshot, follower, tree, (struct jg_wish){feed.zoom, feed.focus});
     publish(snapshot);
     return tree->roots.size > 0;
 }
 
 static void *follow(void *unused)
 {
-    struct jg_roster roster = {.path = feed.path};
+    struct jg_follower follower = {.path = feed.path};
     struct jg_live_tree tree = {0};
     bool is_stale = true;
     for (bool is_first = true; !feed.must_stop; is_first = false) {
         int64_t cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
         struct jg_error error;
-        int status = jg_roster_look(&roster, &error);
+        int status = jg_follower_look(&follower, &error);
         if (status < 0) {
-            publish_status(&roster, &error);
+            publish_status(&follower, &error);
             break;
         }
-        while (!feed.must_stop && !jg_roster_read(&roster, jg_now_us() + PROGRESS_EVERY_US)) {
-            publish_status(&roster, NULL);
+        while (!feed.must_stop && !jg_follower_read(&follower, jg_now_us() + PROGRESS_EVERY_US)) {
+            publish_status(&follower, NULL);
             cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
         }
         if (!feed.must_stop && (is_stale || status > 0))
-            is_stale = publish_job(&roster, &tree);
+            is_stale = publish_job(&follower, &tree);
         int64_t rest_us = REST_PER_WORK * (jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us);
         struct timespec pause = jg_timespec(is_first ? jg_min(FIRST_PAUSE_US, feed.interval_us)
                                                      : jg_max(feed.interval_us, rest_us));
@@ -96,7 +96,7 @@ static void *follow(void *unused)
         is_stale |= eventfd_read(feed.wake_fd, &count) == 0;
     }
     jg_live_tree_free(&tree);
-    jg_roster_free(&roster);
+    jg_follower_free(&follower);
     return unused;
 }
 

@@ -7,9 +7,9 @@
 #include "options/part.h"
 #include "options/top.h"
 #include "top/feed.h"
+#include "top/pid_recording.h"
 #include "top/screen/screen.h"
 #include "top/screen/terminal.h"
-#include "top/subject.h"
 
 #define SHORTEST_INTERVAL_US (100 * JG_MILLISECOND)
 
@@ -99,13 +99,14 @@ static int top(const struct jg_arguments *arguments)
     struct jg_error error;
     if (read_request(arguments, &request, &error) < 0)
         return jg_complain_of_usage(arguments->command, error.text);
-    struct jg_top_subject subject = {.file = -1};
+    struct jg_pid_recording recording = {.file = -1};
     int status = jg_terminal_check(&error);
     if (status == 0 && request.pid)
-        status = jg_top_subject_open(&subject, request.pid, &error);
+        status = jg_pid_recording_open(&recording, request.pid, &error);
     if (status == 0)
-        status = watch(request.pid ? subject.path.data : request.path, request.interval_us, &error);
-    jg_top_subject_close(&subject);
+        status =
+            watch(request.pid ? recording.path.data : request.path, request.interval_us, &error);
+    jg_pid_recording_close(&recording);
     jg_terminal_pass_on_signal();
     return status < 0 ? jg_complain("%s", error.text) : 0;
 }

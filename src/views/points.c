@@ -21,8 +21,8 @@ const char *const jg_tag_names[] = {
 };
 
 struct walk {
-    const struct jg_exposed *recording;
-    const struct jg_point_taker *taker;
+    const struct jg_metrics_input *recording;
+    const struct jg_point_visitor *visitor;
     struct jg_point own,
         shared; /* the common tags: of this recording's values, and of shared ones */
     struct jg_buffer texts[JG_TAG_COUNT];
@@ -57,7 +57,7 @@ static void emit(const struct walk *walk, struct jg_point point, int family, dou
     point.family = family;
     point.value = value;
     if (isfinite(value))
-        walk->taker->take(walk->taker->context, &point);
+        walk->visitor->take(walk->visitor->context, &point);
 }
 
 static bool claim(struct walk *walk, const char *kind, const char *identity)
@@ -66,7 +66,7 @@ static bool claim(struct walk *walk, const char *kind, const char *identity)
     jg_buffer_clear(&walk->resource);
     jg_buffer_printf(&walk->resource, "%s\n%s\n%s\n%s", job ? job : "",
                      walk->recording->start->host, kind, identity);
-    return walk->taker->claim(walk->taker->context, jg_buffer_text(&walk->resource));
+    return walk->visitor->claim(walk->visitor->context, jg_buffer_text(&walk->resource));
 }
 
 /* Whether other recordings of the job count against the same limit. */
@@ -166,14 +166,14 @@ static void tag_command(struct walk *walk, struct jg_point *point)
     tag(walk, point, JG_TAG_COMMAND, jg_buffer_text(&words));
 }
 
-static double time_of_day(const struct jg_exposed *recording, int64_t time_us)
+static double time_of_day(const struct jg_metrics_input *recording, int64_t time_us)
 {
     return jg_seconds(recording->start->unix_us) + jg_seconds(time_us);
 }
 
 static void emit_facts(struct walk *walk)
 {
-    const struct jg_exposed *recording = walk->recording;
+    const struct jg_metrics_input *recording = walk->recording;
     struct jg_point point = walk->own;
     tag_command(walk, &point);
     emit(walk, point, JG_FAMILY_INFO, 1);
@@ -198,14 +198,14 @@ static void emit_facts(struct walk *walk)
 
 static void emit_alerts_and_phases(struct walk *walk)
 {
-    const struct jg_highlights *highlights = walk->recording->highlights;
-    JG_EACH_ITEM (alert, &highlights->alerts, const struct jg_latest_alert) {
+    const struct jg_event_metrics *event_metrics = walk->recording->event_metrics;
+    JG_EACH_ITEM (alert, &event_metrics->alerts, const struct jg_latest_alert) {
         struct jg_point point = walk->own;
         tag(walk, &point, JG_TAG_NAME, alert->name);
         tag(walk, &point, JG_TAG_LEVEL, alert->level);
         emit(walk, point, JG_FAMILY_ALERT, time_of_day(walk->recording, alert->time_us));
     }
-    JG_EACH_ITEM (phase, &highlights->phases, const struct jg_phase_total) {
+    JG_EACH_ITEM (phase, &event_metrics->phases, const struct jg_phase_total) {
         struct jg_point point = walk->own;
         tag_own_name(walk, &point, JG_TAG_PHASE, phase->name);
         emit(walk, point, JG_FAMILY_PHASE_SECONDS, jg_real(phase->wall_ns) / 1e9);
@@ -225,11 +225,11 @@ static void tag_job(struct walk *walk)
     tag(walk, &walk->shared, JG_TAG_JOB_ID, jg_buffer_text(&job));
 }
 
-void jg_points_of(const struct jg_exposed *recording, const struct jg_point_taker *taker)
+void jg_points_of(const struct jg_metrics_input *recording, const struct jg_point_visitor *visitor)
 {
     if (!recording->start->id[0])
         return;
-    struct walk walk = {.recording = recording, .taker = taker};
+    struct walk walk = {.recording = recording, .visitor = visitor};
     tag_job(&walk);
     tag(&walk, &walk.shared, JG_TAG_HOST, recording->start->host);
     /* Counters start with their recording, so a series cannot pass from one to another. */

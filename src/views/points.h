@@ -4,16 +4,16 @@
 
 #include "analysis/outcome/outcome.h"
 #include "recording/reader.h"
+#include "views/event_metrics.h"
 #include "views/families.h"
-#include "views/highlights.h"
 
 /* A recording as far as it has been read. All is borrowed. */
-struct jg_exposed {
+struct jg_metrics_input {
     const struct jg_start *start;
     const struct jg_allocation *allocation;
     const struct jg_buffer *gpus; /* of struct jg_gpu_record */
     const struct jg_reader *reader;
-    const struct jg_highlights *highlights;
+    const struct jg_event_metrics *event_metrics;
     enum jg_outcome_kind state;
 };
 
@@ -45,7 +45,7 @@ struct jg_point {
 };
 
 /* What the functions are given is valid only during the call. */
-struct jg_point_taker {
+struct jg_point_visitor {
     void *context;
     void (*take)(void *context, const struct jg_point *point);
     /* Whether this recording reports a resource that the job's other recordings see too: a host,
@@ -54,6 +54,6 @@ struct jg_point_taker {
 };
 
 /* A recording that has ended gives only its totals and peaks, and no current levels. */
-void jg_points_of(const struct jg_exposed *recording, const struct jg_point_taker *taker);
+void jg_points_of(const struct jg_metrics_input *recording, const struct jg_point_visitor *visitor);
 
 #endif

@@ -7,7 +7,7 @@
 
 struct claim {
     const char *resource;
-    const struct jg_exposed *owner;
+    const struct jg_metrics_input *owner;
 };
 
 /* A page is a head, then lines and the texts of their labels, which are named by their offsets.
@@ -28,7 +28,7 @@ struct scrape {
     struct jg_buffer *page;
     uint32_t last_lines[JG_FAMILY_COUNT];
     uint32_t labels;
-    const struct jg_exposed *recording;
+    const struct jg_metrics_input *recording;
     void *claims; /* a tsearch() tree of struct claim */
 };
 
@@ -114,7 +114,7 @@ static bool claim(void *context, const char *resource)
  * else the last to end. */
 static int by_precedence(const void *first, const void *second)
 {
-    const struct jg_exposed *a = first, *b = second;
+    const struct jg_metrics_input *a = first, *b = second;
     bool is_running = a->state == JG_OUTCOME_RUNNING;
     if (is_running != (b->state == JG_OUTCOME_RUNNING))
         return is_running ? -1 : 1;
@@ -124,7 +124,7 @@ static int by_precedence(const void *first, const void *second)
     return lead < 0 ? -1 : lead > 0 ? 1 : strcmp(a->start->id, b->start->id);
 }
 
-void jg_prometheus_gather(struct jg_buffer *page, struct jg_exposed *recordings, size_t count)
+void jg_prometheus_gather(struct jg_buffer *page, struct jg_metrics_input *recordings, size_t count)
 {
     struct scrape scrape = {.page = page};
     jg_buffer_clear(page);
@@ -133,7 +133,7 @@ void jg_prometheus_gather(struct jg_buffer *page, struct jg_exposed *recordings,
         qsort(recordings, count, sizeof *recordings, by_precedence);
     for (size_t i = 0; i < count; i++) {
         scrape.recording = &recordings[i];
-        jg_points_of(&recordings[i], &(struct jg_point_taker){&scrape, take, claim});
+        jg_points_of(&recordings[i], &(struct jg_point_visitor){&scrape, take, claim});
     }
     tdestroy(scrape.claims, free);
 }

@@ -68,25 +68,25 @@ static void follow_tree(struct jg_digest *digest)
     digest->most_with_stored_bytes = jg_larger(digest->most_with_stored_bytes, held.last + stored);
     digest->most_unshared_bytes = jg_larger(
         digest->most_unshared_bytes, jg_larger(held.last - shared.last, held.high - shared.high));
-    jg_floors_add(&digest->floors, digest->last_sample_us,
-                  (struct jg_level){held.last, held.last - shared.last},
-                  (struct jg_level){held.low, held.low - shared.high});
+    jg_lower_bound_add(&digest->lower_bound, digest->last_sample_us,
+                       (struct jg_held_memory){held.last, held.last - shared.last},
+                       (struct jg_held_memory){held.low, held.low - shared.high});
 }
 
-static void follow_approach(struct jg_digest *digest)
+static void follow_last_memory(struct jg_digest *digest)
 {
-    struct jg_last_approach *approach = &digest->approach;
+    struct jg_last_memory *last_memory = &digest->last_memory;
     double used = latest(digest, JG_FOLLOWED_USED);
     if (isnan(used) || latest(digest, JG_FOLLOWED_PROCESSES) == 0)
         return;
-    double seconds = jg_seconds(digest->last_sample_us - approach->time_us);
-    double gain = isnan(approach->used_bytes) ? 0 : used - approach->used_bytes;
-    double span = jg_smaller(jg_seconds(approach->time_us), GROWTH_AVERAGE_SECONDS);
-    *approach = (struct jg_last_approach){
+    double seconds = jg_seconds(digest->last_sample_us - last_memory->time_us);
+    double gain = isnan(last_memory->used_bytes) ? 0 : used - last_memory->used_bytes;
+    double span = jg_smaller(jg_seconds(last_memory->time_us), GROWTH_AVERAGE_SECONDS);
+    *last_memory = (struct jg_last_memory){
         used, latest(digest, JG_FOLLOWED_LIMIT),
-        (approach->bytes_per_second * span + gain) / jg_larger(span + seconds, 1e-3),
-        approach->seconds_over +
-            (approach->used_bytes > CLEARLY_OVER_LIMIT * approach->limit_bytes ? seconds : 0),
+        (last_memory->bytes_per_second * span + gain) / jg_larger(span + seconds, 1e-3),
+        last_memory->seconds_over +
+            (last_memory->used_bytes > CLEARLY_OVER_LIMIT * last_memory->limit_bytes ? seconds : 0),
         digest->last_sample_us};
 }
 
@@ -102,7 +102,7 @@ static void digest_sample(struct jg_digest *digest, const struct jg_reader *read
     if (digest->followed_definitions != reader->definitions)
         find_followed(digest);
     follow_tree(digest);
-    follow_approach(digest);
+    follow_last_memory(digest);
 }
 
 static void take_sample(void *context, const struct jg_reader *reader)
@@ -224,7 +224,7 @@ struct jg_digest *jg_digest_new(void)
     jg_fields_reset(jg_start_fields, &digest->start);
     jg_fields_reset(jg_end_fields, &digest->end);
     jg_fields_reset(jg_allocation_fields, &digest->allocation);
-    digest->approach.used_bytes = digest->approach.limit_bytes = NAN;
+    digest->last_memory.used_bytes = digest->last_memory.limit_bytes = NAN;
     digest->last_sample_us = digest->modified_us = JG_UNKNOWN;
     digest->reader.visitor = (struct jg_visitor){digest, take_sample, take_record};
     digest->bucket_us = 10 * JG_MILLISECOND;
@@ -258,7 +258,7 @@ void jg_digest_free(struct jg_digest **digest)
         return;
     jg_buffer_free(&(*digest)->start.command);
     jg_buffer_free(&(*digest)->peak.objects);
-    jg_buffer_free(&(*digest)->floors.list);
+    jg_buffer_free(&(*digest)->lower_bound.list);
     jg_buffer_free(&(*digest)->notes);
     jg_buffer_free(&(*digest)->alerts);
     jg_buffer_free(&(*digest)->gpus);

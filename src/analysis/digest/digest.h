@@ -4,19 +4,19 @@
 #define JG_ANALYSIS_DIGEST_DIGEST_H
 
 #include "analysis/digest/batching.h"
-#include "analysis/digest/floors.h"
 #include "analysis/digest/growth.h"
 #include "analysis/digest/marks.h"
+#include "analysis/series/lower_bound.h"
 #include "recording/reader.h"
 #include "recording/records.h"
 
 struct jg_digested_kill {
     struct jg_kill kill;
-    struct jg_grower grower; /* the process that was growing before the kill */
+    struct jg_growing_process grower; /* the process that was growing before the kill */
 };
 
 /* How near memory was to its limit in the last sample that saw the job alive. */
-struct jg_last_approach {
+struct jg_last_memory {
     double used_bytes, limit_bytes;
     double bytes_per_second;
     double seconds_over; /* the limit, over the whole job */
@@ -44,12 +44,12 @@ struct jg_digest {
     int64_t last_gap_us;    /* between the last two */
     int64_t modified_us;    /* the file's time of day, if it came from a file */
 
-    struct jg_last_approach approach;
+    struct jg_last_memory last_memory;
     struct jg_peak peak; /* as recorded; peak.h makes sense of it */
     bool has_peak;
     double most_with_stored_bytes; /* `memory` plus `shm_used`, for recordings with no `peak` */
     double most_unshared_bytes;    /* `memory` less `memory_shared` */
-    struct jg_floors floors;
+    struct jg_lower_bound lower_bound;
     struct jg_growth_log growth;
     struct jg_mark_log marks;
 

@@ -72,12 +72,12 @@ static bool is_straight(const struct jg_name_list *foot, const struct jg_name_li
     return true;
 }
 
-struct jg_grower jg_growth_log_find(const struct jg_growth_log *log, int64_t time_us,
-                                    double least_bytes)
+struct jg_growing_process jg_growth_log_find(const struct jg_growth_log *log, int64_t time_us,
+                                             double least_bytes)
 {
     const struct jg_name_list *lists = JG_ITEMS(&log->lists, struct jg_name_list);
     size_t count = JG_ITEM_COUNT(&log->lists, struct jg_name_list);
-    struct jg_grower grower = {0};
+    struct jg_growing_process grower = {0};
     double most = jg_larger(least_bytes, JG_MIB);
     for (size_t name = 0; count > 1 && name < JG_LISTED_NAMES; name++) {
         const struct jg_name_list *top = &lists[count - 1];
@@ -91,7 +91,7 @@ struct jg_grower jg_growth_log_find(const struct jg_growth_log *log, int64_t tim
                 still > jg_larger(seconds * NOTABLE_SHARE, 1) || !is_straight(foot, top, row->name))
                 continue;
             most = gain;
-            grower = (struct jg_grower){"", row->count, gain / seconds, seconds};
+            grower = (struct jg_growing_process){"", row->count, gain / seconds, seconds};
             jg_text_copy(grower.name, sizeof grower.name, row->name);
         }
     }
@@ -126,8 +126,8 @@ static double gain_since(const struct jg_past_table *past, const struct jg_proce
     return (jg_real(row->peak_kib) - before) * JG_KIB;
 }
 
-struct jg_grower jg_growth_log_compare(const struct jg_growth_log *log,
-                                       const struct jg_buffer *rows, int64_t since_us)
+struct jg_growing_process jg_growth_log_compare(const struct jg_growth_log *log,
+                                                const struct jg_buffer *rows, int64_t since_us)
 {
     /* The earliest table since `since_us`, unless that leaves too little time to grow in. */
     double now = jg_seconds(time_of(rows)), since = jg_seconds(since_us);
@@ -136,7 +136,7 @@ struct jg_grower jg_growth_log_compare(const struct jg_growth_log *log,
            (jg_seconds(past[1].time_us) >= since ||
             now - jg_seconds(past->time_us) < (now - since) * NOTABLE_SHARE))
         past++;
-    struct jg_grower grower = {.seconds = now - jg_seconds(past->time_us)};
+    struct jg_growing_process grower = {.seconds = now - jg_seconds(past->time_us)};
     double late = now - grower.seconds / 2, most = JG_MIB;
     JG_EACH_ITEM (row, rows, const struct jg_process_row) {
         double gain = row->pid && jg_seconds(row->end_us) >= late ? gain_since(past, row) : 0;

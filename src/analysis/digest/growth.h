@@ -29,7 +29,7 @@ struct jg_growth_log {
     struct jg_past_table tables[JG_KEPT_TABLES]; /* the latest first */
 };
 
-struct jg_grower {
+struct jg_growing_process {
     char name[JG_NAME_BYTES]; /* empty if nothing grew */
     int64_t processes;
     double bytes_per_second;
@@ -39,13 +39,13 @@ struct jg_grower {
 /* Takes the payload of a record of the largest processes. */
 void jg_growth_log_add(struct jg_growth_log *log, struct jg_cursor payload);
 /* The name that gained most, and `least_bytes` at least, in one straight climb up to this time. */
-struct jg_grower jg_growth_log_find(const struct jg_growth_log *log, int64_t time_us,
-                                    double least_bytes);
+struct jg_growing_process jg_growth_log_find(const struct jg_growth_log *log, int64_t time_us,
+                                             double least_bytes);
 /* Takes each table of processes, as a buffer of struct jg_process_row. */
 void jg_growth_log_add_table(struct jg_growth_log *log, const struct jg_buffer *rows);
 /* The name whose peaks rose most from about `since_us` to the table `rows`. */
-struct jg_grower jg_growth_log_compare(const struct jg_growth_log *log,
-                                       const struct jg_buffer *rows, int64_t since_us);
+struct jg_growing_process jg_growth_log_compare(const struct jg_growth_log *log,
+                                                const struct jg_buffer *rows, int64_t since_us);
 void jg_growth_log_free(struct jg_growth_log *log);
 
 #endif

@@ -45,17 +45,18 @@ static bool is_starting_up(const struct jg_rule_input *input, const struct jg_cl
 
 /* The second half is asked first: a parent that loads its data may have begun what its workers'
  * leak continues. The name is empty if no one kind of process explains the climb. */
-static struct jg_grower find_grower(const struct jg_rule_input *input, const struct jg_climb *climb)
+static struct jg_growing_process find_grower(const struct jg_rule_input *input,
+                                             const struct jg_climb *climb)
 {
     const struct jg_digest *digest = input->digest;
     const int starts[] = {(climb->first + climb->last) / 2, climb->first};
     for (size_t i = 0; i < JG_COUNT(starts); i++) {
-        struct jg_grower grower = jg_growth_log_compare(&digest->growth, &digest->processes,
-                                                        starts[i] * digest->bucket_us);
+        struct jg_growing_process grower = jg_growth_log_compare(
+            &digest->growth, &digest->processes, starts[i] * digest->bucket_us);
         if (grower.bytes_per_second >= climb->bytes_per_second / 4)
             return grower;
     }
-    return (struct jg_grower){0};
+    return (struct jg_growing_process){0};
 }
 
 /* Compilers, linkers, sorters and compressors. The shape of their memory is that of a leak. */
@@ -162,7 +163,7 @@ bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
         describe(input, &climb, jg_scope_names[JG_ALLOCATION], finding);
         return true;
     }
-    struct jg_grower grower = find_grower(input, &climb);
+    struct jg_growing_process grower = find_grower(input, &climb);
     if (grows_by_design(grower.name))
         return false;
     struct jg_label rate = jg_format_size(climb.bytes_per_second);

@@ -9,7 +9,7 @@ struct step {
     double time;
     bool is_instant;
     size_t index; /* of the rank */
-    struct jg_level level;
+    struct jg_held_memory level;
 };
 
 struct holding {
@@ -31,23 +31,23 @@ static void add_step(struct jg_buffer *steps, struct step step)
 
 static void add_steps(struct jg_buffer *steps, const struct jg_rank *rank, size_t index)
 {
-    const struct jg_floors *floors = &rank->floors;
-    double start = rank->started_at, from = start, top = start + jg_seconds(floors->top_us);
-    struct jg_level after_top = {0};
-    JG_EACH_ITEM (floor, &floors->list, const struct jg_floor) {
-        double until = start + jg_seconds(floor->until_us);
+    const struct jg_lower_bound *lower_bound = &rank->lower_bound;
+    double start = rank->started_at, from = start, top = start + jg_seconds(lower_bound->top_us);
+    struct jg_held_memory after_top = {0};
+    JG_EACH_ITEM (bound_step, &lower_bound->list, const struct jg_bound_step) {
+        double until = start + jg_seconds(bound_step->until_us);
         if (until > from)
-            add_step(steps, (struct step){from, false, index, floor->level});
+            add_step(steps, (struct step){from, false, index, bound_step->level});
         if (from <= top && top < until)
-            after_top = floor->level;
+            after_top = bound_step->level;
         from = until;
     }
     add_step(steps, (struct step){.time = from, .index = index});
-    add_step(steps, (struct step){top, true, index, floors->top});
+    add_step(steps, (struct step){top, true, index, lower_bound->top});
     add_step(steps, (struct step){top, false, index, after_top});
 }
 
-static struct holding holding_of(const struct jg_rank *rank, struct jg_level level)
+static struct holding holding_of(const struct jg_rank *rank, struct jg_held_memory level)
 {
     const double *parts = rank->totals.peak_parts.bytes;
     /* Release 1.0 named no objects, and its ranks are taken to have none in common. */

@@ -82,7 +82,7 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
         .gpu_percent = gpu_percent(summary, false),
         .advice = jg_advice_find(digest, outcome),
         .cgroup_room_bytes = cgroup_room_bytes(digest),
-        .floors = digest->floors,
+        .lower_bound = digest->lower_bound,
         .most_unshared_bytes =
             jg_at_most(digest->most_unshared_bytes, totals->tree.sampled_peak_bytes) -
             totals->peak_parts.bytes[JG_PART_HUGE],
@@ -92,8 +92,9 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
         rank->now = (struct jg_use_now){latest(digest, JG_MEMORY), latest(digest, JG_MEMORY_SHARED),
                                         latest(digest, JG_SWAP), latest(digest, JG_CPU_CORES),
                                         gpu_percent(summary, true)};
-    rank->floors.list = (struct jg_buffer){0};
-    jg_buffer_add(&rank->floors.list, digest->floors.list.data, digest->floors.list.size);
+    rank->lower_bound.list = (struct jg_buffer){0};
+    jg_buffer_add(&rank->lower_bound.list, digest->lower_bound.list.data,
+                  digest->lower_bound.list.size);
     jg_peak_objects_find(&rank->objects, digest);
     jg_text_copy(rank->boot_id, sizeof rank->boot_id, digest->start.boot_id);
     jg_text_copy(rank->host, sizeof rank->host, digest->start.host);
@@ -106,7 +107,7 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
 
 void jg_rank_free(struct jg_rank *rank)
 {
-    jg_buffer_free(&rank->floors.list);
+    jg_buffer_free(&rank->lower_bound.list);
     jg_buffer_free(&rank->objects);
     jg_buffer_free(&rank->gpus);
 }

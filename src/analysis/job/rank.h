@@ -3,7 +3,7 @@
 #define JG_ANALYSIS_JOB_RANK_H
 
 #include "analysis/advice/advice.h"
-#include "analysis/digest/floors.h"
+#include "analysis/series/lower_bound.h"
 #include "analysis/summary/summary.h"
 
 /* In the latest sample of a recording that is still running; else NAN. */
@@ -40,7 +40,7 @@ struct jg_rank {
 
     /* For merging its memory with that of other ranks. */
     double cgroup_room_bytes; /* the most that its cgroup can have held; NAN without a limit */
-    struct jg_floors floors;
+    struct jg_lower_bound lower_bound;
     struct jg_buffer objects; /* of struct jg_shared_object */
     double most_unshared_bytes, mean_shared_bytes;
     double twice_bytes; /* its share of what the host's ranks count more than once at their peaks */

@@ -93,7 +93,7 @@ static void tell_of_limit(struct jg_outcome *outcome, const struct jg_digest *di
                                 jg_format_size(beside).text);
 }
 
-static void tell_of_growth(struct jg_outcome *outcome, const struct jg_grower *grower)
+static void tell_of_growth(struct jg_outcome *outcome, const struct jg_growing_process *grower)
 {
     if (grower->name[0])
         jg_outcome_add_evidence(
@@ -163,16 +163,16 @@ static bool judge_counted_kills(struct jg_outcome *outcome, const struct jg_dige
  * have met it. */
 static bool was_at_the_limit(const struct jg_digest *digest, double *used, double *limit)
 {
-    const struct jg_last_approach *approach = &digest->approach;
-    *used = approach->used_bytes;
-    *limit = approach->limit_bytes;
+    const struct jg_last_memory *last_memory = &digest->last_memory;
+    *used = last_memory->used_bytes;
+    *limit = last_memory->limit_bytes;
     double swapped = jg_larger(jg_digest_track(digest, JG_SWAP, JG_CGROUP)->last,
                                jg_digest_track(digest, JG_SWAP, JG_TREE)->last);
     double swap_left =
         digest->allocation.memory_kind == JG_LIMIT_GIVEN
             ? 0
             : jg_larger(jg_real(digest->allocation.swap_bytes) - jg_larger(swapped, 0), 0);
-    double rate = jg_larger(approach->bytes_per_second, 0);
+    double rate = jg_larger(last_memory->bytes_per_second, 0);
     double reach = *used + rate * jg_larger(3 * jg_seconds(digest->last_gap_us), 0.3) - swap_left;
     bool rising = rate * 600 > *limit - *used;
     /* Where others fill the limit the kernel picks one of them, unless it takes the whole group. */
@@ -202,7 +202,7 @@ static bool judge_without_count(struct jg_outcome *outcome, const struct jg_dige
     /* A limit that the job has lived beyond, or that is only a request, kills nobody. */
     bool is_enforced =
         digest->allocation.memory_kind != JG_LIMIT_REQUESTED &&
-        (digest->allocation.memory_kind != JG_LIMIT_GIVEN || digest->approach.seconds_over < 1);
+        (digest->allocation.memory_kind != JG_LIMIT_GIVEN || digest->last_memory.seconds_over < 1);
     if (near && !is_enforced)
         jg_outcome_add_evidence(outcome,
                                 "Memory was at or over its limit, which the kernel does not "
@@ -219,8 +219,8 @@ static bool judge_without_count(struct jg_outcome *outcome, const struct jg_dige
                            "killed with the job."
                    : "SIGKILL came at the memory limit, but this kernel does not count its kills.");
     tell_of_limit(outcome, digest, used, limit);
-    struct jg_grower grower =
-        jg_growth_log_find(&digest->growth, digest->approach.time_us, used / 20);
+    struct jg_growing_process grower =
+        jg_growth_log_find(&digest->growth, digest->last_memory.time_us, used / 20);
     tell_of_growth(outcome, &grower);
     return true;
 }

@@ -80,9 +80,9 @@ static void end_lost_series(struct jg_remote_stream *stream)
 static void add_points(struct jg_remote_stream *stream, enum jg_outcome_kind state)
 {
     const struct jg_digest *digest = stream->digest;
-    jg_points_of(&(struct jg_exposed){&digest->start, &digest->allocation, &digest->gpus,
-                                      &digest->reader, &stream->highlights, state},
-                 &(struct jg_point_taker){stream, take_point, claim});
+    jg_points_of(&(struct jg_metrics_input){&digest->start, &digest->allocation, &digest->gpus,
+                                            &digest->reader, &stream->event_metrics, state},
+                 &(struct jg_point_visitor){stream, take_point, claim});
     end_lost_series(stream);
 }
 
@@ -139,7 +139,7 @@ static void take_record(void *context, const struct jg_reader *reader,
 {
     struct jg_remote_stream *stream = context;
     stream->digesting.record(stream->digesting.context, reader, record);
-    jg_highlights_add(&stream->highlights, record);
+    jg_event_metrics_add(&stream->event_metrics, record);
 }
 
 struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
@@ -180,7 +180,7 @@ void jg_remote_stream_free(struct jg_remote_stream *stream)
         return;
     jg_claims_release(stream->claims, &stream->digest->start);
     jg_digest_free(&stream->digest);
-    jg_highlights_free(&stream->highlights);
+    jg_event_metrics_free(&stream->event_metrics);
     jg_buffer_free(&stream->bytes);
     jg_buffer_free(&stream->moments);
     jg_buffer_free(&stream->series);

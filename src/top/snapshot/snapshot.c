@@ -68,29 +68,29 @@ static void show_job(struct jg_snapshot *snapshot, const struct jg_job *job,
 }
 
 /* In a folder a better recording may yet turn up. */
-static void explain_absence(struct jg_snapshot *snapshot, const struct jg_roster *roster)
+static void explain_absence(struct jg_snapshot *snapshot, const struct jg_follower *follower)
 {
-    const struct jg_source *first = roster->count > 0 ? roster->members[0] : NULL;
-    bool may_come = !first || first->is_blank || (roster->is_folder && first->problem.code);
+    const struct jg_source *first = follower->count > 0 ? follower->members[0] : NULL;
+    bool may_come = !first || first->is_blank || (follower->is_folder && first->problem.code);
     snapshot->kind = may_come ? JG_SNAPSHOT_WAITING : JG_SNAPSHOT_FAILED;
     if (!first)
         snprintf(snapshot->message, sizeof snapshot->message, "there are no recordings in %s yet",
-                 roster->path);
+                 follower->path);
     else
         jg_text_copy(snapshot->message, sizeof snapshot->message,
                      first->problem.code ? first->problem.text : "memory has run out");
 }
 
-void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_roster *roster,
+void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_follower *follower,
                       struct jg_live_tree *tree, struct jg_wish wish)
 {
     JG_AUTO_BUFFER digests = {0};
     JG_AUTO_BUFFER members = {0};
     const struct jg_source *focus = NULL;
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct jg_source *member = roster->members[i];
+    for (size_t i = 0; i < follower->count; i++) {
+        const struct jg_source *member = follower->members[i];
         const struct jg_digest *digest =
-            member->problem.code || roster->entries[i].is_copy ? NULL : member->digest;
+            member->problem.code || follower->entries[i].is_copy ? NULL : member->digest;
         jg_buffer_add(&digests, &digest, sizeof(const struct jg_digest *));
         if (digest)
             jg_buffer_add(&members, &member, sizeof(const struct jg_source *));
@@ -98,14 +98,14 @@ void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_roster *rost
     }
     JG_AUTO_JOB job = {0};
     if (members.size == 0 || members.failed || digests.failed ||
-        !jg_job_of_digests(&job, roster->entries, JG_ITEMS(&digests, const struct jg_digest *),
-                           roster->count)) {
-        explain_absence(snapshot, roster);
+        !jg_job_of_digests(&job, follower->entries, JG_ITEMS(&digests, const struct jg_digest *),
+                           follower->count)) {
+        explain_absence(snapshot, follower);
         return;
     }
-    for (size_t i = 0; i < roster->count; i++) {
-        if (roster->members[i]->problem.code)
-            jg_caveats_add_complaint(&job, roster->members[i]->problem.text);
+    for (size_t i = 0; i < follower->count; i++) {
+        if (follower->members[i]->problem.code)
+            jg_caveats_add_complaint(&job, follower->members[i]->problem.text);
     }
     const struct jg_source *const *sources = JG_ITEMS(&members, const struct jg_source *);
     snapshot->ranks = jg_table_of_ranks(&job, span_of(&job));

@@ -3,7 +3,7 @@
 #ifndef JG_TOP_SNAPSHOT_SNAPSHOT_H
 #define JG_TOP_SNAPSHOT_SNAPSHOT_H
 
-#include "top/follow/roster.h"
+#include "top/follow/follower.h"
 #include "top/follow/tree.h"
 #include "views/model/meter.h"
 #include "views/model/table.h"
@@ -71,8 +71,8 @@ struct jg_snapshot {
 
 /* NULL if memory has run out. */
 struct jg_snapshot *jg_snapshot_new(void);
-/* Fills a new snapshot from a roster that has caught up, and updates the tree. */
-void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_roster *roster,
+/* Fills a new snapshot from a follower that has caught up, and updates the tree. */
+void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_follower *follower,
                       struct jg_live_tree *tree, struct jg_wish wish);
 void jg_snapshot_free(struct jg_snapshot *snapshot);
 

@@ -16,7 +16,7 @@ static void put_values(struct jg_json *json, const char *key, const struct jg_ti
     }
     json->out->failed |= values.failed;
     jg_page_put_numbers(json, key, JG_ITEMS(&values, double), JG_ITEM_COUNT(&values, double),
-                        curve->drawn->digits);
+                        curve->spec->digits);
 }
 
 static void put_curve(struct jg_json *json, const struct jg_timeline *timeline,
@@ -33,7 +33,7 @@ static void put_curve(struct jg_json *json, const struct jg_timeline *timeline,
     jg_json_string(json, "device", curve->series.device);
     jg_json_string(json, "name", curve->series.name);
     put_values(json, "mean", timeline, curve, JG_BUCKET_MEAN);
-    if (curve->drawn->has_extremes && has_spread) {
+    if (curve->spec->has_extremes && has_spread) {
         put_values(json, "low", timeline, curve, JG_BUCKET_LOW);
         put_values(json, "high", timeline, curve, JG_BUCKET_HIGH);
     }

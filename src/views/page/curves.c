@@ -5,8 +5,8 @@
 #define NO_PEAK JG_METRIC_COUNT
 #define LEAST_SECONDS 1e-6
 
-static const struct jg_drawn own_gauge = {JG_OWN_GAUGE, JG_METRIC_COUNT, 6, true, NO_PEAK};
-static const struct jg_drawn table[] = {
+static const struct jg_curve_spec own_gauge = {JG_OWN_GAUGE, JG_METRIC_COUNT, 6, true, NO_PEAK};
+static const struct jg_curve_spec table[] = {
     {JG_TREE, JG_MEMORY, 6, true, JG_MEMORY_PEAK},
     {JG_TREE, JG_SWAP, 4, true, NO_PEAK},
     {JG_TREE, JG_CPU_CORES, 3, true, NO_PEAK},
@@ -34,7 +34,7 @@ static const struct jg_drawn table[] = {
     {JG_GPU, JG_GPU_SM_CLOCK, 4, false, NO_PEAK},
 };
 
-const struct jg_drawn *jg_drawn_find(const struct jg_series *series)
+const struct jg_curve_spec *jg_curve_spec_find(const struct jg_series *series)
 {
     if (series->scope == JG_OWN_GAUGE)
         return &own_gauge;
@@ -50,7 +50,7 @@ const struct jg_drawn *jg_drawn_find(const struct jg_series *series)
 bool jg_curve_init(struct jg_curve *curve, const struct jg_series *series, int index,
                    size_t windows)
 {
-    *curve = (struct jg_curve){.drawn = jg_drawn_find(series),
+    *curve = (struct jg_curve){.spec = jg_curve_spec_find(series),
                                .series = *series,
                                .index = index,
                                .peak_index = -1,

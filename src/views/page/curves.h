@@ -5,7 +5,7 @@
 #include "analysis/series/downsample.h"
 #include "recording/reader.h"
 
-struct jg_drawn {
+struct jg_curve_spec {
     enum jg_scope scope;
     enum jg_metric metric;
     int digits;
@@ -13,7 +13,7 @@ struct jg_drawn {
     enum jg_metric peak_metric; /* that knows of spikes between samples, or JG_METRIC_COUNT */
 };
 /* NULL if the page leaves this series out. */
-const struct jg_drawn *jg_drawn_find(const struct jg_series *series);
+const struct jg_curve_spec *jg_curve_spec_find(const struct jg_series *series);
 
 /* The flight recorder's ticks overlap the samples, so each stream has its own counters and peaks.
  */
@@ -25,7 +25,7 @@ enum jg_stream {
 
 /* A counter is drawn as its rate. */
 struct jg_curve {
-    const struct jg_drawn *drawn;
+    const struct jg_curve_spec *spec;
     struct jg_series series;
     int index, peak_index; /* among the recording's series; the second may be -1 */
     double factor;         /* from stored values to the unit; 0 for doubles */

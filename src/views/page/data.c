@@ -81,7 +81,7 @@ static void choose_charted(struct layout *layout)
 }
 
 /* Its end, any kill, and the first and the latest alert that was more than news. */
-static struct jg_moments moments_of(const struct jg_job *job, const struct jg_rank *rank)
+static struct jg_key_times key_times_of(const struct jg_job *job, const struct jg_rank *rank)
 {
     int64_t first_us = JG_UNKNOWN, last_us = JG_UNKNOWN;
     JG_EACH_ITEM (alert, &job->alerts, const struct jg_alert) {
@@ -92,12 +92,12 @@ static struct jg_moments moments_of(const struct jg_job *job, const struct jg_ra
     }
     if (rank->outcome.kind == JG_OUTCOME_OOM_KILL)
         last_us = jg_or(rank->outcome.killed_us, last_us);
-    struct jg_moments moments = {1, {microseconds_of(rank->totals.wall_seconds)}};
+    struct jg_key_times key_times = {1, {microseconds_of(rank->totals.wall_seconds)}};
     if (first_us > 0)
-        moments.times_us[moments.count++] = first_us;
+        key_times.times_us[key_times.count++] = first_us;
     if (last_us > 0 && last_us != first_us)
-        moments.times_us[moments.count++] = last_us;
-    return moments;
+        key_times.times_us[key_times.count++] = last_us;
+    return key_times;
 }
 
 static struct jg_timeline_plan plan_for(const struct layout *layout, const struct jg_rank *rank)
@@ -113,7 +113,7 @@ static struct jg_timeline_plan plan_for(const struct layout *layout, const struc
     plan.window_count =
         jg_clamp(CHART_NUMBERS * share / parts / numbers, FEWEST_WINDOWS, MOST_WINDOWS);
     plan.most_bands = (size_t)(MOST_BANDS * share / parts);
-    plan.moments = moments_of(layout->job, rank);
+    plan.key_times = key_times_of(layout->job, rank);
     return plan;
 }
 

@@ -71,7 +71,7 @@ void jg_page_put_heat(struct jg_json *json, const struct jg_timeline *timeline,
                                    .kept = JG_WHOLE_BUCKET}};
         bool is_recorded = false;
         JG_EACH_ITEM (curve, &timeline->curves, const struct jg_curve) {
-            if (curve->drawn->scope != layer->scope || curve->drawn->metric != layer->metric ||
+            if (curve->spec->scope != layer->scope || curve->spec->metric != layer->metric ||
                 (layer->scope == JG_GPU && is_unused_gpu(timeline, curve->series.device)))
                 continue;
             add_curve(&row, timeline, curve);

@@ -14,9 +14,9 @@ int64_t jg_timeline_numbers_per_window(const struct jg_reader *reader)
 {
     int64_t count = 1;
     for (int i = 0, own_gauges = 0; i < reader->series_count; i++) {
-        const struct jg_drawn *drawn = jg_drawn_find(&reader->series[i]);
-        if (drawn && (drawn->scope != JG_OWN_GAUGE || own_gauges++ < MOST_OWN_GAUGES))
-            count += drawn->has_extremes ? 3 : 1;
+        const struct jg_curve_spec *spec = jg_curve_spec_find(&reader->series[i]);
+        if (spec && (spec->scope != JG_OWN_GAUGE || own_gauges++ < MOST_OWN_GAUGES))
+            count += spec->has_extremes ? 3 : 1;
     }
     return count;
 }
@@ -24,10 +24,10 @@ int64_t jg_timeline_numbers_per_window(const struct jg_reader *reader)
 static void add_curve(struct jg_timeline *timeline, int index)
 {
     const struct jg_series *series = &timeline->reader.series[index];
-    const struct jg_drawn *drawn = jg_drawn_find(series);
+    const struct jg_curve_spec *spec = jg_curve_spec_find(series);
     size_t windows = JG_ITEM_COUNT(&timeline->windows, struct jg_window);
-    if (!drawn || JG_ITEM_COUNT(&timeline->curves, struct jg_curve) * windows >= MOST_BUCKETS ||
-        (drawn->scope == JG_OWN_GAUGE && timeline->own_gauges++ >= MOST_OWN_GAUGES) ||
+    if (!spec || JG_ITEM_COUNT(&timeline->curves, struct jg_curve) * windows >= MOST_BUCKETS ||
+        (spec->scope == JG_OWN_GAUGE && timeline->own_gauges++ >= MOST_OWN_GAUGES) ||
         !jg_buffer_reserve(&timeline->curves, sizeof(struct jg_curve)))
         return;
     struct jg_curve curve;
@@ -45,9 +45,9 @@ static void add_new_series(struct jg_timeline *timeline)
         add_curve(timeline, i);
     }
     JG_EACH_ITEM (curve, &timeline->curves, struct jg_curve) {
-        if (curve->drawn->peak_metric != JG_METRIC_COUNT)
+        if (curve->spec->peak_metric != JG_METRIC_COUNT)
             curve->peak_index =
-                jg_reader_find(&timeline->reader, curve->drawn->peak_metric, curve->series.device);
+                jg_reader_find(&timeline->reader, curve->spec->peak_metric, curve->series.device);
     }
 }
 
@@ -121,7 +121,7 @@ int jg_timeline_read(struct jg_timeline **timeline, const char *path,
 {
     struct jg_timeline *fresh = *timeline = calloc(1, sizeof *fresh);
     if (fresh)
-        jg_windows_cut(&fresh->windows, plan->span_us, plan->window_count, &plan->moments);
+        jg_windows_cut(&fresh->windows, plan->span_us, plan->window_count, &plan->key_times);
     if (!fresh || fresh->windows.failed)
         return jg_fail(error, ENOMEM, "cannot read %s", path);
     fresh->bands = (struct jg_bands){.most = plan->most_bands, .span_us = plan->span_us};

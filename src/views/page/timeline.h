@@ -10,7 +10,7 @@
 struct jg_timeline_plan {
     int64_t span_us;
     int64_t window_count;
-    struct jg_moments moments;
+    struct jg_key_times key_times;
     size_t most_bands; /* may be 0 */
 };
 

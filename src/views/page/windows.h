@@ -7,13 +7,13 @@
 #include "base/buffer.h"
 
 enum {
-    JG_MOST_MOMENTS = 3
+    JG_MOST_KEY_TIMES = 3
 };
 
 /* Windows narrow towards each of these times, since what led up to them explains the most. */
-struct jg_moments {
+struct jg_key_times {
     size_t count;
-    int64_t times_us[JG_MOST_MOMENTS]; /* in any order */
+    int64_t times_us[JG_MOST_KEY_TIMES]; /* in any order */
 };
 
 struct jg_window {
@@ -23,7 +23,7 @@ struct jg_window {
 
 /* Appends about `count` of struct jg_window, and at least one. */
 void jg_windows_cut(struct jg_buffer *windows, int64_t span_us, int64_t count,
-                    const struct jg_moments *moments);
+                    const struct jg_key_times *key_times);
 /* The index of the window that holds this time. The last window holds all later times. */
 size_t jg_windows_find(const struct jg_buffer *windows, int64_t time_us);
 

@@ -1,4 +1,4 @@
-#include "views/highlights.h"
+#include "views/event_metrics.h"
 
 #include "base/text.h"
 #include "recording/records.h"
@@ -39,21 +39,21 @@ static void keep_phase(struct jg_buffer *phases, const struct jg_phase_row *row)
         jg_buffer_add(phases, &total, sizeof total);
 }
 
-void jg_highlights_add(struct jg_highlights *highlights, const struct jg_record *record)
+void jg_event_metrics_add(struct jg_event_metrics *event_metrics, const struct jg_record *record)
 {
     struct jg_cursor payload = record->payload;
     if (record->type == JG_RECORD_ALERT)
-        keep_alert(&highlights->alerts, payload);
+        keep_alert(&event_metrics->alerts, payload);
     if (record->type != JG_RECORD_PHASES)
         return;
     jg_get_signed(&payload); /* the counts of dropped spans and of lost phases */
     jg_get_signed(&payload);
     for (struct jg_phase_row row; jg_cursor_has_more(&payload) && jg_phase_row_get(&payload, &row);)
-        keep_phase(&highlights->phases, &row);
+        keep_phase(&event_metrics->phases, &row);
 }
 
-void jg_highlights_free(struct jg_highlights *highlights)
+void jg_event_metrics_free(struct jg_event_metrics *event_metrics)
 {
-    jg_buffer_free(&highlights->alerts);
-    jg_buffer_free(&highlights->phases);
+    jg_buffer_free(&event_metrics->alerts);
+    jg_buffer_free(&event_metrics->phases);
 }

@@ -1,7 +1,7 @@
 /* The latest alerts and the totals of phases, which Prometheus gets as metrics. They are bounded,
  * so that a collector can keep them for thousands of recordings. Zeroed, it is empty. */
-#ifndef JG_VIEWS_HIGHLIGHTS_H
-#define JG_VIEWS_HIGHLIGHTS_H
+#ifndef JG_VIEWS_EVENT_METRICS_H
+#define JG_VIEWS_EVENT_METRICS_H
 
 #include "recording/phases.h"
 
@@ -16,13 +16,13 @@ struct jg_phase_total {
     int64_t count, wall_ns;
 };
 
-struct jg_highlights {
+struct jg_event_metrics {
     struct jg_buffer alerts; /* of struct jg_latest_alert */
     struct jg_buffer phases; /* of struct jg_phase_total */
 };
 
 /* Ignores records of other types. */
-void jg_highlights_add(struct jg_highlights *highlights, const struct jg_record *record);
-void jg_highlights_free(struct jg_highlights *highlights);
+void jg_event_metrics_add(struct jg_event_metrics *event_metrics, const struct jg_record *record);
+void jg_event_metrics_free(struct jg_event_metrics *event_metrics);
 
 #endif

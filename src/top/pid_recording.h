@@ -1,20 +1,20 @@
 /* Finds a recording for `top --pid`: the one that is being made of the process, or else a temporary
  * one that `jobgauge attach` writes. */
-#ifndef JG_TOP_SUBJECT_H
-#define JG_TOP_SUBJECT_H
+#ifndef JG_TOP_PID_RECORDING_H
+#define JG_TOP_PID_RECORDING_H
 
 #include <sys/types.h>
 
 #include "base/buffer.h"
 
-struct jg_top_subject {
+struct jg_pid_recording {
     struct jg_buffer path;
     pid_t attacher; /* our `jobgauge attach`, or 0 */
     int file;       /* the temporary recording, or -1 */
 };
 
 /* Call it on the main thread, whose death ends the attacher. Close it even after a failure. */
-int jg_top_subject_open(struct jg_top_subject *subject, pid_t pid, struct jg_error *error);
-void jg_top_subject_close(struct jg_top_subject *subject);
+int jg_pid_recording_open(struct jg_pid_recording *recording, pid_t pid, struct jg_error *error);
+void jg_pid_recording_close(struct jg_pid_recording *recording);
 
 #endif

@@ -1,12 +1,12 @@
 /* Follows the recordings of one job as they grow: one file, or those that appear in a folder. */
-#ifndef JG_TOP_FOLLOW_ROSTER_H
-#define JG_TOP_FOLLOW_ROSTER_H
+#ifndef JG_TOP_FOLLOW_FOLLOWER_H
+#define JG_TOP_FOLLOW_FOLLOWER_H
 
 #include "analysis/catalog/catalog.h"
 #include "top/follow/source.h"
 
 /* Zero it, then set `path`. */
-struct jg_roster {
+struct jg_follower {
     const char *path; /* NULL for the default folder */
     bool is_folder;
     struct jg_catalog catalog;
@@ -20,11 +20,11 @@ struct jg_roster {
 };
 
 /* Finds new recordings and new bytes. Returns 1 if anything is different, 0, or an error. */
-int jg_roster_look(struct jg_roster *roster, struct jg_error *error);
+int jg_follower_look(struct jg_follower *follower, struct jg_error *error);
 /* Reads on until it has caught up, which it returns, or the monotonic deadline has passed. */
-bool jg_roster_read(struct jg_roster *roster, int64_t deadline_us);
+bool jg_follower_read(struct jg_follower *follower, int64_t deadline_us);
 /* The part of the bytes that has been read, from 0 to 1. */
-double jg_roster_progress(const struct jg_roster *roster);
-void jg_roster_free(struct jg_roster *roster);
+double jg_follower_progress(const struct jg_follower *follower);
+void jg_follower_free(struct jg_follower *follower);
 
 #endif

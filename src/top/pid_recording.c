@@ -1,4 +1,4 @@
-#include "top/subject.h"
+#include "top/pid_recording.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -83,16 +83,16 @@ static _Noreturn void exec_attach(char *const *words, int file, int errors, pid_
     _exit(1);
 }
 
-static int await_first_bytes(struct jg_top_subject *subject, int errors, struct jg_error *error)
+static int await_first_bytes(struct jg_pid_recording *recording, int errors, struct jg_error *error)
 {
     for (bool has_ended = false;; poll(NULL, 0, POLL_MS)) {
         struct stat file;
-        if (fstat(subject->file, &file) == 0 && file.st_size > 0)
+        if (fstat(recording->file, &file) == 0 && file.st_size > 0)
             return 0;
         if (has_ended)
             break;
-        has_ended = waitpid(subject->attacher, NULL, WNOHANG) != 0;
-        subject->attacher = has_ended ? 0 : subject->attacher;
+        has_ended = waitpid(recording->attacher, NULL, WNOHANG) != 0;
+        recording->attacher = has_ended ? 0 : recording->attacher;
     }
     char message[sizeof error->text] = "";
     if (pread(errors, message, sizeof message - 1, 0) <= 0)
@@ -101,7 +101,7 @@ static int await_first_bytes(struct jg_top_subject *subject, int errors, struct 
     return jg_refuse(error, "%s", message + (jg_text_starts(message, PREFIX) ? strlen(PREFIX) : 0));
 }
 
-static int attach(struct jg_top_subject *subject, pid_t pid, struct jg_error *error)
+static int attach(struct jg_pid_recording *recording, pid_t pid, struct jg_error *error)
 {
     char folder[PATH_MAX], program[PATH_MAX + sizeof "/jobgauge"], number[16];
     int status = jg_installation_folder(folder);
@@ -111,41 +111,41 @@ static int attach(struct jg_top_subject *subject, pid_t pid, struct jg_error *er
     snprintf(number, sizeof number, "%d", pid);
 
     /* A file without a name cannot be left behind. */
-    subject->file = jg_fd_above_stdio(memfd_create("jobgauge-top", MFD_CLOEXEC));
+    recording->file = jg_fd_above_stdio(memfd_create("jobgauge-top", MFD_CLOEXEC));
     JG_AUTO_CLOSE errors = jg_fd_above_stdio(memfd_create("jobgauge-errors", MFD_CLOEXEC));
-    jg_buffer_printf(&subject->path, "/proc/self/fd/%d", subject->file);
-    if (subject->file < 0 || errors < 0 || subject->path.failed)
+    jg_buffer_printf(&recording->path, "/proc/self/fd/%d", recording->file);
+    if (recording->file < 0 || errors < 0 || recording->path.failed)
         return jg_fail(error, errno, "cannot make a temporary recording");
-    char *const words[] = {program, "attach",           "--quiet", "--overwrite",
-                           "-o",    subject->path.data, number,    NULL};
+    char *const words[] = {program, "attach", "--quiet", "--overwrite", "-o", recording->path.data,
+                           number,  NULL};
     pid_t parent = getpid(), child = fork();
     if (child < 0)
         return jg_fail(error, errno, "cannot start %s", program);
     if (child == 0)
-        exec_attach(words, subject->file, errors, parent);
-    subject->attacher = child;
-    return await_first_bytes(subject, errors, error);
+        exec_attach(words, recording->file, errors, parent);
+    recording->attacher = child;
+    return await_first_bytes(recording, errors, error);
 }
 
-int jg_top_subject_open(struct jg_top_subject *subject, pid_t pid, struct jg_error *error)
+int jg_pid_recording_open(struct jg_pid_recording *recording, pid_t pid, struct jg_error *error)
 {
-    *subject = (struct jg_top_subject){.file = -1};
-    search_recorders(pid, &subject->path);
-    return subject->path.size > 0 ? 0 : attach(subject, pid, error);
+    *recording = (struct jg_pid_recording){.file = -1};
+    search_recorders(pid, &recording->path);
+    return recording->path.size > 0 ? 0 : attach(recording, pid, error);
 }
 
-void jg_top_subject_close(struct jg_top_subject *subject)
+void jg_pid_recording_close(struct jg_pid_recording *recording)
 {
     int64_t deadline_us = jg_now_us() + LONGEST_EXIT_US;
-    if (subject->attacher > 0)
-        kill(subject->attacher, SIGTERM);
-    while (subject->attacher > 0 && waitpid(subject->attacher, NULL, WNOHANG) == 0) {
+    if (recording->attacher > 0)
+        kill(recording->attacher, SIGTERM);
+    while (recording->attacher > 0 && waitpid(recording->attacher, NULL, WNOHANG) == 0) {
         if (jg_now_us() > deadline_us) {
-            kill(-subject->attacher, SIGKILL);
+            kill(-recording->attacher, SIGKILL);
             break;
         }
         poll(NULL, 0, POLL_MS);
     }
-    jg_close(&subject->file);
-    jg_buffer_free(&subject->path);
+    jg_close(&recording->file);
+    jg_buffer_free(&recording->path);
 }
