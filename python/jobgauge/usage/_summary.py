@@ -1,10 +1,10 @@
-"""The engine's summary, which is that of `jobgauge report --json`, under gpu-tracker's names."""
+"""Converts the summary of `jobgauge report --json` to gpu-tracker's `ResourceUsage`."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from . import _results
-from ._layout import BYTES_IN, GROUPS, SECONDS_IN, STATIC
+from ._columns import BYTES_IN, GROUPS, SECONDS_IN, STATIC
 from ._rows import Rows
 
 
