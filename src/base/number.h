@@ -91,6 +91,12 @@ static inline double jg_sum(double a, double b)
     return jg_sum_at_most(a, b, INFINITY);
 }
 
+/* -1, 0 or 1, as qsort() wants. */
+static inline int jg_compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
 /* For qsort(). */
 static inline int jg_compare_doubles(const void *a, const void *b)
 {

@@ -1,19 +1,19 @@
-/* The latest moment of a recording as labelled values, for a scrape or a remote write. */
+/* A recording's latest sample as labelled values, for a Prometheus scrape or remote write. */
 #ifndef JG_VIEWS_POINTS_H
 #define JG_VIEWS_POINTS_H
 
 #include "analysis/outcome/outcome.h"
 #include "recording/reader.h"
+#include "views/event_metrics.h"
 #include "views/families.h"
-#include "views/highlights.h"
 
 /* A recording as far as it has been read. All is borrowed. */
-struct jg_exposed {
+struct jg_metrics_input {
     const struct jg_start *start;
     const struct jg_allocation *allocation;
     const struct jg_buffer *gpus; /* of struct jg_gpu_record */
     const struct jg_reader *reader;
-    const struct jg_highlights *highlights;
+    const struct jg_event_metrics *event_metrics;
     enum jg_outcome_kind state;
 };
 
@@ -45,15 +45,15 @@ struct jg_point {
 };
 
 /* What the functions are given is valid only during the call. */
-struct jg_point_taker {
+struct jg_point_visitor {
     void *context;
     void (*take)(void *context, const struct jg_point *point);
-    /* Whether this recording speaks for something that the job's others see too: a host, a cgroup
-     * or a GPU. `thing` is the same text for all of them. */
-    bool (*claim)(void *context, const char *thing);
+    /* Whether this recording reports a resource that the job's other recordings see too: a host,
+     * a cgroup or a GPU. `resource` is the same text for all of them. */
+    bool (*claim)(void *context, const char *resource);
 };
 
-/* Of a recording that has ended it gives only totals and peaks, since it has no levels any more. */
-void jg_points_of(const struct jg_exposed *recording, const struct jg_point_taker *taker);
+/* A recording that has ended gives only its totals and peaks, and no current levels. */
+void jg_points_of(const struct jg_metrics_input *recording, const struct jg_point_visitor *visitor);
 
 #endif

@@ -58,7 +58,7 @@ static void take_record(void *context, const struct jg_reader *reader,
     head->is_whole |= record->type == JG_RECORD_ALLOCATION;
 }
 
-void jg_identity_read(struct jg_identity *identity, const char *path)
+struct jg_start jg_identity_read(struct jg_identity *identity, const char *path)
 {
     struct head head = {0};
     jg_fields_reset(jg_start_fields, &head.start);
@@ -77,13 +77,14 @@ void jg_identity_read(struct jg_identity *identity, const char *path)
         if (got <= 0 || jg_reader_feed(reader, chunk, (size_t)got, &ignored) < 0)
             break;
     }
+    if (reader)
+        jg_reader_free(reader);
+    free(reader);
     jg_identity_find(identity, &head.start, &head.allocation);
     identity->file_bytes = file.st_size;
     identity->is_own_file = file.st_uid == geteuid();
     jg_buffer_free(&head.start.command);
-    if (reader)
-        jg_reader_free(reader);
-    free(reader);
+    return head.start;
 }
 
 bool jg_identity_encloses(const struct jg_identity *outer, const struct jg_identity *inner)

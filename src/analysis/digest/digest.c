@@ -12,8 +12,12 @@ enum {
     MOST_PROCESS_ROWS = 1024
 };
 
-/* About 146,000 years, which leaves sums of times room in 64 bits. */
-#define LATEST_TIME_US (INT64_C(1) << 62)
+/* The rate of growth is a moving average over about this long, since memory grows in steps. */
+#define GROWTH_AVERAGE_SECONDS 0.5
+/* Use that is less far above the limit than this may be an error of measurement. */
+#define CLEARLY_OVER_LIMIT 1.01
+/* A process is named as the cause of a kill only if it gained this share of the limit. */
+#define LEAST_GAIN_OF_LIMIT 0.05
 
 static void find_followed(struct jg_digest *digest)
 {
@@ -64,48 +68,55 @@ static void follow_tree(struct jg_digest *digest)
     digest->most_with_stored_bytes = jg_larger(digest->most_with_stored_bytes, held.last + stored);
     digest->most_unshared_bytes = jg_larger(
         digest->most_unshared_bytes, jg_larger(held.last - shared.last, held.high - shared.high));
-    jg_floors_add(&digest->floors, digest->last_sample_us,
-                  (struct jg_level){held.last, held.last - shared.last},
-                  (struct jg_level){held.low, held.low - shared.high});
+    jg_lower_bound_add(&digest->lower_bound, digest->last_sample_us,
+                       (struct jg_held_memory){held.last, held.last - shared.last},
+                       (struct jg_held_memory){held.low, held.low - shared.high});
 }
 
-static void follow_approach(struct jg_digest *digest)
+static void follow_last_memory(struct jg_digest *digest)
 {
-    struct jg_last_approach *approach = &digest->approach;
+    struct jg_last_memory *last_memory = &digest->last_memory;
     double used = latest(digest, JG_FOLLOWED_USED);
     if (isnan(used) || latest(digest, JG_FOLLOWED_PROCESSES) == 0)
         return;
-    /* An average that forgets in about a second, since memory grows in steps. */
-    double seconds = jg_seconds(digest->last_sample_us - approach->time_us);
-    double gain = isnan(approach->used_bytes) ? 0 : used - approach->used_bytes;
-    double span = jg_smaller(jg_seconds(approach->time_us), 0.5);
-    *approach = (struct jg_last_approach){
+    double seconds = jg_seconds(digest->last_sample_us - last_memory->time_us);
+    double gain = isnan(last_memory->used_bytes) ? 0 : used - last_memory->used_bytes;
+    double span = jg_smaller(jg_seconds(last_memory->time_us), GROWTH_AVERAGE_SECONDS);
+    *last_memory = (struct jg_last_memory){
         used, latest(digest, JG_FOLLOWED_LIMIT),
-        (approach->bytes_per_second * span + gain) / jg_larger(span + seconds, 1e-3),
-        approach->seconds_over +
-            (approach->used_bytes > 1.01 * approach->limit_bytes ? seconds : 0),
+        (last_memory->bytes_per_second * span + gain) / jg_larger(span + seconds, 1e-3),
+        last_memory->seconds_over +
+            (last_memory->used_bytes > CLEARLY_OVER_LIMIT * last_memory->limit_bytes ? seconds : 0),
         digest->last_sample_us};
+}
+
+static void digest_sample(struct jg_digest *digest, const struct jg_reader *reader)
+{
+    int64_t to_us =
+        jg_clamp(reader->sample.time_us, jg_or(digest->last_sample_us, 0), JG_LATEST_TIME_US);
+    int64_t from_us = jg_or(digest->last_sample_us, to_us);
+    digest->last_sample_us = to_us;
+    digest->last_gap_us = to_us - from_us;
+
+    jg_batch_add(&digest->batch, reader, from_us, to_us);
+    if (digest->followed_definitions != reader->definitions)
+        find_followed(digest);
+    follow_tree(digest);
+    follow_last_memory(digest);
 }
 
 static void take_sample(void *context, const struct jg_reader *reader)
 {
     struct jg_digest *digest = context;
-    int64_t to_us =
-        jg_clamp(reader->sample.time_us, jg_or(digest->last_sample_us, 0), LATEST_TIME_US);
-    int64_t from_us = jg_or(digest->last_sample_us, to_us);
-    digest->last_sample_us = to_us;
-    digest->last_gap_us = to_us - from_us;
-
-    jg_tracking_add(&digest->tracking, reader, from_us, to_us);
-    if (digest->followed_definitions != reader->definitions)
-        find_followed(digest);
-    follow_tree(digest);
-    follow_approach(digest);
+    if (!digest->skips_samples)
+        digest_sample(digest, reader);
+    if (digest->listener.sample)
+        digest->listener.sample(digest->listener.context, reader);
 }
 
-static void settle(void *context, const struct jg_reader *reader)
+static void flush_batch(void *context, const struct jg_reader *reader)
 {
-    jg_tracking_settle(context, reader);
+    jg_batch_flush(context, reader);
 }
 
 static void take_processes(struct jg_digest *digest, struct jg_cursor payload)
@@ -119,7 +130,7 @@ static void take_processes(struct jg_digest *digest, struct jg_cursor payload)
     jg_growth_log_add_table(&digest->growth, &digest->processes);
 }
 
-/* Reads a record into a new item of a list. A full list gives up its middle, since the first and
+/* Reads a record into a new item of a list. A full list drops its middle item, since the first and
  * the last events explain the most. */
 static void *take_item(struct jg_buffer *list, size_t size, size_t most,
                        const struct jg_field *fields, struct jg_cursor payload)
@@ -142,8 +153,9 @@ static void take_kill(struct jg_digest *digest, struct jg_cursor payload)
     struct jg_digested_kill *found =
         take_item(&digest->kills, sizeof *found, MOST_EVENTS, jg_kill_fields, payload);
     if (found)
-        found->grower = jg_growth_log_find(&digest->growth, found->kill.time_us,
-                                           jg_real(found->kill.limit_kib) * JG_KIB / 20);
+        found->grower =
+            jg_growth_log_find(&digest->growth, found->kill.time_us,
+                               jg_real(found->kill.limit_kib) * JG_KIB * LEAST_GAIN_OF_LIMIT);
 }
 
 static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
@@ -156,7 +168,6 @@ static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
 static void take_record(void *context, const struct jg_reader *reader,
                         const struct jg_record *record)
 {
-    (void)reader;
     struct jg_digest *digest = context;
     switch (record->type) {
     case JG_RECORD_START:
@@ -201,6 +212,8 @@ static void take_record(void *context, const struct jg_reader *reader,
         jg_mark_log_add(&digest->marks, record);
         break;
     }
+    if (digest->listener.record)
+        digest->listener.record(digest->listener.context, reader, record);
 }
 
 struct jg_digest *jg_digest_new(void)
@@ -211,14 +224,13 @@ struct jg_digest *jg_digest_new(void)
     jg_fields_reset(jg_start_fields, &digest->start);
     jg_fields_reset(jg_end_fields, &digest->end);
     jg_fields_reset(jg_allocation_fields, &digest->allocation);
-    digest->approach.used_bytes = digest->approach.limit_bytes = NAN;
+    digest->last_memory.used_bytes = digest->last_memory.limit_bytes = NAN;
     digest->last_sample_us = digest->modified_us = JG_UNKNOWN;
     digest->reader.visitor = (struct jg_visitor){digest, take_sample, take_record};
     digest->bucket_us = 10 * JG_MILLISECOND;
-    digest->tracking =
-        (struct jg_tracking){.tracks = &digest->tracks, .bucket_us = &digest->bucket_us};
-    digest->reader.after_feeding = settle;
-    digest->reader.after_context = &digest->tracking;
+    digest->batch = (struct jg_batch){.tracks = &digest->tracks, .bucket_us = &digest->bucket_us};
+    digest->reader.after_feeding = flush_batch;
+    digest->reader.after_context = &digest->batch;
     find_followed(digest);
     return digest;
 }
@@ -246,7 +258,7 @@ void jg_digest_free(struct jg_digest **digest)
         return;
     jg_buffer_free(&(*digest)->start.command);
     jg_buffer_free(&(*digest)->peak.objects);
-    jg_buffer_free(&(*digest)->floors.list);
+    jg_buffer_free(&(*digest)->lower_bound.list);
     jg_buffer_free(&(*digest)->notes);
     jg_buffer_free(&(*digest)->alerts);
     jg_buffer_free(&(*digest)->gpus);
@@ -256,7 +268,7 @@ void jg_digest_free(struct jg_digest **digest)
     jg_growth_log_free(&(*digest)->growth);
     jg_buffer_free(&(*digest)->processes);
     jg_buffer_free(&(*digest)->tracks);
-    jg_buffer_free(&(*digest)->tracking.sums);
+    jg_buffer_free(&(*digest)->batch.sums);
     jg_reader_free(&(*digest)->reader);
     free(*digest);
     *digest = NULL;

@@ -68,18 +68,18 @@ static bool is_starting_up(const struct jg_rule_input *input, const struct jg_st
 
 /* The processes that grew; the name is empty if no one name explains the growth. The second half
  * is tried first, since a parent may load its data before its workers begin to leak. */
-static struct jg_grower find_grower(const struct jg_rule_input *input,
-                                    const struct jg_steady_growth *growth)
+static struct jg_growing_process find_grower(const struct jg_rule_input *input,
+                                             const struct jg_steady_growth *growth)
 {
     const struct jg_digest *digest = input->digest;
     const int starts[] = {(growth->first + growth->last) / 2, growth->first};
     for (size_t i = 0; i < JG_COUNT(starts); i++) {
-        struct jg_grower grower = jg_growth_log_compare(&digest->growth, &digest->processes,
-                                                        starts[i] * digest->bucket_us);
+        struct jg_growing_process grower = jg_growth_log_compare(
+            &digest->growth, &digest->processes, starts[i] * digest->bucket_us);
         if (grower.bytes_per_second >= LEAST_SHARE_OF_RATE * growth->bytes_per_second)
             return grower;
     }
-    return (struct jg_grower){0};
+    return (struct jg_growing_process){0};
 }
 
 /* Compilers, linkers, sorters and compressors. The shape of their memory is that of a leak. */
@@ -186,7 +186,7 @@ bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
         describe_shared_leak(input, &growth, finding);
         return true;
     }
-    struct jg_grower grower = find_grower(input, &growth);
+    struct jg_growing_process grower = find_grower(input, &growth);
     if (grows_by_design(grower.name))
         return false;
     char where[JG_FINDING_TEXT_BYTES] = "";

@@ -137,7 +137,7 @@ static void add_limit_evidence(struct jg_outcome *outcome, const struct jg_diges
                                 jg_format_size(in_shm).text);
 }
 
-static void add_growth_evidence(struct jg_outcome *outcome, const struct jg_grower *grower)
+static void add_growth_evidence(struct jg_outcome *outcome, const struct jg_growing_process *grower)
 {
     if (grower->name[0])
         jg_outcome_add_evidence(
@@ -208,16 +208,16 @@ static bool judge_counted_kills(struct jg_outcome *outcome, const struct jg_dige
  * have met it. */
 static bool was_at_the_limit(const struct jg_digest *digest, double *used, double *limit)
 {
-    const struct jg_last_approach *approach = &digest->approach;
-    *used = approach->used_bytes;
-    *limit = approach->limit_bytes;
+    const struct jg_last_memory *last_memory = &digest->last_memory;
+    *used = last_memory->used_bytes;
+    *limit = last_memory->limit_bytes;
     double swapped = jg_larger(jg_digest_track(digest, JG_SWAP, JG_CGROUP)->last,
                                jg_digest_track(digest, JG_SWAP, JG_TREE)->last);
     double swap_left =
         digest->allocation.memory_kind == JG_LIMIT_GIVEN
             ? 0
             : jg_larger(jg_real(digest->allocation.swap_bytes) - jg_larger(swapped, 0), 0);
-    double rate = jg_larger(approach->bytes_per_second, 0);
+    double rate = jg_larger(last_memory->bytes_per_second, 0);
     double ahead =
         jg_larger(LOOK_AHEAD_GAPS * jg_seconds(digest->last_gap_us), LEAST_LOOK_AHEAD_SECONDS);
     double reach = *used + rate * ahead - swap_left;
@@ -251,7 +251,7 @@ static bool judge_without_count(struct jg_outcome *outcome, const struct jg_dige
     /* A limit that the job has lived beyond, or that is only a request, kills nobody. */
     bool is_enforced = digest->allocation.memory_kind != JG_LIMIT_REQUESTED &&
                        (digest->allocation.memory_kind != JG_LIMIT_GIVEN ||
-                        digest->approach.seconds_over < SURVIVED_SECONDS);
+                        digest->last_memory.seconds_over < SURVIVED_SECONDS);
     if (near && !is_enforced)
         jg_outcome_add_evidence(outcome,
                                 "Memory was at or over its limit, which the kernel does not "
@@ -268,8 +268,8 @@ static bool judge_without_count(struct jg_outcome *outcome, const struct jg_dige
                            "killed with the job."
                    : "SIGKILL came at the memory limit, but this kernel does not count its kills.");
     add_limit_evidence(outcome, digest, used, limit);
-    struct jg_grower grower =
-        jg_growth_log_find(&digest->growth, digest->approach.time_us, NOTABLE_GROWTH_SHARE * used);
+    struct jg_growing_process grower = jg_growth_log_find(
+        &digest->growth, digest->last_memory.time_us, NOTABLE_GROWTH_SHARE * used);
     add_growth_evidence(outcome, &grower);
     return true;
 }

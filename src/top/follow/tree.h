@@ -1,20 +1,18 @@
-/* The live processes of a job on this host, from the cheap files of /proc. A process that is not
- * the job's is read once, when it appears. */
+/* The process tree of the jobs that run on this host, as top lists it. The collector finds and
+ * reads the processes; this adds their commands and their use of the CPU. */
 #ifndef JG_TOP_FOLLOW_TREE_H
 #define JG_TOP_FOLLOW_TREE_H
 
-#include "collect/procfs.h"
+#include "collect/tree/discovery.h"
 
 struct jg_live_process {
     pid_t pid;
-    pid_t parent;
-    bool is_member;
-    /* The rest is known of members alone. */
+    pid_t parent; /* 0 for a root of the tree */
     char state;
     char name[JG_NAME_BYTES];
     char *command; /* owned, or NULL */
-    int64_t threads, start_ticks, cpu_us, faults;
-    int64_t read_us, sized_us; /* when */
+    int64_t threads, start_ticks, cpu_us;
+    int64_t cpu_read_us; /* when `cpu_us` was read */
     double cores, memory_bytes;
 };
 
@@ -28,12 +26,13 @@ struct jg_tree_root {
 struct jg_live_tree {
     struct jg_buffer processes; /* of struct jg_live_process, by rising pid */
     struct jg_buffer roots;     /* of struct jg_tree_root */
+    struct jg_members members;
+    struct jg_discovery discovery; /* open while there are roots */
+    int64_t updates, opened_us;
 };
 
 /* Takes a buffer of struct jg_tree_root. */
 void jg_live_tree_update(struct jg_live_tree *tree, const struct jg_buffer *roots);
-/* NULL if there is none. */
-struct jg_live_process *jg_live_tree_find(const struct jg_live_tree *tree, pid_t pid);
 void jg_live_tree_free(struct jg_live_tree *tree);
 
 #endif
