@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "collect/tree/tree.h"
 #include "recorder/grant.h"
 #include "recorder/guard.h"
@@ -412,6 +413,10 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     struct jg_end last = *end;
     last.time_us = jg_or(end->time_us, frame->time_us);
     last.leftover_processes = jg_frame_get(frame, sampler->processes_series);
+    JG_AUTO_BUFFER names = {0};
+    if (sampler->states[TREE])
+        jg_tree_name_running(sampler->states[TREE], JG_NAMED_LEFTOVERS, &names);
+    jg_text_copy(last.leftover_names, sizeof last.leftover_names, jg_buffer_text(&names));
     jg_writer_add_fields(&sampler->writer, JG_RECORD_END, jg_end_fields, &last);
 }
 

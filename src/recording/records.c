@@ -35,6 +35,7 @@ const struct jg_field jg_end_fields[] = {
     JG_FIELD(INTEGER, struct jg_end, detached),
     JG_FIELD(INTEGER, struct jg_end, block_failed),
     JG_FIELD(INTEGER, struct jg_end, leftover_processes),
+    JG_FIELD(TEXT, struct jg_end, leftover_names),
     {0},
 };
 

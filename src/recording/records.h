@@ -29,6 +29,10 @@ struct jg_start {
 };
 extern const struct jg_field jg_start_fields[];
 
+enum {
+    JG_NAMED_LEFTOVERS = 3
+};
+
 /* How the command ended. With `attach` neither the code nor the signal may be known. */
 struct jg_end {
     int64_t time_us;
@@ -38,6 +42,9 @@ struct jg_end {
     int64_t detached;     /* 1 if we left while it ran */
     int64_t block_failed; /* 0 or 1, if such a program said how the tracked block went */
     int64_t leftover_processes;
+    /* The first JG_NAMED_LEFTOVERS of those, as "sleep (pid 4121), tensorboard (pid 4130)". The
+     * job chose the names, so they may hold any bytes. Empty in older recordings. */
+    char leftover_names[128];
 };
 extern const struct jg_field jg_end_fields[];
 

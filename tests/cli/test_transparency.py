@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import spec
 from harness import (
     JOBGAUGE,
     MIB,
@@ -205,6 +206,19 @@ def test_it_does_not_wait_for_leftovers():
     assert state_of(int(done.stdout)) in "SRD"
     os.kill(int(done.stdout), signal.SIGKILL)
     assert "1 process was still running" in done.stderr
+
+
+@pytest.mark.parametrize("count", [0, 1, 5])
+def test_the_end_record_names_the_first_three_leftovers(count):
+    leave_one = "sleep 60 >&- 2>&- & echo $!; until grep -q sleep /proc/$!/comm; do :; done;"
+    done = jobgauge("run", "-o", "job.jg", "--", "sh", "-c", leave_one * count + "true")
+    pids = [int(pid) for pid in done.stdout.split()]
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
+    end = spec.read(Path("job.jg").read_bytes()).end
+    assert end["leftover_processes"] == count
+    names = ", ".join(f"sleep (pid {pid})" for pid in pids[:3])
+    assert end.get("leftover_names", b"").decode() == names
 
 
 def test_the_job_outlives_its_recorder():

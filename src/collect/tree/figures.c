@@ -53,15 +53,6 @@ static void set_split(struct jg_tree *tree, struct jg_frame *frame, int figure, 
                  figure < JG_COUNTS ? jg_max(rest, jg_frame_get(frame, series[2])) : rest);
 }
 
-/* A `jobgauge run` inside the job has forked it, and it is not yet a recorder or a command. */
-static bool is_in_the_making(const struct jg_members *members, const struct jg_member *member)
-{
-    if (!member->stat.forked || strcmp(member->stat.name, "jobgauge") != 0)
-        return false;
-    const struct jg_member *parent = jg_members_find(members, member->stat.parent);
-    return parent && strcmp(parent->stat.name, "jobgauge") == 0;
-}
-
 static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,
                            const struct jg_member *first)
 {
@@ -96,7 +87,7 @@ static void publish_levels(struct jg_tree *tree, struct jg_frame *frame)
     int64_t processes = 0;
     int64_t threads = 0;
     JG_EACH_MEMBER (member, members) {
-        if (member->is_ours || is_in_the_making(members, member))
+        if (!jg_member_is_of_job(members, member))
             continue;
         processes += jg_member_is_alive(member);
         threads += member->stat.threads - (member->stat.state == 'Z');

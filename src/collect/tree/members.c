@@ -350,3 +350,13 @@ void jg_members_sweep(struct jg_members *members)
     }
     members->count = kept;
 }
+
+bool jg_member_is_of_job(const struct jg_members *members, const struct jg_member *member)
+{
+    if (member->is_ours)
+        return false;
+    if (!member->stat.forked || strcmp(member->stat.name, "jobgauge") != 0)
+        return true;
+    const struct jg_member *parent = jg_members_find(members, member->stat.parent);
+    return !parent || strcmp(parent->stat.name, "jobgauge") != 0;
+}

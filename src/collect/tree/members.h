@@ -127,6 +127,9 @@ DIR *jg_member_open_threads(const struct jg_member *member);
 struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member);
 /* How often they have waited. */
 int64_t jg_member_thread_sleeps(struct jg_members *members, const struct jg_member *member);
+/* False for the processes of a `jobgauge run` inside the job, including one that it has just forked
+ * and that is not yet its recorder or its command. */
+bool jg_member_is_of_job(const struct jg_members *members, const struct jg_member *member);
 
 static inline bool jg_member_is_alive(const struct jg_member *member)
 {

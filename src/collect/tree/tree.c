@@ -283,4 +283,15 @@ void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids)
         jg_buffer_add(pids, &member->pid, sizeof member->pid);
 }
 
+void jg_tree_name_running(const struct jg_tree *tree, int most, struct jg_buffer *text)
+{
+    int named = 0;
+    JG_EACH_MEMBER (member, &tree->members) {
+        if (named < most && jg_member_is_alive(member) &&
+            jg_member_is_of_job(&tree->members, member))
+            jg_buffer_printf(text, "%s%s (pid %d)", named++ ? ", " : "", member->stat.name,
+                             member->pid);
+    }
+}
+
 const struct jg_collector jg_tree_collector = {"tree", open_tree, sample_tree, close_tree};

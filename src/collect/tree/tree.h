@@ -39,5 +39,7 @@ bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
 void jg_tree_lose_watcher(struct jg_tree *tree);
 /* Appends the pid_t of every process of the latest tick. */
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids);
+/* Appends the oldest `most` processes that still run, as "sleep (pid 4121), tail (pid 4130)". */
+void jg_tree_name_running(const struct jg_tree *tree, int most, struct jg_buffer *text);
 
 #endif
