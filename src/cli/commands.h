@@ -1,5 +1,5 @@
 /* The commands of `jobgauge`. Each is one file in cli/commands, and one line of the list in
- * commands.c. */
+ * main.c. */
 #ifndef JG_CLI_COMMANDS_H
 #define JG_CLI_COMMANDS_H
 
@@ -9,7 +9,5 @@ extern const struct jg_command jg_run_command, jg_attach_command, jg_report_comm
     jg_list_command, jg_export_command, jg_compare_command, jg_check_command, jg_info_command,
     jg_monitor_command, jg_mark_command, jg_record_command, jg_completion_command,
     jg_manual_command;
-/* All of them, in the order of the help. Ends with NULL. */
-extern const struct jg_command *const jg_commands[];
 
 #endif

@@ -7,13 +7,38 @@
 #include "cli/commands.h"
 #include "options/console.h"
 #include "options/help.h"
+#include "options/push.h"
+#include "options/serve.h"
+#include "options/top.h"
+
+/* In the order of the help. */
+static const struct jg_command *const commands[] = {
+    &jg_run_command,
+    &jg_attach_command,
+    &jg_monitor_command,
+    &jg_info_command,
+    &jg_report_command,
+    &jg_list_command,
+    &jg_compare_command,
+    &jg_check_command,
+    &jg_export_command,
+    &jg_mark_command,
+    &jg_top_command,
+    &jg_serve_command,
+    &jg_push_command,
+    &jg_completion_command,
+    /* Hidden */
+    &jg_record_command,
+    &jg_manual_command,
+    NULL,
+};
 
 static int refuse_unknown(const char *name)
 {
     struct jg_nearest nearest = {.typed = name};
-    for (size_t i = 0; jg_commands[i]; i++) {
-        if (!jg_commands[i]->is_hidden)
-            jg_nearest_offer(&nearest, jg_commands[i]->name);
+    for (size_t i = 0; commands[i]; i++) {
+        if (!commands[i]->is_hidden)
+            jg_nearest_offer(&nearest, commands[i]->name);
     }
     if (jg_nearest_is_close(&nearest))
         jg_complain("there is no command '%.60s': did you mean '%s'?", name, nearest.best);
@@ -24,24 +49,11 @@ static int refuse_unknown(const char *name)
     return JG_EXIT_USAGE;
 }
 
-static int run(const struct jg_command *command, int count, char **words, bool only_help)
-{
-    __attribute__((cleanup(jg_arguments_free))) struct jg_arguments arguments;
-    struct jg_error error;
-    if (jg_arguments_parse(&arguments, command, count, words, &error) < 0)
-        return jg_complain_of_usage(command, error.text);
-    if (!arguments.wants_help && !only_help)
-        return command->run(&arguments);
-    JG_AUTO_BUFFER help = {0};
-    jg_help_command(&help, command);
-    return jg_print(&help);
-}
-
 int main(int count, char **words)
 {
     JG_AUTO_BUFFER text = {0};
     if (count < 2) {
-        jg_help_overview(&text, jg_commands);
+        jg_help_overview(&text, commands);
         jg_write_all(STDERR_FILENO, text.data, text.size);
         return JG_EXIT_USAGE;
     }
@@ -52,13 +64,15 @@ int main(int count, char **words)
     bool help = strcmp(words[1], "help") == 0 || strcmp(words[1], "--help") == 0 ||
                 strcmp(words[1], "-h") == 0;
     if (help && count == 2) {
-        jg_help_overview(&text, jg_commands);
+        jg_help_overview(&text, commands);
         return jg_print(&text);
     }
     int first = help ? 2 : 1;
-    for (size_t i = 0; jg_commands[i]; i++) {
-        if (strcmp(jg_commands[i]->name, words[first]) == 0)
-            return run(jg_commands[i], count - first, words + first, help);
+    for (size_t i = 0; commands[i]; i++) {
+        if (strcmp(commands[i]->name, words[first]) == 0)
+            return help ? jg_print_help(commands[i])
+                        : jg_command_main(commands[i], commands, count - first, words + first,
+                                          commands[i]->run);
     }
     return refuse_unknown(words[first]);
 }

@@ -1,4 +1,5 @@
-/* Waits for children on behalf of the recorder, and keeps what only their parent can learn. */
+/* The resource usage of ended processes, which only their parent learns. The watcher sends it to
+ * the recorder through a pipe. */
 #ifndef JG_COLLECT_REAPED_H
 #define JG_COLLECT_REAPED_H
 
@@ -19,15 +20,5 @@ struct jg_reaped {
     int64_t children_faults;  /* the kernel's count of minor ones, with uncounted children too */
     int64_t largest_resident_kib;
 };
-
-/* The eldest child that has ended, or 0. With a `pid` other than 0, it asks of that one alone. */
-pid_t jg_ended_child(pid_t pid);
-/* Whether this child has ended. One that is in the middle of its exit is given until the deadline.
- */
-bool jg_child_ends_by(pid_t pid, int64_t deadline_us);
-/* Reaps a child that has ended, and updates `reaped`, which starts zeroed. Only for a process that
- * owns all of its children. A child with the pid `helper` is reaped without being counted; so are
- * other recorders and one older than the job, as pid -1. */
-void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper);
 
 #endif

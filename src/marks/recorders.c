@@ -8,7 +8,6 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
-#include "marks/region.h"
 
 enum {
     MOST_RECORDERS = 32,
@@ -26,6 +25,8 @@ static int cancel_state;
 static struct recorder recorders[MOST_RECORDERS];
 static _Atomic int count = UNREAD;
 static _Atomic bool is_wanted;
+static void (*forget_region)(void); /* NULL while this process has no region */
+unsigned jg_region_generation = 1;
 
 static void lock_for_fork(void)
 {
@@ -42,7 +43,10 @@ static void start_anew(void)
     for (int i = 0; i < count; i++)
         recorders[i].has_region = recorders[i].came_late = false;
     is_wanted = true;
-    jg_region_forget();
+    jg_region_generation++;
+    if (forget_region)
+        forget_region();
+    forget_region = NULL;
     pthread_mutex_unlock(&lock);
 }
 
@@ -55,7 +59,7 @@ static bool add(const char *address)
     }
     if (count == MOST_RECORDERS || length == 0 || length >= JG_MARKS_ADDRESS_BYTES)
         return false;
-    recorders[count] = (struct recorder){.came_late = jg_region_exists()};
+    recorders[count] = (struct recorder){.came_late = forget_region != NULL};
     memcpy(recorders[count].address, address, length);
     count++;
     is_wanted = true;
@@ -225,6 +229,11 @@ void jg_recorders_ask_for_probes(int reasons)
     }
     jg_close(&link);
     jg_marks_unlock();
+}
+
+void jg_recorders_note_region(void (*forget)(void))
+{
+    forget_region = forget;
 }
 
 bool jg_recorders_want_region(void)

@@ -4,6 +4,9 @@
 
 #include "marks/wire.h"
 
+/* Rises at each fork. What was got from an earlier region means nothing in a later one. */
+extern unsigned jg_region_generation;
+
 /* At first, those that the environment names. */
 bool jg_recorders_exist(void);
 /* Returns false if there is no room for it. */
@@ -17,6 +20,8 @@ int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t n
                           const char *const *strings);
 /* Asks for quick readings of memory. `reasons` are bits of enum jg_probe_reason. */
 void jg_recorders_ask_for_probes(int reasons);
+/* Call with the lock held, once the region is made. The child of a fork then calls `forget`. */
+void jg_recorders_note_region(void (*forget)(void));
 /* Hands a region to those that do not have it yet, and forgets those that are gone. */
 void jg_recorders_offer(int region_fd);
 /* Whether the next call of that would have anything to do. */

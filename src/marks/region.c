@@ -11,7 +11,6 @@
 #include "base/number.h"
 #include "marks/kept.h"
 #include "marks/meter.h"
-#include "marks/recorders.h"
 
 enum {
     BUCKETS = 4 * JG_MOST_PHASE_NAMES
@@ -22,12 +21,10 @@ struct index {
     _Atomic int16_t places[BUCKETS]; /* one more than the place in the array; 0 if empty */
 };
 
-unsigned jg_region_generation = 1;
-
 static struct {
     struct jg_region *_Atomic head;
-    bool has_failed;
-    struct jg_kept_fd memory; /* for later slots and recorders */
+    unsigned tried_generation; /* a failure is final until the next fork */
+    struct jg_kept_fd memory;  /* for later slots and recorders */
     int64_t size;
     struct jg_slot *slots[JG_MOST_SLOTS];
     struct index phases, gauges;
@@ -42,6 +39,16 @@ static void *map(int64_t offset, size_t size)
         return NULL;
     madvise(memory, size, MADV_NOHUGEPAGE);
     return memory;
+}
+
+static void forget_after_fork(void)
+{
+    jg_kept_fd_close(&own.memory);
+    jg_meters_forget();
+    for (int i = 0; i < JG_MOST_SLOTS && own.slots[i]; i++)
+        munmap(own.slots[i], JG_SLOT_BYTES);
+    munmap(own.head, JG_HEAD_BYTES);
+    memset(&own, 0, sizeof own);
 }
 
 static struct jg_region *make(void)
@@ -62,17 +69,13 @@ static struct jg_region *make(void)
         jg_kept_fd_close(&own.memory);
         return NULL;
     }
+    jg_recorders_note_region(forget_after_fork);
     jg_meters_open();
     head->names[JG_OTHER_PHASES].parent = -1;
     jg_shared_set(&head->name_count, JG_OTHER_PHASES + 1);
     if (jg_region_generation > 1)
         jg_shared_set(&head->inherited_kib, jg_meter_read_memory().anonymous_kib);
     return head;
-}
-
-bool jg_region_exists(void)
-{
-    return own.head != NULL;
 }
 
 void jg_region_offer(void)
@@ -86,26 +89,12 @@ struct jg_region *jg_region_get(void)
     if (own.head)
         return own.head;
     jg_marks_lock();
-    if (!own.head && !own.has_failed)
+    if (own.tried_generation != jg_region_generation)
         own.head = make();
-    own.has_failed = !own.head;
+    own.tried_generation = jg_region_generation;
     jg_marks_unlock();
     jg_region_offer();
     return own.head;
-}
-
-void jg_region_forget(void)
-{
-    jg_region_generation++;
-    own.has_failed = false;
-    if (!own.head)
-        return;
-    jg_kept_fd_close(&own.memory);
-    jg_meters_forget();
-    for (int i = 0; i < JG_MOST_SLOTS && own.slots[i]; i++)
-        munmap(own.slots[i], JG_SLOT_BYTES);
-    munmap(own.head, JG_HEAD_BYTES);
-    memset(&own, 0, sizeof own);
 }
 
 struct jg_slot *jg_region_add_slot(void)

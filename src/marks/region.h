@@ -2,18 +2,12 @@
 #ifndef JG_MARKS_REGION_H
 #define JG_MARKS_REGION_H
 
-#include "marks/wire.h"
-
-/* Rises at each fork. What was got from an earlier region means nothing in a later one. */
-extern unsigned jg_region_generation;
+#include "marks/recorders.h"
 
 /* Makes it at the first call, and shows it to the recorders. NULL if it cannot be made. */
 struct jg_region *jg_region_get(void);
-bool jg_region_exists(void);
 /* Shows it to the recorders that do not have it yet. */
 void jg_region_offer(void);
-/* For the child of a fork. */
-void jg_region_forget(void);
 
 /* The rest need the region. NULL if there is no room. */
 struct jg_slot *jg_region_add_slot(void);

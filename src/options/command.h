@@ -42,6 +42,7 @@ struct jg_given_option {
 
 struct jg_arguments {
     const struct jg_command *command;
+    const struct jg_command *const *all_commands; /* for completion and the man pages; or NULL */
     char **words;             /* as they were typed, from the command's name on */
     struct jg_buffer options; /* of struct jg_given_option, in order */
     char **operands;          /* ends with NULL */

@@ -83,3 +83,21 @@ int jg_print(const struct jg_buffer *text)
         return 0;
     return jg_complain("cannot write the output: %s", strerror(-status));
 }
+
+int jg_print_help(const struct jg_command *command)
+{
+    JG_AUTO_BUFFER help = {0};
+    jg_help_command(&help, command);
+    return jg_print(&help);
+}
+
+int jg_command_main(const struct jg_command *command, const struct jg_command *const *all_commands,
+                    int count, char **words, int (*run)(const struct jg_arguments *arguments))
+{
+    __attribute__((cleanup(jg_arguments_free))) struct jg_arguments arguments;
+    struct jg_error error;
+    if (jg_arguments_parse(&arguments, command, count, words, &error) < 0)
+        return jg_complain_of_usage(command, error.text);
+    arguments.all_commands = all_commands;
+    return arguments.wants_help ? jg_print_help(command) : run(&arguments);
+}

@@ -15,5 +15,10 @@ int jg_complain_of_usage(const struct jg_command *command, const char *message);
 int jg_reserve_output(void);
 /* Writes to standard output. Returns 0, or complains. */
 int jg_print(const struct jg_buffer *text);
+int jg_print_help(const struct jg_command *command);
+/* Parses `words`, and then calls `run`, or prints the help or the mistake. Returns the exit code.
+ */
+int jg_command_main(const struct jg_command *command, const struct jg_command *const *all_commands,
+                    int count, char **words, int (*run)(const struct jg_arguments *arguments));
 
 #endif

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "options/console.h"
-#include "options/help.h"
 #include "options/installation.h"
 
 const struct jg_option jg_until_eof_option = {"until-eof", 0, NULL,
@@ -48,15 +47,7 @@ int jg_part_become(const struct jg_arguments *arguments)
 int jg_part_main(const struct jg_command *command, int count, char **words,
                  int (*run)(const struct jg_arguments *arguments))
 {
-    __attribute__((cleanup(jg_arguments_free))) struct jg_arguments arguments;
-    struct jg_error error;
-    if (jg_arguments_parse(&arguments, command, count, words, &error) < 0)
-        return jg_complain_of_usage(command, error.text);
-    if (!arguments.wants_help)
-        return run(&arguments);
-    JG_AUTO_BUFFER help = {0};
-    jg_help_command(&help, command);
-    return jg_print(&help);
+    return jg_command_main(command, NULL, count, words, run);
 }
 
 int jg_part_await_goodbye(int lifeline)

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/sockets.h"
 #include "base/text.h"
-#include "recorder/packets.h"
 
 void jg_link_send_text(int link, enum jg_message_type type, const char *text)
 {

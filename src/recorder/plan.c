@@ -80,19 +80,6 @@ void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variab
     jg_buffer_add_string(variables, "JOBGAUGE_RUN_ID=%s", plan->start.id);
 }
 
-void jg_plan_export(const struct jg_plan *plan)
-{
-    static struct jg_buffer variables;
-    jg_plan_list_variables(plan, &variables);
-    const char *outer = getenv(JG_MARKS_VARIABLE);
-    jg_buffer_add_string(&variables, JG_MARKS_VARIABLE "=%s%s%s", outer ? outer : "",
-                         outer ? "," : "", plan->marks_address);
-    if (plan->settings->variable)
-        jg_buffer_add_string(&variables, "%s", plan->settings->variable);
-    JG_EACH_STRING (variable, &variables)
-        putenv((char *)variable);
-}
-
 void jg_plan_free(struct jg_plan *plan)
 {
     jg_buffer_free(&plan->start.command);

@@ -34,8 +34,6 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
 void jg_plan_add_word(struct jg_plan *plan, const char *word);
 /* Appends the variables that a job is given, as NAME=VALUE and a NUL each. */
 void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variables);
-/* Puts them into the environment of a process that is about to call exec. */
-void jg_plan_export(const struct jg_plan *plan);
 void jg_plan_free(struct jg_plan *plan);
 
 #endif

@@ -77,14 +77,3 @@ bool jg_stream_find_writer(struct jg_stream *stream, const struct jg_buffer *pid
     }
     return false;
 }
-
-bool jg_stream_let_go(int fd)
-{
-    JG_AUTO_CLOSE handle = open(link_of(getpid(), fd).path, O_PATH | O_CLOEXEC);
-    return handle >= 0 && dup3(handle, fd, O_CLOEXEC) == fd;
-}
-
-int jg_stream_reopen(int handle)
-{
-    return open(link_of(getpid(), handle).path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-}

@@ -21,9 +21,5 @@ void jg_stream_find(struct jg_stream *stream, pid_t job);
 bool jg_stream_is_still_open(const struct jg_stream *stream);
 /* Looks for a writer among these pid_t. One whose descriptors are hidden counts. */
 bool jg_stream_find_writer(struct jg_stream *stream, const struct jg_buffer *pids);
-/* Replaces the descriptor with a handle, which does not count as a writer. */
-bool jg_stream_let_go(int fd);
-/* Opens a handle for writes that do not block, as only a pipe's owner can. Returns -1 if not. */
-int jg_stream_reopen(int handle);
 
 #endif

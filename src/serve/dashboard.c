@@ -32,7 +32,7 @@ void jg_dashboard_reply(struct jg_request *request, bool needs_token)
 
 /* Recordings only grow, so their sizes tell whether an open page has all there is. But one that
  * falls silent is at some time no longer taken to be running. */
-static void send_data(struct jg_request *request)
+void jg_read_page_data(struct jg_request *request)
 {
     long long bytes = 0, silences = 0;
     JG_EACH_ITEM (source, &request->sources, const struct jg_source) {
@@ -52,16 +52,4 @@ static void send_data(struct jg_request *request)
         request->status = MHD_HTTP_NOT_MODIFIED;
     else
         jg_route_report(request, jg_report_page_data);
-}
-
-void jg_answer_job_page(struct jg_request *request)
-{
-    if (jg_route_take_job(request))
-        jg_request_defer(request, send_data);
-}
-
-void jg_answer_recording_page(struct jg_request *request)
-{
-    if (jg_route_take_recording(request))
-        jg_request_defer(request, send_data);
 }

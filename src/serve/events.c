@@ -214,7 +214,7 @@ static void finish(struct jg_request *request, int status, int64_t next)
                           strerror(-status));
 }
 
-static void list_of_recording(struct jg_request *request)
+void jg_read_recording_events(struct jg_request *request)
 {
     struct pass pass;
     int64_t offset = 0;
@@ -234,7 +234,7 @@ static int by_rank(const void *a, const void *b)
     return strcmp(left->id, right->id);
 }
 
-static void list_of_job(struct jg_request *request)
+void jg_read_job_events(struct jg_request *request)
 {
     struct pass pass;
     if (!begin_pass(request, &pass))
@@ -248,16 +248,4 @@ static void list_of_job(struct jg_request *request)
             status = add_events(&pass, &(int64_t){0}, JOB_PAGE_BYTES);
     }
     finish(request, status, JG_UNKNOWN);
-}
-
-void jg_answer_recording_events(struct jg_request *request)
-{
-    if (jg_route_take_recording(request))
-        jg_request_defer(request, list_of_recording);
-}
-
-void jg_answer_job_events(struct jg_request *request)
-{
-    if (jg_route_take_job(request))
-        jg_request_defer(request, list_of_job);
 }

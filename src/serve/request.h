@@ -41,6 +41,7 @@ struct jg_request {
     char name[64];          /* what the star of the route's path stood for */
     struct jg_buffer body;
     struct jg_buffer sources; /* of struct jg_source */
+    jg_answer *read_sources;  /* the route's, or NULL */
     jg_answer *deferred;
     struct jg_sync sync;
     bool is_postponed; /* the route has done nothing, and is to run again once a sync has ended */

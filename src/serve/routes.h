@@ -1,12 +1,10 @@
-/* The API. A route is a function, and a row of the table in routes.c. */
+/* The handlers that router.c lists, and how they find the recordings that a request's path names.
+ */
 #ifndef JG_SERVE_ROUTES_H
 #define JG_SERVE_ROUTES_H
 
 #include "serve/request.h"
 #include "views/report.h"
-
-/* Sets the request's `name`. If there is no such route, refuses and returns NULL. */
-jg_answer *jg_route_find(struct jg_request *request, const char *method, const char *path);
 
 /* The recording that the path names. If there is none, refuses and returns NULL. */
 const struct jg_stored *jg_route_recording(struct jg_request *request);
@@ -17,7 +15,8 @@ bool jg_route_take_job(struct jg_request *request);
 void jg_route_report(struct jg_request *request, jg_report *report);
 
 jg_answer jg_answer_metrics, jg_answer_upload, jg_answer_jobs, jg_answer_recordings,
-    jg_answer_recording, jg_answer_series, jg_answer_recording_events, jg_answer_job_events,
-    jg_answer_job_page, jg_answer_recording_page;
+    jg_answer_recording, jg_answer_series;
+/* These read the sources, so they are deferred work. */
+jg_answer jg_read_recording_events, jg_read_job_events, jg_read_page_data;
 
 #endif

@@ -9,7 +9,7 @@
 #include "recording/shipping.h"
 #include "serve/access.h"
 #include "serve/dashboard.h"
-#include "serve/routes.h"
+#include "serve/router.h"
 #include "serve/sync.h"
 
 #if MHD_VERSION < 0x00097002

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/secrets.h"
+#include "watcher/reaper.h"
 #include "watcher/shed.h"
 #include "watcher/signals.h"
 #include "watcher/watcher.h"
@@ -23,12 +24,25 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
+static void export_variables(const struct jg_plan *plan)
+{
+    static struct jg_buffer variables;
+    jg_plan_list_variables(plan, &variables);
+    const char *outer = getenv(JG_MARKS_VARIABLE);
+    jg_buffer_add_string(&variables, JG_MARKS_VARIABLE "=%s%s%s", outer ? outer : "",
+                         outer ? "," : "", plan->marks_address);
+    if (plan->settings->variable)
+        jg_buffer_add_string(&variables, "%s", plan->settings->variable);
+    JG_EACH_STRING (variable, &variables)
+        putenv((char *)variable);
+}
+
 /* The child waits at the gate until the recorder has its baselines, and tells through it why exec
  * failed. */
 static _Noreturn void become_job(char *const *command, const struct jg_plan *plan,
                                  const struct jg_signals *signals, int gate)
 {
-    jg_plan_export(plan);
+    export_variables(plan);
     char go;
     if (read(gate, &go, 1) != 1)
         _exit(1);

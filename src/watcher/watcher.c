@@ -13,9 +13,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "recorder/marks/inbox.h"
-#include "recorder/stream.h"
 #include "recorder/watched.h"
 
+#define STDERR_PATH "/proc/self/fd/2"
 #define LONGEST_START_US JG_SECOND
 #define LONGEST_FINISH_US (1400 * JG_MILLISECOND)
 #define LONGEST_DEATH_US (150 * JG_MILLISECOND)
@@ -109,10 +109,17 @@ static void say_some(struct jg_watcher *watcher)
         jg_buffer_clear(&watcher->unsaid);
 }
 
+/* Replaces standard error with an O_PATH handle, which does not count as a writer of the pipe. */
+static bool release_stderr(void)
+{
+    JG_AUTO_CLOSE handle = open(STDERR_PATH, O_PATH | O_CLOEXEC);
+    return handle >= 0 && dup3(handle, STDERR_FILENO, O_CLOEXEC) == STDERR_FILENO;
+}
+
 /* The pipe may have other writers, such as the script that started us, and so still its reader. */
 static void say_through_handle(struct jg_watcher *watcher)
 {
-    JG_AUTO_CLOSE fd = jg_stream_reopen(STDERR_FILENO);
+    JG_AUTO_CLOSE fd = open(STDERR_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     jg_write_all(fd, watcher->unsaid.data, watcher->unsaid.size);
     jg_buffer_clear(&watcher->unsaid);
 }
@@ -128,7 +135,7 @@ void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_u
 {
     if (jg_now_us() >= watcher->let_go_at_us) {
         watcher->let_go_at_us = INT64_MAX;
-        watcher->has_let_go = jg_stream_let_go(STDERR_FILENO);
+        watcher->has_let_go = release_stderr();
     }
     /* A handle polls as invalid, so at once. */
     struct pollfd polled[3 + JG_WATCHER_FDS] = {

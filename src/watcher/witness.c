@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "recorder/packets.h"
+#include "base/sockets.h"
 #include "recording/place.h"
 
 /* The witness must match a search if and only if the job does: `pkill -f train.py`, but not

@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "fuzz.h"
 #include "recording/shipping.h"
-#include "serve/routes.h"
+#include "serve/router.h"
 #include "serve/sync.h"
 
 #define FOLDER "collected"

@@ -5,6 +5,7 @@
 #define SCRIPTED_READINGS_H
 
 #include "base/clock.h"
+#include "collect/memory/estimate/estimate.h"
 #include "collect/memory/estimate/needs.h"
 #include "unit.h"
 

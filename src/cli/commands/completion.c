@@ -1,49 +1,9 @@
-#include "cli/completion.h"
+#include "cli/completion/completion.h"
 
-#include <ctype.h>
 #include <strings.h>
 
-#include "base/text.h"
 #include "cli/commands.h"
-#include "cli/gauges.h"
 #include "options/console.h"
-#include "recorder/alerts/rules.h"
-
-static const struct {
-    const char *start;
-    enum jg_offer offer;
-} forms[] = {
-    {"FILE", JG_OFFER_FILES},     {"DIR", JG_OFFER_FOLDERS}, {"PATH", JG_OFFER_RECORDINGS},
-    {"A B", JG_OFFER_RECORDINGS}, {"PID", JG_OFFER_PIDS},    {"-- COMMAND", JG_OFFER_COMMAND},
-};
-
-enum jg_offer jg_offer_for(const char *form, struct jg_buffer *words)
-{
-    form += *form == '[';
-    for (size_t i = 0; i < JG_COUNT(forms); i++) {
-        if (jg_text_starts(form, forms[i].start))
-            return forms[i].offer;
-    }
-    if (jg_text_starts(form, "ALERT=")) {
-        for (int rule = 0; rule < JG_RULES; rule++)
-            jg_buffer_printf(words, " %s=", jg_rules[rule].name);
-        return JG_OFFER_KEYS;
-    }
-    if (strcmp(form, "METRIC") == 0) {
-        for (const struct jg_gauge *gauge = jg_gauges; gauge->name; gauge++)
-            jg_buffer_printf(words, " %s", gauge->name);
-        jg_buffer_add_text(words, " all");
-        return JG_OFFER_WORDS;
-    }
-    if (!islower((unsigned char)*form))
-        return JG_OFFER_NOTHING;
-    /* The first word of each alternative. */
-    for (; form; form = strchr(form, '|')) {
-        form += strspn(form, "| ");
-        jg_buffer_printf(words, " %.*s", (int)strcspn(form, "| ]"), form);
-    }
-    return JG_OFFER_WORDS;
-}
 
 static int completion(const struct jg_arguments *arguments)
 {
@@ -52,9 +12,9 @@ static int completion(const struct jg_arguments *arguments)
     shell = slash ? slash + 1 : shell;
     JG_AUTO_BUFFER script = {0};
     if (strcasecmp(shell, "bash") == 0)
-        jg_completion_bash(&script);
+        jg_completion_bash(&script, arguments->all_commands);
     else if (strcasecmp(shell, "zsh") == 0)
-        jg_completion_zsh(&script);
+        jg_completion_zsh(&script, arguments->all_commands);
     else
         return jg_complain_of_usage(arguments->command, "name the shell: bash or zsh");
     return jg_print(&script);

@@ -170,7 +170,7 @@ static void add_command_page(struct jg_buffer *out, const char *page,
     jg_buffer_add_text(out, ".SH SEE ALSO\n.BR jobgauge (1)\n");
 }
 
-static void add_overview(struct jg_buffer *out)
+static void add_overview(struct jg_buffer *out, const struct jg_command *const *commands)
 {
     add_head(out, "jobgauge", "Tell what a job used, why it died and what to request next time");
     jg_buffer_add_text(out, ".B jobgauge\n");
@@ -180,7 +180,7 @@ static void add_overview(struct jg_buffer *out)
                    "under Slurm, in Kubernetes or on a workstation.\n"
                    "It needs no root, no daemon and no change to the job.\n");
     jg_buffer_add_text(out, ".SH COMMANDS\n");
-    for (const struct jg_command *const *command = jg_commands; *command; command++) {
+    for (const struct jg_command *const *command = commands; *command; command++) {
         if ((*command)->is_hidden)
             continue;
         jg_buffer_printf(out, ".TP\n.BR jobgauge\\-%s (1)\n", (*command)->name);
@@ -220,9 +220,10 @@ static int manual(const struct jg_arguments *arguments)
         return jg_complain_of_usage(arguments->command, "name one folder");
     JG_AUTO_BUFFER text = {0};
     JG_AUTO_BUFFER page = {0};
-    add_overview(&text);
+    add_overview(&text, arguments->all_commands);
     int exit_code = save(arguments->operands[0], "jobgauge", &text);
-    for (const struct jg_command *const *command = jg_commands; *command && !exit_code; command++) {
+    for (const struct jg_command *const *command = arguments->all_commands; *command && !exit_code;
+         command++) {
         if ((*command)->is_hidden)
             continue;
         jg_buffer_clear(&text);

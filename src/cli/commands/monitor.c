@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/limits.h"
-#include "cli/selection.h"
+#include "cli/monitor/selection.h"
 #include "options/console.h"
 #include "views/lines.h"
 

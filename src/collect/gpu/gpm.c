@@ -1,32 +1,9 @@
-/* The precise metrics from the driver itself, on Hopper and newer. */
+#include "collect/gpu/gpm.h"
+
 #include "base/clock.h"
-#include "collect/gpu/nvml.h"
 
 /* Over less than 100 ms the values are wrong, with a good status. */
 #define SHORTEST_SPAN_US (105 * JG_MILLISECOND)
-
-const struct jg_precise_metric jg_precise_metrics[JG_PRECISE_METRICS] = {
-    {JG_GPU_SM_ACTIVE, JG_GPM_SM_UTIL, 1002, false},
-    {JG_GPU_SM_OCCUPANCY, JG_GPM_SM_OCCUPANCY, 1003, false},
-    {JG_GPU_ENGINE_ACTIVE, JG_GPM_GRAPHICS_UTIL, 1001, false},
-    {JG_GPU_TENSOR_ACTIVE, JG_GPM_ANY_TENSOR_UTIL, 1004, false},
-    {JG_GPU_DRAM_ACTIVE, JG_GPM_DRAM_BW_UTIL, 1005, false},
-    {JG_GPU_FP64_ACTIVE, JG_GPM_FP64_UTIL, 1006, false},
-    {JG_GPU_FP32_ACTIVE, JG_GPM_FP32_UTIL, 1007, false},
-    {JG_GPU_FP16_ACTIVE, JG_GPM_FP16_UTIL, 1008, false},
-    {JG_GPU_PCIE_TX, JG_GPM_PCIE_TX_PER_SEC, 1009, true},
-    {JG_GPU_PCIE_RX, JG_GPM_PCIE_RX_PER_SEC, 1010, true},
-    {JG_GPU_NVLINK_TX, JG_GPM_NVLINK_TOTAL_TX_PER_SEC, 1011, true},
-    {JG_GPU_NVLINK_RX, JG_GPM_NVLINK_TOTAL_RX_PER_SEC, 1012, true},
-};
-
-void jg_precise_metric_set(struct jg_gpu *gpu, const struct jg_precise_metric *precise,
-                           double value)
-{
-    bool is_sane = value >= 0 && value <= (precise->is_rate ? 1e14 : 1.05);
-    double stored = precise->is_rate ? value / JG_KIB : jg_smaller(value, 1) * 100 * JG_PERCENT;
-    gpu->state.figures[precise->metric] = is_sane ? (int64_t)(stored + 0.5) : JG_UNKNOWN;
-}
 
 /* A reading is of the span that it ends, yet stands as a level through the next, which may be
  * seconds. Means come from these sums instead. */

@@ -1,5 +1,4 @@
 /* NVIDIA GPUs: finding them, and their plain figures. */
-#include "collect/gpu/nvml.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,29 +6,15 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/allocation/allocation.h"
+#include "collect/gpu/dcgm.h"
+#include "collect/gpu/gpm.h"
+#include "collect/gpu/nvml_errors.h"
+#include "collect/gpu/nvml_processes.h"
 
 #define NOT_AVAILABLE (~0U)
 #define LEAST_CONTEXT_KIB (64 * JG_KIB)
 /* The oldest call counts the driver's own reserve as used. */
 #define LARGEST_RESERVE_KIB (1024 * JG_KIB)
-
-bool jg_nvidia_check(struct jg_gpu_board *board, struct jg_gpu *gpu, int code)
-{
-    static bool has_started_again;
-    const struct jg_gpu_record *record = &gpu->state.record;
-    struct jg_nvidia *nvidia = gpu->handle;
-    if (code == JG_NVML_UNINITIALIZED && !has_started_again) {
-        has_started_again = true;
-        jg_nvml.init();
-    } else if ((code == JG_NVML_GPU_IS_LOST || code == JG_NVML_RESET_REQUIRED) && !gpu->is_lost) {
-        gpu->is_lost = true;
-        if (record->device[0])
-            jg_gpu_board_warn(board, record->device, "%s (%s) is lost: %s.", record->device,
-                              record->uuid, jg_nvml_explain(code));
-    }
-    nvidia->last_code = code;
-    return code == JG_NVML_SUCCESS;
-}
 
 /* For the calls without which the job's memory is unknown. */
 static void warn_of_failure(struct jg_gpu_board *board, struct jg_gpu *gpu, const char *what)

@@ -1,7 +1,6 @@
-/* Xid errors: the driver's word that a GPU, or a program on it, has gone wrong. */
-#include <stdio.h>
+#include "collect/gpu/nvml_errors.h"
 
-#include "collect/gpu/nvml.h"
+#include <stdio.h>
 
 enum {
     MOST_EVENTS_AT_ONCE = 16
@@ -34,13 +33,13 @@ static const char *meaning_of(unsigned long long xid)
     return "see NVIDIA's list of Xids";
 }
 
-static void tell(struct jg_gpu_board *board, const struct jg_nvml_event *event)
+static void report_xid(struct jg_gpu_board *board, const struct jg_gpu_backend *nvml,
+                       const struct jg_nvml_event *event)
 {
     for (int i = 0; i < board->count; i++) {
         struct jg_gpu *gpu = board->gpus[i];
         struct jg_nvidia *nvidia = gpu->handle;
-        if (gpu->backend != &jg_nvml_backend || !nvidia->is_watched ||
-            nvidia->parent != event->device ||
+        if (gpu->backend != nvml || !nvidia->is_watched || nvidia->parent != event->device ||
             (gpu->parent_uuid[0] && event->instance != ~0U &&
              event->instance != (unsigned)gpu->instance))
             continue;
@@ -70,7 +69,7 @@ void jg_nvidia_watch_errors(struct jg_gpu_board *board, struct jg_gpu *gpu)
         struct jg_nvml_event event = {0};
         if (JG_NVML(wait_for_event, events, &event, 0) != JG_NVML_SUCCESS)
             break;
-        tell(board, &event);
+        report_xid(board, gpu->backend, &event);
     }
     polled_us = board->now_us;
     gpu->state.figures[JG_GPU_XIDS] = nvidia->xids;

@@ -1,9 +1,9 @@
-/* The processes on an NVIDIA GPU, through three generations of the same calls. */
+#include "collect/gpu/nvml_processes.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "collect/gpu/nvml.h"
 
 enum {
     OLDEST_ENTRY_BYTES = offsetof(struct jg_nvml_process, instance),

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/number.h"
-#include "recorder/packets.h"
+#include "base/sockets.h"
 
 enum {
     MOST_AT_ONCE = 8192,

@@ -2,7 +2,7 @@
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_BOUNDS_H
 #define JG_COLLECT_MEMORY_ESTIMATE_BOUNDS_H
 
-#include "collect/memory/estimate/estimate.h"
+#include "collect/memory/estimate/state.h"
 
 /* Call one of these for each reading, while `estimate->level` is still that of the previous one.
  * The bound may be for earlier gaps too, whose doubts a look has just settled. */

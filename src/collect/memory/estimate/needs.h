@@ -2,7 +2,7 @@
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_NEEDS_H
 #define JG_COLLECT_MEMORY_ESTIMATE_NEEDS_H
 
-#include "collect/memory/estimate/estimate.h"
+#include "collect/memory/estimate/state.h"
 
 enum jg_need {
     JG_NOT_NEEDED,

@@ -1,6 +1,6 @@
 /* The figures that `monitor` offers, under milalib's names and units where it has them. */
-#ifndef JG_CLI_GAUGES_H
-#define JG_CLI_GAUGES_H
+#ifndef JG_CLI_MONITOR_GAUGES_H
+#define JG_CLI_MONITOR_GAUGES_H
 
 #include "collect/survey.h"
 

@@ -1,6 +1,6 @@
 /* What the files of the NVIDIA back end share. */
-#ifndef JG_COLLECT_GPU_NVML_H
-#define JG_COLLECT_GPU_NVML_H
+#ifndef JG_COLLECT_GPU_NVIDIA_H
+#define JG_COLLECT_GPU_NVIDIA_H
 
 #include "collect/gpu/board.h"
 #include "collect/gpu/nvml_api.h"
@@ -45,17 +45,6 @@ struct jg_nvidia {
 
 /* Returns whether a call succeeded, and takes note of a GPU that is lost. */
 bool jg_nvidia_check(struct jg_gpu_board *board, struct jg_gpu *gpu, int code);
-
-void jg_nvidia_list_processes(struct jg_gpu_board *board, struct jg_gpu *gpu);
-/* Sets `busy` in the GPU's processes. */
-void jg_nvidia_read_process_utilization(struct jg_gpu_board *board, struct jg_gpu *gpu);
-void jg_nvidia_watch_errors(struct jg_gpu_board *board, struct jg_gpu *gpu);
-
-/* The precise metrics. Each `start` returns whether its source serves this GPU. */
-bool jg_gpm_start(struct jg_gpu *gpu);
-void jg_gpm_read(struct jg_gpu_board *board, struct jg_gpu *gpu);
-bool jg_dcgm_start(struct jg_gpu_board *board, struct jg_gpu *gpu);
-void jg_dcgm_read(struct jg_gpu_board *board, struct jg_gpu *gpu);
 
 struct jg_precise_metric {
     enum jg_metric metric;

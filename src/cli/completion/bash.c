@@ -1,4 +1,5 @@
-#include "cli/completion.h"
+/* Writes the completion script for bash. */
+#include "cli/completion/completion.h"
 #include "options/help.h"
 
 static const char before_table[] = "# Completion of jobgauge for bash 4.3 and newer.\n"
@@ -110,11 +111,11 @@ static void add_command(struct jg_buffer *out, const struct jg_command *command)
     jg_buffer_add_text(out, "        ;;\n");
 }
 
-void jg_completion_bash(struct jg_buffer *out)
+void jg_completion_bash(struct jg_buffer *out, const struct jg_command *const *commands)
 {
     jg_buffer_add_text(out, before_table);
     JG_AUTO_BUFFER names = {0};
-    for (const struct jg_command *const *command = jg_commands; *command; command++) {
+    for (const struct jg_command *const *command = commands; *command; command++) {
         if ((*command)->is_hidden)
             continue;
         add_command(out, *command);

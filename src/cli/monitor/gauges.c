@@ -1,4 +1,4 @@
-#include "cli/gauges.h"
+#include "cli/monitor/gauges.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Shell completion, made from the commands' tables. */
-#ifndef JG_CLI_COMPLETION_H
-#define JG_CLI_COMPLETION_H
+#ifndef JG_CLI_COMPLETION_COMPLETION_H
+#define JG_CLI_COMPLETION_COMPLETION_H
 
-#include "cli/commands.h"
+#include "options/command.h"
 
 enum jg_offer {
     JG_OFFER_NOTHING,
@@ -19,7 +19,7 @@ enum jg_offer {
  * them to `words`, each after a blank. */
 enum jg_offer jg_offer_for(const char *form, struct jg_buffer *words);
 
-void jg_completion_bash(struct jg_buffer *out);
-void jg_completion_zsh(struct jg_buffer *out);
+void jg_completion_bash(struct jg_buffer *out, const struct jg_command *const *commands);
+void jg_completion_zsh(struct jg_buffer *out, const struct jg_command *const *commands);
 
 #endif

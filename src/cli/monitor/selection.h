@@ -1,8 +1,8 @@
 /* Which gauges and devices the user asked `monitor` for. */
-#ifndef JG_CLI_SELECTION_H
-#define JG_CLI_SELECTION_H
+#ifndef JG_CLI_MONITOR_SELECTION_H
+#define JG_CLI_MONITOR_SELECTION_H
 
-#include "cli/gauges.h"
+#include "cli/monitor/gauges.h"
 
 /* Zeroed, it holds the default gauges on every device. */
 struct jg_selection {

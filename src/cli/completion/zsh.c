@@ -1,4 +1,5 @@
-#include "cli/completion.h"
+/* Writes the completion script for zsh. */
+#include "cli/completion/completion.h"
 #include "options/help.h"
 
 /* It serves both as a file on $fpath and as text for eval. */
@@ -76,10 +77,10 @@ static void add_command(struct jg_buffer *out, const struct jg_command *command)
     jg_buffer_add_text(out, " ;;\n");
 }
 
-void jg_completion_zsh(struct jg_buffer *out)
+void jg_completion_zsh(struct jg_buffer *out, const struct jg_command *const *commands)
 {
     jg_buffer_add_text(out, "#compdef jobgauge\n\n_jobgauge() {\n    local -a subcommands=(\n");
-    for (const struct jg_command *const *command = jg_commands; *command; command++) {
+    for (const struct jg_command *const *command = commands; *command; command++) {
         if ((*command)->is_hidden)
             continue;
         jg_buffer_printf(out, "        '%s:", (*command)->name);
@@ -99,7 +100,7 @@ void jg_completion_zsh(struct jg_buffer *out)
                             "    ((CURRENT--))\n"
                             "    case $words[1] in\n"
                             "    help) ((CURRENT == 2)) && _describe command subcommands ;;\n");
-    for (const struct jg_command *const *command = jg_commands; *command; command++) {
+    for (const struct jg_command *const *command = commands; *command; command++) {
         if (!(*command)->is_hidden)
             add_command(out, *command);
     }

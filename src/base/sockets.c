@@ -1,4 +1,4 @@
-#include "recorder/packets.h"
+#include "base/sockets.h"
 
 #include <errno.h>
 

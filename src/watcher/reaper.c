@@ -1,4 +1,4 @@
-#include "collect/reaped.h"
+#include "watcher/reaper.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-#include "cli/selection.h"
+#include "cli/monitor/selection.h"
 
 #include <regex.h>
 #include <stdio.h>

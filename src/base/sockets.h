@@ -1,6 +1,6 @@
 /* Reading a SOCK_SEQPACKET socket to its true end. */
-#ifndef JG_RECORDER_PACKETS_H
-#define JG_RECORDER_PACKETS_H
+#ifndef JG_BASE_SOCKETS_H
+#define JG_BASE_SOCKETS_H
 
 #include <sys/socket.h>
 
