@@ -110,3 +110,16 @@ void jg_buffer_free(struct jg_buffer *buffer)
     free(buffer->data);
     *buffer = (struct jg_buffer){0};
 }
+
+void jg_buffer_sort(struct jg_buffer *buffer, size_t item_size,
+                    int (*order)(const void *, const void *))
+{
+    if (buffer->size > 0)
+        qsort(buffer->data, buffer->size / item_size, item_size, order);
+}
+
+void jg_buffer_remove(struct jg_buffer *buffer, void *item, size_t item_size)
+{
+    buffer->size -= item_size;
+    memmove(item, (char *)item + item_size, buffer->size - (size_t)((char *)item - buffer->data));
+}

@@ -38,6 +38,11 @@ void jg_buffer_free(struct jg_buffer *buffer);
     for (type *item = JG_ITEMS(buffer, type); \
          item && item < JG_ITEMS(buffer, type) + JG_ITEM_COUNT(buffer, type); item++)
 
+void jg_buffer_sort(struct jg_buffer *buffer, size_t item_size,
+                    int (*order)(const void *, const void *));
+/* The later items move up. */
+void jg_buffer_remove(struct jg_buffer *buffer, void *item, size_t item_size);
+
 /* Or as a list of strings, each followed by a NUL. */
 void jg_buffer_add_string(struct jg_buffer *buffer, const char *format, ...) JG_PRINTF(2);
 #define JG_EACH_STRING(string, buffer)                                                            \

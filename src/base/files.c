@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +16,9 @@
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
+#endif
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
 #endif
 
 enum {
@@ -207,4 +211,26 @@ int64_t jg_keyed_number(const char *text, const char *key)
         }
     }
     return JG_UNKNOWN;
+}
+
+bool jg_is_in_pid_namespace(void)
+{
+    const ino_t initial_namespace = 0xeffffffcU; /* the kernel's PROC_PID_INIT_INO */
+    struct stat own;
+    return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino != initial_namespace;
+}
+
+int64_t jg_raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    bool is_raised =
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0;
+    rlim_t most = is_raised ? limit.rlim_max : limit.rlim_cur;
+    return most < INT64_MAX ? (int64_t)most : INT64_MAX;
+}
+
+int jg_pidfd_open(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
 }

@@ -3,6 +3,7 @@
 #define JG_BASE_FILES_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 
@@ -17,6 +18,13 @@ int jg_fd_above_stdio(int fd);
 /* Closes every descriptor except these. Negative ones in the list are ignored. */
 void jg_close_all_but(const int *keep, size_t count);
 
+/* A descriptor that can be read once the process has ended; -1 before Linux 5.3. */
+int jg_pidfd_open(pid_t pid);
+/* Raises this process's limit on open descriptors as far as it may, and returns the limit. */
+int64_t jg_raise_descriptor_limit(void);
+
+/* Whether this process is in a PID namespace other than the host's, as in a container. */
+bool jg_is_in_pid_namespace(void);
 /* $JOBGAUGE_SYSROOT, or "": the prefix of /proc and /sys. */
 const char *jg_sysroot(void);
 /* The same for the files of processes, unless that tree has none of ours. */

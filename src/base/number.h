@@ -24,6 +24,12 @@ static inline int64_t jg_or(int64_t value, int64_t fallback)
     return jg_known(value) ? value : fallback;
 }
 
+/* An unknown value stays unknown. */
+static inline int64_t jg_divided(int64_t value, int64_t divisor)
+{
+    return jg_known(value) ? value / divisor : JG_UNKNOWN;
+}
+
 static inline double jg_real(int64_t value)
 {
     return jg_known(value) ? (double)value : NAN;

@@ -34,26 +34,24 @@ int jg_read_given_limits(const struct jg_arguments *arguments, struct jg_given_l
                          struct jg_error *error)
 {
     *limits = (struct jg_given_limits){JG_UNKNOWN, JG_UNKNOWN};
-    struct jg_error cause;
-    const char *text = jg_arguments_get(arguments, &jg_memory_limit_option);
-    if (text && jg_parse_size(text, &limits->memory_bytes, &cause) < 0)
-        return jg_refuse(error, "--memory-limit: %.400s", cause.text);
-    if (text && limits->memory_bytes < JG_MIB)
-        return jg_refuse(
-            error, "--memory-limit %.60s is under 1 MiB: add a unit, as in 512M or 16G", text);
-    text = jg_arguments_get(arguments, &jg_time_limit_option);
-    if (text && jg_parse_duration(text, &limits->time_us, &cause) < 0)
-        return jg_refuse(error, "--time-limit: %.400s", cause.text);
-    return text && limits->time_us <= 0 ? jg_refuse(error, "--time-limit must be above 0") : 0;
+    if (jg_arguments_read(arguments, &jg_memory_limit_option, jg_parse_size, &limits->memory_bytes,
+                          error) < 0 ||
+        jg_arguments_read(arguments, &jg_time_limit_option, jg_parse_duration, &limits->time_us,
+                          error) < 0)
+        return -error->code;
+    if (jg_or(limits->memory_bytes, JG_MIB) < JG_MIB)
+        return jg_refuse(error,
+                         "--memory-limit %.60s is under 1 MiB: add a unit, as in 512M or 16G",
+                         jg_arguments_get(arguments, &jg_memory_limit_option));
+    return jg_or(limits->time_us, 1) <= 0 ? jg_refuse(error, "--time-limit must be above 0") : 0;
 }
 
 int jg_read_interval(const struct jg_arguments *arguments, const struct jg_option *option,
                      int64_t *interval_us, struct jg_error *error)
 {
-    struct jg_error cause;
     const char *text = jg_arguments_get(arguments, option);
-    if (text && jg_parse_duration(text, interval_us, &cause) < 0)
-        return jg_refuse(error, "--interval: %.400s", cause.text);
+    if (jg_arguments_read(arguments, option, jg_parse_duration, interval_us, error) < 0)
+        return -error->code;
     if (text && (*interval_us < JG_SHORTEST_INTERVAL_US || *interval_us > LONGEST_INTERVAL_US))
         return jg_refuse(error, "--interval must be from 0.01 seconds (10ms) to 24h, not '%.60s'",
                          text);

@@ -160,3 +160,13 @@ void jg_arguments_free(struct jg_arguments *arguments)
     jg_buffer_free(&arguments->options);
     free(arguments->operands);
 }
+
+int jg_arguments_read(const struct jg_arguments *arguments, const struct jg_option *option,
+                      jg_value_parser *parse, int64_t *value, struct jg_error *error)
+{
+    const char *text = jg_arguments_get(arguments, option);
+    struct jg_error cause;
+    return text && parse(text, value, &cause) < 0
+               ? jg_refuse(error, "--%s: %.400s", option->name, cause.text)
+               : 0;
+}

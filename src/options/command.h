@@ -3,6 +3,8 @@
 #ifndef JG_OPTIONS_COMMAND_H
 #define JG_OPTIONS_COMMAND_H
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 
 enum {
@@ -58,6 +60,10 @@ int jg_arguments_parse(struct jg_arguments *arguments, const struct jg_command *
                        char **words, struct jg_error *error);
 /* The last value given, "" for an option that takes none, or NULL if it was not given. */
 const char *jg_arguments_get(const struct jg_arguments *arguments, const struct jg_option *option);
+/* Parses that value, such as with jg_parse_size(). Leaves `value` as it is if there is none. */
+typedef int jg_value_parser(const char *text, int64_t *value, struct jg_error *error);
+int jg_arguments_read(const struct jg_arguments *arguments, const struct jg_option *option,
+                      jg_value_parser *parse, int64_t *value, struct jg_error *error);
 void jg_arguments_free(struct jg_arguments *arguments);
 
 #endif

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "options/console.h"
 #include "options/installation.h"
 
@@ -52,20 +52,9 @@ int jg_part_main(const struct jg_command *command, int count, char **words,
 
 int jg_part_await_goodbye(int lifeline)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
-        sigaddset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
 
     int fd = epoll_create1(EPOLL_CLOEXEC);
-    epoll_ctl(fd, EPOLL_CTL_ADD, signalfd(-1, &set, SFD_CLOEXEC),
-              &(struct epoll_event){.events = EPOLLIN});
+    epoll_ctl(fd, EPOLL_CTL_ADD, jg_stop_signals_open(), &(struct epoll_event){.events = EPOLLIN});
     /* A file or /dev/null cannot be watched, and is at its end. */
     if (lifeline >= 0 &&
         epoll_ctl(fd, EPOLL_CTL_ADD, lifeline, &(struct epoll_event){.events = EPOLLRDHUP}) < 0)

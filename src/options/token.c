@@ -17,21 +17,14 @@ const struct jg_option jg_token_file_option = {"token-file", 0, "FILE",
                                                "Read the token from FILE, not from\n"
                                                "$JOBGAUGE_TOKEN_FILE or $JOBGAUGE_TOKEN"};
 
-/* Of UTF-16, which PowerShell writes, only the bytes of ASCII are kept. */
-static int read_file(const char *path, struct jg_buffer *text, struct jg_error *error)
+/* What an editor may have done to a file that is not one word of ASCII, or "". */
+static const char *encoding_hint(const struct jg_buffer *file)
 {
-    JG_AUTO_BUFFER saved = {0};
-    int status = jg_read_stream(path, LARGEST_FILE, &saved);
-    if (status < 0)
-        return jg_fail(error, -status, "cannot read the token in %s", path);
-    const unsigned char *bytes = (const unsigned char *)saved.data;
-    size_t size = saved.size;
-    bool is_wide = size >= 2 && bytes[0] >= 0xfe && bytes[0] + bytes[1] == 0xfe + 0xff;
-    for (size_t i = is_wide ? 2 : 0; i < size; i++) {
-        if (bytes[i] || !is_wide)
-            jg_buffer_add_byte(text, bytes[i] ? bytes[i] : 1);
-    }
-    return 0;
+    if (strlen(jg_buffer_text(file)) < file->size)
+        return "; the file holds NUL bytes, so it is probably UTF-16: save it as UTF-8";
+    return jg_text_starts(jg_buffer_text(file), "\xef\xbb\xbf")
+               ? "; the file starts with a byte order mark (BOM): save it without one"
+               : "";
 }
 
 int jg_read_token(const struct jg_arguments *arguments, const char *variable,
@@ -46,21 +39,23 @@ int jg_read_token(const struct jg_arguments *arguments, const char *variable,
     if (!path && !(text && *text))
         return 0;
     JG_AUTO_BUFFER file = {0};
-    if (path && read_file(path, &file, error) < 0)
-        return -error->code;
+    int status = path ? jg_read_stream(path, LARGEST_FILE, &file) : 0;
+    if (status < 0)
+        return jg_fail(error, -status, "cannot read the token in %s", path);
     text = path ? jg_buffer_text(&file) : text;
 
-    static const char blanks[] = " \t\r\n", byte_order_mark[] = "\xef\xbb\xbf";
-    text += jg_text_starts(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    static const char blanks[] = " \t\r\n";
     text += strspn(text, blanks);
     size_t length = 0;
     while (isgraph((unsigned char)text[length]))
         length++;
-    if (length == 0 || length > LONGEST_TOKEN || text[length + strspn(text + length, blanks)])
+    if (length == 0 || length > LONGEST_TOKEN || text[length + strspn(text + length, blanks)] ||
+        *encoding_hint(&file))
         return jg_refuse(error,
-                         "the token in %s%.300s must be one word of 1 to %d ASCII characters, such "
-                         "as `openssl rand -hex 16` prints",
-                         path ? "" : "$", path ? path : variable, LONGEST_TOKEN);
+                         "the token in %s%.250s must be one word of 1 to %d ASCII characters, such "
+                         "as `openssl rand -hex 16` prints%s",
+                         path ? "" : "$", path ? path : variable, LONGEST_TOKEN,
+                         encoding_hint(&file));
     jg_buffer_add(token, text, length);
     return token->failed ? jg_fail(error, ENOMEM, "cannot read the token") : 0;
 }

@@ -31,11 +31,8 @@ static int read_errand(const struct jg_arguments *arguments, struct jg_errand *e
     errand->watches = jg_arguments_get(arguments, &jg_watch_option) != NULL;
     if (errand->once && errand->watches)
         return jg_refuse(error, "give --once or --watch, not both");
-    const char *timeout = jg_arguments_get(arguments, &jg_timeout_option);
-    struct jg_error cause;
-    if (timeout && jg_parse_duration(timeout, &errand->timeout_us, &cause) < 0)
-        return jg_refuse(error, "--timeout: %.400s", cause.text);
-    return 0;
+    return jg_arguments_read(arguments, &jg_timeout_option, jg_parse_duration, &errand->timeout_us,
+                             error);
 }
 
 /* A scheduler signals every process of a job, and we must outlast it. Its watcher hangs up our

@@ -12,23 +12,15 @@ static int64_t read_count(struct jg_kills *kills, int fd)
     return status < 0 ? JG_UNKNOWN : jg_keyed_number(jg_buffer_text(&kills->text), "oom_kill ");
 }
 
-/* In version 2 a group without the memory controller is counted in its nearest ancestor with it. */
-static int open_count(struct jg_cgroup *group)
-{
-    int fd;
-    do
-        fd = jg_cgroup_open(group, "memory.oom_control", "memory.events");
-    while (fd < 0 && group->version == 2 && jg_cgroup_up(group));
-    return fd;
-}
-
 void jg_kills_open(struct jg_kills *kills, const struct jg_setting *setting, struct jg_frame *frame)
 {
     struct jg_cgroup own = setting->cgroups.places.of[JG_MEMORY_CONTROLLER];
     struct jg_cgroup wide = setting->cgroups.job[JG_MEMORY_CONTROLLER];
-    *kills = (struct jg_kills){.own_fd = open_count(&own), .wide_fd = -1};
+    *kills = (struct jg_kills){
+        .own_fd = jg_cgroup_open_nearest(&own, "memory.oom_control", "memory.events"),
+        .wide_fd = -1};
     if (wide.version == 2 && strlen(wide.folder) < strlen(own.folder))
-        kills->wide_fd = open_count(&wide);
+        kills->wide_fd = jg_cgroup_open_nearest(&wide, NULL, "memory.events");
     kills->own_count = read_count(kills, kills->own_fd);
     kills->wide_count = read_count(kills, kills->wide_fd);
     if (!jg_known(kills->own_count)) {

@@ -186,8 +186,3 @@ int jg_outfile_descriptor(const char *path)
         return STDOUT_FILENO;
     return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
-
-int jg_outfile_close(int fd, const char *path, struct jg_error *error)
-{
-    return close(fd) < 0 ? jg_fail(error, errno, "cannot write %s", path) : 0;
-}

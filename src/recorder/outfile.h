@@ -19,7 +19,5 @@ bool jg_outfile_follow(int fd, struct jg_buffer *path);
 int jg_outfile_restore(int fd, const char *path, const char *id, struct jg_error *error);
 /* The descriptor that a path such as /dev/stdout or /dev/fd/63 stands for, or -1. */
 int jg_outfile_descriptor(const char *path);
-/* Network filesystems may report a full disk only now. */
-int jg_outfile_close(int fd, const char *path, struct jg_error *error);
 
 #endif

@@ -22,10 +22,9 @@ enum {
 void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, const char *mode)
 {
     *plan = (struct jg_plan){.settings = settings,
-                             .target = {.watcher_pid = getpid(), .reaped_fd = -1},
+                             .target = {.watcher_pid = getpid(), .reaped_fd = -1, .events_fd = -1},
                              .inbox_fd = -1,
                              .pusher_fd = -1,
-                             .events_fd = -1,
                              .inbox_room = jg_inbox_room(),
                              .command_output_fd = -1};
     struct jg_start *start = &plan->start;

@@ -17,7 +17,6 @@ struct jg_plan {
     int inbox_fd; /* its socket, or -1 for the recorder to open */
     int inbox_room;
     int pusher_fd; /* the pusher goes on while this is open; or -1 */
-    int events_fd; /* the epoll set that wakes the recorder, or -1 */
     void (*take_alert)(void *context, const struct jg_alert *alert); /* or NULL */
     void *alert_context;
 

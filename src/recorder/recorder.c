@@ -207,9 +207,11 @@ static _Noreturn void leave(struct jg_recorder *recorder)
     JG_AUTO_BUFFER path = {0};
     jg_buffer_add_text(&path, path_of(recorder));
     bool whole = !recorder->abandoned && recorder->batch.size == 0;
-    if (recorder->file >= 0 &&
-        (find_file(recorder, &path, &error) < 0 ||
-         jg_outfile_close(recorder->file, jg_buffer_text(&path), &error) < 0)) {
+    int status = recorder->file < 0 ? 0 : find_file(recorder, &path, &error);
+    /* Network filesystems may report a full disk only now. */
+    if (recorder->file >= 0 && status >= 0 && close(recorder->file) < 0)
+        status = jg_fail(&error, errno, "cannot write %s", jg_buffer_text(&path));
+    if (status < 0) {
         tell(recorder, JG_MESSAGE_UNSAVED, error.text);
         whole = false;
     }
@@ -313,7 +315,7 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     recorder.plan = plan;
     recorder.peer = peer;
     recorder.storing_since_us = jg_now_us();
-    plan->events_fd = recorder.events = epoll_create1(EPOLL_CLOEXEC);
+    plan->target.events_fd = recorder.events = epoll_create1(EPOLL_CLOEXEC);
     recorder.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (recorder.timer < 0 || !listen_to(&recorder, recorder.timer, false) ||
         !listen_to(&recorder, peer->fds[0], peer->waits_to_write) ||

@@ -186,7 +186,6 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     plan->target.describe_gpu = describe_gpu;
     plan->target.list_processes = list_processes;
     plan->target.gpus = plan->settings->gpus;
-    plan->target.events_fd = plan->events_fd;
     plan->target.context = sampler;
     plan->start.unix_us = jg_clock_us(CLOCK_REALTIME);
     plan->start.pid = plan->target.main_pid;

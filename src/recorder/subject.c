@@ -3,15 +3,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
-
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
 
 static bool has_ended(const struct jg_stat *stat)
 {
@@ -51,7 +46,7 @@ int jg_subject_find(struct jg_subject *subject, pid_t pid, struct jg_error *erro
     if (status < 0)
         return status;
     subject->pid = pid;
-    subject->pidfd = jg_fd_above_stdio((int)syscall(SYS_pidfd_open, pid, 0));
+    subject->pidfd = jg_fd_above_stdio(jg_pidfd_open(pid));
     return 0;
 }
 

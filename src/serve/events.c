@@ -239,8 +239,7 @@ void jg_read_job_events(struct jg_request *request)
     struct pass pass;
     if (!begin_pass(request, &pass))
         return;
-    qsort(request->sources.data, JG_ITEM_COUNT(&request->sources, struct jg_source),
-          sizeof(struct jg_source), by_rank);
+    jg_buffer_sort(&request->sources, sizeof(struct jg_source), by_rank);
     int status = 0;
     JG_EACH_ITEM (source, &request->sources, const struct jg_source) {
         pass.source = source;

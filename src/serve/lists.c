@@ -79,12 +79,6 @@ static int by_job(const void *a, const void *b)
     return order ? order : by_start(a, b);
 }
 
-static void sort(struct jg_buffer *list, size_t size, int (*order)(const void *, const void *))
-{
-    if (list->size > 0)
-        qsort(list->data, list->size / size, size, order);
-}
-
 static bool is_wanted(const struct jg_request *request, const char *parameter, const char *value)
 {
     const char *wanted = jg_request_parameter(request, parameter);
@@ -116,7 +110,7 @@ void jg_answer_recordings(struct jg_request *request)
             is_wanted(request, "host", stored->start.host))
             jg_buffer_add(&list, &stored, sizeof(entry));
     }
-    sort(&list, sizeof(entry), by_start);
+    jg_buffer_sort(&list, sizeof(entry), by_start);
     if (!begin_list(request, "recordings", &list, sizeof(entry)))
         return;
     JG_EACH_ITEM (at, &list, const entry)
@@ -144,7 +138,7 @@ static void gather_jobs(const struct jg_request *request, struct jg_buffer *jobs
             is_wanted(request, "job_id", stored->allocation.job_id))
             jg_buffer_add(&list, &stored, sizeof(entry));
     }
-    sort(&list, sizeof(entry), by_job);
+    jg_buffer_sort(&list, sizeof(entry), by_job);
     jobs->failed = list.failed;
     struct job *job = NULL;
     JG_EACH_ITEM (at, &list, const entry) {
@@ -169,7 +163,7 @@ void jg_answer_jobs(struct jg_request *request)
 {
     JG_AUTO_BUFFER jobs = {0};
     gather_jobs(request, &jobs);
-    sort(&jobs, sizeof(struct job), by_first);
+    jg_buffer_sort(&jobs, sizeof(struct job), by_first);
     if (!begin_list(request, "jobs", &jobs, sizeof(struct job)))
         return;
     struct jg_json *json = &request->json;

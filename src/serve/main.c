@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -22,14 +21,11 @@ enum {
 };
 
 static int read_amount(const struct jg_arguments *arguments, const struct jg_option *option,
-                       int (*parse)(const char *, int64_t *, struct jg_error *), int64_t *value,
-                       struct jg_error *error)
+                       jg_value_parser *parse, int64_t *value, struct jg_error *error)
 {
-    const char *text = jg_arguments_get(arguments, option);
-    struct jg_error cause;
-    if (text && parse(text, value, &cause) < 0)
-        return jg_refuse(error, "--%s: %.400s", option->name, cause.text);
-    return text && *value == 0 ? jg_refuse(error, "--%s must be more than 0", option->name) : 0;
+    if (jg_arguments_read(arguments, option, parse, value, error) < 0)
+        return -error->code;
+    return *value == 0 ? jg_refuse(error, "--%s must be more than 0", option->name) : 0;
 }
 
 static int parse_connections(const char *text, int64_t *count, struct jg_error *error)
@@ -78,7 +74,10 @@ static int read_pem(const struct jg_arguments *arguments, const struct jg_option
     if (text->size > JG_MIB)
         return jg_refuse(error, "--%s: %.300s is over 1 MiB", option->name, path);
     if (!strstr(jg_buffer_text(text), "-----BEGIN "))
-        return jg_refuse(error, "--%s: %.300s is not in the PEM format", option->name, path);
+        return jg_refuse(error,
+                         "--%s: %.300s is not in the PEM format, which is ASCII text (not UTF-16 "
+                         "or DER) with a line -----BEGIN",
+                         option->name, path);
     return 0;
 }
 
@@ -98,14 +97,10 @@ static int read_tls(const struct jg_arguments *arguments, struct jg_server *serv
 
 static void claim_descriptors(struct jg_server *server)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+    int64_t room = jg_raise_descriptor_limit() - OWN_DESCRIPTORS;
+    if (room >= server->max_connections)
         return;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    if (limit.rlim_max >= (rlim_t)server->max_connections + OWN_DESCRIPTORS)
-        return;
-    server->max_connections = jg_max((int64_t)limit.rlim_max - OWN_DESCRIPTORS, 1);
+    server->max_connections = jg_max(room, 1);
     jg_complain("warning: `ulimit -Hn` allows only %lld connections",
                 (long long)server->max_connections);
 }

@@ -63,8 +63,7 @@ bool jg_store_make_room(struct jg_store *store, int64_t bytes, const struct jg_s
     }
     /* Nothing is deleted in vain. */
     if (oldest.size > 0 && has_room(store, bytes - spare_bytes, 0)) {
-        qsort(oldest.data, JG_ITEM_COUNT(&oldest, struct jg_stored *), sizeof(struct jg_stored *),
-              by_age);
+        jg_buffer_sort(&oldest, sizeof(struct jg_stored *), by_age);
         JG_EACH_ITEM (at, &oldest, struct jg_stored *) {
             if (delete_file(store, *at) && has_room(store, bytes, files))
                 return true;

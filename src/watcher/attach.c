@@ -1,35 +1,16 @@
 #include "watcher/attach.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/signals.h"
 #include "recorder/subject.h"
 #include "watcher/watcher.h"
 
 #define POLL_US (100 * JG_MILLISECOND)
-
-/* Returns a descriptor for the signals that tell us to leave. */
-static int listen_for_goodbye(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    static const int goodbyes[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < JG_COUNT(goodbyes); i++) {
-        struct sigaction action;
-        sigaction(goodbyes[i], NULL, &action);
-        if (goodbyes[i] != SIGHUP || action.sa_handler != SIG_IGN) /* nohup */
-            sigaddset(&set, goodbyes[i]);
-    }
-    int fd = jg_fd_above_stdio(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-    sigaddset(&set, SIGPIPE);
-    sigaddset(&set, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return fd;
-}
 
 int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *error)
 {
@@ -40,7 +21,7 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
     if (status < 0)
         return status;
     JG_AUTO_CLOSE pidfd = subject.pidfd;
-    JG_AUTO_CLOSE goodbye = listen_for_goodbye();
+    JG_AUTO_CLOSE goodbye = jg_stop_signals_open();
     if (goodbye < 0)
         return jg_fail(error, errno, "cannot listen for signals");
     struct jg_pusher pusher;

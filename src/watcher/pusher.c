@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/sockets.h"
 #include "base/spawn.h"
 #include "recording/shipping.h"
 
@@ -17,17 +17,14 @@ void jg_pusher_start(struct jg_pusher *pusher, const struct jg_plan *plan)
     const struct jg_settings *settings = plan->settings;
     if (!settings->push_url)
         return;
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
-        pusher->link = jg_fd_above_stdio(ends[0]);
-        JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    JG_AUTO_CLOSE far_end = -1;
+    pusher->pid = jg_socket_pair(SOCK_STREAM, &pusher->link, &far_end);
+    if (pusher->pid == 0) {
         JG_AUTO_BUFFER variables = {0};
         jg_buffer_add_string(&variables, JG_PUSH_FOR_VARIABLE "=%s", plan->start.id);
         pusher->pid = jg_spawn((const char *[]){settings->pusher, "--to", settings->push_url, "--",
                                                 jg_buffer_text(&plan->path), NULL},
                                &variables, -1, far_end);
-    } else {
-        pusher->pid = -errno;
     }
     if (pusher->pid > 0)
         return;

@@ -9,12 +9,6 @@ enum {
     FIRST_QUEUED_SIGNAL = 32 /* below it, the kernel keeps one of each */
 };
 
-static void remove_item(struct jg_buffer *list, struct jg_arrival *item)
-{
-    list->size -= sizeof *item;
-    memmove(item, item + 1, list->size - (size_t)((char *)item - list->data));
-}
-
 /* The sender may differ: `xargs -n 1 kill` starts one for each process. */
 static bool is_same(const struct signalfd_siginfo *a, const struct signalfd_siginfo *b)
 {
@@ -28,7 +22,7 @@ static int64_t take_witnessed(struct jg_buffer *witnessed, const struct signalfd
     JG_EACH_ITEM (arrival, witnessed, struct jg_arrival) {
         if (is_same(&arrival->info, info)) {
             int64_t time_us = arrival->time_us;
-            remove_item(witnessed, arrival);
+            jg_buffer_remove(witnessed, arrival, sizeof *arrival);
             return time_us;
         }
     }
@@ -44,7 +38,7 @@ static void drop_repeats(struct jg_arrivals *arrivals, const struct signalfd_sig
         if (later->time_us > until_us || later->info.ssi_pid != info->ssi_pid ||
             !is_same(&later->info, info))
             continue;
-        remove_item(&arrivals->own, later);
+        jg_buffer_remove(&arrivals->own, later, sizeof *later);
         for (int place = 0; place < JG_WITNESSES; place++)
             take_witnessed(&arrivals->witnessed[place], info);
     }

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/secrets.h"
+#include "base/sockets.h"
 #include "watcher/reaper.h"
 #include "watcher/shed.h"
 #include "watcher/signals.h"
@@ -58,11 +58,11 @@ static _Noreturn void become_job(char *const *command, const struct jg_plan *pla
 static int fork_job(char *const *command, struct jg_plan *plan, const struct jg_signals *signals,
                     struct jg_error *error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return jg_fail(error, errno, "cannot start the command");
-    int gate = jg_fd_above_stdio(ends[0]);
-    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    int gate;
+    JG_AUTO_CLOSE far_end = -1;
+    int status = jg_socket_pair(SOCK_STREAM, &gate, &far_end);
+    if (status < 0)
+        return jg_fail(error, -status, "cannot start the command");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     plan->target.main_pid = fork();
     if (plan->target.main_pid > 0)
@@ -93,9 +93,8 @@ static void reap_last_orphans(struct jg_watcher *watcher, struct jg_relay *relay
     JG_AUTO_BUFFER children = {0};
     jg_read_path(&children, "%s/proc/thread-self/children", jg_process_root());
     const char *next = jg_buffer_text(&children);
-    char *end;
-    for (pid_t pid; (pid = (pid_t)strtol(next, &end, 10)) > 0 && jg_now_us() < deadline_us;
-         next = end) {
+    for (pid_t pid;
+         (pid = (pid_t)jg_or(jg_take_integer(&next), 0)) > 0 && jg_now_us() < deadline_us;) {
         if (pid != relay->job && jg_child_ends_by(pid, deadline_us - LAST_ORPHANS_US / 2))
             reap_other(watcher, relay, pid, reaped);
     }

@@ -5,12 +5,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/sockets.h"
 #include "base/text.h"
 #include "recorder/marks/inbox.h"
 #include "recorder/watched.h"
@@ -170,11 +170,10 @@ static bool wait_until(struct jg_watcher *watcher, int64_t deadline_us)
 
 static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_error *error)
 {
-    int link[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, link) < 0)
-        return jg_fail(error, errno, "cannot start the recorder");
-    watcher->link = jg_fd_above_stdio(link[0]);
-    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(link[1]);
+    JG_AUTO_CLOSE far_end = -1;
+    int status = jg_socket_pair(SOCK_SEQPACKET, &watcher->link, &far_end);
+    if (status < 0)
+        return jg_fail(error, -status, "cannot start the recorder");
     int reaped[2] = {-1, -1};
     if (!plan->target.attached && pipe2(reaped, O_CLOEXEC | O_NONBLOCK) < 0)
         return jg_fail(error, errno, "cannot start the recorder");

@@ -51,11 +51,9 @@ void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_
                       char *const *command)
 {
     *witness = (struct jg_witness){.link = -1};
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+    JG_AUTO_CLOSE far_end = -1;
+    if (jg_socket_pair(SOCK_SEQPACKET, &witness->link, &far_end) < 0)
         return;
-    witness->link = jg_fd_above_stdio(ends[0]);
-    JG_AUTO_CLOSE far_end = ends[1];
     /* It is born with its name, by which the recorder knows that it is no part of the job. */
     char own_name[JG_NAME_BYTES] = "";
     prctl(PR_GET_NAME, own_name);

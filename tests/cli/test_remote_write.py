@@ -131,7 +131,7 @@ def test_the_collectors_token_is_never_sent(receiver, monkeypatch, has_login, va
     ],
 )
 def test_it_has_a_token_of_its_own(receiver, monkeypatch, variables, options):
-    Path("token").write_bytes(b"\xef\xbb\xbfown\r\n")
+    Path("token").write_bytes(b"own\r\n")
     Path(".netrc").write_text("machine 127.0.0.1 login me password secret\n")
     for name, value in (variables | {"JOBGAUGE_TOKEN": "collectors"}).items():
         monkeypatch.setenv(name, value)

@@ -215,9 +215,7 @@ def test_a_token_guards_every_route():
         assert server.files() == []
 
 
-@pytest.mark.parametrize(
-    "saved", [b"sesame", b"\xef\xbb\xbf sesame\r\n\r\n", "sesame\r\n".encode("utf-16")]
-)
+@pytest.mark.parametrize("saved", [b"sesame", b" sesame\r\n\r\n"])
 def test_a_token_file_as_people_save_it(saved):
     Path("token").write_bytes(saved)
     with collector("--token-file", "token") as server:
@@ -228,11 +226,16 @@ def test_a_token_file_as_people_save_it(saved):
 def test_unfit_secrets_stop_it_from_starting():
     Path("empty").write_text("\n")
     Path("two").write_text("one\ntwo\n")
+    for encoding in ("utf-16", "utf-16-le", "utf-8-sig"):
+        Path(encoding).write_text("s", encoding=encoding)
     make_certificate("a"), make_certificate("b")
     for options, advice in [
         ("--token-file empty", "one word"),
         ("--token-file two", "one word"),
         ("--token-file /dev/zero", "one word"),
+        ("--token-file utf-16", "probably UTF-16: save it as UTF-8"),
+        ("--token-file utf-16-le", "probably UTF-16: save it as UTF-8"),
+        ("--token-file utf-8-sig", "byte order mark"),
         ("--token-file absent", "No such file"),
         ("--tls-cert two --tls-key a.key", "not in the PEM format"),
         ("--tls-cert a --tls-key /dev/null", "is empty"),

@@ -121,25 +121,20 @@ static int64_t read_number(struct watch *watch, int fd)
     return jg_take_integer(&text);
 }
 
-static int64_t divided(int64_t value, int64_t divisor)
-{
-    return jg_known(value) ? value / divisor : JG_UNKNOWN;
-}
-
 static void publish_memory(struct watch *watch, struct jg_frame *frame,
                            const struct jg_cgroup_memory *memory, bool everything)
 {
-    int64_t kib = divided(memory->unreclaimable, JG_KIB);
+    int64_t kib = jg_divided(memory->unreclaimable, JG_KIB);
     publish(watch, frame, JG_MEMORY, jg_known(kib) ? kib + frame->huge_kib : JG_UNKNOWN);
-    publish(watch, frame, JG_MEMORY_SHARED, divided(memory->shared, JG_KIB));
+    publish(watch, frame, JG_MEMORY_SHARED, jg_divided(memory->shared, JG_KIB));
     if (!everything)
         return;
-    publish(watch, frame, JG_MEMORY_CACHE, divided(memory->cache, JG_KIB));
-    publish(watch, frame, JG_MEMORY_DIRTY, divided(memory->dirty, JG_KIB));
-    publish(watch, frame, JG_MEMORY_SLAB, divided(memory->reclaimable_slab, JG_KIB));
-    publish(watch, frame, JG_REFAULTS, divided(memory->refaults, JG_KIB));
+    publish(watch, frame, JG_MEMORY_CACHE, jg_divided(memory->cache, JG_KIB));
+    publish(watch, frame, JG_MEMORY_DIRTY, jg_divided(memory->dirty, JG_KIB));
+    publish(watch, frame, JG_MEMORY_SLAB, jg_divided(memory->reclaimable_slab, JG_KIB));
+    publish(watch, frame, JG_REFAULTS, jg_divided(memory->refaults, JG_KIB));
     publish(watch, frame, JG_SWAP,
-            divided(jg_or(memory->swap, read_number(watch, watch->swap_fd)), JG_KIB));
+            jg_divided(jg_or(memory->swap, read_number(watch, watch->swap_fd)), JG_KIB));
 }
 
 static bool levels_have_moved(struct watch *watch)
@@ -190,7 +185,7 @@ static void read_memory(struct watch *watch, struct jg_frame *frame, bool everyt
             limit = its_limit;
         }
     }
-    jg_frame_set(frame, watch->used_series, divided(used, JG_KIB));
+    jg_frame_set(frame, watch->used_series, jg_divided(used, JG_KIB));
     jg_frame_set(frame, watch->limit_series, limit / JG_KIB);
     if (watch->stat_fd >= 0) {
         struct jg_cgroup_memory memory = read_stat(watch, frame, watch->stat_fd);
@@ -202,14 +197,14 @@ static void read_cpu(struct watch *watch, struct jg_frame *frame)
 {
     const char *text = read_text(watch, watch->cpu_time_fd);
     int64_t used_us = jg_keyed_number(text, "usage_usec ");
-    publish(watch, frame, JG_CPU_TIME, jg_or(used_us, divided(jg_take_integer(&text), 1000)));
+    publish(watch, frame, JG_CPU_TIME, jg_or(used_us, jg_divided(jg_take_integer(&text), 1000)));
 
     text = read_text(watch, watch->quota_fd);
     publish(watch, frame, JG_CPU_PERIODS, jg_keyed_number(text, "nr_periods "));
     publish(watch, frame, JG_CPU_THROTTLED_PERIODS, jg_keyed_number(text, "nr_throttled "));
     publish(watch, frame, JG_CPU_THROTTLED_TIME,
             jg_or(jg_keyed_number(text, "throttled_usec "),
-                  divided(jg_keyed_number(text, "throttled_time "), 1000)));
+                  jg_divided(jg_keyed_number(text, "throttled_time "), 1000)));
 }
 
 static void read_pressure(struct watch *watch, struct jg_frame *frame)

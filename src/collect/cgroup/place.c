@@ -172,3 +172,12 @@ int64_t jg_cgroup_number(const struct jg_cgroup *group, const char *v1_name, con
     int64_t number = jg_take_integer(&at);
     return number >= 0 && number < UNLIMITED ? number : JG_UNKNOWN;
 }
+
+int jg_cgroup_open_nearest(struct jg_cgroup *group, const char *v1_name, const char *v2_name)
+{
+    int fd;
+    do
+        fd = jg_cgroup_open(group, v1_name, v2_name);
+    while (fd < 0 && group->version == 2 && jg_cgroup_up(group));
+    return fd;
+}

@@ -37,6 +37,9 @@ bool jg_cgroup_up(struct jg_cgroup *group);
 const char *jg_cgroup_name(const struct jg_cgroup *group);
 /* Opens the file that has this name in the group's version; either may be NULL. */
 int jg_cgroup_open(const struct jg_cgroup *group, const char *v1_name, const char *v2_name);
+/* In version 2 a group without the memory controller is counted in its nearest ancestor with it.
+ * This moves `group` up until it has the file. */
+int jg_cgroup_open_nearest(struct jg_cgroup *group, const char *v1_name, const char *v2_name);
 /* Reads such a file. It gives "" if there is none. */
 const char *jg_cgroup_text(const struct jg_cgroup *group, const char *v1_name, const char *v2_name,
                            struct jg_buffer *text);

@@ -63,7 +63,7 @@ struct jg_gpu_board {
     int count;
     int64_t now_us;
     bool thorough;
-    bool sees_own_pids;
+    bool is_in_container, sees_own_pids;
     bool is_denied_amd_gpus;   /* by a device cgroup or a container */
     bool guesses_amd_order;    /* of several cards, with no KFD topology */
     bool may_use_another;      /* as the next, where pids are hidden */

@@ -129,8 +129,7 @@ static void list_cards(struct jg_buffer *cards)
             jg_buffer_add(cards, &card, sizeof card);
     }
     closedir(folder);
-    if (cards->size > 0)
-        qsort(cards->data, JG_ITEM_COUNT(cards, struct card), sizeof(struct card), by_bus);
+    jg_buffer_sort(cards, sizeof(struct card), by_bus);
 }
 
 /* NULL if there is no room. */

@@ -1,7 +1,5 @@
 #include "collect/gpu/owners.h"
 
-#include <sys/stat.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -10,7 +8,6 @@
 #include "collect/procfs.h"
 
 #define KINSHIP_LASTS_US (5 * JG_SECOND)
-#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 enum {
     DEEPEST_TREE = 64,
@@ -97,14 +94,6 @@ static bool holds_open(const struct jg_gpu_board *board, const struct jg_gpu *gp
     return gpu->minor >= 0 && gpu->minor < 64 && found.nvidia_minors >> gpu->minor & 1;
 }
 
-static bool is_in_container(void)
-{
-    static struct stat pids;
-    if (pids.st_ino == 0 && stat("/proc/self/ns/pid", &pids) < 0)
-        pids.st_ino = FIRST_PID_NAMESPACE;
-    return pids.st_ino != FIRST_PID_NAMESPACE;
-}
-
 /* In a container a driver may list the host's pids, or none; which, only the lists can tell. */
 void jg_gpu_find_owners(struct jg_gpu_board *board, struct jg_gpu *gpu)
 {
@@ -117,7 +106,7 @@ void jg_gpu_find_owners(struct jg_gpu_board *board, struct jg_gpu *gpu)
     /* A host pid may happen to exist in a container too. */
     bool may_hide = !board->sees_own_pids && is_in_use &&
                     (counts[STRANGER] == 0 ||
-                     (is_in_container() && (counts[ABSENT] > 0 || holds_open(board, gpu))));
+                     (board->is_in_container && (counts[ABSENT] > 0 || holds_open(board, gpu))));
     gpu->hides_pids = !gpu->lists_processes || may_hide;
     gpu->is_shared = !gpu->hides_pids && counts[STRANGER] + counts[ABSENT] > 0;
     board->uses_another |= counts[OURS] > 0 && !gpu->is_allocated && !board->target->gpus.list;
@@ -154,25 +143,22 @@ static struct share add_up(const struct jg_gpu_board *board, const struct jg_gpu
     return share;
 }
 
-static int64_t kib_of(int64_t bytes)
-{
-    return jg_known(bytes) ? bytes / JG_KIB : JG_UNKNOWN;
-}
-
 void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu)
 {
     int64_t *figures = gpu->state.figures;
     struct share share = add_up(board, gpu);
     if (gpu->state.record.is_unified == 1)
-        figures[JG_MEMORY] = gpu->lists_processes ? kib_of(share.everyones_bytes) : JG_UNKNOWN;
+        figures[JG_MEMORY] =
+            gpu->lists_processes ? jg_divided(share.everyones_bytes, JG_KIB) : JG_UNKNOWN;
     if (board->target->main_pid == 0)
         return;
     int64_t job_bytes = share.main_bytes;
     add_known(&job_bytes, share.other_bytes);
     bool is_known = !gpu->hides_pids && jg_known(job_bytes);
-    figures[JG_GPU_JOB_MEMORY] = is_known ? kib_of(job_bytes) : JG_UNKNOWN;
-    figures[JG_GPU_MAIN_MEMORY] = is_known ? kib_of(share.main_bytes) : JG_UNKNOWN;
-    figures[JG_GPU_DESCENDANTS_MEMORY] = is_known ? kib_of(share.other_bytes) : JG_UNKNOWN;
+    figures[JG_GPU_JOB_MEMORY] = is_known ? jg_divided(job_bytes, JG_KIB) : JG_UNKNOWN;
+    figures[JG_GPU_MAIN_MEMORY] = is_known ? jg_divided(share.main_bytes, JG_KIB) : JG_UNKNOWN;
+    figures[JG_GPU_DESCENDANTS_MEMORY] =
+        is_known ? jg_divided(share.other_bytes, JG_KIB) : JG_UNKNOWN;
 
     if (gpu->hides_work)
         share.busy = JG_UNKNOWN;

@@ -124,6 +124,7 @@ static void *serve(void *unused)
     while (dlerror())
         continue;
     jg_gpus_choose(&poller.board);
+    poller.board.is_in_container = poller.board.count > 0 && jg_is_in_pid_namespace();
     uint64_t expirations;
     do {
         int64_t asked = take_orders();

@@ -85,8 +85,7 @@ static void look_at_family(struct jg_memory_meter *meter, struct jg_members *mem
     }
     if (family.size == 0)
         return;
-    qsort(family.data, JG_ITEM_COUNT(&family, struct jg_member *), sizeof(struct jg_member *),
-          by_id);
+    jg_buffer_sort(&family, sizeof(struct jg_member *), by_id);
     jg_forks_look(members, &family, &meter->evidence.forks);
 }
 

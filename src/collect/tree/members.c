@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -24,13 +23,8 @@ static const char *const file_names[] = {"stat", "status", "io"};
 void jg_members_init(struct jg_members *members, const struct jg_target *target)
 {
     members->target = target;
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    struct rlimit raised = {files.rlim_max, files.rlim_max};
-    if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
-        files = raised;
-    members->spare_fds =
-        files.rlim_cur > MOST_HELD_FDS ? MOST_HELD_FDS : (int64_t)files.rlim_cur - RESERVED_FDS;
+    int64_t limit = jg_raise_descriptor_limit();
+    members->spare_fds = limit > MOST_HELD_FDS ? MOST_HELD_FDS : limit - RESERVED_FDS;
     JG_AUTO_CLOSE own_io = jg_open("%s/proc/self/io", jg_process_root());
     members->has_io = own_io >= 0;
 }

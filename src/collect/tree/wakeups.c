@@ -4,15 +4,10 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
 
 /* The recorder blocks every signal. */
 #define TIMER_SIGNAL SIGVTALRM
@@ -37,7 +32,7 @@ static void watch_end(struct jg_members *members, struct jg_member *member)
         return;
     member->wakeups.is_end_watched = true;
     int *fd = &member->fds[JG_PIDFD];
-    *fd = (int)syscall(SYS_pidfd_open, member->pid, 0);
+    *fd = jg_pidfd_open(member->pid);
     members->spare_fds -= *fd >= 0;
     listen_to(members, *fd, EPOLLONESHOT);
 }

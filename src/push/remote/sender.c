@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,19 +48,16 @@ int jg_remote_open(struct jg_remote *remote, const struct jg_arguments *argument
 {
     *remote = (struct jg_remote){url, (int)jg_min((int64_t)strcspn(url, "?"), 100), 15 * JG_SECOND,
                                  .claims = {.url = url}};
-    const char *step = jg_arguments_get(arguments, &jg_step_option);
-    struct jg_error cause;
-    if (step && jg_parse_duration(step, &remote->step_us, &cause) < 0)
-        return jg_refuse(error, "--step: %.400s", cause.text);
+    if (jg_arguments_read(arguments, &jg_step_option, jg_parse_duration, &remote->step_us, error) <
+        0)
+        return -error->code;
     if (remote->step_us < 10 * JG_MILLISECOND || remote->step_us > 3600 * JG_SECOND)
         return jg_refuse(error, "--step must be from 10ms to 1h");
     /* Hosted receivers want a user and a password, which a URL would show to other users. */
     curl_easy_setopt(http->curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     http->last_reply_us = LAST_REPLY_US;
     /* Each running recording holds a few locks. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    jg_raise_descriptor_limit();
     return jg_remote_prepare(error);
 }
 

@@ -58,8 +58,7 @@ void jg_actions_end_episode(struct jg_actions *actions, enum jg_rule rule, const
         if (claims[i].rule != rule || strcmp(claims[i].device, device) != 0)
             continue;
         jg_close(&claims[i].fd);
-        actions->claims.size -= sizeof *claims;
-        claims[i] = claims[JG_ITEM_COUNT(&actions->claims, struct claim)];
+        jg_buffer_remove(&actions->claims, &claims[i], sizeof *claims);
     }
 }
 
@@ -178,15 +177,14 @@ void jg_actions_follow_up(struct jg_actions *actions, int64_t now_us)
                                  "warning: the command for %s failed with status %d",
                                  jg_rules[commands[i].rule].name,
                                  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
-        actions->commands.size -= sizeof *commands;
-        commands[i] = commands[JG_ITEM_COUNT(&actions->commands, struct command)];
+        jg_buffer_remove(&actions->commands, &commands[i], sizeof *commands);
     }
 }
 
 void jg_actions_free(struct jg_actions *actions)
 {
-    for (size_t i = 0; i < JG_ITEM_COUNT(&actions->claims, struct claim); i++)
-        jg_close(&JG_ITEMS(&actions->claims, struct claim)[i].fd);
+    JG_EACH_ITEM (held, &actions->claims, struct claim)
+        jg_close(&held->fd);
     jg_buffer_free(&actions->claims);
     jg_buffer_free(&actions->commands);
 }

@@ -129,8 +129,7 @@ static void judge_thrashing(struct jg_alert_engine *engine, const struct jg_rate
     engine->thrashing_windows = waits ? engine->thrashing_windows + 1 : 0;
     if (begins(engine, JG_THRASHING, engine->thrashing_windows >= THRASHING_WINDOWS,
                !(faults / seconds >= threshold / 2), now->others_fill_memory))
-        jg_episode_raise(&engine->episodes[JG_THRASHING], &engine->judge, JG_THRASHING,
-                         jg_scope_names[JG_ALLOCATION],
+        jg_episode_raise(&engine->episodes[JG_THRASHING], &engine->judge,
                          "The job is short of memory for the pages that it keeps using: it waits "
                          "for the disk %.0f times a second.",
                          faults / seconds);
@@ -148,11 +147,11 @@ static void judge_throttling(struct jg_alert_engine *engine, const struct jg_rat
     bool is_others = !jg_allocation_is_shared_by_ranks(allocation) &&
                      3 * own_us < gain(now->group_cpu_us, engine->window.group_cpu_us);
     if (begins(engine, JG_CPU_THROTTLED, percent >= threshold, percent < threshold / 2, is_others))
-        jg_episode_raise(
-            &engine->episodes[JG_CPU_THROTTLED], &engine->judge, JG_CPU_THROTTLED,
-            jg_scope_names[JG_ALLOCATION], "%s CPU quota of %g cores in %.0f%% of periods.",
-            is_others ? "Others in the job's cgroup used up its" : "The job ran into its",
-            jg_real(allocation->centicores) / 100, percent);
+        jg_episode_raise(&engine->episodes[JG_CPU_THROTTLED], &engine->judge,
+                         "%s CPU quota of %g cores in %.0f%% of periods.",
+                         is_others ? "Others in the job's cgroup used up its"
+                                   : "The job ran into its",
+                         jg_real(allocation->centicores) / 100, percent);
 }
 
 static int64_t latest(const struct jg_frame *frame, enum jg_metric metric, enum jg_scope scope)
@@ -213,8 +212,8 @@ static void judge_time(struct jg_alert_engine *engine)
     double left =
         jg_seconds(allocation->ends_unix_us - engine->started_unix_us - engine->judge.now_us);
     if (begins(engine, JG_TIME_LIMIT, left <= threshold, false, false))
-        jg_episode_raise(&engine->episodes[JG_TIME_LIMIT], &engine->judge, JG_TIME_LIMIT,
-                         jg_scope_names[JG_ALLOCATION], "The time limit comes in %s (%s).",
+        jg_episode_raise(&engine->episodes[JG_TIME_LIMIT], &engine->judge,
+                         "The time limit comes in %s (%s).",
                          jg_format_duration(jg_larger(left, 0)).text, allocation->time_source);
 }
 

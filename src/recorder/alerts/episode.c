@@ -37,17 +37,20 @@ bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
         return false;
     episode->count += !episode->active;
     episode->active = true;
+    episode->rule = evidence.rule;
+    episode->device = evidence.device;
     episode->is_others = evidence.is_others;
     return true;
 }
 
 void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
-                      enum jg_rule rule, const char *device, const char *format, ...)
+                      const char *format, ...)
 {
+    enum jg_rule rule = episode->rule;
     struct jg_alert alert = {.time_us = judge->now_us, .spares_job = episode->is_others};
     jg_text_copy(alert.name, sizeof alert.name, jg_rules[rule].name);
     jg_text_copy(alert.level, sizeof alert.level, jg_rules[rule].level);
-    jg_text_copy(alert.device, sizeof alert.device, device);
+    jg_text_copy(alert.device, sizeof alert.device, episode->device);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(alert.message, sizeof alert.message, format, arguments);

@@ -22,6 +22,8 @@ struct jg_judge {
 
 /* Zeroed, none has begun. */
 struct jg_episode {
+    enum jg_rule rule;
+    const char *device;
     bool active;
     int count;
     bool is_others;      /* it was raised for what others did, and no action has hit the job */
@@ -41,6 +43,6 @@ struct jg_evidence {
 bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
                        struct jg_evidence evidence);
 void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
-                      enum jg_rule rule, const char *device, const char *format, ...) JG_PRINTF(5);
+                      const char *format, ...) JG_PRINTF(3);
 
 #endif

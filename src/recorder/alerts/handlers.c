@@ -93,9 +93,7 @@ static void read_processes(const struct jg_buffer *pids, int signal, struct jg_b
             is_left_out(stat.name, signal) ? JG_DOES_NOT_HANDLE : handling_of(*pid, signal, &text)};
         jg_buffer_add(processes, &process, sizeof process);
     }
-    if (processes->size > 0)
-        qsort(processes->data, JG_ITEM_COUNT(processes, struct process), sizeof(struct process),
-              by_pid);
+    jg_buffer_sort(processes, sizeof(struct process), by_pid);
 }
 
 static void choose_topmost(const struct jg_buffer *processes, enum jg_handling handling,

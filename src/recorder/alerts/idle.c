@@ -33,7 +33,6 @@ void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_judge *judge, co
     bool is_busy = busy_seconds > 2 * IDLE_BELOW * seconds;
     struct jg_evidence evidence = {JG_GPU_IDLE, device, is_idle, is_busy, false};
     if (jg_episode_begins(&watch->episode, judge, evidence))
-        jg_episode_raise(&watch->episode, judge, JG_GPU_IDLE, device,
-                         "The job kept %s busy for %.1f%% of the last %s.", device,
-                         100 * busy_seconds / seconds, jg_format_duration(window).text);
+        jg_episode_raise(&watch->episode, judge, "The job kept %s busy for %.1f%% of the last %s.",
+                         device, 100 * busy_seconds / seconds, jg_format_duration(window).text);
 }

@@ -60,9 +60,8 @@ static bool begins(const struct view *view, enum jg_rule rule, bool has_begun, b
         (struct jg_evidence){rule, view->pool->device, has_begun, has_ended, is_others});
 }
 
-#define RAISE(view, rule, ...)                                                                 \
-    jg_episode_raise(&(view)->pool->episodes[rule], (view)->judge, rule, (view)->pool->device, \
-                     __VA_ARGS__)
+#define RAISE(view, rule, ...) \
+    jg_episode_raise(&(view)->pool->episodes[rule], (view)->judge, __VA_ARGS__)
 
 struct sentence {
     char text[96];

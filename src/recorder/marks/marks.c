@@ -37,7 +37,7 @@ void jg_marks_open(struct jg_marks *marks)
     int fd = marks->plan->inbox_fd, room = marks->plan->inbox_room;
     marks->inbox = (struct jg_inbox){.address = address,
                                      .fd = fd < 0 ? jg_inbox_listen(address, room) : fd,
-                                     .events = marks->plan->events_fd,
+                                     .events = marks->plan->target.events_fd,
                                      .room = room};
     if (address[0] && marks->inbox.fd < 0)
         note(marks, "marks",

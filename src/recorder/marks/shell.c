@@ -119,8 +119,7 @@ static bool end(struct jg_shell *shell, struct jg_phase_table *table, const stru
                                 : lateness_ns(mark) + lateness_ns(closer);
     }
     jg_phase_table_add_span(table, &mark->span);
-    shell->open.size -= sizeof *mark;
-    memmove(mark, mark + 1, (size_t)(shell->open.data + shell->open.size - (char *)mark));
+    jg_buffer_remove(&shell->open, mark, sizeof *mark);
     return true;
 }
 

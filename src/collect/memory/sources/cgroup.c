@@ -1,7 +1,6 @@
 #include "collect/memory/sources/cgroup.h"
 
 #include <fts.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -11,7 +10,6 @@
 #define LIST_EVERY_US (10 * JG_SECOND)
 /* Enough to fill a few MiB. */
 #define NOTABLE_CPU_US (2 * JG_MILLISECOND)
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 enum {
     MOST_BYSTANDERS = 16,
@@ -31,10 +29,7 @@ void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group
 {
     *own = (struct jg_own_cgroup){
         .group = *group, .usage_fd = -1, .peak_fd = -1, .swap_fd = -1, .own_statm_fd = -1};
-    /* In version 2 a group without the memory controller is counted in an ancestor. */
-    do
-        own->stat_fd = jg_cgroup_open(&own->group, "memory.stat", "memory.stat");
-    while (own->stat_fd < 0 && own->group.version == 2 && jg_cgroup_up(&own->group));
+    own->stat_fd = jg_cgroup_open_nearest(&own->group, "memory.stat", "memory.stat");
 }
 
 void jg_own_cgroup_close(struct jg_own_cgroup *own)
@@ -110,9 +105,7 @@ static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members,
 static bool may_hide_others(const struct jg_own_cgroup *own, const struct jg_members *members,
                             const struct jg_group_reading *reading)
 {
-    struct stat namespace;
-    if (own->group.version != 1 || stat("/proc/self/ns/pid", &namespace) < 0 ||
-        namespace.st_ino == FIRST_PID_NAMESPACE)
+    if (own->group.version != 1 || !jg_is_in_pid_namespace())
         return false;
     int64_t kib = LARGEST_BYSTANDER_KIB;
     JG_EACH_MEMBER (member, members)

@@ -39,7 +39,7 @@ static void merge_overlapping(struct jg_buffer *list)
     struct range *ranges = JG_ITEMS(list, struct range);
     if (list->size == 0)
         return;
-    qsort(ranges, JG_ITEM_COUNT(list, struct range), sizeof *ranges, by_address);
+    jg_buffer_sort(list, sizeof *ranges, by_address);
     struct range *last = ranges;
     JG_EACH_ITEM (range, list, const struct range) {
         uint64_t end = range->first_page + range->pages;

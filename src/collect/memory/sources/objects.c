@@ -119,13 +119,6 @@ static struct jg_object *find(const struct jg_buffer *list, size_t count,
     return count ? bsearch(key, list->data, count, sizeof *key, by_identity) : NULL;
 }
 
-static void sort(struct jg_buffer *list)
-{
-    if (list->size > 0)
-        qsort(list->data, JG_ITEM_COUNT(list, struct jg_object), sizeof(struct jg_object),
-              by_identity);
-}
-
 /* Neighbours may add to any file but those that the job made and has open. So the rest count only
  * as far as the job's own writes and page faults reach. */
 static void list_measured(const struct jg_objects *objects, const struct jg_usage *used,
@@ -149,7 +142,7 @@ static void list_measured(const struct jg_objects *objects, const struct jg_usag
                                    .kib = segment->kib, .whole_kib = segment->kib};
         jg_buffer_add(list, &object, sizeof object);
     }
-    sort(list);
+    jg_buffer_sort(list, sizeof(struct jg_object), by_identity);
 }
 
 static void add_segments(struct jg_objects *objects, struct jg_buffer *list)
@@ -175,7 +168,7 @@ static void add_segments(struct jg_objects *objects, struct jg_buffer *list)
             segment->has_name || segment->is_private ? 0 : jg_max(span - segment->kib, 0);
         jg_buffer_add(list, &fresh, sizeof fresh);
     }
-    sort(list);
+    jg_buffer_sort(list, sizeof(struct jg_object), by_identity);
 }
 
 void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked)

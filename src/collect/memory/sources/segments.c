@@ -95,8 +95,7 @@ bool jg_segments_update(struct jg_buffer *segments, struct jg_buffer *uses)
     size_t count = JG_ITEM_COUNT(uses, struct jg_segment_use), kept = 0;
     struct jg_segment_use *all = JG_ITEMS(uses, struct jg_segment_use);
     uint64_t all_pages = 0;
-    if (count > 0)
-        qsort(all, count, sizeof *all, by_object_and_process);
+    jg_buffer_sort(uses, sizeof *all, by_object_and_process);
     for (size_t i = 0; i < count; i++) {
         if (!all[i].is_measured && (i == 0 || all[i].mapping.inode != all[i - 1].mapping.inode))
             all_pages += all[i].mapping.pages;

@@ -53,8 +53,7 @@ static void forget_smallest(struct jg_stored *stored)
             (!files[i].is_folder && files[i].kib < files[smallest].kib))
             smallest = i;
     }
-    stored->files.size -= sizeof *files;
-    memmove(files + smallest, files + smallest + 1, (count_of(stored) - smallest) * sizeof *files);
+    jg_buffer_remove(&stored->files, &files[smallest], sizeof *files);
 }
 
 static bool insert(struct jg_stored *stored, const struct jg_tmpfs_file *file)

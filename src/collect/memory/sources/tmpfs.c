@@ -74,10 +74,8 @@ static void take_status(struct jg_tmpfs_file *file, const struct statx *status,
 
 void jg_tmpfs_set_path(struct jg_tmpfs_file *file, const char *path)
 {
-    size_t length = strlen(path);
-    bool is_deleted =
-        length >= strlen(DELETED) && strcmp(path + length - strlen(DELETED), DELETED) == 0;
-    bool is_usable = path[0] == '/' && !is_deleted && length < sizeof file->path;
+    bool is_usable =
+        path[0] == '/' && !jg_text_ends(path, DELETED) && strlen(path) < sizeof file->path;
     jg_text_copy(file->path, sizeof file->path, is_usable ? path : "");
 }
 
@@ -288,9 +286,7 @@ static int by_inode(const void *a, const void *b)
 
 int64_t jg_tmpfs_count_queued(struct jg_tmpfs_finder *finder, struct jg_buffer *sockets)
 {
-    if (sockets->size > 0)
-        qsort(sockets->data, JG_ITEM_COUNT(sockets, struct socket), sizeof(struct socket),
-              by_inode);
+    jg_buffer_sort(sockets, sizeof(struct socket), by_inode);
     int64_t count = 0, asked = 0, previous = 0;
     JG_EACH_ITEM (socket, sockets, const struct socket) {
         if (socket->inode != previous && asked++ < MOST_SOCKETS &&
