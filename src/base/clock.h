@@ -23,6 +23,13 @@ static inline int64_t jg_now_us(void)
     return jg_clock_us(CLOCK_MONOTONIC);
 }
 
+/* Ticks come a little early as often as late. So a pause is 5% shorter than its period, or work
+ * that is due once a period would miss its tick half the time. */
+static inline int64_t jg_pause_for_period(int64_t period_us)
+{
+    return period_us - period_us / 20;
+}
+
 static inline double jg_seconds(int64_t microseconds)
 {
     return jg_real(microseconds) / (double)JG_SECOND;

@@ -82,7 +82,10 @@ void jg_describe_client(struct jg_buffer *out, char *const *command)
     }
     if (!advice && strcmp(program, "srun") != 0)
         return;
-    jg_buffer_printf(out, "%s is only a client, so these figures are not the job's: ", program);
+    jg_buffer_printf(
+        out,
+        "%s is only a client of a daemon that runs the job, so these figures are not the job's: ",
+        program);
     if (advice)
         jg_buffer_add_text(out, advice);
     else

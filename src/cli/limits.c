@@ -9,7 +9,7 @@
 #define LONGEST_INTERVAL_US (24 * 3600 * JG_SECOND)
 
 const struct jg_option jg_memory_limit_option = {"memory-limit", 0, "SIZE",
-                                                 "The memory limit, if it cannot be found: 16G"};
+                                                 "The memory limit, if jobgauge finds none: 16G"};
 const struct jg_option jg_time_limit_option = {"time-limit", 0, "TIME",
                                                "The time limit, from now: 1.5h, 01:30:00"};
 

@@ -13,7 +13,7 @@ const struct jg_option jg_output_option = {"output", 'o', "FILE",
 const struct jg_option jg_overwrite_option = {"overwrite", 0, NULL, "Replace FILE if it exists"};
 const struct jg_option jg_interval_option = {"interval", 'i', "SECONDS",
                                              "Time between samples, from 0.01: 0.5, 50ms, 2m.\n"
-                                             "By default 0.1, relaxing to 1 as the job ages"};
+                                             "By default 0.1, rising to 1 in a long job"};
 const struct jg_option jg_quiet_option = {"quiet", 'q', NULL, "Print no summary and no alerts"};
 const struct jg_option jg_on_option = {"on", 0, "ALERT=ACTION",
                                        "Act on an alert: signal:USR1, exec:COMMAND or stop.\n"
@@ -22,11 +22,11 @@ const struct jg_option jg_on_option = {"on", 0, "ALERT=ACTION",
                                        "fragmentation, thrashing, cpu-throttled, time-limit\n"
                                        "and gpu-idle"};
 const struct jg_option jg_threshold_option = {"threshold", 0, "ALERT=VALUE",
-                                              "When to raise an alert, or off:\n"
+                                              "Set an alert's threshold, or turn it off:\n"
                                               "memory-warning=70%, time-limit=10m"};
 const struct jg_option jg_push_option = {"push", 0, "URL",
                                          "Send the recording to `jobgauge serve` as it grows.\n"
-                                         "$JOBGAUGE_TOKEN or $JOBGAUGE_TOKEN_FILE is used"};
+                                         "Its token is $JOBGAUGE_TOKEN or $JOBGAUGE_TOKEN_FILE"};
 
 static int read_push(const struct jg_arguments *arguments, struct jg_settings *settings,
                      struct jg_error *error)

@@ -11,13 +11,14 @@ const struct jg_option jg_remote_write_option = {"remote-write", 0, "URL",
                                                  "Instead, send metrics to Prometheus or\n"
                                                  "VictoriaMetrics, at its .../api/v1/write"};
 const struct jg_option jg_step_option = {"step", 0, "TIME",
-                                         "The time between those metrics. By default 15s"};
+                                         "With --remote-write, the time between samples.\n"
+                                         "By default 15s"};
 const struct jg_option jg_ca_file_option = {"ca-file", 0, "FILE",
                                             "Trust the certificates in FILE, not those in\n"
                                             "$JOBGAUGE_CA_FILE or the system's"};
 const struct jg_option jg_once_option = {"once", 0, NULL, "Send what is recorded so far, and end"};
 const struct jg_option jg_watch_option = {"watch", 0, NULL,
-                                          "Go on for ever, with each new recording in PATH"};
+                                          "Keep running, and send each new recording in PATH"};
 const struct jg_option jg_timeout_option = {"timeout", 0, "TIME",
                                             "How long to wait for the server once the jobs\n"
                                             "have ended. By default 30s"};
@@ -36,7 +37,7 @@ const struct jg_command jg_push_command = {
     .summary = "Send recordings to a collector, following them until they end",
     .details = "A folder stands for all its recordings. The default is $JOBGAUGE_DIR, or\n"
                "./jobgauge-runs. Only what the server lacks is sent, so it is safe to repeat.\n"
-               "--remote-write never sends $JOBGAUGE_TOKEN: its own is in\n"
+               "--remote-write never sends $JOBGAUGE_TOKEN: its own token is in\n"
                "$JOBGAUGE_REMOTE_WRITE_TOKEN or $JOBGAUGE_REMOTE_WRITE_TOKEN_FILE.\n",
     .options = options,
     .examples = "  jobgauge push job.jg --to http://head:9747\n"

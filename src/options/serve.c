@@ -9,18 +9,18 @@ const struct jg_option jg_dir_option = {"dir", 0, "DIR",
                                         "Keep recordings in DIR, not in $JOBGAUGE_DIR\n"
                                         "or ./jobgauge-runs"};
 const struct jg_option jg_tls_cert_option = {"tls-cert", 0, "FILE",
-                                             "Speak HTTPS, with this certificate chain (PEM)"};
+                                             "Serve HTTPS, with this certificate chain (PEM)"};
 const struct jg_option jg_tls_key_option = {"tls-key", 0, "FILE", "The certificate's key (PEM)"};
 const struct jg_option jg_max_age_option = {"max-age", 0, "TIME",
-                                            "Delete a pushed recording so long after its last\n"
-                                            "byte came: 30d, 12h. By default never"};
+                                            "Delete a pushed recording this long after its last\n"
+                                            "upload: 30d, 12h. By default never"};
 const struct jg_option jg_max_size_option = {"max-size", 0, "SIZE",
                                              "Delete the oldest pushed recordings to stay\n"
                                              "within SIZE. By default 10G"};
-const struct jg_option jg_max_connections_option = {"max-connections", 0, "N",
-                                                    "Refuse more at a time. By default 4096"};
+const struct jg_option jg_max_connections_option = {
+    "max-connections", 0, "N", "The most connections at once. By default 4096"};
 const struct jg_option jg_idle_option = {"idle-timeout", 0, "TIME",
-                                         "Close a silent connection. By default 60s"};
+                                         "Close a connection idle this long. By default 60s"};
 
 static const struct jg_option *const options[] = {
     &jg_listen_option,
@@ -41,8 +41,8 @@ const struct jg_command jg_serve_command = {
     .operands = "",
     .summary = "Collect recordings from many hosts, and serve them over HTTP",
     .details = "It prints its URL on standard output: open that in a browser for the dashboard.\n"
-               "It also serves recordings that reach DIR by other means. Without a token it\n"
-               "answers only your own user, on loopback. Other users and hosts need a token.\n",
+               "It also serves recordings that are written or copied to DIR. Without a token\n"
+               "it answers only your own user, on loopback. Other users and hosts need a token.\n",
     .options = options,
     .examples = "  jobgauge serve\n"
                 "  jobgauge serve --listen 0.0.0.0:9747 --token-file ~/.token --max-age 30d\n",

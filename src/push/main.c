@@ -20,7 +20,8 @@ static int read_errand(const struct jg_arguments *arguments, struct jg_errand *e
                        struct jg_buffer *url, struct jg_error *error)
 {
     if (!jg_arguments_get(arguments, &jg_to_option) == !errand->remote)
-        return jg_refuse(error, "say where to: --to http://HOST:PORT, or else --remote-write URL");
+        return jg_refuse(error,
+                         "give one destination: --to http://HOST:PORT, or else --remote-write URL");
     if (!errand->remote && jg_arguments_get(arguments, &jg_step_option))
         return jg_refuse(error, "--step goes with --remote-write");
     if (jg_read_url(arguments, errand->remote ? &jg_remote_write_option : &jg_to_option, url,

@@ -12,7 +12,8 @@
 #include "recording/place.h"
 #include "recording/reader.h"
 
-#define LONGEST_SILENCE_US (300 * JG_SECOND)
+/* A recorder writes its last samples after its watcher has been killed. */
+#define LAST_SAMPLES_US (3 * JG_SECOND)
 
 enum {
     /* Room for the largest record. Less than the collector takes, since it must hold the chunks of
@@ -93,7 +94,7 @@ int jg_parcel_open(struct jg_parcel *parcel, const char *wanted_id, struct jg_er
         return -ENODATA;
     }
     if (!jg_id_is_plain(parcel->start.id))
-        return jg_refuse(error, "cannot push %s: it has no proper id", parcel->path);
+        return jg_refuse(error, "cannot push %s: its start record has no valid id", parcel->path);
     return 0;
 }
 
@@ -106,11 +107,9 @@ bool jg_parcel_may_grow(const struct jg_parcel *parcel)
         return false;
     enum jg_liveness liveness = jg_watcher_liveness(&parcel->start);
     double silent_us = jg_real(jg_clock_us(CLOCK_REALTIME) - file.st_mtime * JG_SECOND);
-    /* A recorder writes its last samples after its watcher has been killed. */
-    double patience_us =
-        liveness == JG_WATCHER_GONE
-            ? 3 * JG_SECOND
-            : jg_larger(LONGEST_SILENCE_US, 3 * jg_real(parcel->start.interval_us));
+    double patience_us = liveness == JG_WATCHER_GONE
+                             ? LAST_SAMPLES_US
+                             : jg_longest_silence_us(parcel->start.interval_us);
     return liveness == JG_WATCHER_ALIVE || silent_us < patience_us;
 }
 
@@ -169,10 +168,10 @@ static int compare(struct jg_parcel *parcel, const struct receipt *receipt, stru
     } while (stretch.size > 0);
     if (parcel->offset + got != receipt->size ||
         adler32(parcel->checksum, chunk, (uInt)got) != (uLong)receipt->checksum)
-        return jg_refuse(error, "cannot push %s: the collector holds %s under its id, %s",
-                         parcel->path,
-                         got == 0 && parcel->offset < receipt->size ? "more bytes" : "other bytes",
-                         parcel->start.id);
+        return jg_refuse(
+            error, "cannot push %s: the collector already holds %s under the same recording id, %s",
+            parcel->path, got == 0 && parcel->offset < receipt->size ? "more bytes" : "other bytes",
+            parcel->start.id);
     parcel->is_in_step = true;
     return 0;
 }

@@ -227,7 +227,7 @@ bool jg_deliver(const struct jg_errand *errand, struct jg_http *http)
             break;
         }
         if (round.hitch.code && !round.has_warned && !is_last(&round)) {
-            jg_complain("warning: %s; trying on", round.hitch.text);
+            jg_complain("warning: %s; retrying", round.hitch.text);
             round.has_warned = true;
         }
         failures = round.hitch.code ? failures + 1 : 0;

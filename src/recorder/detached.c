@@ -14,6 +14,8 @@
 #include "recorder/subject.h"
 
 #define LONGEST_FINISH_US (950 * JG_MILLISECOND)
+/* A machine that has just run out of memory is slow, and the bundle is wanted most then. */
+#define LONGEST_FINISH_AFTER_DEATH_US (10 * LONGEST_FINISH_US)
 
 enum {
     /* A dying process closes its descriptors a moment before it can be seen to have ended. */
@@ -85,9 +87,9 @@ static void tell(void *context, enum jg_message_type type, const char *text)
 static void finish(struct detached *self, struct jg_recorder *recorder, const struct jg_end *end)
 {
     self->is_ending = self->owes_sample = true;
-    /* A machine that has just run out of memory is slow, and the bundle is wanted most then. */
-    jg_recorder_set_deadline(self->has_died && self->wishes->epilogue ? 10 * LONGEST_FINISH_US
-                                                                      : LONGEST_FINISH_US);
+    jg_recorder_set_deadline(self->has_died && self->wishes->epilogue
+                                 ? LONGEST_FINISH_AFTER_DEATH_US
+                                 : LONGEST_FINISH_US);
     jg_recorder_finish(recorder, end, NULL);
 }
 

@@ -7,10 +7,20 @@
 /* About what one core can touch. */
 #define FASTEST_GROWTH_KIB_PER_SECOND (2.0 * JG_MIB)
 
+/* Between samples while memory is short, and at least while it is not. */
+#define SHORT_GAP_SECONDS 0.05
+#define LEAST_GAP_SECONDS 0.1
+
 enum {
+    /* Memory is short from this part of the limit, or when its growth would reach the limit this
+     * soon. Growth counts only from the third, since most jobs climb steeply while they load. */
     SHORT_PERCENT = 80,
     SHORT_SECONDS = 5,
+    GROWTH_COUNTS_PERCENT = 25,
     SAMPLES_BEFORE_LIMIT = 20,
+    /* The largest processes are listed again when memory has moved by 1%, and by this much. */
+    RELIST_PARTS = 100,
+    RELIST_KIB = 256,
 };
 
 /* What other ranks on this host would call the subject of an alert, if they can have it too. */
@@ -104,7 +114,8 @@ static void list_largest(struct jg_guard *guard, bool is_short)
 {
     int64_t now_us = guard->frame->time_us;
     int64_t kib = jg_or(jg_frame_get(guard->frame, guard->kills.tree_used), 0);
-    bool changed = jg_distance(kib, guard->listed_kib) > jg_max(guard->listed_kib / 100, 256);
+    bool changed =
+        jg_distance(kib, guard->listed_kib) > jg_max(guard->listed_kib / RELIST_PARTS, RELIST_KIB);
     int64_t pause_us = !changed ? LIST_EVERY_US : is_short ? 0 : LIST_CHANGES_EVERY_US;
     if (!guard->tree || (guard->listed_at_us > 0 && now_us - guard->listed_at_us < pause_us))
         return;
@@ -139,12 +150,13 @@ bool jg_guard_watch(struct jg_guard *guard, bool last)
 
     measure_headroom(guard);
     double percent = percent_used(guard);
-    bool is_short =
-        percent >= SHORT_PERCENT || (percent >= 25 && guard->seconds_to_limit < SHORT_SECONDS);
+    bool is_short = percent >= SHORT_PERCENT ||
+                    (percent >= GROWTH_COUNTS_PERCENT && guard->seconds_to_limit < SHORT_SECONDS);
     list_largest(guard, is_short);
     /* Each step closer to the limit is written whatever was spent, since there can be only so many.
      */
-    bool new_high = is_short && guard->used_kib - guard->highest_kib > guard->highest_kib / 200;
+    bool new_high =
+        is_short && guard->used_kib - guard->highest_kib > guard->highest_kib / JG_NEW_HIGH_PARTS;
     if (new_high)
         guard->highest_kib = guard->used_kib;
     bool affordable = jg_budget_left(&guard->detail_bytes, guard->frame->time_us) > 0;
@@ -170,10 +182,10 @@ int64_t jg_guard_wanted_us(const struct jg_guard *guard)
     if (isnan(percent))
         return INT64_MAX;
     double left_kib = jg_real(jg_frame_get(guard->frame, guard->limit)) - jg_real(guard->used_kib);
-    double seconds = jg_larger(left_kib / FASTEST_GROWTH_KIB_PER_SECOND, 0.1);
+    double seconds = jg_larger(left_kib / FASTEST_GROWTH_KIB_PER_SECOND, LEAST_GAP_SECONDS);
     if (percent >= SHORT_PERCENT)
-        seconds = 0.05;
-    if (percent >= 25)
+        seconds = SHORT_GAP_SECONDS;
+    if (percent >= GROWTH_COUNTS_PERCENT)
         seconds = jg_smaller(seconds, guard->seconds_to_limit / SAMPLES_BEFORE_LIMIT);
     /* In steps, so that the timer is seldom set. */
     return ((int64_t)(jg_smaller(seconds, 3600) * 100 + 0.5)) * 10 * JG_MILLISECOND;

@@ -9,6 +9,10 @@
 #include "recorder/flight.h"
 #include "recorder/kills.h"
 
+/* A new high of memory is recorded if it passes the last by this part: half a percent, which is the
+ * tolerance of the estimate. */
+#define JG_NEW_HIGH_PARTS 200
+
 /* Zero it, and set the first five. */
 struct jg_guard {
     const struct jg_plan *plan;

@@ -7,6 +7,7 @@
 enum {
     SAMPLES_PER_AGE = 100,
     GAP_PER_COST = 100,
+    COST_SMOOTHING = 8, /* a probe's cost is a moving average over about so many */
 };
 
 void jg_pace_init(struct jg_pace *pace, int64_t fixed_us)
@@ -39,7 +40,7 @@ static void pay(struct jg_pace *pace)
     pace->cpu_us = cpu_us;
     /* Looks and other threads have budgets of their own, so a rise counts only in part. */
     cost_us = jg_min(cost_us, 2 * pace->cost_us + 100);
-    pace->cost_us += (cost_us - pace->cost_us) / 8;
+    pace->cost_us += (cost_us - pace->cost_us) / COST_SMOOTHING;
     pace->budget.spent += pace->is_hurried ? cost_us : 0;
 }
 

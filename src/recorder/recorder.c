@@ -72,7 +72,8 @@ struct jg_sampler *jg_recorder_sampler(struct jg_recorder *recorder)
 static void report_stall(struct jg_recorder *recorder)
 {
     struct jg_error error;
-    jg_refuse(&error, "a write to %s has not returned", path_of(recorder));
+    jg_refuse(&error, "a write to %s has not returned, so the recording may be incomplete",
+              path_of(recorder));
     tell(recorder, JG_MESSAGE_UNSAVED, error.text);
 }
 

@@ -13,6 +13,15 @@
 #include "recording/writer.h"
 
 enum {
+    /* The peak record is written again when its parts have moved by 2% of the peak. */
+    PEAK_RECORD_PARTS = 50,
+    /* A probe enters the next sample if it is 10% above that sample's memory so far. */
+    NOTABLE_PROBE_PARTS = 10,
+    /* A peak that rose by 1% is written at once: a kill may come before a long window ends. */
+    NEW_PEAK_PARTS = 100,
+};
+
+enum {
     TREE,
     HOST,
     CGROUP,
@@ -140,7 +149,6 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
     sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, wishes);
 }
 
-/* Written again when its source changes, or a part of it by a fiftieth of the peak. */
 static void write_peak(struct jg_sampler *sampler, bool is_last)
 {
     struct jg_peak *peak = &sampler->peak;
@@ -153,7 +161,7 @@ static void write_peak(struct jg_sampler *sampler, bool is_last)
                         jg_distance(peak->tmpfs_kib, written.tmpfs_kib) +
                         jg_distance(peak->huge_kib, written.huge_kib);
     if (strcmp(peak->source, written.source) == 0 &&
-        moved_kib <= (is_last ? 0 : kib / 50 + JG_KIB)) {
+        moved_kib <= (is_last ? 0 : kib / PEAK_RECORD_PARTS + JG_KIB)) {
         written.objects = peak->objects;
         *peak = written;
         return;
@@ -256,15 +264,16 @@ static void write_sample(struct jg_sampler *sampler, enum occasion occasion, boo
     struct jg_frame *frame = &sampler->frame;
     int64_t kib = jg_or(jg_frame_get(frame, sampler->memory_series), 0);
     int64_t peak_kib = jg_or(jg_frame_get(frame, sampler->peak_series), 0);
-    bool is_higher = kib > sampler->window_kib + jg_max(sampler->window_kib / 10, JG_KIB) ||
-                     kib > sampler->highest_kib + sampler->highest_kib / 200;
+    bool is_higher =
+        kib > sampler->window_kib + jg_max(sampler->window_kib / NOTABLE_PROBE_PARTS, JG_KIB) ||
+        kib > sampler->highest_kib + sampler->highest_kib / JG_NEW_HIGH_PARTS;
     if (occasion == PROBE && !urgent && !is_higher)
         return;
     sampler->highest_kib = jg_max(sampler->highest_kib, kib);
     sampler->window_kib = jg_max(sampler->window_kib, kib);
-    /* A new peak does not wait for the end of a long window, which a kill would never reach. */
     bool regular = occasion == REGULAR;
-    urgent |= regular && peak_kib > sampler->written_peak_kib + sampler->written_peak_kib / 100;
+    urgent |= regular &&
+              peak_kib > sampler->written_peak_kib + sampler->written_peak_kib / NEW_PEAK_PARTS;
     if (urgent || regular)
         write_peak(sampler, occasion == URGENT);
     enum jg_urgency urgency = urgent ? JG_WRITE_NOW : regular ? JG_WRITE_IF_DUE : JG_WRITE_LATER;

@@ -2,6 +2,7 @@
 #ifndef JG_RECORDING_SHIPPING_H
 #define JG_RECORDING_SHIPPING_H
 
+#include "base/clock.h"
 #include "recording/records.h"
 
 #define JG_API "/api/v1"
@@ -20,6 +21,13 @@ enum {
      * would depend on their lengths alone. */
     JG_CHECKSUM_OF_NOTHING = 1
 };
+
+/* A recording without an end is taken to have stopped after this long without a write: five
+ * minutes, or three of its intervals. `interval_us` may be unknown. */
+static inline double jg_longest_silence_us(int64_t interval_us)
+{
+    return jg_larger(300 * JG_SECOND, 3 * jg_real(interval_us));
+}
 
 /* The whole, intact records with which some bytes of a recording begin. */
 struct jg_stretch {

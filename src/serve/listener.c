@@ -94,10 +94,11 @@ int jg_listen(const char *wish, bool has_token, struct jg_buffer *address, struc
 
     int fd;
     if (!has_token && !jg_is_loopback(place->ai_addr))
-        fd = jg_refuse(error,
-                       "others can reach %.100s, so it needs a token: set $JOBGAUGE_TOKEN, or give "
-                       "--token-file",
-                       endpoint.host);
+        fd = jg_refuse(
+            error,
+            "others can reach %.100s, so the collector needs a token: set $JOBGAUGE_TOKEN, or give "
+            "--token-file",
+            endpoint.host);
     else if ((fd = open_socket(place, address)) < 0)
         jg_fail(error, -fd, "cannot listen on %.100s port %s", endpoint.host, endpoint.port);
     freeaddrinfo(places);

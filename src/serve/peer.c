@@ -139,6 +139,6 @@ int jg_peers_open(struct jg_peers *peers, int listener, struct jg_error *error)
         if (owner_of(peers, &own, &none) == geteuid())
             return 0;
     }
-    return jg_refuse(error, "the kernel does not tell your connections from other users' here, so "
-                            "it needs a token: set $JOBGAUGE_TOKEN, or give --token-file");
+    return jg_refuse(error, "this kernel does not show which user a connection is from, so the "
+                            "collector needs a token: set $JOBGAUGE_TOKEN, or give --token-file");
 }

@@ -22,7 +22,8 @@ enum {
     HEADER_BYTES = 16 << 10, /* for each connection, also its buffer */
     READING_THREADS = 2,
     MOST_READING = 256,
-    TOO_LARGE = 413 /* whose name differs between versions */
+    TOO_LARGE = 413 /* whose name differs between versions */,
+    SLOWEST_US_PER_BYTE = 10, /* a large reply may take long, but must move at 100 kB/s */
 };
 
 static struct jg_client *client_of(struct MHD_Connection *connection)
@@ -73,7 +74,7 @@ static void count_connection(void *context, struct MHD_Connection *connection, v
 static void refuse_as_busy(struct jg_request *request)
 {
     jg_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-                      "the collector has too many requests in hand: try again");
+                      "the collector is busy with too many requests: try again");
 }
 
 static ssize_t unfold_reply(void *context, uint64_t position, char *out, size_t room)
@@ -103,9 +104,9 @@ static verdict send_reply(struct jg_server *server, struct jg_client *client)
     if (request->reply.failed ||
         !jg_clients_hold_reply(&server->clients, client, (int64_t)request->reply.size))
         refuse_as_busy(request);
-    /* A large reply may take long, but must move at 100 kB/s. */
     allow_time(server, client);
-    client->deadline_us += 10 * jg_max(request->file_size, (int64_t)request->reply.size);
+    client->deadline_us +=
+        SLOWEST_US_PER_BYTE * jg_max(request->file_size, (int64_t)request->reply.size);
 
     struct MHD_Response *response = make_response(request);
     if (!response)

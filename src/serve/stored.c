@@ -9,9 +9,6 @@
 #include "base/text.h"
 #include "recording/shipping.h"
 
-/* Long enough for a scraper to see the last sample of a job. */
-#define QUIET_AFTER_US (300 * JG_SECOND)
-
 enum {
     CHUNK_BYTES = 16 << 10,
     KEPT_COMMAND_BYTES = 1024
@@ -112,9 +109,9 @@ bool jg_stored_is_behind(const struct jg_stored *stored, const struct stat *file
 
 static bool is_quiet(const struct jg_stored *stored)
 {
-    double interval_us = stored->has_end ? 0 : jg_real(stored->start.interval_us);
+    /* After an end, that is long enough for a scraper to see the last sample. */
     return jg_real(jg_clock_us(CLOCK_REALTIME) - stored->modified_us) >
-           jg_larger(QUIET_AFTER_US, 3 * interval_us);
+           jg_longest_silence_us(stored->has_end ? 0 : stored->start.interval_us);
 }
 
 bool jg_stored_is_live(const struct jg_stored *stored)

@@ -178,7 +178,7 @@ static bool store_body(struct upload *upload)
     int64_t held = stored ? stored->size : 0;
     if (upload->offset > held)
         return jg_request_refuse(request, MHD_HTTP_RANGE_NOT_SATISFIABLE,
-                                 "the collector holds %lld bytes: go on from there",
+                                 "the collector holds %lld bytes: resume from that offset",
                                  (long long)held);
     size_t repeated = (size_t)jg_min(held - upload->offset, (int64_t)request->body.size);
     size_t fresh = request->body.size - repeated;
@@ -188,7 +188,8 @@ static bool store_body(struct upload *upload)
         return jg_request_refuse(request, MHD_HTTP_CONFLICT, "this recording has ended");
     if (stored && !stored->is_pushed)
         return jg_request_refuse(request, MHD_HTTP_LOCKED,
-                                 "a shorter copy, %s, came by other means and is never written to",
+                                 "a shorter copy, %s, was not pushed but copied to the collector, "
+                                 "which never writes to such a file",
                                  stored->path);
     if (!jg_store_make_room(request->store, (int64_t)fresh, stored))
         return jg_request_refuse(request, MHD_HTTP_INSUFFICIENT_STORAGE,

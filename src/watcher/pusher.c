@@ -29,7 +29,8 @@ void jg_pusher_start(struct jg_pusher *pusher, const struct jg_plan *plan)
     if (pusher->pid > 0)
         return;
     jg_close(&pusher->link);
-    dprintf(STDERR_FILENO, "jobgauge: warning: cannot start to push: %s; the job is not affected\n",
+    dprintf(STDERR_FILENO,
+            "jobgauge: warning: cannot start the program for --push: %s; the job is not affected\n",
             strerror(-pusher->pid));
 }
 

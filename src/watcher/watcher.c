@@ -94,8 +94,8 @@ static void take_messages(struct jg_watcher *watcher)
         return;
     jg_close(&watcher->link);
     if (!watcher->done)
-        jg_watcher_say(watcher,
-                       "jobgauge: warning: ", "the recorder has died; the job is not affected");
+        jg_watcher_say(watcher, "jobgauge: warning: ",
+                       "the recorder has died, so recording has stopped; the job is not affected");
 }
 
 /* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
@@ -251,13 +251,14 @@ void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
         continue;
     if (watcher->link >= 0 && !watcher->done) {
         struct jg_error stall;
-        jg_refuse(&stall, "a write to %s has not returned", watcher->path);
+        jg_refuse(&stall, "a write to %s has not returned, so the recording may be incomplete",
+                  watcher->path);
         warn_of_storage(watcher, stall.text);
     }
     if (watcher->saved && watcher->summarised)
         jg_watcher_say(watcher, "\n  Recorded in ", watcher->path);
     if (watcher->link < 0 && !watcher->done && watcher->ready && !watcher->warned_of_storage)
-        jg_watcher_say(watcher, "jobgauge: for anything recorded until then: jobgauge report ",
+        jg_watcher_say(watcher, "jobgauge: to see what was recorded before that: jobgauge report ",
                        watcher->path);
     dismiss_recorder(watcher);
 
@@ -267,7 +268,8 @@ void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
         continue;
     if (jg_pusher_dismiss(&watcher->pusher))
         jg_watcher_say(watcher,
-                       "jobgauge: warning: time ran out; `jobgauge push` can send the rest of ",
+                       "jobgauge: warning: the upload did not finish in time; `jobgauge push` can "
+                       "send the rest of ",
                        watcher->path);
     while (watcher->unsaid.size > 0 && wait_until(watcher, deadline_us))
         continue;

@@ -193,7 +193,7 @@ def test_pages_that_a_fork_copies_during_a_look_count():
 
 
 def test_a_fork_that_ends_during_a_look_has_not_closed_its_page_tables():
-    assert "closed to us" not in str(held_up_in_a_look(COPIES, stay=0)["notes"])
+    assert "page tables" not in str(held_up_in_a_look(COPIES, stay=0)["notes"])
 
 
 def test_an_orphan_that_ends_with_the_job_counts():

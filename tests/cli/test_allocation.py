@@ -313,7 +313,7 @@ def test_limits_that_the_user_gives(size, span):
 def test_info_as_text_says_where_each_figure_came_from():
     text = jobgauge("info", "--memory-limit", "1G").stdout
     assert "1.00 GiB (--memory-limit)" in text
-    assert "time limit: no scheduler names one" in text
+    assert "time limit: no scheduler sets one" in text
 
 
 @pytest.mark.parametrize(

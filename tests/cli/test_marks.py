@@ -228,7 +228,7 @@ def test_a_phase_of_a_script_that_no_sample_saw_has_unknown_figures(end):
     assert phase["wall_seconds"] >= 0.6
     figures = ("cpu_seconds", "peak_memory_bytes", "added_memory_bytes")
     assert [phase[name] for name in figures] == [None] * 3
-    assert "read a script's marks late" in " ".join(found["notes"])
+    assert "`jobgauge mark` calls late" in " ".join(found["notes"])
     assert " unknown " in jobgauge("report", program=SANITIZED).stdout
 
 

@@ -53,7 +53,7 @@ def test_it_follows_through_a_late_start_a_torn_write_and_a_lost_folder():
         reserved_port() as port,
         started([SANITIZED, "push", JOB, "--to", f"127.0.0.1:{port}"]) as pusher,
     ):
-        assert "trying on" in pusher.stderr.readline()
+        assert "retrying" in pusher.stderr.readline()
         with collector(port=port) as server:
             wait_until(lambda: server.files() == [data])
             server.kill()
@@ -124,7 +124,7 @@ def test_one_bad_file_holds_up_no_other():
         "newer.jg": (b"\x89JGAUGE\n\x02" + bytes(20), "upgrade jobgauge"),
         "empty.jg": (b"", "nothing is recorded"),
         "damaged.jg": (intact + b"?" + ending(), f"damaged at byte {len(intact)}"),
-        "twin.jg": (head("taken") + samples([5, 5]), "other bytes under its id"),
+        "twin.jg": (head("taken") + samples([5, 5]), "other bytes under the same"),
         "good.jg": (whole("good"), ""),
     }
     for name, (data, _) in files.items():

@@ -63,6 +63,6 @@ def test_neither_another_recording_nor_the_last_try_cuts_the_pause_short(receive
     Path("other.jg").write_bytes(opening(1) + second(0))
     receiver.judge, receiver.reply_headers = lambda _: 429, {"Retry-After": "600"}
     with started([SANITIZED, *command, "other.jg", "--watch"]) as pusher:
-        assert "trying on" in pusher.stderr.readline()
+        assert "retrying" in pusher.stderr.readline()
         pusher.terminate()
         assert (pusher.wait(), len(receiver.requests)) == (1, 1)

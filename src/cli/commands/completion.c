@@ -25,7 +25,7 @@ static const struct jg_option *const options[] = {NULL};
 const struct jg_command jg_completion_command = {
     .name = "completion",
     .operands = "bash|zsh",
-    .summary = "Print the script with which a shell completes jobgauge's words",
+    .summary = "Print a tab-completion script for bash or zsh",
     .details = "It is also installed under share/, where a shell may find it by itself.\n"
                "In zsh, run `compinit` first.\n",
     .options = options,

@@ -22,7 +22,7 @@ enum {
 };
 
 static const struct jg_option pid_option = {"pid", 'p', "PID",
-                                            "Tell of that process's job, not of ours"};
+                                            "Describe the job that this process is in"};
 static const struct jg_option metrics_option = {"metrics", 0, NULL,
                                                 "Only list the metrics that a recording may hold"};
 static const struct jg_option *const options[] = {
@@ -70,11 +70,11 @@ static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
                                ? "the process is in no memory cgroup of its own"
                                : NULL;
     add_gap(gaps, !jg_known(allocation->memory_bytes), "memory limit",
-            "no cgroup, scheduler or /proc/meminfo names one; give --memory-limit");
+            "no cgroup, scheduler or /proc/meminfo gives one; give --memory-limit");
     add_gap(gaps, !jg_known(allocation->centicores), "CPU limit",
-            "no cgroup or scheduler names one");
+            "no cgroup or scheduler sets one");
     add_gap(gaps, !jg_known(allocation->ends_unix_us), "time limit",
-            time_failure ? time_failure : "no scheduler names one; give --time-limit");
+            time_failure ? time_failure : "no scheduler sets one; give --time-limit");
     add_gap(gaps, lacks(survey, JG_MEMORY), "cgroup memory and page cache",
             no_group ? no_group
                      : "its memory.stat is missing: the controller is off for this group");
@@ -90,7 +90,8 @@ static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
     add_gap(gaps, survey->gpus.size == 0, "GPUs", "no driver shows one that this job may use");
     add_gap(gaps, survey->gpus.size > 0 && !has_counters(survey), "SM occupancy",
             "it needs an NVIDIA card from Hopper on, or a running DCGM host engine");
-    add_gap(gaps, lacks_own_file("io"), "I/O", "this kernel does not count it for each process");
+    add_gap(gaps, lacks_own_file("io"), "I/O",
+            "this kernel does not count the I/O of each process");
     add_gap(gaps, lacks_own_file("pagemap"), "copy-on-write", "this kernel shows no page tables");
 }
 

@@ -31,7 +31,7 @@ static void tell(enum jg_mark_type type, int64_t number, const char *name, const
     jg_marks_copy_name(cut, sizeof cut, name);
     if (jg_recorders_exist() &&
         jg_recorders_tell(type, number, (const char *[]){cut, metadata, NULL}) > 0)
-        jg_complain("warning: the recorder is too busy for this mark");
+        jg_complain("warning: the recorder is too busy, so this mark is lost");
 }
 
 static int begin(char **words, size_t count, struct jg_error *error)
@@ -96,7 +96,8 @@ const struct jg_command jg_mark_command = {
     .name = "mark",
     .operands = "begin NAME [KEY=VALUE...] | end [NAME] | gauge NAME NUMBER",
     .summary = "Mark a phase or set a gauge from a script that is being recorded",
-    .details = "Phases nest, and `end` closes the latest. Without a recorder it does nothing.\n",
+    .details = "Phases nest, and `end` closes the latest one.\n"
+               "Outside a recorded job it does nothing.\n",
     .options = options,
     .examples = "  jobgauge mark begin align sample=NA12878\n"
                 "  jobgauge mark gauge files \"$(ls out | wc -l)\"\n"

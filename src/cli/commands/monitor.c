@@ -26,7 +26,7 @@ static const struct jg_option metrics = {"metrics", 'm', "METRIC",
                                          "Print this metric, or all; may be repeated"};
 static const struct jg_option devices = {"devices", 'd', "REGEX",
                                          "Print these devices; may be repeated"};
-#define IGNORED "milalib's; accepted and ignored"
+#define IGNORED "Ignored; for command lines written for milalib"
 static const struct jg_option ignored[] = {
     {"source", 0, "NAME", IGNORED},
     {"exporter-url", 0, "URL", IGNORED},
@@ -74,7 +74,7 @@ static void warn_of_silence(const struct stream *stream)
             jg_buffer_printf(&names, "%s%s", names.size ? ", " : "", jg_gauges[i].name);
     }
     if (names.size > 0 || stream->seen == 0)
-        jg_complain("warning: nothing here has %s; `jobgauge info` tells why",
+        jg_complain("warning: no device here reports %s; `jobgauge info` tells why",
                     names.size ? names.data : "these figures");
 }
 
@@ -142,7 +142,8 @@ static int read_selection(const struct jg_arguments *arguments, struct jg_select
                           struct jg_error *error)
 {
     if (arguments->operand_count > 0)
-        return jg_refuse(error, "'%.60s' needs -m or -d before it", arguments->operands[0]);
+        return jg_refuse(error, "'%.60s' needs -m or -d before it, for a metric or a device",
+                         arguments->operands[0]);
     int status = 0;
     JG_EACH_GIVEN (given, arguments) {
         if (strcmp(given->option->help, IGNORED) == 0)

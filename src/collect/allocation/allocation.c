@@ -8,6 +8,10 @@
 #include "base/text.h"
 #include "collect/allocation/scheduler.h"
 
+/* A site may allow a tenth more than was requested (AllowedRAMSpace). A request that is further
+ * below the limit is stale. */
+#define ALLOWED_EXCESS_PARTS 10
+
 /* Such as "cgroup v2 of Slurm job 42". */
 static void name_cgroup(char *source, const struct jg_allocation *allocation, const char *what,
                         int version)
@@ -35,14 +39,14 @@ static bool is_tighter(int64_t candidate, int64_t current)
 }
 
 /* Slurm's variables are inherited, from another component of a heterogeneous job or from the job
- * that submitted this one, but it makes the cgroups for this very job and step. A site may allow a
- * tenth more than was asked for (AllowedRAMSpace); a request that is further below is stale. */
+ * that submitted this one, but it makes the cgroups for this very job and step. */
 static bool is_request_stale(const struct jg_setting *setting)
 {
     const struct jg_allocation *allocation = &setting->allocation;
     int64_t slurms_bytes = setting->cgroups.job_memory_bytes;
     return strcmp(allocation->scheduler, "slurm") == 0 && jg_known(slurms_bytes) &&
-           slurms_bytes - JG_MIB > allocation->memory_bytes + allocation->memory_bytes / 10;
+           slurms_bytes - JG_MIB >
+               allocation->memory_bytes + allocation->memory_bytes / ALLOWED_EXCESS_PARTS;
 }
 
 static void settle_memory(struct jg_setting *setting, int64_t given_bytes, int64_t machine_swap_kib)

@@ -42,7 +42,7 @@ const char *jg_environment_text(const struct jg_environment *environment, const 
 void jg_environment_complain(struct jg_environment *environment, const char *name)
 {
     jg_buffer_add_string(&environment->complaints,
-                         "%s is '%.40s', which makes no sense; it is ignored.", name,
+                         "%s is '%.40s', which is not a valid value, so it is ignored.", name,
                          jg_environment_text(environment, name));
 }
 

@@ -63,8 +63,10 @@ static void set_slurm_memory(struct jg_allocation *allocation, struct jg_environ
     if (!text || (times < 1 && jg_known(allocation->memory_bytes)))
         return;
     if (times < 1) {
-        jg_buffer_add_string(&environment->complaints,
-                             "%s is ignored, since no variable says how many there are.", name);
+        jg_buffer_add_string(
+            &environment->complaints,
+            "%s is ignored, since Slurm has not set the number of %s to multiply it by.", name,
+            strstr(name, "GPU") ? "GPUs" : "CPUs");
         return;
     }
     int64_t bytes;

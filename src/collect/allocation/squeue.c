@@ -36,10 +36,10 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
     if (strcmp(allocation->scheduler, "slurm") != 0 || jg_known(allocation->ends_unix_us) ||
         !name_job(id, sizeof id, setting))
         return;
-    squeue->failure = "Slurm sets no variable for it, and only rank 0 asks squeue";
+    squeue->failure = "SLURM_JOB_END_TIME is not set, and only rank 0 asks squeue";
     if (allocation->rank > 0)
         return;
-    squeue->failure = "Slurm sets no variable for it, and squeue cannot be run";
+    squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue cannot be run";
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return;
@@ -50,7 +50,7 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
     squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
     squeue->fd = ends[0];
     if (squeue->pid)
-        squeue->failure = "Slurm sets no variable for it, and squeue did not answer in time";
+        squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue did not answer in time";
     else
         jg_close(&squeue->fd);
 }
@@ -85,7 +85,8 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
         int64_t end = jg_take_integer(&at);
         if (start > 0 && end > start && end < INT64_C(1) << 40)
             jg_allocation_set_time(allocation, start, end, "Slurm request, squeue");
-        squeue->failure = jg_known(allocation->ends_unix_us) ? NULL : "squeue names none";
+        squeue->failure =
+            jg_known(allocation->ends_unix_us) ? NULL : "squeue shows no time limit for this job";
     }
     if (ended || jg_now_us() > squeue->give_up_at_us)
         jg_squeue_stop(squeue);

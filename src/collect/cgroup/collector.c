@@ -228,8 +228,8 @@ static void sample_watch(void *state, struct jg_frame *frame, bool thorough)
     struct watch *watch = state;
     /* The job may be the client of work that runs elsewhere in its group. */
     int64_t pause_us = jg_max(READ_ALL_EVERY_US, watch->is_idle ? frame->rest_us : 0);
-    bool everything = thorough || (!frame->is_probe &&
-                                   frame->time_us - watch->read_all_us >= pause_us - pause_us / 20);
+    bool everything = thorough || (!frame->is_probe && frame->time_us - watch->read_all_us >=
+                                                           jg_pause_for_period(pause_us));
     if (everything && frame->time_us > 0)
         read_limits(watch);
     if (everything || levels_have_moved(watch))

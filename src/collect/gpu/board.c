@@ -77,9 +77,9 @@ void jg_chore_end(struct jg_chore *chore, const struct jg_gpu_board *board, int6
         chore->first_us = board->now_us;
     int64_t longest_us =
         jg_min((board->now_us - chore->first_us) / PAUSES_PER_AGE, LONGEST_PAUSE_US);
-    /* The first time costs more than any other, and polls come a little early as often as late. */
+    /* The first time costs more than any other. */
     int64_t pause_us = chore->due_us == 0
                            ? shortest_us
                            : jg_max(jg_min(cost_us * WALL_PER_CPU, longest_us), shortest_us);
-    chore->due_us = board->now_us + pause_us - pause_us / 20;
+    chore->due_us = board->now_us + jg_pause_for_period(pause_us);
 }

@@ -92,8 +92,8 @@ static void tell_of_stall(struct gpus *gpus)
     gpus->target->warn(
         gpus->target->context, "gpu stall",
         gpus->has_heard
-            ? "A call to the GPU driver has not returned, so GPU figures are unknown meanwhile."
-            : "The GPU driver has not answered, so GPU figures are unknown meanwhile.");
+            ? "A call to the GPU driver has not returned, so GPU figures are unknown until it does."
+            : "The GPU driver has not answered, so GPU figures are unknown until it does.");
 }
 
 /* A command that was given no GPU does not pay for the search until it can have opened one. */

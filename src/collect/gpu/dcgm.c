@@ -122,7 +122,8 @@ bool jg_dcgm_start(struct jg_gpu_board *board, struct jg_gpu *gpu)
         dcgm.update(dcgm.handle, 1);
     else
         jg_gpu_board_warn(board, "dcgm",
-                          "The DCGM host engine refuses the precise GPU metrics (DCGM error %d).",
+                          "The DCGM host engine refuses to report SM occupancy and the other "
+                          "precise GPU metrics (DCGM error %d).",
                           code);
     return code == JG_DCGM_OK;
 }
@@ -152,9 +153,9 @@ void jg_dcgm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (code == JG_DCGM_CONNECTION_NOT_VALID && dcgm.is_connected) {
         dcgm.is_connected = false;
         dcgm.disconnect(dcgm.handle);
-        jg_gpu_board_warn(
-            board, "dcgm",
-            "The connection to the DCGM host engine dropped, so the precise GPU metrics end here.");
+        jg_gpu_board_warn(board, "dcgm",
+                          "The connection to the DCGM host engine dropped, so SM occupancy and the "
+                          "other precise GPU metrics are unknown from then on.");
     }
     for (int i = 0; i < JG_PRECISE_METRICS; i++)
         jg_precise_metric_set(gpu, &jg_precise_metrics[i],

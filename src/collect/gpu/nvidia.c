@@ -1,5 +1,9 @@
 #include "collect/gpu/nvidia.h"
 
+/* Anything above is junk from the driver. Up to there, a fraction counts as 1. */
+#define LARGEST_FRACTION 1.05
+#define LARGEST_BYTES_PER_SECOND 1e14
+
 bool jg_nvidia_check(struct jg_gpu_board *board, struct jg_gpu *gpu, int code)
 {
     static bool has_started_again;
@@ -36,7 +40,8 @@ const struct jg_precise_metric jg_precise_metrics[JG_PRECISE_METRICS] = {
 void jg_precise_metric_set(struct jg_gpu *gpu, const struct jg_precise_metric *precise,
                            double value)
 {
-    bool is_sane = value >= 0 && value <= (precise->is_rate ? 1e14 : 1.05);
+    bool is_sane =
+        value >= 0 && value <= (precise->is_rate ? LARGEST_BYTES_PER_SECOND : LARGEST_FRACTION);
     double stored = precise->is_rate ? value / JG_KIB : jg_smaller(value, 1) * 100 * JG_PERCENT;
     gpu->state.figures[precise->metric] = is_sane ? (int64_t)(stored + 0.5) : JG_UNKNOWN;
 }

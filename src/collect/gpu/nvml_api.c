@@ -33,7 +33,7 @@ const char *jg_nvml_explain(int code)
         return "the system or a cgroup blocks access to it";
     case JG_NVML_LIB_RM_VERSION_MISMATCH:
         return "the library and the kernel's driver have mismatched versions, which a reboot "
-               "usually mends";
+               "usually fixes";
     default:
         return "an unknown error";
     }

@@ -10,6 +10,8 @@ enum {
     /* Too little to fill or free more than a MiB or so. */
     STIR_US = 300,
     FEW_BYTES = 256 << 10,
+    /* A process with threads is running if it used this part of a core in the gap. */
+    RUNNING_PARTS = 4,
 };
 
 /* Between vfork and exec a child has no pages of its own. Seccomp may keep us from asking; then the
@@ -74,8 +76,8 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     const struct jg_memory *memory = &member->memory;
     struct jg_process_reading reading = activity_of(member, members->target->main_pid);
     /* The state is that of its first thread. */
-    reading.is_running |=
-        reading.threads > 1 && reading.cpu_us > (counters->to_us - counters->from_us) / 4;
+    reading.is_running |= reading.threads > 1 &&
+                          reading.cpu_us > (counters->to_us - counters->from_us) / RUNNING_PARTS;
     bool has_memory = !member->gone && jg_memory_resident(memory) > 0;
     /* In the middle of exec only its high-water mark has changed. */
     bool is_replaced = member->fresh || memory->high_water < member->memory_before.high_water / 2;

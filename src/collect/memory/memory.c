@@ -27,6 +27,8 @@ enum {
     /* A look that finds something is charged this part of its cost. */
     DISCOUNT = 4,
     MOST_PEAK_OBJECTS = 32,
+    /* A walk is in vain if it finds less than this part of what the job wrote. */
+    FRUITFUL_WALK_PARTS = 4,
 };
 
 void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,
@@ -101,8 +103,9 @@ static void look_at_forks(struct jg_memory_meter *meter, struct jg_members *memb
     JG_EACH_ITEM (look, &meter->evidence.forks, const struct jg_fork_reading) {
         if (!jg_known(look->common) && look->anonymous > 0)
             members->target->note(members->target->context, "memory",
-                                  "The page tables of a forked process are closed to us, so pages "
-                                  "that it copied from its parent count only in the upper bound.");
+                                  "jobgauge may not read the page tables of a forked process. "
+                                  "Pages that this process copied from its parent are missing from "
+                                  "the peak, and count only in the upper bound.");
     }
 }
 
@@ -141,7 +144,8 @@ static void walk_folders(struct jg_memory_meter *meter, const struct jg_ledger *
     int64_t started_us = own_cpu_us();
     int64_t grown_kib = jg_walk_folders(stored, written_kib);
     if (is_urgent)
-        meter->vain_walks = grown_kib >= unwalked_kib / 4 ? 0 : meter->vain_walks + 1;
+        meter->vain_walks =
+            grown_kib >= unwalked_kib / FRUITFUL_WALK_PARTS ? 0 : meter->vain_walks + 1;
     int64_t cost_us = own_cpu_us() - started_us;
     meter->files_budget.spent += cost_us;
     meter->next_walk_us = counters->to_us + PAUSE_PER_WALK * cost_us;

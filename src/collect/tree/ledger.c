@@ -173,13 +173,13 @@ static void find_losses(struct jg_ledger *ledger, const struct jg_members *membe
     if (discards)
         target->note(target->context, "cpu",
                      "A process ignores SIGCHLD or has set SA_NOCLDWAIT, so the kernel drops its "
-                     "children's CPU time. It counts as far as samples saw it, and is a lower "
-                     "bound.");
+                     "children's CPU time. Only the part that samples saw is counted, so the job's "
+                     "CPU time is a lower bound.");
     else if (misses)
         target->note(target->context, "cpu",
                      "Processes ended that no process of the job waited for, as at the end of a "
-                     "PID namespace. Their CPU time counts as far as samples saw it, and is a "
-                     "lower bound.");
+                     "PID namespace. Only the CPU time that samples saw is counted, so the total "
+                     "is a lower bound.");
 }
 
 static int64_t hidden(const struct jg_accounting *accounting, enum jg_count count)

@@ -161,8 +161,8 @@ static void read_io(struct jg_members *members, struct jg_member *member)
     else if (status == -EACCES && jg_memory_resident(&member->memory) > 0)
         members->target->note(
             members->target->context, "io",
-            "A process hides its I/O from us (it is setuid, not dumpable or another user's), so "
-            "that counts only once its parent has waited for it.");
+            "A process hides its I/O from jobgauge (it is setuid, not dumpable or another user's), "
+            "so its I/O is counted only after it has ended and its parent has waited for it.");
 }
 
 static int64_t fault_count(const struct jg_stat *stat)

@@ -78,13 +78,12 @@ int jg_bookmark_open(struct jg_bookmark *bookmark, const char *recording,
             bookmark->fd = open_in(jg_buffer_text(path), name.data + 1, attempt >= 2);
     }
     jg_buffer_add_text(path, jg_buffer_text(&name));
-    return bookmark->fd >= 0
-               ? 0
-               : jg_refuse(
-                     error,
-                     "cannot note what was sent of %.200s, neither beside it nor at home: set "
-                     "$XDG_STATE_HOME to a folder that you can write to",
-                     recording);
+    return bookmark->fd >= 0 ? 0
+                             : jg_refuse(error,
+                                         "cannot save how much of %.200s was sent, either beside "
+                                         "it or in your home folder: set "
+                                         "$XDG_STATE_HOME to a folder that you can write to",
+                                         recording);
 }
 
 bool jg_bookmark_lock(const struct jg_bookmark *bookmark)

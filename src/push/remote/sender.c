@@ -111,8 +111,8 @@ static void save_bookmark(struct jg_remote *remote, const struct jg_bookmark *bo
 {
     int status = bookmark->fd < 0 ? 0 : jg_bookmark_write(bookmark);
     if (status < 0 && !remote->has_warned)
-        jg_complain("warning: cannot note what was sent in %s: %s", jg_buffer_text(&bookmark->path),
-                    strerror(-status));
+        jg_complain("warning: cannot save how much was sent in %s: %s",
+                    jg_buffer_text(&bookmark->path), strerror(-status));
     remote->has_warned |= status < 0;
 }
 
@@ -276,7 +276,7 @@ int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grow
     parcel->has_end = stream->has_ended;
     const struct jg_damage *damage = &stream->digest->reader.damage;
     if (stream->has_ended && damage->skipped_bytes > 0)
-        jg_complain("warning: %s is damaged: %lld bytes of it were passed over", parcel->path,
+        jg_complain("warning: %s is damaged: %lld bytes of it were skipped", parcel->path,
                     (long long)damage->skipped_bytes);
     return stream->has_ended && parcel->remote->refused > 0 ? report_refusals(parcel, error) : 0;
 }

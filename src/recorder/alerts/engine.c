@@ -6,13 +6,20 @@
 #include "recorder/alerts/pool.h"
 
 #define RATE_WINDOW_US (2 * JG_SECOND)
+/* By default the time limit is announced when this part of it is left, or five minutes. */
+#define TIME_WARNING_PARTS 10
 #define LONGEST_TIME_WARNING_SECONDS 300.0
+/* Of the limit, in memory and cached files together. Below it the kernel need not evict pages. */
+#define FULL_SHARE 0.75
 
 enum {
     THRASHING_WINDOWS = 2,
     /* Without word of refaults, a first pass over a mapped file must not pass for thrashing. */
     BLIND_FAULT_FACTOR = 10,
     LEAST_PERIODS = 5,
+    /* Others are to blame if the cgroup used this many times the job's CPU time. It is over 2 since
+     * the cgroup is read once a second, so its part of a window can be off by half. */
+    OTHERS_CPU_FACTOR = 3,
 };
 
 enum {
@@ -130,7 +137,8 @@ static void judge_thrashing(struct jg_alert_engine *engine, const struct jg_rate
     if (begins(engine, JG_THRASHING, engine->thrashing_windows >= THRASHING_WINDOWS,
                !(faults / seconds >= threshold / 2), now->others_fill_memory))
         jg_episode_raise(&engine->episodes[JG_THRASHING], &engine->judge,
-                         "The job is short of memory for the pages that it keeps using: it waits "
+                         "The job is short of memory, so the kernel keeps evicting pages that it "
+                         "still uses: it waits "
                          "for the disk %.0f times a second.",
                          faults / seconds);
 }
@@ -143,12 +151,12 @@ static void judge_throttling(struct jg_alert_engine *engine, const struct jg_rat
     double percent = periods >= LEAST_PERIODS ? 100 * throttled / periods : 0;
     const struct jg_allocation *allocation = engine->judge.allocation;
     double own_us = gain(now->own_cpu_us, engine->window.own_cpu_us);
-    /* The group is read once a second, so its part of a window can be off by half. */
-    bool is_others = !jg_allocation_is_shared_by_ranks(allocation) &&
-                     3 * own_us < gain(now->group_cpu_us, engine->window.group_cpu_us);
+    bool is_others =
+        !jg_allocation_is_shared_by_ranks(allocation) &&
+        OTHERS_CPU_FACTOR * own_us < gain(now->group_cpu_us, engine->window.group_cpu_us);
     if (begins(engine, JG_CPU_THROTTLED, percent >= threshold, percent < threshold / 2, is_others))
         jg_episode_raise(&engine->episodes[JG_CPU_THROTTLED], &engine->judge,
-                         "%s CPU quota of %g cores in %.0f%% of periods.",
+                         "%s CPU quota of %g cores in %.0f%% of the kernel's scheduling periods.",
                          is_others ? "Others in the job's cgroup used up its"
                                    : "The job ran into its",
                          jg_real(allocation->centicores) / 100, percent);
@@ -167,7 +175,7 @@ static bool is_full(const struct jg_alert_engine *engine, const struct jg_frame 
     double cache = jg_real(latest(frame, JG_MEMORY_CACHE, JG_CGROUP));
     if (engine->judge.allocation->memory_kind != JG_LIMIT_ENFORCED || isnan(cache))
         cache = jg_real(jg_or(latest(frame, JG_MEMORY_MAPPED_FILES, JG_TREE), 0));
-    return used + cache >= 0.75 * limit;
+    return used + cache >= FULL_SHARE * limit;
 }
 
 static bool others_fill_memory(const struct jg_alert_engine *engine, const struct jg_frame *frame)
@@ -206,7 +214,8 @@ static void judge_time(struct jg_alert_engine *engine)
     const struct jg_allocation *allocation = engine->judge.allocation;
     double threshold = engine->judge.settings->thresholds[JG_TIME_LIMIT];
     if (isnan(threshold))
-        threshold = jg_smaller(jg_seconds(allocation->time_us) / 10, LONGEST_TIME_WARNING_SECONDS);
+        threshold = jg_smaller(jg_seconds(allocation->time_us) / TIME_WARNING_PARTS,
+                               LONGEST_TIME_WARNING_SECONDS);
     if (!jg_known(allocation->ends_unix_us))
         return;
     double left =

@@ -10,6 +10,7 @@
 #define LEAST_JUMP_BYTES (100.0 * JG_MIB)
 #define LEAST_GROWTH_BYTES (16.0 * JG_MIB)
 #define FRAGMENTED_FOR_US (10 * JG_SECOND)
+#define UNFRAGMENTED_SHARE 0.75 /* of the threshold, below which that alert ends */
 
 enum {
     HYSTERESIS_POINTS = 5,
@@ -17,6 +18,12 @@ enum {
      * looks no further ahead than a few times as long as the growth has lasted. */
     FORECAST_FROM_PERCENT = 50,
     FORECAST_REACH = 4,
+    /* The rest are divisors. A low threshold gets a hysteresis of this part of itself. */
+    HYSTERESIS_PARTS = 10,
+    FORECAST_RESET_PARTS = 20, /* of the limit, freed before the forecast may be repeated */
+    JUMP_PARTS = 10,           /* of the limit: the default threshold of memory-jump */
+    GROWTH_PARTS = 50,         /* of the memory in use: less growth is noise */
+    LEVEL_PARTS = 8,           /* of that least growth: memory that rose less has levelled off */
 };
 
 void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
@@ -91,7 +98,7 @@ static struct jg_label subject(const struct view *view)
 static void judge_level(const struct view *view, enum jg_rule rule)
 {
     double threshold = view->judge->settings->thresholds[rule];
-    double clear = threshold - jg_smaller(HYSTERESIS_POINTS, threshold / 10);
+    double clear = threshold - jg_smaller(HYSTERESIS_POINTS, threshold / HYSTERESIS_PARTS);
     if (!begins(view, rule, view->percent >= threshold, view->percent < clear, view->is_others))
         return;
     const struct jg_allocation *allocation = view->judge->allocation;
@@ -123,7 +130,8 @@ static void judge_forecast(const struct view *view)
         }
     }
     /* A pause in the growth does not end the episode; memory that is given back does. */
-    bool fell = view->reading->used < view->pool->forecast_bytes - view->reading->limit / 20;
+    bool fell = view->reading->used <
+                view->pool->forecast_bytes - view->reading->limit / FORECAST_RESET_PARTS;
     if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !looms, is_others))
         return;
     view->pool->forecast_bytes = view->reading->used;
@@ -137,7 +145,7 @@ static void judge_jump(const struct view *view)
 {
     double threshold = view->judge->settings->thresholds[JG_MEMORY_JUMP];
     if (isnan(threshold))
-        threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / 10);
+        threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / JUMP_PARTS);
     double rise = view->own - jg_trend_recent_low(&view->pool->short_run);
     if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2, view->is_hidden))
         RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", subject(view).text,
@@ -147,8 +155,8 @@ static void judge_jump(const struct view *view)
 static void judge_growth(const struct view *view)
 {
     struct jg_growth growth = jg_trend_growth(&view->pool->long_run);
-    double least = jg_larger(LEAST_GROWTH_BYTES, view->own / 50);
-    bool level = jg_trend_recent_low(&view->pool->long_run) > view->own - least / 8;
+    double least = jg_larger(LEAST_GROWTH_BYTES, view->own / GROWTH_PARTS);
+    bool level = jg_trend_recent_low(&view->pool->long_run) > view->own - least / LEVEL_PARTS;
     if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0,
                view->is_hidden))
         RAISE(view, JG_MEMORY_GROWTH, "%s has grown steadily by %s in %s, to %s.",
@@ -168,7 +176,7 @@ static void judge_fragmentation(const struct view *view)
     if (!(percent >= threshold))
         view->pool->unfragmented_us = view->judge->now_us;
     bool lasts = view->judge->now_us - view->pool->unfragmented_us >= FRAGMENTED_FOR_US;
-    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * 0.75, false))
+    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * UNFRAGMENTED_SHARE, false))
         RAISE(view, JG_FRAGMENTATION,
               "%s is fragmented: the allocator holds %s, and %s of that is unused.",
               subject(view).text, jg_format_size(reading->reserved).text,

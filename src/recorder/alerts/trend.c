@@ -10,8 +10,7 @@
 void jg_trend_add(struct jg_trend *trend, int64_t now_us, double value)
 {
     int last = trend->count - 1;
-    /* Ticks come a little early as often as late. */
-    if (last >= 0 && now_us - trend->cells[last].from_us < trend->cell_us - trend->cell_us / 20) {
+    if (last >= 0 && now_us - trend->cells[last].from_us < jg_pause_for_period(trend->cell_us)) {
         trend->cells[last].low = jg_smaller(trend->cells[last].low, value);
         return;
     }

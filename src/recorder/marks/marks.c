@@ -51,7 +51,8 @@ static void join(struct jg_marks *marks, const struct jg_letter *letter)
     if (count == MOST_MARKINGS || !jg_buffer_reserve(&marks->markings, sizeof marking) ||
         !jg_marking_open(&marking, letter->pid, letter->fd)) {
         note(marks, "marks",
-             "The phases and gauges of some processes are left out: there was no room for them.");
+             "The phases and gauges of some processes are left out: the recorder could not map the "
+             "memory in which they report them.");
         return;
     }
     jg_marking_look(&marking, marks->tree);
@@ -132,7 +133,8 @@ static void take_letter(void *context, const struct jg_letter *letter)
     const struct jg_mark_message *message = letter->message;
     if (message->version != JG_MARKS_VERSION) {
         note(marks, "marks version",
-             "The job makes its marks with a release of jobgauge that this one cannot read.");
+             "The job's phases and gauges come from a release of jobgauge that this one cannot "
+             "read: install the same release for the job and for the command.");
         return;
     }
     marks->is_used = true;
@@ -161,7 +163,8 @@ bool jg_marks_listen(struct jg_marks *marks)
     marks->has_unread = jg_inbox_read(&marks->inbox, take_letter, marks);
     if (marks->is_used && jg_inbox_was_full(&marks->inbox))
         note(marks, "marks queue",
-             "More processes made marks than could wait for the recorder, so some may be missing.");
+             "So many processes reported phases or gauges at once that the recorder's queue was "
+             "full, and some may be missing.");
     marks->wants_probe = jg_quick_probes_listen(&marks->probes, &marks->inbox);
     return marks->wants_sample;
 }
@@ -278,7 +281,8 @@ void jg_marks_read(struct jg_marks *marks)
         note(marks, "mark end", "A `jobgauge mark end` found no open phase to end.");
     if (marks->shell.was_late)
         note(marks, "marks late",
-             "The recorder was held up and read a script's marks late, so the CPU time and memory "
+             "The recorder was held up and read a script's `jobgauge mark` calls late, so the CPU "
+             "time and memory "
              "of those phases are inexact or unknown.");
     size_t kept = 0;
     JG_EACH_ITEM (marking, &marks->markings, struct jg_marking) {

@@ -1,5 +1,7 @@
 #include "recorder/marks/shares.h"
 
+/* A phase churns if its page faults overstate its measured peak by this part. */
+#define CHURN_PARTS 4
 /* To free a spike of huge pages. */
 #define FREEING_NS INT64_C(5000000)
 
@@ -95,7 +97,8 @@ void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
         int64_t top_kib = jg_max(tick->spike.top_kib, phase->spike_kib);
         jg_phase_raise_peaks(phase, tick->spike.is_of_huge_pages ? top_kib : jg_min(kib, top_kib),
                              JG_UNKNOWN);
-        phase->churns |= kib - phase->row.peak_kib > jg_max(kib / 4, JG_LEAST_UNSEEN_SPIKE_KIB);
+        phase->churns |=
+            kib - phase->row.peak_kib > jg_max(kib / CHURN_PARTS, JG_LEAST_UNSEEN_SPIKE_KIB);
         return;
     }
     if (reach_kib == 0)

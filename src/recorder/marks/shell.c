@@ -7,7 +7,8 @@
 #define LATE_NS INT64_C(500000000)
 
 enum {
-    MOST_MARKS = 1024
+    MOST_MARKS = 1024,
+    MOST_WAITING = 8 * MOST_MARKS, /* begins and ends between two samples */
 };
 
 struct mark {
@@ -40,7 +41,7 @@ void jg_shell_take(struct jg_shell *shell, const struct jg_letter *letter,
         else
             jg_text_copy(mark.span.metadata, sizeof mark.span.metadata, text);
     }
-    if (JG_ITEM_COUNT(&shell->waiting, struct mark) < (size_t)8 * MOST_MARKS)
+    if (JG_ITEM_COUNT(&shell->waiting, struct mark) < MOST_WAITING)
         jg_buffer_add(&shell->waiting, &mark, sizeof mark);
     else
         table->lost_phases += mark.is_begin;

@@ -1,5 +1,8 @@
 #include "collect/memory/estimate/departed.h"
 
+/* The kernel keeps ru_maxrss less exactly than the sizes that we read: allow 1%. */
+#define MAXRSS_ERROR_PARTS 100
+
 void jg_departed_consider(struct jg_suspect *kept, const struct jg_suspect *suspect)
 {
     if (suspect->reach > kept->reach)
@@ -43,11 +46,10 @@ bool jg_departed_take_largest(struct jg_departed *departed, int64_t resident,
 {
     int64_t known = departed->largest_resident;
     departed->largest_resident = jg_max(known, resident);
-    /* The kernel keeps this size less exactly than the ones that we read. */
-    if (resident <= known + jg_min(known / 100, JG_KIB))
+    if (resident <= known + jg_min(known / MAXRSS_ERROR_PARTS, JG_KIB))
         return false;
-    *largest = departed->likeliest.reach >= resident - resident / 4 ? departed->likeliest
-                                                                    : departed->widest;
+    *largest =
+        jg_is_most_of(departed->likeliest.reach, resident) ? departed->likeliest : departed->widest;
     const struct jg_process_reading *last = &largest->last;
     int64_t taken =
         jg_anonymous_part(resident - jg_resident_kib(last), largest->small_kib, &largest->climb);

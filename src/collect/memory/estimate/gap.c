@@ -89,10 +89,10 @@ static void consider_suspect(struct jg_estimate *estimate, const struct jg_proce
     suspect.reach = jg_resident_kib(last) + likely_faults * process->climb.kib_per_fault;
     if (last->id)
         jg_departed_consider(&estimate->departed.likeliest, &suspect);
-    suspect.reach = jg_resident_kib(last) +
-                    jg_most_from_faults(&estimate->costs, faults + counters->hidden_faults,
-                                        process->now.system_us + counters->hidden_system_us +
-                                            10 * JG_MILLISECOND);
+    suspect.reach =
+        jg_resident_kib(last) +
+        jg_most_from_faults(&estimate->costs, faults + counters->hidden_faults,
+                            process->now.system_us + counters->hidden_system_us + JG_CLOCK_TICK_US);
     jg_departed_consider(&estimate->departed.widest, &suspect);
 }
 
@@ -160,7 +160,7 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     tally->spikes += spike;
     tally->falls += spike > 0 ? 0 : fall;
     tally->has_climber |= was_climbing && step.growth < 0;
-    tally->system_us += jg_min(reading->cpu_us, reading->system_us + 10 * JG_MILLISECOND);
+    tally->system_us += jg_min(reading->cpu_us, reading->system_us + JG_CLOCK_TICK_US);
     estimate->departed.largest_resident =
         jg_max(estimate->departed.largest_resident, reading->high_water);
     if (!reading->has_ended)
@@ -191,7 +191,7 @@ static int64_t hidden_in_huge_pages(const struct jg_estimate *estimate,
     int64_t forks_us = jg_page_table_us(tally->largest_reaper) * jg_max(tally->sleeps, 1);
     /* Programs that copy files spend theirs on that, up to a microsecond for each KiB. */
     int64_t copying_us = costs->uses_huge_pages ? 0 : jg_min(counters->read, counters->written) * 2;
-    int64_t spare_us = system_us - forks_us - copying_us - 10 * JG_MILLISECOND;
+    int64_t spare_us = system_us - forks_us - copying_us - JG_CLOCK_TICK_US;
     int64_t kib = jg_most_from_faults(costs, faults, spare_us) - faults * costs->page_kib;
     /* A fork needs only milliseconds to fill huge pages and end. */
     if (costs->uses_huge_pages && !tally->has_old && counters->read < READ_BY_A_PROGRAM_KIB)
@@ -251,7 +251,7 @@ static void take_writes(struct jg_estimate *estimate, const struct jg_counters *
     struct jg_gap *gap = &estimate->gap;
     struct jg_write_credit *credit = &estimate->credit;
     int64_t system_us = tally->system_us + counters->hidden_system_us +
-                        (counters->hidden_faults ? 10 * JG_MILLISECOND : 0);
+                        (counters->hidden_faults ? JG_CLOCK_TICK_US : 0);
     gap->could_take = system_us * JG_FASTEST_KIB_PER_US;
     int64_t most = system_us * FASTEST_WRITE_KIB_PER_US;
     int64_t written = less_credit(counters->written, &credit->on_disk, counters->disk_written);

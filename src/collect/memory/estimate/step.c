@@ -2,9 +2,6 @@
 
 #include "base/clock.h"
 
-/* /proc gives system time in steps of this. */
-#define CLOCK_TICK_US (10 * JG_MILLISECOND)
-
 enum {
     /* The kernel maps this many pages of a file for one fault. */
     FAULT_AROUND_PAGES = 16,
@@ -22,6 +19,8 @@ enum {
     MAPPED_DATA_KIB = 4 << 10,
     /* Faults and growth match if they differ by less than this part. */
     ONE_EACH_PARTS = 32,
+    /* A climb has ended in a spike if the process then frees this part of its memory. */
+    SPIKE_FALL_PARTS = 8,
 };
 
 int64_t jg_page_table_us(int64_t kib)
@@ -48,7 +47,7 @@ int64_t jg_most_from_faults(const struct jg_fault_costs *costs, int64_t faults, 
 
 int64_t jg_most_in_a_tick(const struct jg_fault_costs *costs, int64_t faults, int64_t system_us)
 {
-    int64_t spare_us = system_us + CLOCK_TICK_US - faults * SLOW_SMALL_FAULT_US;
+    int64_t spare_us = system_us + JG_CLOCK_TICK_US - faults * SLOW_SMALL_FAULT_US;
     return jg_clamp(spare_us * JG_FASTEST_KIB_PER_US, 0,
                     jg_max(faults, 0) * jg_huge_page_kib(costs->page_kib));
 }
@@ -61,6 +60,12 @@ int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, const struct jg_c
         return rise_kib;
     /* Each fault brought one anonymous page, or several of a file. */
     return jg_max((FAULT_AROUND_PAGES * small_kib - rise_kib) / (FAULT_AROUND_PAGES - 1), 0);
+}
+
+/* Whether growth is so far beyond a small page for each fault that noise cannot explain it. */
+static bool needs_huge_pages(int64_t grown_kib, int64_t small_kib)
+{
+    return grown_kib > 2 * small_kib + 4 * NOISE_KIB;
 }
 
 static int64_t shared_growth(const struct jg_process_reading *before,
@@ -76,10 +81,10 @@ static int64_t spare_system_us(const struct jg_process_reading *before,
                                int64_t gap_us)
 {
     bool ran_long = (before->is_running && after->is_running) ||
-                    after->cpu_us > jg_max(gap_us / 2, 2 * CLOCK_TICK_US);
+                    after->cpu_us > jg_max(gap_us / 2, 2 * JG_CLOCK_TICK_US);
     int64_t us = ran_long && 2 * after->system_us < after->cpu_us && !climb->uses_huge_pages
-                     ? after->system_us - CLOCK_TICK_US
-                     : jg_min(after->cpu_us, after->system_us + CLOCK_TICK_US);
+                     ? after->system_us - JG_CLOCK_TICK_US
+                     : jg_min(after->cpu_us, after->system_us + JG_CLOCK_TICK_US);
     us -= (jg_max(after->anonymous - before->anonymous, 0) + shared_growth(before, after)) /
           SLOW_HUGE_KIB_PER_US;
     /* Shared memory is unmapped first, and then freed. */
@@ -129,7 +134,7 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     step.unexplained += costs->uses_hugetlb ? jg_min(huge, space) : 0;
     step.in_huge_pages = climb->uses_huge_pages ? huge : 0;
     /* A new mapping in huge pages may have taken the place of another, at no cost in time. */
-    if (grown > 2 * small + 4 * NOISE_KIB && after->virtual_size != before->virtual_size)
+    if (needs_huge_pages(grown, small) && after->virtual_size != before->virtual_size)
         step.in_huge_pages =
             jg_max(step.in_huge_pages, after->faults * jg_huge_page_kib(costs->page_kib) - grown);
     step.beyond = jg_max(grown + step.unexplained - step.gain, 0);
@@ -141,7 +146,7 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
     if (after->high_water > before->high_water && marked > grown + NOISE_KIB) {
         step.gain = jg_max(step.gain, marked);
         step.spike = jg_anonymous_part(marked, small, climb);
-    } else if (climb->is_climbing && step.growth < -before->anonymous / 8) {
+    } else if (climb->is_climbing && step.growth < -before->anonymous / SPIKE_FALL_PARTS) {
         step.spike =
             jg_min(jg_min(small / costs->page_kib * climb->kib_per_fault, small + climb->unfilled),
                    step.gain);
@@ -168,10 +173,10 @@ void jg_step_remember(const struct jg_step *step, const struct jg_process_readin
         climb->maps_files = after->is_running &&
                             after->files - before->files > jg_max(step->growth, MAPPED_DATA_KIB);
     }
-    climb->is_climbing = step->growth >= NOISE_KIB && step->growth >= small - small / 4;
+    climb->is_climbing = step->growth >= NOISE_KIB && jg_is_most_of(step->growth, small);
     if (!climb->is_climbing || after->faults == 0)
         return;
     climb->kib_per_fault = jg_clamp(step->growth / after->faults, costs->page_kib, JG_MIB);
-    climb->uses_huge_pages |= step->growth > 2 * small + 4 * NOISE_KIB;
+    climb->uses_huge_pages |= needs_huge_pages(step->growth, small);
     costs->uses_huge_pages |= climb->uses_huge_pages;
 }

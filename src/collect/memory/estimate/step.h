@@ -3,6 +3,7 @@
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_STEP_H
 #define JG_COLLECT_MEMORY_ESTIMATE_STEP_H
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "collect/memory/readings.h"
 
@@ -27,6 +28,8 @@ struct jg_climb {
 
 /* How fast a few cores can touch new memory, or one can fallocate() it. */
 #define JG_FASTEST_KIB_PER_US 16
+/* /proc gives system time in steps of this. */
+#define JG_CLOCK_TICK_US (10 * JG_MILLISECOND)
 
 /* In KiB. */
 struct jg_step {
@@ -57,6 +60,13 @@ int64_t jg_most_in_a_tick(const struct jg_fault_costs *costs, int64_t faults, in
 int64_t jg_anonymous_part(int64_t rise_kib, int64_t small_kib, const struct jg_climb *climb);
 /* The system time that a process takes to fork or to free so much. */
 int64_t jg_page_table_us(int64_t kib);
+
+/* Whether a size is three quarters of another or more: near enough for page faults, of which some
+ * go to code and stacks. */
+static inline bool jg_is_most_of(int64_t kib, int64_t whole_kib)
+{
+    return kib >= whole_kib - whole_kib / 4;
+}
 
 /* What one page of page table entries maps. */
 static inline int64_t jg_huge_page_kib(int64_t page_kib)

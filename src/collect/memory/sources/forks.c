@@ -7,10 +7,17 @@
 #include "collect/memory/readings.h"
 #include "collect/memory/sources/pagemap.h"
 
+/* A sample of page tables may differ this far from the kernel's count by chance. Beyond that, pages
+ * were just unmapped, or are the kernel's page of zeros. */
+#define LOWEST_SAMPLED_SHARE 0.9
+#define HIGHEST_SAMPLED_SHARE 1.02
+
 enum {
     /* A large family shares these out. The errors of its members partly cancel. */
     RUNS_PER_FAMILY = 8 * JG_MOST_CELLS,
     FEWEST_RUNS = JG_MOST_CELLS / 4,
+    /* A count that moved by less than this part during the look stood still. */
+    STEADY_PARTS = 200,
 };
 
 struct range {
@@ -137,12 +144,13 @@ static struct jg_fork_reading scale(struct tally tally, int64_t before_kib, int6
         return reading;
     double kib = (double)jg_page_kib();
     /* A mapping leaves the page tables at once, and the counters only as its pages are freed. */
-    if (is_running && tally.present * kib < 0.9 * (double)after_kib)
+    if (is_running && tally.present * kib < LOWEST_SAMPLED_SHARE * (double)after_kib)
         reading.anonymous = after_kib = (int64_t)(tally.present * kib);
     double resident = (double)jg_max(before_kib, after_kib) / kib;
-    double zeros =
-        tally.present > 1.02 * resident ? jg_smaller(tally.present - resident, tally.common) : 0;
-    if (jg_distance(before_kib, after_kib) <= after_kib / 200 && tally.present > zeros)
+    double zeros = tally.present > HIGHEST_SAMPLED_SHARE * resident
+                       ? jg_smaller(tally.present - resident, tally.common)
+                       : 0;
+    if (jg_distance(before_kib, after_kib) <= after_kib / STEADY_PARTS && tally.present > zeros)
         kib = (double)after_kib / (tally.present - zeros);
     reading.common = (int64_t)((tally.common - zeros) * kib);
     reading.overlap = jg_min((int64_t)(tally.overlap * kib), reading.common);

@@ -37,6 +37,8 @@ enum {
     MOST_ENTRIES_LISTED = 2000,
     MOST_PROCESSES = 16384,
     MOST_FOUND_BYTES = 1 << 20,
+    /* Writes are many, so they wake us only while this much of the budget is left. */
+    WATCH_WRITES_PERCENT = 90,
 };
 
 static const uint64_t wake_set = UINT64_C(1) << (WAKE_SIGNAL - 1);
@@ -171,9 +173,10 @@ static void *serve(void *context)
     for (int64_t cpu_us = 0, in_vain = 0; !watch->must_stop;) {
         int64_t left_us = jg_budget_left(&budget, jg_now_us());
         if (left_us > 0) {
-            /* A file that is written anew is not made anew. But writes are many, and must leave
-             * most of the budget. */
-            watch_folders(watch, DN_CREATE | (left_us > budget.most / 10 * 9 ? DN_MODIFY : 0));
+            /* A file that is written anew is not made anew. */
+            watch_folders(watch,
+                          DN_CREATE |
+                              (left_us > budget.most / 100 * WATCH_WRITES_PERCENT ? DN_MODIFY : 0));
             in_vain = look(watch, cpu_us > 0) ? 0 : in_vain + 1;
         }
         sleep_for(watch, left_us > 0 ? -1 : (1 - left_us) * budget.us_per_unit);
