@@ -115,9 +115,9 @@ static PyObject *report_failure(PyObject *module, PyObject *arguments)
     int64_t rank = jg_clamp(jg_parse_count(variable ? variable : ""), -1, INT32_MAX);
     int64_t number = is_fatal + 2 * (rank + 1);
     if (only_to)
-        jg_recorders_tell_one(only_to, JG_MARK_FAILURE, number, list);
+        jg_recorders_send_to(only_to, JG_MARK_FAILURE, number, list);
     else
-        jg_recorders_tell(JG_MARK_FAILURE, number, list);
+        jg_recorders_send(JG_MARK_FAILURE, number, list);
     Py_RETURN_NONE;
 }
 
@@ -133,7 +133,7 @@ static PyObject *send_event(PyObject *module, PyObject *arguments)
     char cut[JG_GAUGE_NAME_BYTES];
     jg_marks_copy_name(cut, sizeof cut, name);
     return PyBool_FromLong(
-        jg_recorders_tell_one(address, JG_MARK_EVENT, 0, (const char *[]){cut, text, NULL}) == 0);
+        jg_recorders_send_to(address, JG_MARK_EVENT, 0, (const char *[]){cut, text, NULL}) == 0);
 }
 
 static PyMethodDef functions[] = {

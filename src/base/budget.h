@@ -1,5 +1,4 @@
-/* An allowance for optional work, of CPU microseconds or of bytes, which refills as the job runs.
- */
+/* A token bucket that limits optional work, in CPU microseconds or in bytes. */
 #ifndef JG_BASE_BUDGET_H
 #define JG_BASE_BUDGET_H
 

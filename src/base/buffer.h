@@ -1,4 +1,5 @@
-/* A growing run of bytes. A zeroed buffer is empty and ready. Not thread-safe. */
+/* A growable byte array, which also serves as a string or a list. Zeroed, it is empty and ready.
+ * Not thread-safe. */
 #ifndef JG_BASE_BUFFER_H
 #define JG_BASE_BUFFER_H
 

@@ -1,4 +1,5 @@
-/* Errors that travel to whoever can show them. Library code never prints or exits. */
+/* An error code with its message, which is returned to a caller that can print it. Library code
+ * never prints or exits. */
 #ifndef JG_BASE_ERROR_H
 #define JG_BASE_ERROR_H
 

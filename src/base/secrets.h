@@ -1,4 +1,5 @@
-/* Finds passwords, tokens and keys, and puts stars in their place. docs/secrets.md has the rules.
+/* Finds passwords, tokens and keys, and puts stars in their place. docs/reference/secrets.md has
+ * the rules.
  *
  * Text may hold any bytes. If it ends with a NUL it is a command, with a NUL after each word.
  * Masking takes linear time, allocates nothing, and changes nothing the second time. Thread-safe.

@@ -1,4 +1,5 @@
-/* Strings, including those that users and their programs chose, which may hold any bytes. */
+/* String helpers: safe copies, UTF-8 validation, escaping for terminals and shells, and spelling
+ * suggestions. Text from users and their programs may hold any bytes. */
 #ifndef JG_BASE_TEXT_H
 #define JG_BASE_TEXT_H
 

@@ -1,4 +1,4 @@
-/* Starting a thread beside a job, whose limit on address space we share. */
+/* Starts threads with small stacks, since we share the job's limit on address space. */
 #ifndef JG_BASE_THREAD_H
 #define JG_BASE_THREAD_H
 

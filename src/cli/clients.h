@@ -1,4 +1,5 @@
-/* Commands that only ask a daemon to run the job, which is then no descendant of ours. */
+/* Detects commands such as srun and docker, whose job runs under a daemon and so is not measured.
+ */
 #ifndef JG_CLI_CLIENTS_H
 #define JG_CLI_CLIENTS_H
 

@@ -20,13 +20,13 @@ const struct jg_option jg_no_counters_option = {"no-gpu-counters", 0, NULL,
                                                 "Leave out SM occupancy and the like, so that a\n"
                                                 "profiler has the counters to itself"};
 
-int jg_read_gpu_wishes(const struct jg_arguments *arguments, struct jg_gpu_wishes *wishes,
-                       struct jg_error *error)
+int jg_read_gpu_options(const struct jg_arguments *arguments, struct jg_gpu_options *options,
+                        struct jg_error *error)
 {
-    *wishes = (struct jg_gpu_wishes){jg_arguments_get(arguments, &jg_gpus_option),
-                                     jg_arguments_get(arguments, &jg_no_counters_option) != NULL};
-    return wishes->list && strcasecmp(wishes->list, "none") != 0
-               ? jg_gpus_check_list(wishes->list, error)
+    *options = (struct jg_gpu_options){jg_arguments_get(arguments, &jg_gpus_option),
+                                       jg_arguments_get(arguments, &jg_no_counters_option) != NULL};
+    return options->list && strcasecmp(options->list, "none") != 0
+               ? jg_gpus_check_list(options->list, error)
                : 0;
 }
 

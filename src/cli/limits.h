@@ -1,4 +1,4 @@
-/* The options of several commands that say what the job was given, and the interval. */
+/* The options that several commands share: memory and time limits, GPUs and the interval. */
 #ifndef JG_CLI_LIMITS_H
 #define JG_CLI_LIMITS_H
 
@@ -11,8 +11,8 @@ extern const struct jg_option jg_memory_limit_option, jg_time_limit_option, jg_g
 
 int jg_read_given_limits(const struct jg_arguments *arguments, struct jg_given_limits *limits,
                          struct jg_error *error);
-int jg_read_gpu_wishes(const struct jg_arguments *arguments, struct jg_gpu_wishes *wishes,
-                       struct jg_error *error);
+int jg_read_gpu_options(const struct jg_arguments *arguments, struct jg_gpu_options *options,
+                        struct jg_error *error);
 /* Leaves `interval_us` as it is if the option was not given. */
 int jg_read_interval(const struct jg_arguments *arguments, const struct jg_option *option,
                      int64_t *interval_us, struct jg_error *error);

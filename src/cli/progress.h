@@ -1,4 +1,4 @@
-/* Tells a terminal how far a read has come, once it has taken a second. */
+/* A progress line on the terminal, for reads of recordings that take over a second. */
 #ifndef JG_CLI_PROGRESS_H
 #define JG_CLI_PROGRESS_H
 

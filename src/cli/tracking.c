@@ -78,7 +78,7 @@ int jg_tracking_settings(const struct jg_arguments *arguments, struct jg_setting
         jg_read_given_limits(arguments, &settings->limits, error) < 0 ||
         read_alerts(arguments, &settings->alerts, error) < 0 ||
         read_push(arguments, settings, error) < 0 ||
-        jg_read_gpu_wishes(arguments, &settings->gpus, error) < 0)
+        jg_read_gpu_options(arguments, &settings->gpus, error) < 0)
         return -error->code;
     if (!settings->quiet)
         settings->observer = jg_live_text();

@@ -1,4 +1,4 @@
-/* What `run` and `attach` have in common: their options, and the summary at the end. */
+/* Turns the options that `run`, `attach` and `record` share into the recorder's settings. */
 #ifndef JG_CLI_TRACKING_H
 #define JG_CLI_TRACKING_H
 

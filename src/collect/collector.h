@@ -1,4 +1,5 @@
-/* A collector fills in some series of each frame. One thread at a time calls it. */
+/* The interface of a collector, which reads one source (the process tree, the host, a cgroup, GPUs)
+ * into each frame's series. One thread at a time calls it. */
 #ifndef JG_COLLECT_COLLECTOR_H
 #define JG_COLLECT_COLLECTOR_H
 
@@ -7,11 +8,11 @@
 #include "base/error.h"
 #include "recording/series.h"
 
-struct jg_setting;
+struct jg_resources;
 struct jg_gpu_record;
 
-/* What the user said about GPUs. Zeroed, nothing. */
-struct jg_gpu_wishes {
+/* The GPU options of the command line. Zeroed, they are the defaults. */
+struct jg_gpu_options {
     const char *list; /* the value of --gpus */
     bool without_counters;
 };
@@ -27,8 +28,8 @@ struct jg_target {
     bool attached;     /* if not, the watcher is the job's parent and adopts its orphans */
     int reaped_fd;     /* delivers a struct jg_reaped for each child of the watcher; or -1 */
     int events_fd;     /* an epoll set in which a JG_PROBE_EVENT asks for a probe; or -1 */
-    const struct jg_setting *setting;
-    struct jg_gpu_wishes gpus;
+    const struct jg_resources *resources;
+    struct jg_gpu_options gpus;
     bool keeps_totals;      /* a cgroup's counters run from its birth, not from now */
     bool wants_host_always; /* and not only every few seconds */
 
@@ -36,7 +37,7 @@ struct jg_target {
     void (*note)(void *context, const char *topic, const char *text);
     /* The same, and the user is told at once. */
     void (*warn)(void *context, const char *topic, const char *text);
-    /* Takes word of a GPU that is the job's, and again when it changes. */
+    /* Records a GPU that is the job's, and again when it changes. */
     void (*describe_gpu)(void *context, const struct jg_gpu_record *record);
     /* Appends the pid_t of each process of the job. NULL if there is no tree. */
     void (*list_processes)(void *context, struct jg_buffer *pids);

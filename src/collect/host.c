@@ -1,4 +1,4 @@
-/* The totals of the machine. */
+/* The collector of the whole machine's CPU time, memory and swap. */
 #include <errno.h>
 #include <stdlib.h>
 

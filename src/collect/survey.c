@@ -26,16 +26,16 @@ static void take_gpu(void *context, const struct jg_gpu_record *record)
 }
 
 struct jg_survey *jg_survey_new(pid_t pid, const struct jg_given_limits *given,
-                                struct jg_gpu_wishes gpus)
+                                struct jg_gpu_options gpus)
 {
     struct jg_survey *survey = calloc(1, sizeof *survey);
     if (!survey)
         return NULL;
     survey->started_us = jg_now_us();
-    jg_setting_find(&survey->setting, pid, given);
-    JG_EACH_STRING (complaint, &survey->setting.environment.complaints)
+    jg_resources_find(&survey->resources, pid, given);
+    JG_EACH_STRING (complaint, &survey->resources.environment.complaints)
         take_note(survey, "environment", complaint);
-    survey->target = (struct jg_target){.setting = &survey->setting,
+    survey->target = (struct jg_target){.resources = &survey->resources,
                                         .keeps_totals = true,
                                         .gpus = gpus,
                                         .note = take_note,
@@ -75,7 +75,7 @@ void jg_survey_free(struct jg_survey **survey)
         if ((*survey)->states[i])
             collectors[i]->close((*survey)->states[i]);
     }
-    jg_setting_free(&(*survey)->setting);
+    jg_resources_free(&(*survey)->resources);
     jg_buffer_free(&(*survey)->notes);
     jg_buffer_free(&(*survey)->gpus);
     free(*survey);

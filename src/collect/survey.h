@@ -11,7 +11,7 @@ enum {
 };
 
 struct jg_survey {
-    struct jg_setting setting;
+    struct jg_resources resources;
     struct jg_buffer notes; /* sentences, each followed by a NUL */
     struct jg_buffer gpus;  /* of struct jg_gpu_record */
     struct jg_target target;
@@ -22,7 +22,7 @@ struct jg_survey {
 
 /* Of a process, or with pid 0 of our own. NULL without memory. */
 struct jg_survey *jg_survey_new(pid_t pid, const struct jg_given_limits *given,
-                                struct jg_gpu_wishes gpus);
+                                struct jg_gpu_options gpus);
 /* Waits this long at most for a GPU's driver. */
 void jg_survey_sample(struct jg_survey *survey, int64_t patience_us);
 /* The latest value in its unit, or NAN. */

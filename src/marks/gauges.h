@@ -1,4 +1,4 @@
-/* Levels that the job publishes. Thread-safe. */
+/* Publishes the job's own gauges and its allocators' figures to the recorders. Thread-safe. */
 #ifndef JG_MARKS_GAUGES_H
 #define JG_MARKS_GAUGES_H
 

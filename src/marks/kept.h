@@ -1,4 +1,5 @@
-/* A descriptor that we keep inside the job, which may close it and use its number for another. */
+/* A descriptor that we keep inside the job, checked before each use since the job may close it and
+ * reuse its number. */
 #ifndef JG_MARKS_KEPT_H
 #define JG_MARKS_KEPT_H
 

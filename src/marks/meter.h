@@ -1,4 +1,4 @@
-/* A thread's view of CPU time and memory, which asks the kernel once a millisecond at most. */
+/* Reads the calling thread's CPU time and memory, from the kernel once a millisecond at most. */
 #ifndef JG_MARKS_METER_H
 #define JG_MARKS_METER_H
 

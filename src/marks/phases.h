@@ -1,4 +1,4 @@
-/* Calls of phases, which may end in any order, as those of coroutines do.
+/* Begins and ends phases inside the job. Calls may end in any order, as those of coroutines do.
  *
  * A call may end on another thread only if some lock, such as Python's, keeps the two apart. */
 #ifndef JG_MARKS_PHASES_H

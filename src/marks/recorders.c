@@ -158,7 +158,7 @@ static int call(struct jg_mark_message *message, size_t size, int fd)
     return errno == ECONNREFUSED ? EPIPE : errno;
 }
 
-/* A recorder with many silent callers hangs up on the oldest, which may only have lost its core. */
+/* A recorder with many idle clients drops the oldest, which may only have been preempted. */
 static int deliver(const struct recorder *recorder, struct jg_mark_message *message, size_t size,
                    int fd)
 {
@@ -192,7 +192,7 @@ static size_t compose(enum jg_mark_type type, int64_t number, const char *const 
     return size;
 }
 
-int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const *strings)
+int jg_recorders_send(enum jg_mark_type type, int64_t number, const char *const *strings)
 {
     jg_marks_lock();
     size_t size = compose(type, number, strings);
@@ -203,8 +203,8 @@ int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const 
     return busy;
 }
 
-int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t number,
-                          const char *const *strings)
+int jg_recorders_send_to(const char *address, enum jg_mark_type type, int64_t number,
+                         const char *const *strings)
 {
     jg_marks_lock();
     int cause = ENOENT;

@@ -14,10 +14,10 @@ bool jg_recorders_add(const char *address);
 void jg_recorders_remove(const char *address);
 
 /* Sends `strings`, which ends with NULL. Returns how many of the recorders were too busy for it. */
-int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const *strings);
+int jg_recorders_send(enum jg_mark_type type, int64_t number, const char *const *strings);
 /* The same for one of them. Returns 0 or an errno. */
-int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t number,
-                          const char *const *strings);
+int jg_recorders_send_to(const char *address, enum jg_mark_type type, int64_t number,
+                         const char *const *strings);
 /* Asks for quick readings of memory. `reasons` are bits of enum jg_probe_reason. */
 void jg_recorders_ask_for_probes(int reasons);
 /* Call with the lock held, once the region is made. The child of a fork then calls `forget`. */

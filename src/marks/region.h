@@ -1,4 +1,5 @@
-/* This process's region: its slots, and the names in it. Thread-safe. */
+/* This process's region: the shared memory (a memfd) in which it publishes phases and gauges, with
+ * a slot for each thread. Thread-safe. */
 #ifndef JG_MARKS_REGION_H
 #define JG_MARKS_REGION_H
 

@@ -1,4 +1,5 @@
-/* What commands print. Messages may hold any bytes. */
+/* A command's entry point, and its output: results, errors and help. Messages may hold any bytes.
+ */
 #ifndef JG_OPTIONS_CONSOLE_H
 #define JG_OPTIONS_CONSOLE_H
 

@@ -50,14 +50,14 @@ int jg_part_main(const struct jg_command *command, int count, char **words,
     return jg_command_main(command, NULL, count, words, run);
 }
 
-int jg_part_await_goodbye(int lifeline)
+int jg_part_open_stop_fd(int hangup_fd)
 {
 
     int fd = epoll_create1(EPOLL_CLOEXEC);
     epoll_ctl(fd, EPOLL_CTL_ADD, jg_stop_signals_open(), &(struct epoll_event){.events = EPOLLIN});
     /* A file or /dev/null cannot be watched, and is at its end. */
-    if (lifeline >= 0 &&
-        epoll_ctl(fd, EPOLL_CTL_ADD, lifeline, &(struct epoll_event){.events = EPOLLRDHUP}) < 0)
+    if (hangup_fd >= 0 &&
+        epoll_ctl(fd, EPOLL_CTL_ADD, hangup_fd, &(struct epoll_event){.events = EPOLLRDHUP}) < 0)
         raise(SIGTERM);
     return fd;
 }

@@ -1,5 +1,5 @@
-/* A command that needs further libraries is a program of its own, jobgauge-NAME, which lies beside
- * jobgauge or in its Python package. Its table is linked into both. */
+/* A part is a command that is a program of its own, jobgauge-NAME, because it needs further
+ * libraries. It lies beside jobgauge or in its Python package. Its options are linked into both. */
 #ifndef JG_OPTIONS_PART_H
 #define JG_OPTIONS_PART_H
 
@@ -15,8 +15,8 @@ int jg_part_become(const struct jg_arguments *arguments);
 int jg_part_main(const struct jg_command *command, int count, char **words,
                  int (*run)(const struct jg_arguments *arguments));
 
-/* Returns a descriptor that can be read once SIGINT, SIGTERM or SIGHUP has come, or `lifeline` has
+/* Returns a descriptor that can be read once SIGINT, SIGTERM or SIGHUP has come, or `hangup_fd` has
  * hung up, unless that is negative. Call it before any thread starts. */
-int jg_part_await_goodbye(int lifeline);
+int jg_part_open_stop_fd(int hangup_fd);
 
 #endif

@@ -1,5 +1,6 @@
-/* The secrets of a collector and of a receiver of remote write, which never stand on a command
- * line. Each has its own variables, so that neither host gets the other's. */
+/* Reads the bearer token of `serve` and `push`, which is never given on a command line. The
+ * collector and a remote-write receiver have separate variables, so neither host gets the other's.
+ */
 #ifndef JG_OPTIONS_TOKEN_H
 #define JG_OPTIONS_TOKEN_H
 

@@ -51,10 +51,10 @@ static bool add_header(struct jg_http *http, const char *line)
 }
 
 int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
-                 const char *token_variable, const char *const *headers, struct jg_goodbye *goodbye,
+                 const char *token_variable, const char *const *headers, struct jg_stop *stop,
                  struct jg_error *error)
 {
-    *http = (struct jg_http){.goodbye = goodbye};
+    *http = (struct jg_http){.stop = stop};
     if (jg_read_token(arguments, token_variable, &http->token, error) < 0)
         return -error->code;
     const char *certificates = jg_arguments_get(arguments, &jg_ca_file_option);
@@ -91,11 +91,11 @@ int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
 
 static bool is_out_of_time(const struct jg_http *http)
 {
-    return jg_goodbye_has_come(http->goodbye) &&
-           jg_now_us() >= http->goodbye->deadline_us + http->last_reply_us;
+    return jg_stop_is_requested(http->stop) &&
+           jg_now_us() >= http->stop->deadline_us + http->last_reply_us;
 }
 
-/* Not curl_easy_perform(), which would notice a goodbye a second late. */
+/* Not curl_easy_perform(), which would notice a request to stop a second late. */
 static CURLcode perform(struct jg_http *http)
 {
     CURLcode code = CURLE_OPERATION_TIMEDOUT;
@@ -103,10 +103,10 @@ static CURLcode perform(struct jg_http *http)
     for (int running = 1; running && !is_out_of_time(http);) {
         if (curl_multi_perform(http->multi, &running) != CURLM_OK)
             break;
-        struct curl_waitfd goodbye = {http->goodbye->fd, CURL_WAIT_POLLIN, 0};
-        bool has_come = jg_goodbye_has_come(http->goodbye);
+        struct curl_waitfd stop = {http->stop->fd, CURL_WAIT_POLLIN, 0};
+        bool is_stopping = jg_stop_is_requested(http->stop);
         if (running)
-            curl_multi_wait(http->multi, &goodbye, !has_come, has_come ? 20 : WAIT_MS, NULL);
+            curl_multi_wait(http->multi, &stop, !is_stopping, is_stopping ? 20 : WAIT_MS, NULL);
     }
     const CURLMsg *message = curl_multi_info_read(http->multi, &(int){0});
     if (message)
@@ -131,11 +131,11 @@ bool jg_http_may_pass_later(const struct jg_http *http)
 /* A date is held against the server's own clock, which need not agree with ours. */
 static void take_retry_after(struct jg_http *http)
 {
-    const char *wish = jg_http_header(http, "Retry-After");
-    int64_t seconds = jg_parse_count(wish);
+    const char *retry_after = jg_http_header(http, "Retry-After");
+    int64_t seconds = jg_parse_count(retry_after);
     if (!jg_known(seconds)) {
         time_t now = curl_getdate(jg_http_header(http, "Date"), NULL);
-        seconds = curl_getdate(wish, NULL) - (now < 0 ? time(NULL) : now);
+        seconds = curl_getdate(retry_after, NULL) - (now < 0 ? time(NULL) : now);
     }
     http->not_before_us =
         jg_now_us() + jg_clamp(seconds, 0, LONGEST_RETRY_AFTER_SECONDS) * JG_SECOND;
@@ -153,7 +153,7 @@ static void hide_token(struct jg_http *http)
 int jg_http_send(struct jg_http *http, const char *method, const char *url, const void *body,
                  size_t size, struct jg_error *error)
 {
-    if (jg_goodbye_is_overdue(http->goodbye)) {
+    if (jg_stop_is_overdue(http->stop)) {
         jg_refuse(error, "the pusher was stopped before all was sent");
         return -(error->code = EAGAIN);
     }

@@ -5,15 +5,15 @@
 #include <curl/curl.h>
 
 #include "options/command.h"
-#include "push/goodbye.h"
+#include "push/stop.h"
 
 struct jg_http {
     CURL *curl;
     CURLM *multi;
     struct curl_slist *headers;
-    struct jg_goodbye *goodbye; /* borrowed */
+    struct jg_stop *stop; /* borrowed */
     struct jg_buffer token;
-    int64_t last_reply_us; /* how long a request may outlast the goodbye's time */
+    int64_t last_reply_us; /* how long a request may outlast the grace period */
     int64_t not_before_us; /* the server has asked to be left alone until then */
 
     /* Of the latest reply. The texts are cut at a few KiB. */
@@ -26,7 +26,7 @@ struct jg_http {
 /* The token is read from `token_variable`, as jg_read_token() does. `headers` go with every
  * request, and end with NULL. */
 int jg_http_open(struct jg_http *http, const struct jg_arguments *arguments,
-                 const char *token_variable, const char *const *headers, struct jg_goodbye *goodbye,
+                 const char *token_variable, const char *const *headers, struct jg_stop *stop,
                  struct jg_error *error);
 /* Returns 0 for a reply of any status, -EAGAIN if another try may get one, or another error. */
 int jg_http_send(struct jg_http *http, const char *method, const char *url, const void *body,

@@ -82,7 +82,7 @@ bool jg_control_is_behind(struct jg_control *control)
 
 void jg_control_put_hello(struct jg_json *json, const struct jg_plan *plan)
 {
-    const struct jg_allocation *allocation = &plan->setting.allocation;
+    const struct jg_allocation *allocation = &plan->resources.allocation;
     jg_json_open(json, NULL, '{');
     jg_json_integer(json, "recorder", getpid());
     jg_json_string(json, "id", plan->start.id);

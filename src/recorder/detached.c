@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spawn.h"
+#include "recorder/attached.h"
 #include "recorder/control.h"
 #include "recorder/recorder.h"
-#include "recorder/subject.h"
 
 #define LONGEST_FINISH_US (950 * JG_MILLISECOND)
 /* A machine that has just run out of memory is slow, and the bundle is wanted most then. */
@@ -26,14 +26,14 @@ enum {
 struct detached {
     struct jg_plan plan;
     struct jg_settings *settings;
-    const struct jg_detached_wishes *wishes;
-    struct jg_subject subject;
+    const struct jg_detached_options *options;
+    struct jg_attached attached;
     struct jg_control control;
     struct jg_buffer alerts, lines; /* of JSON */
-    int64_t shown_us;
+    int64_t sent_us;
     int64_t highest_kib;  /* of the job's memory since the last sample that was sent */
     int64_t store_serial; /* of a request that is answered once the file is up to date, or 0 */
-    bool has_greeted, owes_sample, is_ending, has_died;
+    bool has_sent_hello, owes_sample, is_ending, has_died;
 };
 
 static void take_alert(void *context, const struct jg_alert *alert)
@@ -57,14 +57,14 @@ static void send_summary(struct detached *self, int64_t serial, const char *summ
 static void start_epilogue(struct detached *self, const char *path)
 {
     JG_AUTO_BUFFER words = {0};
-    for (const char *const *word = self->wishes->epilogue; *word; word++)
+    for (const char *const *word = self->options->epilogue; *word; word++)
         jg_buffer_add(&words, word, sizeof *word);
     jg_buffer_add(&words, (const char *[]){path, NULL}, 2 * sizeof path);
     if (!words.failed)
         jg_spawn(JG_ITEMS(&words, const char *), &(struct jg_buffer){0}, -1, -1);
 }
 
-static void tell(void *context, enum jg_message_type type, const char *text)
+static void send_message(void *context, enum jg_message_type type, const char *text)
 {
     struct detached *self = context;
     if (type == JG_MESSAGE_READY) {
@@ -77,7 +77,7 @@ static void tell(void *context, enum jg_message_type type, const char *text)
     } else if (type == JG_MESSAGE_SUMMARY) {
         send_summary(self, JG_UNKNOWN, text);
     } else if (type == JG_MESSAGE_DONE) {
-        if (self->has_died && self->wishes->epilogue && *text)
+        if (self->has_died && self->options->epilogue && *text)
             start_epilogue(self, text);
         while (!jg_control_flush(&self->control))
             poll(&(struct pollfd){self->control.fd, POLLOUT, 0}, 1, -1);
@@ -87,7 +87,7 @@ static void tell(void *context, enum jg_message_type type, const char *text)
 static void finish(struct detached *self, struct jg_recorder *recorder, const struct jg_end *end)
 {
     self->is_ending = self->owes_sample = true;
-    jg_recorder_set_deadline(self->has_died && self->wishes->epilogue
+    jg_recorder_set_deadline(self->has_died && self->options->epilogue
                                  ? LONGEST_FINISH_AFTER_DEATH_US
                                  : LONGEST_FINISH_US);
     jg_recorder_finish(recorder, end, NULL);
@@ -97,7 +97,7 @@ static void finish_if_dead(struct detached *self, struct jg_recorder *recorder)
 {
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
-    if (self->is_ending || !jg_subject_has_ended(&self->subject, &end))
+    if (self->is_ending || !jg_attached_has_ended(&self->attached, &end))
         return;
     self->has_died = true;
     finish(self, recorder, &end);
@@ -134,7 +134,7 @@ static void answer(struct detached *self, struct jg_recorder *recorder,
         if (rule >= 0)
             jg_sampler_rearm(sampler, (enum jg_rule)rule);
     } else {
-        jg_sampler_listen(sampler);
+        jg_sampler_receive_marks(sampler);
         jg_recorder_take_output(recorder);
     }
     if (wants_file)
@@ -149,7 +149,7 @@ static void answer(struct detached *self, struct jg_recorder *recorder,
     send_summary(self, request->serial, jg_buffer_text(&summary));
 }
 
-static void stored(void *context)
+static void on_stored(void *context)
 {
     struct detached *self = context;
     if (self->store_serial)
@@ -157,7 +157,7 @@ static void stored(void *context)
     self->store_serial = 0;
 }
 
-static void hear(void *context, struct jg_recorder *recorder)
+static void on_readable(void *context, struct jg_recorder *recorder)
 {
     struct detached *self = context;
     jg_control_flush(&self->control);
@@ -170,7 +170,7 @@ static void hear(void *context, struct jg_recorder *recorder)
         else
             answer(self, recorder, &request);
     }
-    struct pollfd death = {self->subject.pidfd, POLLIN, 0};
+    struct pollfd death = {self->attached.pidfd, POLLIN, 0};
     if (poll(&death, 1, 0) > 0)
         finish_if_dead(self, recorder);
     for (int waited = 0; state == JG_CONTROL_CLOSED && !self->is_ending; waited += DEATH_POLL_MS) {
@@ -181,19 +181,19 @@ static void hear(void *context, struct jg_recorder *recorder)
     }
 }
 
-static void show(void *context, struct jg_recorder *recorder)
+static void on_sample(void *context, struct jg_recorder *recorder)
 {
     struct detached *self = context;
     jg_buffer_clear(&self->lines);
-    if (!self->has_greeted)
+    if (!self->has_sent_hello)
         jg_control_put_hello(&(struct jg_json){.out = &self->lines}, &self->plan);
     const struct jg_frame *frame = jg_sampler_frame(jg_recorder_sampler(recorder));
-    bool is_wanted = self->wishes->streams && !jg_control_is_behind(&self->control);
-    if (frame->time_us != self->shown_us)
+    bool is_wanted = self->options->streams && !jg_control_is_behind(&self->control);
+    if (frame->time_us != self->sent_us)
         self->highest_kib = jg_max(self->highest_kib,
                                    jg_frame_get(frame, jg_frame_find(frame, JG_MEMORY, JG_TREE)));
-    if (!self->has_greeted || self->owes_sample || self->alerts.size > 0 ||
-        (is_wanted && frame->time_us != self->shown_us && !frame->is_probe)) {
+    if (!self->has_sent_hello || self->owes_sample || self->alerts.size > 0 ||
+        (is_wanted && frame->time_us != self->sent_us && !frame->is_probe)) {
         jg_control_put_sample(&(struct jg_json){.out = &self->lines}, &self->plan, frame,
                               self->highest_kib);
         self->highest_kib = 0;
@@ -201,25 +201,25 @@ static void show(void *context, struct jg_recorder *recorder)
     jg_buffer_add(&self->lines, self->alerts.data, self->alerts.size);
     jg_buffer_clear(&self->alerts);
     jg_control_send(&self->control, jg_buffer_text(&self->lines));
-    self->shown_us = frame->time_us;
-    self->has_greeted = true;
+    self->sent_us = frame->time_us;
+    self->has_sent_hello = true;
     self->owes_sample = false;
-    if (self->subject.pidfd < 0)
+    if (self->attached.pidfd < 0)
         finish_if_dead(self, recorder);
 }
 
 int jg_record_detached(pid_t pid, struct jg_settings *settings,
-                       const struct jg_detached_wishes *wishes, struct jg_error *error)
+                       const struct jg_detached_options *options, struct jg_error *error)
 {
     static struct detached self = {.control = {.lock = PTHREAD_MUTEX_INITIALIZER}};
     prctl(PR_SET_NAME, JG_RECORDER_NAME);
     self.settings = settings;
-    self.wishes = wishes;
+    self.options = options;
     jg_plan_init(&self.plan, settings, pid == getppid() ? "track" : "attach");
     self.plan.take_alert = take_alert;
     self.plan.alert_context = &self;
-    self.plan.target.wants_host_always = wishes->streams;
-    int status = jg_subject_open(&self.subject, pid, &self.plan, error);
+    self.plan.target.wants_host_always = options->streams;
+    int status = jg_attached_open(&self.attached, pid, &self.plan, error);
     if (status < 0)
         return status;
     self.control.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -228,7 +228,11 @@ int jg_record_detached(pid_t pid, struct jg_settings *settings,
         return recorder < 0 ? jg_fail(error, errno, "cannot start the recorder") : 0;
     setsid();
     self.plan.target.watcher_pid = getpid();
-    jg_record(&self.plan,
-              &(struct jg_peer){
-                  &self, {self.control.fd, self.subject.pidfd}, true, tell, hear, show, stored});
+    jg_record(&self.plan, &(struct jg_peer){&self,
+                                            {self.control.fd, self.attached.pidfd},
+                                            true,
+                                            send_message,
+                                            on_readable,
+                                            on_sample,
+                                            on_stored});
 }

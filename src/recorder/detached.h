@@ -1,10 +1,11 @@
-/* A recorder that a running program starts for itself, or for another process. */
+/* The recorder of the Python API, which has no watcher: a running program starts it for itself, or
+ * for another process. */
 #ifndef JG_RECORDER_DETACHED_H
 #define JG_RECORDER_DETACHED_H
 
 #include "recorder/plan.h"
 
-struct jg_detached_wishes {
+struct jg_detached_options {
     bool streams;                /* every sample goes to the program */
     const char *const *epilogue; /* a command for when the process dies unannounced; or NULL */
 };
@@ -12,6 +13,6 @@ struct jg_detached_wishes {
 /* Forks a recorder that leaves the caller's session, and talks to its starter through the socket
  * on standard input. The caller is to exit at once, so that the recorder is nobody's child. */
 int jg_record_detached(pid_t pid, struct jg_settings *settings,
-                       const struct jg_detached_wishes *wishes, struct jg_error *error);
+                       const struct jg_detached_options *options, struct jg_error *error);
 
 #endif

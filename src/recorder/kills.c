@@ -12,10 +12,11 @@ static int64_t read_count(struct jg_kills *kills, int fd)
     return status < 0 ? JG_UNKNOWN : jg_keyed_number(jg_buffer_text(&kills->text), "oom_kill ");
 }
 
-void jg_kills_open(struct jg_kills *kills, const struct jg_setting *setting, struct jg_frame *frame)
+void jg_kills_open(struct jg_kills *kills, const struct jg_resources *resources,
+                   struct jg_frame *frame)
 {
-    struct jg_cgroup own = setting->cgroups.places.of[JG_MEMORY_CONTROLLER];
-    struct jg_cgroup wide = setting->cgroups.job[JG_MEMORY_CONTROLLER];
+    struct jg_cgroup own = resources->cgroups.places.of[JG_MEMORY_CONTROLLER];
+    struct jg_cgroup wide = resources->cgroups.job[JG_MEMORY_CONTROLLER];
     *kills = (struct jg_kills){
         .own_fd = jg_cgroup_open_nearest(&own, "memory.oom_control", "memory.events"),
         .wide_fd = -1};

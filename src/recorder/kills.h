@@ -1,4 +1,4 @@
-/* Notices when the kernel kills for lack of memory, and gathers what tells whose process it was. */
+/* Notices OOM kills, from the cgroup's count or the machine's, and finds the likely victim. */
 #ifndef JG_RECORDER_KILLS_H
 #define JG_RECORDER_KILLS_H
 
@@ -17,7 +17,7 @@ struct jg_kills {
     int series, used, limit, tree_used;
 };
 
-void jg_kills_open(struct jg_kills *kills, const struct jg_setting *setting,
+void jg_kills_open(struct jg_kills *kills, const struct jg_resources *resources,
                    struct jg_frame *frame);
 /* Call once a tick, after the collectors. Returns whether there was a kill, and describes it. */
 bool jg_kills_check(struct jg_kills *kills, struct jg_tree *tree, struct jg_frame *frame,

@@ -23,10 +23,10 @@ void jg_notes_warn(struct jg_notes *notes, const char *topic, const char *text)
 {
     if (jg_notes_add(notes, topic, text) &&
         (notes->has_no_summary || notes->frame->patience_us == 0))
-        jg_buffer_add_string(&notes->remarks, "warning: %s", text);
+        jg_buffer_add_string(&notes->warnings, "warning: %s", text);
 }
 
 void jg_notes_free(struct jg_notes *notes)
 {
-    jg_buffer_free(&notes->remarks);
+    jg_buffer_free(&notes->warnings);
 }

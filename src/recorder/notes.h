@@ -1,4 +1,4 @@
-/* What the recorder has to say of a job: once for each topic. Not thread-safe. */
+/* Notes and warnings about a job's figures, recorded once for each topic. Not thread-safe. */
 #ifndef JG_RECORDER_NOTES_H
 #define JG_RECORDER_NOTES_H
 
@@ -15,7 +15,7 @@ struct jg_notes {
     struct jg_writer *writer;
     bool has_no_summary;
 
-    struct jg_buffer remarks; /* for the user: strings, each followed by a NUL */
+    struct jg_buffer warnings; /* for the user: strings, each followed by a NUL */
     char topics[JG_MOST_TOPICS][sizeof((struct jg_note *)0)->topic];
 };
 

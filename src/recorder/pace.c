@@ -58,14 +58,14 @@ static int64_t hurried_us(struct jg_pace *pace, int64_t age_us, int64_t wanted_u
     return jg_min(period_us, most_us);
 }
 
-int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_wishes wishes)
+int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_requests requests)
 {
     int64_t interval_us = jg_pace_interval_us(pace, age_us);
-    int64_t longest_us = jg_min(jg_max(wishes.longest_us, GAP_PER_COST * pace->cost_us),
-                                jg_max(wishes.needed_us, JG_FIRST_INTERVAL_US));
+    int64_t longest_us = jg_min(jg_max(requests.longest_us, GAP_PER_COST * pace->cost_us),
+                                jg_max(requests.needed_us, JG_FIRST_INTERVAL_US));
     int64_t period_us = interval_us / ((interval_us - 1) / longest_us + 1);
-    int64_t wanted_us = jg_min(wishes.wanted_us, wishes.needed_us);
-    bool wants_probes = jg_min(wishes.longest_us, wanted_us) < interval_us;
+    int64_t wanted_us = jg_min(requests.wanted_us, requests.needed_us);
+    bool wants_probes = jg_min(requests.longest_us, wanted_us) < interval_us;
     if (wants_probes || pace->is_hurried)
         pay(pace);
     else

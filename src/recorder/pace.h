@@ -26,12 +26,12 @@ bool jg_pace_is_regular(const struct jg_pace *pace, int64_t age_us);
 void jg_pace_take_regular(struct jg_pace *pace, int64_t age_us);
 
 /* Times from one tick to the next. Those that are longer than the interval ask for nothing. */
-struct jg_pace_wishes {
+struct jg_pace_requests {
     int64_t longest_us; /* granted while that costs under 1% of a core */
     int64_t wanted_us;  /* granted while the budget lasts, which gains 0.1% of a core */
     int64_t needed_us;  /* likewise, and down to the first interval whatever the cost */
 };
 
-int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_wishes wishes);
+int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_requests requests);
 
 #endif

@@ -1,4 +1,4 @@
-/* Everything that the watcher settles before it forks the recorder. */
+/* One recording's id, path, target and descriptors, settled before the recorder is forked. */
 #ifndef JG_RECORDER_PLAN_H
 #define JG_RECORDER_PLAN_H
 
@@ -21,7 +21,7 @@ struct jg_plan {
     void *alert_context;
 
     /* The recorder fills these in. */
-    struct jg_setting setting;
+    struct jg_resources resources;
     struct jg_buffer gpus; /* of struct jg_gpu_record */
     int command_output_fd; /* for the commands of actions, or -1 */
 };

@@ -23,7 +23,7 @@
 #define RETRY_WRITE_AFTER_US (5 * JG_SECOND)
 
 enum {
-    MOST_SPEAKING_RANKS = 8,
+    MOST_WARNING_RANKS = 8,
     BURST_QUEUES = 8,
     LARGEST_QUEUE_BYTES = 1 << 20
 };
@@ -53,15 +53,16 @@ static const char *path_of(const struct jg_recorder *recorder)
     return jg_buffer_text(&recorder->plan->path);
 }
 
-static void tell(const struct jg_recorder *recorder, enum jg_message_type type, const char *text)
+static void send_message(const struct jg_recorder *recorder, enum jg_message_type type,
+                         const char *text)
 {
-    /* In the log of a large job one rank speaks for all. The recordings keep what the others saw.
+    /* In the log of a large job only rank 0 prints warnings. Each rank records its own.
      */
-    const struct jg_allocation *allocation = &recorder->plan->setting.allocation;
+    const struct jg_allocation *allocation = &recorder->plan->resources.allocation;
     if ((type == JG_MESSAGE_WARNING || type == JG_MESSAGE_UNSAVED) &&
-        allocation->ranks > MOST_SPEAKING_RANKS && allocation->rank > 0)
+        allocation->ranks > MOST_WARNING_RANKS && allocation->rank > 0)
         return;
-    recorder->peer->tell(recorder->peer->context, type, text);
+    recorder->peer->send_message(recorder->peer->context, type, text);
 }
 
 struct jg_sampler *jg_recorder_sampler(struct jg_recorder *recorder)
@@ -74,15 +75,15 @@ static void report_stall(struct jg_recorder *recorder)
     struct jg_error error;
     jg_refuse(&error, "a write to %s has not returned, so the recording may be incomplete",
               path_of(recorder));
-    tell(recorder, JG_MESSAGE_UNSAVED, error.text);
+    send_message(recorder, JG_MESSAGE_UNSAVED, error.text);
 }
 
 void jg_recorder_take_output(struct jg_recorder *recorder)
 {
-    struct jg_buffer *remarks = jg_sampler_remarks(recorder->sampler);
-    JG_EACH_STRING (remark, remarks)
-        tell(recorder, JG_MESSAGE_WARNING, remark);
-    jg_buffer_clear(remarks);
+    struct jg_buffer *warnings = jg_sampler_warnings(recorder->sampler);
+    JG_EACH_STRING (warning, warnings)
+        send_message(recorder, JG_MESSAGE_WARNING, warning);
+    jg_buffer_clear(warnings);
 
     struct jg_buffer *output = jg_sampler_output(recorder->sampler);
     const struct jg_observer *observer = &recorder->plan->settings->observer;
@@ -104,8 +105,8 @@ void jg_recorder_take_output(struct jg_recorder *recorder)
     if (!recorder->abandoned)
         jg_buffer_add(&recorder->queue, output->data, output->size);
     jg_buffer_clear(output);
-    if (recorder->peer->show)
-        recorder->peer->show(recorder->peer->context, recorder);
+    if (recorder->peer->on_sample)
+        recorder->peer->on_sample(recorder->peer->context, recorder);
 }
 
 static void set_timer(struct jg_recorder *recorder)
@@ -136,7 +137,7 @@ void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
     if (end && observer->conclude) {
         JG_AUTO_BUFFER summary = {0};
         observer->conclude(observer->context, &summary, path_of(recorder));
-        tell(recorder, JG_MESSAGE_SUMMARY, jg_buffer_text(&summary));
+        send_message(recorder, JG_MESSAGE_SUMMARY, jg_buffer_text(&summary));
     }
 }
 
@@ -152,10 +153,10 @@ static void handle(struct jg_recorder *recorder, int fd)
         jg_sampler_wake(recorder->sampler);
         jg_recorder_take_output(recorder);
     } else if (fd == jg_sampler_marks_fd(recorder->sampler)) {
-        jg_sampler_listen(recorder->sampler);
+        jg_sampler_receive_marks(recorder->sampler);
         jg_recorder_take_output(recorder);
     } else {
-        recorder->peer->hear(recorder->peer->context, recorder);
+        recorder->peer->on_readable(recorder->peer->context, recorder);
     }
     set_timer(recorder);
 }
@@ -178,9 +179,9 @@ static void open_file(struct jg_recorder *recorder)
                                      recorder->plan->start.id, &beginning, &error);
     bool refused = settings->output && (file == -EEXIST || file == -EISDIR);
     if (file < 0 && !settings->stores_nothing)
-        tell(recorder, refused ? JG_MESSAGE_REFUSED : JG_MESSAGE_UNSAVED, error.text);
+        send_message(recorder, refused ? JG_MESSAGE_REFUSED : JG_MESSAGE_UNSAVED, error.text);
     if (settings->output)
-        tell(recorder, JG_MESSAGE_READY, "");
+        send_message(recorder, JG_MESSAGE_READY, "");
 
     pthread_mutex_lock(&recorder->lock);
     jg_buffer_drop_front(&recorder->queue, offered - beginning.size);
@@ -202,7 +203,7 @@ static int find_file(const struct jg_recorder *recorder, struct jg_buffer *path,
     return jg_outfile_restore(recorder->file, jg_buffer_text(path), id, error);
 }
 
-static _Noreturn void leave(struct jg_recorder *recorder)
+static _Noreturn void close_and_exit(struct jg_recorder *recorder)
 {
     struct jg_error error;
     JG_AUTO_BUFFER path = {0};
@@ -213,10 +214,10 @@ static _Noreturn void leave(struct jg_recorder *recorder)
     if (recorder->file >= 0 && status >= 0 && close(recorder->file) < 0)
         status = jg_fail(&error, errno, "cannot write %s", jg_buffer_text(&path));
     if (status < 0) {
-        tell(recorder, JG_MESSAGE_UNSAVED, error.text);
+        send_message(recorder, JG_MESSAGE_UNSAVED, error.text);
         whole = false;
     }
-    tell(recorder, JG_MESSAGE_DONE, whole ? jg_buffer_text(&path) : "");
+    send_message(recorder, JG_MESSAGE_DONE, whole ? jg_buffer_text(&path) : "");
     _exit(0);
 }
 
@@ -242,18 +243,18 @@ static void store(struct jg_recorder *recorder)
         int status = jg_outfile_write(recorder->file, path_of(recorder), &recorder->batch, &error);
         pthread_mutex_lock(&recorder->lock);
         if (status < 0 && recorder->retry_at_us == 0)
-            tell(recorder, JG_MESSAGE_UNSAVED, error.text);
+            send_message(recorder, JG_MESSAGE_UNSAVED, error.text);
         if (status < 0)
             recorder->retry_at_us = jg_now_us() + RETRY_WRITE_AFTER_US;
     }
     if (recorder->ended)
-        leave(recorder);
+        close_and_exit(recorder);
     recorder->storing = false;
-    if (recorder->peer->stored)
-        recorder->peer->stored(recorder->peer->context);
+    if (recorder->peer->on_stored)
+        recorder->peer->on_stored(recorder->peer->context);
 }
 
-static void *serve(void *context)
+static void *run_event_loop(void *context)
 {
     struct jg_recorder *recorder = context;
     for (struct epoll_event event = {.data.fd = -1};; event.data.fd = -1) {
@@ -268,7 +269,7 @@ static void *serve(void *context)
 }
 
 /* The job's pipes must close when the job closes them, even if we are stuck. */
-static void leave_the_job_alone(struct jg_plan *plan, const struct jg_peer *peer)
+static void detach_from_job(struct jg_plan *plan, const struct jg_peer *peer)
 {
     sigset_t all;
     sigfillset(&all);
@@ -310,7 +311,7 @@ bool jg_recorder_listen(const struct jg_recorder *recorder, int fd)
 
 void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
 {
-    leave_the_job_alone(plan, peer);
+    detach_from_job(plan, peer);
     mallopt(M_ARENA_MAX, 1); /* each further arena takes 64 MiB of the job's address-space limit */
     static struct jg_recorder recorder = {.lock = PTHREAD_MUTEX_INITIALIZER, .storing = true};
     recorder.plan = plan;
@@ -328,16 +329,16 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     jg_recorder_take_output(&recorder);
     /* Only a name that the user chose can be taken already, which must stop the job. */
     if (!plan->settings->output)
-        tell(&recorder, JG_MESSAGE_READY, "");
+        send_message(&recorder, JG_MESSAGE_READY, "");
     listen_to(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
     /* Without it all still works, except that a hung write would stop the sampling too. */
-    jg_thread_start(&(pthread_t){0}, JG_SMALL_STACK_BYTES, serve, &recorder);
+    jg_thread_start(&(pthread_t){0}, JG_SMALL_STACK_BYTES, run_event_loop, &recorder);
 
     open_file(&recorder);
     pthread_mutex_lock(&recorder.lock);
     store(&recorder);
     pthread_mutex_unlock(&recorder.lock);
-    serve(&recorder);
+    run_event_loop(&recorder);
     _exit(1);
 }

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "collect/tree/tree.h"
-#include "recorder/grant.h"
-#include "recorder/guard.h"
+#include "recorder/allocation.h"
+#include "recorder/health.h"
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
 #include "recording/place.h"
@@ -41,8 +41,8 @@ enum {
 };
 
 /* Tells whether a job starts in such a hurry that it could peak within the first interval. */
-#define FIRST_GLANCE_US (20 * JG_MILLISECOND)
-#define LAST_PATIENCE_US (400 * JG_MILLISECOND)
+#define FIRST_PROBE_US (20 * JG_MILLISECOND)
+#define LONGEST_GPU_WAIT_US (400 * JG_MILLISECOND)
 
 struct jg_sampler {
     struct jg_plan *plan;
@@ -63,8 +63,8 @@ struct jg_sampler {
     struct jg_buffer payload;
 
     struct jg_notes notes;
-    struct jg_grant grant;
-    struct jg_guard guard;
+    struct jg_allocation_log allocation_log;
+    struct jg_health health;
     struct jg_marks marks;
     bool has_waited_for_gpus;
     struct jg_writer writer;
@@ -137,16 +137,16 @@ static void read_own_cpu(struct jg_sampler *sampler)
 static void choose_period(struct jg_sampler *sampler, int64_t age_us)
 {
     const struct jg_tree *tree = sampler->states[TREE];
-    struct jg_pace_wishes wishes = {tree ? jg_tree_longest_gap_us(tree) : INT64_MAX,
-                                    tree ? jg_tree_wanted_gap_us(tree) : INT64_MAX,
-                                    jg_guard_wanted_us(&sampler->guard)};
+    struct jg_pace_requests requests = {tree ? jg_tree_longest_gap_us(tree) : INT64_MAX,
+                                        tree ? jg_tree_wanted_gap_us(tree) : INT64_MAX,
+                                        jg_health_wanted_us(&sampler->health)};
     /* Only probes see a script's commands, which may be brief, so they come quickly at first. */
     int64_t begun_us = sampler->marks.shell.begun_us;
     if (begun_us > 0)
-        wishes.wanted_us = jg_min(wishes.wanted_us, age_us - begun_us);
-    if (age_us < FIRST_GLANCE_US / 2)
-        wishes.wanted_us = jg_min(wishes.wanted_us, FIRST_GLANCE_US);
-    sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, wishes);
+        requests.wanted_us = jg_min(requests.wanted_us, age_us - begun_us);
+    if (age_us < FIRST_PROBE_US / 2)
+        requests.wanted_us = jg_min(requests.wanted_us, FIRST_PROBE_US);
+    sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, requests);
 }
 
 static void write_peak(struct jg_sampler *sampler, bool is_last)
@@ -207,11 +207,11 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     struct jg_frame *frame = &sampler->frame;
     sampler->notes = (struct jg_notes){
         .frame = frame, .writer = &sampler->writer, .has_no_summary = plan->settings->quiet};
-    sampler->grant =
-        (struct jg_grant){.plan = plan, .writer = &sampler->writer, .notes = &sampler->notes};
-    jg_grant_open(&sampler->grant);
-    if (plan->settings->remark)
-        warn(sampler, "command", plan->settings->remark);
+    sampler->allocation_log = (struct jg_allocation_log){
+        .plan = plan, .writer = &sampler->writer, .notes = &sampler->notes};
+    jg_allocation_log_open(&sampler->allocation_log);
+    if (plan->settings->warning)
+        warn(sampler, "command", plan->settings->warning);
 
     sampler->samples_series = jg_frame_add(frame, JG_SAMPLES, JG_RECORDER);
     for (int i = 0; i < COLLECTORS; i++) {
@@ -228,13 +228,13 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     sampler->described_peak_kib = JG_UNKNOWN;
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
 
-    struct jg_guard *guard = &sampler->guard;
-    guard->plan = plan;
-    guard->tree = sampler->states[TREE];
-    guard->frame = frame;
-    guard->writer = &sampler->writer;
-    guard->remarks = &sampler->notes.remarks;
-    jg_guard_open(guard);
+    struct jg_health *health = &sampler->health;
+    health->plan = plan;
+    health->tree = sampler->states[TREE];
+    health->frame = frame;
+    health->writer = &sampler->writer;
+    health->warnings = &sampler->notes.warnings;
+    jg_health_open(health);
 
     sampler->marks = (struct jg_marks){.plan = plan,
                                        .tree = sampler->states[TREE],
@@ -252,14 +252,14 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     return sampler;
 }
 
-enum occasion {
+enum sample_kind {
     REGULAR,
     PROBE, /* it enters the next sample only if it is notably higher */
     EXTRA, /* its extremes go into the next sample */
     URGENT,
 };
 
-static void write_sample(struct jg_sampler *sampler, enum occasion occasion, bool urgent)
+static void write_sample(struct jg_sampler *sampler, enum sample_kind sample_kind, bool urgent)
 {
     struct jg_frame *frame = &sampler->frame;
     int64_t kib = jg_or(jg_frame_get(frame, sampler->memory_series), 0);
@@ -267,42 +267,42 @@ static void write_sample(struct jg_sampler *sampler, enum occasion occasion, boo
     bool is_higher =
         kib > sampler->window_kib + jg_max(sampler->window_kib / NOTABLE_PROBE_PARTS, JG_KIB) ||
         kib > sampler->highest_kib + sampler->highest_kib / JG_NEW_HIGH_PARTS;
-    if (occasion == PROBE && !urgent && !is_higher)
+    if (sample_kind == PROBE && !urgent && !is_higher)
         return;
     sampler->highest_kib = jg_max(sampler->highest_kib, kib);
     sampler->window_kib = jg_max(sampler->window_kib, kib);
-    bool regular = occasion == REGULAR;
+    bool regular = sample_kind == REGULAR;
     urgent |= regular &&
               peak_kib > sampler->written_peak_kib + sampler->written_peak_kib / NEW_PEAK_PARTS;
     if (urgent || regular)
-        write_peak(sampler, occasion == URGENT);
+        write_peak(sampler, sample_kind == URGENT);
     enum jg_urgency urgency = urgent ? JG_WRITE_NOW : regular ? JG_WRITE_IF_DUE : JG_WRITE_LATER;
     if (jg_writer_add_frame(&sampler->writer, frame, urgency)) {
         sampler->written_peak_kib = peak_kib;
         sampler->window_kib = kib;
-        jg_marks_write(&sampler->marks, occasion == URGENT);
+        jg_marks_write(&sampler->marks, sample_kind == URGENT);
         if (frame->time_us >= sampler->breakdown_due_us ||
             sampler->writer.total_bytes >= sampler->breakdown_due_bytes)
             write_breakdown(sampler);
     } else if (regular) {
-        jg_guard_keep_frame(&sampler->guard);
+        jg_health_keep_frame(&sampler->health);
     }
 }
 
-static void take_sample(struct jg_sampler *sampler, enum occasion occasion)
+static void take_sample(struct jg_sampler *sampler, enum sample_kind sample_kind)
 {
     struct jg_frame *frame = &sampler->frame;
-    jg_marks_prepare(&sampler->marks, occasion == EXTRA || occasion == URGENT);
+    jg_marks_prepare(&sampler->marks, sample_kind == EXTRA || sample_kind == URGENT);
     frame->time_us = jg_now_us() - sampler->started_us;
-    frame->is_probe = occasion == PROBE;
-    if (occasion == REGULAR)
+    frame->is_probe = sample_kind == PROBE;
+    if (sample_kind == REGULAR)
         jg_pace_take_regular(&sampler->pace, frame->time_us);
-    collect(sampler, occasion == URGENT);
-    if (occasion != PROBE && sampler->samples % SAMPLES_PER_OWN_CPU == 0)
+    collect(sampler, sample_kind == URGENT);
+    if (sample_kind != PROBE && sampler->samples % SAMPLES_PER_OWN_CPU == 0)
         read_own_cpu(sampler);
-    jg_grant_follow(&sampler->grant, false);
-    bool urgent = jg_guard_watch(&sampler->guard, false) || occasion == URGENT;
-    write_sample(sampler, occasion, urgent);
+    jg_allocation_log_update(&sampler->allocation_log, false);
+    bool urgent = jg_health_check(&sampler->health, false) || sample_kind == URGENT;
+    write_sample(sampler, sample_kind, urgent);
     choose_period(sampler, frame->time_us);
 }
 
@@ -310,8 +310,9 @@ static void probe(struct jg_sampler *sampler)
 {
     int64_t age_us = jg_now_us() - sampler->started_us;
     /* Near a limit, what others do to it matters too. */
-    bool is_short = jg_guard_wanted_us(&sampler->guard) <= JG_FIRST_INTERVAL_US;
-    if (!is_short && sampler->states[TREE] && jg_tree_skip_probe(sampler->states[TREE], age_us))
+    bool is_near_limit = jg_health_wanted_us(&sampler->health) <= JG_FIRST_INTERVAL_US;
+    if (!is_near_limit && sampler->states[TREE] &&
+        jg_tree_skip_probe(sampler->states[TREE], age_us))
         choose_period(sampler, age_us);
     else
         take_sample(sampler, PROBE);
@@ -337,9 +338,9 @@ int jg_sampler_marks_fd(const struct jg_sampler *sampler)
     return sampler->marks.inbox.fd;
 }
 
-void jg_sampler_listen(struct jg_sampler *sampler)
+void jg_sampler_receive_marks(struct jg_sampler *sampler)
 {
-    if (jg_marks_listen(&sampler->marks)) {
+    if (jg_marks_receive(&sampler->marks)) {
         take_sample(sampler, EXTRA);
     } else if (sampler->marks.wants_probe) {
         sampler->pace.is_hurried = false; /* since phases have a budget of their own */
@@ -349,7 +350,7 @@ void jg_sampler_listen(struct jg_sampler *sampler)
 
 void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes)
 {
-    sampler->frame.patience_us = writes || !sampler->has_waited_for_gpus ? LAST_PATIENCE_US : 0;
+    sampler->frame.patience_us = writes || !sampler->has_waited_for_gpus ? LONGEST_GPU_WAIT_US : 0;
     sampler->has_waited_for_gpus = true;
     take_sample(sampler, writes ? URGENT : EXTRA);
     sampler->frame.patience_us = 0;
@@ -359,7 +360,7 @@ void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes)
 
 void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule)
 {
-    jg_alert_engine_rearm(&sampler->guard.engine, rule);
+    jg_alert_engine_rearm(&sampler->health.engine, rule);
 }
 
 const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler)
@@ -371,7 +372,7 @@ void jg_sampler_take_signal(struct jg_sampler *sampler, int signal)
 {
     struct jg_signal record = {jg_now_us() - sampler->started_us, signal};
     jg_writer_add_fields(&sampler->writer, JG_RECORD_SIGNAL, jg_signal_fields, &record);
-    jg_guard_write_detail(&sampler->guard);
+    jg_health_write_flight(&sampler->health);
     take_sample(sampler, URGENT);
 }
 
@@ -399,7 +400,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     struct jg_frame *frame = &sampler->frame;
     jg_marks_prepare(&sampler->marks, true);
     frame->time_us = jg_now_us() - sampler->started_us;
-    frame->patience_us = LAST_PATIENCE_US;
+    frame->patience_us = LONGEST_GPU_WAIT_US;
     frame->is_probe = false;
     frame->is_last = true;
     sampler->marks.is_last_reading = true;
@@ -407,10 +408,10 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     if (reaped && reaped->pid && sampler->states[TREE])
         jg_tree_take_reaped(sampler->states[TREE], reaped);
     collect(sampler, true);
-    jg_grant_follow(&sampler->grant, true);
-    jg_guard_watch(&sampler->guard, true);
+    jg_allocation_log_update(&sampler->allocation_log, true);
+    jg_health_check(&sampler->health, true);
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
-        jg_guard_write_detail(&sampler->guard);
+        jg_health_write_flight(&sampler->health);
     read_own_cpu(sampler);
     write_peak(sampler, true);
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
@@ -433,9 +434,9 @@ struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler)
     return &sampler->writer.out;
 }
 
-struct jg_buffer *jg_sampler_remarks(struct jg_sampler *sampler)
+struct jg_buffer *jg_sampler_warnings(struct jg_sampler *sampler)
 {
-    return &sampler->notes.remarks;
+    return &sampler->notes.warnings;
 }
 
 void jg_sampler_free(struct jg_sampler *sampler)
@@ -445,8 +446,8 @@ void jg_sampler_free(struct jg_sampler *sampler)
             collectors[i]->close(sampler->states[i]);
     }
     jg_marks_close(&sampler->marks);
-    jg_guard_close(&sampler->guard);
-    jg_grant_close(&sampler->grant);
+    jg_health_close(&sampler->health);
+    jg_allocation_log_close(&sampler->allocation_log);
     jg_notes_free(&sampler->notes);
     jg_writer_free(&sampler->writer);
     jg_buffer_free(&sampler->payload);

@@ -17,10 +17,10 @@ void jg_sampler_tick(struct jg_sampler *sampler);
 void jg_sampler_wake(struct jg_sampler *sampler);
 /* Takes one out of turn. With `writes`, all that is known goes into the recording. */
 void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes);
-/* Readable when the job has sent word, and then call the next. Or -1. */
+/* Readable when the job has sent a mark, and then call the next. Or -1. */
 int jg_sampler_marks_fd(const struct jg_sampler *sampler);
 /* May take a sample. */
-void jg_sampler_listen(struct jg_sampler *sampler);
+void jg_sampler_receive_marks(struct jg_sampler *sampler);
 /* Call when a rule's threshold has changed. */
 void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule);
 const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler);
@@ -36,7 +36,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
 /* The bytes made since the caller last cleared this buffer. */
 struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler);
 /* Likewise what to tell the user: strings, each followed by a NUL. */
-struct jg_buffer *jg_sampler_remarks(struct jg_sampler *sampler);
+struct jg_buffer *jg_sampler_warnings(struct jg_sampler *sampler);
 void jg_sampler_free(struct jg_sampler *sampler);
 
 #endif

@@ -29,8 +29,8 @@ struct jg_settings {
     int64_t interval_us;  /* JG_UNKNOWN for the default */
     struct jg_given_limits limits;
     struct jg_alert_settings alerts;
-    struct jg_gpu_wishes gpus;
-    const char *remark; /* a warning to show at the start and keep in the recording; or NULL */
+    struct jg_gpu_options gpus;
+    const char *warning; /* a warning to show at the start and keep in the recording; or NULL */
     const char *push_url,
         *pusher;                 /* where to send the recording, and the program for it; or NULL */
     struct jg_observer observer; /* zeroed for no summary */

@@ -1,4 +1,4 @@
-/* What a recording says of the job's phases, and of the exceptions that its interpreters met. */
+/* The records of the job's phases, and of its Python exceptions. */
 #ifndef JG_RECORDING_PHASES_H
 #define JG_RECORDING_PHASES_H
 

@@ -1,4 +1,5 @@
-/* What a recording says besides its samples. Member names are the field names in the file. */
+/* The structs of a recording's records other than samples. Member names are the field names in the
+ * file. */
 #ifndef JG_RECORDING_RECORDS_H
 #define JG_RECORDING_RECORDS_H
 

@@ -25,19 +25,19 @@ static enum jg_framing take_beginning(struct jg_cursor *cursor, struct jg_cursor
     return record.type == JG_RECORD_START ? JG_RECORD_WHOLE : JG_RECORD_INVALID;
 }
 
-struct jg_stretch jg_stretch_of(const void *bytes, size_t size, bool has_header)
+struct jg_whole_records jg_find_whole_records(const void *bytes, size_t size, bool has_header)
 {
     const unsigned char *first = bytes;
     struct jg_cursor cursor = {first, first + size, false};
-    struct jg_stretch stretch = {.stop = JG_RECORD_WHOLE};
-    if (has_header && (stretch.stop = take_beginning(&cursor, &stretch.start)) != JG_RECORD_WHOLE)
-        return stretch;
+    struct jg_whole_records records = {.stop = JG_RECORD_WHOLE};
+    if (has_header && (records.stop = take_beginning(&cursor, &records.start)) != JG_RECORD_WHOLE)
+        return records;
     struct jg_record record;
     while (jg_cursor_has_more(&cursor) &&
-           (stretch.stop = jg_get_record(&cursor, &record)) == JG_RECORD_WHOLE)
-        stretch.has_end |= record.type == JG_RECORD_END;
-    stretch.size = (size_t)(cursor.at - first);
-    return stretch;
+           (records.stop = jg_get_record(&cursor, &record)) == JG_RECORD_WHOLE)
+        records.has_end |= record.type == JG_RECORD_END;
+    records.size = (size_t)(cursor.at - first);
+    return records;
 }
 
 bool jg_read_end(int fd, int64_t size, struct jg_end *end)

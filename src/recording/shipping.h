@@ -1,4 +1,4 @@
-/* What `push` and `serve` agree on. docs/collector.md is the specification. */
+/* The upload protocol between `push` and `serve`. docs/reference/collector.md specifies it. */
 #ifndef JG_RECORDING_SHIPPING_H
 #define JG_RECORDING_SHIPPING_H
 
@@ -30,14 +30,14 @@ static inline double jg_longest_silence_us(int64_t interval_us)
 }
 
 /* The whole, intact records with which some bytes of a recording begin. */
-struct jg_stretch {
+struct jg_whole_records {
     size_t size;
     enum jg_framing stop; /* JG_RECORD_WHOLE if they are all there is */
     bool has_end;
     struct jg_cursor start; /* the payload of the first record, if the bytes have the header */
 };
 /* With `has_header`, that and a Start record must come first. */
-struct jg_stretch jg_stretch_of(const void *bytes, size_t size, bool has_header);
+struct jg_whole_records jg_find_whole_records(const void *bytes, size_t size, bool has_header);
 
 /* Finds the End record of a file, which is always its last, without reading the rest. */
 bool jg_read_end(int fd, int64_t size, struct jg_end *end);

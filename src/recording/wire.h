@@ -1,5 +1,5 @@
 /* The bytes of a recording: its header, the frame around each record, numbers and strings.
- * docs/format.md is the specification. */
+ * docs/reference/format.md is the specification. */
 #ifndef JG_RECORDING_WIRE_H
 #define JG_RECORDING_WIRE_H
 

@@ -1,4 +1,4 @@
-/* Who may use the collector. */
+/* Authorises requests: by the token, or without one by the local user's uid. */
 #ifndef JG_SERVE_ACCESS_H
 #define JG_SERVE_ACCESS_H
 

@@ -15,24 +15,24 @@ enum {
 void jg_clients_init(struct jg_clients *clients, int64_t most_admitted)
 {
     *clients = (struct jg_clients){.most_admitted = most_admitted};
-    for (int i = 0; i < JG_STANDING_COUNT; i++)
+    for (int i = 0; i < JG_CLIENT_STATES; i++)
         TAILQ_INIT(&clients->lists[i]);
 }
 
 void jg_clients_remove(struct jg_clients *clients, struct jg_client *client)
 {
-    TAILQ_REMOVE(&clients->lists[client->standing], client, others);
-    clients->counts[client->standing]--;
+    TAILQ_REMOVE(&clients->lists[client->state], client, others);
+    clients->counts[client->state]--;
     clients->reply_bytes -= client->reply_bytes;
     client->reply_bytes = 0;
 }
 
-static void move(struct jg_clients *clients, struct jg_client *client, enum jg_standing standing)
+static void move(struct jg_clients *clients, struct jg_client *client, enum jg_client_state state)
 {
     jg_clients_remove(clients, client);
-    client->standing = standing;
-    TAILQ_INSERT_TAIL(&clients->lists[standing], client, others);
-    clients->counts[standing]++;
+    client->state = state;
+    TAILQ_INSERT_TAIL(&clients->lists[state], client, others);
+    clients->counts[state]++;
 }
 
 static void drop(struct jg_clients *clients, struct jg_client *client)
@@ -46,7 +46,7 @@ void jg_clients_add(struct jg_clients *clients, struct jg_client *client, bool i
     int64_t open = clients->counts[JG_CLIENT_NEW] + clients->counts[JG_CLIENT_ADMITTED] + 1;
     if (open >= clients->most_admitted + JG_SPARE_CONNECTIONS)
         drop(clients, TAILQ_FIRST(&clients->lists[JG_CLIENT_NEW]));
-    client->standing = JG_CLIENT_NEW;
+    client->state = JG_CLIENT_NEW;
     if (is_stranger)
         TAILQ_INSERT_HEAD(&clients->lists[JG_CLIENT_NEW], client, others);
     else
@@ -67,8 +67,8 @@ static bool has_stalled(const struct jg_client *client)
 
 bool jg_clients_admit(struct jg_clients *clients, struct jg_client *client)
 {
-    if (client->standing != JG_CLIENT_NEW)
-        return client->standing == JG_CLIENT_ADMITTED;
+    if (client->state != JG_CLIENT_NEW)
+        return client->state == JG_CLIENT_ADMITTED;
     if (clients->counts[JG_CLIENT_ADMITTED] >= clients->most_admitted) {
         struct jg_client *other = TAILQ_FIRST(&clients->lists[JG_CLIENT_ADMITTED]);
         while (other && !has_stalled(other))
@@ -86,12 +86,12 @@ bool jg_clients_have_reply_room(const struct jg_clients *clients)
     return clients->reply_bytes <= MOST_REPLY_BYTES;
 }
 
-static void drop_readers(struct jg_clients *clients, enum jg_standing standing)
+static void drop_readers(struct jg_clients *clients, enum jg_client_state state)
 {
-    for (struct jg_client *client = TAILQ_FIRST(&clients->lists[standing]), *next;
+    for (struct jg_client *client = TAILQ_FIRST(&clients->lists[state]), *next;
          client && !jg_clients_have_reply_room(clients); client = next) {
         next = TAILQ_NEXT(client, others);
-        if (client->reply_bytes > 0 && (standing == JG_CLIENT_NEW || has_stalled(client)))
+        if (client->reply_bytes > 0 && (state == JG_CLIENT_NEW || has_stalled(client)))
             drop(clients, client);
     }
 }
@@ -100,7 +100,7 @@ bool jg_clients_hold_reply(struct jg_clients *clients, struct jg_client *client,
 {
     clients->reply_bytes -= client->reply_bytes;
     client->reply_bytes = 0;
-    if (bytes > ALWAYS_HELD_BYTES && client->standing == JG_CLIENT_ADMITTED) {
+    if (bytes > ALWAYS_HELD_BYTES && client->state == JG_CLIENT_ADMITTED) {
         drop_readers(clients, JG_CLIENT_NEW);
         drop_readers(clients, JG_CLIENT_ADMITTED);
     }
@@ -112,8 +112,8 @@ bool jg_clients_hold_reply(struct jg_clients *clients, struct jg_client *client,
 
 void jg_clients_drop_overdue(struct jg_clients *clients, int64_t now_us)
 {
-    for (int standing = 0; standing < JG_CLIENT_DROPPED; standing++) {
-        for (struct jg_client *client = TAILQ_FIRST(&clients->lists[standing]), *next; client;
+    for (int state = 0; state < JG_CLIENT_DROPPED; state++) {
+        for (struct jg_client *client = TAILQ_FIRST(&clients->lists[state]), *next; client;
              client = next) {
             next = TAILQ_NEXT(client, others);
             if (!client->is_suspended && now_us > client->deadline_us)

@@ -1,5 +1,5 @@
-/* The open connections, and which of them gives way when there is no room. One counts against
- * --max-connections from its first request that is let in, so strangers take no one's place. */
+/* The open connections, and which is closed when there is no room. One counts against
+ * --max-connections from its first authorised request, so unauthorised clients displace nobody. */
 #ifndef JG_SERVE_CLIENTS_H
 #define JG_SERVE_CLIENTS_H
 
@@ -11,16 +11,16 @@ enum {
     JG_SPARE_CONNECTIONS = 64
 };
 
-enum jg_standing {
+enum jg_client_state {
     JG_CLIENT_NEW,
     JG_CLIENT_ADMITTED,
     JG_CLIENT_DROPPED, /* it only waits for the library to close it */
-    JG_STANDING_COUNT
+    JG_CLIENT_STATES
 };
 
 struct jg_client {
     TAILQ_ENTRY(jg_client) others;
-    enum jg_standing standing;
+    enum jg_client_state state;
     int fd;
     int64_t uid; /* JG_UNKNOWN with a token, or if the kernel does not tell */
     /* The library times silence, which a byte now and then would defeat. */
@@ -36,8 +36,8 @@ struct jg_client {
 
 struct jg_clients {
     int64_t most_admitted;
-    TAILQ_HEAD(, jg_client) lists[JG_STANDING_COUNT]; /* the first is the first to go */
-    int64_t counts[JG_STANDING_COUNT];
+    TAILQ_HEAD(, jg_client) lists[JG_CLIENT_STATES]; /* the first is the first to go */
+    int64_t counts[JG_CLIENT_STATES];
     int64_t reply_bytes; /* in memory */
 };
 

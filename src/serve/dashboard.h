@@ -1,4 +1,4 @@
-/* The page that a browser gets at the root. */
+/* The dashboard: the HTML page that a browser gets at /. */
 #ifndef JG_SERVE_DASHBOARD_H
 #define JG_SERVE_DASHBOARD_H
 

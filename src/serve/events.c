@@ -1,4 +1,4 @@
-/* What happened in a recording, besides its samples. */
+/* The API's events: a recording's alerts, kills, signals, exceptions, phases and end. */
 #include <errno.h>
 #include <microhttpd.h>
 #include <stdlib.h>

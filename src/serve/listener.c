@@ -25,18 +25,18 @@ bool jg_is_loopback(const struct sockaddr *address)
     return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-static bool split(const char *wish, struct endpoint *endpoint)
+static bool split(const char *wanted, struct endpoint *endpoint)
 {
-    wish += strspn(wish, " \t");
-    if (!*wish)
+    wanted += strspn(wanted, " \t");
+    if (!*wanted)
         return false;
-    bool is_bracketed = wish[0] == '[';
-    const char *host = wish + is_bracketed;
+    bool is_bracketed = wanted[0] == '[';
+    const char *host = wanted + is_bracketed;
     size_t length = strcspn(host, is_bracketed ? "]" : ": \t\r\n");
     const char *rest = host + length + (host[length] == ']');
     const char *port = *rest == ':' ? rest + 1 : rest[strspn(rest, " \t\r\n")] ? "" : USUAL_PORT;
-    if (jg_known(jg_parse_count(wish))) {
-        port = wish;
+    if (jg_known(jg_parse_count(wanted))) {
+        port = wanted;
         length = strlen(host = "127.0.0.1");
     } else if (length == 0) {
         length = strlen(host = "0.0.0.0");
@@ -72,14 +72,14 @@ static int open_socket(const struct addrinfo *place, struct jg_buffer *address)
     return fd;
 }
 
-int jg_listen(const char *wish, bool has_token, struct jg_buffer *address, struct jg_error *error)
+int jg_listen(const char *wanted, bool has_token, struct jg_buffer *address, struct jg_error *error)
 {
     struct endpoint endpoint;
-    if (!split(wish, &endpoint))
+    if (!split(wanted, &endpoint))
         return jg_refuse(error,
                          "--listen: '%.100s' is not HOST:PORT, such as 127.0.0.1:" USUAL_PORT
                          " or [::1]:" USUAL_PORT,
-                         wish);
+                         wanted);
     struct addrinfo *places;
     int status = getaddrinfo(endpoint.host, endpoint.port,
                              &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places);

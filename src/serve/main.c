@@ -125,10 +125,10 @@ static int serve(const struct jg_arguments *arguments)
         read_tls(arguments, &server, &error) < 0)
         return jg_complain("%s", error.text);
 
-    const char *wish = jg_arguments_get(arguments, &jg_listen_option);
+    const char *wanted = jg_arguments_get(arguments, &jg_listen_option);
     JG_AUTO_BUFFER url = {0};
     jg_buffer_add_text(&url, server.certificate.size ? "https://" : "http://");
-    int listener = jg_listen(wish ? wish : "127.0.0.1", server.token.size > 0, &url, &error);
+    int listener = jg_listen(wanted ? wanted : "127.0.0.1", server.token.size > 0, &url, &error);
     if (listener == -EINVAL)
         return jg_complain_of_usage(arguments->command, error.text);
 
@@ -140,15 +140,15 @@ static int serve(const struct jg_arguments *arguments)
         return jg_complain("%s", error.text);
     if (!jg_arguments_get(arguments, &jg_dir_option) && !jg_named_folder())
         keep_out_of_git(&server.store);
-    int goodbye = jg_part_await_goodbye(
-        jg_arguments_get(arguments, &jg_until_eof_option) ? STDIN_FILENO : -1);
+    int stop_fd =
+        jg_part_open_stop_fd(jg_arguments_get(arguments, &jg_until_eof_option) ? STDIN_FILENO : -1);
     if (jg_server_start(&server, listener, &error) < 0)
         return jg_complain("%s", error.text);
     jg_buffer_add_byte(&url, '\n');
     jg_print(&url);
     if (isatty(STDERR_FILENO))
         jg_complain("serving the recordings in %s until Ctrl-C", server.store.folder);
-    jg_server_run(&server, goodbye);
+    jg_server_run(&server, stop_fd);
     return 0;
 }
 

@@ -26,7 +26,7 @@ void jg_answer_metrics(struct jg_request *request)
     int64_t deadline_us = jg_now_us() + JUDGING_US;
     JG_AUTO_BUFFER list = {0};
     JG_EACH_STORED (stored, request->store) {
-        jg_stored_rest(stored, false);
+        jg_stored_release_reader(stored, false);
         if (!stored->reader || !stored->reader->has_key)
             continue;
         struct jg_exposed exposed = {&stored->start,      &stored->allocation,
@@ -35,7 +35,7 @@ void jg_answer_metrics(struct jg_request *request)
         jg_buffer_add(&list, &exposed, sizeof exposed);
     }
     request->content_type = JG_PROMETHEUS_TYPE;
-    request->unfold = jg_prometheus_read;
+    request->stream_reply = jg_prometheus_read;
     jg_prometheus_gather(&request->reply, JG_ITEMS(&list, struct jg_exposed),
                          JG_ITEM_COUNT(&list, struct jg_exposed));
     request->reply.failed |= list.failed;

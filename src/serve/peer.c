@@ -48,7 +48,7 @@ static int64_t ask_netlink(int netlink, const struct end *own, const struct end 
     size_t skipped = IN6_IS_ADDR_V4MAPPED(&own->address) ? 12 : 0;
     struct {
         struct nlmsghdr header;
-        struct inet_diag_req_v2 wish;
+        struct inet_diag_req_v2 wanted;
     } question = {{sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0},
                   {.sdiag_family = skipped ? AF_INET : AF_INET6,
                    .sdiag_protocol = IPPROTO_TCP,
@@ -56,8 +56,8 @@ static int64_t ask_netlink(int netlink, const struct end *own, const struct end 
                           .idiag_dport = other->port,
                           .idiag_if = LOOPBACK_INTERFACE,
                           .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
-    memcpy(question.wish.id.idiag_src, own->address.s6_addr + skipped, 16 - skipped);
-    memcpy(question.wish.id.idiag_dst, other->address.s6_addr + skipped, 16 - skipped);
+    memcpy(question.wanted.id.idiag_src, own->address.s6_addr + skipped, 16 - skipped);
+    memcpy(question.wanted.id.idiag_dst, other->address.s6_addr + skipped, 16 - skipped);
     struct {
         struct nlmsghdr header;
         struct inet_diag_msg socket;

@@ -52,7 +52,7 @@ struct jg_request {
     struct jg_buffer reply;
     struct jg_json json; /* writes to `reply` */
     /* If set, `reply` is in a form of the route's own, and this gives its text as it is sent. */
-    int64_t (*unfold)(struct jg_buffer *reply, char *out, size_t room);
+    int64_t (*stream_reply)(struct jg_buffer *reply, char *out, size_t room);
     int file; /* or -1; owned; its first `file_size` bytes are sent instead of `reply` */
     int64_t file_size;
 };

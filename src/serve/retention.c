@@ -24,7 +24,7 @@ void jg_store_expire(struct jg_store *store)
     store->ended_readers = 0;
     for (size_t i = JG_ITEM_COUNT(&store->files, struct jg_stored *); i-- > 0;) {
         struct jg_stored *stored = JG_ITEMS(&store->files, struct jg_stored *)[i];
-        jg_stored_rest(stored, false);
+        jg_stored_release_reader(stored, false);
         store->ended_readers += stored->has_end && stored->reader;
         if (jg_known(store->max_age_us) && may_go(stored) &&
             now_us - stored->modified_us > store->max_age_us)

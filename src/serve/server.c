@@ -77,11 +77,11 @@ static void refuse_as_busy(struct jg_request *request)
                       "the collector is busy with too many requests: try again");
 }
 
-static ssize_t unfold_reply(void *context, uint64_t position, char *out, size_t room)
+static ssize_t read_streamed_reply(void *context, uint64_t position, char *out, size_t room)
 {
     (void)position;
     struct jg_request *request = context;
-    int64_t size = request->unfold(&request->reply, out, room);
+    int64_t size = request->stream_reply(&request->reply, out, room);
     return size > 0    ? size
            : size == 0 ? MHD_CONTENT_READER_END_OF_STREAM
                        : MHD_CONTENT_READER_END_WITH_ERROR;
@@ -91,9 +91,9 @@ static struct MHD_Response *make_response(struct jg_request *request)
 {
     if (request->file >= 0)
         return MHD_create_response_from_fd64((uint64_t)request->file_size, request->file);
-    if (request->unfold && request->status == MHD_HTTP_OK)
-        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, HEADER_BYTES, unfold_reply,
-                                                 request, NULL);
+    if (request->stream_reply && request->status == MHD_HTTP_OK)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, HEADER_BYTES,
+                                                 read_streamed_reply, request, NULL);
     return MHD_create_response_from_buffer(request->reply.size, request->reply.data,
                                            MHD_RESPMEM_PERSISTENT);
 }
@@ -116,7 +116,7 @@ static verdict send_reply(struct jg_server *server, struct jg_client *client)
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (request->status == MHD_HTTP_SERVICE_UNAVAILABLE)
         MHD_add_response_header(response, "Retry-After", "1");
-    if (client->standing != JG_CLIENT_ADMITTED)
+    if (client->state != JG_CLIENT_ADMITTED)
         MHD_add_response_header(response, "Connection", "close");
     const char *name = NULL;
     JG_EACH_STRING (text, &request->headers) {
@@ -279,7 +279,7 @@ int jg_server_start(struct jg_server *server, int listener, struct jg_error *err
     return status < 0 ? status : jg_workers_start(&server->syncers, JG_SYNC_THREADS, error);
 }
 
-static void do_chores(struct jg_server *server, int64_t now_us)
+static void do_periodic_work(struct jg_server *server, int64_t now_us)
 {
     jg_clients_drop_overdue(&server->clients, now_us);
     jg_store_refresh(&server->store);
@@ -302,23 +302,23 @@ static void resume_requests(struct jg_server *server)
     }
 }
 
-void jg_server_run(struct jg_server *server, int goodbye)
+void jg_server_run(struct jg_server *server, int stop_fd)
 {
     struct pollfd fds[] = {
-        {goodbye, POLLIN, 0},
-        {server->readers.bell, POLLIN, 0},
-        {server->syncers.bell, POLLIN, 0},
+        {stop_fd, POLLIN, 0},
+        {server->readers.done_fd, POLLIN, 0},
+        {server->syncers.done_fd, POLLIN, 0},
         {MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN, 0},
     };
-    for (int64_t chores_us = 0; !fds[0].revents;) {
+    for (int64_t periodic_us = 0; !fds[0].revents;) {
         resume_requests(server);
         server->has_closed = false;
         MHD_run(server->daemon);
-        if (jg_now_us() >= chores_us) {
-            do_chores(server, jg_now_us());
-            chores_us = jg_now_us() + JG_SECOND;
+        if (jg_now_us() >= periodic_us) {
+            do_periodic_work(server, jg_now_us());
+            periodic_us = jg_now_us() + JG_SECOND;
         }
-        int64_t wait_ms = jg_max(chores_us - jg_now_us(), 0) / JG_MILLISECOND + 1;
+        int64_t wait_ms = jg_max(periodic_us - jg_now_us(), 0) / JG_MILLISECOND + 1;
         MHD_UNSIGNED_LONG_LONG due_ms;
         if (MHD_get_timeout(server->daemon, &due_ms) == MHD_YES && due_ms < (uint64_t)wait_ms)
             wait_ms = (int64_t)due_ms;

@@ -25,7 +25,7 @@ struct jg_server {
 
 /* Takes over the listening socket. */
 int jg_server_start(struct jg_server *server, int listener, struct jg_error *error);
-/* Serves until `goodbye` can be read. */
-void jg_server_run(struct jg_server *server, int goodbye);
+/* Serves until `stop_fd` can be read. */
+void jg_server_run(struct jg_server *server, int stop_fd);
 
 #endif

@@ -71,7 +71,7 @@ int jg_store_read(struct jg_store *store, struct jg_stored *stored, int fd, bool
     int status = jg_stored_read(stored, fd, in_full);
     store->is_grouped &= had_allocation == stored->has_allocation;
     if (stored->has_end && ++store->ended_readers > MOST_ENDED_READERS)
-        jg_stored_rest(stored, true);
+        jg_stored_release_reader(stored, true);
     store->pushed_bytes += stored->is_pushed ? stored->size - before : 0;
     list(store, stored);
     return status;

@@ -119,7 +119,7 @@ bool jg_stored_is_live(const struct jg_stored *stored)
     return !stored->has_end && !is_quiet(stored);
 }
 
-void jg_stored_rest(struct jg_stored *stored, bool at_once)
+void jg_stored_release_reader(struct jg_stored *stored, bool at_once)
 {
     if (stored->reader && (at_once || is_quiet(stored)))
         drop_reader(stored);

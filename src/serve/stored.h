@@ -47,7 +47,7 @@ int jg_stored_read(struct jg_stored *stored, int fd, bool in_full);
 /* Whether the file is not as it was when it was last read. */
 bool jg_stored_is_behind(const struct jg_stored *stored, const struct stat *file);
 /* Gives up the reader if the file has been quiet for long, or `at_once`. */
-void jg_stored_rest(struct jg_stored *stored, bool at_once);
+void jg_stored_release_reader(struct jg_stored *stored, bool at_once);
 /* It has no end, and is still being written for all we know. */
 bool jg_stored_is_live(const struct jg_stored *stored);
 

@@ -108,7 +108,7 @@ static int64_t intact_size(int fd)
         ssize_t got = pread(fd, chunk.data, JG_LARGEST_UPLOAD, size);
         if (got < 0)
             return 0;
-        size_t whole = jg_stretch_of(chunk.data, (size_t)got, size == 0).size;
+        size_t whole = jg_find_whole_records(chunk.data, (size_t)got, size == 0).size;
         if (whole == 0)
             return size;
         size += (int64_t)whole;

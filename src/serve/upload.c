@@ -27,22 +27,22 @@ static bool check_records(struct upload *upload)
     struct jg_request *request = upload->request;
     if (request->body.size == 0)
         return true;
-    struct jg_stretch stretch =
-        jg_stretch_of(request->body.data, request->body.size, upload->offset == 0);
-    if (stretch.stop != JG_RECORD_WHOLE && upload->offset == 0 && stretch.size == 0)
+    struct jg_whole_records records =
+        jg_find_whole_records(request->body.data, request->body.size, upload->offset == 0);
+    if (records.stop != JG_RECORD_WHOLE && upload->offset == 0 && records.size == 0)
         return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
                                  "these bytes do not begin a recording of format %d: nothing was "
                                  "stored",
                                  JG_FORMAT_VERSION);
-    if (stretch.stop != JG_RECORD_WHOLE)
+    if (records.stop != JG_RECORD_WHOLE)
         return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
                                  "the record at byte %lld is %s: nothing was stored",
-                                 (long long)upload->offset + (long long)stretch.size,
-                                 stretch.stop == JG_RECORD_PARTIAL ? "cut short" : "damaged");
+                                 (long long)upload->offset + (long long)records.size,
+                                 records.stop == JG_RECORD_PARTIAL ? "cut short" : "damaged");
     if (upload->offset > 0)
         return true;
     struct jg_start start = {0};
-    jg_fields_get(stretch.start, jg_start_fields, &start);
+    jg_fields_get(records.start, jg_start_fields, &start);
     jg_buffer_free(&start.command);
     upload->unix_us = start.unix_us;
     return strcmp(start.id, request->name) == 0 ||

@@ -25,7 +25,7 @@ static void *work(void *context)
         request->deferred(request);
         pthread_mutex_lock(&workers->lock);
         if (STAILQ_EMPTY(&workers->done))
-            eventfd_write(workers->bell, 1);
+            eventfd_write(workers->done_fd, 1);
         STAILQ_INSERT_TAIL(&workers->done, request, queued);
     }
     return NULL;
@@ -41,13 +41,13 @@ static int add_thread(struct jg_workers *workers)
 
 int jg_workers_start(struct jg_workers *workers, int most_threads, struct jg_error *error)
 {
-    *workers = (struct jg_workers){.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+    *workers = (struct jg_workers){.done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                    .most_threads = most_threads,
                                    .lock = PTHREAD_MUTEX_INITIALIZER,
                                    .has_work = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&workers->waiting);
     STAILQ_INIT(&workers->done);
-    int cause = workers->bell < 0 ? errno : add_thread(workers);
+    int cause = workers->done_fd < 0 ? errno : add_thread(workers);
     return cause ? jg_fail(error, cause, "cannot start the collector") : 0;
 }
 
@@ -67,7 +67,7 @@ struct jg_request *jg_workers_take(struct jg_workers *workers)
     pthread_mutex_lock(&workers->lock);
     struct jg_request *request = pop(&workers->done);
     if (request && STAILQ_EMPTY(&workers->done))
-        eventfd_read(workers->bell, &(eventfd_t){0});
+        eventfd_read(workers->done_fd, &(eventfd_t){0});
     pthread_mutex_unlock(&workers->lock);
     workers->count -= request != NULL;
     return request;

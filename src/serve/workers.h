@@ -8,8 +8,8 @@
 #include "serve/request.h"
 
 struct jg_workers {
-    int bell;  /* can be read when some are done */
-    int count; /* of the requests that they have */
+    int done_fd; /* can be read when some are done */
+    int count;   /* of the requests that they have */
     int threads, most_threads;
     pthread_mutex_t lock; /* of the two queues */
     pthread_cond_t has_work;

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/signals.h"
-#include "recorder/subject.h"
+#include "recorder/attached.h"
 #include "watcher/watcher.h"
 
 #define POLL_US (100 * JG_MILLISECOND)
@@ -16,13 +16,13 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
 {
     __attribute__((cleanup(jg_plan_free))) struct jg_plan plan;
     jg_plan_init(&plan, settings, "attach");
-    struct jg_subject subject;
-    int status = jg_subject_open(&subject, pid, &plan, error);
+    struct jg_attached attached;
+    int status = jg_attached_open(&attached, pid, &plan, error);
     if (status < 0)
         return status;
-    JG_AUTO_CLOSE pidfd = subject.pidfd;
-    JG_AUTO_CLOSE goodbye = jg_stop_signals_open();
-    if (goodbye < 0)
+    JG_AUTO_CLOSE pidfd = attached.pidfd;
+    JG_AUTO_CLOSE stop_fd = jg_stop_signals_open();
+    if (stop_fd < 0)
         return jg_fail(error, errno, "cannot listen for signals");
     struct jg_pusher pusher;
     jg_pusher_start(&pusher, &plan);
@@ -34,13 +34,13 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
 
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
-    while (!jg_subject_has_ended(&subject, &end)) {
+    while (!jg_attached_has_ended(&attached, &end)) {
         struct signalfd_siginfo signal;
-        if (read(goodbye, &signal, sizeof signal) > 0 || watcher.link < 0) {
+        if (read(stop_fd, &signal, sizeof signal) > 0 || watcher.socket_fd < 0) {
             end.detached = 1;
             break;
         }
-        jg_watcher_wait(&watcher, (int[JG_WATCHER_FDS]){goodbye, pidfd, -1},
+        jg_watcher_wait(&watcher, (int[JG_WATCHER_FDS]){stop_fd, pidfd, -1},
                         pidfd < 0 ? jg_now_us() + POLL_US : INT64_MAX);
     }
     jg_watcher_finish(&watcher, &end, &(struct jg_reaped){0});

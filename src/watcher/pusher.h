@@ -7,17 +7,17 @@
 
 struct jg_pusher {
     pid_t pid;
-    int link; /* brings its messages; -1 if there is no pusher, or once it has gone */
+    int socket_fd; /* brings its messages; -1 if there is no pusher, or once it has gone */
 };
 
 /* Call it before the job is forked: a process that is older than the job is no part of it. A pusher
  * that cannot start is a warning. */
 void jg_pusher_start(struct jg_pusher *pusher, const struct jg_plan *plan);
-/* Appends what it has to say, when `link` can be read. */
-void jg_pusher_hear(struct jg_pusher *pusher, struct jg_buffer *text);
+/* Appends what it has to say, when `socket_fd` can be read. */
+void jg_pusher_read_messages(struct jg_pusher *pusher, struct jg_buffer *text);
 /* Says that the recording is complete. It ends within JG_LAST_PUSH_US. */
-void jg_pusher_release(const struct jg_pusher *pusher);
+void jg_pusher_finish(const struct jg_pusher *pusher);
 /* Kills it if it is still there, and returns whether it was. */
-bool jg_pusher_dismiss(struct jg_pusher *pusher);
+bool jg_pusher_kill(struct jg_pusher *pusher);
 
 #endif

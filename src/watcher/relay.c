@@ -33,7 +33,7 @@ void jg_relay_start(struct jg_relay *relay, pid_t job, int signal_fd, char *cons
 {
     *relay = (struct jg_relay){.job = job,
                                .leads_group = leads_group(),
-                               .witnesses[JG_IN_OWN_GROUP].link = -1,
+                               .witnesses[JG_IN_OWN_GROUP].socket_fd = -1,
                                .looked_us = jg_now_us()};
     jg_witness_start(&relay->witnesses[JG_IN_OUR_GROUP], false, signal_fd, command);
     /* Only then does it matter whether a signal went further than the group. */
@@ -81,14 +81,14 @@ static void pass_to_group(const struct jg_relay *relay, int signal)
 static void pass_on_oldest(struct jg_relay *relay)
 {
     struct signalfd_siginfo info;
-    enum jg_reach reach = jg_arrivals_take(&relay->arrivals, &info);
+    enum jg_signal_scope scope = jg_arrivals_take(&relay->arrivals, &info);
     int signal = (int)info.ssi_signo;
     /* A container's main process says `kill 1` to end itself. Else it means its parent. */
-    if (reach == JG_EVERY_PROCESS || ((pid_t)info.ssi_pid == relay->job && getpid() != 1))
+    if (scope == JG_EVERY_PROCESS || ((pid_t)info.ssi_pid == relay->job && getpid() != 1))
         return;
-    if (reach == JG_WHOLE_GROUP && getpgid(relay->job) != getpgrp() && is_from_timeout_above(&info))
-        reach = JG_WATCHER_ALONE;
-    if (reach == JG_WHOLE_GROUP || is_for_terminal_group(&info))
+    if (scope == JG_WHOLE_GROUP && getpgid(relay->job) != getpgrp() && is_from_timeout_above(&info))
+        scope = JG_WATCHER_ALONE;
+    if (scope == JG_WHOLE_GROUP || is_for_terminal_group(&info))
         pass_to_group(relay, signal);
     else if (info.ssi_code == SI_QUEUE)
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -108,7 +108,7 @@ static int64_t held_until_us(const struct jg_relay *relay)
 }
 
 /* Returns whether they have told all that they got until they were asked. */
-static bool hear_witnesses(struct jg_relay *relay)
+static bool read_witnesses(struct jg_relay *relay)
 {
     bool have_answered = true;
     for (int place = 0; place < JG_WITNESSES; place++) {
@@ -126,7 +126,7 @@ bool jg_relay_pass_on(struct jg_relay *relay)
     relay->looked_us = jg_now_us();
     jg_arrivals_expire(&relay->arrivals, relay->looked_us);
     for (;;) {
-        bool have_answered = hear_witnesses(relay);
+        bool have_answered = read_witnesses(relay);
         if (relay->asked_us) {
             if (!have_answered && jg_now_us() < relay->asked_us + LONGEST_ANSWER_US)
                 return false;
@@ -161,15 +161,15 @@ bool jg_relay_reap_witness(struct jg_relay *relay, pid_t child)
     return false;
 }
 
-void jg_relay_dismiss(struct jg_relay *relay)
+void jg_relay_kill_witnesses(struct jg_relay *relay)
 {
     for (int place = 0; place < JG_WITNESSES; place++)
-        jg_witness_dismiss(&relay->witnesses[place]);
+        jg_witness_kill(&relay->witnesses[place]);
 }
 
 void jg_relay_end(struct jg_relay *relay)
 {
-    jg_relay_dismiss(relay);
+    jg_relay_kill_witnesses(relay);
     for (int place = 0; place < JG_WITNESSES; place++)
         jg_witness_reap(&relay->witnesses[place]);
     jg_arrivals_free(&relay->arrivals);

@@ -5,7 +5,7 @@
 #ifndef JG_WATCHER_RELAY_H
 #define JG_WATCHER_RELAY_H
 
-#include "watcher/reach.h"
+#include "watcher/signal_scope.h"
 #include "watcher/witness.h"
 
 struct jg_relay {
@@ -27,7 +27,7 @@ int64_t jg_relay_due_us(const struct jg_relay *relay);
 /* Reaps a child that has ended if it is a witness, and returns whether it was. */
 bool jg_relay_reap_witness(struct jg_relay *relay, pid_t child);
 /* Kills the witnesses, so that they are gone when the next waits for them. */
-void jg_relay_dismiss(struct jg_relay *relay);
+void jg_relay_kill_witnesses(struct jg_relay *relay);
 void jg_relay_end(struct jg_relay *relay);
 
 #endif

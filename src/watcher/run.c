@@ -11,8 +11,8 @@
 #include "base/files.h"
 #include "base/secrets.h"
 #include "base/sockets.h"
+#include "watcher/code_pages.h"
 #include "watcher/reaper.h"
-#include "watcher/shed.h"
 #include "watcher/signals.h"
 #include "watcher/watcher.h"
 
@@ -125,7 +125,7 @@ static void explain_failed_exec(struct jg_watcher *watcher, const char *program,
                 : " (its interpreter is missing, or its first line ends in a carriage return)");
     else if (searched && strchr(program, ' '))
         jg_buffer_add_text(&text, " (leave out the quotes, or use sh -c)");
-    jg_watcher_say(watcher, "jobgauge: ", jg_buffer_text(&text));
+    jg_watcher_print(watcher, "jobgauge: ", jg_buffer_text(&text));
 }
 
 /* Returns the job's wait status. */
@@ -138,29 +138,34 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     /* A pipe that the job closes must not stay open here. */
     struct jg_relay *relay = &signals->relay;
     const struct jg_witness *witnesses = relay->witnesses;
-    int kept[] = {STDERR_FILENO,      gate,
-                  signals->fd,        watcher->link,
-                  watcher->reaped_fd, watcher->pusher.link,
-                  witnesses[0].link,  witnesses[1].link};
+    int kept[] = {STDERR_FILENO,
+                  gate,
+                  signals->fd,
+                  watcher->socket_fd,
+                  watcher->reaped_fd,
+                  watcher->pusher.socket_fd,
+                  witnesses[0].socket_fd,
+                  witnesses[1].socket_fd};
     jg_close_all_but(kept, JG_COUNT(kept));
 
     struct jg_reaped reaped = {0};
-    int64_t shed_at_us = started_us + JG_SHED_AFTER_US;
+    int64_t drop_code_at_us = started_us + JG_DROP_CODE_AFTER_US;
     do {
-        jg_watcher_wait(watcher,
-                        (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].link, witnesses[1].link},
-                        jg_min(shed_at_us, jg_relay_due_us(relay)));
-        if (jg_now_us() >= shed_at_us) {
-            jg_shed_code_pages();
-            shed_at_us = INT64_MAX;
+        jg_watcher_wait(
+            watcher,
+            (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].socket_fd, witnesses[1].socket_fd},
+            jg_min(drop_code_at_us, jg_relay_due_us(relay)));
+        if (jg_now_us() >= drop_code_at_us) {
+            jg_drop_code_pages();
+            drop_code_at_us = INT64_MAX;
         }
-        jg_signals_forward(signals, watcher->link);
+        jg_signals_forward(signals, watcher->socket_fd);
     } while (!reap_others(watcher, relay, &reaped));
 
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
     end.time_us = jg_now_us() - started_us;
-    jg_relay_dismiss(relay);
+    jg_relay_kill_witnesses(relay);
     reap_last_orphans(watcher, relay, &reaped);
     jg_reap(&reaped, job, job, watcher->recorder_pid);
     if (WIFSIGNALED(reaped.wait_status))
@@ -193,7 +198,7 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
     jg_pusher_start(&pusher, &plan);
     JG_AUTO_CLOSE gate = fork_job(command, &plan, &signals, error);
     if (gate < 0) {
-        jg_pusher_dismiss(&pusher);
+        jg_pusher_kill(&pusher);
         return gate;
     }
     struct jg_watcher watcher;
@@ -210,6 +215,6 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
     status = watch(&watcher, &plan, &signals, gate);
     jg_relay_end(&signals.relay);
     if (WIFSIGNALED(status))
-        jg_signals_die_of(WTERMSIG(status));
+        jg_signals_die_by(WTERMSIG(status));
     return WEXITSTATUS(status);
 }

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "recorder/link.h"
+#include "recorder/messages.h"
 
 enum {
-    MOST_TOLD = 32
+    MOST_REPORTED = 32
 };
 
 int jg_signals_capture(struct jg_signals *signals, struct jg_error *error)
@@ -72,20 +72,20 @@ static void stop_with(struct jg_signals *signals, pid_t job)
         raise_by_default(is_stop(child.si_status) ? child.si_status : SIGTSTP);
 }
 
-/* So few that they cannot fill the link, which must have room for the end. */
-static void tell_recorder(struct jg_signals *signals, int link, int signal)
+/* So few that they cannot fill the socket, which must have room for the end. */
+static void report_to_recorder(struct jg_signals *signals, int socket_fd, int signal)
 {
-    bool is_news = !sigismember(&signals->told, signal) || signal == SIGTERM;
-    sigaddset(&signals->told, signal);
-    if (!is_news || signal == SIGWINCH || signal == SIGCONT || is_stop(signal) ||
-        signals->told_count++ >= MOST_TOLD)
+    bool is_new = !sigismember(&signals->reported, signal) || signal == SIGTERM;
+    sigaddset(&signals->reported, signal);
+    if (!is_new || signal == SIGWINCH || signal == SIGCONT || is_stop(signal) ||
+        signals->reported_count++ >= MOST_REPORTED)
         return;
     char number[16];
     snprintf(number, sizeof number, "%d", signal);
-    jg_link_send_text(link, JG_MESSAGE_SIGNAL, number);
+    jg_message_send_text(socket_fd, JG_MESSAGE_SIGNAL, number);
 }
 
-void jg_signals_forward(struct jg_signals *signals, int link)
+void jg_signals_forward(struct jg_signals *signals, int socket_fd)
 {
     struct signalfd_siginfo info;
     while (read(signals->fd, &info, sizeof info) == sizeof info) {
@@ -95,14 +95,14 @@ void jg_signals_forward(struct jg_signals *signals, int link)
             continue;
         if (is_stop(signal) || signal == SIGCONT)
             signals->asked_to_stop = is_stop(signal);
-        tell_recorder(signals, link, signal);
+        report_to_recorder(signals, socket_fd, signal);
         jg_relay_hold(&signals->relay, &info);
     }
     if (jg_relay_pass_on(&signals->relay))
         stop_with(signals, signals->relay.job);
 }
 
-void jg_signals_die_of(int signal)
+void jg_signals_die_by(int signal)
 {
     /* Unlike a limit on core size, this also holds where cores are piped to a program. */
     prctl(PR_SET_DUMPABLE, 0);

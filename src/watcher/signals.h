@@ -15,8 +15,8 @@ struct jg_signals {
     sigset_t original_mask;
     struct sigaction original_child_action;
     bool asked_to_stop;
-    sigset_t told;
-    int told_count;
+    sigset_t reported;
+    int reported_count;
     struct jg_relay relay; /* the caller starts and ends it */
 };
 
@@ -25,8 +25,8 @@ int jg_signals_capture(struct jg_signals *signals, struct jg_error *error);
 /* For the child: puts back the state that we were started with. */
 void jg_signals_restore(const struct jg_signals *signals);
 /* Gives the waiting signals to the relay and tells the recorder. Call it after every wait. */
-void jg_signals_forward(struct jg_signals *signals, int link);
+void jg_signals_forward(struct jg_signals *signals, int socket_fd);
 /* Dies of the signal, leaving no core. Where that is impossible, as for PID 1, exits 128 + it. */
-_Noreturn void jg_signals_die_of(int signal);
+_Noreturn void jg_signals_die_by(int signal);
 
 #endif

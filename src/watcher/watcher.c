@@ -13,29 +13,29 @@
 #include "base/sockets.h"
 #include "base/text.h"
 #include "recorder/marks/inbox.h"
-#include "recorder/watched.h"
+#include "recorder/watcher_peer.h"
 
 #define STDERR_PATH "/proc/self/fd/2"
 #define LONGEST_START_US JG_SECOND
 #define LONGEST_FINISH_US (1400 * JG_MILLISECOND)
 #define LONGEST_DEATH_US (150 * JG_MILLISECOND)
 /* After the finish, for a reader of standard error. */
-#define LONGEST_FAREWELL_US (350 * JG_MILLISECOND)
+#define LONGEST_LAST_OUTPUT_US (350 * JG_MILLISECOND)
 /* Many programs close their output just before they exit, and the summary must still get through.
  */
 #define CLOSING_GRACE_US (250 * JG_MILLISECOND)
 
 enum {
-    MOST_UNSAID_BYTES = 64 << 10
+    MOST_PENDING_BYTES = 64 << 10
 };
 
-void jg_watcher_say(struct jg_watcher *watcher, const char *prefix, const char *text)
+void jg_watcher_print(struct jg_watcher *watcher, const char *prefix, const char *text)
 {
-    if (watcher->unsaid.size > MOST_UNSAID_BYTES)
+    if (watcher->pending_text.size > MOST_PENDING_BYTES)
         return;
-    jg_buffer_add_text(&watcher->unsaid, prefix);
-    jg_text_add_printable(&watcher->unsaid, text, PATH_MAX);
-    jg_buffer_add_byte(&watcher->unsaid, '\n');
+    jg_buffer_add_text(&watcher->pending_text, prefix);
+    jg_text_add_printable(&watcher->pending_text, text, PATH_MAX);
+    jg_buffer_add_byte(&watcher->pending_text, '\n');
 }
 
 static void warn_of_storage(struct jg_watcher *watcher, const char *cause)
@@ -45,7 +45,7 @@ static void warn_of_storage(struct jg_watcher *watcher, const char *cause)
     watcher->warned_of_storage = true;
     JG_AUTO_BUFFER text = {0};
     jg_buffer_printf(&text, "%s; the job is not affected", cause);
-    jg_watcher_say(watcher, "jobgauge: warning: ", jg_buffer_text(&text));
+    jg_watcher_print(watcher, "jobgauge: warning: ", jg_buffer_text(&text));
 }
 
 static void take_message(struct jg_watcher *watcher, const struct jg_message *message)
@@ -61,13 +61,13 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
             jg_refuse(&watcher->refusal, "%.500s", message->text);
         break;
     case JG_MESSAGE_WARNING:
-        jg_watcher_say(watcher, "jobgauge: ", message->text);
+        jg_watcher_print(watcher, "jobgauge: ", message->text);
         break;
     case JG_MESSAGE_UNSAVED:
         warn_of_storage(watcher, message->text);
         break;
     case JG_MESSAGE_SUMMARY:
-        jg_buffer_add_text(&watcher->unsaid, message->text);
+        jg_buffer_add_text(&watcher->pending_text, message->text);
         watcher->summarised = message->text[0] != '\0';
         break;
     case JG_MESSAGE_DONE:
@@ -77,7 +77,7 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
             jg_text_copy(watcher->path, sizeof watcher->path, message->text);
         break;
     case JG_MESSAGE_STDERR_CLOSED:
-        watcher->let_go_at_us = jg_now_us() + CLOSING_GRACE_US;
+        watcher->release_stderr_at_us = jg_now_us() + CLOSING_GRACE_US;
         break;
     default:
         break;
@@ -87,26 +87,27 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
 static void take_messages(struct jg_watcher *watcher)
 {
     struct jg_message message;
-    enum jg_link_state state;
-    while ((state = jg_link_receive(watcher->link, &message)) == JG_LINK_MESSAGE)
+    enum jg_receive_result state;
+    while ((state = jg_message_receive(watcher->socket_fd, &message)) == JG_RECEIVED_MESSAGE)
         take_message(watcher, &message);
-    if (state != JG_LINK_CLOSED)
+    if (state != JG_RECEIVED_END)
         return;
-    jg_close(&watcher->link);
+    jg_close(&watcher->socket_fd);
     if (!watcher->done)
-        jg_watcher_say(watcher, "jobgauge: warning: ",
-                       "the recorder has died, so recording has stopped; the job is not affected");
+        jg_watcher_print(
+            watcher, "jobgauge: warning: ",
+            "the recorder has died, so recording has stopped; the job is not affected");
 }
 
 /* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
-static void say_some(struct jg_watcher *watcher)
+static void write_some(struct jg_watcher *watcher)
 {
-    size_t size = watcher->unsaid.size < PIPE_BUF ? watcher->unsaid.size : PIPE_BUF;
-    ssize_t written = write(STDERR_FILENO, watcher->unsaid.data, size);
+    size_t size = watcher->pending_text.size < PIPE_BUF ? watcher->pending_text.size : PIPE_BUF;
+    ssize_t written = write(STDERR_FILENO, watcher->pending_text.data, size);
     if (written > 0)
-        jg_buffer_drop_front(&watcher->unsaid, (size_t)written);
+        jg_buffer_drop_front(&watcher->pending_text, (size_t)written);
     else if (errno != EAGAIN && errno != EINTR)
-        jg_buffer_clear(&watcher->unsaid);
+        jg_buffer_clear(&watcher->pending_text);
 }
 
 /* Replaces standard error with an O_PATH handle, which does not count as a writer of the pipe. */
@@ -117,11 +118,11 @@ static bool release_stderr(void)
 }
 
 /* The pipe may have other writers, such as the script that started us, and so still its reader. */
-static void say_through_handle(struct jg_watcher *watcher)
+static void write_through_handle(struct jg_watcher *watcher)
 {
     JG_AUTO_CLOSE fd = open(STDERR_PATH, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    jg_write_all(fd, watcher->unsaid.data, watcher->unsaid.size);
-    jg_buffer_clear(&watcher->unsaid);
+    jg_write_all(fd, watcher->pending_text.data, watcher->pending_text.size);
+    jg_buffer_clear(&watcher->pending_text);
 }
 
 static int milliseconds_until(int64_t time_us)
@@ -133,15 +134,15 @@ static int milliseconds_until(int64_t time_us)
 
 void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us)
 {
-    if (jg_now_us() >= watcher->let_go_at_us) {
-        watcher->let_go_at_us = INT64_MAX;
-        watcher->has_let_go = release_stderr();
+    if (jg_now_us() >= watcher->release_stderr_at_us) {
+        watcher->release_stderr_at_us = INT64_MAX;
+        watcher->has_released_stderr = release_stderr();
     }
     /* A handle polls as invalid, so at once. */
     struct pollfd polled[3 + JG_WATCHER_FDS] = {
-        {watcher->link, POLLIN, 0},
-        {watcher->unsaid.size ? STDERR_FILENO : -1, POLLOUT, 0},
-        {watcher->pusher.link, POLLIN, 0},
+        {watcher->socket_fd, POLLIN, 0},
+        {watcher->pending_text.size ? STDERR_FILENO : -1, POLLOUT, 0},
+        {watcher->pusher.socket_fd, POLLIN, 0},
     };
     /* More entries than the limit on descriptors would be refused, even unused ones. */
     nfds_t count = 3;
@@ -149,13 +150,13 @@ void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_u
         if (fds[i] >= 0)
             polled[count++] = (struct pollfd){fds[i], POLLIN, 0};
     }
-    poll(polled, count, milliseconds_until(jg_min(until_us, watcher->let_go_at_us)));
+    poll(polled, count, milliseconds_until(jg_min(until_us, watcher->release_stderr_at_us)));
     if (polled[1].revents)
-        (watcher->has_let_go ? say_through_handle : say_some)(watcher);
+        (watcher->has_released_stderr ? write_through_handle : write_some)(watcher);
     if (polled[0].revents)
         take_messages(watcher);
     if (polled[2].revents)
-        jg_pusher_hear(&watcher->pusher, &watcher->unsaid);
+        jg_pusher_read_messages(&watcher->pusher, &watcher->pending_text);
 }
 
 /* Returns false once the deadline has passed. */
@@ -163,7 +164,7 @@ static bool wait_until(struct jg_watcher *watcher, int64_t deadline_us)
 {
     bool is_in_time = jg_now_us() < deadline_us;
     /* No job runs now whose reader could be kept waiting. */
-    watcher->let_go_at_us = INT64_MAX;
+    watcher->release_stderr_at_us = INT64_MAX;
     jg_watcher_wait(watcher, NULL, deadline_us);
     return is_in_time;
 }
@@ -171,7 +172,7 @@ static bool wait_until(struct jg_watcher *watcher, int64_t deadline_us)
 static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_error *error)
 {
     JG_AUTO_CLOSE far_end = -1;
-    int status = jg_socket_pair(SOCK_SEQPACKET, &watcher->link, &far_end);
+    int status = jg_socket_pair(SOCK_SEQPACKET, &watcher->socket_fd, &far_end);
     if (status < 0)
         return jg_fail(error, -status, "cannot start the recorder");
     int reaped[2] = {-1, -1};
@@ -186,8 +187,8 @@ static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struc
     if (pid < 0)
         return jg_fail(error, errno, "cannot start the recorder");
     if (pid == 0) {
-        jg_close(&watcher->link);
-        plan->pusher_fd = watcher->pusher.link;
+        jg_close(&watcher->socket_fd);
+        plan->pusher_fd = watcher->pusher.socket_fd;
         plan->target.reaped_fd = reaped_reader;
         plan->inbox_fd = inbox;
         jg_record_for_watcher(plan, far_end);
@@ -197,7 +198,7 @@ static int fork_recorder(struct jg_watcher *watcher, struct jg_plan *plan, struc
 }
 
 /* One that is stuck in a mount or a driver does not end even when killed, so it is left. */
-static void dismiss_recorder(struct jg_watcher *watcher)
+static void stop_recorder(struct jg_watcher *watcher)
 {
     if (watcher->recorder_pid == 0)
         return;
@@ -213,17 +214,17 @@ static void dismiss_recorder(struct jg_watcher *watcher)
         sigtimedwait(&child, NULL, &span);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
-    jg_close(&watcher->link);
+    jg_close(&watcher->socket_fd);
 }
 
 void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher)
 {
     *watcher = (struct jg_watcher){
-        .link = -1, .reaped_fd = -1, .pusher = pusher, .let_go_at_us = INT64_MAX};
+        .socket_fd = -1, .reaped_fd = -1, .pusher = pusher, .release_stderr_at_us = INT64_MAX};
     jg_text_copy(watcher->path, sizeof watcher->path, jg_buffer_text(&plan->path));
     struct jg_error error;
     if (fork_recorder(watcher, plan, &error) < 0) {
-        jg_close(&watcher->link);
+        jg_close(&watcher->socket_fd);
         warn_of_storage(watcher, error.text);
     }
 }
@@ -231,13 +232,13 @@ void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct j
 int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error)
 {
     int64_t deadline_us = jg_now_us() + LONGEST_START_US;
-    while (watcher->link >= 0 && !watcher->ready && wait_until(watcher, deadline_us))
+    while (watcher->socket_fd >= 0 && !watcher->ready && wait_until(watcher, deadline_us))
         continue;
     watcher->job_started = watcher->refusal.code == 0;
     if (watcher->job_started)
         return 0;
-    dismiss_recorder(watcher);
-    jg_pusher_dismiss(&watcher->pusher);
+    stop_recorder(watcher);
+    jg_pusher_kill(&watcher->pusher);
     *error = watcher->refusal;
     return -error->code;
 }
@@ -246,33 +247,35 @@ void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
                        const struct jg_reaped *reaped)
 {
     int64_t deadline_us = jg_now_us() + LONGEST_FINISH_US;
-    jg_link_send_end(watcher->link, end, reaped);
-    while (watcher->link >= 0 && !watcher->done && wait_until(watcher, deadline_us))
+    jg_message_send_end(watcher->socket_fd, end, reaped);
+    while (watcher->socket_fd >= 0 && !watcher->done && wait_until(watcher, deadline_us))
         continue;
-    if (watcher->link >= 0 && !watcher->done) {
+    if (watcher->socket_fd >= 0 && !watcher->done) {
         struct jg_error stall;
         jg_refuse(&stall, "a write to %s has not returned, so the recording may be incomplete",
                   watcher->path);
         warn_of_storage(watcher, stall.text);
     }
     if (watcher->saved && watcher->summarised)
-        jg_watcher_say(watcher, "\n  Recorded in ", watcher->path);
-    if (watcher->link < 0 && !watcher->done && watcher->ready && !watcher->warned_of_storage)
-        jg_watcher_say(watcher, "jobgauge: to see what was recorded before that: jobgauge report ",
-                       watcher->path);
-    dismiss_recorder(watcher);
+        jg_watcher_print(watcher, "\n  Recorded in ", watcher->path);
+    if (watcher->socket_fd < 0 && !watcher->done && watcher->ready && !watcher->warned_of_storage)
+        jg_watcher_print(watcher,
+                         "jobgauge: to see what was recorded before that: jobgauge report ",
+                         watcher->path);
+    stop_recorder(watcher);
 
-    deadline_us += LONGEST_FAREWELL_US;
-    jg_pusher_release(&watcher->pusher);
-    while (watcher->pusher.link >= 0 && wait_until(watcher, deadline_us))
+    deadline_us += LONGEST_LAST_OUTPUT_US;
+    jg_pusher_finish(&watcher->pusher);
+    while (watcher->pusher.socket_fd >= 0 && wait_until(watcher, deadline_us))
         continue;
-    if (jg_pusher_dismiss(&watcher->pusher))
-        jg_watcher_say(watcher,
-                       "jobgauge: warning: the upload did not finish in time; `jobgauge push` can "
-                       "send the rest of ",
-                       watcher->path);
-    while (watcher->unsaid.size > 0 && wait_until(watcher, deadline_us))
+    if (jg_pusher_kill(&watcher->pusher))
+        jg_watcher_print(
+            watcher,
+            "jobgauge: warning: the upload did not finish in time; `jobgauge push` can "
+            "send the rest of ",
+            watcher->path);
+    while (watcher->pending_text.size > 0 && wait_until(watcher, deadline_us))
         continue;
     jg_close(&watcher->reaped_fd);
-    jg_buffer_free(&watcher->unsaid);
+    jg_buffer_free(&watcher->pending_text);
 }

@@ -1,11 +1,11 @@
-/* The watcher's side of the link: starts the recorder, shows what it has to say, and never waits
- * long for it. */
+/* The watcher's dealings with the recorder: forks it, prints its messages, and never waits long for
+ * it. */
 #ifndef JG_WATCHER_WATCHER_H
 #define JG_WATCHER_WATCHER_H
 
 #include <limits.h>
 
-#include "recorder/link.h"
+#include "recorder/messages.h"
 #include "watcher/pusher.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 
 struct jg_watcher {
     pid_t recorder_pid; /* 0 if there is none, or once it is reaped */
-    int link;           /* -1 once the recorder has gone */
+    int socket_fd;      /* -1 once the recorder has gone */
     int reaped_fd;      /* for writing a struct jg_reaped */
     struct jg_pusher pusher;
 
@@ -26,9 +26,9 @@ struct jg_watcher {
     bool warned_of_storage;
     bool job_started;
     struct jg_error refusal;
-    int64_t let_go_at_us; /* of standard error, which the job has closed; or INT64_MAX */
-    bool has_let_go;
-    struct jg_buffer unsaid; /* for standard error, once that has room */
+    int64_t release_stderr_at_us; /* of standard error, which the job has closed; or INT64_MAX */
+    bool has_released_stderr;
+    struct jg_buffer pending_text; /* for standard error, once that has room */
 };
 
 /* Forks the recorder. If that cannot run, the user is warned and the job goes on without it. */
@@ -39,7 +39,7 @@ int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error
  * negative descriptor is ignored, and INT64_MAX never comes. */
 void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us);
 /* Queues a line for standard error. The text may hold any bytes. */
-void jg_watcher_say(struct jg_watcher *watcher, const char *prefix, const char *text);
+void jg_watcher_print(struct jg_watcher *watcher, const char *prefix, const char *text);
 /* Ends the recording and prints the summary, within two seconds whatever happens. */
 void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
                        const struct jg_reaped *reaped);

@@ -15,7 +15,7 @@
 
 /* The witness must match a search if and only if the job does: `pkill -f train.py`, but not
  * `pkill jobgauge`. So its command line becomes its name and the job's words. */
-static void take_title(char *const *command)
+static void set_process_title(char *const *command)
 {
     char *const *last = command;
     while (last[1])
@@ -29,30 +29,30 @@ static void take_title(char *const *command)
 }
 
 /* An answer is a report of signal 0. The watcher knows by itself whom a terminal signals. */
-static _Noreturn void report_signals(int link, int signal_fd, pid_t watcher)
+static _Noreturn void report_signals(int socket_fd, int signal_fd, pid_t watcher)
 {
     for (;;) {
-        poll((struct pollfd[]){{link, POLLIN, 0}, {signal_fd, POLLIN, 0}}, 2, -1);
+        poll((struct pollfd[]){{socket_fd, POLLIN, 0}, {signal_fd, POLLIN, 0}}, 2, -1);
         char question;
-        ssize_t got = recv(link, &question, 1, MSG_DONTWAIT);
+        ssize_t got = recv(socket_fd, &question, 1, MSG_DONTWAIT);
         if (got == 0 || (got < 0 && errno != EAGAIN))
             _exit(0);
         struct signalfd_siginfo signal;
         while (read(signal_fd, &signal, sizeof signal) == sizeof signal) {
             if (signal.ssi_code != SI_KERNEL && (pid_t)signal.ssi_pid != watcher)
-                send(link, &signal, sizeof signal, MSG_NOSIGNAL);
+                send(socket_fd, &signal, sizeof signal, MSG_NOSIGNAL);
         }
         if (got > 0)
-            send(link, &(struct signalfd_siginfo){0}, sizeof signal, MSG_NOSIGNAL);
+            send(socket_fd, &(struct signalfd_siginfo){0}, sizeof signal, MSG_NOSIGNAL);
     }
 }
 
 void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_fd,
                       char *const *command)
 {
-    *witness = (struct jg_witness){.link = -1};
+    *witness = (struct jg_witness){.socket_fd = -1};
     JG_AUTO_CLOSE far_end = -1;
-    if (jg_socket_pair(SOCK_SEQPACKET, &witness->link, &far_end) < 0)
+    if (jg_socket_pair(SOCK_SEQPACKET, &witness->socket_fd, &far_end) < 0)
         return;
     /* It is born with its name, by which the recorder knows that it is no part of the job. */
     char own_name[JG_NAME_BYTES] = "";
@@ -60,13 +60,13 @@ void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_
     prctl(PR_SET_NAME, JG_WITNESS_NAME);
     pid_t watcher = getpid(), pid = fork();
     if (pid == 0) {
-        take_title(command);
+        set_process_title(command);
         jg_close_all_but((int[]){far_end, signal_fd}, 2);
         report_signals(far_end, signal_fd, watcher);
     }
     prctl(PR_SET_NAME, own_name);
     if (pid < 0) {
-        jg_close(&witness->link);
+        jg_close(&witness->socket_fd);
         return;
     }
     witness->pid = pid;
@@ -76,14 +76,14 @@ void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_
 
 bool jg_witness_receive(struct jg_witness *witness, struct signalfd_siginfo *signal)
 {
-    while (witness->link >= 0) {
+    while (witness->socket_fd >= 0) {
         struct iovec body = {signal, sizeof *signal};
-        ssize_t got =
-            jg_receive_packet(witness->link, &(struct msghdr){.msg_iov = &body, .msg_iovlen = 1});
+        ssize_t got = jg_receive_packet(witness->socket_fd,
+                                        &(struct msghdr){.msg_iov = &body, .msg_iovlen = 1});
         if (got == -EAGAIN || got == -EINTR)
             return false;
         if (got <= 0)
-            jg_close(&witness->link);
+            jg_close(&witness->socket_fd);
         else if (signal->ssi_signo == 0)
             witness->answers++;
         else
@@ -94,26 +94,26 @@ bool jg_witness_receive(struct jg_witness *witness, struct signalfd_siginfo *sig
 
 void jg_witness_ask(struct jg_witness *witness)
 {
-    if (witness->link < 0 || witness->pid == 0)
+    if (witness->socket_fd < 0 || witness->pid == 0)
         return;
     /* Whoever stopped all processes may have continued only some. */
     siginfo_t child = {0};
     if (waitid(P_PID, (id_t)witness->pid, &child, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
         child.si_pid != 0)
         kill(witness->pid, SIGCONT);
-    witness->questions += send(witness->link, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+    witness->questions += send(witness->socket_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
 }
 
 bool jg_witness_has_answered(const struct jg_witness *witness)
 {
-    return witness->link < 0 || witness->answers == witness->questions;
+    return witness->socket_fd < 0 || witness->answers == witness->questions;
 }
 
-void jg_witness_dismiss(struct jg_witness *witness)
+void jg_witness_kill(struct jg_witness *witness)
 {
     if (witness->pid != 0)
         kill(witness->pid, SIGKILL);
-    jg_close(&witness->link);
+    jg_close(&witness->socket_fd);
 }
 
 void jg_witness_reap(struct jg_witness *witness)

@@ -11,8 +11,8 @@
 #include <sys/types.h>
 
 struct jg_witness {
-    pid_t pid; /* 0 if there is none, or once it is reaped */
-    int link;  /* readable when it has a report; -1 once it has gone */
+    pid_t pid;     /* 0 if there is none, or once it is reaped */
+    int socket_fd; /* readable when it has a report; -1 once it has gone */
     int64_t questions, answers;
 };
 
@@ -26,7 +26,7 @@ bool jg_witness_receive(struct jg_witness *witness, struct signalfd_siginfo *sig
 void jg_witness_ask(struct jg_witness *witness);
 bool jg_witness_has_answered(const struct jg_witness *witness);
 /* Kills it. The second call waits for its end. */
-void jg_witness_dismiss(struct jg_witness *witness);
+void jg_witness_kill(struct jg_witness *witness);
 void jg_witness_reap(struct jg_witness *witness);
 
 #endif

@@ -19,7 +19,7 @@ static void check_fdinfo(const char *text)
 
 static void check_cores(struct jg_buffer *cores)
 {
-    jg_cores_read(cores, &machine_plan()->setting.cpus);
+    jg_cores_read(cores, &machine_plan()->resources.cpus);
     JG_EACH_ITEM (core, cores, const struct jg_core)
         REQUIRE(!(core->busy_share < 0 || core->busy_share > 1));
 }

@@ -87,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             poke(region, rest, &script.body);
         } else if (script_says(&script, "send")) {
             send_message(region, &script.body);
-            jg_sampler_listen(sampler);
+            jg_sampler_receive_marks(sampler);
         } else if ((rest = script_says(&script, "tick"))) {
             machine_tick(jg_parse_count(rest));
         } else if (script_says(&script, "exit")) {

@@ -80,8 +80,9 @@ static void check_reply(struct jg_request *request)
         REQUIRE(!strpbrk(header, "\r\n"));
     JG_AUTO_BUFFER text = {0};
     char chunk[4096];
-    bool unfolds = request->unfold && request->status == MHD_HTTP_OK;
-    for (int64_t got; unfolds && (got = request->unfold(&request->reply, chunk, sizeof chunk));) {
+    bool unfolds = request->stream_reply && request->status == MHD_HTTP_OK;
+    for (int64_t got;
+         unfolds && (got = request->stream_reply(&request->reply, chunk, sizeof chunk));) {
         REQUIRE(got > 0);
         jg_buffer_add(&text, chunk, (size_t)got);
     }

@@ -238,7 +238,7 @@ static void read_member(struct jg_members *members, struct jg_member *member)
         member->stat.own.of[i] = process->own.of[i];
 }
 
-static bool lingers(struct jg_members *members, struct jg_identity process)
+static bool lingers(struct jg_members *members, struct jg_process_id process)
 {
     (void)members;
     let_time_pass();

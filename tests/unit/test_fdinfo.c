@@ -15,7 +15,7 @@ static void scan(struct jg_drm_clients *clients, int64_t second, const char *eng
     assert_non_null(info);
     fprintf(info, "drm-driver:\ti915\ndrm-client-id:\t7\n%s", engines);
     fclose(info);
-    static struct jg_gpu_board board;
+    static struct jg_gpu_inventory board;
     pid_t pid = 7;
     board.tree = (struct jg_buffer){.data = (char *)&pid, .size = sizeof pid};
     board.now_us = second * JG_SECOND;

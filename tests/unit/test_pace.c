@@ -11,7 +11,7 @@ TEST(the_default_interval_relaxes_from_a_tenth_to_a_second)
     assert_int_equal(jg_pace_interval_us(&pace, 86400 * JG_SECOND), JG_SECOND);
 }
 
-static const struct jg_pace_wishes nothing = {INT64_MAX, INT64_MAX, INT64_MAX};
+static const struct jg_pace_requests nothing = {INT64_MAX, INT64_MAX, INT64_MAX};
 
 static struct jg_pace pace_at(int64_t fixed_us, int64_t age_us)
 {
@@ -25,7 +25,7 @@ TEST(probes_divide_the_interval_evenly_and_leave_the_samples_on_time)
 {
     int64_t age_us = 200 * JG_SECOND;
     struct jg_pace pace = pace_at(JG_UNKNOWN, age_us);
-    struct jg_pace_wishes wishes = nothing;
+    struct jg_pace_requests wishes = nothing;
     wishes.longest_us = 170 * JG_MILLISECOND;
     for (int tick = 1; tick <= 6; tick++) {
         int64_t period_us = jg_pace_next_us(&pace, age_us, wishes);
@@ -37,7 +37,7 @@ TEST(probes_divide_the_interval_evenly_and_leave_the_samples_on_time)
 
 TEST(a_short_interval_needs_no_probes_and_a_long_one_gets_them)
 {
-    struct jg_pace_wishes wishes = nothing;
+    struct jg_pace_requests wishes = nothing;
     wishes.longest_us = 170 * JG_MILLISECOND;
     struct jg_pace pace = pace_at(100 * JG_MILLISECOND, 0);
     assert_int_equal(jg_pace_next_us(&pace, 0, wishes), 100 * JG_MILLISECOND);
@@ -50,7 +50,7 @@ TEST(probes_of_a_large_job_are_held_to_a_hundredth_of_a_core)
 {
     struct jg_pace pace = pace_at(JG_UNKNOWN, 200 * JG_SECOND);
     pace.cost_us = 5 * JG_MILLISECOND;
-    struct jg_pace_wishes wishes = nothing;
+    struct jg_pace_requests wishes = nothing;
     wishes.longest_us = 170 * JG_MILLISECOND;
     assert_int_equal(jg_pace_next_us(&pace, 200 * JG_SECOND, wishes), JG_SECOND / 2);
 }
@@ -58,7 +58,7 @@ TEST(probes_of_a_large_job_are_held_to_a_hundredth_of_a_core)
 TEST(hurry_ends_with_its_budget)
 {
     struct jg_pace pace = pace_at(JG_UNKNOWN, 0);
-    struct jg_pace_wishes wishes = nothing;
+    struct jg_pace_requests wishes = nothing;
     wishes.wanted_us = 0;
     assert_int_equal(jg_pace_next_us(&pace, 0, wishes), JG_SHORTEST_INTERVAL_US);
     pace.budget.spent = pace.budget.most;
@@ -70,7 +70,7 @@ TEST(short_headroom_gets_the_first_interval_whatever_was_spent)
     struct jg_pace pace = pace_at(JG_UNKNOWN, 200 * JG_SECOND);
     pace.budget.spent = 100 * pace.budget.most;
     pace.cost_us = JG_SECOND;
-    struct jg_pace_wishes wishes = nothing;
+    struct jg_pace_requests wishes = nothing;
     wishes.needed_us = 0;
     assert_int_equal(jg_pace_next_us(&pace, 200 * JG_SECOND, wishes), 100 * JG_MILLISECOND);
 }

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "recorder/link.h"
 #include "recorder/marks/inbox.h"
+#include "recorder/messages.h"
 #include "unit.h"
 
 TEST(the_link_gives_a_summary_that_waits_behind_an_end_of_file)
@@ -15,18 +15,18 @@ TEST(the_link_gives_a_summary_that_waits_behind_an_end_of_file)
     assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
     JG_AUTO_CLOSE link = ends[0];
     assert_int_equal(send(ends[1], "", 0, 0), 0);
-    jg_link_send_text(ends[1], JG_MESSAGE_SUMMARY, "finished");
+    jg_message_send_text(ends[1], JG_MESSAGE_SUMMARY, "finished");
     close(ends[1]);
 
     struct jg_message message;
-    assert_int_equal(jg_link_receive(link, &message), JG_LINK_MESSAGE);
+    assert_int_equal(jg_message_receive(link, &message), JG_RECEIVED_MESSAGE);
     assert_string_equal(message.text, "finished");
-    assert_int_equal(jg_link_receive(link, &message), JG_LINK_CLOSED);
+    assert_int_equal(jg_message_receive(link, &message), JG_RECEIVED_END);
 }
 
-static void keep_descriptor(void *kept, const struct jg_letter *letter)
+static void keep_descriptor(void *kept, const struct jg_received_mark *received)
 {
-    *(int *)kept = dup(letter->fd);
+    *(int *)kept = dup(received->fd);
 }
 
 static struct jg_mark_message sent;

@@ -23,8 +23,8 @@ static int64_t peak_mib(const struct step *steps, size_t count)
     for (size_t i = 0; i <= count; i++) {
         struct step step = i < count ? steps[i] : (struct step){170, kib / JG_KIB, 0};
         struct jg_spike spike = jg_spikes_next(
-            &spikes, &(struct jg_stretch){step.ms * NS_PER_MS, kib, step.mib * JG_KIB,
-                                          step.faulted_kib, PEAK_MIB * JG_KIB});
+            &spikes, &(struct jg_spike_input){step.ms * NS_PER_MS, kib, step.mib * JG_KIB,
+                                              step.faulted_kib, PEAK_MIB * JG_KIB});
         kib = step.mib * JG_KIB;
         peak_kib = jg_max(peak_kib, spike.earlier == JG_SPIKE_CONFIRMED ? waiting_kib : 0);
         waiting_kib = spike.earlier == JG_SPIKE_UNDECIDED ? waiting_kib : spike.top_kib;
@@ -120,8 +120,8 @@ TEST(the_end_of_the_budget_is_for_new_phases)
 
 TEST(a_climb_by_huge_pages_is_followed_however_old_the_phase)
 {
-    const struct jg_stretch stretch = {170 * NS_PER_MS, SMALL(32), SMALL(42), HUGE_PAGES(10),
-                                       SMALL(PEAK_MIB)};
+    const struct jg_spike_input stretch = {170 * NS_PER_MS, SMALL(32), SMALL(42), HUGE_PAGES(10),
+                                           SMALL(PEAK_MIB)};
     const struct jg_tick tick = {.kib = stretch.kib,
                                  .peak_kib = stretch.peak_kib,
                                  .spike = jg_spikes_next(&(struct jg_spikes){0}, &stretch)};

@@ -1,3 +1,4 @@
+/* `jobgauge attach`: records a process that is already running. */
 #include "watcher/attach.h"
 
 #include <limits.h>

@@ -1,3 +1,4 @@
+/* `jobgauge completion`: prints a shell's tab-completion script. */
 #include "cli/completion/completion.h"
 
 #include <strings.h>

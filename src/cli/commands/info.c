@@ -1,3 +1,4 @@
+/* `jobgauge info`: prints the job's allocation, and what can be measured on this machine. */
 #include <limits.h>
 #include <unistd.h>
 
@@ -63,8 +64,8 @@ static bool has_counters(const struct jg_survey *survey)
 static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
                       const char *time_failure)
 {
-    const struct jg_allocation *allocation = &survey->setting.allocation;
-    const struct jg_cgroup_limits *cgroups = &survey->setting.cgroups;
+    const struct jg_allocation *allocation = &survey->resources.allocation;
+    const struct jg_cgroup_limits *cgroups = &survey->resources.cgroups;
     const char *no_group = cgroups->places.missing ? cgroups->places.missing
                            : !cgroups->job[JG_MEMORY_CONTROLLER].version
                                ? "the process is in no memory cgroup of its own"
@@ -98,7 +99,7 @@ static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
 /* The recorder's series, and the kernel's own totals, which other tools show. */
 static void put_cgroup(struct jg_json *json, const struct jg_survey *survey)
 {
-    const struct jg_cgroup *group = &survey->setting.cgroups.job[JG_MEMORY_CONTROLLER];
+    const struct jg_cgroup *group = &survey->resources.cgroups.job[JG_MEMORY_CONTROLLER];
     JG_AUTO_BUFFER text = {0};
     struct jg_cgroup_memory memory = jg_parse_memory_stat(
         jg_cgroup_text(group, "memory.stat", "memory.stat", &text), group->version);
@@ -123,9 +124,9 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
 {
     struct jg_json json = {.out = out, .indented = true};
     jg_json_open(&json, NULL, '{');
-    jg_json_name(&json, "job_id", survey->setting.allocation.job_id);
-    jg_json_integer(&json, "rank", survey->setting.allocation.rank);
-    jg_view_allocation(&json, &survey->setting.allocation);
+    jg_json_name(&json, "job_id", survey->resources.allocation.job_id);
+    jg_json_integer(&json, "rank", survey->resources.allocation.rank);
+    jg_view_allocation(&json, &survey->resources.allocation);
     put_cgroup(&json, survey);
     jg_json_open(&json, "gpus", '[');
     JG_EACH_ITEM (gpu, &survey->gpus, const struct jg_gpu_record) {
@@ -153,7 +154,7 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
 /* Each line is a string of `lines`, so that what came from the environment is made printable. */
 static void describe_allocation(struct jg_buffer *lines, const struct jg_survey *survey)
 {
-    const struct jg_allocation *allocation = &survey->setting.allocation;
+    const struct jg_allocation *allocation = &survey->resources.allocation;
     if (allocation->scheduler[0] || allocation->job_id[0])
         jg_buffer_add_string(lines, "Job      %s%s%s", jg_scheduler_title(allocation->scheduler),
                              allocation->scheduler[0] && allocation->job_id[0] ? " " : "",
@@ -245,9 +246,9 @@ static int info(const struct jg_arguments *arguments)
         return list_metrics(arguments);
     struct jg_given_limits given;
     struct jg_error error;
-    struct jg_gpu_wishes gpus;
+    struct jg_gpu_options gpus;
     if (jg_read_given_limits(arguments, &given, &error) < 0 ||
-        jg_read_gpu_wishes(arguments, &gpus, &error) < 0)
+        jg_read_gpu_options(arguments, &gpus, &error) < 0)
         return jg_complain_of_usage(arguments->command, error.text);
     const char *pid_text = jg_arguments_get(arguments, &pid_option);
     int64_t pid = pid_text ? jg_parse_count(pid_text) : 0;
@@ -263,9 +264,9 @@ static int info(const struct jg_arguments *arguments)
     if (!survey)
         return jg_complain("out of memory");
     struct jg_squeue squeue;
-    jg_squeue_start(&squeue, &survey->setting, PATIENCE_MS * JG_MILLISECOND);
+    jg_squeue_start(&squeue, &survey->resources, PATIENCE_MS * JG_MILLISECOND);
     jg_survey_sample(survey, PATIENCE_MS * JG_MILLISECOND);
-    jg_squeue_poll(&squeue, &survey->setting.allocation, PATIENCE_MS);
+    jg_squeue_poll(&squeue, &survey->resources.allocation, PATIENCE_MS);
     jg_squeue_stop(&squeue);
 
     JG_AUTO_BUFFER gaps = {0};

@@ -1,3 +1,4 @@
+/* `jobgauge mark`: reports a phase or a gauge from a shell script. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,12 +26,13 @@ static char *trimmed(char *text)
     return text + strspn(text, " \t");
 }
 
-static void tell(enum jg_mark_type type, int64_t number, const char *name, const char *metadata)
+static void send_mark(enum jg_mark_type type, int64_t number, const char *name,
+                      const char *metadata)
 {
     char cut[JG_PHASE_NAME_BYTES];
     jg_marks_copy_name(cut, sizeof cut, name);
     if (jg_recorders_exist() &&
-        jg_recorders_tell(type, number, (const char *[]){cut, metadata, NULL}) > 0)
+        jg_recorders_send(type, number, (const char *[]){cut, metadata, NULL}) > 0)
         jg_complain("warning: the recorder is too busy, so this mark is lost");
 }
 
@@ -50,7 +52,7 @@ static int begin(char **words, size_t count, struct jg_error *error)
         const char *value = trimmed(equals + 1);
         jg_marks_add_metadata(metadata, trimmed(words[i]), value, jg_json_is_literal(value));
     }
-    tell(JG_MARK_BEGIN, getppid(), trimmed(words[0]), metadata);
+    send_mark(JG_MARK_BEGIN, getppid(), trimmed(words[0]), metadata);
     return 0;
 }
 
@@ -59,7 +61,7 @@ static int end(char **words, size_t count, struct jg_error *error)
     if (count > 1)
         return jg_refuse(error,
                          "`mark end` takes one name at most; put a name with blanks in quotes");
-    tell(JG_MARK_END, getppid(), count ? trimmed(words[0]) : "", NULL);
+    send_mark(JG_MARK_END, getppid(), count ? trimmed(words[0]) : "", NULL);
     return 0;
 }
 
@@ -71,7 +73,7 @@ static int gauge(char **words, size_t count, struct jg_error *error)
     double value = strtod(words[1], &rest);
     if (rest == words[1] || !is_blank(rest))
         return jg_refuse(error, "'%.60s' is not a number such as 42, -0.5 or 1e-4", words[1]);
-    tell(JG_MARK_GAUGE, jg_bits_of(value), trimmed(words[0]), NULL);
+    send_mark(JG_MARK_GAUGE, jg_bits_of(value), trimmed(words[0]), NULL);
     return 0;
 }
 

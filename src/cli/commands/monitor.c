@@ -1,3 +1,4 @@
+/* `jobgauge monitor`: prints the current job's metrics as JSON lines, as milalib does. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -79,14 +80,14 @@ static void warn_of_silence(const struct stream *stream)
 }
 
 /* Returns false if it is time to go: the reader has left, or we were told to. */
-static bool wait_until(int64_t due_us, int output, int goodbye)
+static bool wait_until(int64_t due_us, int output, int stop_fd)
 {
-    struct pollfd fds[] = {{output, 0, 0}, {goodbye, POLLIN, 0}};
+    struct pollfd fds[] = {{output, 0, 0}, {stop_fd, POLLIN, 0}};
     struct timespec span = jg_timespec(jg_max(due_us - jg_now_us(), 0));
     return ppoll(fds, JG_COUNT(fds), &span, NULL) <= 0;
 }
 
-static int listen_for_goodbye(void)
+static int open_stop_fd(void)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -101,17 +102,18 @@ static int listen_for_goodbye(void)
 static int stream_lines(struct jg_gauge_reader *reader, const struct jg_selection *selection,
                         int64_t interval_us, bool once, int output)
 {
-    JG_AUTO_CLOSE goodbye = listen_for_goodbye();
+    JG_AUTO_CLOSE stop_fd = open_stop_fd();
     JG_AUTO_BUFFER out = {0};
-    size_t said_bytes = 0;
+    size_t printed_bytes = 0;
     jg_gauge_reader_sample(reader, FIRST_PATIENCE_US);
     int64_t due_us = jg_now_us() + FIRST_SPAN_US;
-    for (bool first = true; (first || !once) && wait_until(due_us, output, goodbye);
+    for (bool first = true; (first || !once) && wait_until(due_us, output, stop_fd);
          first = false) {
         jg_gauge_reader_sample(reader, PATIENCE_US);
         const struct jg_buffer *notes = &reader->survey->notes;
-        for (; said_bytes < notes->size; said_bytes += strlen(notes->data + said_bytes) + 1)
-            jg_complain("warning: %s", notes->data + said_bytes);
+        for (; printed_bytes < notes->size;
+             printed_bytes += strlen(notes->data + printed_bytes) + 1)
+            jg_complain("warning: %s", notes->data + printed_bytes);
         struct stream stream = {selection, jg_seconds(jg_clock_us(CLOCK_REALTIME)), &out, 0};
         for (const struct jg_gauge *gauge = jg_gauges; gauge->name; gauge++) {
             if (jg_selection_has_gauge(selection, gauge))
@@ -161,12 +163,12 @@ static int monitor(const struct jg_arguments *arguments)
 {
     __attribute__((cleanup(jg_selection_free))) struct jg_selection selection = {0};
     struct jg_given_limits given;
-    struct jg_gpu_wishes gpus;
+    struct jg_gpu_options gpus;
     int64_t interval_us = DEFAULT_INTERVAL_US;
     struct jg_error error;
     if (read_selection(arguments, &selection, &error) < 0 ||
         jg_read_given_limits(arguments, &given, &error) < 0 ||
-        jg_read_gpu_wishes(arguments, &gpus, &error) < 0 ||
+        jg_read_gpu_options(arguments, &gpus, &error) < 0 ||
         jg_read_interval(arguments, &interval, &interval_us, &error) < 0)
         return jg_complain_of_usage(arguments->command, error.text);
     if (jg_arguments_get(arguments, &list))

@@ -35,9 +35,9 @@ static int record(const struct jg_arguments *arguments)
     }
     if (words.size > 0)
         jg_buffer_add(&words, &(char *){NULL}, sizeof(char *));
-    struct jg_detached_wishes wishes = {jg_arguments_get(arguments, &stream) != NULL,
-                                        words.failed ? NULL : JG_ITEMS(&words, const char *)};
-    return jg_record_detached((pid_t)pid, &settings, &wishes, &error) < 0
+    struct jg_detached_options detached = {jg_arguments_get(arguments, &stream) != NULL,
+                                           words.failed ? NULL : JG_ITEMS(&words, const char *)};
+    return jg_record_detached((pid_t)pid, &settings, &detached, &error) < 0
                ? jg_complain("%s", error.text)
                : 0;
 }

@@ -1,3 +1,4 @@
+/* `jobgauge run`: runs a command and records it. */
 #include "watcher/run.h"
 
 #include <stdlib.h>
@@ -46,9 +47,9 @@ static int run(const struct jg_arguments *arguments)
         return JG_EXIT_WRAPPER;
     }
     settings.variable = variable.data;
-    JG_AUTO_BUFFER remark = {0};
-    jg_describe_client(&remark, arguments->operands);
-    settings.remark = remark.data;
+    JG_AUTO_BUFFER warning = {0};
+    jg_describe_client(&warning, arguments->operands);
+    settings.warning = warning.data;
     int status = jg_run(arguments->operands, &settings, &error);
     if (status >= 0)
         return status;

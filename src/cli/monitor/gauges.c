@@ -64,7 +64,7 @@ void jg_gauge_reader_sample(struct jg_gauge_reader *reader, int64_t patience_us)
     reader->before_us = frame->time_us;
     reader->before_count = frame->count;
     memcpy(reader->before, frame->values, (size_t)frame->count * sizeof frame->values[0]);
-    jg_cores_read(&reader->cores, &reader->survey->setting.cpus);
+    jg_cores_read(&reader->cores, &reader->survey->resources.cpus);
     jg_survey_sample(reader->survey, patience_us);
 }
 
@@ -86,12 +86,12 @@ static void read_cores(const struct jg_gauge_reader *reader, const struct jg_gau
         snprintf(device, sizeof device, "cpu%zu", i);
         take(context, gauge, device, JG_ITEMS(&reader->cores, struct jg_core)[i].busy_share);
     }
-    const struct jg_setting *setting = &reader->survey->setting;
+    const struct jg_resources *resources = &reader->survey->resources;
     double cores =
         rate_of(reader, jg_frame_find(&reader->survey->frame, gauge->metric, gauge->scope));
-    double share = cores / (jg_real(setting->allocation.centicores) / 100);
-    bool is_job = setting->cgroups.is_scheduled || setting->cgroups.level_count > 0 ||
-                  setting->cgroups.quota_group.version;
+    double share = cores / (jg_real(resources->allocation.centicores) / 100);
+    bool is_job = resources->cgroups.is_scheduled || resources->cgroups.level_count > 0 ||
+                  resources->cgroups.quota_group.version;
     if (is_job && !isnan(share))
         take(context, gauge, "job", jg_smaller(share, 1));
 }

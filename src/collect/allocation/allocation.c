@@ -40,20 +40,21 @@ static bool is_tighter(int64_t candidate, int64_t current)
 
 /* Slurm's variables are inherited, from another component of a heterogeneous job or from the job
  * that submitted this one, but it makes the cgroups for this very job and step. */
-static bool is_request_stale(const struct jg_setting *setting)
+static bool is_request_stale(const struct jg_resources *resources)
 {
-    const struct jg_allocation *allocation = &setting->allocation;
-    int64_t slurms_bytes = setting->cgroups.job_memory_bytes;
+    const struct jg_allocation *allocation = &resources->allocation;
+    int64_t slurms_bytes = resources->cgroups.job_memory_bytes;
     return strcmp(allocation->scheduler, "slurm") == 0 && jg_known(slurms_bytes) &&
            slurms_bytes - JG_MIB >
                allocation->memory_bytes + allocation->memory_bytes / ALLOWED_EXCESS_PARTS;
 }
 
-static void settle_memory(struct jg_setting *setting, int64_t given_bytes, int64_t machine_swap_kib)
+static void settle_memory(struct jg_resources *resources, int64_t given_bytes,
+                          int64_t machine_swap_kib)
 {
-    struct jg_allocation *allocation = &setting->allocation;
-    const struct jg_cgroup_limits *cgroups = &setting->cgroups;
-    if (jg_known(allocation->memory_bytes) && is_request_stale(setting)) {
+    struct jg_allocation *allocation = &resources->allocation;
+    const struct jg_cgroup_limits *cgroups = &resources->cgroups;
+    if (jg_known(allocation->memory_bytes) && is_request_stale(resources)) {
         allocation->memory_bytes = JG_UNKNOWN;
         allocation->memory_source[0] = '\0';
     }
@@ -67,8 +68,8 @@ static void settle_memory(struct jg_setting *setting, int64_t given_bytes, int64
         name_cgroup(allocation->memory_source, allocation, "", cgroups->levels[0].group.version);
     }
     if (allocation->memory_kind != JG_LIMIT_ENFORCED &&
-        is_tighter(setting->machine_bytes, allocation->memory_bytes)) {
-        allocation->memory_bytes = setting->machine_bytes;
+        is_tighter(resources->machine_bytes, allocation->memory_bytes)) {
+        allocation->memory_bytes = resources->machine_bytes;
         allocation->memory_kind = JG_LIMIT_MACHINE;
         strcpy(allocation->memory_source, "machine");
     }
@@ -100,20 +101,20 @@ static int parse_cpus(const char *at, struct jg_cpus *cpus)
     return CPU_COUNT_S(sizeof *cpus, cpus->sets);
 }
 
-static void settle_cpus(struct jg_setting *setting, pid_t pid)
+static void settle_cpus(struct jg_resources *resources, pid_t pid)
 {
-    struct jg_allocation *allocation = &setting->allocation;
-    const struct jg_cgroup_limits *cgroups = &setting->cgroups;
+    struct jg_allocation *allocation = &resources->allocation;
+    const struct jg_cgroup_limits *cgroups = &resources->cgroups;
     /* Slurm sets this one anew for each step on each node. The others are inherited. */
     bool may_be_stale = cgroups->is_scheduled && strcmp(allocation->scheduler, "slurm") == 0 &&
                         strcmp(allocation->cpus_source, "SLURM_CPUS_ON_NODE") != 0;
     name_request(allocation->cpus_source, allocation);
     /* The mask of one rank is narrower than the job's, and ours says nothing of another root. */
-    int count = parse_cpus(cgroups->cpuset, &setting->cpus);
+    int count = parse_cpus(cgroups->cpuset, &resources->cpus);
     bool confined = count > 0 && (*jg_sysroot() || count < sysconf(_SC_NPROCESSORS_ONLN));
     if (!confined && !*jg_sysroot() &&
-        sched_getaffinity(pid, sizeof setting->cpus, setting->cpus.sets) == 0)
-        count = CPU_COUNT_S(sizeof setting->cpus, setting->cpus.sets);
+        sched_getaffinity(pid, sizeof resources->cpus, resources->cpus.sets) == 0)
+        count = CPU_COUNT_S(sizeof resources->cpus, resources->cpus.sets);
 
     if (confined && (may_be_stale || is_tighter(100 * count, allocation->centicores))) {
         allocation->centicores = 100 * count;
@@ -163,7 +164,8 @@ static void settle_identity(struct jg_allocation *allocation,
     allocation->kills_whole_group = cgroups->kills_whole_group ? 1 : JG_UNKNOWN;
 }
 
-void jg_setting_find(struct jg_setting *setting, pid_t pid, const struct jg_given_limits *given)
+void jg_resources_find(struct jg_resources *resources, pid_t pid,
+                       const struct jg_given_limits *given)
 {
     char process[16] = "self";
     if (pid)
@@ -171,23 +173,23 @@ void jg_setting_find(struct jg_setting *setting, pid_t pid, const struct jg_give
     JG_AUTO_BUFFER meminfo = {0};
     jg_read_path(&meminfo, "%s/proc/meminfo", jg_sysroot());
     int64_t kib = jg_keyed_number(jg_buffer_text(&meminfo), "MemTotal:");
-    setting->machine_bytes = kib > 0 && kib < INT64_MAX / JG_MIB ? kib * JG_KIB : JG_UNKNOWN;
+    resources->machine_bytes = kib > 0 && kib < INT64_MAX / JG_MIB ? kib * JG_KIB : JG_UNKNOWN;
     int64_t swap_kib = jg_keyed_number(jg_buffer_text(&meminfo), "SwapTotal:");
 
-    jg_fields_reset(jg_allocation_fields, &setting->allocation);
-    jg_environment_open(&setting->environment, process);
-    jg_scheduler_read(&setting->allocation, &setting->environment);
+    jg_fields_reset(jg_allocation_fields, &resources->allocation);
+    jg_environment_open(&resources->environment, process);
+    jg_scheduler_read(&resources->allocation, &resources->environment);
     /* lxcfs shows a container's limit as the machine's memory, and that limit must still count. */
-    jg_cgroup_read_limits(&setting->cgroups, process,
-                          jg_known(setting->machine_bytes) ? setting->machine_bytes + 1
-                                                           : JG_UNKNOWN);
-    settle_identity(&setting->allocation, &setting->cgroups);
-    settle_memory(setting, given->memory_bytes, jg_min(swap_kib, INT64_MAX / JG_MIB));
-    settle_cpus(setting, pid);
-    settle_time(&setting->allocation, given->time_us);
+    jg_cgroup_read_limits(&resources->cgroups, process,
+                          jg_known(resources->machine_bytes) ? resources->machine_bytes + 1
+                                                             : JG_UNKNOWN);
+    settle_identity(&resources->allocation, &resources->cgroups);
+    settle_memory(resources, given->memory_bytes, jg_min(swap_kib, INT64_MAX / JG_MIB));
+    settle_cpus(resources, pid);
+    settle_time(&resources->allocation, given->time_us);
 }
 
-void jg_setting_free(struct jg_setting *setting)
+void jg_resources_free(struct jg_resources *resources)
 {
-    jg_environment_close(&setting->environment);
+    jg_environment_close(&resources->environment);
 }

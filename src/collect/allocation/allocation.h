@@ -1,5 +1,5 @@
-/* What the job was given: the tightest of the kernel's limits, the scheduler's request, the user's
- * word and the machine. Found without privilege, and by reading alone. */
+/* Finds the job's allocation: the tightest of the cgroup limits, the scheduler's request, the
+ * user's options and the machine's size. It needs no privilege, and only reads. */
 #ifndef JG_COLLECT_ALLOCATION_ALLOCATION_H
 #define JG_COLLECT_ALLOCATION_ALLOCATION_H
 
@@ -24,8 +24,8 @@ struct jg_given_limits {
     int64_t time_us;
 };
 
-/* The setting that a job runs in. */
-struct jg_setting {
+/* The job's allocation, with the cgroups, variables and CPUs that it was found from. */
+struct jg_resources {
     struct jg_allocation allocation;
     struct jg_cgroup_limits cgroups;
     struct jg_environment environment;
@@ -34,8 +34,9 @@ struct jg_setting {
 };
 
 /* Of a process, or with pid 0 of our own. */
-void jg_setting_find(struct jg_setting *setting, pid_t pid, const struct jg_given_limits *given);
-void jg_setting_free(struct jg_setting *setting);
+void jg_resources_find(struct jg_resources *resources, pid_t pid,
+                       const struct jg_given_limits *given);
+void jg_resources_free(struct jg_resources *resources);
 
 static inline bool jg_cpus_have(const struct jg_cpus *cpus, int cpu)
 {

@@ -1,4 +1,4 @@
-/* The environment of the job, where schedulers and launchers leave word of what it was given. */
+/* Reads the job's environment variables, in which schedulers and launchers state its allocation. */
 #ifndef JG_COLLECT_ALLOCATION_ENVIRONMENT_H
 #define JG_COLLECT_ALLOCATION_ENVIRONMENT_H
 

@@ -1,6 +1,6 @@
-/* How much of the allocation's memory is in use where the kernel does not say: against a request,
- * the user's word or the machine. Also /dev/shm, which has a limit of its own. Runs after the
- * collectors of the tree, the cgroup and the host. */
+/* The collector of memory in use against a limit that no cgroup enforces: a scheduler's request,
+ * --memory-limit or the machine's size. It also reads /dev/shm, which has a limit of its own. It
+ * runs after the collectors of the tree, the cgroup and the host. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -46,8 +46,8 @@ static void *open_headroom(const struct jg_target *target, struct jg_frame *fram
         return NULL;
     }
     *headroom = (struct headroom){
-        .allocation = &target->setting->allocation,
-        .has_cgroup_limit = target->setting->cgroups.level_count > 0,
+        .allocation = &target->resources->allocation,
+        .has_cgroup_limit = target->resources->cgroups.level_count > 0,
         .shm_fd = open("/dev/shm", O_PATH | O_CLOEXEC),
         .used = find_or_add(frame, JG_MEMORY),
         .limit = find_or_add(frame, JG_MEMORY_LIMIT),
@@ -74,7 +74,7 @@ static void read_shm(const struct headroom *headroom, struct jg_frame *frame)
 static int64_t used_kib(struct headroom *headroom, const struct jg_frame *frame)
 {
     int64_t job_kib = jg_frame_get(frame, headroom->tree_used);
-    /* A request is for all of a scheduler's job, but the user's word for this command alone. */
+    /* A request is for all of a scheduler's job, but --memory-limit is for this command alone. */
     if (jg_known(job_kib) && headroom->allocation->memory_kind == JG_LIMIT_GIVEN)
         return job_kib;
     if (headroom->allocation->owns_cgroup == 1 && headroom->group_used < 0)

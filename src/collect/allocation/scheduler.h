@@ -1,4 +1,5 @@
-/* What schedulers and launchers say in the environment. */
+/* Reads the job id, the request and the ranks from the variables of Slurm, PBS, LSF, Grid Engine,
+ * torchrun and MPI launchers. */
 #ifndef JG_COLLECT_ALLOCATION_SCHEDULER_H
 #define JG_COLLECT_ALLOCATION_SCHEDULER_H
 

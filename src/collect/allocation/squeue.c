@@ -16,25 +16,25 @@ enum {
 };
 
 /* The id of an array's last task also stands for the whole array. */
-static bool name_job(char *id, size_t capacity, const struct jg_setting *setting)
+static bool name_job(char *id, size_t capacity, const struct jg_resources *resources)
 {
-    const char *array = jg_environment_text(&setting->environment, "SLURM_ARRAY_JOB_ID");
-    const char *task = jg_environment_text(&setting->environment, "SLURM_ARRAY_TASK_ID");
+    const char *array = jg_environment_text(&resources->environment, "SLURM_ARRAY_JOB_ID");
+    const char *task = jg_environment_text(&resources->environment, "SLURM_ARRAY_TASK_ID");
     if (array && task)
         snprintf(id, capacity, "%s_%s", array, task);
     else
-        snprintf(id, capacity, "%s", setting->allocation.job_id);
+        snprintf(id, capacity, "%s", resources->allocation.job_id);
     return id[0] && !id[strspn(id, "0123456789_")];
 }
 
-void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
+void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resources,
                      int64_t patience_us)
 {
-    const struct jg_allocation *allocation = &setting->allocation;
+    const struct jg_allocation *allocation = &resources->allocation;
     *squeue = (struct jg_squeue){.fd = -1, .give_up_at_us = jg_now_us() + patience_us};
     char id[sizeof allocation->job_id];
     if (strcmp(allocation->scheduler, "slurm") != 0 || jg_known(allocation->ends_unix_us) ||
-        !name_job(id, sizeof id, setting))
+        !name_job(id, sizeof id, resources))
         return;
     squeue->failure = "SLURM_JOB_END_TIME is not set, and only rank 0 asks squeue";
     if (allocation->rank > 0)

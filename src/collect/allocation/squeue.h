@@ -14,7 +14,7 @@ struct jg_squeue {
 };
 
 /* Does nothing unless there is reason to ask. */
-void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
+void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resources,
                      int64_t patience_us);
 /* Waits up to `timeout_ms`. Returns true once, when the limit has come and is set. */
 bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms);

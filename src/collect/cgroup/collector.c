@@ -1,4 +1,4 @@
-/* The use of the job's control group, and of whichever limited ancestor has the least room left. */
+/* The collector of the job's cgroup, and of the ancestor that is nearest to its memory limit. */
 #include "collect/collector.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ static void *open_watch(const struct jg_target *target, struct jg_frame *frame,
         jg_fail(error, ENOMEM, "cannot start");
         return NULL;
     }
-    const struct jg_cgroup_limits *limits = watch->limits = &target->setting->cgroups;
+    const struct jg_cgroup_limits *limits = watch->limits = &target->resources->cgroups;
     for (int i = 0; i < limits->level_count; i++) {
         const struct jg_cgroup *group = &limits->levels[i].group;
         watch->levels[i].limit_bytes = limits->levels[i].limit_bytes;

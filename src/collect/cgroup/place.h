@@ -1,4 +1,4 @@
-/* Where a process's control groups are in the filesystem. Only ever read. */
+/* Finds a process's cgroups in the file system (v1, v2 or hybrid), and reads their files. */
 #ifndef JG_COLLECT_CGROUP_PLACE_H
 #define JG_COLLECT_CGROUP_PLACE_H
 

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "collect/allocation/allocation.h"
 
-static bool is_taken(const struct jg_gpu_board *board, const char *name)
+static bool is_taken(const struct jg_gpu_inventory *board, const char *name)
 {
     for (int i = 0; i < board->count; i++) {
         if (strcmp(board->gpus[i]->state.record.device, name) == 0)
@@ -16,7 +16,7 @@ static bool is_taken(const struct jg_gpu_board *board, const char *name)
     return false;
 }
 
-void jg_gpu_adopt(struct jg_gpu_board *board, struct jg_gpu *gpu, int number)
+void jg_gpu_adopt(struct jg_gpu_inventory *board, struct jg_gpu *gpu, int number)
 {
     char name[sizeof gpu->state.record.device];
     if (jg_gpu_is_the_jobs(gpu))
@@ -56,7 +56,7 @@ static bool has_name(const struct jg_gpu *gpu, const char *entry)
 
 /* By its number, or by a start of its UUID that no other has. A card that is split stands for its
  * first instance, as it does for CUDA. */
-static struct jg_gpu *find_entry(const struct jg_gpu_board *board, const char *vendor,
+static struct jg_gpu *find_entry(const struct jg_gpu_inventory *board, const char *vendor,
                                  const char *entry)
 {
     int64_t index = jg_parse_count(entry);
@@ -75,14 +75,14 @@ static struct jg_gpu *find_entry(const struct jg_gpu_board *board, const char *v
     return found;
 }
 
-static void allocate(struct jg_gpu_board *board, struct jg_gpu *gpu, int number)
+static void allocate(struct jg_gpu_inventory *board, struct jg_gpu *gpu, int number)
 {
     gpu->is_allocated = true;
     gpu->state.record.is_allocated = 1;
     jg_gpu_adopt(board, gpu, number);
 }
 
-static void allocate_all(struct jg_gpu_board *board, const char *vendor)
+static void allocate_all(struct jg_gpu_inventory *board, const char *vendor)
 {
     for (int i = 0; i < board->count; i++) {
         if (has_vendor(board->gpus[i], vendor))
@@ -91,10 +91,10 @@ static void allocate_all(struct jg_gpu_board *board, const char *vendor)
 }
 
 /* CUDA puts the fastest card first, unless it is told to go by the bus as NVML does. */
-static bool numbers_may_differ(const struct jg_gpu_board *board)
+static bool numbers_may_differ(const struct jg_gpu_inventory *board)
 {
     const char *order =
-        jg_environment_text(&board->target->setting->environment, "CUDA_DEVICE_ORDER");
+        jg_environment_text(&board->target->resources->environment, "CUDA_DEVICE_ORDER");
     bool mixed = false;
     for (int i = 1; i < board->count && has_vendor(board->gpus[i], "nvidia"); i++)
         mixed |= !board->gpus[i]->parent_uuid[0] &&
@@ -103,7 +103,7 @@ static bool numbers_may_differ(const struct jg_gpu_board *board)
 }
 
 /* The list ends at its first bad entry, and one that names a GPU twice names none. */
-static void allocate_listed(struct jg_gpu_board *board, const char *vendor, const char *list)
+static void allocate_listed(struct jg_gpu_inventory *board, const char *vendor, const char *list)
 {
     struct jg_gpu *listed[JG_MOST_GPUS];
     int count = 0;
@@ -134,28 +134,28 @@ static const char *const variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DE
  * sees everything, and has only what it uses. sysfs shows all cards whatever was given. */
 static bool sees_only_its_own(const struct jg_target *target)
 {
-    const struct jg_environment *environment = &target->setting->environment;
+    const struct jg_environment *environment = &target->resources->environment;
     const char *given = jg_environment_text(environment, "NVIDIA_VISIBLE_DEVICES");
     return (given && strcmp(given, "void") != 0 && strcmp(given, "none") != 0) ||
            jg_environment_text(environment, "SLURM_JOB_GPUS") ||
            jg_environment_text(environment, "SLURM_STEP_GPUS") ||
-           strcmp(target->setting->allocation.scheduler, "kubernetes") == 0;
+           strcmp(target->resources->allocation.scheduler, "kubernetes") == 0;
 }
 
 bool jg_gpus_may_be_given(const struct jg_target *target)
 {
     bool is_named = target->gpus.list != NULL;
     for (size_t i = 0; i < JG_COUNT(variables); i++)
-        is_named |= jg_environment_text(&target->setting->environment, variables[i]) != NULL;
+        is_named |= jg_environment_text(&target->resources->environment, variables[i]) != NULL;
     return is_named || sees_only_its_own(target);
 }
 
-static const char *value_of(const struct jg_gpu_board *board, const char *variable)
+static const char *value_of(const struct jg_gpu_inventory *board, const char *variable)
 {
-    return jg_environment_value(&board->target->setting->environment, variable);
+    return jg_environment_value(&board->target->resources->environment, variable);
 }
 
-static void choose_of_vendor(struct jg_gpu_board *board, const char *vendor, const char *list)
+static void choose_of_vendor(struct jg_gpu_inventory *board, const char *vendor, const char *list)
 {
     if (list)
         allocate_listed(board, vendor, list);
@@ -206,7 +206,7 @@ static struct layer narrow(const struct layer *layer, const char *list, bool end
 }
 
 /* ROCr picks among the nodes that the process may open, and HIP or OpenCL among ROCr's. */
-static void choose_of_amd(struct jg_gpu_board *board)
+static void choose_of_amd(struct jg_gpu_inventory *board)
 {
     const char *rocr = value_of(board, "ROCR_VISIBLE_DEVICES");
     const char *hip = value_of(board, "HIP_VISIBLE_DEVICES");
@@ -246,7 +246,7 @@ static void choose_of_amd(struct jg_gpu_board *board)
     }
 }
 
-void jg_gpus_choose(struct jg_gpu_board *board)
+void jg_gpus_choose(struct jg_gpu_inventory *board)
 {
     const char *list = board->target->gpus.list;
     char entry[160];
@@ -263,9 +263,9 @@ void jg_gpus_choose(struct jg_gpu_board *board)
         else if (strcasecmp(entry, "all") == 0)
             allocate_all(board, NULL);
         else if (entry[0])
-            jg_gpu_board_warn(board, "gpus",
-                              "--gpus names '%.100s', which is not one of the %d GPUs here.", entry,
-                              board->count);
+            jg_gpu_warn(board, "gpus",
+                        "--gpus names '%.100s', which is not one of the %d GPUs here.", entry,
+                        board->count);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Puts what the polling thread has found into the frame. */
+/* The collector of GPUs: copies the polling thread's latest results into the frame. */
 #include "collect/collector.h"
 
 #include <errno.h>
@@ -22,9 +22,9 @@ struct recorded_gpu {
 
 struct gpus {
     const struct jg_target *target;
-    bool has_begun, has_heard, has_ended, is_stalled;
-    struct jg_gpu_news news;
-    struct jg_buffer recorded; /* of struct recorded_gpu, in the order of the news */
+    bool has_begun, has_answered, has_ended, is_stalled;
+    struct jg_gpu_poll_result result;
+    struct jg_buffer recorded; /* of struct recorded_gpu, in the order of `result` */
     struct jg_buffer pids;
 };
 
@@ -57,9 +57,9 @@ static void take_gpu(struct gpus *gpus, struct jg_frame *frame, struct recorded_
     }
 }
 
-static void take_news(struct gpus *gpus, struct jg_frame *frame)
+static void take_result(struct gpus *gpus, struct jg_frame *frame)
 {
-    for (size_t i = 0; i < JG_ITEM_COUNT(&gpus->news.gpus, struct jg_gpu_state); i++) {
+    for (size_t i = 0; i < JG_ITEM_COUNT(&gpus->result.gpus, struct jg_gpu_state); i++) {
         if (i == JG_ITEM_COUNT(&gpus->recorded, struct recorded_gpu)) {
             struct recorded_gpu fresh = {0};
             memset(fresh.series, -1, sizeof fresh.series);
@@ -67,10 +67,10 @@ static void take_news(struct gpus *gpus, struct jg_frame *frame)
         }
         if (!gpus->recorded.failed)
             take_gpu(gpus, frame, &JG_ITEMS(&gpus->recorded, struct recorded_gpu)[i],
-                     &JG_ITEMS(&gpus->news.gpus, struct jg_gpu_state)[i]);
+                     &JG_ITEMS(&gpus->result.gpus, struct jg_gpu_state)[i]);
     }
     const char *topic = NULL;
-    JG_EACH_STRING (text, &gpus->news.warnings) {
+    JG_EACH_STRING (text, &gpus->result.warnings) {
         if (topic)
             gpus->target->warn(gpus->target->context, topic, text);
         topic = topic ? NULL : text;
@@ -86,12 +86,12 @@ static void forget_values(struct gpus *gpus, struct jg_frame *frame)
     }
 }
 
-static void tell_of_stall(struct gpus *gpus)
+static void warn_of_stall(struct gpus *gpus)
 {
     gpus->is_stalled = true;
     gpus->target->warn(
         gpus->target->context, "gpu stall",
-        gpus->has_heard
+        gpus->has_answered
             ? "A call to the GPU driver has not returned, so GPU figures are unknown until it does."
             : "The GPU driver has not answered, so GPU figures are unknown until it does.");
 }
@@ -118,21 +118,21 @@ static void sample_gpus(void *state, struct jg_frame *frame, bool thorough)
     if (frame->patience_us > 0)
         jg_gpu_poller_catch_up(frame->patience_us);
     bool is_needed = jg_gpu_poller_is_needed();
-    if (!jg_gpu_poller_take(&gpus->news)) {
+    if (!jg_gpu_poller_take(&gpus->result)) {
         int64_t busy_us = jg_gpu_poller_busy_us();
         if (busy_us > STALE_AFTER_US)
             forget_values(gpus, frame);
         if (!gpus->is_stalled && (busy_us > STALLED_AFTER_US ||
                                   (frame->patience_us > 0 && busy_us >= frame->patience_us)))
-            tell_of_stall(gpus);
+            warn_of_stall(gpus);
         return;
     }
-    gpus->has_heard = true;
+    gpus->has_answered = true;
     gpus->is_stalled = false;
     gpus->has_ended = !is_needed;
-    take_news(gpus, frame);
-    frame->gpus_from_us = is_needed ? gpus->news.from_us : 0;
-    frame->gpus_to_us = is_needed ? gpus->news.to_us : 0;
+    take_result(gpus, frame);
+    frame->gpus_from_us = is_needed ? gpus->result.from_us : 0;
+    frame->gpus_to_us = is_needed ? gpus->result.to_us : 0;
     if (gpus->has_ended || !target->list_processes)
         return;
     jg_buffer_clear(&gpus->pids);
@@ -144,8 +144,8 @@ static void sample_gpus(void *state, struct jg_frame *frame, bool thorough)
 static void close_gpus(void *state)
 {
     struct gpus *gpus = state;
-    jg_buffer_free(&gpus->news.gpus);
-    jg_buffer_free(&gpus->news.warnings);
+    jg_buffer_free(&gpus->result.gpus);
+    jg_buffer_free(&gpus->result.warnings);
     jg_buffer_free(&gpus->recorded);
     jg_buffer_free(&gpus->pids);
     free(gpus);

@@ -95,7 +95,7 @@ static int watch(const char *name, unsigned count)
     return dcgm.watch(dcgm.handle, dcgm.group, dcgm.field_group, WATCH_EVERY_US, 10, 0);
 }
 
-bool jg_dcgm_start(struct jg_gpu_board *board, struct jg_gpu *gpu)
+bool jg_dcgm_start(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     struct jg_nvidia *nvidia = gpu->handle;
     if (gpu->parent_uuid[0])
@@ -121,31 +121,32 @@ bool jg_dcgm_start(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (code == JG_DCGM_OK)
         dcgm.update(dcgm.handle, 1);
     else
-        jg_gpu_board_warn(board, "dcgm",
-                          "The DCGM host engine refuses to report SM occupancy and the other "
-                          "precise GPU metrics (DCGM error %d).",
-                          code);
+        jg_gpu_warn(inventory, "dcgm",
+                    "The DCGM host engine refuses to report SM occupancy and the other "
+                    "precise GPU metrics (DCGM error %d).",
+                    code);
     return code == JG_DCGM_OK;
 }
 
 /* Values come in any order. A blank is a number too large to be sane, and one that is no longer
  * updated keeps its time. */
-static double value_of(const struct jg_gpu_board *board, struct jg_nvidia *nvidia, int index)
+static double value_of(const struct jg_gpu_inventory *inventory, struct jg_nvidia *nvidia,
+                       int index)
 {
     for (unsigned i = 0; i < dcgm.field_count; i++) {
         const struct jg_dcgm_value *value = &dcgm.values[i];
         if (value->field != jg_precise_metrics[index].dcgm_field || value->status != JG_DCGM_OK)
             continue;
         if (value->time_us != nvidia->dcgm_times[index].theirs_us)
-            nvidia->dcgm_times[index].ours_us = board->now_us;
+            nvidia->dcgm_times[index].ours_us = inventory->now_us;
         nvidia->dcgm_times[index].theirs_us = value->time_us;
-        if (board->now_us - nvidia->dcgm_times[index].ours_us <= STALE_AFTER_US)
+        if (inventory->now_us - nvidia->dcgm_times[index].ours_us <= STALE_AFTER_US)
             return value->type == 'd' ? value->value.real : (double)value->value.integer;
     }
     return NAN;
 }
 
-void jg_dcgm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_dcgm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     struct jg_nvidia *nvidia = gpu->handle;
     int code = dcgm.is_connected ? read_values(nvidia->dcgm_id, dcgm.fields, dcgm.field_count, 0)
@@ -153,11 +154,11 @@ void jg_dcgm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (code == JG_DCGM_CONNECTION_NOT_VALID && dcgm.is_connected) {
         dcgm.is_connected = false;
         dcgm.disconnect(dcgm.handle);
-        jg_gpu_board_warn(board, "dcgm",
-                          "The connection to the DCGM host engine dropped, so SM occupancy and the "
-                          "other precise GPU metrics are unknown from then on.");
+        jg_gpu_warn(inventory, "dcgm",
+                    "The connection to the DCGM host engine dropped, so SM occupancy and the "
+                    "other precise GPU metrics are unknown from then on.");
     }
     for (int i = 0; i < JG_PRECISE_METRICS; i++)
         jg_precise_metric_set(gpu, &jg_precise_metrics[i],
-                              code == JG_DCGM_OK ? value_of(board, nvidia, i) : NAN);
+                              code == JG_DCGM_OK ? value_of(inventory, nvidia, i) : NAN);
 }

@@ -6,7 +6,7 @@
 #include "collect/gpu/nvidia.h"
 
 /* Returns whether an engine serves this GPU. */
-bool jg_dcgm_start(struct jg_gpu_board *board, struct jg_gpu *gpu);
-void jg_dcgm_read(struct jg_gpu_board *board, struct jg_gpu *gpu);
+bool jg_dcgm_start(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
+void jg_dcgm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 
 #endif

@@ -30,11 +30,11 @@ static bool scan(const char *root, pid_t pid, const char *prefix,
     return true;
 }
 
-void jg_each_open_device(const struct jg_gpu_board *board, const char *prefix,
+void jg_each_open_device(const struct jg_gpu_inventory *inventory, const char *prefix,
                          void (*take)(void *context, const struct jg_open_device *device),
                          void *context)
 {
-    JG_EACH_ITEM (pid, &board->tree, const pid_t) {
+    JG_EACH_ITEM (pid, &inventory->tree, const pid_t) {
         if (!scan(jg_sysroot(), *pid, prefix, take, context) && *jg_sysroot())
             scan("", *pid, prefix, take, context);
     }

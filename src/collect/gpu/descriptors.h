@@ -2,7 +2,7 @@
 #ifndef JG_COLLECT_GPU_DESCRIPTORS_H
 #define JG_COLLECT_GPU_DESCRIPTORS_H
 
-#include "collect/gpu/board.h"
+#include "collect/gpu/inventory.h"
 
 struct jg_open_device {
     pid_t pid;
@@ -11,7 +11,7 @@ struct jg_open_device {
 };
 
 /* Calls `take` for each descriptor of the job whose path starts with `prefix`. */
-void jg_each_open_device(const struct jg_gpu_board *board, const char *prefix,
+void jg_each_open_device(const struct jg_gpu_inventory *inventory, const char *prefix,
                          void (*take)(void *context, const struct jg_open_device *device),
                          void *context);
 

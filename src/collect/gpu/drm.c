@@ -133,16 +133,16 @@ static void list_cards(struct jg_buffer *cards)
 }
 
 /* NULL if there is no room. */
-static struct jg_gpu *add_gpu(struct jg_gpu_board *board, const struct card *model)
+static struct jg_gpu *add_gpu(struct jg_gpu_inventory *inventory, const struct card *model)
 {
     const char *vendor = is_amd(model)                          ? "amd"
                          : jg_text_starts(model->model, "8086") ? "intel"
                                                                 : "other";
     int index = 0;
-    for (int i = 0; i < board->count; i++)
-        index += strcmp(board->gpus[i]->state.record.vendor, vendor) == 0;
+    for (int i = 0; i < inventory->count; i++)
+        index += strcmp(inventory->gpus[i]->state.record.vendor, vendor) == 0;
     struct card *card = malloc(sizeof *card);
-    struct jg_gpu *gpu = card ? jg_gpu_board_add(board, &jg_drm_backend, vendor) : NULL;
+    struct jg_gpu *gpu = card ? jg_gpu_inventory_add(inventory, &jg_drm_backend, vendor) : NULL;
     if (!gpu) {
         free(card);
         return NULL;
@@ -196,7 +196,7 @@ static bool is_partition(const struct jg_buffer *cards, const struct jg_buffer *
            !node[1].is_readable;
 }
 
-static void open_drm(struct jg_gpu_board *board)
+static void open_drm(struct jg_gpu_inventory *inventory)
 {
     JG_AUTO_BUFFER cards = {0};
     JG_AUTO_BUFFER nodes = {0};
@@ -205,24 +205,24 @@ static void open_drm(struct jg_gpu_board *board)
         jg_kfd_list_nodes(&nodes);
     int ordinal = 0;
     JG_EACH_ITEM (node, &nodes, const struct jg_kfd_node) {
-        board->is_denied_amd_gpus |= !node->is_usable;
+        inventory->is_denied_amd_gpus |= !node->is_usable;
         struct card *card = node->is_usable ? card_of(&cards, node) : NULL;
         if (card) {
             card->node = *node;
             card->is_partition = is_partition(&cards, &nodes, node);
         }
-        struct jg_gpu *gpu = card ? add_gpu(board, card) : NULL;
+        struct jg_gpu *gpu = card ? add_gpu(inventory, card) : NULL;
         if (gpu)
             gpu->index = gpu->ordinal = ordinal;
         ordinal += node->is_usable;
     }
     JG_EACH_ITEM (card, &cards, const struct card) {
-        if (card->node.is_usable || (is_amd(card) && board->is_denied_amd_gpus))
+        if (card->node.is_usable || (is_amd(card) && inventory->is_denied_amd_gpus))
             continue;
-        struct jg_gpu *gpu = add_gpu(board, card);
+        struct jg_gpu *gpu = add_gpu(inventory, card);
         if (gpu && is_amd(card) && nodes.size > 0)
             gpu->ordinal = -1;
-        board->guesses_amd_order |= gpu && is_amd(card) && nodes.size == 0 && gpu->index > 0;
+        inventory->guesses_amd_order |= gpu && is_amd(card) && nodes.size == 0 && gpu->index > 0;
     }
 }
 
@@ -250,14 +250,14 @@ static void add_clients(struct jg_gpu *gpu, const struct jg_drm_clients *clients
     }
 }
 
-static void survey_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
+static void list_card_processes(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     static struct jg_drm_clients clients;
-    static struct jg_chore scan;
-    if (board->tree.size > 0 && board->now_us - clients.scanned_us > 50 * JG_MILLISECOND &&
-        jg_chore_begin(&scan, board)) {
-        jg_drm_clients_scan(&clients, board);
-        jg_chore_end(&scan, board, 200 * JG_MILLISECOND);
+    static struct jg_periodic_task scan;
+    if (inventory->tree.size > 0 && inventory->now_us - clients.scanned_us > 50 * JG_MILLISECOND &&
+        jg_periodic_task_begin(&scan, inventory)) {
+        jg_drm_clients_scan(&clients, inventory);
+        jg_periodic_task_end(&scan, inventory, 200 * JG_MILLISECOND);
     }
     jg_buffer_clear(&gpu->processes);
     const struct card *card = gpu->handle;
@@ -315,7 +315,7 @@ static void narrow_to_partition(struct jg_gpu *gpu)
         figures[JG_MEMORY] += process->bytes / JG_KIB;
 }
 
-static void read_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
+static void read_card(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     struct card *card = gpu->handle;
     int64_t *figures = gpu->state.figures;
@@ -333,7 +333,7 @@ static void read_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (card->is_partition)
         narrow_to_partition(gpu);
     figures[JG_MEMORY_LIMIT] = figures[JG_MEMORY_TOTAL];
-    count_energy(card, figures, board->now_us);
+    count_energy(card, figures, inventory->now_us);
 }
 
-const struct jg_gpu_backend jg_drm_backend = {open_drm, survey_card, read_card};
+const struct jg_gpu_backend jg_drm_backend = {open_drm, list_card_processes, read_card};

@@ -140,16 +140,16 @@ static void take_descriptor(void *context, const struct jg_open_device *device)
         jg_buffer_add(&scan->found, &client, sizeof client);
 }
 
-void jg_drm_clients_scan(struct jg_drm_clients *clients, const struct jg_gpu_board *board)
+void jg_drm_clients_scan(struct jg_drm_clients *clients, const struct jg_gpu_inventory *inventory)
 {
     struct scan scan = {0};
-    jg_each_open_device(board, "/dev/dri/", take_descriptor, &scan);
+    jg_each_open_device(inventory, "/dev/dri/", take_descriptor, &scan);
     JG_EACH_ITEM (client, &scan.found, struct jg_drm_client) {
         struct jg_drm_client *before = find_client(&clients->list, client);
         if (before)
-            measure(client, before, board->now_us - clients->scanned_us);
+            measure(client, before, inventory->now_us - clients->scanned_us);
     }
     jg_buffer_free(&clients->list);
     jg_buffer_free(&scan.text);
-    *clients = (struct jg_drm_clients){scan.found, board->now_us};
+    *clients = (struct jg_drm_clients){scan.found, inventory->now_us};
 }

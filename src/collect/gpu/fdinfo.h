@@ -1,8 +1,8 @@
-/* What the kernel's graphics layer says of each client, in /proc/PID/fdinfo. */
+/* Parses the DRM usage statistics in /proc/PID/fdinfo: each process's GPU time and memory. */
 #ifndef JG_COLLECT_GPU_FDINFO_H
 #define JG_COLLECT_GPU_FDINFO_H
 
-#include "collect/gpu/board.h"
+#include "collect/gpu/inventory.h"
 
 enum {
     JG_MOST_ENGINES = 10
@@ -33,6 +33,6 @@ struct jg_drm_clients {
     struct jg_buffer list; /* of struct jg_drm_client, each once however many descriptors it has */
     int64_t scanned_us;
 };
-void jg_drm_clients_scan(struct jg_drm_clients *clients, const struct jg_gpu_board *board);
+void jg_drm_clients_scan(struct jg_drm_clients *clients, const struct jg_gpu_inventory *inventory);
 
 #endif

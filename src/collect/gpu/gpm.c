@@ -41,12 +41,12 @@ static int take_sample(const struct jg_gpu *gpu, void *sample)
 }
 
 /* Each sample ends one span and starts the next, so the spans leave no gap. */
-void jg_gpm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_gpm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     static struct jg_nvml_gpm_request request;
     struct jg_nvidia *nvidia = gpu->handle;
     if ((nvidia->sampled_us && jg_now_us() - nvidia->sampled_us < SHORTEST_SPAN_US) ||
-        !jg_chore_begin(&nvidia->counters, board))
+        !jg_periodic_task_begin(&nvidia->counters, inventory))
         return;
     request.version = JG_NVML_GPM_VERSION;
     request.count = JG_PRECISE_METRICS;
@@ -63,9 +63,9 @@ void jg_gpm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
     nvidia->samples[1] = request.older;
     if (has_span)
         code = JG_NVML(gpm_metrics, &request);
-    if (!jg_nvidia_check(board, gpu, code) && !gpu->is_lost)
-        jg_gpu_board_warn(
-            board, "gpm",
+    if (!jg_nvidia_check(inventory, gpu, code) && !gpu->is_lost)
+        jg_gpu_warn(
+            inventory, "gpm",
             "SM occupancy and the other precise GPU metrics cannot be read: %s (NVML error %d).",
             jg_nvml_explain(code), code);
     for (int i = 0; i < JG_PRECISE_METRICS; i++) {
@@ -77,6 +77,6 @@ void jg_gpm_read(struct jg_gpu_board *board, struct jg_gpu *gpu)
             is_good ? request.metrics[i].value * (precise->is_rate ? (double)JG_MIB : 0.01) : NAN);
     }
     add_up(gpu, span_us);
-    jg_chore_end(&nvidia->counters, board,
-                 code == JG_NVML_SUCCESS ? 2 * SHORTEST_SPAN_US : 5 * JG_SECOND);
+    jg_periodic_task_end(&nvidia->counters, inventory,
+                         code == JG_NVML_SUCCESS ? 2 * SHORTEST_SPAN_US : 5 * JG_SECOND);
 }

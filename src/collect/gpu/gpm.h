@@ -1,4 +1,4 @@
-/* The precise metrics from the driver itself, on Hopper and newer. */
+/* The precise metrics from NVML's GPU Performance Monitoring (GPM), on Hopper and newer. */
 #ifndef JG_COLLECT_GPU_GPM_H
 #define JG_COLLECT_GPU_GPM_H
 
@@ -6,6 +6,6 @@
 
 /* Returns whether this GPU has them. */
 bool jg_gpm_start(struct jg_gpu *gpu);
-void jg_gpm_read(struct jg_gpu_board *board, struct jg_gpu *gpu);
+void jg_gpm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 
 #endif

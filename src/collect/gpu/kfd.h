@@ -3,7 +3,7 @@
 #ifndef JG_COLLECT_GPU_KFD_H
 #define JG_COLLECT_GPU_KFD_H
 
-#include "collect/gpu/board.h"
+#include "collect/gpu/inventory.h"
 
 struct jg_kfd_node {
     int64_t id;       /* names it in the files of processes */

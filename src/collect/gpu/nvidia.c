@@ -4,7 +4,7 @@
 #define LARGEST_FRACTION 1.05
 #define LARGEST_BYTES_PER_SECOND 1e14
 
-bool jg_nvidia_check(struct jg_gpu_board *board, struct jg_gpu *gpu, int code)
+bool jg_nvidia_check(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu, int code)
 {
     static bool has_started_again;
     const struct jg_gpu_record *record = &gpu->state.record;
@@ -15,8 +15,8 @@ bool jg_nvidia_check(struct jg_gpu_board *board, struct jg_gpu *gpu, int code)
     } else if ((code == JG_NVML_GPU_IS_LOST || code == JG_NVML_RESET_REQUIRED) && !gpu->is_lost) {
         gpu->is_lost = true;
         if (record->device[0])
-            jg_gpu_board_warn(board, record->device, "%s (%s) is lost: %s.", record->device,
-                              record->uuid, jg_nvml_explain(code));
+            jg_gpu_warn(inventory, record->device, "%s (%s) is lost: %s.", record->device,
+                        record->uuid, jg_nvml_explain(code));
     }
     nvidia->last_code = code;
     return code == JG_NVML_SUCCESS;

@@ -1,8 +1,9 @@
-/* What the files of the NVIDIA back end share. */
+/* An NVIDIA GPU's state, and the table of precise metrics (NVIDIA's profiling metrics, such as SM
+ * occupancy), which nvml.c and its sources gpm.c and dcgm.c share. */
 #ifndef JG_COLLECT_GPU_NVIDIA_H
 #define JG_COLLECT_GPU_NVIDIA_H
 
-#include "collect/gpu/board.h"
+#include "collect/gpu/inventory.h"
 #include "collect/gpu/nvml_api.h"
 
 enum {
@@ -26,7 +27,7 @@ struct jg_nvidia {
     bool has_warned;
     bool is_watched; /* for Xids */
     int64_t xids;
-    struct jg_chore slow, process_utilization, counters;
+    struct jg_periodic_task slow, process_utilization, counters;
     struct jg_buffer busy_processes; /* of struct jg_gpu_process, with `busy` */
     unsigned long long newest_sample_us;
 
@@ -44,7 +45,7 @@ struct jg_nvidia {
 };
 
 /* Returns whether a call succeeded, and takes note of a GPU that is lost. */
-bool jg_nvidia_check(struct jg_gpu_board *board, struct jg_gpu *gpu, int code);
+bool jg_nvidia_check(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu, int code);
 
 struct jg_precise_metric {
     enum jg_metric metric;

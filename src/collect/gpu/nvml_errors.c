@@ -33,11 +33,11 @@ static const char *meaning_of(unsigned long long xid)
     return "see NVIDIA's list of Xids";
 }
 
-static void report_xid(struct jg_gpu_board *board, const struct jg_gpu_backend *nvml,
+static void report_xid(struct jg_gpu_inventory *inventory, const struct jg_gpu_backend *nvml,
                        const struct jg_nvml_event *event)
 {
-    for (int i = 0; i < board->count; i++) {
-        struct jg_gpu *gpu = board->gpus[i];
+    for (int i = 0; i < inventory->count; i++) {
+        struct jg_gpu *gpu = inventory->gpus[i];
         struct jg_nvidia *nvidia = gpu->handle;
         if (gpu->backend != nvml || !nvidia->is_watched || nvidia->parent != event->device ||
             (gpu->parent_uuid[0] && event->instance != ~0U &&
@@ -46,12 +46,12 @@ static void report_xid(struct jg_gpu_board *board, const struct jg_gpu_backend *
         nvidia->xids++;
         char topic[64];
         snprintf(topic, sizeof topic, "%s xid %llu", gpu->state.record.device, event->data);
-        jg_gpu_board_warn(board, topic, "%s reported Xid %llu: %s.", gpu->state.record.device,
-                          event->data, meaning_of(event->data));
+        jg_gpu_warn(inventory, topic, "%s reported Xid %llu: %s.", gpu->state.record.device,
+                    event->data, meaning_of(event->data));
     }
 }
 
-void jg_nvidia_watch_errors(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_nvidia_watch_errors(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     static void *events;
     static int64_t polled_us;
@@ -65,12 +65,12 @@ void jg_nvidia_watch_errors(struct jg_gpu_board *board, struct jg_gpu *gpu)
     }
     if (!nvidia->is_watched)
         return;
-    for (int i = 0; i < MOST_EVENTS_AT_ONCE && polled_us != board->now_us; i++) {
+    for (int i = 0; i < MOST_EVENTS_AT_ONCE && polled_us != inventory->now_us; i++) {
         struct jg_nvml_event event = {0};
         if (JG_NVML(wait_for_event, events, &event, 0) != JG_NVML_SUCCESS)
             break;
-        report_xid(board, gpu->backend, &event);
+        report_xid(inventory, gpu->backend, &event);
     }
-    polled_us = board->now_us;
+    polled_us = inventory->now_us;
     gpu->state.figures[JG_GPU_XIDS] = nvidia->xids;
 }

@@ -40,7 +40,8 @@ static struct list_call find_call(const char *kind)
 }
 
 /* The list can grow between the call that gives its length and the next. */
-static bool add_list(struct jg_gpu_board *board, struct jg_gpu *gpu, const struct list_call *call)
+static bool add_list(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu,
+                     const struct list_call *call)
 {
     static struct jg_buffer entries;
     static unsigned room = FIRST_ROOM;
@@ -55,7 +56,7 @@ static bool add_list(struct jg_gpu_board *board, struct jg_gpu *gpu, const struc
         count = room;
         code = call->function(((struct jg_nvidia *)gpu->handle)->device, &count, entries.data);
     }
-    if (!jg_nvidia_check(board, gpu, code))
+    if (!jg_nvidia_check(inventory, gpu, code))
         return false;
     for (unsigned i = 0; i < count && i < room; i++) {
         struct jg_nvml_process entry;
@@ -71,7 +72,7 @@ static bool add_list(struct jg_gpu_board *board, struct jg_gpu *gpu, const struc
     return true;
 }
 
-void jg_nvidia_list_processes(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_nvidia_list_processes(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     static const char *const kinds[JG_NVML_PROCESS_LISTS] = {"Graphics", "MPSCompute", "Compute"};
     static struct list_call calls[JG_NVML_PROCESS_LISTS];
@@ -80,7 +81,7 @@ void jg_nvidia_list_processes(struct jg_gpu_board *board, struct jg_gpu *gpu)
     for (int i = 0; i < JG_NVML_PROCESS_LISTS && !gpu->is_lost; i++) {
         if (calls[i].entry_bytes == 0)
             calls[i] = find_call(kinds[i]);
-        gpu->lists_processes = add_list(board, gpu, &calls[i]);
+        gpu->lists_processes = add_list(inventory, gpu, &calls[i]);
     }
 }
 
@@ -111,17 +112,17 @@ static void take_samples(struct jg_gpu *gpu, const struct jg_nvml_process_sample
 }
 
 /* It takes 1.5 ms of CPU time, so it is asked only of a GPU that the job shares. */
-void jg_nvidia_read_process_utilization(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_nvidia_read_process_utilization(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     struct jg_nvidia *nvidia = gpu->handle;
-    if (jg_chore_begin(&nvidia->process_utilization, board)) {
+    if (jg_periodic_task_begin(&nvidia->process_utilization, inventory)) {
         struct jg_nvml_process_sample samples[SAMPLE_ROOM] = {0};
         unsigned count = SAMPLE_ROOM;
         int code =
             JG_NVML(process_utilization, nvidia->device, samples, &count, nvidia->newest_sample_us);
         jg_buffer_clear(&nvidia->busy_processes);
-        take_samples(gpu, samples, jg_nvidia_check(board, gpu, code) ? count : 0);
-        jg_chore_end(&nvidia->process_utilization, board, JG_SECOND / 2);
+        take_samples(gpu, samples, jg_nvidia_check(inventory, gpu, code) ? count : 0);
+        jg_periodic_task_end(&nvidia->process_utilization, inventory, JG_SECOND / 2);
     }
     JG_EACH_ITEM (process, &gpu->processes, struct jg_gpu_process) {
         process->busy = nvidia->busy_processes.size > 0 && !process->is_mps_client ? 0 : JG_UNKNOWN;

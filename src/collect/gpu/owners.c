@@ -7,35 +7,35 @@
 #include "collect/gpu/descriptors.h"
 #include "collect/procfs.h"
 
-#define KINSHIP_LASTS_US (5 * JG_SECOND)
+#define OWNER_CACHE_US (5 * JG_SECOND)
 
 enum {
     DEEPEST_TREE = 64,
     KNOWN_PIDS = 256
 };
 
-enum kinship {
+enum owner {
     ABSENT, /* from this PID namespace */
     STRANGER,
     OURS
 };
 
-static bool is_in_tree(const struct jg_gpu_board *board, pid_t pid)
+static bool is_in_tree(const struct jg_gpu_inventory *inventory, pid_t pid)
 {
-    JG_EACH_ITEM (member, &board->tree, const pid_t) {
+    JG_EACH_ITEM (member, &inventory->tree, const pid_t) {
         if (*member == pid)
             return true;
     }
-    return pid == board->target->main_pid;
+    return pid == inventory->target->main_pid;
 }
 
 /* By its ancestors too, since a process can be on a GPU before the tree has been sampled. */
-static enum kinship trace(const struct jg_gpu_board *board, pid_t pid)
+static enum owner find_owner(const struct jg_gpu_inventory *inventory, pid_t pid)
 {
     JG_AUTO_BUFFER text = {0};
     for (int depth = 0; depth < DEEPEST_TREE && pid > 0; depth++) {
         struct jg_stat stat;
-        if (is_in_tree(board, pid))
+        if (is_in_tree(inventory, pid))
             return OURS;
         if (jg_read_stat(pid, &stat, &text) < 0)
             return depth == 0 ? ABSENT : STRANGER;
@@ -44,25 +44,25 @@ static enum kinship trace(const struct jg_gpu_board *board, pid_t pid)
     return STRANGER;
 }
 
-static enum kinship kinship_of(const struct jg_gpu_board *board, pid_t pid)
+static enum owner owner_of(const struct jg_gpu_inventory *inventory, pid_t pid)
 {
     static struct {
         pid_t pid;
-        enum kinship kinship;
+        enum owner owner;
         int64_t until_us;
     } known[KNOWN_PIDS];
     size_t slot = (size_t)pid % KNOWN_PIDS;
     bool is_known = known[slot].pid == pid;
-    if (is_known && known[slot].kinship != OURS && is_in_tree(board, pid))
-        known[slot].kinship = OURS;
-    if (is_known && board->now_us < known[slot].until_us)
-        return known[slot].kinship;
-    enum kinship kinship = trace(board, pid);
+    if (is_known && known[slot].owner != OURS && is_in_tree(inventory, pid))
+        known[slot].owner = OURS;
+    if (is_known && inventory->now_us < known[slot].until_us)
+        return known[slot].owner;
+    enum owner owner = find_owner(inventory, pid);
     /* The driver lists a process for a moment after its end. */
-    known[slot].kinship = kinship == ABSENT && is_known ? known[slot].kinship : kinship;
+    known[slot].owner = owner == ABSENT && is_known ? known[slot].owner : owner;
     known[slot].pid = pid;
-    known[slot].until_us = board->now_us + KINSHIP_LASTS_US;
-    return known[slot].kinship;
+    known[slot].until_us = inventory->now_us + OWNER_CACHE_US;
+    return known[slot].owner;
 }
 
 struct open_devices {
@@ -81,13 +81,13 @@ static void take_device(void *context, const struct jg_open_device *device)
     found->rocm |= strcmp(device->path, "kfd") == 0;
 }
 
-static bool holds_open(const struct jg_gpu_board *board, const struct jg_gpu *gpu)
+static bool holds_open(const struct jg_gpu_inventory *inventory, const struct jg_gpu *gpu)
 {
-    static struct jg_chore scan;
+    static struct jg_periodic_task scan;
     static struct open_devices found;
-    if (board->tree.size > 0 && jg_chore_begin(&scan, board)) {
-        jg_each_open_device(board, "/dev/", take_device, &found);
-        jg_chore_end(&scan, board, JG_SECOND / 2);
+    if (inventory->tree.size > 0 && jg_periodic_task_begin(&scan, inventory)) {
+        jg_each_open_device(inventory, "/dev/", take_device, &found);
+        jg_periodic_task_end(&scan, inventory, JG_SECOND / 2);
     }
     if (strcmp(gpu->state.record.vendor, "amd") == 0)
         return found.rocm;
@@ -95,26 +95,27 @@ static bool holds_open(const struct jg_gpu_board *board, const struct jg_gpu *gp
 }
 
 /* In a container a driver may list the host's pids, or none; which, only the lists can tell. */
-void jg_gpu_find_owners(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_gpu_find_owners(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     int counts[OURS + 1] = {0};
     JG_EACH_ITEM (process, &gpu->processes, const struct jg_gpu_process)
-        counts[kinship_of(board, process->pid)]++;
-    board->sees_own_pids |= counts[OURS] > 0;
+        counts[owner_of(inventory, process->pid)]++;
+    inventory->sees_own_pids |= counts[OURS] > 0;
     bool is_in_use =
         gpu->state.figures[JG_MEMORY] >= jg_or(gpu->idle_kib, INT64_MAX) || gpu->processes.size > 0;
     /* A host pid may happen to exist in a container too. */
-    bool may_hide = !board->sees_own_pids && is_in_use &&
-                    (counts[STRANGER] == 0 ||
-                     (board->is_in_container && (counts[ABSENT] > 0 || holds_open(board, gpu))));
+    bool may_hide = !inventory->sees_own_pids && is_in_use &&
+                    (counts[STRANGER] == 0 || (inventory->is_in_container &&
+                                               (counts[ABSENT] > 0 || holds_open(inventory, gpu))));
     gpu->hides_pids = !gpu->lists_processes || may_hide;
     gpu->is_shared = !gpu->hides_pids && counts[STRANGER] + counts[ABSENT] > 0;
-    board->uses_another |= counts[OURS] > 0 && !gpu->is_allocated && !board->target->gpus.list;
-    if (board->target->main_pid == 0 || board->target->gpus.list || jg_gpu_is_the_jobs(gpu))
+    inventory->uses_another |=
+        counts[OURS] > 0 && !gpu->is_allocated && !inventory->target->gpus.list;
+    if (inventory->target->main_pid == 0 || inventory->target->gpus.list || jg_gpu_is_the_jobs(gpu))
         return;
-    if (counts[OURS] > 0 || (gpu->hides_pids && is_in_use && holds_open(board, gpu))) {
-        jg_gpu_adopt(board, gpu, gpu->index);
-        board->may_use_another = true;
+    if (counts[OURS] > 0 || (gpu->hides_pids && is_in_use && holds_open(inventory, gpu))) {
+        jg_gpu_adopt(inventory, gpu, gpu->index);
+        inventory->may_use_another = true;
     }
 }
 
@@ -128,29 +129,30 @@ static void add_known(int64_t *sum, int64_t value)
     *sum = jg_known(*sum) && jg_known(value) ? *sum + value : JG_UNKNOWN;
 }
 
-static struct share add_up(const struct jg_gpu_board *board, const struct jg_gpu *gpu)
+static struct share add_up(const struct jg_gpu_inventory *inventory, const struct jg_gpu *gpu)
 {
     struct share share = {0};
     JG_EACH_ITEM (process, &gpu->processes, const struct jg_gpu_process) {
         add_known(&share.everyones_bytes, process->bytes);
-        if (kinship_of(board, process->pid) != OURS)
+        if (owner_of(inventory, process->pid) != OURS)
             continue;
         share.is_ours = true;
-        add_known(process->pid == board->target->main_pid ? &share.main_bytes : &share.other_bytes,
+        add_known(process->pid == inventory->target->main_pid ? &share.main_bytes
+                                                              : &share.other_bytes,
                   process->bytes);
         add_known(&share.busy, process->busy);
     }
     return share;
 }
 
-void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu)
+void jg_gpu_set_job_share(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     int64_t *figures = gpu->state.figures;
-    struct share share = add_up(board, gpu);
+    struct share share = add_up(inventory, gpu);
     if (gpu->state.record.is_unified == 1)
         figures[JG_MEMORY] =
             gpu->lists_processes ? jg_divided(share.everyones_bytes, JG_KIB) : JG_UNKNOWN;
-    if (board->target->main_pid == 0)
+    if (inventory->target->main_pid == 0)
         return;
     int64_t job_bytes = share.main_bytes;
     add_known(&job_bytes, share.other_bytes);
@@ -174,7 +176,7 @@ void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (gpu->is_shared && !jg_known(share.busy) && device_busy > 0)
         gpu->state.record.has_others_work = 1;
     /* Then its environment did not tell what it was given, and this one cannot be called idle. */
-    if ((board->uses_another || (board->may_use_another && gpu->is_allocated)) &&
+    if ((inventory->uses_another || (inventory->may_use_another && gpu->is_allocated)) &&
         gpu->state.record.is_used != 1)
         figures[JG_GPU_JOB_UTIL] = JG_UNKNOWN;
 }

@@ -1,12 +1,12 @@
-/* Whose the processes on a GPU are, and so what the job's part of it is. */
+/* Decides which processes on a GPU are the job's, and so the job's share of its memory and time. */
 #ifndef JG_COLLECT_GPU_OWNERS_H
 #define JG_COLLECT_GPU_OWNERS_H
 
-#include "collect/gpu/board.h"
+#include "collect/gpu/inventory.h"
 
-/* Call after the survey of a GPU: it adopts one that the job turns out to use. */
-void jg_gpu_find_owners(struct jg_gpu_board *board, struct jg_gpu *gpu);
+/* Call once a GPU's processes are listed: it adopts one that the job turns out to use. */
+void jg_gpu_find_owners(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 /* Call after its figures are read: it adds those of the job. */
-void jg_gpu_share_out(struct jg_gpu_board *board, struct jg_gpu *gpu);
+void jg_gpu_set_job_share(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 
 #endif

@@ -14,7 +14,7 @@
 #include "collect/gpu/owners.h"
 
 /* Those that are not the job's are looked at only to see whether they have become so. */
-#define SURVEY_OTHERS_EVERY_US (400 * JG_MILLISECOND)
+#define LIST_OTHERS_EVERY_US (400 * JG_MILLISECOND)
 #define LEAST_LEAD_US (3 * JG_MILLISECOND)
 
 enum {
@@ -33,21 +33,21 @@ static struct {
     pthread_cond_t polled;
     int64_t asked, answered; /* thorough polls */
     struct jg_buffer tree;
-    bool has_new_tree, has_news;
-    struct jg_gpu_news news;
+    bool has_new_tree, has_result;
+    struct jg_gpu_poll_result result;
 
-    struct jg_gpu_board board; /* this group is the thread's own */
-    int64_t survey_others_at_us;
+    struct jg_gpu_inventory inventory; /* this group is the thread's own */
+    int64_t list_others_at_us;
     struct jg_gpu *order[JG_MOST_GPUS];
     int adopted;
 } poller = {.timer = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void poll_gpu(struct jg_gpu *gpu)
 {
-    struct jg_gpu_board *board = &poller.board;
+    struct jg_gpu_inventory *inventory = &poller.inventory;
     if (!gpu->is_lost) {
-        gpu->backend->survey(board, gpu);
-        jg_gpu_find_owners(board, gpu);
+        gpu->backend->list_processes(inventory, gpu);
+        jg_gpu_find_owners(inventory, gpu);
     }
     if (!jg_gpu_is_the_jobs(gpu))
         return;
@@ -56,81 +56,83 @@ static void poll_gpu(struct jg_gpu *gpu)
         place++;
     if (place == poller.adopted)
         poller.order[poller.adopted++] = gpu;
-    gpu->backend->read(board, gpu);
-    /* Of a GPU that is lost, only the error that came with that is still news. */
+    gpu->backend->read(inventory, gpu);
+    /* Of a GPU that is lost, only the error that came with that still holds. */
     int64_t xids = gpu->state.figures[JG_GPU_XIDS];
     if (gpu->is_lost)
         jg_gpu_forget_figures(gpu);
     else
-        jg_gpu_share_out(board, gpu);
+        jg_gpu_set_job_share(inventory, gpu);
     gpu->state.figures[JG_GPU_XIDS] = xids;
 }
 
 static void poll_all(void)
 {
-    struct jg_gpu_board *board = &poller.board;
-    bool may_adopt = board->target->main_pid != 0 && !board->target->gpus.list;
-    bool others_too = may_adopt && (board->thorough || board->now_us >= poller.survey_others_at_us);
+    struct jg_gpu_inventory *inventory = &poller.inventory;
+    bool may_adopt = inventory->target->main_pid != 0 && !inventory->target->gpus.list;
+    bool others_too =
+        may_adopt && (inventory->thorough || inventory->now_us >= poller.list_others_at_us);
     if (others_too)
-        poller.survey_others_at_us = board->now_us + SURVEY_OTHERS_EVERY_US;
-    for (int i = 0; i < board->count; i++) {
-        if (others_too || jg_gpu_is_the_jobs(board->gpus[i]))
-            poll_gpu(board->gpus[i]);
+        poller.list_others_at_us = inventory->now_us + LIST_OTHERS_EVERY_US;
+    for (int i = 0; i < inventory->count; i++) {
+        if (others_too || jg_gpu_is_the_jobs(inventory->gpus[i]))
+            poll_gpu(inventory->gpus[i]);
     }
 }
 
 /* Returns which request it answers. */
-static int64_t take_orders(void)
+static int64_t take_requests(void)
 {
-    struct jg_gpu_board *board = &poller.board;
+    struct jg_gpu_inventory *inventory = &poller.inventory;
     pthread_mutex_lock(&poller.lock);
     int64_t asked = poller.asked;
-    board->thorough = asked > poller.answered;
+    inventory->thorough = asked > poller.answered;
     if (poller.has_new_tree) {
-        jg_buffer_clear(&board->tree);
-        jg_buffer_add(&board->tree, poller.tree.data, poller.tree.size);
+        jg_buffer_clear(&inventory->tree);
+        jg_buffer_add(&inventory->tree, poller.tree.data, poller.tree.size);
     }
     poller.has_new_tree = false;
     pthread_mutex_unlock(&poller.lock);
-    poller.busy_since_us = board->now_us = jg_now_us();
+    poller.busy_since_us = inventory->now_us = jg_now_us();
     return asked;
 }
 
 static void publish(int64_t asked)
 {
-    struct jg_gpu_board *board = &poller.board;
-    poller.lead_us = LEAST_LEAD_US + (poller.lead_us + jg_now_us() - board->now_us) / 2;
+    struct jg_gpu_inventory *inventory = &poller.inventory;
+    poller.lead_us = LEAST_LEAD_US + (poller.lead_us + jg_now_us() - inventory->now_us) / 2;
     pthread_mutex_lock(&poller.lock);
-    jg_buffer_clear(&poller.news.gpus);
+    jg_buffer_clear(&poller.result.gpus);
     for (int i = 0; i < poller.adopted; i++)
-        jg_buffer_add(&poller.news.gpus, &poller.order[i]->state, sizeof(struct jg_gpu_state));
-    jg_buffer_add(&poller.news.warnings, board->warnings.data, board->warnings.size);
-    jg_buffer_clear(&board->warnings);
-    poller.news.from_us = board->now_us;
-    poller.news.to_us = jg_now_us();
-    poller.has_news = true;
+        jg_buffer_add(&poller.result.gpus, &poller.order[i]->state, sizeof(struct jg_gpu_state));
+    jg_buffer_add(&poller.result.warnings, inventory->warnings.data, inventory->warnings.size);
+    jg_buffer_clear(&inventory->warnings);
+    poller.result.from_us = inventory->now_us;
+    poller.result.to_us = jg_now_us();
+    poller.has_result = true;
     poller.answered = asked;
-    poller.is_needed = board->count > 0;
+    poller.is_needed = inventory->count > 0;
     poller.busy_since_us = 0;
     pthread_cond_broadcast(&poller.polled);
     pthread_mutex_unlock(&poller.lock);
 }
 
-static void *serve(void *unused)
+static void *run_poller(void *unused)
 {
     for (size_t i = 0; i < JG_COUNT(backends); i++)
-        backends[i]->open(&poller.board);
+        backends[i]->open(&poller.inventory);
     /* The C library keeps the text of a failed dlopen() until it has been asked for twice. */
     while (dlerror())
         continue;
-    jg_gpus_choose(&poller.board);
-    poller.board.is_in_container = poller.board.count > 0 && jg_is_in_pid_namespace();
+    jg_gpus_choose(&poller.inventory);
+    poller.inventory.is_in_container = poller.inventory.count > 0 && jg_is_in_pid_namespace();
     uint64_t expirations;
     do {
-        int64_t asked = take_orders();
+        int64_t asked = take_requests();
         poll_all();
         publish(asked);
-    } while (poller.board.count > 0 && read(poller.timer, &expirations, sizeof expirations) > 0);
+    } while (poller.inventory.count > 0 &&
+             read(poller.timer, &expirations, sizeof expirations) > 0);
     return unused;
 }
 
@@ -140,13 +142,13 @@ void jg_gpu_poller_start(const struct jg_target *target)
     pthread_condattr_init(&clock);
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
     pthread_cond_init(&poller.polled, &clock);
-    poller.board.target = target;
+    poller.inventory.target = target;
     poller.timer = jg_fd_above_stdio(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
     poller.busy_since_us = jg_now_us();
     poller.is_needed = true;
 
     pthread_t thread;
-    if (poller.timer >= 0 && jg_thread_start(&thread, STACK_BYTES, serve, NULL)) {
+    if (poller.timer >= 0 && jg_thread_start(&thread, STACK_BYTES, run_poller, NULL)) {
         pthread_detach(thread);
     } else {
         poller.is_needed = false;
@@ -192,19 +194,19 @@ void jg_gpu_poller_set_tree(const struct jg_buffer *pids)
     pthread_mutex_unlock(&poller.lock);
 }
 
-bool jg_gpu_poller_take(struct jg_gpu_news *news)
+bool jg_gpu_poller_take(struct jg_gpu_poll_result *result)
 {
     pthread_mutex_lock(&poller.lock);
-    bool has_news = poller.has_news;
-    if (has_news) {
-        struct jg_gpu_news spare = *news;
-        *news = poller.news;
-        poller.news = spare;
-        jg_buffer_clear(&poller.news.warnings);
+    bool has_result = poller.has_result;
+    if (has_result) {
+        struct jg_gpu_poll_result spare = *result;
+        *result = poller.result;
+        poller.result = spare;
+        jg_buffer_clear(&poller.result.warnings);
     }
-    poller.has_news = false;
+    poller.has_result = false;
     pthread_mutex_unlock(&poller.lock);
-    return has_news;
+    return has_result;
 }
 
 int64_t jg_gpu_poller_busy_us(void)

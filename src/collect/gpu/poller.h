@@ -3,9 +3,9 @@
 #ifndef JG_COLLECT_GPU_POLLER_H
 #define JG_COLLECT_GPU_POLLER_H
 
-#include "collect/gpu/board.h"
+#include "collect/gpu/inventory.h"
 
-struct jg_gpu_news {
+struct jg_gpu_poll_result {
     struct jg_buffer gpus; /* of struct jg_gpu_state: the job's, each always in the same place */
     struct jg_buffer warnings; /* strings in pairs: a topic and a sentence */
     int64_t from_us, to_us;    /* when the poll began and ended, on the monotonic clock */
@@ -21,8 +21,9 @@ void jg_gpu_poller_plan(int64_t ready_at_us);
 void jg_gpu_poller_catch_up(int64_t patience_us);
 /* Tells it the job's processes, a list of pid_t. */
 void jg_gpu_poller_set_tree(const struct jg_buffer *pids);
-/* Returns whether there has been a poll since the last call, and then exchanges `news` for its. */
-bool jg_gpu_poller_take(struct jg_gpu_news *news);
+/* Returns whether there has been a poll since the last call, and then exchanges `result` for its.
+ */
+bool jg_gpu_poller_take(struct jg_gpu_poll_result *result);
 /* How long the current poll has lasted; 0 if there is none. */
 int64_t jg_gpu_poller_busy_us(void);
 

@@ -8,7 +8,7 @@
 
 enum {
     /* Too little to fill or free more than a MiB or so. */
-    STIR_US = 300,
+    BRIEF_RUN_US = 300,
     FEW_BYTES = 256 << 10,
     /* A process with threads is running if it used this part of a core in the gap. */
     RUNNING_PARTS = 4,
@@ -138,13 +138,13 @@ enum jg_change jg_counters_compare(const struct jg_counter_source *source,
         if (!member->touched && !member->gone)
             continue;
         int64_t run_us = member->stat.own.of[JG_COUNT_CPU_US] - member->space.cpu_us;
-        if (member->gone || member->fresh || (run_us > STIR_US && member->stat.state != 'R') ||
+        if (member->gone || member->fresh || (run_us > BRIEF_RUN_US && member->stat.state != 'R') ||
             memcmp(&member->memory, &member->memory_before, offsetof(struct jg_memory, sleeps)) !=
                 0)
             return JG_ANY_CHANGE;
         longest_run_us = jg_max(longest_run_us, run_us);
     }
-    return longest_run_us > STIR_US ? JG_NO_NEW_MEMORY : JG_NO_CHANGE;
+    return longest_run_us > BRIEF_RUN_US ? JG_NO_NEW_MEMORY : JG_NO_CHANGE;
 }
 
 void jg_counters_gather(struct jg_counter_source *source, struct jg_members *members,

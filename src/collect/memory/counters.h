@@ -13,7 +13,7 @@ struct jg_counter_source {
 };
 
 enum jg_change {
-    JG_NO_CHANGE,     /* processes have only stirred, if that */
+    JG_NO_CHANGE,     /* processes have hardly run */
     JG_NO_NEW_MEMORY, /* they have run, but took no page fault and no system time */
     JG_ANY_CHANGE,
 };

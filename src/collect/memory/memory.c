@@ -46,7 +46,7 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
                          .us_per_unit = 2500,
                          .spent = LONGEST_ROLLUP_US - 2 * JG_MILLISECOND}};
     jg_objects_open(&meter->objects, began_unix_us);
-    jg_own_cgroup_open(&meter->cgroup, &target->setting->cgroups.places.of[JG_MEMORY_CONTROLLER]);
+    jg_own_cgroup_open(&meter->cgroup, &target->resources->cgroups.places.of[JG_MEMORY_CONTROLLER]);
 }
 
 /* The last third of a budget is kept for looks that decide the peak. */
@@ -113,7 +113,8 @@ static void look_at_forks(struct jg_memory_meter *meter, struct jg_members *memb
  * Returns whether a notable one has vanished, which another process may still hold. */
 static bool measure_files(struct jg_memory_meter *meter)
 {
-    bool is_costly = JG_ITEM_COUNT(&meter->objects.stored.files, struct jg_tmpfs_file) > FEW_FILES;
+    bool is_costly =
+        JG_ITEM_COUNT(&meter->objects.job_files.files, struct jg_tmpfs_file) > FEW_FILES;
     if (is_costly && !jg_is_at_new_peak(&meter->estimate) &&
         !can_afford(&meter->files_budget, JG_DECISIVE, meter->budget_clock_us))
         return false;
@@ -127,9 +128,9 @@ static bool measure_files(struct jg_memory_meter *meter)
 static void walk_folders(struct jg_memory_meter *meter, const struct jg_ledger *ledger)
 {
     const struct jg_counters *counters = &meter->counters.counters;
-    struct jg_stored *stored = &meter->objects.stored;
+    struct jg_job_files *job_files = &meter->objects.job_files;
     int64_t written_kib = ledger->tree.of[JG_COUNT_IO_WRITTEN] / JG_KIB;
-    int64_t unwalked_kib = written_kib - stored->written_at_walk_kib;
+    int64_t unwalked_kib = written_kib - job_files->written_at_walk_kib;
     /* Each walk in vain doubles what it takes, so that those beyond the budget stay few. */
     int64_t notable_kib = NOTABLE_TOLERANCES * jg_estimate_tolerance(&meter->estimate)
                           << jg_min(meter->vain_walks, 16);
@@ -139,10 +140,10 @@ static void walk_folders(struct jg_memory_meter *meter, const struct jg_ledger *
                         : has_stopped                            ? JG_DECISIVE
                         : counters->to_us >= meter->next_walk_us ? JG_USEFUL
                                                                  : JG_NOT_NEEDED;
-    if (!stored->is_walk_due || !can_afford(&meter->files_budget, need, meter->budget_clock_us))
+    if (!job_files->is_walk_due || !can_afford(&meter->files_budget, need, meter->budget_clock_us))
         return;
     int64_t started_us = own_cpu_us();
-    int64_t grown_kib = jg_walk_folders(stored, written_kib);
+    int64_t grown_kib = jg_walk_folders(job_files, written_kib);
     if (is_urgent)
         meter->vain_walks =
             grown_kib >= unwalked_kib / FRUITFUL_WALK_PARTS ? 0 : meter->vain_walks + 1;
@@ -166,8 +167,8 @@ static void read_objects(struct jg_memory_meter *meter, struct jg_members *membe
         jg_objects_look(objects, members);
         cost_us = own_cpu_us() - started_us;
     }
-    objects->stored.is_walk_due |=
-        objects->stored.has_folders && (looks || meter->estimate.gap.written > 0);
+    objects->job_files.is_walk_due |=
+        objects->job_files.has_folders && (looks || meter->estimate.gap.written > 0);
     walk_folders(meter, ledger);
     jg_objects_add_up(objects, &ledger->tree, looks);
     meter->evidence.objects = objects->reading;
@@ -248,25 +249,25 @@ static void keep_peak_objects(struct jg_memory_meter *meter)
 }
 
 bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
-                      const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion)
+                      const struct jg_ledger *ledger, const struct jg_memory_tick *tick)
 {
     struct jg_estimate *estimate = &meter->estimate;
     struct jg_counters *counters = &meter->counters.counters;
     struct jg_evidence *evidence = &meter->evidence;
-    int64_t now_us = occasion->to_us;
+    int64_t now_us = tick->to_us;
     /* Others may delete the job's files, and the kernel may swap. */
-    bool is_due = occasion->has_news || now_us - meter->measured_us >= MEASURE_EVERY_US;
+    bool is_due = tick->has_changes || now_us - meter->measured_us >= MEASURE_EVERY_US;
     enum jg_change change =
         is_due ? JG_ANY_CHANGE : jg_counters_compare(&meter->counters, members, ledger);
     if (change == JG_NO_CHANGE && !meter->is_look_due)
         return false;
     meter->budget_clock_us = now_us + ledger->tree.of[JG_COUNT_CPU_US] / 2;
-    counters->from_us = occasion->from_us;
+    counters->from_us = tick->from_us;
     counters->to_us = now_us;
     counters->is_attaching = meter->counters.last_id == 0 && members->target->attached;
-    counters->counting_us = jg_now_us() - occasion->began_us;
-    counters->is_last = occasion->is_last;
-    counters->largest_reaped = occasion->largest_reaped_kib;
+    counters->counting_us = jg_now_us() - tick->began_us;
+    counters->is_last = tick->is_last;
+    counters->largest_reaped = tick->largest_reaped_kib;
     jg_counters_gather(&meter->counters, members, ledger);
     if (change == JG_ANY_CHANGE || meter->cgroup.readings < 2) {
         evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
@@ -285,7 +286,7 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     int64_t machine_lazy_kib = JG_UNKNOWN;
     JG_EACH_MEMBER (member, members)
         has_all_rollups &= read_rollup(meter, members, member, &machine_lazy_kib);
-    counters->duration_us = jg_now_us() - occasion->began_us;
+    counters->duration_us = jg_now_us() - tick->began_us;
     int64_t highest_before = estimate->figures.highest_level;
     jg_estimate_take_evidence(estimate, counters, evidence);
     if (estimate->figures.highest_level > highest_before)
@@ -293,7 +294,7 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     meter->moved_kib = jg_moved_kib(estimate);
     read_mapped_files(meter, members);
     meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
-                         meter->files.is_look_due || meter->objects.stored.is_walk_due;
+                         meter->files.is_look_due || meter->objects.job_files.is_walk_due;
     return true;
 }
 

@@ -27,11 +27,11 @@ struct jg_memory_meter {
 };
 
 /* What the tree's collector knows of one reading. */
-struct jg_memory_occasion {
+struct jg_memory_tick {
     int64_t from_us, to_us;
     int64_t began_us; /* by the monotonic clock */
     int64_t largest_reaped_kib;
-    bool has_news; /* that the members' counters may not show */
+    bool has_changes; /* that the members' counters may not show */
     bool is_last;
 };
 
@@ -40,7 +40,7 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
 /* Call after the ledger, and before the members that are gone are swept. Returns false if the
  * counters show no change, and it has read nothing. */
 bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
-                      const struct jg_ledger *ledger, const struct jg_memory_occasion *occasion);
+                      const struct jg_ledger *ledger, const struct jg_memory_tick *tick);
 /* The memory that a member adds to the job's now, and the most that it did. */
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member);
 int64_t jg_memory_peak_of_member(const struct jg_memory_meter *meter,

@@ -84,7 +84,7 @@ static void close_accounts(struct jg_accounting *accounting, struct jg_members *
         if (member->reaped_by_watcher)
             continue;
         struct jg_member *parent = live_parent(members, member);
-        struct jg_identity process = {member->pid, member->stat.start_ticks};
+        struct jg_process_id process = {member->pid, member->stat.start_ticks};
         if (source->lingers(members, process))
             jg_buffer_add(&accounting->lingering, &process, sizeof process);
         else if (had_left_the_job(members, member))
@@ -94,15 +94,15 @@ static void close_accounts(struct jg_accounting *accounting, struct jg_members *
     }
 }
 
-static void forget_the_released(struct jg_accounting *accounting, struct jg_members *members,
-                                const struct jg_accounting_source *source)
+static void forget_credited(struct jg_accounting *accounting, struct jg_members *members,
+                            const struct jg_accounting_source *source)
 {
     size_t kept = 0;
-    JG_EACH_ITEM (process, &accounting->lingering, struct jg_identity) {
+    JG_EACH_ITEM (process, &accounting->lingering, struct jg_process_id) {
         if (source->lingers(members, *process))
-            JG_ITEMS(&accounting->lingering, struct jg_identity)[kept++] = *process;
+            JG_ITEMS(&accounting->lingering, struct jg_process_id)[kept++] = *process;
     }
-    accounting->lingering.size = kept * sizeof(struct jg_identity);
+    accounting->lingering.size = kept * sizeof(struct jg_process_id);
 }
 
 /* Parents come first, so each member that is still there was so after its ancestors' readings. An
@@ -231,7 +231,7 @@ void jg_accounting_update(struct jg_accounting *accounting, struct jg_members *m
         add_up(accounting, members);
         return;
     }
-    forget_the_released(accounting, members, source);
+    forget_credited(accounting, members, source);
     bool all_are_there = false;
     for (int pass = 0; pass < MOST_PASSES && !all_are_there; pass++) {
         close_accounts(accounting, members, source, true);

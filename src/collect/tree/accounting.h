@@ -12,7 +12,7 @@
 
 #include "collect/tree/members.h"
 
-struct jg_identity {
+struct jg_process_id {
     pid_t pid;
     int64_t start_ticks;
 };
@@ -22,7 +22,7 @@ struct jg_accounting_source {
     void (*read)(struct jg_members *members, struct jg_member *member);
     int64_t (*clock_us)(clockid_t clock);
     /* Whether a process that is gone for us may not have been credited to its parent yet. */
-    bool (*lingers)(struct jg_members *members, struct jg_identity process);
+    bool (*lingers)(struct jg_members *members, struct jg_process_id process);
     /* Whether `reaped` has everything that was reaped outside the job until now. */
     bool (*has_all_reaped)(void *context, struct jg_members *members);
     void *context;
@@ -39,7 +39,7 @@ struct jg_accounting {
 
     struct jg_usage shortfall; /* of the sum, against the total */
     int64_t summed_reaped_faults;
-    struct jg_buffer lingering; /* struct jg_identity */
+    struct jg_buffer lingering; /* struct jg_process_id */
 };
 
 /* Call it once the members have been read in their order, and before the gone are swept. If any

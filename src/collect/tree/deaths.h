@@ -1,4 +1,4 @@
-/* Which process of the job may have been the kernel's victim. */
+/* Finds the process of the job that the OOM killer most likely killed. */
 #ifndef JG_COLLECT_TREE_DEATHS_H
 #define JG_COLLECT_TREE_DEATHS_H
 

@@ -1,4 +1,4 @@
-/* The series of the tree. */
+/* Writes the process tree's figures into the frame's series. */
 #include "base/clock.h"
 #include "collect/tree/state.h"
 
@@ -102,12 +102,12 @@ static void publish_levels(struct jg_tree *tree, struct jg_frame *frame)
     publish_memory(tree, frame, first);
 }
 
-static void publish_census(struct jg_tree *tree, struct jg_frame *frame)
+static void publish_thread_counts(struct jg_tree *tree, struct jg_frame *frame)
 {
-    jg_census_update(&tree->census, &tree->members, tree->ticks, tree->now_us);
-    jg_frame_set(frame, tree->runnable, tree->census.runnable);
-    jg_frame_set(frame, tree->blocked, tree->census.blocked);
-    jg_frame_set(frame, tree->allowed_cpus, tree->census.allowed_cpus);
+    jg_thread_counts_update(&tree->thread_counts, &tree->members, tree->ticks, tree->now_us);
+    jg_frame_set(frame, tree->runnable, tree->thread_counts.runnable);
+    jg_frame_set(frame, tree->blocked, tree->thread_counts.blocked);
+    jg_frame_set(frame, tree->allowed_cpus, tree->thread_counts.allowed_cpus);
 }
 
 static void publish_cores(struct jg_tree *tree, struct jg_frame *frame)
@@ -128,10 +128,10 @@ void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, enum jg_activ
         publish_counts(tree, frame);
     if (activity == JG_MAY_HAVE_CHANGED)
         publish_levels(tree, frame);
-    tree->census.is_overdue |= activity != JG_SLEEPS;
+    tree->thread_counts.is_overdue |= activity != JG_SLEEPS;
     if (frame->is_probe)
         return;
-    if (tree->census.is_overdue)
-        publish_census(tree, frame);
+    if (tree->thread_counts.is_overdue)
+        publish_thread_counts(tree, frame);
     publish_cores(tree, frame);
 }

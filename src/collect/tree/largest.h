@@ -1,4 +1,4 @@
-/* Who holds the job's memory at this moment. */
+/* Lists the job's largest processes at this moment, for the flight recorder. */
 #ifndef JG_COLLECT_TREE_LARGEST_H
 #define JG_COLLECT_TREE_LARGEST_H
 

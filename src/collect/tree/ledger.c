@@ -87,7 +87,7 @@ static int64_t read_watchers_faults(struct jg_members *members)
 
 /* A process is dead (X) from just before its parent is credited until just after. One that we can
  * no longer read, as under hidepid, lives on. */
-static bool lingers(struct jg_members *members, struct jg_identity process)
+static bool lingers(struct jg_members *members, struct jg_process_id process)
 {
     clockid_t clock;
     struct jg_stat stat;

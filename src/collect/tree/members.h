@@ -34,7 +34,7 @@ struct jg_member_wakeups {
     bool has_timer, is_end_watched;
 };
 
-/* Of a process with several threads, when its clock stood at `clock_us`. See census.h. */
+/* Of a process with several threads, when its clock stood at `clock_us`. See thread_counts.h. */
 struct jg_thread_states {
     int64_t clock_us;
     int64_t runnable, blocked;
@@ -60,7 +60,7 @@ struct jg_member {
     struct jg_memory memory_before; /* in the previous tick */
     int64_t new_faults;
     int64_t last_faults;       /* after its last reading, if the watcher reaped it */
-    int64_t last_resident_kib; /* likewise: its greatest size, if that is news */
+    int64_t last_resident_kib; /* likewise: its greatest size, if that is a new maximum */
     int64_t kib_per_fault;     /* in its latest growth: more than a page with huge pages */
 
     int64_t peak_kib;

@@ -35,23 +35,23 @@ static void set_wakeups(struct jg_probing *probing, struct jg_members *members, 
 }
 
 void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
-                     const struct jg_probing_news *news)
+                     const struct jg_probing_input *input)
 {
-    int64_t gap_us = jg_max(news->to_us - news->from_us, 1);
-    int64_t notable_kib = jg_max(news->peak_kib / NOTABLE_PARTS, NOTABLE_KIB);
-    if (news->moved_kib >=
+    int64_t gap_us = jg_max(input->to_us - input->from_us, 1);
+    int64_t notable_kib = jg_max(input->peak_kib / NOTABLE_PARTS, NOTABLE_KIB);
+    if (input->moved_kib >=
         jg_max(notable_kib * jg_min(gap_us, LONGEST_GAP_US) / LONGEST_GAP_US, JG_KIB))
-        probing->moved_us = news->to_us;
-    if (news->cpu_us - probing->cpu_us > gap_us / ASLEEP_PARTS)
-        probing->busy_us = news->to_us;
-    probing->cpu_us = news->cpu_us;
-    if (news->has_run)
+        probing->moved_us = input->to_us;
+    if (input->cpu_us - probing->cpu_us > gap_us / ASLEEP_PARTS)
+        probing->busy_us = input->to_us;
+    probing->cpu_us = input->cpu_us;
+    if (input->has_run)
         jg_wakeups_clear(&probing->wakeups);
-    /* Where samples come often, a job that stirs in each of them is not worth the timers. */
-    if (news->has_run && news->interval_us <= LONGEST_GAP_US)
+    /* Where samples come often, a job that runs briefly in each of them is not worth the timers. */
+    if (input->has_run && input->interval_us <= LONGEST_GAP_US)
         probing->is_asleep = false;
-    else if (news->has_run || !probing->is_asleep)
-        set_wakeups(probing, members, news->to_us);
+    else if (input->has_run || !probing->is_asleep)
+        set_wakeups(probing, members, input->to_us);
 }
 
 bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members, bool is_look_due,

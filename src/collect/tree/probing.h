@@ -15,7 +15,7 @@ struct jg_probing {
 };
 
 /* What a reading found. */
-struct jg_probing_news {
+struct jg_probing_input {
     int64_t from_us, to_us;
     int64_t interval_us; /* between samples */
     bool has_run;
@@ -25,7 +25,7 @@ struct jg_probing_news {
 
 void jg_probing_init(struct jg_probing *probing);
 void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
-                     const struct jg_probing_news *news);
+                     const struct jg_probing_input *input);
 /* Whether the job only sleeps or computes, so that a probe would find nothing. `is_look_due` says
  * that one would help even then. */
 bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members, bool is_look_due,

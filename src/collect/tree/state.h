@@ -1,14 +1,14 @@
-/* What the tree's collector knows. tree.c updates it, and figures.c puts it into frames. */
+/* The process tree collector's state. tree.c updates it, and figures.c puts it into frames. */
 #ifndef JG_COLLECT_TREE_STATE_H
 #define JG_COLLECT_TREE_STATE_H
 
 #include "collect/memory/memory.h"
 #include "collect/tree/breakdown.h"
-#include "collect/tree/census.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
 #include "collect/tree/ledger.h"
 #include "collect/tree/probing.h"
+#include "collect/tree/thread_counts.h"
 
 enum {
     JG_TREE_PARTS = 3 /* tree, main, descendants */
@@ -27,7 +27,7 @@ struct jg_tree {
     struct jg_discovery discovery;
     struct jg_ledger ledger;
     struct jg_memory_meter memory;
-    struct jg_census census;
+    struct jg_thread_counts thread_counts;
     struct jg_probing probing;
     struct jg_breakdown ended;
     struct jg_death death; /* the likeliest victim of this tick */
@@ -37,7 +37,7 @@ struct jg_tree {
     int64_t now_us;
     int64_t previous_us;
     int64_t largest_reaped_kib;
-    bool has_news;
+    bool has_changes;
     bool has_lost;       /* some process ended in this tick, seen or unseen */
     bool loses_children; /* a running member's use will be thrown away when it ends */
     int64_t rate_from_us;

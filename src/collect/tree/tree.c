@@ -64,7 +64,7 @@ void jg_tree_watch_shm(struct jg_tree *tree)
         return; /* those processes are not this machine's */
     tree->memory.objects.watch =
         jg_shm_watch_start(target->attached ? target->main_pid : target->watcher_pid,
-                           tree->memory.objects.stored.began_unix_us);
+                           tree->memory.objects.job_files.began_unix_us);
 }
 
 static struct jg_process_row row_of(const struct jg_tree *tree, const struct jg_member *member,
@@ -99,9 +99,9 @@ void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped)
     jg_ledger_take_reaped(&tree->ledger, &tree->members, reaped);
     bool is_largest =
         reaped->largest_resident_kib >
-        jg_max(tree->largest_reaped_kib, tree->memory.estimate.departed.largest_resident);
+        jg_max(tree->largest_reaped_kib, tree->memory.estimate.exited.largest_resident);
     tree->largest_reaped_kib = jg_max(tree->largest_reaped_kib, reaped->largest_resident_kib);
-    tree->has_news = true;
+    tree->has_changes = true;
 
     struct jg_member *member = jg_members_find_even_if_gone(&tree->members, reaped->pid);
     if (!member)
@@ -129,12 +129,12 @@ static void take_all_reaped(struct jg_tree *tree)
 }
 
 /* Returns whether there was anything to read. */
-static bool update_memory(struct jg_tree *tree, struct jg_memory_occasion occasion)
+static bool update_memory(struct jg_tree *tree, struct jg_memory_tick tick)
 {
-    occasion.from_us = tree->previous_us;
-    occasion.to_us = tree->now_us;
-    occasion.largest_reaped_kib = tree->largest_reaped_kib;
-    if (!jg_memory_update(&tree->memory, &tree->members, &tree->ledger, &occasion))
+    tick.from_us = tree->previous_us;
+    tick.to_us = tree->now_us;
+    tick.largest_reaped_kib = tree->largest_reaped_kib;
+    if (!jg_memory_update(&tree->memory, &tree->members, &tree->ledger, &tick))
         return false;
     JG_EACH_MEMBER (member, &tree->members) {
         if (member->touched || member->gone)
@@ -144,7 +144,7 @@ static bool update_memory(struct jg_tree *tree, struct jg_memory_occasion occasi
     return true;
 }
 
-static void retire_the_gone(struct jg_tree *tree)
+static void remove_ended(struct jg_tree *tree)
 {
     tree->death = jg_deaths_of_tick(&tree->members, tree->ledger.hidden_faults);
     tree->has_lost = tree->death.size_kib > 0;
@@ -182,31 +182,32 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
         tree->ticks++ == 0
             ? JG_MAY_HAVE_CHANGED
             : jg_members_read(members, tree->ticks, tree->now_us - tree->previous_us);
-    tree->has_news |= jg_discover(&tree->discovery, members, tree->now_us);
+    tree->has_changes |= jg_discover(&tree->discovery, members, tree->now_us);
     /* After the reading, so that a process reaped meanwhile is not counted in both places. */
     take_all_reaped(tree);
-    bool has_news = jg_objects_take_found(&tree->memory.objects) || tree->has_news || thorough;
-    activity = has_news ? JG_MAY_HAVE_CHANGED : activity;
-    tree->has_news = false;
+    bool has_changes =
+        jg_objects_take_found(&tree->memory.objects) || tree->has_changes || thorough;
+    activity = has_changes ? JG_MAY_HAVE_CHANGED : activity;
+    tree->has_changes = false;
     bool has_read_memory = false;
     if (activity != JG_SLEEPS || tree->memory.is_look_due) {
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members, activity != JG_MAY_HAVE_CHANGED);
-        has_read_memory = update_memory(
-            tree, (struct jg_memory_occasion){
-                      .began_us = began_us, .has_news = has_news, .is_last = frame->is_last});
+        has_read_memory = update_memory(tree, (struct jg_memory_tick){.began_us = began_us,
+                                                                      .has_changes = has_changes,
+                                                                      .is_last = frame->is_last});
     }
     if (activity == JG_MAY_HAVE_CHANGED || has_read_memory) {
-        retire_the_gone(tree);
+        remove_ended(tree);
         jg_wakeups_watch_ends(members);
         activity = JG_MAY_HAVE_CHANGED;
     }
     jg_probing_take(&tree->probing, members,
-                    &(struct jg_probing_news){tree->previous_us, tree->now_us, frame->period_us,
-                                              activity != JG_SLEEPS,
-                                              tree->ledger.tree.of[JG_COUNT_CPU_US],
-                                              has_read_memory ? tree->memory.moved_kib : 0,
-                                              tree->memory.estimate.figures.peak});
+                    &(struct jg_probing_input){tree->previous_us, tree->now_us, frame->period_us,
+                                               activity != JG_SLEEPS,
+                                               tree->ledger.tree.of[JG_COUNT_CPU_US],
+                                               has_read_memory ? tree->memory.moved_kib : 0,
+                                               tree->memory.estimate.figures.peak});
     frame->rest_us = jg_probing_rest_us(&tree->probing, tree->now_us);
     frame->is_job_unchanged = activity != JG_MAY_HAVE_CHANGED;
     jg_tree_publish(tree, frame, activity);
@@ -219,7 +220,7 @@ void jg_tree_wake(struct jg_tree *tree, int64_t now_us)
 
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 {
-    if (tree->has_news ||
+    if (tree->has_changes ||
         !jg_probing_can_skip(&tree->probing, &tree->members, tree->memory.is_look_due, now_us))
         return false;
     start_reading(tree, now_us);

@@ -1,5 +1,4 @@
-/* What the recorder asks of the tree collector besides samples. `tree` is that collector's state.
- */
+/* The process tree collector's functions besides sampling. `tree` is that collector's state. */
 #ifndef JG_COLLECT_TREE_TREE_H
 #define JG_COLLECT_TREE_TREE_H
 

@@ -1,4 +1,4 @@
-/* One process of the tree with its descendants, as of the latest tick. */
+/* The memory and CPU time of one process and its descendants, for attributing them to phases. */
 #ifndef JG_COLLECT_TREE_VIEW_H
 #define JG_COLLECT_TREE_VIEW_H
 

@@ -13,11 +13,11 @@
 #include "base/files.h"
 #include "base/number.h"
 
-/* A stretch of time in which one recording speaks. A folder's recordings are sent one after
+/* A period in which one recording owns a claim. A folder's recordings are sent one after
  * another, in any order, so each fills what the earlier ones have left. */
 struct turn {
-    const struct jg_start *speaker; /* NULL once it has ended */
-    int64_t from_ms, spoken_ms;
+    const struct jg_start *owner; /* NULL once it has ended */
+    int64_t from_ms, sent_ms;
     int64_t until_ms; /* how long it may go on */
 };
 
@@ -63,7 +63,7 @@ static struct jg_claim *find(struct jg_claims *claims, uint64_t key)
 }
 
 /* The name of an abstract socket is a lock that needs no file, and ends with its holder. Nothing
- * listens on it. Where sockets fail, speaking twice is better than silence. */
+ * listens on it. Where sockets fail, duplicates are better than a gap. */
 static bool lock_on_machine(struct jg_claim *claim, const char *url)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
@@ -88,8 +88,8 @@ bool jg_claims_take(struct jg_claims *claims, uint64_t key, const struct jg_star
         if (time_ms < turn->from_ms) {
             fresh.until_ms = jg_min(fresh.until_ms, turn->from_ms - 1);
         } else if (time_ms <= turn->until_ms) {
-            turn->spoken_ms = turn->speaker == claimant ? time_ms : turn->spoken_ms;
-            return turn->speaker == claimant;
+            turn->sent_ms = turn->owner == claimant ? time_ms : turn->sent_ms;
+            return turn->owner == claimant;
         }
     }
     struct utsname machine;
@@ -100,7 +100,7 @@ bool jg_claims_take(struct jg_claims *claims, uint64_t key, const struct jg_star
     return true;
 }
 
-void jg_claims_restore(struct jg_claims *claims, const struct jg_span *span)
+void jg_claims_restore(struct jg_claims *claims, const struct jg_claim_span *span)
 {
     struct jg_claim *claim = find(claims, span->key);
     struct turn past = {NULL, span->from_ms, span->until_ms, span->until_ms};
@@ -113,9 +113,9 @@ void jg_claims_release(struct jg_claims *claims, const struct jg_start *claimant
     for (struct jg_claim *claim = claims->latest; claim; claim = claim->previous) {
         bool is_needed = false;
         JG_EACH_ITEM (turn, &claim->turns, struct turn) {
-            if (turn->speaker == claimant)
-                *turn = (struct turn){NULL, turn->from_ms, turn->spoken_ms, turn->spoken_ms};
-            is_needed |= turn->speaker != NULL;
+            if (turn->owner == claimant)
+                *turn = (struct turn){NULL, turn->from_ms, turn->sent_ms, turn->sent_ms};
+            is_needed |= turn->owner != NULL;
         }
         if (!is_needed)
             jg_close(&claim->fd);

@@ -1,5 +1,5 @@
-/* Which recording speaks for a host, a cgroup or a GPU that several of a job see. The pushers on
- * one machine settle that among themselves too. Not thread-safe. */
+/* Chooses one recording to send the series of a host, a cgroup or a GPU that several ranks record,
+ * so that none is sent twice. Pushers on one machine agree on that too. Not thread-safe. */
 #ifndef JG_PUSH_REMOTE_CLAIMS_H
 #define JG_PUSH_REMOTE_CLAIMS_H
 
@@ -12,21 +12,22 @@ struct jg_claims {
     struct jg_claim *latest;
 };
 
-/* The times of day between which a recording has spoken for a thing. */
-struct jg_span {
+/* The times of day between which a recording has sent the series of a host, cgroup or GPU. */
+struct jg_claim_span {
     uint64_t key;
     int64_t from_ms, until_ms;
 };
 
-/* A hash, by which things are known. */
+/* The hash that identifies one of those. */
 uint64_t jg_key_of(const char *text);
 
-/* Whether the recording that began with `claimant` speaks for a thing at this time of day. */
+/* Whether the recording that began with `claimant` is to send the series of `key` at this time of
+ * day. */
 bool jg_claims_take(struct jg_claims *claims, uint64_t key, const struct jg_start *claimant,
                     int64_t time_ms);
-/* Keeps all from speaking where an earlier pusher has. */
-void jg_claims_restore(struct jg_claims *claims, const struct jg_span *span);
-/* Lets others speak for its things after the last time that it did. */
+/* Marks a span as sent by an earlier pusher, so that no recording sends it again. */
+void jg_claims_restore(struct jg_claims *claims, const struct jg_claim_span *span);
+/* Gives up a recording's claims, from the last time that it sent. */
 void jg_claims_release(struct jg_claims *claims, const struct jg_start *claimant);
 void jg_claims_free(struct jg_claims *claims);
 

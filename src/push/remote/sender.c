@@ -27,7 +27,7 @@ enum {
 
 struct jg_remote_progress {
     struct jg_remote_stream *stream;
-    struct jg_bookmark bookmark;
+    struct jg_checkpoint checkpoint;
     /* Prometheus refuses a whole request for one sample that is too old, and a refusal is final. So
      * requests hold one moment until one is taken, and good samples do not share a bad one's fate.
      */
@@ -107,12 +107,12 @@ static void count_refusal(struct jg_remote_progress *progress, const struct jg_m
 }
 
 /* Sending twice after a restart is better than not sending at all. */
-static void save_bookmark(struct jg_remote *remote, const struct jg_bookmark *bookmark)
+static void save_checkpoint(struct jg_remote *remote, const struct jg_checkpoint *checkpoint)
 {
-    int status = bookmark->fd < 0 ? 0 : jg_bookmark_write(bookmark);
+    int status = checkpoint->fd < 0 ? 0 : jg_checkpoint_write(checkpoint);
     if (status < 0 && !remote->has_warned)
         jg_complain("warning: cannot save how much was sent in %s: %s",
-                    jg_buffer_text(&bookmark->path), strerror(-status));
+                    jg_buffer_text(&checkpoint->path), strerror(-status));
     remote->has_warned |= status < 0;
 }
 
@@ -132,8 +132,8 @@ static int send_waiting(struct jg_remote *remote, struct jg_remote_progress *pro
         if (status < 0)
             return status;
         remote->answered++;
-        progress->bookmark.position = moments[count - 1].position;
-        save_bookmark(remote, &progress->bookmark);
+        progress->checkpoint.position = moments[count - 1].position;
+        save_checkpoint(remote, &progress->checkpoint);
         if (status > 0)
             count_refusal(progress, moments, count, error);
         progress->most_moments =
@@ -147,148 +147,150 @@ static int send_waiting(struct jg_remote *remote, struct jg_remote_progress *pro
 }
 
 /* Returns 1 if it stopped with a full request, or 0 at the end of the file. */
-static int read_on(struct jg_parcel *parcel, struct jg_error *error)
+static int read_on(struct jg_transfer *transfer, struct jg_error *error)
 {
-    struct jg_remote_stream *stream = parcel->remote->stream;
-    JG_AUTO_CLOSE fd = jg_open("%s", parcel->path);
+    struct jg_remote_stream *stream = transfer->remote->stream;
+    JG_AUTO_CLOSE fd = jg_open("%s", transfer->path);
     struct stat file;
     if (fd < 0 || fstat(fd, &file) < 0)
-        return jg_fail(error, fd < 0 ? -fd : errno, "cannot read %s", parcel->path);
-    struct jg_remote_progress *progress = parcel->remote;
+        return jg_fail(error, fd < 0 ? -fd : errno, "cannot read %s", transfer->path);
+    struct jg_remote_progress *progress = transfer->remote;
     char chunk[CHUNK_BYTES];
-    if (pread(fd, chunk, progress->tail_size, parcel->offset - (int64_t)progress->tail_size) !=
+    if (pread(fd, chunk, progress->tail_size, transfer->offset - (int64_t)progress->tail_size) !=
             (ssize_t)progress->tail_size ||
         memcmp(chunk, progress->tail, progress->tail_size) != 0)
-        return jg_refuse(error, "%s was replaced while it was being pushed", parcel->path);
+        return jg_refuse(error, "%s was replaced while it was being pushed", transfer->path);
     stream->digest->modified_us = file.st_mtime * JG_SECOND;
     while (stream->bytes.size < FULL_REQUEST_BYTES) {
-        ssize_t got = pread(fd, chunk, sizeof chunk, parcel->offset);
+        ssize_t got = pread(fd, chunk, sizeof chunk, transfer->offset);
         if (got <= 0)
-            return got == 0 ? 0 : jg_fail(error, EIO, "cannot read %s", parcel->path);
+            return got == 0 ? 0 : jg_fail(error, EIO, "cannot read %s", transfer->path);
         memcpy(progress->tail, chunk, progress->tail_size = (size_t)got);
-        parcel->offset += got;
+        transfer->offset += got;
         if (jg_reader_feed(&stream->digest->reader, chunk, (size_t)got, error) < 0)
             return -EIO;
     }
     return 1;
 }
 
-static int report_refusals(const struct jg_parcel *parcel, struct jg_error *error)
+static int report_refusals(const struct jg_transfer *transfer, struct jg_error *error)
 {
-    const struct jg_remote_progress *progress = parcel->remote;
+    const struct jg_remote_progress *progress = transfer->remote;
     double now = jg_seconds(jg_clock_us(CLOCK_REALTIME));
     return jg_refuse(
         error, "%lld of %lld samples of %.120s were refused, from %s to %s old: %s",
-        (long long)progress->refused, (long long)progress->stream->sample_count, parcel->path,
+        (long long)progress->refused, (long long)progress->stream->sample_count, transfer->path,
         jg_format_duration(jg_larger(now - (double)progress->refused_from_ms / 1e3, 0)).text,
         jg_format_duration(jg_larger(now - (double)progress->refused_until_ms / 1e3, 0)).text,
         progress->reason);
 }
 
-static void restore_claims(struct jg_remote *remote, const struct jg_bookmark *bookmark)
+static void restore_claims(struct jg_remote *remote, const struct jg_checkpoint *checkpoint)
 {
-    JG_EACH_ITEM (span, &bookmark->spans, const struct jg_span)
+    JG_EACH_ITEM (span, &checkpoint->spans, const struct jg_claim_span)
         jg_claims_restore(&remote->claims, span);
 }
 
-void jg_remote_recall(struct jg_remote *remote, struct jg_parcel *parcel)
+void jg_remote_load_claims(struct jg_remote *remote, struct jg_transfer *transfer)
 {
-    if (parcel->is_recalled)
+    if (transfer->has_loaded_claims)
         return;
-    parcel->is_recalled = true;
-    struct jg_bookmark bookmark;
-    jg_bookmark_open(&bookmark, parcel->path, &parcel->start, remote->url, &(struct jg_error){0});
-    jg_bookmark_read(&bookmark);
-    restore_claims(remote, &bookmark);
-    jg_bookmark_close(&bookmark);
+    transfer->has_loaded_claims = true;
+    struct jg_checkpoint checkpoint;
+    jg_checkpoint_open(&checkpoint, transfer->path, &transfer->start, remote->url,
+                       &(struct jg_error){0});
+    jg_checkpoint_read(&checkpoint);
+    restore_claims(remote, &checkpoint);
+    jg_checkpoint_close(&checkpoint);
 }
 
 /* Takes the recording over from whoever has sent it so far. */
-static int begin(struct jg_remote *remote, struct jg_parcel *parcel, struct jg_error *error)
+static int begin(struct jg_remote *remote, struct jg_transfer *transfer, struct jg_error *error)
 {
-    if (!(parcel->remote = calloc(1, sizeof *parcel->remote)))
-        return jg_fail(error, ENOMEM, "cannot push %s", parcel->path);
-    struct jg_bookmark *bookmark = &parcel->remote->bookmark;
-    if (jg_bookmark_open(bookmark, parcel->path, &parcel->start, remote->url, error) < 0) {
+    if (!(transfer->remote = calloc(1, sizeof *transfer->remote)))
+        return jg_fail(error, ENOMEM, "cannot push %s", transfer->path);
+    struct jg_checkpoint *checkpoint = &transfer->remote->checkpoint;
+    if (jg_checkpoint_open(checkpoint, transfer->path, &transfer->start, remote->url, error) < 0) {
         if (!remote->has_warned)
             jg_complain("warning: %s", error->text);
         remote->has_warned = true;
-    } else if (!jg_bookmark_lock(bookmark)) {
-        jg_remote_forget(parcel);
-        jg_refuse(error, "another pusher is sending %.300s to the same URL", parcel->path);
+    } else if (!jg_checkpoint_lock(checkpoint)) {
+        jg_remote_forget(transfer);
+        jg_refuse(error, "another pusher is sending %.300s to the same URL", transfer->path);
         return -EBUSY;
     }
-    if (!jg_bookmark_read(bookmark))
+    if (!jg_checkpoint_read(checkpoint))
         jg_complain("warning: %s is damaged, so %s is sent from its start",
-                    jg_buffer_text(&bookmark->path), parcel->path);
-    restore_claims(remote, bookmark);
-    parcel->remote->stream = jg_remote_stream_new(&remote->claims, bookmark, remote->step_us);
-    if (!parcel->remote->stream)
-        return jg_fail(error, ENOMEM, "cannot push %s", parcel->path);
+                    jg_buffer_text(&checkpoint->path), transfer->path);
+    restore_claims(remote, checkpoint);
+    transfer->remote->stream = jg_remote_stream_new(&remote->claims, checkpoint, remote->step_us);
+    if (!transfer->remote->stream)
+        return jg_fail(error, ENOMEM, "cannot push %s", transfer->path);
     struct stat file;
-    parcel->remote->stream->has_ended = bookmark->complete_size > 0 &&
-                                        stat(parcel->path, &file) == 0 &&
-                                        file.st_size == bookmark->complete_size;
+    transfer->remote->stream->has_ended = checkpoint->complete_size > 0 &&
+                                          stat(transfer->path, &file) == 0 &&
+                                          file.st_size == checkpoint->complete_size;
     return 0;
 }
 
-static int catch_up(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
+static int catch_up(struct jg_remote *remote, struct jg_transfer *transfer, bool grows,
                     struct jg_http *http, struct jg_error *error)
 {
-    struct jg_remote_stream *stream = parcel->remote->stream;
+    struct jg_remote_stream *stream = transfer->remote->stream;
     for (bool has_more = !stream->has_ended;;) {
-        int status = send_waiting(remote, parcel->remote, http, error);
+        int status = send_waiting(remote, transfer->remote, http, error);
         if (status < 0)
             return status;
         if (!has_more)
             break;
-        status = read_on(parcel, &parcel->remote->loss);
+        status = read_on(transfer, &transfer->remote->loss);
         has_more = status > 0;
         if (status < 0 || (!has_more && (!grows || stream->digest->has_end))) {
             jg_reader_finish(&stream->digest->reader, error);
             jg_remote_stream_end(stream, status >= 0);
         }
     }
-    if (stream->digest->has_end && !parcel->remote->loss.code) {
-        parcel->remote->bookmark.complete_size = parcel->offset;
-        save_bookmark(remote, &parcel->remote->bookmark);
+    if (stream->digest->has_end && !transfer->remote->loss.code) {
+        transfer->remote->checkpoint.complete_size = transfer->offset;
+        save_checkpoint(remote, &transfer->remote->checkpoint);
     }
     return 0;
 }
 
-int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
+int jg_remote_send(struct jg_remote *remote, struct jg_transfer *transfer, bool grows,
                    struct jg_http *http, struct jg_error *error)
 {
-    int status = parcel->remote ? 0 : begin(remote, parcel, error);
+    int status = transfer->remote ? 0 : begin(remote, transfer, error);
     /* While the other follows a running job, nothing is amiss: we only stand by. */
     if (status < 0)
-        return status == -EBUSY && jg_parcel_may_grow(parcel) ? 0 : status;
+        return status == -EBUSY && jg_transfer_may_grow(transfer) ? 0 : status;
     int64_t answered = remote->answered;
-    status = catch_up(remote, parcel, grows, http, error);
+    status = catch_up(remote, transfer, grows, http, error);
     if (remote->answered > answered)
-        fdatasync(parcel->remote->bookmark.fd);
+        fdatasync(transfer->remote->checkpoint.fd);
     if (status < 0)
         return status;
 
-    const struct jg_remote_stream *stream = parcel->remote->stream;
-    if (parcel->remote->loss.code)
-        return jg_refuse(error, "%s", parcel->remote->loss.text);
-    parcel->has_end = stream->has_ended;
+    const struct jg_remote_stream *stream = transfer->remote->stream;
+    if (transfer->remote->loss.code)
+        return jg_refuse(error, "%s", transfer->remote->loss.text);
+    transfer->has_end = stream->has_ended;
     const struct jg_damage *damage = &stream->digest->reader.damage;
     if (stream->has_ended && damage->skipped_bytes > 0)
-        jg_complain("warning: %s is damaged: %lld bytes of it were skipped", parcel->path,
+        jg_complain("warning: %s is damaged: %lld bytes of it were skipped", transfer->path,
                     (long long)damage->skipped_bytes);
-    return stream->has_ended && parcel->remote->refused > 0 ? report_refusals(parcel, error) : 0;
+    return stream->has_ended && transfer->remote->refused > 0 ? report_refusals(transfer, error)
+                                                              : 0;
 }
 
-void jg_remote_forget(struct jg_parcel *parcel)
+void jg_remote_forget(struct jg_transfer *transfer)
 {
-    if (!parcel->remote)
+    if (!transfer->remote)
         return;
-    jg_remote_stream_free(parcel->remote->stream);
-    jg_bookmark_close(&parcel->remote->bookmark);
-    free(parcel->remote);
-    parcel->remote = NULL;
+    jg_remote_stream_free(transfer->remote->stream);
+    jg_checkpoint_close(&transfer->remote->checkpoint);
+    free(transfer->remote);
+    transfer->remote = NULL;
 }
 
 void jg_remote_close(struct jg_remote *remote)

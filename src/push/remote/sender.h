@@ -3,8 +3,8 @@
 #ifndef JG_PUSH_REMOTE_SENDER_H
 #define JG_PUSH_REMOTE_SENDER_H
 
-#include "push/parcel.h"
 #include "push/remote/claims.h"
+#include "push/transfer.h"
 
 struct jg_remote {
     const char *url;  /* borrowed */
@@ -13,7 +13,7 @@ struct jg_remote {
     struct jg_claims claims;
     struct jg_buffer body;
     int64_t answered; /* requests that need not be sent again */
-    bool has_warned;  /* of a bookmark that cannot be written */
+    bool has_warned;  /* of a checkpoint that cannot be written */
 };
 
 extern const char *const jg_remote_headers[];
@@ -21,14 +21,14 @@ extern const char *const jg_remote_headers[];
 int jg_remote_open(struct jg_remote *remote, const struct jg_arguments *arguments, const char *url,
                    struct jg_http *http, struct jg_error *error);
 /* Learns what earlier pushers have sent of a recording that is open. Call it for all before any is
- * sent, since they decide among them who speaks for a GPU. */
-void jg_remote_recall(struct jg_remote *remote, struct jg_parcel *parcel);
+ * sent, since they decide among them which one sends a shared GPU. */
+void jg_remote_load_claims(struct jg_remote *remote, struct jg_transfer *transfer);
 /* Sends what is new of a recording, and unless it `grows` ends its series. Errors are as those of
- * jg_parcel_send(); one comes at the end if any samples were refused. */
-int jg_remote_send(struct jg_remote *remote, struct jg_parcel *parcel, bool grows,
+ * jg_transfer_send(); one comes at the end if any samples were refused. */
+int jg_remote_send(struct jg_remote *remote, struct jg_transfer *transfer, bool grows,
                    struct jg_http *http, struct jg_error *error);
-/* Frees what the parcel holds for that, if anything. */
-void jg_remote_forget(struct jg_parcel *parcel);
+/* Frees what the transfer holds for that, if anything. */
+void jg_remote_forget(struct jg_transfer *transfer);
 void jg_remote_close(struct jg_remote *remote);
 
 #endif

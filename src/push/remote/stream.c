@@ -33,8 +33,8 @@ static bool claim(void *context, const char *thing)
     struct jg_remote_stream *stream = context;
     uint64_t key = jg_key_of(thing);
     int64_t time_ms = stream->latest.time_ms;
-    struct jg_span *own = NULL;
-    JG_EACH_ITEM (span, stream->spans, struct jg_span)
+    struct jg_claim_span *own = NULL;
+    JG_EACH_ITEM (span, stream->spans, struct jg_claim_span)
         own = span->key == key ? span : own;
     if (stream->is_replaying)
         return own && own->until_ms == time_ms;
@@ -43,7 +43,7 @@ static bool claim(void *context, const char *thing)
     if (own)
         own->until_ms = time_ms;
     else
-        jg_buffer_add(stream->spans, &(struct jg_span){key, time_ms, time_ms}, sizeof *own);
+        jg_buffer_add(stream->spans, &(struct jg_claim_span){key, time_ms, time_ms}, sizeof *own);
     return true;
 }
 
@@ -142,7 +142,7 @@ static void take_record(void *context, const struct jg_reader *reader,
 }
 
 struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
-                                              struct jg_bookmark *bookmark, int64_t step_us)
+                                              struct jg_checkpoint *checkpoint, int64_t step_us)
 {
     struct jg_remote_stream *stream = calloc(1, sizeof *stream);
     if (!stream || !(stream->digest = jg_digest_new())) {
@@ -150,8 +150,8 @@ struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
         return NULL;
     }
     stream->claims = claims;
-    stream->spans = &bookmark->spans;
-    stream->latest = bookmark->position;
+    stream->spans = &checkpoint->spans;
+    stream->latest = checkpoint->position;
     stream->step_us = step_us;
     stream->digesting = stream->digest->reader.visitor;
     stream->digest->reader.visitor = (struct jg_visitor){stream, take_sample, take_record};

@@ -1,9 +1,10 @@
-/* Turns the bytes of one recording into samples: a moment of it for each step, in order, and a
- * stale marker for each series that ends. It leaves out the moments that a bookmark has passed. */
+/* Turns one recording into remote-write samples: a moment (all series at one time) for each --step,
+ * in order, and a stale marker for each series that ends. It skips the moments before the
+ * checkpoint. */
 #ifndef JG_PUSH_REMOTE_STREAM_H
 #define JG_PUSH_REMOTE_STREAM_H
 
-#include "push/remote/bookmark.h"
+#include "push/remote/checkpoint.h"
 #include "views/points.h"
 
 struct jg_moment {
@@ -21,7 +22,7 @@ struct jg_remote_stream {
     bool has_ended;
 
     struct jg_claims *claims;
-    struct jg_buffer *spans;   /* the bookmark's, which grow as it speaks */
+    struct jg_buffer *spans;   /* the checkpoint's, which grow as it sends */
     struct jg_position latest; /* moment, whether it is sent or waits */
     bool is_replaying;         /* a moment that was sent, to learn its series */
     bool is_repeating;         /* a sample, for what has happened since */
@@ -32,9 +33,9 @@ struct jg_remote_stream {
     struct jg_buffer labels;
 };
 
-/* NULL if memory has run out. The bookmark must outlive it. */
+/* NULL if memory has run out. The checkpoint must outlive it. */
 struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
-                                              struct jg_bookmark *bookmark, int64_t step_us);
+                                              struct jg_checkpoint *checkpoint, int64_t step_us);
 /* Adds the last moment, and ends every series. If another pusher `may_resume` a recording that has
  * no end, the values of its last sample are not sent a second time. */
 void jg_remote_stream_end(struct jg_remote_stream *stream, bool may_resume);

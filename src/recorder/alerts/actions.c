@@ -89,7 +89,7 @@ static void run_command(struct jg_actions *actions, const struct jg_action *acti
         jg_spawn((const char *[]){"/bin/sh", "-c", action->command, NULL}, &variables, fd, fd),
         action->rule};
     if (command.pid < 0)
-        jg_buffer_add_string(actions->remarks, "warning: cannot run the command for %s: %s",
+        jg_buffer_add_string(actions->warnings, "warning: cannot run the command for %s: %s",
                              alert->name, strerror(-command.pid));
     else
         jg_buffer_add(&actions->commands, &command, sizeof command);
@@ -173,7 +173,7 @@ void jg_actions_follow_up(struct jg_actions *actions, int64_t now_us)
         if (waitpid(commands[i].pid, &status, WNOHANG) == 0)
             continue;
         if (status != 0)
-            jg_buffer_add_string(actions->remarks,
+            jg_buffer_add_string(actions->warnings,
                                  "warning: the command for %s failed with status %d",
                                  jg_rules[commands[i].rule].name,
                                  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));

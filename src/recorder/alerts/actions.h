@@ -1,4 +1,4 @@
-/* Does what the user asked for when an alert is raised. */
+/* Runs the actions of --on when an alert is raised: a signal, a command, or stopping the job. */
 #ifndef JG_RECORDER_ALERTS_ACTIONS_H
 #define JG_RECORDER_ALERTS_ACTIONS_H
 
@@ -10,7 +10,7 @@
 struct jg_actions {
     const struct jg_plan *plan;
     const struct jg_tree *tree; /* or NULL */
-    struct jg_buffer *remarks;  /* for the user: strings, each followed by a NUL */
+    struct jg_buffer *warnings; /* for the user: strings, each followed by a NUL */
 
     int64_t kill_at_us;        /* 0 unless the job is being stopped */
     struct jg_buffer commands; /* that are running */

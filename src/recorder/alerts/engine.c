@@ -14,7 +14,8 @@
 
 enum {
     THRASHING_WINDOWS = 2,
-    /* Without word of refaults, a first pass over a mapped file must not pass for thrashing. */
+    /* Where the kernel counts no refaults, a first pass over a mapped file must not pass for
+     * thrashing. */
     BLIND_FAULT_FACTOR = 10,
     LEAST_PERIODS = 5,
     /* Others are to blame if the cgroup used this many times the job's CPU time. It is over 2 since
@@ -112,9 +113,9 @@ static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *f
 static bool begins(struct jg_alert_engine *engine, enum jg_rule rule, bool has_begun,
                    bool has_ended, bool is_others)
 {
-    return jg_episode_begins(
-        &engine->episodes[rule], &engine->judge,
-        (struct jg_evidence){rule, jg_scope_names[JG_ALLOCATION], has_begun, has_ended, is_others});
+    return jg_episode_begins(&engine->episodes[rule], &engine->judge,
+                             (struct jg_alert_condition){rule, jg_scope_names[JG_ALLOCATION],
+                                                         has_begun, has_ended, is_others});
 }
 
 static double gain(int64_t now, int64_t before)

@@ -1,4 +1,4 @@
-/* Judges each frame by every rule. Not thread-safe. */
+/* Evaluates every alert rule on each frame. Not thread-safe. */
 #ifndef JG_RECORDER_ALERTS_ENGINE_H
 #define JG_RECORDER_ALERTS_ENGINE_H
 
@@ -15,7 +15,7 @@ struct jg_rate_window {
 
 /* Zero it, and set `judge` and `started_unix_us`. */
 struct jg_alert_engine {
-    struct jg_judge judge;
+    struct jg_alert_context judge;
     int64_t started_unix_us;
     int known_series;
     struct jg_buffer pools;

@@ -14,36 +14,36 @@ enum {
 };
 
 /* A job that crosses the line at every step must stay clear ever longer, up to 85 minutes. */
-static int64_t calm_needed_us(const struct jg_episode *episode)
+static int64_t quiet_needed_us(const struct jg_episode *episode)
 {
     int repeats = episode->count - PROMPT_EPISODES;
     return repeats > 0 ? FIRST_CALM_US << jg_min(repeats - 1, CALM_DOUBLINGS) : 0;
 }
 
-bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
-                       struct jg_evidence evidence)
+bool jg_episode_begins(struct jg_episode *episode, const struct jg_alert_context *judge,
+                       struct jg_alert_condition condition)
 {
-    if (judge->settings->off[evidence.rule])
+    if (judge->settings->off[condition.rule])
         return false;
-    if (!evidence.ends)
+    if (!condition.ends)
         episode->troubled_us = judge->now_us;
-    if (episode->active && evidence.ends &&
-        judge->now_us - episode->troubled_us >= calm_needed_us(episode)) {
+    if (episode->active && condition.ends &&
+        judge->now_us - episode->troubled_us >= quiet_needed_us(episode)) {
         episode->active = false;
-        judge->sink.clear(judge->sink.context, evidence.rule, evidence.device);
+        judge->sink.clear(judge->sink.context, condition.rule, condition.device);
     }
-    bool turns_ours = episode->is_others && !evidence.is_others;
-    if ((episode->active && !turns_ours) || !evidence.begins)
+    bool turns_ours = episode->is_others && !condition.is_others;
+    if ((episode->active && !turns_ours) || !condition.begins)
         return false;
     episode->count += !episode->active;
     episode->active = true;
-    episode->rule = evidence.rule;
-    episode->device = evidence.device;
-    episode->is_others = evidence.is_others;
+    episode->rule = condition.rule;
+    episode->device = condition.device;
+    episode->is_others = condition.is_others;
     return true;
 }
 
-void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
+void jg_episode_raise(const struct jg_episode *episode, const struct jg_alert_context *judge,
                       const char *format, ...)
 {
     enum jg_rule rule = episode->rule;

@@ -1,5 +1,5 @@
-/* An alert is raised once when its condition begins, and again only after that has clearly ended.
- */
+/* Alert deduplication. An episode lasts from when a rule's condition begins until it has clearly
+ * ended, and raises one alert. */
 #ifndef JG_RECORDER_ALERTS_EPISODE_H
 #define JG_RECORDER_ALERTS_EPISODE_H
 
@@ -13,7 +13,7 @@ struct jg_alert_sink {
 };
 
 /* What every rule is judged with. */
-struct jg_judge {
+struct jg_alert_context {
     const struct jg_alert_settings *settings;
     const struct jg_allocation *allocation;
     struct jg_alert_sink sink;
@@ -30,7 +30,7 @@ struct jg_episode {
     int64_t troubled_us; /* when the condition last had not clearly ended */
 };
 
-struct jg_evidence {
+struct jg_alert_condition {
     enum jg_rule rule;
     const char *device;
     bool begins;
@@ -40,9 +40,9 @@ struct jg_evidence {
 
 /* Returns whether an episode begins, or turns from others' doing into the job's. Then the caller
  * raises it. */
-bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
-                       struct jg_evidence evidence);
-void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
+bool jg_episode_begins(struct jg_episode *episode, const struct jg_alert_context *judge,
+                       struct jg_alert_condition condition);
+void jg_episode_raise(const struct jg_episode *episode, const struct jg_alert_context *judge,
                       const char *format, ...) JG_PRINTF(3);
 
 #endif

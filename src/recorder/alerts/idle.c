@@ -5,8 +5,8 @@
 
 #define IDLE_BELOW 0.05
 
-void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_judge *judge, const char *device,
-                   double busy)
+void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_alert_context *judge,
+                   const char *device, double busy)
 {
     double window = judge->settings->thresholds[JG_GPU_IDLE];
     double step = watch->judged_us ? jg_seconds(judge->now_us - watch->judged_us) : 0;
@@ -31,8 +31,8 @@ void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_judge *judge, co
     }
     bool is_idle = seconds >= window && busy_seconds < IDLE_BELOW * seconds;
     bool is_busy = busy_seconds > 2 * IDLE_BELOW * seconds;
-    struct jg_evidence evidence = {JG_GPU_IDLE, device, is_idle, is_busy, false};
-    if (jg_episode_begins(&watch->episode, judge, evidence))
+    struct jg_alert_condition condition = {JG_GPU_IDLE, device, is_idle, is_busy, false};
+    if (jg_episode_begins(&watch->episode, judge, condition))
         jg_episode_raise(&watch->episode, judge, "The job kept %s busy for %.1f%% of the last %s.",
                          device, 100 * busy_seconds / seconds, jg_format_duration(window).text);
 }

@@ -18,7 +18,7 @@ struct jg_idle_watch {
 };
 
 /* `busy` is a fraction, or NAN. */
-void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_judge *judge, const char *device,
-                   double busy);
+void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_alert_context *judge,
+                   const char *device, double busy);
 
 #endif

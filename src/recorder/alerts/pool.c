@@ -52,7 +52,7 @@ bool jg_pool_is_filled_by_job(const struct jg_pool *pool, const struct jg_pool_r
 
 struct view {
     struct jg_pool *pool;
-    const struct jg_judge *judge;
+    const struct jg_alert_context *judge;
     const struct jg_pool_reading *reading;
     double percent;
     double own; /* or all that is in use, where the job's part is hidden */
@@ -64,7 +64,7 @@ static bool begins(const struct view *view, enum jg_rule rule, bool has_begun, b
 {
     return jg_episode_begins(
         &view->pool->episodes[rule], view->judge,
-        (struct jg_evidence){rule, view->pool->device, has_begun, has_ended, is_others});
+        (struct jg_alert_condition){rule, view->pool->device, has_begun, has_ended, is_others});
 }
 
 #define RAISE(view, rule, ...) \
@@ -75,7 +75,7 @@ struct sentence {
 };
 
 /* What is added to an alert about a limit that others share. */
-static struct sentence whose(const struct view *view, enum jg_rule rule)
+static struct sentence ownership_note(const struct view *view, enum jg_rule rule)
 {
     struct sentence sentence = {""};
     if (view->is_hidden)
@@ -87,7 +87,7 @@ static struct sentence whose(const struct view *view, enum jg_rule rule)
     return sentence;
 }
 
-static struct jg_label subject(const struct view *view)
+static struct jg_label pool_name(const struct view *view)
 {
     struct jg_label label = {"Memory"};
     if (!view->pool->is_host)
@@ -106,9 +106,9 @@ static void judge_level(const struct view *view, enum jg_rule rule)
     const char *source = !view->pool->is_host ? "the whole device"
                          : is_allocation      ? allocation->memory_source
                                               : "the nearest cgroup limit";
-    RAISE(view, rule, "%s is at %d%%: %s of %s (%s).%s", subject(view).text,
+    RAISE(view, rule, "%s is at %d%%: %s of %s (%s).%s", pool_name(view).text,
           (int)jg_smaller(view->percent, INT_MAX), jg_format_size(view->reading->used).text,
-          jg_format_size(view->reading->limit).text, source, whose(view, rule).text);
+          jg_format_size(view->reading->limit).text, source, ownership_note(view, rule).text);
 }
 
 static void judge_forecast(const struct view *view)
@@ -116,13 +116,13 @@ static void judge_forecast(const struct view *view)
     double threshold = view->judge->settings->thresholds[JG_MEMORY_FORECAST];
     double left_bytes = jg_larger(view->reading->limit - view->reading->used, 0);
     double rate = 0;
-    bool looms = false;
+    bool is_imminent = false;
     bool is_others = view->is_others;
     bool high = view->percent >= FORECAST_FROM_PERCENT;
     for (int i = 0; high && i < JG_POOL_SCALES; i++) {
         struct jg_growth growth = jg_trend_growth(&view->pool->scales[i]);
         double seconds = growth.amount > 0 ? left_bytes * growth.seconds / growth.amount : INFINITY;
-        looms |= seconds <= 2 * threshold;
+        is_imminent |= seconds <= 2 * threshold;
         if (rate == 0 && seconds <= jg_smaller(threshold, FORECAST_REACH * growth.seconds)) {
             rate = growth.amount / growth.seconds;
             is_others |= !view->reading->is_of_ranks &&
@@ -132,13 +132,14 @@ static void judge_forecast(const struct view *view)
     /* A pause in the growth does not end the episode; memory that is given back does. */
     bool fell = view->reading->used <
                 view->pool->forecast_bytes - view->reading->limit / FORECAST_RESET_PARTS;
-    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !looms, is_others))
+    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !is_imminent, is_others))
         return;
     view->pool->forecast_bytes = view->reading->used;
     RAISE(view, JG_MEMORY_FORECAST,
-          "%s grows %s/s, and at that rate reaches its limit of %s in %s.%s", subject(view).text,
+          "%s grows %s/s, and at that rate reaches its limit of %s in %s.%s", pool_name(view).text,
           jg_format_size(rate).text, jg_format_size(view->reading->limit).text,
-          jg_format_duration(left_bytes / rate).text, whose(view, JG_MEMORY_FORECAST).text);
+          jg_format_duration(left_bytes / rate).text,
+          ownership_note(view, JG_MEMORY_FORECAST).text);
 }
 
 static void judge_jump(const struct view *view)
@@ -148,7 +149,7 @@ static void judge_jump(const struct view *view)
         threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / JUMP_PARTS);
     double rise = view->own - jg_trend_recent_low(&view->pool->short_run);
     if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2, view->is_hidden))
-        RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", subject(view).text,
+        RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", pool_name(view).text,
               jg_format_size(rise).text, jg_format_size(view->own).text);
 }
 
@@ -160,7 +161,7 @@ static void judge_growth(const struct view *view)
     if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0,
                view->is_hidden))
         RAISE(view, JG_MEMORY_GROWTH, "%s has grown steadily by %s in %s, to %s.",
-              subject(view).text, jg_format_size(growth.amount).text,
+              pool_name(view).text, jg_format_size(growth.amount).text,
               jg_format_duration(growth.seconds).text, jg_format_size(view->own).text);
 }
 
@@ -179,11 +180,11 @@ static void judge_fragmentation(const struct view *view)
     if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * UNFRAGMENTED_SHARE, false))
         RAISE(view, JG_FRAGMENTATION,
               "%s is fragmented: the allocator holds %s, and %s of that is unused.",
-              subject(view).text, jg_format_size(reading->reserved).text,
+              pool_name(view).text, jg_format_size(reading->reserved).text,
               jg_format_size(stranded).text);
 }
 
-void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
+void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
                    const struct jg_pool_reading *reading)
 {
     if (!(reading->used >= 0 && reading->limit > 0))

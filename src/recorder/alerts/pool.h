@@ -36,7 +36,7 @@ void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
                   const struct jg_alert_settings *settings);
 /* Whether what is in use is mainly the job's doing. */
 bool jg_pool_is_filled_by_job(const struct jg_pool *pool, const struct jg_pool_reading *reading);
-void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
+void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
                    const struct jg_pool_reading *reading);
 
 #endif

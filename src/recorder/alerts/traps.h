@@ -1,5 +1,6 @@
-/* A shell catches signals for its own ends too: SIGINT while it waits for a command, and in bash
- * every fatal one once there is an EXIT trap. So only its script tells what it has a trap for. */
+/* Reads a shell's script to find which signals it traps. /proc cannot tell, since a shell also
+ * catches signals for its own ends: SIGINT while it waits for a command, and in bash every fatal
+ * one once there is an EXIT trap. */
 #ifndef JG_RECORDER_ALERTS_TRAPS_H
 #define JG_RECORDER_ALERTS_TRAPS_H
 

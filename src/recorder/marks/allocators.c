@@ -87,22 +87,22 @@ static void add_figures(struct device *device, const int64_t figures[JG_FIGURES]
     }
 }
 
-void jg_allocators_read(struct jg_allocators *allocators, struct jg_marking *marking)
+void jg_allocators_read(struct jg_allocators *allocators, struct jg_marks_process *process)
 {
-    int count = jg_untrusted_count(&marking->region->allocator_count, JG_MOST_ALLOCATORS);
+    int count = jg_untrusted_count(&process->region->allocator_count, JG_MOST_ALLOCATORS);
     for (int i = 0; i < count; i++) {
-        const struct jg_shared_allocator *shared = &marking->region->allocators[i];
+        const struct jg_shared_allocator *shared = &process->region->allocators[i];
         int64_t figures[JG_FIGURES];
         for (int figure = 0; figure < JG_FIGURES; figure++)
             figures[figure] = jg_untrusted_difference(jg_shared_get(&shared->figures[figure]), 0);
         struct jg_allocator_identity identity;
         jg_untrusted_copy(identity.device, shared->identity.device, sizeof identity.device);
         jg_untrusted_copy(identity.uuid, shared->identity.uuid, sizeof identity.uuid);
-        struct device *device = marking->is_older ? NULL : find_device(allocators, &identity);
+        struct device *device = process->is_older ? NULL : find_device(allocators, &identity);
         if (device)
-            add_figures(device, figures, figures[JG_FIGURE_PEAK] != marking->allocator_peaks[i]);
-        if (device || marking->is_older)
-            marking->allocator_peaks[i] = figures[JG_FIGURE_PEAK];
+            add_figures(device, figures, figures[JG_FIGURE_PEAK] != process->allocator_peaks[i]);
+        if (device || process->is_older)
+            process->allocator_peaks[i] = figures[JG_FIGURE_PEAK];
     }
 }
 

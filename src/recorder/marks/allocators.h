@@ -2,7 +2,7 @@
 #ifndef JG_RECORDER_MARKS_ALLOCATORS_H
 #define JG_RECORDER_MARKS_ALLOCATORS_H
 
-#include "recorder/marks/marking.h"
+#include "recorder/marks/process.h"
 #include "recording/series.h"
 
 /* Zero it, and set the first two. */
@@ -13,7 +13,7 @@ struct jg_allocators {
 };
 
 /* Call it for each process, and then jg_allocators_publish(). */
-void jg_allocators_read(struct jg_allocators *allocators, struct jg_marking *marking);
+void jg_allocators_read(struct jg_allocators *allocators, struct jg_marks_process *process);
 void jg_allocators_publish(struct jg_allocators *allocators);
 void jg_allocators_free(struct jg_allocators *allocators);
 

@@ -60,18 +60,18 @@ void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double va
     set(gauges, cut, value, set_ns);
 }
 
-void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking)
+void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marks_process *process)
 {
-    const struct jg_region *region = marking->region;
+    const struct jg_region *region = process->region;
     gauges->is_full |= jg_shared_get(&region->lost_gauges) != 0;
     int count = jg_untrusted_count(&region->gauge_count, JG_MOST_GAUGES);
     for (int i = 0; i < count; i++) {
-        if ((size_t)i == JG_ITEM_COUNT(&marking->gauges, struct known_gauge))
-            jg_buffer_add(&marking->gauges, &(struct known_gauge){0, -1, -1},
+        if ((size_t)i == JG_ITEM_COUNT(&process->gauges, struct known_gauge))
+            jg_buffer_add(&process->gauges, &(struct known_gauge){0, -1, -1},
                           sizeof(struct known_gauge));
-        if (marking->gauges.failed)
+        if (process->gauges.failed)
             return;
-        struct known_gauge *known = &JG_ITEMS(&marking->gauges, struct known_gauge)[i];
+        struct known_gauge *known = &JG_ITEMS(&process->gauges, struct known_gauge)[i];
         const struct jg_shared_gauge *shared = &region->gauges[i];
         struct known_gauge now = {jg_shared_get(&shared->set_ns), jg_shared_get(&shared->low),
                                   jg_shared_get(&shared->high)};
@@ -81,7 +81,7 @@ void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking
         jg_untrusted_copy(name, shared->name, sizeof name);
         jg_mask_text(name); /* Names that differ only in a secret are one series. */
         struct gauge *gauge =
-            marking->is_older
+            process->is_older
                 ? NULL
                 : set(gauges, name, jg_double_of(jg_shared_get(&shared->value)), now.set_ns);
         if (gauge && now.low != known->low)

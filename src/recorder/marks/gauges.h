@@ -2,7 +2,7 @@
 #ifndef JG_RECORDER_MARKS_GAUGES_H
 #define JG_RECORDER_MARKS_GAUGES_H
 
-#include "recorder/marks/marking.h"
+#include "recorder/marks/process.h"
 #include "recording/writer.h"
 
 /* Zero it, and set `frame`. */
@@ -15,7 +15,7 @@ struct jg_own_gauges {
 
 void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double value,
                        int64_t set_ns);
-void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking);
+void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marks_process *process);
 /* Widens the writer's next sample by the values that came and went since the last. */
 void jg_own_gauges_add_extremes(struct jg_own_gauges *gauges, struct jg_writer *writer);
 void jg_own_gauges_free(struct jg_own_gauges *gauges);

@@ -14,7 +14,7 @@ enum {
     LEAST_SOMAXCONN = 128, /* the default before Linux 5.4 */
 };
 
-/* A caller that waits may have a descriptor in flight. Once a user has more of those than a process
+/* A queued client may have a descriptor in flight. Once a user has more of those than a process
  * may have open, the kernel lets that process pass none of its own. */
 int jg_inbox_room(void)
 {
@@ -35,9 +35,10 @@ int jg_inbox_listen(const char *address, int room)
     return fd;
 }
 
-/* Returns false if the caller has not spoken yet. */
-static bool hear(const struct jg_inbox *inbox, int caller,
-                 void (*take)(void *context, const struct jg_letter *letter), void *context)
+/* Returns false if the client has sent nothing yet. */
+static bool read_client(const struct jg_inbox *inbox, int client,
+                        void (*take)(void *context, const struct jg_received_mark *received),
+                        void *context)
 {
     static struct jg_mark_message message;
     union {
@@ -50,7 +51,7 @@ static bool hear(const struct jg_inbox *inbox, int caller,
                            .msg_iovlen = 1,
                            .msg_control = &control,
                            .msg_controllen = CMSG_LEN(sizeof(int))};
-    ssize_t got = jg_receive_packet(caller, &whole);
+    ssize_t got = jg_receive_packet(client, &whole);
     if (got < 0)
         return got != -EAGAIN;
     JG_AUTO_CLOSE fd = -1;
@@ -61,54 +62,55 @@ static bool hear(const struct jg_inbox *inbox, int caller,
     struct ucred peer;
     socklen_t length = sizeof peer;
     if (size < 0 || strncmp(message.address, inbox->address, sizeof message.address) != 0 ||
-        getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &length) < 0)
+        getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &length) < 0)
         return true;
     message.strings[size] = '\0';
-    take(context, &(struct jg_letter){
+    take(context, &(struct jg_received_mark){
                       peer.pid, fd, &message, {.data = message.strings, .size = (size_t)size}});
     return true;
 }
 
-static void drop_caller(struct jg_inbox *inbox, int index)
+static void drop_client(struct jg_inbox *inbox, int index)
 {
-    jg_close(&inbox->callers[index]);
-    inbox->caller_count--;
-    memmove(inbox->callers + index, inbox->callers + index + 1,
-            (size_t)(inbox->caller_count - index) * sizeof(int));
+    jg_close(&inbox->clients[index]);
+    inbox->client_count--;
+    memmove(inbox->clients + index, inbox->clients + index + 1,
+            (size_t)(inbox->client_count - index) * sizeof(int));
 }
 
-/* A caller's connecting wakes us, often on its own core, before it can speak. */
-static void await_callers(const struct jg_inbox *inbox)
+/* A client's connect() wakes us, often on its own core, before it can send. */
+static void watch_clients(const struct jg_inbox *inbox)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = inbox->fd};
-    for (int i = 0; i < inbox->caller_count; i++)
-        epoll_ctl(inbox->events, EPOLL_CTL_ADD, inbox->callers[i], &event);
+    for (int i = 0; i < inbox->client_count; i++)
+        epoll_ctl(inbox->events, EPOLL_CTL_ADD, inbox->clients[i], &event);
 }
 
 bool jg_inbox_read(struct jg_inbox *inbox,
-                   void (*take)(void *context, const struct jg_letter *letter), void *context)
+                   void (*take)(void *context, const struct jg_received_mark *received),
+                   void *context)
 {
     for (inbox->accepted = 0; inbox->accepted < MOST_AT_ONCE; inbox->accepted++) {
         /* The oldest first, so that no end comes before its begin. */
-        for (int waiting = 0; waiting < inbox->caller_count;) {
-            if (hear(inbox, inbox->callers[waiting], take, context))
-                drop_caller(inbox, waiting);
+        for (int waiting = 0; waiting < inbox->client_count;) {
+            if (read_client(inbox, inbox->clients[waiting], take, context))
+                drop_client(inbox, waiting);
             else
                 waiting++;
         }
-        int caller = inbox->fd < 0 ? -1 : accept4(inbox->fd, NULL, NULL, SOCK_CLOEXEC);
-        if (caller < 0) {
-            bool may_wait = inbox->caller_count > 0 || errno == EMFILE || errno == ENFILE;
-            await_callers(inbox);
+        int client = inbox->fd < 0 ? -1 : accept4(inbox->fd, NULL, NULL, SOCK_CLOEXEC);
+        if (client < 0) {
+            bool may_wait = inbox->client_count > 0 || errno == EMFILE || errno == ENFILE;
+            watch_clients(inbox);
             return may_wait;
         }
-        if (inbox->caller_count == JG_MOST_CALLERS) {
-            /* Either it has spoken by now, or its sending fails and it calls again. */
-            shutdown(inbox->callers[0], SHUT_RD);
-            hear(inbox, inbox->callers[0], take, context);
-            drop_caller(inbox, 0);
+        if (inbox->client_count == JG_MOST_CLIENTS) {
+            /* Either it has sent its message by now, or that fails and it connects again. */
+            shutdown(inbox->clients[0], SHUT_RD);
+            read_client(inbox, inbox->clients[0], take, context);
+            drop_client(inbox, 0);
         }
-        inbox->callers[inbox->caller_count++] = caller;
+        inbox->clients[inbox->client_count++] = client;
     }
     return true;
 }
@@ -127,7 +129,7 @@ bool jg_inbox_was_full(const struct jg_inbox *inbox)
 
 void jg_inbox_close(struct jg_inbox *inbox)
 {
-    while (inbox->caller_count > 0)
-        drop_caller(inbox, 0);
+    while (inbox->client_count > 0)
+        drop_client(inbox, 0);
     jg_close(&inbox->fd);
 }

@@ -10,8 +10,8 @@
 
 enum {
     /* Each takes a mapping, of which the kernel allows 65,530. */
-    MOST_MARKINGS = 16384,
-    MARKINGS_PER_SWEEP = 256,
+    MOST_PROCESSES = 16384,
+    PROCESSES_PER_SWEEP = 256,
 };
 
 static void note(const struct jg_marks *marks, const char *topic, const char *text)
@@ -44,32 +44,32 @@ void jg_marks_open(struct jg_marks *marks)
              "The job's phases and gauges cannot be received: a local socket could not be opened.");
 }
 
-static void join(struct jg_marks *marks, const struct jg_letter *letter)
+static void join(struct jg_marks *marks, const struct jg_received_mark *received)
 {
-    struct jg_marking marking;
-    size_t count = JG_ITEM_COUNT(&marks->markings, struct jg_marking);
-    if (count == MOST_MARKINGS || !jg_buffer_reserve(&marks->markings, sizeof marking) ||
-        !jg_marking_open(&marking, letter->pid, letter->fd)) {
+    struct jg_marks_process process;
+    size_t count = JG_ITEM_COUNT(&marks->processes, struct jg_marks_process);
+    if (count == MOST_PROCESSES || !jg_buffer_reserve(&marks->processes, sizeof process) ||
+        !jg_marks_process_open(&process, received->pid, received->fd)) {
         note(marks, "marks",
              "The phases and gauges of some processes are left out: the recorder could not map the "
              "memory in which they report them.");
         return;
     }
-    jg_marking_look(&marking, marks->tree);
-    marking.has_ended = false;
-    marking.is_older = letter->message->number == 1;
-    if (marking.is_older) {
-        jg_slots_read(&marking, &marks->table, &marks->tick);
-        jg_own_gauges_read(&marks->gauges, &marking);
-        jg_allocators_read(&marks->allocators, &marking);
-        marking.is_older = false;
+    jg_marks_process_update(&process, marks->tree);
+    process.has_ended = false;
+    process.is_older = received->message->number == 1;
+    if (process.is_older) {
+        jg_slots_read(&process, &marks->table, &marks->tick);
+        jg_own_gauges_read(&marks->gauges, &process);
+        jg_allocators_read(&marks->allocators, &process);
+        process.is_older = false;
     }
-    jg_buffer_add(&marks->markings, &marking, sizeof marking);
+    jg_buffer_add(&marks->processes, &process, sizeof process);
     /* Regions of processes that have ended hold memory until a sample lets them go. */
-    marks->wants_sample |= (count + 1) % MARKINGS_PER_SWEEP == 0;
+    marks->wants_sample |= (count + 1) % PROCESSES_PER_SWEEP == 0;
 }
 
-static void record_failure(struct jg_marks *marks, const struct jg_letter *letter)
+static void record_failure(struct jg_marks *marks, const struct jg_received_mark *received)
 {
     enum {
         KIND,
@@ -80,17 +80,17 @@ static void record_failure(struct jg_marks *marks, const struct jg_letter *lette
     int64_t now_us = jg_now_us() - marks->started_us;
     __attribute__((cleanup(jg_failure_free))) struct jg_failure failure = {
         .time_us = now_us,
-        .pid = letter->pid,
-        .is_fatal = letter->message->number & 1,
-        .rank = letter->message->number > 1 ? letter->message->number / 2 - 1 : JG_UNKNOWN};
+        .pid = received->pid,
+        .is_fatal = received->message->number & 1,
+        .rank = received->message->number > 1 ? received->message->number / 2 - 1 : JG_UNKNOWN};
     int64_t room = jg_budget_left(&marks->failure_bytes, now_us);
     /* Those that the job lives through must leave room for the one that it dies of. */
-    if (room <= (!failure.is_fatal                             ? marks->failure_bytes.most / 2
-                 : letter->pid == marks->plan->target.main_pid ? -marks->failure_bytes.most
-                                                               : 0))
+    if (room <= (!failure.is_fatal                               ? marks->failure_bytes.most / 2
+                 : received->pid == marks->plan->target.main_pid ? -marks->failure_bytes.most
+                                                                 : 0))
         return;
     int part = 0;
-    JG_EACH_STRING (text, &letter->strings) {
+    JG_EACH_STRING (text, &received->strings) {
         if (part == KIND)
             jg_text_copy(failure.kind, sizeof failure.kind, text);
         else if (part == EXCEPTION)
@@ -108,18 +108,18 @@ static void record_failure(struct jg_marks *marks, const struct jg_letter *lette
     marks->failure_bytes.spent += marks->writer->total_bytes - before;
 }
 
-static void record_event(struct jg_marks *marks, const struct jg_letter *letter)
+static void record_event(struct jg_marks *marks, const struct jg_received_mark *received)
 {
-    const char *name = letter->message->strings;
+    const char *name = received->message->strings;
     size_t name_size = strlen(name) + 1;
-    struct jg_event event = {.time_us = jg_now_us() - marks->started_us, .pid = letter->pid};
-    if (jg_budget_left(&marks->event_bytes, event.time_us) < (int64_t)letter->strings.size) {
+    struct jg_event event = {.time_us = jg_now_us() - marks->started_us, .pid = received->pid};
+    if (jg_budget_left(&marks->event_bytes, event.time_us) < (int64_t)received->strings.size) {
         note(marks, "events",
              "The job sent more events than a recording holds, and some are left out.");
         return;
     }
     jg_marks_copy_name(event.name, sizeof event.name, name);
-    if (name_size < letter->strings.size)
+    if (name_size < received->strings.size)
         jg_buffer_add_text(&event.text, name + name_size);
     int64_t before = marks->writer->total_bytes;
     jg_writer_add_fields(marks->writer, JG_RECORD_EVENT, jg_event_fields, &event);
@@ -127,10 +127,10 @@ static void record_event(struct jg_marks *marks, const struct jg_letter *letter)
     jg_buffer_free(&event.text);
 }
 
-static void take_letter(void *context, const struct jg_letter *letter)
+static void take_mark(void *context, const struct jg_received_mark *received)
 {
     struct jg_marks *marks = context;
-    const struct jg_mark_message *message = letter->message;
+    const struct jg_mark_message *message = received->message;
     if (message->version != JG_MARKS_VERSION) {
         note(marks, "marks version",
              "The job's phases and gauges come from a release of jobgauge that this one cannot "
@@ -144,28 +144,28 @@ static void take_letter(void *context, const struct jg_letter *letter)
         jg_quick_probes_ask(&marks->probes, JG_PROBE_NEW_PHASE);
     }
     if (message->type == JG_MARK_JOIN) {
-        join(marks, letter);
+        join(marks, received);
     } else if (message->type == JG_MARK_BEGIN || message->type == JG_MARK_END) {
-        jg_shell_take(&marks->shell, letter, &marks->table);
+        jg_shell_take(&marks->shell, received, &marks->table);
         marks->wants_sample = true;
     } else if (message->type == JG_MARK_GAUGE) {
         jg_own_gauges_set(&marks->gauges, message->strings, jg_double_of(message->number),
                           message->time_ns);
     } else if (message->type == JG_MARK_FAILURE) {
-        record_failure(marks, letter);
+        record_failure(marks, received);
     } else if (message->type == JG_MARK_EVENT) {
-        record_event(marks, letter);
+        record_event(marks, received);
     }
 }
 
-bool jg_marks_listen(struct jg_marks *marks)
+bool jg_marks_receive(struct jg_marks *marks)
 {
-    marks->has_unread = jg_inbox_read(&marks->inbox, take_letter, marks);
+    marks->has_unread = jg_inbox_read(&marks->inbox, take_mark, marks);
     if (marks->is_used && jg_inbox_was_full(&marks->inbox))
         note(marks, "marks queue",
              "So many processes reported phases or gauges at once that the recorder's queue was "
              "full, and some may be missing.");
-    marks->wants_probe = jg_quick_probes_listen(&marks->probes, &marks->inbox);
+    marks->wants_probe = jg_quick_probes_receive(&marks->probes, &marks->inbox);
     return marks->wants_sample;
 }
 
@@ -173,7 +173,7 @@ void jg_marks_prepare(struct jg_marks *marks, bool thorough)
 {
     /* A script's phase must not pass for open while the mark that ends it waits. */
     if (thorough || marks->has_unread || marks->shell.open.size > 0)
-        jg_marks_listen(marks);
+        jg_marks_receive(marks);
     marks->wants_sample = false;
 }
 
@@ -248,16 +248,16 @@ static void find_spike(struct jg_marks *marks)
     int64_t mapped_kib = jg_distance(tick->files_kib, tick->files_kib_before);
     int64_t grown_kib = jg_clamp(tick->kib - tick->kib_before, 0, tick->faulted_kib);
     tick->faulted_kib = jg_max(tick->faulted_kib - mapped_kib, grown_kib);
-    const struct jg_stretch stretch = {tick->to_ns - tick->from_ns, tick->kib_before, tick->kib,
-                                       tick->faulted_kib, tick->peak_kib};
+    const struct jg_spike_input stretch = {tick->to_ns - tick->from_ns, tick->kib_before, tick->kib,
+                                           tick->faulted_kib, tick->peak_kib};
     tick->spike = jg_spikes_next(&marks->spikes, &stretch);
     jg_phase_table_settle_spikes(&marks->table, tick->spike.earlier);
 }
 
-static void let_go(struct jg_marking *marking)
+static void close_process(struct jg_marks_process *process)
 {
-    jg_slots_forget(marking);
-    jg_marking_close(marking);
+    jg_slots_forget(process);
+    jg_marks_process_close(process);
 }
 
 /* What a job that has been reaped used last is in no sample until the watcher tells of it. */
@@ -285,17 +285,17 @@ void jg_marks_read(struct jg_marks *marks)
              "time and memory "
              "of those phases are inexact or unknown.");
     size_t kept = 0;
-    JG_EACH_ITEM (marking, &marks->markings, struct jg_marking) {
-        jg_marking_look(marking, marks->tree);
-        jg_slots_read(marking, &marks->table, &marks->tick);
-        jg_own_gauges_read(&marks->gauges, marking);
-        jg_allocators_read(&marks->allocators, marking);
-        if (marking->has_ended)
-            let_go(marking);
+    JG_EACH_ITEM (process, &marks->processes, struct jg_marks_process) {
+        jg_marks_process_update(process, marks->tree);
+        jg_slots_read(process, &marks->table, &marks->tick);
+        jg_own_gauges_read(&marks->gauges, process);
+        jg_allocators_read(&marks->allocators, process);
+        if (process->has_ended)
+            close_process(process);
         else
-            JG_ITEMS(&marks->markings, struct jg_marking)[kept++] = *marking;
+            JG_ITEMS(&marks->processes, struct jg_marks_process)[kept++] = *process;
     }
-    marks->markings.size = kept * sizeof(struct jg_marking);
+    marks->processes.size = kept * sizeof(struct jg_marks_process);
     if (marks->is_last_reading)
         jg_phase_table_settle_spikes(&marks->table, JG_SPIKE_CONFIRMED);
     jg_quick_probes_plan(&marks->probes, &marks->tick,
@@ -314,9 +314,9 @@ void jg_marks_write(struct jg_marks *marks, bool whole)
 
 void jg_marks_close(struct jg_marks *marks)
 {
-    JG_EACH_ITEM (marking, &marks->markings, struct jg_marking)
-        let_go(marking);
-    jg_buffer_free(&marks->markings);
+    JG_EACH_ITEM (process, &marks->processes, struct jg_marks_process)
+        close_process(process);
+    jg_buffer_free(&marks->processes);
     jg_inbox_close(&marks->inbox);
     jg_quick_probes_close(&marks->probes);
     jg_phase_table_free(&marks->table);

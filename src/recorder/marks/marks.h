@@ -1,4 +1,4 @@
-/* Takes in all that the job says of itself: phases, gauges, allocator figures and exceptions.
+/* Receives the job's marks: the phases, gauges, allocator figures and exceptions that it reports.
  * Not thread-safe. */
 #ifndef JG_RECORDER_MARKS_MARKS_H
 #define JG_RECORDER_MARKS_MARKS_H
@@ -20,8 +20,8 @@ struct jg_marks {
     struct jg_inbox inbox;
     bool is_last_reading, job_has_ended; /* set them before the last reading */
     bool is_used, has_unread, wants_sample;
-    bool wants_probe;          /* at once, after listening */
-    struct jg_buffer markings; /* of struct jg_marking, the oldest first */
+    bool wants_probe;           /* at once, after listening */
+    struct jg_buffer processes; /* of struct jg_marks_process, the oldest first */
     struct jg_tick tick;
     struct jg_spikes spikes;
     struct jg_quick_probes probes;
@@ -35,7 +35,7 @@ struct jg_marks {
 
 void jg_marks_open(struct jg_marks *marks);
 /* Call when `inbox.fd` can be read. Returns whether a sample should follow at once. */
-bool jg_marks_listen(struct jg_marks *marks);
+bool jg_marks_receive(struct jg_marks *marks);
 /* Call before the collectors. `thorough` looks for messages even if none has been announced. */
 void jg_marks_prepare(struct jg_marks *marks, bool thorough);
 /* Call after them. */

@@ -77,7 +77,7 @@ void jg_quick_probes_ask(struct jg_quick_probes *probes, int reasons)
         set_timer(probes, FIRST_US);
 }
 
-bool jg_quick_probes_listen(struct jg_quick_probes *probes, const struct jg_inbox *inbox)
+bool jg_quick_probes_receive(struct jg_quick_probes *probes, const struct jg_inbox *inbox)
 {
     struct jg_probe_request request;
     for (int i = 0; i < MOST_REQUESTS_AT_ONCE && probes->requests_fd >= 0; i++) {

@@ -23,7 +23,7 @@ void jg_quick_probes_open(struct jg_quick_probes *probes, const struct jg_inbox 
 /* A phase has begun. */
 void jg_quick_probes_ask(struct jg_quick_probes *probes, int reasons);
 /* Takes the job's requests. Returns whether a probe is due. */
-bool jg_quick_probes_listen(struct jg_quick_probes *probes, const struct jg_inbox *inbox);
+bool jg_quick_probes_receive(struct jg_quick_probes *probes, const struct jg_inbox *inbox);
 /* Call after each reading. `phase_kib` is the lowest peak of the open phases, if there are any. */
 void jg_quick_probes_plan(struct jg_quick_probes *probes, const struct jg_tick *tick,
                           int64_t phase_kib);

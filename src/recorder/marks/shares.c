@@ -5,34 +5,34 @@
 /* To free a spike of huge pages. */
 #define FREEING_NS INT64_C(5000000)
 
-static int64_t overlap_ns(const struct jg_claim *claim, int64_t from_ns)
+static int64_t overlap_ns(const struct jg_call_usage *usage, int64_t from_ns)
 {
-    return jg_max(jg_min(claim->wall_ns, claim->until_ns - from_ns), 0);
+    return jg_max(jg_min(usage->wall_ns, usage->until_ns - from_ns), 0);
 }
 
 /* A child's time goes to the phase that waited for it; that of children that run on, to the phases
  * that were open while they ran. */
-int64_t jg_share_of_cpu(const struct jg_shares *shares, const struct jg_claim *claim)
+int64_t jg_share_of_cpu(const struct jg_shares *shares, const struct jg_call_usage *usage)
 {
-    const struct jg_process_view *view = &shares->marking->view;
+    const struct jg_process_view *view = &shares->process->view;
     const struct jg_tick *tick = shares->tick;
     int64_t used_ns =
-        jg_saturated_ns(view->descendants_cpu_us - shares->marking->view_before.descendants_cpu_us);
+        jg_saturated_ns(view->descendants_cpu_us - shares->process->view_before.descendants_cpu_us);
     /* Nobody sees the totals of a process that has ended, but it has seen its children's. */
-    if (shares->marking->has_ended || !shares->marking->was_seen)
+    if (shares->process->has_ended || !shares->process->was_seen)
         used_ns = jg_max(shares->all_reaped_ns - jg_saturated_ns(view->descendants_cpu_us), 0);
     int64_t from_ns = jg_clamp(jg_or(view->first_child_us, 0) * 1000, tick->from_ns, tick->to_ns);
-    if (overlap_ns(claim, tick->from_ns) >= tick->to_ns - tick->from_ns)
+    if (overlap_ns(usage, tick->from_ns) >= tick->to_ns - tick->from_ns)
         return used_ns;
     int64_t reaped_ns = jg_clamp(shares->reaped_ns, 0, used_ns);
     double part =
-        jg_smaller((double)overlap_ns(claim, from_ns) / (double)(tick->to_ns - from_ns + 1), 1);
+        jg_smaller((double)overlap_ns(usage, from_ns) / (double)(tick->to_ns - from_ns + 1), 1);
     /* The kernel's totals are in steps of 10 ms, so they seldom match the process's own. */
     if (!jg_known(view->first_child_us) && shares->reaped_ns > 0)
         return (int64_t)((double)used_ns *
-                         (double)jg_clamp(claim->reaped_ns, 0, shares->reaped_ns) /
+                         (double)jg_clamp(usage->reaped_ns, 0, shares->reaped_ns) /
                          (double)shares->reaped_ns);
-    return jg_clamp(claim->reaped_ns, 0, reaped_ns) +
+    return jg_clamp(usage->reaped_ns, 0, reaped_ns) +
            (int64_t)((double)(used_ns - reaped_ns) * part);
 }
 
@@ -45,26 +45,26 @@ static int64_t rest_kib(int64_t job_kib, const struct jg_process_view *view, int
 /* The job's memory when the process had so much. */
 static int64_t with_rest_kib(const struct jg_shares *shares, int64_t own_kib)
 {
-    const struct jg_marking *marking = shares->marking;
+    const struct jg_marks_process *process = shares->process;
     const struct jg_tick *tick = shares->tick;
     int64_t inherited_kib =
-        jg_untrusted_difference(jg_shared_get(&marking->region->inherited_kib), 0);
-    int64_t rest = jg_min(rest_kib(tick->kib, &marking->view, inherited_kib),
-                          rest_kib(tick->kib_before, &marking->view_before, inherited_kib));
+        jg_untrusted_difference(jg_shared_get(&process->region->inherited_kib), 0);
+    int64_t rest = jg_min(rest_kib(tick->kib, &process->view, inherited_kib),
+                          rest_kib(tick->kib_before, &process->view_before, inherited_kib));
     return jg_max(rest, 0) + own_kib;
 }
 
-int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_claim *claim)
+int64_t jg_share_of_memory(const struct jg_shares *shares, const struct jg_call_usage *usage)
 {
     const struct jg_tick *tick = shares->tick;
     if (!jg_known(tick->kib))
         return JG_UNKNOWN;
-    int64_t kib = with_rest_kib(shares, claim->own_kib);
+    int64_t kib = with_rest_kib(shares, usage->own_kib);
     /* A peak that no sample saw may have been that of a child, in the phase that waited for it. */
     bool is_own = jg_spike_fits(tick->peak_kib, with_rest_kib(shares, shares->high_water_kib));
     bool is_childs = tick->peak_rose && tick->peak_kib > tick->kib && !is_own &&
-                     claim->reaped_ns > shares->reaped_ns / 2 && shares->reaped_ns > 0;
-    int64_t most_kib = jg_max(tick->peak_kib, claim->own_kib);
+                     usage->reaped_ns > shares->reaped_ns / 2 && shares->reaped_ns > 0;
+    int64_t most_kib = jg_max(tick->peak_kib, usage->own_kib);
     return is_childs ? most_kib : jg_min(kib, most_kib);
 }
 
@@ -77,7 +77,7 @@ int64_t jg_own_peak_without_files(const struct jg_shares *shares, struct jg_phas
     int64_t unseen_kib = own_kib - jg_or(phase->row.peak_kib, 0);
     if (gone_kib < jg_max(unseen_kib / 2, JG_LEAST_HIDDEN_KIB) || tick->peak_rose)
         return own_kib;
-    return jg_min(own_kib, jg_or(shares->marking->view.anonymous_kib, 0));
+    return jg_min(own_kib, jg_or(shares->process->view.anonymous_kib, 0));
 }
 
 void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
@@ -91,7 +91,7 @@ void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
     if (!jg_known(tick->kib) || (reach_kib == 0 && !tick->spike.is_of_huge_pages))
         return;
     int64_t kib = with_rest_kib(shares, reach_kib);
-    bool was_read = shares->marking->was_read;
+    bool was_read = shares->process->was_read;
     if (was_read && call->start_ns <= tick->from_ns) {
         /* Readings have covered all but its last stretch, and show what its faults are worth. */
         int64_t top_kib = jg_max(tick->spike.top_kib, phase->spike_kib);

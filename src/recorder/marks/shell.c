@@ -1,7 +1,7 @@
 #include "recorder/marks/shell.h"
 
 #include "base/text.h"
-#include "recorder/marks/marking.h"
+#include "recorder/marks/process.h"
 
 /* The sample that comes this long after a mark no longer stands for it. */
 #define LATE_NS INT64_C(500000000)
@@ -26,16 +26,16 @@ static int64_t lateness_ns(const struct mark *mark)
     return delay_ns > LATE_NS ? delay_ns : 0;
 }
 
-void jg_shell_take(struct jg_shell *shell, const struct jg_letter *letter,
+void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *received,
                    struct jg_phase_table *table)
 {
-    const struct jg_mark_message *message = letter->message;
+    const struct jg_mark_message *message = received->message;
     struct mark mark = {
         .is_begin = message->type == JG_MARK_BEGIN,
         .span = {
             .thread = message->number, .parent = -1, .start_ns = message->time_ns, .end_ns = -1}};
     int strings = 0;
-    JG_EACH_STRING (text, &letter->strings) {
+    JG_EACH_STRING (text, &received->strings) {
         if (strings++ == 0)
             jg_marks_copy_name(mark.span.name, sizeof mark.span.name, text);
         else

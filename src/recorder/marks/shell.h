@@ -14,7 +14,7 @@ struct jg_shell {
 };
 
 /* Keeps a begin or an end for the next sample. */
-void jg_shell_take(struct jg_shell *shell, const struct jg_letter *letter,
+void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *received,
                    struct jg_phase_table *table);
 /* `defers` keeps new marks for a later sample. Returns false if an end had no phase to close. */
 bool jg_shell_read(struct jg_shell *shell, struct jg_phase_table *table, const struct jg_tick *tick,

@@ -30,7 +30,7 @@ struct open_span {
 };
 
 struct reading {
-    struct jg_marking *marking;
+    struct jg_marks_process *process;
     struct jg_phase_table *table;
     const struct jg_tick *tick;
     const struct jg_slot *slot;
@@ -48,8 +48,8 @@ static int64_t since_start_ns(const struct reading *reading, int64_t monotonic_n
  * entered in order. */
 static int index_of(const struct reading *reading, int name)
 {
-    struct jg_buffer *indices = &reading->marking->indices;
-    const struct jg_region *region = reading->marking->region;
+    struct jg_buffer *indices = &reading->process->indices;
+    const struct jg_region *region = reading->process->region;
     int count = jg_untrusted_count(&region->name_count, JG_MOST_PHASE_NAMES);
     for (int next = (int)JG_ITEM_COUNT(indices, int16_t);
          next <= name && next < count && !indices->failed; next++) {
@@ -72,7 +72,7 @@ static struct jg_phase *phase_of(const struct reading *reading, int name)
     struct jg_phase *phase = jg_phase_table_change(reading->table, index_of(reading, name));
     if (name > JG_OTHER_PHASES && name < JG_MOST_PHASE_NAMES && phase->row.name[0])
         phase->row.is_function |=
-            jg_shared_get(&reading->marking->region->names[name].is_function) != 0;
+            jg_shared_get(&reading->process->region->names[name].is_function) != 0;
     return phase;
 }
 
@@ -97,22 +97,22 @@ static void add_ended_calls(const struct reading *reading, int name, const struc
 #define GAIN(total) jg_untrusted_difference(now->of[total], before->of[total])
     struct jg_phase *phase = phase_of(reading, name);
     struct jg_phase_row *row = &phase->row;
-    struct jg_claim claim = {
+    struct jg_call_usage usage = {
         .wall_ns = GAIN(JG_TOTAL_WALL_NS),
         .until_ns = since_start_ns(reading, now->of[JG_TOTAL_ENDED_NS]),
         .reaped_ns = GAIN(JG_TOTAL_REAPED_NS),
         .own_kib = fresh_extreme(now, before, JG_TOTAL_PEAK_KIB, JG_TOTAL_LATEST_KIB),
     };
-    claim.own_kib = jg_own_peak_without_files(&reading->shares, phase, claim.own_kib);
+    usage.own_kib = jg_own_peak_without_files(&reading->shares, phase, usage.own_kib);
     row->count = jg_saturated_sum(row->count, jg_max(GAIN(JG_TOTAL_COUNT), 0));
-    row->wall_ns = jg_saturated_sum(row->wall_ns, claim.wall_ns);
+    row->wall_ns = jg_saturated_sum(row->wall_ns, usage.wall_ns);
     row->cpu_ns = jg_saturated_sum(
         row->cpu_ns,
-        GAIN(JG_TOTAL_CPU_NS) + (reading->is_main ? jg_share_of_cpu(&reading->shares, &claim) : 0));
+        GAIN(JG_TOTAL_CPU_NS) + (reading->is_main ? jg_share_of_cpu(&reading->shares, &usage) : 0));
     row->added_kib = jg_saturated_sum(row->added_kib, GAIN(JG_TOTAL_ADDED_KIB));
     row->longest_ns = jg_max(row->longest_ns,
                              fresh_extreme(now, before, JG_TOTAL_LONGEST_NS, JG_TOTAL_LATEST_NS));
-    jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &claim),
+    jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &usage),
                          jg_min(reading->tick->gpu_kib, reading->tick->gpu_kib_before));
     int64_t gpu_kib = fresh_extreme(now, before, JG_TOTAL_GPU_PEAK_KIB, JG_TOTAL_GPU_LATEST_KIB);
     if (gpu_kib > 0) {
@@ -124,7 +124,7 @@ static void add_ended_calls(const struct reading *reading, int name, const struc
 
 static void read_totals(const struct reading *reading)
 {
-    int count = jg_untrusted_count(&reading->marking->region->name_count, JG_MOST_PHASE_NAMES);
+    int count = jg_untrusted_count(&reading->process->region->name_count, JG_MOST_PHASE_NAMES);
     for (int name = 0; name < count; name++) {
         const jg_shared *shared = reading->slot->totals[name];
         struct totals *before =
@@ -134,7 +134,7 @@ static void read_totals(const struct reading *reading)
         struct totals now;
         for (int i = 0; i < JG_TOTALS; i++)
             now.of[i] = jg_shared_get(&shared[i]);
-        if (!reading->marking->is_older)
+        if (!reading->process->is_older)
             add_ended_calls(reading, name, &now, before);
         *before = now;
     }
@@ -153,14 +153,14 @@ static int64_t copy_span(struct jg_span *span, const struct jg_shared_span *shar
 /* Also keeps its metadata as the phase's latest. */
 static struct jg_span_row row_of(const struct reading *reading, const struct jg_span *span)
 {
-    struct jg_span_row row = {.pid = reading->marking->pid,
+    struct jg_span_row row = {.pid = reading->process->pid,
                               .thread = span->thread,
                               .depth = span->depth,
                               .parent = -1,
                               .start_ns = jg_max(since_start_ns(reading, span->start_ns), 0),
                               .end_ns = -1};
     if (span->name > JG_OTHER_PHASES && span->name < JG_MOST_PHASE_NAMES)
-        jg_untrusted_copy(row.name, reading->marking->region->names[span->name].text,
+        jg_untrusted_copy(row.name, reading->process->region->names[span->name].text,
                           sizeof row.name);
     else
         jg_text_copy(row.name, sizeof row.name, span->own_name);
@@ -175,7 +175,7 @@ static void read_ring(const struct reading *reading, int which)
     const struct jg_span_ring *ring = &reading->slot->rings[which];
     int64_t count = jg_max(jg_untrusted_difference(jg_shared_get(&ring->count), 0), 0);
     int64_t missed =
-        reading->marking->is_older ? 0 : jg_max(count - reading->known->ring_counts[which], 0);
+        reading->process->is_older ? 0 : jg_max(count - reading->known->ring_counts[which], 0);
     for (int64_t next = count - jg_min(missed, JG_RING_SPANS); next < count; next++) {
         struct jg_span span;
         if (copy_span(&span, &ring->spans[next % JG_RING_SPANS]) != next + 1)
@@ -193,16 +193,16 @@ static void read_ring(const struct reading *reading, int which)
 /* A thread that stays in one phase takes no readings of its own. */
 static void read_thread_cpu(const struct reading *reading, const struct jg_span *span)
 {
-    const struct jg_marking *marking = reading->marking;
+    const struct jg_marks_process *process = reading->process;
     struct known_slot *known = reading->known;
     if (known->thread != span->thread)
         known->thread_cpu_ns = 0;
     known->thread = span->thread;
     if (reading->is_main ||
-        (marking->view.cpu_us == marking->view_before.cpu_us && known->thread_cpu_ns > 0))
+        (process->view.cpu_us == process->view_before.cpu_us && known->thread_cpu_ns > 0))
         return;
     JG_AUTO_BUFFER text = {0};
-    jg_read_path(&text, "%s/proc/%d/task/%d/schedstat", jg_process_root(), marking->pid,
+    jg_read_path(&text, "%s/proc/%d/task/%d/schedstat", jg_process_root(), process->pid,
                  span->thread);
     const char *at = jg_buffer_text(&text);
     known->thread_cpu_ns = jg_max(known->thread_cpu_ns, jg_take_integer(&at));
@@ -211,30 +211,30 @@ static void read_thread_cpu(const struct reading *reading, const struct jg_span 
 static void add_open_call(const struct reading *reading, const struct jg_span *span)
 {
     const struct jg_tick *tick = reading->tick;
-    const struct jg_marking *marking = reading->marking;
+    const struct jg_marks_process *process = reading->process;
     struct jg_phase *phase = phase_of(reading, span->name);
     int64_t start_ns = since_start_ns(reading, span->start_ns);
     int64_t clock_ns = jg_max(jg_shared_get(&reading->slot->cpu_ns),
-                              reading->is_main ? jg_saturated_ns(marking->view.cpu_us)
+                              reading->is_main ? jg_saturated_ns(process->view.cpu_us)
                                                : reading->known->thread_cpu_ns);
     int64_t wall_ns = span->is_repeat ? 0 : jg_max(tick->to_ns - start_ns, 0);
     int64_t cpu_ns =
         span->is_repeat ? 0 : jg_max(jg_untrusted_difference(clock_ns, span->cpu_ns), 0);
     struct jg_phase_row *row = &phase->row;
-    if (marking->is_older) {
+    if (process->is_older) {
         row->wall_ns = jg_saturated_sum(row->wall_ns, span->is_repeat ? 0 : jg_min(start_ns, 0));
         row->cpu_ns = jg_saturated_sum(row->cpu_ns, start_ns < 0 ? -cpu_ns : 0);
         return;
     }
-    struct jg_claim claim = {
+    struct jg_call_usage usage = {
         .wall_ns = wall_ns,
         .until_ns = tick->to_ns,
         .reaped_ns = jg_untrusted_difference(reading->known->reaped_ns, span->reaped_ns)};
     if (reading->is_main && !span->is_repeat)
-        row->cpu_ns = jg_saturated_sum(row->cpu_ns, jg_share_of_cpu(&reading->shares, &claim));
+        row->cpu_ns = jg_saturated_sum(row->cpu_ns, jg_share_of_cpu(&reading->shares, &usage));
     row->longest_ns = jg_max(row->longest_ns, jg_min(wall_ns, tick->to_ns));
     /* One that began after the sample has not seen that memory; one that died has seen the last. */
-    bool has_seen_peak = tick->peak_rose && (start_ns <= tick->from_ns || marking->has_ended);
+    bool has_seen_peak = tick->peak_rose && (start_ns <= tick->from_ns || process->has_ended);
     if (start_ns <= tick->to_ns)
         jg_phase_raise_peaks(phase, has_seen_peak ? tick->peak_kib : tick->kib, tick->gpu_kib);
     if (start_ns <= tick->from_ns)
@@ -244,13 +244,13 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
     if (phase->most_files_kib == 0)
         phase->files_at_start_kib = tick->files_kib_before;
     phase->most_files_kib = jg_max(phase->most_files_kib, tick->files_kib);
-    if (marking->has_ended)
-        jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &claim), JG_UNKNOWN);
+    if (process->has_ended)
+        jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &usage), JG_UNKNOWN);
     int64_t *sums[] = {&phase->open_count, &phase->open_wall_ns, &phase->open_cpu_ns};
     int64_t *totals[] = {&row->count, &row->wall_ns, &row->cpu_ns};
     const int64_t amounts[] = {1, wall_ns, cpu_ns};
     for (size_t i = 0; i < JG_COUNT(amounts); i++) {
-        int64_t *sum = marking->has_ended ? totals[i] : sums[i];
+        int64_t *sum = process->has_ended ? totals[i] : sums[i];
         *sum = jg_saturated_sum(*sum, amounts[i]);
     }
 }
@@ -277,7 +277,7 @@ static void read_open(const struct reading *reading)
     for (size_t i = 0; i < count; i++) {
         const struct jg_span *span = &open[i].span;
         add_open_call(reading, span);
-        if (reading->marking->is_older)
+        if (reading->process->is_older)
             continue;
         struct jg_span_row row = row_of(reading, span);
         row.parent =
@@ -295,7 +295,7 @@ static void read_slot(struct reading *reading)
     if (changes == 0 && !jg_shared_get(&slot->open_places))
         return;
     if (changes == known->changes && !jg_shared_get(&slot->open_places) &&
-        !reading->marking->has_ended)
+        !reading->process->has_ended)
         return;
     reading->is_main = jg_shared_get(&slot->is_main);
     int64_t reaped_ns = reading->shares.all_reaped_ns =
@@ -311,36 +311,36 @@ static void read_slot(struct reading *reading)
     read_open(reading);
 }
 
-void jg_slots_read(struct jg_marking *marking, struct jg_phase_table *table,
+void jg_slots_read(struct jg_marks_process *process, struct jg_phase_table *table,
                    const struct jg_tick *tick)
 {
-    int count = jg_marking_count_slots(marking);
+    int count = jg_marks_process_count_slots(process);
     size_t first_open = JG_ITEM_COUNT(&table->open, struct jg_span_row);
-    struct reading reading = {.marking = marking,
+    struct reading reading = {.process = process,
                               .table = table,
                               .tick = tick,
-                              .shares = {.marking = marking, .tick = tick}};
+                              .shares = {.process = process, .tick = tick}};
     for (int i = 0; i < count; i++) {
-        if ((size_t)i == JG_ITEM_COUNT(&marking->slots, struct known_slot))
-            jg_buffer_add(&marking->slots, &(struct known_slot){0}, sizeof(struct known_slot));
-        if (marking->slots.failed)
+        if ((size_t)i == JG_ITEM_COUNT(&process->slots, struct known_slot))
+            jg_buffer_add(&process->slots, &(struct known_slot){0}, sizeof(struct known_slot));
+        if (process->slots.failed)
             break;
-        reading.slot = jg_marking_slot(marking, i);
-        reading.known = &JG_ITEMS(&marking->slots, struct known_slot)[i];
+        reading.slot = jg_marks_process_slot(process, i);
+        reading.known = &JG_ITEMS(&process->slots, struct known_slot)[i];
         read_slot(&reading);
     }
-    int64_t lost = jg_shared_get(&marking->region->lost_phases);
-    if (!marking->is_older)
+    int64_t lost = jg_shared_get(&process->region->lost_phases);
+    if (!process->is_older)
         table->lost_phases = jg_saturated_sum(
-            table->lost_phases, jg_max(jg_untrusted_difference(lost, marking->lost_phases), 0));
-    marking->lost_phases = lost;
-    marking->was_read = true;
-    if (marking->has_ended)
+            table->lost_phases, jg_max(jg_untrusted_difference(lost, process->lost_phases), 0));
+    process->lost_phases = lost;
+    process->was_read = true;
+    if (process->has_ended)
         jg_phase_table_abandon(table, first_open, tick->to_ns);
 }
 
-void jg_slots_forget(struct jg_marking *marking)
+void jg_slots_forget(struct jg_marks_process *process)
 {
-    JG_EACH_ITEM (known, &marking->slots, struct known_slot)
+    JG_EACH_ITEM (known, &process->slots, struct known_slot)
         jg_buffer_free(&known->totals);
 }

@@ -2,12 +2,12 @@
 #ifndef JG_RECORDER_MARKS_SLOTS_H
 #define JG_RECORDER_MARKS_SLOTS_H
 
-#include "recorder/marks/marking.h"
+#include "recorder/marks/process.h"
 #include "recorder/marks/table.h"
 
-void jg_slots_read(struct jg_marking *marking, struct jg_phase_table *table,
+void jg_slots_read(struct jg_marks_process *process, struct jg_phase_table *table,
                    const struct jg_tick *tick);
-/* Before jg_marking_close(). */
-void jg_slots_forget(struct jg_marking *marking);
+/* Before jg_marks_process_close(). */
+void jg_slots_forget(struct jg_marks_process *process);
 
 #endif

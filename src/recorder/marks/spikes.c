@@ -23,7 +23,7 @@ bool jg_spike_fits(int64_t top_kib, int64_t peak_kib)
     return top_kib - peak_kib <= peak_kib / PARTS_OF_PEAK;
 }
 
-static struct jg_spike take_pause(struct jg_spikes *spikes, const struct jg_stretch *stretch)
+static struct jg_spike take_pause(struct jg_spikes *spikes, const struct jg_spike_input *stretch)
 {
     spikes->quiet_ns += stretch->ns;
     if (spikes->quiet_ns < SHORTEST_PAUSE_NS)
@@ -33,7 +33,7 @@ static struct jg_spike take_pause(struct jg_spikes *spikes, const struct jg_stre
 }
 
 static void take_climb(struct jg_spikes *spikes, const struct jg_spikes *before,
-                       const struct jg_stretch *stretch)
+                       const struct jg_spike_input *stretch)
 {
     double grown_kib = (double)(stretch->kib - stretch->kib_before);
     spikes->grown_kib_per_ns = grown_kib / (double)jg_max(stretch->ns, 1);
@@ -47,7 +47,7 @@ static void take_climb(struct jg_spikes *spikes, const struct jg_spikes *before,
 }
 
 /* What the faults took if a climb by huge pages went on, or 0 if they are too many for that. */
-static int64_t huge_rise_kib(const struct jg_spikes *before, const struct jg_stretch *stretch)
+static int64_t huge_rise_kib(const struct jg_spikes *before, const struct jg_spike_input *stretch)
 {
     double kib = before->pages_per_fault * (double)stretch->faulted_kib;
     double steepest = jg_larger(2 * before->grown_kib_per_ns, STEEPEST_KIB_PER_NS);
@@ -56,7 +56,7 @@ static int64_t huge_rise_kib(const struct jg_spikes *before, const struct jg_str
     return is_huge ? (int64_t)jg_smaller(kib, (double)stretch->peak_kib) : 0;
 }
 
-struct jg_spike jg_spikes_next(struct jg_spikes *spikes, const struct jg_stretch *stretch)
+struct jg_spike jg_spikes_next(struct jg_spikes *spikes, const struct jg_spike_input *stretch)
 {
     const struct jg_spikes before = *spikes;
     int64_t grown_kib = jg_max(stretch->kib - stretch->kib_before, 0);

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* The time between two readings. */
-struct jg_stretch {
+struct jg_spike_input {
     int64_t ns;
     int64_t kib_before, kib;
     int64_t faulted_kib; /* as small pages, so huge ones hardly count */
@@ -41,7 +41,7 @@ struct jg_spikes {
     int64_t quiet_ns; /* since then */
 };
 
-struct jg_spike jg_spikes_next(struct jg_spikes *spikes, const struct jg_stretch *stretch);
+struct jg_spike jg_spikes_next(struct jg_spikes *spikes, const struct jg_spike_input *stretch);
 /* One spike cannot pass the job's peak, so faults that would were of several, or churn. */
 bool jg_spike_fits(int64_t top_kib, int64_t peak_kib);
 

@@ -1,4 +1,5 @@
-/* The job's phases by name, from all its processes, and their way into the recording. */
+/* The table of the job's phases by name, summed over its processes, and written to the recording.
+ */
 #ifndef JG_RECORDER_MARKS_TABLE_H
 #define JG_RECORDER_MARKS_TABLE_H
 

@@ -7,7 +7,7 @@ enum {
     STEADY_PARTS = 100,
 };
 
-int64_t jg_credible(const struct jg_doubt *doubt, int64_t kib)
+int64_t jg_credible_kib(const struct jg_doubt *doubt, int64_t kib)
 {
     if (doubt->all_suggested < ENOUGH_EVIDENCE_KIB ||
         2 * doubt->all_revealed >= doubt->all_suggested)
@@ -25,7 +25,7 @@ static int64_t in_brief_objects(const struct jg_estimate *estimate,
         written += jg_max(gap->system_us - jg_page_table_us(objects->lost), 0) *
                    FASTEST_FALLOCATE_KIB_PER_US;
     int64_t faulted = estimate->shared.is_in_use ? gap->in_brief_mappings : 0;
-    return jg_credible(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
+    return jg_credible_kib(&estimate->objects, jg_max(written + faulted - objects->grown, 0));
 }
 
 /* Copies add up between two looks, so what the second reveals bounds them all the while. Only as
@@ -41,8 +41,8 @@ static int64_t with_copies(struct jg_estimate *estimate, int64_t top, int64_t be
     int64_t dropped = gap->dropped_by_forks + estimate->anonymous.gone;
     int64_t unsettled =
         jg_min(estimate->unchecked_copies, dropped) + (is_small || is_last ? doubt : 0);
-    int64_t bound =
-        jg_min(forks->top_without + gap->revealed + jg_credible(forks, unsettled), forks->top_with);
+    int64_t bound = jg_min(forks->top_without + gap->revealed + jg_credible_kib(forks, unsettled),
+                           forks->top_with);
     if (is_small)
         forks->top_without = forks->top_with = 0;
     if (is_small || forks->looked_us == estimate->now_us)
@@ -72,8 +72,8 @@ static int64_t with_objects(struct jg_estimate *estimate, const struct jg_object
 /* Processes are read one after another. So what one took just after its reading may have been there
  * together with what another let go of just before its own. And the last page faults of one that
  * has ended may reach its parent only by the next reading. */
-static int64_t with_late_news(struct jg_estimate *estimate, const struct jg_counters *counters,
-                              const struct jg_objects_reading *objects, int64_t top)
+static int64_t with_late_faults(struct jg_estimate *estimate, const struct jg_counters *counters,
+                                const struct jg_objects_reading *objects, int64_t top)
 {
     const struct jg_gap *gap = &estimate->gap;
     struct jg_previous_gap previous = estimate->previous;
@@ -103,7 +103,7 @@ static int64_t with_burst_of_writes(struct jg_estimate *estimate,
         previous->to_us == counters->from_us && previous->unread > 0 &&
         jg_min(unread, previous->unread) > jg_max(unread, previous->unread) / STEADY_PARTS;
     int64_t bound = goes_on ? 0 : previous->top_with_unread;
-    previous->top_with_unread = goes_on ? 0 : top + jg_credible(&estimate->objects, unread);
+    previous->top_with_unread = goes_on ? 0 : top + jg_credible_kib(&estimate->objects, unread);
     previous->to_us = counters->to_us;
     previous->unread = unread;
     return jg_max(bound, counters->is_last ? previous->top_with_unread : 0);
@@ -123,7 +123,7 @@ int64_t jg_bound_by_processes(struct jg_estimate *estimate, const struct jg_coun
     int64_t shared = jg_max(grown - gap->spikes - gap->hidden,
                             jg_min(grown, gap->mapped + gap->written + gap->unfound));
     int64_t bound = jg_max(with_objects(estimate, objects, top),
-                           with_late_news(estimate, counters, objects, top + shared));
+                           with_late_faults(estimate, counters, objects, top + shared));
     bound = jg_max(bound, with_burst_of_writes(estimate, counters, objects, top + shared));
     return jg_max(bound, with_copies(estimate, top + shared, jg_max(gap->beyond - brief, 0),
                                      counters->is_last));

@@ -168,9 +168,9 @@ static void infer_peak(struct jg_estimate *estimate, const struct jg_counters *c
     raise_peak(figures, jg_min(estimate->level.likely + gap->likely_rise + last_writes, ceiling),
                JG_PEAK_INFERRED, parts);
 
-    struct jg_suspect largest;
+    struct jg_exited_candidate largest;
     figures->corrected_pid = 0;
-    if (jg_departed_take_largest(&estimate->departed, counters->largest_reaped, &largest)) {
+    if (jg_exited_take_largest(&estimate->exited, counters->largest_reaped, &largest)) {
         int64_t shared = jg_min(largest.last.shared, largest.level);
         figures->corrected_pid = largest.last.pid;
         figures->corrected_peak = largest.charge + shared + largest.taken;
@@ -181,8 +181,8 @@ static void infer_peak(struct jg_estimate *estimate, const struct jg_counters *c
         raise_peak(figures, jg_min(largest.level + largest.taken, ceiling), JG_PEAK_INFERRED,
                    largest.parts);
     }
-    raise_peak(figures, jg_min(jg_departed_total(&estimate->departed), ceiling), JG_PEAK_INFERRED,
-               estimate->departed.parts);
+    raise_peak(figures, jg_min(jg_exited_total(&estimate->exited), ceiling), JG_PEAK_INFERRED,
+               estimate->exited.parts);
 }
 
 int64_t jg_estimate_shared_in(const struct jg_estimate *estimate,
@@ -248,9 +248,9 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
     /* Where the kernel keeps the group's peak, nothing is inferred above what that allows. */
     infer_peak(estimate, counters, &evidence->objects,
                group->counts && evidence->group.peak > 0 ? figures->possible_peak : INT64_MAX);
-    bound = jg_departed_bound(&estimate->departed,
-                              (struct jg_cut_bound){bound, gap->oversize, jg_max(gap->ended, 1),
-                                                    estimate->costs.largest_resident});
+    bound = jg_exited_bound(&estimate->exited,
+                            (struct jg_cut_bound){bound, gap->oversize, jg_max(gap->ended, 1),
+                                                  estimate->costs.largest_resident});
     bound = group->counts ? jg_min(bound, group->top.most) : bound;
     figures->possible_peak = jg_max(figures->possible_peak, jg_max(bound, figures->peak));
 

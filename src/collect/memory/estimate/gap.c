@@ -74,26 +74,26 @@ static void raise_own_peaks(struct jg_estimate *estimate, struct jg_process *pro
     figures->largest_process = jg_max(figures->largest_process, before->anonymous + spike + shared);
 }
 
-static void consider_suspect(struct jg_estimate *estimate, const struct jg_process *process,
-                             const struct jg_process_reading *last,
-                             const struct jg_counters *counters, int64_t faults, bool has_few)
+static void consider_candidate(struct jg_estimate *estimate, const struct jg_process *process,
+                               const struct jg_process_reading *last,
+                               const struct jg_counters *counters, int64_t faults, bool has_few)
 {
-    struct jg_suspect suspect = {.last = *last,
-                                 .level = estimate->level.likely,
-                                 .parts = estimate->figures.parts,
-                                 .charge = process->charge,
-                                 .small_kib =
-                                     (faults + counters->hidden_faults) * counters->page_kib,
-                                 .climb = process->climb};
+    struct jg_exited_candidate candidate = {.last = *last,
+                                            .level = estimate->level.likely,
+                                            .parts = estimate->figures.parts,
+                                            .charge = process->charge,
+                                            .small_kib = (faults + counters->hidden_faults) *
+                                                         counters->page_kib,
+                                            .climb = process->climb};
     int64_t likely_faults = faults + (has_few ? counters->hidden_faults : 0);
-    suspect.reach = jg_resident_kib(last) + likely_faults * process->climb.kib_per_fault;
+    candidate.reach = jg_resident_kib(last) + likely_faults * process->climb.kib_per_fault;
     if (last->id)
-        jg_departed_consider(&estimate->departed.likeliest, &suspect);
-    suspect.reach =
+        jg_exited_consider(&estimate->exited.likeliest, &candidate);
+    candidate.reach =
         jg_resident_kib(last) +
         jg_most_from_faults(&estimate->costs, faults + counters->hidden_faults,
                             process->now.system_us + counters->hidden_system_us + JG_CLOCK_TICK_US);
-    jg_departed_consider(&estimate->departed.widest, &suspect);
+    jg_exited_consider(&estimate->exited.widest, &candidate);
 }
 
 static void take_process(struct jg_estimate *estimate, const struct jg_process_reading *reading,
@@ -161,11 +161,11 @@ static void take_process(struct jg_estimate *estimate, const struct jg_process_r
     tally->falls += spike > 0 ? 0 : fall;
     tally->has_climber |= was_climbing && step.growth < 0;
     tally->system_us += jg_min(reading->cpu_us, reading->system_us + JG_CLOCK_TICK_US);
-    estimate->departed.largest_resident =
-        jg_max(estimate->departed.largest_resident, reading->high_water);
+    estimate->exited.largest_resident =
+        jg_max(estimate->exited.largest_resident, reading->high_water);
     if (!reading->has_ended)
         return;
-    consider_suspect(estimate, process, &before, counters, reading->faults, has_few);
+    consider_candidate(estimate, process, &before, counters, reading->faults, has_few);
     gap->has_vanished |= reading->faults == 0 && before.is_running;
     gap->oversize += step.oversize;
     tally->has_old |= !before.origin;
@@ -221,7 +221,7 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     gap->filled += costs->uses_hugetlb ? gap->hidden : small;
     estimate->shared.leaving += costs->uses_hugetlb ? gap->hidden : small;
     struct jg_process unread = {.climb.kib_per_fault = counters->page_kib};
-    consider_suspect(estimate, &unread, &unread.now, counters, 0, has_few);
+    consider_candidate(estimate, &unread, &unread.now, counters, 0, has_few);
 
     if (!has_few || (tally->climbers == 0 && counters->read > READ_BY_FEW_PROGRAMS_KIB))
         return;
@@ -233,7 +233,7 @@ static void take_hidden(struct jg_estimate *estimate, const struct jg_counters *
     int64_t others = estimate->level.likely + gap->likely_rise - tally->climbers_charge;
     int64_t together = tally->climbers_charge + jg_max(taken - tally->unmapped_shared, 0);
     int64_t total =
-        jg_departed_add(&estimate->departed, others, together, count, estimate->figures.parts);
+        jg_exited_add(&estimate->exited, others, together, count, estimate->figures.parts);
     gap->likely_rise = jg_max(gap->likely_rise, total - estimate->level.likely);
 }
 
@@ -275,7 +275,7 @@ void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counter
                            .objects_have_settled = true};
     estimate->costs.page_kib = counters->page_kib;
     estimate->costs.gap_us = counters->to_us - counters->from_us;
-    estimate->costs.largest_resident = estimate->departed.largest_resident;
+    estimate->costs.largest_resident = estimate->exited.largest_resident;
     sweep(estimate);
 
     struct tally tally = {.unmapped_shared = estimate->figures.parts.shared +

@@ -1,4 +1,5 @@
-/* Takes the counters of a reading: steps every process, and adds up what may have happened. */
+/* Applies one reading's counters to every process, and sums how far memory can have moved since the
+ * previous reading. */
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_GAP_H
 #define JG_COLLECT_MEMORY_ESTIMATE_GAP_H
 

@@ -35,7 +35,7 @@ static int64_t likely_part(const struct jg_estimate *estimate, const struct jg_d
 {
     double usual = 2 * doubt->idle_kib_per_us * (double)(estimate->now_us - doubt->looked_us);
     int64_t surplus = (int64_t)jg_larger((double)doubt->suggested - usual, 0);
-    return jg_clamp(surplus, jg_credible(doubt, kib), kib);
+    return jg_clamp(surplus, jg_credible_kib(doubt, kib), kib);
 }
 
 static enum jg_need need_of(const struct jg_estimate *estimate, const struct jg_doubt *doubt,
@@ -135,9 +135,9 @@ int64_t jg_moved_kib(const struct jg_estimate *estimate)
 {
     const struct jg_gap *gap = &estimate->gap;
     return gap->gain + gap->falls + gap->mapped + gap->hidden +
-           jg_credible(&estimate->forks,
-                       jg_min(gap->beyond, estimate->forks.suggested + gap->revealed)) +
-           (estimate->shared.is_in_use ? jg_credible(&estimate->objects, gap->beyond) : 0) +
-           jg_credible(&estimate->objects, gap->unread) +
+           jg_credible_kib(&estimate->forks,
+                           jg_min(gap->beyond, estimate->forks.suggested + gap->revealed)) +
+           (estimate->shared.is_in_use ? jg_credible_kib(&estimate->objects, gap->beyond) : 0) +
+           jg_credible_kib(&estimate->objects, gap->unread) +
            jg_distance(jg_parts_sum(estimate->shared.sure), gap->objects);
 }

@@ -7,7 +7,7 @@
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_STATE_H
 #define JG_COLLECT_MEMORY_ESTIMATE_STATE_H
 
-#include "collect/memory/estimate/departed.h"
+#include "collect/memory/estimate/exited.h"
 #include "collect/memory/estimate/families.h"
 #include "collect/memory/estimate/group.h"
 #include "collect/memory/estimate/lazy.h"
@@ -99,7 +99,7 @@ struct jg_estimate {
     bool frees_lazily; /* at any time */
     struct jg_shared shared;
     struct jg_group group;
-    struct jg_departed departed;
+    struct jg_exited exited;
     struct jg_fault_costs costs;
 };
 

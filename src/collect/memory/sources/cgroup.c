@@ -70,7 +70,7 @@ static bool is_bystander(const struct jg_own_cgroup *own, pid_t pid)
     return false;
 }
 
-/* Returns whether the process is news, and not the job's or ours. */
+/* Returns whether the process is new, and not the job's or ours. */
 static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members, pid_t pid)
 {
     const struct jg_target *target = members->target;

@@ -11,7 +11,7 @@
 
 void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us)
 {
-    *objects = (struct jg_objects){.stored = {.began_unix_us = began_unix_us},
+    *objects = (struct jg_objects){.job_files = {.began_unix_us = began_unix_us},
                                    .finder = {.began_unix_us = began_unix_us}};
 }
 
@@ -19,17 +19,19 @@ bool jg_objects_take_found(struct jg_objects *objects)
 {
     if (objects->watch)
         jg_shm_watch_take(objects->watch, &objects->found);
-    bool has_news = false;
+    bool has_changes = false;
     JG_EACH_ITEM (file, &objects->found, const struct jg_tmpfs_file)
-        has_news |= jg_stored_add(&objects->stored, file);
+        has_changes |= jg_job_files_add(&objects->job_files, file);
     jg_buffer_clear(&objects->found);
-    return has_news;
+    return has_changes;
 }
 
 /* Returns whether it is a file of the job's own, whose blocks we can ask for. */
-static bool take_mapped_file(struct jg_stored *stored, pid_t pid, const struct jg_mapping *mapping)
+static bool take_mapped_file(struct jg_job_files *job_files, pid_t pid,
+                             const struct jg_mapping *mapping)
 {
-    const struct jg_tmpfs_file *known = jg_stored_find(stored, mapping->device, mapping->inode);
+    const struct jg_tmpfs_file *known =
+        jg_job_files_find(job_files, mapping->device, mapping->inode);
     if (known || !mapping->is_shared || !mapping->is_writable)
         return known && known->is_own;
     struct jg_tmpfs_file file = {.device = mapping->device, .inode = mapping->inode};
@@ -38,7 +40,7 @@ static bool take_mapped_file(struct jg_stored *stored, pid_t pid, const struct j
     uint64_t page_bytes = (uint64_t)getpagesize();
     snprintf(file.link, sizeof file.link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
              mapping->first_page * page_bytes, (mapping->first_page + mapping->pages) * page_bytes);
-    if (!jg_tmpfs_measure(&file, stored->began_unix_us, &(int){0}))
+    if (!jg_tmpfs_measure(&file, job_files->began_unix_us, &(int){0}))
         return false;
     jg_tmpfs_find_maker(&file, pid);
     /* Only a fork shares a segment that never had a name, however much older that is. */
@@ -46,7 +48,7 @@ static bool take_mapped_file(struct jg_stored *stored, pid_t pid, const struct j
                                    jg_text_starts(mapping->path, "[anon_shmem:") ||
                                    jg_text_starts(mapping->path, "/anon_hugepage"));
     file.is_own |= file.is_sure;
-    return file.is_own && jg_stored_add(stored, &file);
+    return file.is_own && jg_job_files_add(job_files, &file);
 }
 
 static void list_mappings(struct jg_objects *objects, struct jg_maps *maps, pid_t pid,
@@ -59,7 +61,8 @@ static void list_mappings(struct jg_objects *objects, struct jg_maps *maps, pid_
             continue;
         use.is_system_v = jg_text_starts(use.mapping.path, "/SYSV");
         use.has_name = use.mapping.path[0] == '/' && !jg_text_ends(use.mapping.path, " (deleted)");
-        use.is_measured = !use.is_system_v && take_mapped_file(&objects->stored, pid, &use.mapping);
+        use.is_measured =
+            !use.is_system_v && take_mapped_file(&objects->job_files, pid, &use.mapping);
         jg_buffer_add(uses, &use, sizeof use);
     }
 }
@@ -86,7 +89,7 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
         if (!has_files && sockets.size + uses.size == before)
             member->space.held_nothing_at_us = member->clock_us;
     }
-    jg_system_v_update(&objects->system_v, members, &uses, objects->stored.began_unix_us);
+    jg_system_v_update(&objects->system_v, members, &uses, objects->job_files.began_unix_us);
     JG_EACH_ITEM (use, &uses, struct jg_segment_use)
         use->is_measured |=
             use->is_system_v && jg_system_v_has(&objects->system_v, (int64_t)use->mapping.inode);
@@ -96,7 +99,7 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
 
 int64_t jg_objects_measure(struct jg_objects *objects)
 {
-    int64_t size_kib = jg_stored_measure(&objects->stored);
+    int64_t size_kib = jg_job_files_measure(&objects->job_files);
     int64_t *each = &objects->reading.queued_kib_each;
     if (size_kib > 0)
         *each = objects->reading.queued_count > 0 ? jg_max(*each, size_kib) : size_kib;
@@ -126,7 +129,7 @@ static void list_measured(const struct jg_objects *objects, const struct jg_usag
 {
     int64_t faulted = used->of[JG_COUNT_MINOR_FAULTS] * jg_page_kib();
     int64_t written = (used->of[JG_COUNT_IO_WRITTEN] - used->of[JG_COUNT_DISK_WRITTEN]) / JG_KIB;
-    JG_EACH_ITEM (file, &objects->stored.files, const struct jg_tmpfs_file) {
+    JG_EACH_ITEM (file, &objects->job_files.files, const struct jg_tmpfs_file) {
         int64_t kib = file->kib - file->others_kib;
         if (!file->is_sure) {
             bool may_have_filled = file->is_own || file->was_written || file->is_folder;
@@ -182,9 +185,9 @@ void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, 
     objects->all = (struct jg_buffer){0};
     list_measured(objects, used, &objects->all);
     add_segments(objects, &objects->all);
-    if (objects->stored.is_walk_due)
-        reading->error +=
-            jg_max(used->of[JG_COUNT_IO_WRITTEN] / JG_KIB - objects->stored.written_at_walk_kib, 0);
+    if (objects->job_files.is_walk_due)
+        reading->error += jg_max(
+            used->of[JG_COUNT_IO_WRITTEN] / JG_KIB - objects->job_files.written_at_walk_kib, 0);
 
     JG_EACH_ITEM (object, &former, const struct jg_object)
         reading->lost += object->kib;
@@ -211,7 +214,7 @@ void jg_objects_close(struct jg_objects *objects)
         jg_shm_watch_stop(objects->watch);
     jg_tmpfs_finder_free(&objects->finder);
     jg_segments_free(&objects->segments);
-    jg_buffer_free(&objects->stored.files);
+    jg_buffer_free(&objects->job_files.files);
     jg_buffer_free(&objects->found);
     jg_buffer_free(&objects->system_v);
     jg_buffer_free(&objects->all);

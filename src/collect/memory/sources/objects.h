@@ -5,8 +5,8 @@
 #define JG_COLLECT_MEMORY_SOURCES_OBJECTS_H
 
 #include "collect/memory/readings.h"
+#include "collect/memory/sources/job_files.h"
 #include "collect/memory/sources/shm_watch.h"
-#include "collect/memory/sources/stored.h"
 #include "collect/tree/members.h"
 
 struct jg_object {
@@ -23,7 +23,7 @@ struct jg_objects {
     struct jg_buffer all; /* of struct jg_object */
     struct jg_objects_reading reading;
 
-    struct jg_stored stored;
+    struct jg_job_files job_files;
     struct jg_tmpfs_finder finder;
     struct jg_shm_watch *watch; /* or NULL */
     struct jg_buffer found;
@@ -31,7 +31,7 @@ struct jg_objects {
 };
 
 void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us);
-/* Takes the files that the watch has found. Returns whether any was news. */
+/* Takes the files that the watch has found. Returns whether any was new. */
 bool jg_objects_take_found(struct jg_objects *objects);
 /* Lists the job's descriptors and mappings. */
 void jg_objects_look(struct jg_objects *objects, struct jg_members *members);

@@ -20,7 +20,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "collect/collector.h"
-#include "collect/memory/sources/glimpse.h"
+#include "collect/memory/sources/small_files.h"
 #include "collect/procfs.h"
 
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
@@ -52,8 +52,8 @@ struct jg_shm_watch {
     struct jg_buffer found;
 
     struct jg_tmpfs_finder finder; /* this group is the thread's own */
-    struct jg_glimpses glimpses;
-    int64_t glimpsed_us; /* outside the budget, since they have a limit of their own */
+    struct jg_small_files small_files;
+    int64_t small_files_us; /* outside the budget, since they have a limit of their own */
     int folders[MOST_FOLDERS];
     int folder_count;
 };
@@ -145,7 +145,8 @@ static bool look(struct jg_shm_watch *watch, bool is_woken)
         jg_buffer_add(&listed, &pid, sizeof pid);
     }
     if (is_woken)
-        watch->glimpsed_us += jg_glimpse_folders(&watch->glimpses, &watch->finder, &listed, &files);
+        watch->small_files_us +=
+            jg_small_files_find_folders(&watch->small_files, &watch->finder, &listed, &files);
     pthread_mutex_lock(&watch->lock);
     if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
@@ -161,7 +162,7 @@ static bool sleep_for(const struct jg_shm_watch *watch, int64_t span_us)
                                         span_us < 0 ? NULL : &span, sizeof wake_set) > 0;
 }
 
-static void *serve(void *context)
+static void *run_watch(void *context)
 {
     struct jg_shm_watch *watch = context;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake_set, NULL, sizeof wake_set);
@@ -187,7 +188,7 @@ static void *serve(void *context)
         if (in_vain > FREE_LOOKS)
             sleep_for(watch, jg_min((in_vain - FREE_LOOKS) * PAUSE_STEP_US, LONGEST_PAUSE_US));
         int64_t before_us = cpu_us;
-        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - watch->glimpsed_us;
+        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - watch->small_files_us;
         jg_budget_left(&budget, jg_now_us());
         /* The first round costs more than any other. */
         budget.spent += before_us > 0 ? cpu_us - before_us : 0;
@@ -203,7 +204,7 @@ struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us)
     *watch = (struct jg_shm_watch){.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .top_pid = top_pid,
                                    .finder = {.began_unix_us = began_unix_us}};
-    if (jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, serve, watch))
+    if (jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, run_watch, watch))
         return watch;
     free(watch);
     return NULL;

@@ -1,6 +1,6 @@
-/* Catches the job in the act of writing a file in /dev/shm. A hundred MiB take less time than lies
- * between two samples, and afterwards nothing tells whose the file is. So a thread sleeps until
- * anyone makes a file there, and then looks at what the job's processes have open. */
+/* A thread that finds the files which the job writes in /dev/shm. Writing 100 MiB takes less time
+ * than lies between two samples, and afterwards nothing tells whose the file is. So the thread
+ * sleeps until anyone creates a file there, and then lists the job's open files. */
 #ifndef JG_COLLECT_MEMORY_SOURCES_SHM_WATCH_H
 #define JG_COLLECT_MEMORY_SOURCES_SHM_WATCH_H
 

@@ -12,7 +12,7 @@ enum {
 };
 
 struct walk {
-    struct jg_stored *stored;
+    struct jg_job_files *job_files;
     int entries;
     int64_t grown_kib;
     struct jg_walked_file missing[JG_WALK_SAMPLES]; /* of the previous walk's samples */
@@ -32,7 +32,7 @@ static FTSENT *next_file(struct walk *walk, FTS *tree, uid_t owner)
             return entry;
         if (entry->fts_info == FTS_D && entry->fts_level > 0 &&
             (status->st_uid != owner ||
-             jg_stored_find(walk->stored, status->st_dev, status->st_ino)))
+             jg_job_files_find(walk->job_files, status->st_dev, status->st_ino)))
             fts_set(tree, entry, FTS_SKIP);
     }
     return NULL;
@@ -41,19 +41,19 @@ static FTSENT *next_file(struct walk *walk, FTS *tree, uid_t owner)
 /* The owner's new files under it that are not counted by themselves. */
 static int64_t add_up(struct walk *walk, struct jg_tmpfs_file *top)
 {
-    struct jg_stored *stored = walk->stored;
+    struct jg_job_files *job_files = walk->job_files;
     FTS *tree = open_tree(top->path);
     int64_t bytes = 0;
     for (FTSENT *entry; (entry = next_file(walk, tree, top->owner));) {
         const struct stat *status = entry->fts_statp;
-        if (status->st_ctime < stored->began_unix_us / JG_SECOND ||
-            !jg_tmpfs_is_new(entry->fts_path, stored->began_unix_us))
+        if (status->st_ctime < job_files->began_unix_us / JG_SECOND ||
+            !jg_tmpfs_is_new(entry->fts_path, job_files->began_unix_us))
             continue;
         size_t place = status->st_ino % JG_WALK_SAMPLES;
-        stored->samples[place] = (struct jg_walked_file){status->st_ino, status->st_nlink};
-        if (memcmp(&walk->missing[place], &stored->samples[place], sizeof *walk->missing) == 0)
+        job_files->samples[place] = (struct jg_walked_file){status->st_ino, status->st_nlink};
+        if (memcmp(&walk->missing[place], &job_files->samples[place], sizeof *walk->missing) == 0)
             walk->missing[place].inode = 0;
-        if (!jg_stored_find(stored, status->st_dev, status->st_ino))
+        if (!jg_job_files_find(job_files, status->st_dev, status->st_ino))
             bytes += status->st_blocks * S_BLKSIZE / jg_max((int64_t)status->st_nlink, 1);
     }
     if (tree)
@@ -63,27 +63,27 @@ static int64_t add_up(struct walk *walk, struct jg_tmpfs_file *top)
 
 static void add_up_all(struct walk *walk)
 {
-    struct jg_stored *stored = walk->stored;
-    memcpy(walk->missing, stored->samples, sizeof walk->missing);
-    memset(stored->samples, 0, sizeof stored->samples);
-    stored->has_folders = stored->is_walk_due = false;
+    struct jg_job_files *job_files = walk->job_files;
+    memcpy(walk->missing, job_files->samples, sizeof walk->missing);
+    memset(job_files->samples, 0, sizeof job_files->samples);
+    job_files->has_folders = job_files->is_walk_due = false;
     walk->entries = 0;
-    JG_EACH_ITEM (file, &stored->files, struct jg_tmpfs_file) {
+    JG_EACH_ITEM (file, &job_files->files, struct jg_tmpfs_file) {
         if (!file->is_folder)
             continue;
         int64_t kib = add_up(walk, file);
         walk->grown_kib += kib - file->kib;
         file->kib = kib;
-        stored->walked = *file;
-        stored->has_folders = true;
+        job_files->walked = *file;
+        job_files->has_folders = true;
     }
 }
 
 /* Adds the deepest folder that holds all of the missing files that still exist. */
 static bool follow_missing(struct walk *walk)
 {
-    struct jg_stored *stored = walk->stored;
-    struct jg_tmpfs_file file = stored->walked, folder = {0}, first = {0};
+    struct jg_job_files *job_files = walk->job_files;
+    struct jg_tmpfs_file file = job_files->walked, folder = {0}, first = {0};
     bool is_any_missing = false;
     for (int i = 0; i < JG_WALK_SAMPLES; i++)
         is_any_missing |= walk->missing[i].inode != 0;
@@ -94,7 +94,7 @@ static bool follow_missing(struct walk *walk)
     for (FTSENT *entry; (entry = next_file(walk, tree, file.owner));) {
         ino_t inode = entry->fts_statp->st_ino;
         if (walk->missing[inode % JG_WALK_SAMPLES].inode != inode ||
-            jg_stored_find(stored, file.device, inode))
+            jg_job_files_find(job_files, file.device, inode))
             continue;
         /* A walk lists a folder's files together, so the first and the last span them all. */
         jg_tmpfs_set_path(&file, entry->fts_path);
@@ -102,14 +102,15 @@ static bool follow_missing(struct walk *walk)
     }
     if (tree)
         fts_close(tree);
-    return first.path[0] && jg_tmpfs_find_folder(&file, &first, stored->began_unix_us, &folder) &&
-           jg_stored_add(stored, &folder);
+    return first.path[0] &&
+           jg_tmpfs_find_folder(&file, &first, job_files->began_unix_us, &folder) &&
+           jg_job_files_add(job_files, &folder);
 }
 
-int64_t jg_walk_folders(struct jg_stored *stored, int64_t written_kib)
+int64_t jg_walk_folders(struct jg_job_files *job_files, int64_t written_kib)
 {
-    struct walk walk = {.stored = stored};
-    stored->written_at_walk_kib = written_kib;
+    struct walk walk = {.job_files = job_files};
+    job_files->written_at_walk_kib = written_kib;
     add_up_all(&walk);
     if (follow_missing(&walk))
         add_up_all(&walk);

@@ -3,10 +3,10 @@
 #ifndef JG_COLLECT_MEMORY_SOURCES_WALK_H
 #define JG_COLLECT_MEMORY_SOURCES_WALK_H
 
-#include "collect/memory/sources/stored.h"
+#include "collect/memory/sources/job_files.h"
 
 /* Sets the size of each folder. `written_kib` is all that the job has written so far. Returns by
  * how much they have grown. */
-int64_t jg_walk_folders(struct jg_stored *stored, int64_t written_kib);
+int64_t jg_walk_folders(struct jg_job_files *job_files, int64_t written_kib);
 
 #endif

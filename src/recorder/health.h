@@ -1,0 +1,51 @@
+/* Checks each frame for trouble: raises alerts, runs their actions, notices OOM kills, and writes
+ * the flight recorder out when memory nears its limit. Not thread-safe. */
+#ifndef JG_RECORDER_HEALTH_H
+#define JG_RECORDER_HEALTH_H
+
+#include "base/budget.h"
+#include "recorder/alerts/actions.h"
+#include "recorder/alerts/engine.h"
+#include "recorder/flight.h"
+#include "recorder/kills.h"
+
+/* A new high of memory is recorded if it passes the last by this part: half a percent, which is the
+ * tolerance of the estimate. */
+#define JG_NEW_HIGH_PARTS 200
+
+/* Zero it, and set the first five. */
+struct jg_health {
+    const struct jg_plan *plan;
+    struct jg_tree *tree; /* or NULL */
+    struct jg_frame *frame;
+    struct jg_writer *writer;
+    struct jg_buffer *warnings; /* for the user: strings, each followed by a NUL */
+
+    bool in_trouble; /* in this tick */
+    bool was_written;
+    int used, limit;
+    int64_t used_kib, used_at_us, highest_kib;
+    double seconds_to_limit;
+    int64_t listed_kib, listed_at_us;
+    int64_t written_bytes;
+    struct jg_budget detail_bytes;
+    struct jg_buffer payload;
+    struct jg_alert_engine engine;
+    struct jg_actions actions;
+    struct jg_kills kills;
+    struct jg_flight flight;
+};
+
+void jg_health_open(struct jg_health *health);
+/* Call after the collectors. Returns whether the frame must be written at once. `last` says that
+ * the job has ended, when no alert can help it any more. */
+bool jg_health_check(struct jg_health *health, bool last);
+/* Takes a frame that was not written. */
+void jg_health_keep_frame(struct jg_health *health);
+/* Writes the flight recorder out. */
+void jg_health_write_flight(struct jg_health *health);
+/* The longest time to the next sample that the headroom allows. */
+int64_t jg_health_wanted_us(const struct jg_health *health);
+void jg_health_close(struct jg_health *health);
+
+#endif

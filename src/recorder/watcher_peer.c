@@ -1,0 +1,140 @@
+#include "recorder/watcher_peer.h"
+
+#include <poll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "recorder/attached.h"
+#include "recorder/job_stderr.h"
+#include "recorder/recorder.h"
+
+#define SHORTEST_STREAM_CHECK_US (250 * JG_MILLISECOND)
+#define LONGEST_STREAM_CHECK_US JG_SECOND
+#define LONGEST_ORPHAN_FINISH_US (10 * JG_SECOND)
+
+enum {
+    /* A dying process closes its descriptors a moment before its children get a new parent. */
+    ADOPTION_PATIENCE_MS = 1000
+};
+
+struct watcher_peer {
+    struct jg_plan *plan;
+    int socket_fd;
+    struct jg_job_stderr job_stderr;
+    int64_t checked_us;
+    int timer;             /* for checking that stream between samples that are far apart; or -1 */
+    bool has_lost_watcher; /* the watcher has been killed */
+    bool is_ending;
+    struct jg_attached job; /* once we are alone */
+};
+
+static void send_message(void *context, enum jg_message_type type, const char *text)
+{
+    jg_message_send_text(((struct watcher_peer *)context)->socket_fd, type, text);
+}
+
+static void check_job_stderr(struct watcher_peer *self)
+{
+    if (!self->job_stderr.name[0] || jg_now_us() < self->checked_us + SHORTEST_STREAM_CHECK_US)
+        return;
+    self->checked_us = jg_now_us();
+    if (jg_job_stderr_is_open(&self->job_stderr))
+        return;
+    const struct jg_target *target = &self->plan->target;
+    JG_AUTO_BUFFER pids = {0};
+    target->list_processes(target->context, &pids);
+    if (pids.size == 0 || jg_job_stderr_find_writer(&self->job_stderr, &pids))
+        return;
+    self->job_stderr.name[0] = '\0';
+    jg_close(&self->plan->command_output_fd);
+    send_message(self, JG_MESSAGE_STDERR_CLOSED, "");
+}
+
+static void finish(struct watcher_peer *self, struct jg_recorder *recorder,
+                   const struct jg_end *end, const struct jg_reaped *reaped)
+{
+    self->is_ending = true;
+    if (self->has_lost_watcher)
+        jg_recorder_set_deadline(LONGEST_ORPHAN_FINISH_US);
+    jg_recorder_finish(recorder, end, reaped);
+}
+
+static void finish_if_ended(struct watcher_peer *self, struct jg_recorder *recorder)
+{
+    struct jg_end end;
+    jg_fields_reset(jg_end_fields, &end);
+    if (!self->is_ending && jg_attached_has_ended(&self->job, &end))
+        finish(self, recorder, &end, NULL);
+}
+
+static void continue_without_watcher(struct watcher_peer *self, struct jg_recorder *recorder)
+{
+    const struct jg_target *target = &self->plan->target;
+    self->has_lost_watcher = true;
+    for (int waited = 0; getppid() == target->watcher_pid && waited < ADOPTION_PATIENCE_MS;
+         waited++)
+        poll(NULL, 0, 1);
+    struct jg_error ignored;
+    if (target->attached || jg_attached_find(&self->job, target->main_pid, &ignored) < 0 ||
+        self->job.first.is_killed) {
+        finish(self, recorder, NULL, NULL);
+        return;
+    }
+    jg_recorder_listen(recorder, self->job.pidfd);
+    jg_sampler_lose_watcher(jg_recorder_sampler(recorder));
+    jg_recorder_take_output(recorder);
+}
+
+static void on_sample(void *context, struct jg_recorder *recorder)
+{
+    struct watcher_peer *self = context;
+    if (self->is_ending)
+        return;
+    check_job_stderr(self);
+    if (self->has_lost_watcher)
+        finish_if_ended(self, recorder);
+}
+
+static void on_readable(void *context, struct jg_recorder *recorder)
+{
+    struct watcher_peer *self = context;
+    uint64_t expirations;
+    if (self->has_lost_watcher ||
+        (self->timer >= 0 && read(self->timer, &expirations, sizeof expirations) > 0))
+        on_sample(self, recorder);
+    if (self->has_lost_watcher)
+        return;
+    struct jg_message message;
+    enum jg_receive_result state;
+    while ((state = jg_message_receive(self->socket_fd, &message)) == JG_RECEIVED_MESSAGE &&
+           message.type == JG_MESSAGE_SIGNAL) {
+        jg_sampler_take_signal(jg_recorder_sampler(recorder), (int)jg_parse_count(message.text));
+        jg_recorder_take_output(recorder);
+    }
+    if (state == JG_RECEIVED_MESSAGE)
+        finish(self, recorder, &message.end, &message.reaped);
+    else if (state == JG_RECEIVED_END)
+        continue_without_watcher(self, recorder);
+}
+
+void jg_record_for_watcher(struct jg_plan *plan, int socket_fd)
+{
+    static struct watcher_peer self;
+    self = (struct watcher_peer){
+        .plan = plan, .socket_fd = socket_fd, .checked_us = jg_now_us(), .timer = -1};
+    if (!plan->target.attached)
+        jg_job_stderr_init(&self.job_stderr, plan->target.main_pid);
+    if (self.job_stderr.name[0] && plan->settings->interval_us > LONGEST_STREAM_CHECK_US) {
+        struct timespec period = jg_timespec(LONGEST_STREAM_CHECK_US);
+        self.timer = jg_fd_above_stdio(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+        timerfd_settime(self.timer, 0, &(struct itimerspec){period, period}, NULL);
+    }
+    jg_record(plan, &(struct jg_peer){.context = &self,
+                                      .fds = {socket_fd, self.timer},
+                                      .send_message = send_message,
+                                      .on_readable = on_readable,
+                                      .on_sample = on_sample});
+}
