@@ -123,3 +123,9 @@ void jg_buffer_remove(struct jg_buffer *buffer, void *item, size_t item_size)
     buffer->size -= item_size;
     memmove(item, (char *)item + item_size, buffer->size - (size_t)((char *)item - buffer->data));
 }
+
+void *jg_buffer_push(struct jg_buffer *buffer, const void *item, size_t item_size)
+{
+    jg_buffer_add(buffer, item, item_size);
+    return buffer->failed ? NULL : buffer->data + buffer->size - item_size;
+}

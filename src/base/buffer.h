@@ -1,5 +1,4 @@
-/* A growable byte array, which also serves as a string or a list. Zeroed, it is empty and ready.
- * Not thread-safe. */
+/* A growable byte array, string or list. Zeroed, it is empty and ready. Not thread-safe. */
 #ifndef JG_BASE_BUFFER_H
 #define JG_BASE_BUFFER_H
 
@@ -39,6 +38,8 @@ void jg_buffer_free(struct jg_buffer *buffer);
     for (type *item = JG_ITEMS(buffer, type); \
          item && item < JG_ITEMS(buffer, type) + JG_ITEM_COUNT(buffer, type); item++)
 
+/* Appends a copy of an item and returns it, or NULL if memory has run out. */
+void *jg_buffer_push(struct jg_buffer *buffer, const void *item, size_t item_size);
 void jg_buffer_sort(struct jg_buffer *buffer, size_t item_size,
                     int (*order)(const void *, const void *));
 /* The later items move up. */

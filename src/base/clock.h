@@ -2,6 +2,7 @@
 #ifndef JG_BASE_CLOCK_H
 #define JG_BASE_CLOCK_H
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/number.h"
@@ -33,6 +34,11 @@ static inline int64_t jg_pause_for_period(int64_t period_us)
 static inline double jg_seconds(int64_t microseconds)
 {
     return jg_real(microseconds) / (double)JG_SECOND;
+}
+
+static inline int64_t jg_timeval_us(struct timeval time)
+{
+    return time.tv_sec * JG_SECOND + time.tv_usec;
 }
 
 static inline struct timespec jg_timespec(int64_t microseconds)

@@ -234,3 +234,32 @@ int jg_pidfd_open(pid_t pid)
 {
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
+
+DIR *jg_open_folder(const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    return opendir(path);
+}
+
+const char *jg_next_name(DIR *folder)
+{
+    const struct dirent *entry;
+    while ((entry = folder ? readdir(folder) : NULL) && entry->d_name[0] == '.')
+        continue;
+    return entry ? entry->d_name : NULL;
+}
+
+void jg_close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+const char *jg_read_in(struct jg_buffer *text, const char *folder, const char *name)
+{
+    return jg_read_path(text, "%s/%s", folder, name) < 0 ? "" : jg_buffer_text(text);
+}

@@ -2,6 +2,7 @@
 #ifndef JG_BASE_FILES_H
 #define JG_BASE_FILES_H
 
+#include <dirent.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -39,9 +40,17 @@ int jg_read_piece(int fd, struct jg_buffer *text);
 int jg_read_list(int fd, struct jg_buffer *text);
 /* Opens, reads and closes a file of either kind. A pipe gives -ESPIPE. */
 int jg_read_path(struct jg_buffer *text, const char *format, ...) JG_PRINTF(2);
+/* The same, giving the text, or "" on failure. */
+const char *jg_read_in(struct jg_buffer *text, const char *folder, const char *name);
 /* Replaces `text` with up to `most` bytes of a file that a user has named, which may be a pipe or
  * endless. Returns 0 or -errno. */
 int jg_read_stream(const char *path, size_t most, struct jg_buffer *text);
+/* NULL, with errno, if it cannot be opened. That lists as empty. */
+DIR *jg_open_folder(const char *format, ...) JG_PRINTF(1);
+/* The next name that does not start with a dot, or NULL. */
+const char *jg_next_name(DIR *folder);
+void jg_close_folder(DIR **folder);
+#define JG_AUTO_FOLDER __attribute__((cleanup(jg_close_folder))) DIR *
 /* Writes everything. Returns 0 or -errno. */
 int jg_write_all(int fd, const void *bytes, size_t size);
 /* Makes the folders up to the last slash of a path. Returns 0 or -errno. */

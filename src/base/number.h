@@ -93,9 +93,11 @@ static inline double jg_sum_at_most(double a, double b, double most)
 }
 
 /* For qsort(). */
+#define JG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline int jg_compare_doubles(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return JG_COMPARE(*(const double *)a, *(const double *)b);
 }
 
 #endif

@@ -1,5 +1,4 @@
-/* Detects commands such as srun and docker, whose job runs under a daemon and so is not measured.
- */
+/* Detects commands such as srun and docker, whose job runs under a daemon, unmeasured. */
 #ifndef JG_CLI_CLIENTS_H
 #define JG_CLI_CLIENTS_H
 

@@ -1,5 +1,4 @@
-/* The commands of `jobgauge`. Each is one file in cli/commands, and one line of the list in
- * main.c. */
+/* The commands of `jobgauge`: each is a file in cli/commands, and is listed in main.c. */
 #ifndef JG_CLI_COMMANDS_H
 #define JG_CLI_COMMANDS_H
 

@@ -1,5 +1,4 @@
-/* A descriptor that we keep inside the job, checked before each use since the job may close it and
- * reuse its number. */
+/* A descriptor of ours inside the job, which may close it and reuse its number. */
 #ifndef JG_MARKS_KEPT_H
 #define JG_MARKS_KEPT_H
 

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/number.h"
 #include "marks/kept.h"
@@ -45,11 +46,6 @@ struct jg_meter_memory jg_meter_read_memory(void)
     return (struct jg_meter_memory){(resident - other) * page_kib, other * page_kib};
 }
 
-static int64_t nanoseconds(struct timeval time)
-{
-    return (time.tv_sec * INT64_C(1000000) + time.tv_usec) * 1000;
-}
-
 static void read_all(struct jg_meter *meter)
 {
     struct timespec cpu = {0};
@@ -58,7 +54,7 @@ static void read_all(struct jg_meter *meter)
     struct rusage usage = {0};
     int64_t faults = 0;
     if (meter->is_main && getrusage(RUSAGE_CHILDREN, &usage) == 0) {
-        meter->reaped_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+        meter->reaped_ns = 1000 * (jg_timeval_us(usage.ru_utime) + jg_timeval_us(usage.ru_stime));
         meter->child_kib = usage.ru_maxrss;
         faults = usage.ru_minflt;
     }

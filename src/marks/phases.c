@@ -276,8 +276,7 @@ static void add_to_totals(const struct jg_call *call, int64_t now_ns, int64_t cp
     int64_t wall_ns = now_ns - call->start_ns;
     int64_t kib = jg_max(jg_max(call->kib, meter->kib),
                          meter->high_water_kib > call->high_water_kib ? meter->spike_kib : 0);
-    /* A child may be too brief for any sample. Its mark starts at its parent's, which says nothing.
-     */
+    /* A child may be too brief for any sample. Its high-water mark starts at its parent's. */
     if (meter->child_kib > jg_max(call->child_kib, meter->high_water_kib))
         kib = jg_max(kib, meter->child_kib);
     if (!call->is_repeat) {

@@ -137,7 +137,7 @@ void jg_recorders_remove(const char *address)
 static int call(struct jg_mark_message *message, size_t size, int fd)
 {
     struct sockaddr_un name;
-    socklen_t length = jg_marks_socket_name(&name, message->address);
+    socklen_t length = jg_marks_socket_name(&name, message->address, "");
     JG_AUTO_CLOSE link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link < 0 || connect(link, (struct sockaddr *)&name, length) < 0)
         return errno;
@@ -224,7 +224,7 @@ void jg_recorders_ask_for_probes(int reasons)
         struct jg_probe_request request = {.reasons = reasons};
         memcpy(request.address, recorders[i].address, sizeof request.address);
         struct sockaddr_un name;
-        socklen_t length = jg_marks_probe_socket_name(&name, request.address);
+        socklen_t length = jg_marks_socket_name(&name, request.address, JG_PROBES_SUFFIX);
         sendto(link, &request, sizeof request, MSG_NOSIGNAL, (struct sockaddr *)&name, length);
     }
     jg_close(&link);

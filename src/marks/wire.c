@@ -11,22 +11,12 @@
 #include "base/secrets.h"
 #include "base/text.h"
 
-static unsigned socket_name(struct sockaddr_un *name, const char *address, const char *suffix)
+unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix)
 {
     *name = (struct sockaddr_un){.sun_family = AF_UNIX};
     int length = snprintf(name->sun_path + 1, sizeof name->sun_path - 1, "jobgauge-%.*s%s",
                           (int)strcspn(address, "."), address, suffix);
     return (unsigned)offsetof(struct sockaddr_un, sun_path) + 1 + (unsigned)length;
-}
-
-unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address)
-{
-    return socket_name(name, address, "");
-}
-
-unsigned jg_marks_probe_socket_name(struct sockaddr_un *name, const char *address)
-{
-    return socket_name(name, address, "-probes");
 }
 
 int64_t jg_marks_now_ns(void)

@@ -193,9 +193,10 @@ struct jg_probe_request {
     int32_t reasons;
 };
 
-/* The abstract socket of an address, whose name leaves out the secret. Returns its length. */
-unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address);
-unsigned jg_marks_probe_socket_name(struct sockaddr_un *name, const char *address);
+/* The abstract socket of an address, whose name leaves out the secret. Returns its length.
+ * `suffix` is "" for messages, or JG_PROBES_SUFFIX. */
+#define JG_PROBES_SUFFIX "-probes"
+unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix);
 int64_t jg_marks_now_ns(void);
 
 /* Copies a name. One that is too long loses its secrets, and then its middle, since paths differ at

@@ -1,5 +1,4 @@
-/* How a command describes itself. The one description drives parsing, help, the man page and
- * completion. */
+/* A command's description, which drives its parsing, help, man page and completion. */
 #ifndef JG_OPTIONS_COMMAND_H
 #define JG_OPTIONS_COMMAND_H
 

@@ -1,5 +1,4 @@
-/* A command's entry point, and its output: results, errors and help. Messages may hold any bytes.
- */
+/* A command's entry point and output: results, errors and help. Messages may hold any bytes. */
 #ifndef JG_OPTIONS_CONSOLE_H
 #define JG_OPTIONS_CONSOLE_H
 
@@ -17,8 +16,7 @@ int jg_reserve_output(void);
 /* Writes to standard output. Returns 0, or complains. */
 int jg_print(const struct jg_buffer *text);
 int jg_print_help(const struct jg_command *command);
-/* Parses `words`, and then calls `run`, or prints the help or the mistake. Returns the exit code.
- */
+/* Parses `words`, then calls `run` or prints the help or the error. Returns the exit code. */
 int jg_command_main(const struct jg_command *command, const struct jg_command *const *all_commands,
                     int count, char **words, int (*run)(const struct jg_arguments *arguments));
 

@@ -73,6 +73,7 @@ static bool is_gone(const struct jg_attached *attached)
 /* Only a parent is sure to learn an exit status. We do if we see the zombie before it does. */
 bool jg_attached_has_ended(const struct jg_attached *attached, struct jg_end *end)
 {
+    jg_fields_reset(jg_end_fields, end);
     const struct jg_stat *first = &attached->first;
     JG_AUTO_BUFFER text = {0};
     struct jg_stat stat;

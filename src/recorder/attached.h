@@ -16,7 +16,7 @@ int jg_attached_find(struct jg_attached *attached, pid_t pid, struct jg_error *e
 /* Also makes it the target of a plan. */
 int jg_attached_open(struct jg_attached *attached, pid_t pid, struct jg_plan *plan,
                      struct jg_error *error);
-/* Whether it has ended. Its status goes into `end` if that can still be seen. */
+/* Whether it has ended. It resets `end`, and puts the status there if that can still be seen. */
 bool jg_attached_has_ended(const struct jg_attached *attached, struct jg_end *end);
 
 #endif

@@ -7,14 +7,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 
 enum {
     LONGEST_REQUEST_BYTES = 4096,
     BEHIND_BYTES = 2 << 20,
 };
 
-enum jg_control_state jg_control_receive(struct jg_control *control, struct jg_request *request)
+enum jg_receive_result jg_control_receive(struct jg_control *control, struct jg_request *request)
 {
     struct jg_buffer *unread = &control->unread;
     char *end;
@@ -22,7 +21,7 @@ enum jg_control_state jg_control_receive(struct jg_control *control, struct jg_r
         char piece[512];
         ssize_t got = recv(control->fd, piece, sizeof piece, MSG_DONTWAIT);
         if (got <= 0)
-            return got < 0 && errno == EAGAIN ? JG_CONTROL_QUIET : JG_CONTROL_CLOSED;
+            return got < 0 && errno == EAGAIN ? JG_RECEIVED_NOTHING : JG_RECEIVED_END;
         if (unread->size > LONGEST_REQUEST_BYTES)
             jg_buffer_clear(unread);
         jg_buffer_add(unread, piece, (size_t)got);
@@ -32,7 +31,7 @@ enum jg_control_state jg_control_receive(struct jg_control *control, struct jg_r
     *request = (struct jg_request){.serial = strtoll(unread->data, &verb, 10)};
     sscanf(verb, "%15s %127[^\n]", request->verb, request->text);
     jg_buffer_drop_front(unread, (size_t)(end + 1 - unread->data));
-    return JG_CONTROL_REQUEST;
+    return JG_RECEIVED_MESSAGE;
 }
 
 bool jg_control_flush(struct jg_control *control)

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "base/json.h"
+#include "recorder/messages.h"
 #include "recorder/plan.h"
 
 struct jg_control {
@@ -23,12 +24,7 @@ struct jg_request {
     char text[128];
 };
 
-enum jg_control_state {
-    JG_CONTROL_REQUEST,
-    JG_CONTROL_QUIET,
-    JG_CONTROL_CLOSED
-};
-enum jg_control_state jg_control_receive(struct jg_control *control, struct jg_request *request);
+enum jg_receive_result jg_control_receive(struct jg_control *control, struct jg_request *request);
 
 /* These are thread-safe. What the peer does not take yet waits for the next call. */
 void jg_control_send(struct jg_control *control, const char *lines);

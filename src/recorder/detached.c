@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/spawn.h"
 #include "recorder/attached.h"
 #include "recorder/control.h"
@@ -96,7 +95,6 @@ static void finish(struct detached *self, struct jg_recorder *recorder, const st
 static void finish_if_dead(struct detached *self, struct jg_recorder *recorder)
 {
     struct jg_end end;
-    jg_fields_reset(jg_end_fields, &end);
     if (self->is_ending || !jg_attached_has_ended(&self->attached, &end))
         return;
     self->has_died = true;
@@ -162,9 +160,9 @@ static void on_readable(void *context, struct jg_recorder *recorder)
     struct detached *self = context;
     jg_control_flush(&self->control);
     struct jg_request request;
-    enum jg_control_state state = JG_CONTROL_QUIET;
+    enum jg_receive_result state = JG_RECEIVED_NOTHING;
     while (!self->is_ending &&
-           (state = jg_control_receive(&self->control, &request)) == JG_CONTROL_REQUEST) {
+           (state = jg_control_receive(&self->control, &request)) == JG_RECEIVED_MESSAGE) {
         if (strcmp(request.verb, "stop") == 0)
             stop(self, recorder, request.text);
         else
@@ -173,7 +171,7 @@ static void on_readable(void *context, struct jg_recorder *recorder)
     struct pollfd death = {self->attached.pidfd, POLLIN, 0};
     if (poll(&death, 1, 0) > 0)
         finish_if_dead(self, recorder);
-    for (int waited = 0; state == JG_CONTROL_CLOSED && !self->is_ending; waited += DEATH_POLL_MS) {
+    for (int waited = 0; state == JG_RECEIVED_END && !self->is_ending; waited += DEATH_POLL_MS) {
         poll(&death, 1, DEATH_POLL_MS);
         finish_if_dead(self, recorder);
         if (waited >= DEATH_PATIENCE_MS && !self->is_ending)

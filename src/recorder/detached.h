@@ -1,5 +1,4 @@
-/* The recorder of the Python API, which has no watcher: a running program starts it for itself, or
- * for another process. */
+/* The Python API's recorder, which has no watcher. It records its starter or another process. */
 #ifndef JG_RECORDER_DETACHED_H
 #define JG_RECORDER_DETACHED_H
 

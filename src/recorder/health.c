@@ -131,7 +131,7 @@ static void check_for_kill(struct jg_health *health, bool last)
     struct jg_kill kill;
     if (!jg_kills_check(&health->kills, health->tree, health->frame, last, &kill))
         return;
-    jg_health_write_flight(health);
+    jg_flight_write(&health->flight, health->writer);
     jg_writer_add_fields(health->writer, JG_RECORD_KILL, jg_kill_fields, &kill);
     health->in_trouble = true;
 }
@@ -153,8 +153,7 @@ bool jg_health_check(struct jg_health *health, bool last)
     bool is_near_limit = percent >= NEAR_PERCENT || (percent >= GROWTH_COUNTS_PERCENT &&
                                                      health->seconds_to_limit < NEAR_SECONDS);
     list_largest(health, is_near_limit);
-    /* Each step closer to the limit is written whatever was spent, since there can be only so many.
-     */
+    /* Each step closer to the limit is written even over budget, since such steps are few. */
     bool new_high = is_near_limit && health->used_kib - health->highest_kib >
                                          health->highest_kib / JG_NEW_HIGH_PARTS;
     if (new_high)
@@ -162,18 +161,8 @@ bool jg_health_check(struct jg_health *health, bool last)
     bool affordable = jg_budget_left(&health->detail_bytes, health->frame->time_us) > 0;
     health->was_written = new_high || ((is_near_limit || health->in_trouble) && affordable);
     if (health->was_written)
-        jg_health_write_flight(health);
+        jg_flight_write(&health->flight, health->writer);
     return health->was_written || health->in_trouble;
-}
-
-void jg_health_keep_frame(struct jg_health *health)
-{
-    jg_flight_add_frame(&health->flight, health->frame);
-}
-
-void jg_health_write_flight(struct jg_health *health)
-{
-    jg_flight_write(&health->flight, health->writer);
 }
 
 int64_t jg_health_wanted_us(const struct jg_health *health)

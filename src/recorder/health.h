@@ -40,10 +40,6 @@ void jg_health_open(struct jg_health *health);
 /* Call after the collectors. Returns whether the frame must be written at once. `last` says that
  * the job has ended, when no alert can help it any more. */
 bool jg_health_check(struct jg_health *health, bool last);
-/* Takes a frame that was not written. */
-void jg_health_keep_frame(struct jg_health *health);
-/* Writes the flight recorder out. */
-void jg_health_write_flight(struct jg_health *health);
 /* The longest time to the next sample that the headroom allows. */
 int64_t jg_health_wanted_us(const struct jg_health *health);
 void jg_health_close(struct jg_health *health);

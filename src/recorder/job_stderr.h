@@ -16,10 +16,10 @@ struct jg_job_stderr {
 };
 
 /* Call while it is still our standard error. `job` has it as its own. */
-void jg_job_stderr_init(struct jg_job_stderr *job_stderr, pid_t job);
+void jg_job_stderr_init(struct jg_job_stderr *stream, pid_t job);
 /* Whether that writer still has it. This is cheap. */
-bool jg_job_stderr_is_open(const struct jg_job_stderr *job_stderr);
+bool jg_job_stderr_is_open(const struct jg_job_stderr *stream);
 /* Looks for a writer among these pid_t. One whose descriptors are hidden counts. */
-bool jg_job_stderr_find_writer(struct jg_job_stderr *job_stderr, const struct jg_buffer *pids);
+bool jg_job_stderr_find_writer(struct jg_job_stderr *stream, const struct jg_buffer *pids);
 
 #endif

@@ -25,8 +25,3 @@ void jg_notes_warn(struct jg_notes *notes, const char *topic, const char *text)
         (notes->has_no_summary || notes->frame->patience_us == 0))
         jg_buffer_add_string(&notes->warnings, "warning: %s", text);
 }
-
-void jg_notes_free(struct jg_notes *notes)
-{
-    jg_buffer_free(&notes->warnings);
-}

@@ -9,7 +9,7 @@ enum {
     JG_MOST_TOPICS = 48
 };
 
-/* Zero it, and set the first three. */
+/* Zero it, and set the first three. The owner frees `warnings`. */
 struct jg_notes {
     const struct jg_frame *frame;
     struct jg_writer *writer;
@@ -23,6 +23,5 @@ struct jg_notes {
 bool jg_notes_add(struct jg_notes *notes, const char *topic, const char *text);
 /* The same, and the user is told at once. */
 void jg_notes_warn(struct jg_notes *notes, const char *topic, const char *text);
-void jg_notes_free(struct jg_notes *notes);
 
 #endif

@@ -56,8 +56,7 @@ static const char *path_of(const struct jg_recorder *recorder)
 static void send_message(const struct jg_recorder *recorder, enum jg_message_type type,
                          const char *text)
 {
-    /* In the log of a large job only rank 0 prints warnings. Each rank records its own.
-     */
+    /* In a large job only rank 0 prints warnings. Each rank records its own. */
     const struct jg_allocation *allocation = &recorder->plan->resources.allocation;
     if ((type == JG_MESSAGE_WARNING || type == JG_MESSAGE_UNSAVED) &&
         allocation->ranks > MOST_WARNING_RANKS && allocation->rank > 0)
@@ -297,16 +296,11 @@ static void detach_from_job(struct jg_plan *plan, const struct jg_peer *peer)
     }
 }
 
-static bool listen_to(const struct jg_recorder *recorder, int fd, bool for_room_too)
+bool jg_recorder_listen(const struct jg_recorder *recorder, int fd, bool for_room_too)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLET | (for_room_too ? EPOLLOUT : 0),
                                 .data.fd = fd};
     return fd < 0 || epoll_ctl(recorder->events, EPOLL_CTL_ADD, fd, &event) == 0;
-}
-
-bool jg_recorder_listen(const struct jg_recorder *recorder, int fd)
-{
-    return listen_to(recorder, fd, false);
 }
 
 void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
@@ -319,9 +313,9 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     recorder.storing_since_us = jg_now_us();
     plan->target.events_fd = recorder.events = epoll_create1(EPOLL_CLOEXEC);
     recorder.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (recorder.timer < 0 || !listen_to(&recorder, recorder.timer, false) ||
-        !listen_to(&recorder, peer->fds[0], peer->waits_to_write) ||
-        !listen_to(&recorder, peer->fds[1], false))
+    if (recorder.timer < 0 || !jg_recorder_listen(&recorder, recorder.timer, false) ||
+        !jg_recorder_listen(&recorder, peer->fds[0], peer->waits_to_write) ||
+        !jg_recorder_listen(&recorder, peer->fds[1], false))
         _exit(1);
     recorder.sampler = jg_sampler_start(plan);
     if (!recorder.sampler)
@@ -330,7 +324,7 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     /* Only a name that the user chose can be taken already, which must stop the job. */
     if (!plan->settings->output)
         send_message(&recorder, JG_MESSAGE_READY, "");
-    listen_to(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
+    jg_recorder_listen(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
     /* Without it all still works, except that a hung write would stop the sampling too. */
     jg_thread_start(&(pthread_t){0}, JG_SMALL_STACK_BYTES, run_event_loop, &recorder);

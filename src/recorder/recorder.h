@@ -29,11 +29,10 @@ _Noreturn void jg_record(struct jg_plan *plan, const struct jg_peer *peer);
 struct jg_sampler *jg_recorder_sampler(struct jg_recorder *recorder);
 /* Call after having the sampler take a sample. */
 void jg_recorder_take_output(struct jg_recorder *recorder);
-/* Kills the recorder after this time. For when nobody is left to kill one that hangs in a write
- * or a driver. */
+/* Kills the recorder after this time, in case a write or a driver hangs and no watcher is left. */
 void jg_recorder_set_deadline(int64_t after_us);
 /* Has `on_readable` called when this descriptor can be read, too. */
-bool jg_recorder_listen(const struct jg_recorder *recorder, int fd);
+bool jg_recorder_listen(const struct jg_recorder *recorder, int fd, bool for_room_too);
 /* With no `end`, the recording is left unfinished. `reaped` may be NULL. */
 void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
                         const struct jg_reaped *reaped);

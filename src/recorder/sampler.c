@@ -285,7 +285,7 @@ static void write_sample(struct jg_sampler *sampler, enum sample_kind sample_kin
             sampler->writer.total_bytes >= sampler->breakdown_due_bytes)
             write_breakdown(sampler);
     } else if (regular) {
-        jg_health_keep_frame(&sampler->health);
+        jg_flight_add_frame(&sampler->health.flight, frame);
     }
 }
 
@@ -372,7 +372,7 @@ void jg_sampler_take_signal(struct jg_sampler *sampler, int signal)
 {
     struct jg_signal record = {jg_now_us() - sampler->started_us, signal};
     jg_writer_add_fields(&sampler->writer, JG_RECORD_SIGNAL, jg_signal_fields, &record);
-    jg_health_write_flight(&sampler->health);
+    jg_flight_write(&sampler->health.flight, &sampler->writer);
     take_sample(sampler, URGENT);
 }
 
@@ -411,7 +411,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     jg_allocation_log_update(&sampler->allocation_log, true);
     jg_health_check(&sampler->health, true);
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
-        jg_health_write_flight(&sampler->health);
+        jg_flight_write(&sampler->health.flight, &sampler->writer);
     read_own_cpu(sampler);
     write_peak(sampler, true);
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
@@ -448,7 +448,7 @@ void jg_sampler_free(struct jg_sampler *sampler)
     jg_marks_close(&sampler->marks);
     jg_health_close(&sampler->health);
     jg_allocation_log_close(&sampler->allocation_log);
-    jg_notes_free(&sampler->notes);
+    jg_buffer_free(&sampler->notes.warnings);
     jg_writer_free(&sampler->writer);
     jg_buffer_free(&sampler->payload);
     jg_buffer_free(&sampler->peak.objects);

@@ -65,7 +65,6 @@ static void finish(struct watcher_peer *self, struct jg_recorder *recorder,
 static void finish_if_ended(struct watcher_peer *self, struct jg_recorder *recorder)
 {
     struct jg_end end;
-    jg_fields_reset(jg_end_fields, &end);
     if (!self->is_ending && jg_attached_has_ended(&self->job, &end))
         finish(self, recorder, &end, NULL);
 }
@@ -83,7 +82,7 @@ static void continue_without_watcher(struct watcher_peer *self, struct jg_record
         finish(self, recorder, NULL, NULL);
         return;
     }
-    jg_recorder_listen(recorder, self->job.pidfd);
+    jg_recorder_listen(recorder, self->job.pidfd, false);
     jg_sampler_lose_watcher(jg_recorder_sampler(recorder));
     jg_recorder_take_output(recorder);
 }

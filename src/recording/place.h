@@ -20,8 +20,7 @@ const char *jg_named_folder(void);
 /* Where to look for recordings: that; else this user's own, such as "jobgauge-runs-1000", if it
  * exists and the usual folder is not this user's; else the usual folder. */
 const char *jg_default_folder(void);
-/* Where to put them: the same, but this user's own if the usual one is closed and another user's.
- */
+/* Where to put them: the same, but this user's own if another user has closed the usual one. */
 const char *jg_recording_folder(void);
 /* Appends a path in a folder which no other rank, host or requeue can choose. */
 void jg_new_recording_path(const struct jg_start *start, const char *folder,

@@ -1,5 +1,4 @@
-/* The structs of a recording's records other than samples. Member names are the field names in the
- * file. */
+/* A recording's records other than samples. Member names are the field names in the file. */
 #ifndef JG_RECORDING_RECORDS_H
 #define JG_RECORDING_RECORDS_H
 
@@ -118,8 +117,7 @@ struct jg_alert {
 };
 extern const struct jg_field jg_alert_fields[];
 
-/* The kernel's count of kills for lack of memory rose. Whose they were is for the reader to judge.
- */
+/* The kernel's count of OOM kills rose. The reader judges whether the job was hit. */
 struct jg_kill {
     int64_t time_us;
     int64_t count;

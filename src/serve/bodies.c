@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/units.h"
 #include "recording/shipping.h"
 
 #define MOST_MEMORY_BYTES (32 * JG_MIB)

@@ -3,8 +3,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
-#include "base/units.h"
-
 #define MOST_REPLY_BYTES (64 * JG_MIB)
 
 enum {

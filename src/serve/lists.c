@@ -1,5 +1,4 @@
 /* The lists of recordings and of jobs, from memory alone. */
-#include <stdlib.h>
 
 #include "serve/routes.h"
 #include "views/text.h"
@@ -142,12 +141,10 @@ static void gather_jobs(const struct jg_request *request, struct jg_buffer *jobs
     jobs->failed = list.failed;
     struct job *job = NULL;
     JG_EACH_ITEM (at, &list, const entry) {
-        if (!job || strcmp(job->first->job, (*at)->job) != 0) {
-            jg_buffer_add(jobs, &(struct job){.ranks = JG_UNKNOWN}, sizeof *job);
-            if (jobs->failed)
-                return;
-            job = JG_ITEMS(jobs, struct job) + JG_ITEM_COUNT(jobs, struct job) - 1;
-        }
+        if (!job || strcmp(job->first->job, (*at)->job) != 0)
+            job = jg_buffer_push(jobs, &(struct job){.ranks = JG_UNKNOWN}, sizeof *job);
+        if (!job)
+            return;
         job->first = *at;
         job->recordings++;
         job->running += jg_stored_is_live(*at);

@@ -1,6 +1,5 @@
 /* Only what was pushed is ever deleted: any other file may be someone's only copy. */
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "serve/store.h"
@@ -34,9 +33,8 @@ void jg_store_expire(struct jg_store *store)
 
 static int by_age(const void *a, const void *b)
 {
-    int64_t left = (*(struct jg_stored *const *)a)->modified_us;
-    int64_t right = (*(struct jg_stored *const *)b)->modified_us;
-    return (left > right) - (left < right);
+    return JG_COMPARE((*(struct jg_stored *const *)a)->modified_us,
+                      (*(struct jg_stored *const *)b)->modified_us);
 }
 
 static bool has_room(const struct jg_store *store, int64_t bytes, size_t files)

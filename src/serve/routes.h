@@ -1,5 +1,4 @@
-/* The handlers that router.c lists, and how they find the recordings that a request's path names.
- */
+/* The handlers that router.c lists, and how they find the recordings that a path names. */
 #ifndef JG_SERVE_ROUTES_H
 #define JG_SERVE_ROUTES_H
 

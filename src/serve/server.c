@@ -279,13 +279,6 @@ int jg_server_start(struct jg_server *server, int listener, struct jg_error *err
     return status < 0 ? status : jg_workers_start(&server->syncers, JG_SYNC_THREADS, error);
 }
 
-static void do_periodic_work(struct jg_server *server, int64_t now_us)
-{
-    jg_clients_drop_overdue(&server->clients, now_us);
-    jg_store_refresh(&server->store);
-    jg_store_expire(&server->store);
-}
-
 static void resume_requests(struct jg_server *server)
 {
     struct jg_request *request;
@@ -315,7 +308,9 @@ void jg_server_run(struct jg_server *server, int stop_fd)
         server->has_closed = false;
         MHD_run(server->daemon);
         if (jg_now_us() >= periodic_us) {
-            do_periodic_work(server, jg_now_us());
+            jg_clients_drop_overdue(&server->clients, jg_now_us());
+            jg_store_refresh(&server->store);
+            jg_store_expire(&server->store);
             periodic_us = jg_now_us() + JG_SECOND;
         }
         int64_t wait_ms = jg_max(periodic_us - jg_now_us(), 0) / JG_MILLISECOND + 1;

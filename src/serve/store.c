@@ -1,6 +1,5 @@
 #include "serve/store.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <search.h>
@@ -154,23 +153,21 @@ struct jg_stored *jg_store_look_at(struct jg_store *store, const char *path)
 
 static void scan(struct jg_store *store)
 {
-    DIR *listing = opendir(store->folder);
+    JG_AUTO_FOLDER listing = opendir(store->folder);
     if (!listing && errno != ENOENT)
         return;
     JG_EACH_ITEM (at, &store->files, struct jg_stored *)
         (*at)->was_seen = false;
     JG_AUTO_BUFFER path = {0};
-    for (struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (!jg_names_recording(entry->d_name))
+    for (const char *name; (name = jg_next_name(listing));) {
+        if (!jg_names_recording(name))
             continue;
         jg_buffer_clear(&path);
-        jg_buffer_printf(&path, "%s/%s", store->folder, entry->d_name);
+        jg_buffer_printf(&path, "%s/%s", store->folder, name);
         struct jg_stored *stored = jg_store_look_at(store, jg_buffer_text(&path));
         if (stored)
             stored->was_seen = true;
     }
-    if (listing)
-        closedir(listing);
     struct jg_stored **files = JG_ITEMS(&store->files, struct jg_stored *);
     for (size_t i = JG_ITEM_COUNT(&store->files, struct jg_stored *); i-- > 0;) {
         if (!files[i]->was_seen)

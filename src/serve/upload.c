@@ -64,11 +64,6 @@ static bool check(struct upload *upload)
            check_records(upload);
 }
 
-static bool refuse_for_disk(const struct upload *upload, int code)
-{
-    return jg_request_refuse_for_disk(upload->request, code);
-}
-
 static void close_file(struct upload *upload)
 {
     if (upload->fd >= 0 && close(upload->fd) < 0)
@@ -95,7 +90,7 @@ static bool open_stored(struct upload *upload)
     int status = upload->fd < 0   ? -errno
                  : stored->reader ? 0
                                   : jg_store_read(store, stored, upload->fd, true);
-    return status == 0 || refuse_for_disk(upload, -status);
+    return status == 0 || jg_request_refuse_for_disk(upload->request, -status);
 }
 
 static bool open_repaired(struct upload *upload)
@@ -116,7 +111,7 @@ static bool check_repeated(const struct upload *upload, size_t size)
         size_t wanted = size - done < sizeof chunk ? size - done : sizeof chunk;
         ssize_t got = pread(upload->fd, chunk, wanted, upload->offset + (int64_t)done);
         if (got <= 0)
-            return refuse_for_disk(upload, got < 0 ? errno : EIO);
+            return jg_request_refuse_for_disk(upload->request, got < 0 ? errno : EIO);
         if (memcmp(chunk, upload->request->body.data + done, (size_t)got) != 0)
             return jg_request_refuse(upload->request, MHD_HTTP_CONFLICT,
                                      "other bytes are stored under this id: nothing was changed");
@@ -150,13 +145,14 @@ static bool create(struct upload *upload)
     upload->fd = open(jg_buffer_text(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                       jg_store_file_mode(store));
     if (upload->fd < 0)
-        return refuse_for_disk(upload, errno);
+        return jg_request_refuse_for_disk(upload->request, errno);
     int status = jg_write_all(upload->fd, upload->request->body.data, upload->request->body.size);
     if (status < 0)
         unlink(path.data);
     close_file(upload);
     upload->stored = jg_store_look_at(store, path.data);
-    return upload->stored || refuse_for_disk(upload, status < 0 ? -status : ENOMEM);
+    return upload->stored ||
+           jg_request_refuse_for_disk(upload->request, status < 0 ? -status : ENOMEM);
 }
 
 static bool append(struct upload *upload, const char *bytes, size_t size)
@@ -168,7 +164,7 @@ static bool append(struct upload *upload, const char *bytes, size_t size)
         (void)!ftruncate(upload->fd, stored->size);
     else
         status = jg_store_read(upload->request->store, stored, upload->fd, true);
-    return status == 0 || refuse_for_disk(upload, -status);
+    return status == 0 || jg_request_refuse_for_disk(upload->request, -status);
 }
 
 static bool store_body(struct upload *upload)

@@ -33,7 +33,6 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
         return status;
 
     struct jg_end end;
-    jg_fields_reset(jg_end_fields, &end);
     while (!jg_attached_has_ended(&attached, &end)) {
         struct signalfd_siginfo signal;
         if (read(stop_fd, &signal, sizeof signal) > 0 || watcher.socket_fd < 0) {

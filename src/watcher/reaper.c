@@ -12,16 +12,11 @@ enum {
     EXIT_POLL_US = 200
 };
 
-static int64_t microseconds(struct timeval time)
-{
-    return time.tv_sec * JG_SECOND + time.tv_usec;
-}
-
 static struct jg_usage usage_from(const struct rusage *usage)
 {
     return (struct jg_usage){{
-        [JG_COUNT_CPU_US] = microseconds(usage->ru_utime) + microseconds(usage->ru_stime),
-        [JG_COUNT_SYSTEM_US] = microseconds(usage->ru_stime),
+        [JG_COUNT_CPU_US] = jg_timeval_us(usage->ru_utime) + jg_timeval_us(usage->ru_stime),
+        [JG_COUNT_SYSTEM_US] = jg_timeval_us(usage->ru_stime),
         [JG_COUNT_MINOR_FAULTS] = usage->ru_minflt,
         [JG_COUNT_MAJOR_FAULTS] = usage->ru_majflt,
     }};

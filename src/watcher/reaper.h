@@ -6,8 +6,7 @@
 
 /* The eldest child that has ended, or 0. With a `pid` other than 0, it asks of that one alone. */
 pid_t jg_ended_child(pid_t pid);
-/* Whether this child has ended. One that is in the middle of its exit is given until the deadline.
- */
+/* Whether this child has ended. One that is still exiting is given until the deadline. */
 bool jg_child_ends_by(pid_t pid, int64_t deadline_us);
 /* Reaps a child that has ended, and updates `reaped`, which starts zeroed. Only for a process that
  * owns all of its children. A child with the pid `helper` is reaped without being counted; so are

@@ -37,8 +37,7 @@ struct jg_arrivals {
     struct jg_buffer witnessed[JG_WITNESSES];
 };
 
-/* Removes the watcher's oldest signal, and the witnesses' of the same sending. There must be one.
- */
+/* Removes the watcher's oldest signal, which must exist, and the witnesses' copies of it. */
 enum jg_signal_scope jg_arrivals_take(struct jg_arrivals *arrivals, struct signalfd_siginfo *info);
 /* Forgets what the witnesses got too long ago to be part of a sending that is yet to be taken. All
  * of the watcher's signals until `now_us` must have been added. */

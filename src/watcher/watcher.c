@@ -21,8 +21,7 @@
 #define LONGEST_DEATH_US (150 * JG_MILLISECOND)
 /* After the finish, for a reader of standard error. */
 #define LONGEST_LAST_OUTPUT_US (350 * JG_MILLISECOND)
-/* Many programs close their output just before they exit, and the summary must still get through.
- */
+/* Many programs close their output just before they exit. The summary must still get out. */
 #define CLOSING_GRACE_US (250 * JG_MILLISECOND)
 
 enum {
@@ -125,13 +124,6 @@ static void write_through_handle(struct jg_watcher *watcher)
     jg_buffer_clear(&watcher->pending_text);
 }
 
-static int milliseconds_until(int64_t time_us)
-{
-    if (time_us == INT64_MAX)
-        return -1;
-    return (int)jg_max((time_us - jg_now_us() + JG_MILLISECOND - 1) / JG_MILLISECOND, 0);
-}
-
 void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us)
 {
     if (jg_now_us() >= watcher->release_stderr_at_us) {
@@ -150,7 +142,9 @@ void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_u
         if (fds[i] >= 0)
             polled[count++] = (struct pollfd){fds[i], POLLIN, 0};
     }
-    poll(polled, count, milliseconds_until(jg_min(until_us, watcher->release_stderr_at_us)));
+    until_us = jg_min(until_us, watcher->release_stderr_at_us);
+    struct timespec span = jg_timespec(jg_max(until_us - jg_now_us(), 0));
+    ppoll(polled, count, until_us == INT64_MAX ? NULL : &span, NULL);
     if (polled[1].revents)
         (watcher->has_released_stderr ? write_through_handle : write_some)(watcher);
     if (polled[0].revents)

@@ -1,5 +1,4 @@
-/* The watcher's dealings with the recorder: forks it, prints its messages, and never waits long for
- * it. */
+/* Forks the recorder, prints its messages and ends it, never waiting long for it. */
 #ifndef JG_WATCHER_WATCHER_H
 #define JG_WATCHER_WATCHER_H
 

@@ -45,7 +45,7 @@ static void send_message(int region, const struct jg_buffer *bytes)
 {
     char *address = (char *)machine_plan()->marks_address;
     struct sockaddr_un name;
-    socklen_t length = jg_marks_socket_name(&name, address);
+    socklen_t length = jg_marks_socket_name(&name, address, "");
     JG_AUTO_CLOSE link = socket(AF_UNIX, SOCK_SEQPACKET, 0);
     REQUIRE(connect(link, (struct sockaddr *)&name, length) == 0);
     union {

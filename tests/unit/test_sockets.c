@@ -41,7 +41,7 @@ static struct jg_inbox new_inbox(void)
 static int call(const struct jg_inbox *inbox)
 {
     struct sockaddr_un name;
-    socklen_t length = jg_marks_socket_name(&name, inbox->address);
+    socklen_t length = jg_marks_socket_name(&name, inbox->address, "");
     int caller = socket(AF_UNIX, SOCK_SEQPACKET, 0);
     assert_int_equal(connect(caller, (struct sockaddr *)&name, length), 0);
     return caller;

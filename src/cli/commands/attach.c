@@ -3,7 +3,6 @@
 
 #include <limits.h>
 
-#include "base/number.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/tracking.h"

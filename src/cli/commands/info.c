@@ -1,10 +1,8 @@
 /* `jobgauge info`: prints the job's allocation, and what can be measured on this machine. */
 #include <limits.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/limits.h"
@@ -137,10 +135,10 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
     }
     jg_json_close(&json, ']');
     jg_json_open(&json, "unavailable", '[');
-    for (size_t i = 0; i < JG_ITEM_COUNT(gaps, struct gap); i++) {
+    JG_EACH_ITEM (gap, gaps, const struct gap) {
         jg_json_open(&json, NULL, '{');
-        jg_json_string(&json, "name", JG_ITEMS(gaps, struct gap)[i].name);
-        jg_json_string(&json, "reason", JG_ITEMS(gaps, struct gap)[i].reason);
+        jg_json_string(&json, "name", gap->name);
+        jg_json_string(&json, "reason", gap->reason);
         jg_json_close(&json, '}');
     }
     jg_json_close(&json, ']');
@@ -223,9 +221,8 @@ static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
     put_section(out, "Measured here", &lines);
 
     jg_buffer_clear(&lines);
-    for (size_t i = 0; i < JG_ITEM_COUNT(gaps, struct gap); i++)
-        jg_buffer_add_string(&lines, "%s: %s", JG_ITEMS(gaps, struct gap)[i].name,
-                             JG_ITEMS(gaps, struct gap)[i].reason);
+    JG_EACH_ITEM (gap, gaps, const struct gap)
+        jg_buffer_add_string(&lines, "%s: %s", gap->name, gap->reason);
     put_section(out, "Unknown here", &lines);
     put_section(out, "Notes", &survey->notes);
 }

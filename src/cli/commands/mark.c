@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "marks/recorders.h"
 #include "options/console.h"

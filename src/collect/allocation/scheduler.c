@@ -111,8 +111,7 @@ static void read_slurm(struct jg_allocation *allocation, struct jg_environment *
     }
     set_cpus(allocation, environment, "SLURM_CPUS_PER_TASK");
     read_slurm_memory(allocation, environment, "");
-    /* The plain variables are the first component's, where the script runs. A step may be in any.
-     */
+    /* The plain variables are the first component's, the script's. A step may be in any. */
     int64_t components = jg_environment_text(environment, "SLURM_STEP_ID")
                              ? jg_environment_count(environment, "SLURM_HET_SIZE")
                              : 0;

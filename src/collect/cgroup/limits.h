@@ -1,5 +1,4 @@
-/* The limits that a process's control groups and their ancestors set, and which group is the job's.
- */
+/* Reads the limits of a process's cgroups and their ancestors, and finds the job's cgroup. */
 #ifndef JG_COLLECT_CGROUP_LIMITS_H
 #define JG_COLLECT_CGROUP_LIMITS_H
 
@@ -20,8 +19,7 @@ struct jg_cgroup_limits {
     /* The innermost first. Each has a higher limit than the one before, and more users. */
     struct jg_memory_level levels[JG_MOST_MEMORY_LEVELS];
     int level_count;
-    /* The tightest in the job's own groups, however high; unknown if we cannot tell which those
-     * are. */
+    /* The tightest in the job's own groups, however high; unknown if those are unknown. */
     int64_t job_memory_bytes;
     int64_t swap_bytes;
     bool kills_whole_group;

@@ -137,8 +137,7 @@ static void sample_gpus(void *state, struct jg_frame *frame, bool thorough)
         return;
     jg_buffer_clear(&gpus->pids);
     target->list_processes(target->context, &gpus->pids);
-    jg_gpu_poller_set_tree(&gpus->pids);
-    jg_gpu_poller_plan(jg_now_us() + jg_max(frame->period_us, SHORTEST_PERIOD_US));
+    jg_gpu_poller_plan(&gpus->pids, jg_now_us() + jg_max(frame->period_us, SHORTEST_PERIOD_US));
 }
 
 static void close_gpus(void *state)

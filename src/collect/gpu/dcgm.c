@@ -1,5 +1,5 @@
-#include "collect/gpu/dcgm.h"
-
+/* The precise metrics from a running DCGM host engine, for cards older than Hopper. We only ever
+ * connect to one: an engine of our own would need root. Our groups end with the connection. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "collect/gpu/dcgm_api.h"
+#include "collect/gpu/nvidia.h"
 
 #define WATCH_EVERY_US (100 * JG_MILLISECOND)
 #define STALE_AFTER_US (3 * JG_SECOND)

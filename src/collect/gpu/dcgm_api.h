@@ -38,8 +38,7 @@ struct jg_dcgm_value {
     } value;
 };
 
-/* Our name, the symbol, and the parameters. E is an enum, and P(ours, theirs) a pointer to a
- * struct. */
+/* Our name, symbol and parameters. E is an enum, and P(ours, theirs) a struct pointer. */
 /* clang-format off */
 #define JG_DCGM_FUNCTIONS(F, E, P) \
     F(init, dcgmInit, (void)) \

@@ -1,6 +1,5 @@
 #include "collect/gpu/descriptors.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -12,22 +11,16 @@
 static bool scan(const char *root, pid_t pid, const char *prefix,
                  void (*take)(void *context, const struct jg_open_device *device), void *context)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/%d/fd", root, pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return false;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        char target[64] = "";
-        if (entry->d_name[0] == '.' ||
-            readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 ||
+    JG_AUTO_FOLDER folder = jg_open_folder("%s/proc/%d/fd", root, pid);
+    for (const char *name; (name = jg_next_name(folder));) {
+        char target[64] = "", path[PATH_MAX];
+        if (readlinkat(dirfd(folder), name, target, sizeof target - 1) < 0 ||
             !jg_text_starts(target, prefix))
             continue;
-        snprintf(path, sizeof path, "%s/proc/%d/fdinfo/%s", root, pid, entry->d_name);
+        snprintf(path, sizeof path, "%s/proc/%d/fdinfo/%s", root, pid, name);
         take(context, &(struct jg_open_device){pid, target + strlen(prefix), path});
     }
-    closedir(folder);
-    return true;
+    return folder != NULL;
 }
 
 void jg_each_open_device(const struct jg_gpu_inventory *inventory, const char *prefix,

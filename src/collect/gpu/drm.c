@@ -1,5 +1,4 @@
 /* AMD, Intel and other GPUs, through sysfs and without any vendor's library. */
-#include <dirent.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -50,11 +49,6 @@ struct card {
 
 static struct jg_buffer text;
 
-static const char *read_in(const char *folder, const char *name)
-{
-    return jg_read_path(&text, "%s/%s", folder, name) < 0 ? "" : jg_buffer_text(&text);
-}
-
 static void copy_line(char *to, size_t capacity, const char *lines, const char *key)
 {
     const char *at = strstr(lines, key);
@@ -66,7 +60,7 @@ static void copy_line(char *to, size_t capacity, const char *lines, const char *
 static void name_card(struct jg_gpu_record *record, const struct card *card)
 {
     char id[40];
-    copy_line(id, sizeof id, read_in(card->folder, "device/unique_id"), "");
+    copy_line(id, sizeof id, jg_read_in(&text, card->folder, "device/unique_id"), "");
     if (card->node.unique_id)
         snprintf(id, sizeof id, "%016llx", (unsigned long long)card->node.unique_id);
     /* Most kernels give all the partitions of a card the same id. */
@@ -79,7 +73,8 @@ static void name_card(struct jg_gpu_record *record, const struct card *card)
              : card->bus[0] ? card->bus
                             : card->driver,
              part);
-    copy_line(record->name, sizeof record->name, read_in(card->folder, "device/product_name"), "");
+    copy_line(record->name, sizeof record->name,
+              jg_read_in(&text, card->folder, "device/product_name"), "");
     if (!record->name[0])
         snprintf(record->name, sizeof record->name, "%s%s%s", card->driver,
                  card->model[0] ? " " : "", card->model);
@@ -110,25 +105,19 @@ static int by_bus(const void *a, const void *b)
 
 static void list_cards(struct jg_buffer *cards)
 {
-    char path[PATH_MAX / 2];
-    snprintf(path, sizeof path, "%s/sys/class/drm", jg_sysroot());
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        if (!jg_text_starts(entry->d_name, "card") ||
-            !jg_known(jg_parse_count(entry->d_name + strlen("card"))))
+    JG_AUTO_FOLDER folder = jg_open_folder("%s/sys/class/drm", jg_sysroot());
+    for (const char *name; (name = jg_next_name(folder));) {
+        if (!jg_text_starts(name, "card") || !jg_known(jg_parse_count(name + strlen("card"))))
             continue;
         struct card card = {.meter_mj = JG_UNKNOWN};
-        snprintf(card.folder, sizeof card.folder, "%s/%s", path, entry->d_name);
-        const char *event = read_in(card.folder, "device/uevent");
+        snprintf(card.folder, sizeof card.folder, "%s/sys/class/drm/%s", jg_sysroot(), name);
+        const char *event = jg_read_in(&text, card.folder, "device/uevent");
         copy_line(card.driver, sizeof card.driver, event, "DRIVER=");
         copy_line(card.bus, sizeof card.bus, event, "PCI_SLOT_NAME=");
         copy_line(card.model, sizeof card.model, event, "PCI_ID=");
         if (computes(&card))
             jg_buffer_add(cards, &card, sizeof card);
     }
-    closedir(folder);
     jg_buffer_sort(cards, sizeof(struct card), by_bus);
 }
 
@@ -186,7 +175,7 @@ static bool is_partition(const struct jg_buffer *cards, const struct jg_buffer *
     if (siblings > 1 || !card_at(cards, node->domain, node->location))
         return true;
     /* It is the card's first node, and any others are hidden from us. */
-    const char *mode = read_in(card->folder, "device/current_compute_partition");
+    const char *mode = jg_read_in(&text, card->folder, "device/current_compute_partition");
     if (*mode)
         return !jg_text_starts(mode, "SPX") && strstr(mode, "PX");
     JG_EACH_ITEM (other, cards, const struct card)

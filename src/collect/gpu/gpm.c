@@ -1,6 +1,6 @@
-#include "collect/gpu/gpm.h"
-
+/* The precise metrics from NVML's GPU Performance Monitoring (GPM), on Hopper and newer. */
 #include "base/clock.h"
+#include "collect/gpu/nvidia.h"
 
 /* Over less than 100 ms the values are wrong, with a good status. */
 #define SHORTEST_SPAN_US (105 * JG_MILLISECOND)

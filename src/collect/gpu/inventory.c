@@ -55,11 +55,8 @@ struct jg_gpu_process *jg_gpu_add_process(struct jg_gpu *gpu, pid_t pid, int64_t
             return process;
         }
     }
-    size_t count = JG_ITEM_COUNT(&gpu->processes, struct jg_gpu_process);
-    jg_buffer_add(&gpu->processes,
-                  &(struct jg_gpu_process){.pid = pid, .bytes = bytes, .busy = JG_UNKNOWN},
-                  sizeof(struct jg_gpu_process));
-    return gpu->processes.failed ? NULL : &JG_ITEMS(&gpu->processes, struct jg_gpu_process)[count];
+    struct jg_gpu_process fresh = {.pid = pid, .bytes = bytes, .busy = JG_UNKNOWN};
+    return jg_buffer_push(&gpu->processes, &fresh, sizeof fresh);
 }
 
 bool jg_periodic_task_begin(struct jg_periodic_task *task, const struct jg_gpu_inventory *inventory)

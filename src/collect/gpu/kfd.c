@@ -23,18 +23,13 @@ static bool may_open(int64_t render_minor)
     return access(path, R_OK | W_OK) == 0;
 }
 
-static const char *read_in(struct jg_buffer *text, const char *folder, const char *name)
-{
-    return jg_read_path(text, "%s/%s", folder, name) < 0 ? "" : jg_buffer_text(text);
-}
-
 static void add_node(struct jg_buffer *nodes, const char *folder)
 {
     JG_AUTO_BUFFER text = {0};
-    struct jg_kfd_node node = {.id = jg_parse_count(read_in(&text, folder, "gpu_id"))};
+    struct jg_kfd_node node = {.id = jg_parse_count(jg_read_in(&text, folder, "gpu_id"))};
     if (node.id == 0)
         return; /* a CPU */
-    const char *properties = read_in(&text, folder, "properties");
+    const char *properties = jg_read_in(&text, folder, "properties");
     node.domain = jg_or(jg_keyed_number(properties, "domain "), 0);
     node.location = jg_keyed_number(properties, "location_id ");
     node.render_minor = jg_keyed_number(properties, "drm_render_minor ");
@@ -43,7 +38,7 @@ static void add_node(struct jg_buffer *nodes, const char *folder)
     node.is_readable = jg_known(node.id) && jg_known(node.location);
     node.is_usable = node.is_readable && may_open(node.render_minor);
     node.memory_bytes =
-        jg_keyed_number(read_in(&text, folder, "mem_banks/0/properties"), "size_in_bytes ");
+        jg_keyed_number(jg_read_in(&text, folder, "mem_banks/0/properties"), "size_in_bytes ");
     jg_buffer_add(nodes, &node, sizeof node);
 }
 
@@ -66,23 +61,19 @@ void jg_kfd_list_nodes(struct jg_buffer *nodes)
 /* ROCm's memory may or may not show in fdinfo as well: the larger figure counts. */
 bool jg_kfd_add_processes(struct jg_gpu *gpu, int64_t id)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s" KFD "/proc", jg_sysroot());
-    DIR *processes = opendir(path);
-    if (!processes)
-        return false;
+    JG_AUTO_FOLDER processes = jg_open_folder("%s" KFD "/proc", jg_sysroot());
     JG_AUTO_BUFFER text = {0};
     bool is_open = false;
-    for (struct dirent *entry; (entry = readdir(processes));) {
-        int64_t pid = jg_parse_count(entry->d_name);
+    for (const char *name; (name = jg_next_name(processes));) {
+        int64_t pid = jg_parse_count(name);
         if (pid < 1 || pid > INT_MAX ||
-            jg_read_path(&text, "%s/%s/vram_%lld", path, entry->d_name, (long long)id) < 0)
+            jg_read_path(&text, "%s" KFD "/proc/%s/vram_%lld", jg_sysroot(), name, (long long)id) <
+                0)
             continue;
         is_open = true;
         int64_t bytes = jg_parse_count(jg_buffer_text(&text));
         if (bytes > 0)
             jg_gpu_add_process(gpu, (pid_t)pid, jg_min(bytes, INT64_C(1) << 46));
     }
-    closedir(processes);
     return is_open;
 }

@@ -1,5 +1,5 @@
 /* An NVIDIA GPU's state, and the table of precise metrics (NVIDIA's profiling metrics, such as SM
- * occupancy), which nvml.c and its sources gpm.c and dcgm.c share. */
+ * occupancy), which the files of the NVIDIA back end share. */
 #ifndef JG_COLLECT_GPU_NVIDIA_H
 #define JG_COLLECT_GPU_NVIDIA_H
 
@@ -58,5 +58,17 @@ extern const struct jg_precise_metric jg_precise_metrics[JG_PRECISE_METRICS];
 /* Takes a fraction or bytes a second. Nonsense, as either source can give, is unknown. */
 void jg_precise_metric_set(struct jg_gpu *gpu, const struct jg_precise_metric *precise,
                            double value);
+
+/* The sources, which only nvml.c calls: nvml_processes.c, nvml_errors.c, gpm.c and dcgm.c. */
+void jg_nvidia_list_processes(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
+/* Sets `busy` in the GPU's processes. */
+void jg_nvidia_read_process_utilization(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
+void jg_nvidia_watch_errors(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
+/* Returns whether this GPU has them. */
+bool jg_gpm_start(struct jg_gpu *gpu);
+void jg_gpm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
+/* Returns whether an engine serves this GPU. */
+bool jg_dcgm_start(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
+void jg_dcgm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 
 #endif

@@ -6,10 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/allocation/allocation.h"
-#include "collect/gpu/dcgm.h"
-#include "collect/gpu/gpm.h"
-#include "collect/gpu/nvml_errors.h"
-#include "collect/gpu/nvml_processes.h"
+#include "collect/gpu/nvidia.h"
 
 #define NOT_AVAILABLE (~0U)
 #define LEAST_CONTEXT_KIB (64 * JG_KIB)

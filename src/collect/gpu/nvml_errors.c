@@ -1,6 +1,7 @@
-#include "collect/gpu/nvml_errors.h"
-
+/* Counts Xid errors: the driver's reports that a GPU, or a program on it, has failed. */
 #include <stdio.h>
+
+#include "collect/gpu/nvidia.h"
 
 enum {
     MOST_EVENTS_AT_ONCE = 16

@@ -1,9 +1,9 @@
-#include "collect/gpu/nvml_processes.h"
-
+/* Lists the processes on an NVIDIA GPU, with whichever of three NVML versions the driver has. */
 #include <dlfcn.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "collect/gpu/nvidia.h"
 
 enum {
     OLDEST_ENTRY_BYTES = offsetof(struct jg_nvml_process, instance),

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -167,8 +166,13 @@ static void set_timer(int64_t at_us)
     timerfd_settime(poller.timer, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
-void jg_gpu_poller_plan(int64_t ready_at_us)
+void jg_gpu_poller_plan(const struct jg_buffer *pids, int64_t ready_at_us)
 {
+    pthread_mutex_lock(&poller.lock);
+    jg_buffer_clear(&poller.tree);
+    jg_buffer_add(&poller.tree, pids->data, pids->size);
+    poller.has_new_tree = true;
+    pthread_mutex_unlock(&poller.lock);
     /* A driver so slow that it would be polled without pause gets as long again to rest. */
     set_timer(jg_max(ready_at_us - poller.lead_us, jg_now_us() + poller.lead_us / 2));
 }
@@ -182,15 +186,6 @@ void jg_gpu_poller_catch_up(int64_t patience_us)
     while (poller.is_needed && poller.answered < asked &&
            pthread_cond_timedwait(&poller.polled, &poller.lock, &deadline) == 0)
         continue;
-    pthread_mutex_unlock(&poller.lock);
-}
-
-void jg_gpu_poller_set_tree(const struct jg_buffer *pids)
-{
-    pthread_mutex_lock(&poller.lock);
-    jg_buffer_clear(&poller.tree);
-    jg_buffer_add(&poller.tree, pids->data, pids->size);
-    poller.has_new_tree = true;
     pthread_mutex_unlock(&poller.lock);
 }
 

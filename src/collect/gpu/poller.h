@@ -15,14 +15,11 @@ struct jg_gpu_poll_result {
 void jg_gpu_poller_start(const struct jg_target *target);
 /* False once it has found that there are no GPUs. */
 bool jg_gpu_poller_is_needed(void);
-/* Asks for a poll that ends shortly before this time. */
-void jg_gpu_poller_plan(int64_t ready_at_us);
+/* Asks for a poll that ends shortly before this time. `pids` lists the job's pid_t. */
+void jg_gpu_poller_plan(const struct jg_buffer *pids, int64_t ready_at_us);
 /* Asks for a poll of everything now, and waits this long at most. */
 void jg_gpu_poller_catch_up(int64_t patience_us);
-/* Tells it the job's processes, a list of pid_t. */
-void jg_gpu_poller_set_tree(const struct jg_buffer *pids);
-/* Returns whether there has been a poll since the last call, and then exchanges `result` for its.
- */
+/* If there has been a poll since the last call, swaps it into `result` and returns true. */
 bool jg_gpu_poller_take(struct jg_gpu_poll_result *result);
 /* How long the current poll has lasted; 0 if there is none. */
 int64_t jg_gpu_poller_busy_us(void);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "collect/allocation/allocation.h"
 #include "collect/memory/estimate/needs.h"
@@ -40,8 +39,7 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
         .objects_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 2500},
         .files_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 5000},
         .rollup_budget = {.most = 300 * JG_MILLISECOND, .us_per_unit = 5000},
-        /* Of the time for which we may have held up the job's mmap calls. It starts all but spent.
-         */
+        /* For time in which we may block the job's mmap calls. It starts nearly spent. */
         .stall_budget = {.most = LONGEST_ROLLUP_US,
                          .us_per_unit = 2500,
                          .spent = LONGEST_ROLLUP_US - 2 * JG_MILLISECOND}};
@@ -71,9 +69,8 @@ static struct jg_process *process_of(const struct jg_memory_meter *meter,
 
 static int by_id(const void *a, const void *b)
 {
-    int64_t left = (*(struct jg_member *const *)a)->space.id;
-    int64_t right = (*(struct jg_member *const *)b)->space.id;
-    return (left > right) - (left < right);
+    return JG_COMPARE((*(struct jg_member *const *)a)->space.id,
+                      (*(struct jg_member *const *)b)->space.id);
 }
 
 static void look_at_family(struct jg_memory_meter *meter, struct jg_members *members,
@@ -317,8 +314,7 @@ int64_t jg_memory_peak_of_member(const struct jg_memory_meter *meter,
 
 static int largest_first(const void *a, const void *b)
 {
-    int64_t left = ((const struct jg_object *)a)->kib, right = ((const struct jg_object *)b)->kib;
-    return (left < right) - (left > right);
+    return JG_COMPARE(((const struct jg_object *)b)->kib, ((const struct jg_object *)a)->kib);
 }
 
 void jg_memory_describe_peak(const struct jg_memory_meter *meter, struct jg_peak *record)

@@ -46,8 +46,7 @@ struct jg_accounting {
  * process has ended it reads some again, and may find more of them gone. */
 void jg_accounting_update(struct jg_accounting *accounting, struct jg_members *members,
                           const struct jg_accounting_source *source);
-/* A cheaper update, for a tick in which nothing but CPU time changed. False if the other is needed.
- */
+/* A cheaper update for a tick in which only CPU time changed. False if that is not enough. */
 bool jg_accounting_add_cpu_time(struct jg_accounting *accounting, struct jg_members *members);
 void jg_accounting_free(struct jg_accounting *accounting);
 

@@ -224,8 +224,3 @@ void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members, bool
     ledger->hidden_system_us =
         hidden(accounting, JG_COUNT_SYSTEM_US) - hidden(&before, JG_COUNT_SYSTEM_US);
 }
-
-void jg_ledger_free(struct jg_ledger *ledger)
-{
-    jg_accounting_free(&ledger->accounting);
-}

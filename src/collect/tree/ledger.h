@@ -35,6 +35,5 @@ void jg_ledger_take_reaped(struct jg_ledger *ledger, struct jg_members *members,
 /* Call once a tick, before the members that are gone are swept. `only_ran` says that nothing but
  * CPU time changed. */
 void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members, bool only_ran);
-void jg_ledger_free(struct jg_ledger *ledger);
 
 #endif

@@ -71,20 +71,17 @@ static int read_file(struct jg_members *members, struct jg_member *member, enum 
 
 DIR *jg_member_open_threads(const struct jg_member *member)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/%d/task", jg_process_root(), member->pid);
-    return opendir(path);
+    return jg_open_folder("%s/proc/%d/task", jg_process_root(), member->pid);
 }
 
 /* Reads a file of the next thread that has it, and returns that thread's id; or 0. */
 static pid_t read_next_thread(struct jg_members *members, const struct jg_member *member,
                               DIR *threads, const char *file)
 {
-    for (struct dirent *entry; threads && (entry = readdir(threads));) {
-        if (entry->d_name[0] != '.' &&
-            jg_read_path(&members->text, "%s/proc/%d/task/%s/%s", jg_process_root(), member->pid,
-                         entry->d_name, file) == 0)
-            return (pid_t)strtol(entry->d_name, NULL, 10);
+    for (const char *name; (name = jg_next_name(threads));) {
+        if (jg_read_path(&members->text, "%s/proc/%d/task/%s/%s", jg_process_root(), member->pid,
+                         name, file) == 0)
+            return (pid_t)strtol(name, NULL, 10);
     }
     return 0;
 }
@@ -92,25 +89,21 @@ static pid_t read_next_thread(struct jg_members *members, const struct jg_member
 struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member)
 {
     struct jg_usage total = {0};
-    DIR *threads = jg_member_open_threads(member);
+    JG_AUTO_FOLDER threads = jg_member_open_threads(member);
     while (read_next_thread(members, member, threads, "io")) {
         struct jg_usage one = {0};
         jg_parse_io(members->text.data, &one);
         jg_usage_add(&total, &one);
     }
-    if (threads)
-        closedir(threads);
     return total;
 }
 
 int64_t jg_member_thread_sleeps(struct jg_members *members, const struct jg_member *member)
 {
     int64_t sleeps = 0;
-    DIR *threads = jg_member_open_threads(member);
+    JG_AUTO_FOLDER threads = jg_member_open_threads(member);
     for (struct jg_memory one; read_next_thread(members, member, threads, "status");)
         sleeps += jg_parse_status(members->text.data, &one) ? one.sleeps : 0;
-    if (threads)
-        closedir(threads);
     return sleeps;
 }
 
@@ -121,15 +114,13 @@ struct jg_memory jg_member_read_memory(struct jg_members *members, struct jg_mem
         jg_parse_status(members->text.data, &memory))
         return memory;
     /* After pthread_exit() in the first thread, only the others still show the address space. */
-    DIR *threads = member->stat.threads > 1 ? jg_member_open_threads(member) : NULL;
+    JG_AUTO_FOLDER threads = member->stat.threads > 1 ? jg_member_open_threads(member) : NULL;
     for (pid_t thread; (thread = read_next_thread(members, member, threads, "status"));) {
         if (jg_parse_status(members->text.data, &memory)) {
             member->reading_pid = thread;
             break;
         }
     }
-    if (threads)
-        closedir(threads);
     return memory;
 }
 

@@ -7,7 +7,6 @@
 
 #include "collect/collector.h"
 #include "collect/procfs.h"
-#include "collect/tree/account.h"
 
 enum jg_member_file {
     JG_STAT_FILE,
@@ -25,6 +24,15 @@ struct jg_member_space {
     int64_t held_nothing_at_us;                 /* by its CPU clock. See objects.c */
     int64_t listed_in_cgroup;
     int64_t machine_lazy_kib; /* at its last rollup. See rollup.h */
+};
+
+/* See accounting.h. */
+struct jg_account {
+    struct jg_usage own;     /* the highest of its readings so far */
+    int64_t children_faults; /* as of the latest sum */
+    bool is_closed;          /* it is gone, and the accounting has taken note */
+    bool awaits_parent;      /* its parent's next reading shows whether that waited for it */
+    bool discards_children;  /* one of them ended, and added nothing to its counters */
 };
 
 /* See wakeups.h. */

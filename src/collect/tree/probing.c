@@ -86,8 +86,3 @@ int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us)
 {
     return jg_min((now_us - probing->busy_us) / READINGS_PER_SLEEP, LONGEST_REST_US);
 }
-
-void jg_probing_close(struct jg_probing *probing)
-{
-    jg_close(&probing->wakeups.signal_fd);
-}

@@ -4,7 +4,7 @@
 
 #include "collect/tree/wakeups.h"
 
-/* Times are the job's age. */
+/* Times are the job's age. The owner closes `wakeups.signal_fd`. */
 struct jg_probing {
     struct jg_wakeups wakeups;
     int64_t moved_us; /* when its memory last moved fast; or unknown */
@@ -34,6 +34,5 @@ int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us);
 /* How often the job's surroundings need to be read. */
 int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us);
-void jg_probing_close(struct jg_probing *probing);
 
 #endif

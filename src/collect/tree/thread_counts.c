@@ -1,7 +1,5 @@
 #include "collect/tree/thread_counts.h"
 
-#include <dirent.h>
-
 #include "base/files.h"
 #include "collect/allocation/allocation.h"
 
@@ -33,27 +31,23 @@ static void count_threads(struct round *round, struct jg_members *members, struc
 {
     struct jg_thread_states *states = &member->states;
     *states = (struct jg_thread_states){.clock_us = member->clock_us};
-    DIR *threads = jg_member_open_threads(member);
+    JG_AUTO_FOLDER threads = jg_member_open_threads(member);
     if (!threads)
         return;
     round->cost += FILE_COST + member->stat.threads;
-    for (struct dirent *entry; (entry = readdir(threads));) {
-        const char *name = entry->d_name;
-        int64_t thread = jg_take_integer(&name);
-        if (!jg_known(thread) || round->place++ % round->stride != 0)
+    for (const char *name; (name = jg_next_name(threads));) {
+        if (round->place++ % round->stride != 0)
             continue;
         round->cost += FILE_COST;
-        JG_AUTO_CLOSE fd =
-            jg_open("%s/proc/%d/task/%s/stat", jg_process_root(), member->pid, entry->d_name);
+        JG_AUTO_CLOSE fd = jg_open("%s/proc/%d/task/%s/stat", jg_process_root(), member->pid, name);
         struct jg_stat stat;
         if (jg_read_piece(fd, &members->text) < 0 || !jg_parse_stat(members->text.data, &stat))
             continue;
         states->blocked += stat.state == 'D' ? round->stride : 0;
         states->runnable += stat.state == 'R' ? round->stride : 0;
         if (stat.state == 'R')
-            note_cpus(round, (pid_t)thread);
+            note_cpus(round, (pid_t)jg_take_integer(&name));
     }
-    closedir(threads);
 }
 
 /* A thread cannot fall asleep without running, which moves its process's clock. */

@@ -16,8 +16,8 @@ static void close_tree(void *state)
     struct jg_tree *tree = state;
     jg_discovery_close(&tree->discovery);
     jg_memory_close(&tree->memory);
-    jg_probing_close(&tree->probing);
-    jg_ledger_free(&tree->ledger);
+    jg_close(&tree->probing.wakeups.signal_fd);
+    jg_accounting_free(&tree->ledger.accounting);
     jg_members_free(&tree->members);
     free(tree);
 }

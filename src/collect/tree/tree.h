@@ -19,8 +19,7 @@ int64_t jg_tree_longest_gap_us(const struct jg_tree *tree);
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree);
 /* Call when a JG_PROBE_EVENT has come. */
 void jg_tree_wake(struct jg_tree *tree, int64_t now_us);
-/* Whether the job only sleeps or computes, so that a probe would find nothing. That counts as a
- * reading. */
+/* Whether a probe would find nothing, as the job sleeps or computes. It counts as a reading. */
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us);
 /* Replaces the record with what is known of the peak so far. */
 void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record);

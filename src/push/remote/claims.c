@@ -37,8 +37,7 @@ uint64_t jg_key_of(const char *text)
 
 static int by_key(const void *a, const void *b)
 {
-    uint64_t left = ((const struct jg_claim *)a)->key, right = ((const struct jg_claim *)b)->key;
-    return (left > right) - (left < right);
+    return JG_COMPARE(((const struct jg_claim *)a)->key, ((const struct jg_claim *)b)->key);
 }
 
 static void free_claim(void *item)

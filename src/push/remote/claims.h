@@ -21,8 +21,7 @@ struct jg_claim_span {
 /* The hash that identifies one of those. */
 uint64_t jg_key_of(const char *text);
 
-/* Whether the recording that began with `claimant` is to send the series of `key` at this time of
- * day. */
+/* Whether the recording that began with `claimant` sends the series of `key` at this time. */
 bool jg_claims_take(struct jg_claims *claims, uint64_t key, const struct jg_start *claimant,
                     int64_t time_ms);
 /* Marks a span as sent by an earlier pusher, so that no recording sends it again. */

@@ -14,8 +14,7 @@
 
 enum {
     THRASHING_WINDOWS = 2,
-    /* Where the kernel counts no refaults, a first pass over a mapped file must not pass for
-     * thrashing. */
+    /* Without a count of refaults, a first pass over a mapped file looks like thrashing. */
     BLIND_FAULT_FACTOR = 10,
     LEAST_PERIODS = 5,
     /* Others are to blame if the cgroup used this many times the job's CPU time. It is over 2 since
@@ -59,8 +58,7 @@ static void find_pools(struct jg_alert_engine *engine, const struct jg_frame *fr
                      engine->judge.settings);
         jg_buffer_add(&engine->pools, &slot, sizeof slot);
     }
-    for (size_t i = 0; i < JG_ITEM_COUNT(&engine->pools, struct pool_slot); i++) {
-        struct pool_slot *slot = &JG_ITEMS(&engine->pools, struct pool_slot)[i];
+    JG_EACH_ITEM (slot, &engine->pools, struct pool_slot) {
         for (int figure = 0; figure < POOL_SERIES; figure++)
             slot->series[figure] = jg_frame_find_on(frame, metrics[figure], slot->pool.device);
         if (slot->pool.is_host)
@@ -100,8 +98,7 @@ static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *f
 {
     if (engine->known_series < frame->count)
         find_pools(engine, frame);
-    for (size_t i = 0; i < JG_ITEM_COUNT(&engine->pools, struct pool_slot); i++) {
-        struct pool_slot *slot = &JG_ITEMS(&engine->pools, struct pool_slot)[i];
+    JG_EACH_ITEM (slot, &engine->pools, struct pool_slot) {
         struct jg_pool_reading reading = read_pool(engine, slot, frame);
         jg_pool_judge(&slot->pool, &engine->judge, &reading);
         if (slot->series[BUSY] >= 0)

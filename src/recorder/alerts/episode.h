@@ -38,8 +38,7 @@ struct jg_alert_condition {
     bool is_others; /* the job is not shown to be the main cause */
 };
 
-/* Returns whether an episode begins, or turns from others' doing into the job's. Then the caller
- * raises it. */
+/* Returns whether to raise an alert: an episode begins, or the job becomes its cause. */
 bool jg_episode_begins(struct jg_episode *episode, const struct jg_alert_context *judge,
                        struct jg_alert_condition condition);
 void jg_episode_raise(const struct jg_episode *episode, const struct jg_alert_context *judge,

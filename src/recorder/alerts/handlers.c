@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/files.h"
-#include "base/number.h"
 #include "collect/procfs.h"
 #include "recorder/alerts/traps.h"
 

@@ -33,8 +33,7 @@ static const struct jg_gpu_record *find_gpu(const struct jg_buffer *gpus,
     JG_EACH_ITEM (gpu, gpus, const struct jg_gpu_record) {
         if (identity->uuid[0] && strcmp(gpu->uuid, identity->uuid) == 0)
             return gpu;
-        /* Only whole NVIDIA cards are sure to have the same UUID for the driver and for a
-         * framework. */
+        /* Driver and framework are sure to agree on a UUID only for whole NVIDIA cards. */
         if (jg_text_starts(identity->uuid, "GPU-") && jg_text_starts(gpu->uuid, "GPU-") &&
             strcmp(gpu->vendor, "nvidia") == 0)
             continue;
@@ -64,11 +63,7 @@ static struct device *find_device(struct jg_allocators *allocators,
         fresh.sums[i] = JG_UNKNOWN;
     }
     size_t count = JG_ITEM_COUNT(&allocators->devices, struct device);
-    if (count < MOST_DEVICES)
-        jg_buffer_add(&allocators->devices, &fresh, sizeof fresh);
-    return count < JG_ITEM_COUNT(&allocators->devices, struct device)
-               ? &JG_ITEMS(&allocators->devices, struct device)[count]
-               : NULL;
+    return count < MOST_DEVICES ? jg_buffer_push(&allocators->devices, &fresh, sizeof fresh) : NULL;
 }
 
 static void add_figures(struct device *device, const int64_t figures[JG_FIGURES], bool has_new_peak)
@@ -124,9 +119,4 @@ void jg_allocators_publish(struct jg_allocators *allocators)
             sums[i] = JG_UNKNOWN;
         }
     }
-}
-
-void jg_allocators_free(struct jg_allocators *allocators)
-{
-    jg_buffer_free(&allocators->devices);
 }

@@ -5,7 +5,7 @@
 #include "recorder/marks/process.h"
 #include "recording/series.h"
 
-/* Zero it, and set the first two. */
+/* Zero it, and set the first two. The owner frees `devices`. */
 struct jg_allocators {
     struct jg_frame *frame;
     const struct jg_buffer *gpus; /* of struct jg_gpu_record */
@@ -15,6 +15,5 @@ struct jg_allocators {
 /* Call it for each process, and then jg_allocators_publish(). */
 void jg_allocators_read(struct jg_allocators *allocators, struct jg_marks_process *process);
 void jg_allocators_publish(struct jg_allocators *allocators);
-void jg_allocators_free(struct jg_allocators *allocators);
 
 #endif

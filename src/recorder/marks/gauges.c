@@ -22,10 +22,8 @@ static struct gauge *find(struct jg_own_gauges *gauges, const char *name)
     size_t count = JG_ITEM_COUNT(&gauges->all, struct gauge);
     int series = count < JG_MOST_GAUGES && name[0] ? jg_frame_add_own(gauges->frame, name) : -1;
     gauges->is_full |= series < 0;
-    if (series >= 0)
-        jg_buffer_add(&gauges->all, &(struct gauge){series, 0, NAN, NAN, NAN},
-                      sizeof(struct gauge));
-    return series < 0 || gauges->all.failed ? NULL : &JG_ITEMS(&gauges->all, struct gauge)[count];
+    struct gauge fresh = {series, 0, NAN, NAN, NAN};
+    return series < 0 ? NULL : jg_buffer_push(&gauges->all, &fresh, sizeof fresh);
 }
 
 static void widen(struct jg_own_gauges *gauges, struct gauge *gauge, double value)
@@ -109,9 +107,4 @@ void jg_own_gauges_add_extremes(struct jg_own_gauges *gauges, struct jg_writer *
         gauge->low = gauge->high = NAN;
         jg_frame_set(gauges->frame, gauge->series, jg_stored_double(gauge->value));
     }
-}
-
-void jg_own_gauges_free(struct jg_own_gauges *gauges)
-{
-    jg_buffer_free(&gauges->all);
 }

@@ -5,7 +5,7 @@
 #include "recorder/marks/process.h"
 #include "recording/writer.h"
 
-/* Zero it, and set `frame`. */
+/* Zero it, and set `frame`. The owner frees `all`. */
 struct jg_own_gauges {
     struct jg_frame *frame;
     struct jg_buffer all;
@@ -18,6 +18,5 @@ void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double va
 void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marks_process *process);
 /* Widens the writer's next sample by the values that came and went since the last. */
 void jg_own_gauges_add_extremes(struct jg_own_gauges *gauges, struct jg_writer *writer);
-void jg_own_gauges_free(struct jg_own_gauges *gauges);
 
 #endif

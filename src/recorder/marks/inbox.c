@@ -28,7 +28,7 @@ int jg_inbox_listen(const char *address, int room)
     if (!address[0])
         return -1;
     struct sockaddr_un name;
-    socklen_t length = jg_marks_socket_name(&name, address);
+    socklen_t length = jg_marks_socket_name(&name, address, "");
     int fd = jg_fd_above_stdio(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     if (fd >= 0 && (bind(fd, (struct sockaddr *)&name, length) < 0 || listen(fd, room) < 0))
         jg_close(&fd);

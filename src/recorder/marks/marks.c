@@ -321,6 +321,6 @@ void jg_marks_close(struct jg_marks *marks)
     jg_quick_probes_close(&marks->probes);
     jg_phase_table_free(&marks->table);
     jg_shell_free(&marks->shell);
-    jg_own_gauges_free(&marks->gauges);
-    jg_allocators_free(&marks->allocators);
+    jg_buffer_free(&marks->gauges.all);
+    jg_buffer_free(&marks->allocators.devices);
 }

@@ -38,7 +38,7 @@ void jg_quick_probes_open(struct jg_quick_probes *probes, const struct jg_inbox 
     if (probes->timer_fd < 0)
         return;
     struct sockaddr_un name;
-    socklen_t length = jg_marks_probe_socket_name(&name, inbox->address);
+    socklen_t length = jg_marks_socket_name(&name, inbox->address, JG_PROBES_SUFFIX);
     probes->requests_fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (probes->requests_fd >= 0 && bind(probes->requests_fd, (struct sockaddr *)&name, length) < 0)
         jg_close(&probes->requests_fd);

@@ -47,8 +47,7 @@ void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *receiv
         table->lost_phases += mark.is_begin;
 }
 
-/* The latest open one of this name, or of any for the empty name: the same shell's if it has one.
- */
+/* The latest open phase of this name (of any name if empty), preferring the same shell's. */
 static struct mark *find_open(const struct jg_shell *shell, const char *name, int64_t caller,
                               bool only_own)
 {

@@ -9,8 +9,7 @@ enum {
     MOST_OPEN_ROWS = 256,
     MOST_ABANDONED_ROWS = 64,
     LARGEST_RECORD_BYTES = JG_LARGEST_PAYLOAD / 2,
-    /* Brief calls may take this part of the timeline's room, so that the others always have some.
-     */
+    /* Brief calls get only this part of the timeline, so that long ones always have room. */
     PARTS_OF_ROOM = 8,
     /* A phase whose samples missed more than this part of its time has no figures from them. */
     PARTS_OF_TIME = 10,

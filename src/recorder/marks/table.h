@@ -1,5 +1,4 @@
-/* The table of the job's phases by name, summed over its processes, and written to the recording.
- */
+/* The job's phases by name, summed over its processes, and written to the recording. */
 #ifndef JG_RECORDER_MARKS_TABLE_H
 #define JG_RECORDER_MARKS_TABLE_H
 

@@ -1,5 +1,4 @@
-/* Applies one reading's counters to every process, and sums how far memory can have moved since the
- * previous reading. */
+/* Applies a reading to each process, and sums how far memory can have moved in the gap. */
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_GAP_H
 #define JG_COLLECT_MEMORY_ESTIMATE_GAP_H
 

@@ -103,8 +103,7 @@ struct jg_step jg_step_between(const struct jg_process_reading *before,
                            .system_us = spare_system_us(before, after, climb, costs->gap_us)};
     int64_t grown = jg_max(step.growth, 0), shared = shared_growth(before, after);
 
-    /* What its faults brought as small private pages. A shared one takes a fault only if written.
-     */
+    /* What its faults brought as small private pages. A shared page faults only if written. */
     int64_t small = after->faults * costs->page_kib -
                     jg_max(after->files - before->files, 0) / FAULT_AROUND_PAGES;
     bool is_one_each = jg_distance(small, grown + shared) < NOISE_KIB + small / ONE_EACH_PARTS;

@@ -36,9 +36,7 @@ struct tally {
 
 static int by_address(const void *a, const void *b)
 {
-    uint64_t left = ((const struct range *)a)->first_page;
-    uint64_t right = ((const struct range *)b)->first_page;
-    return (left > right) - (left < right);
+    return JG_COMPARE(((const struct range *)a)->first_page, ((const struct range *)b)->first_page);
 }
 
 static void merge_overlapping(struct jg_buffer *list)

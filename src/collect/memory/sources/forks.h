@@ -5,8 +5,7 @@
 
 #include "collect/tree/members.h"
 
-/* Appends a struct jg_fork_reading for each of `family`, a buffer of pointers to members, elders
- * first. */
+/* Appends a struct jg_fork_reading for each member pointer in `family`, oldest first. */
 void jg_forks_look(struct jg_members *members, const struct jg_buffer *family,
                    struct jg_buffer *readings);
 

@@ -2,7 +2,6 @@
 
 #include <sys/vfs.h>
 
-#include "base/clock.h"
 #include "base/number.h"
 
 enum {

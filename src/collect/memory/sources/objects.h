@@ -37,8 +37,7 @@ bool jg_objects_take_found(struct jg_objects *objects);
 void jg_objects_look(struct jg_objects *objects, struct jg_members *members);
 /* Measures the files that are known. Returns the length of the longest that has vanished. */
 int64_t jg_objects_measure(struct jg_objects *objects);
-/* Sets `all` and `reading`. `used` is the job's use so far, which limits what it can have filled.
- */
+/* Sets `all` and `reading`. `used`, the job's use so far, limits what it can have filled. */
 void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked);
 void jg_objects_close(struct jg_objects *objects);
 

@@ -11,15 +11,10 @@ enum {
     WHOLE_PAGES = 2048,
 };
 
-static int compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_object(const struct jg_segment_use *use, const struct jg_segment *segment)
 {
-    int order = compare(use->mapping.device, segment->device);
-    order = order ? order : compare(use->mapping.inode, segment->inode);
+    int order = JG_COMPARE(use->mapping.device, segment->device);
+    order = order ? order : JG_COMPARE(use->mapping.inode, segment->inode);
     return order ? order : use->is_system_v - segment->is_system_v;
 }
 
@@ -39,8 +34,8 @@ static int by_object_and_process(const void *a, const void *b)
     const struct jg_segment_use *left = a, *right = b;
     struct jg_segment segment = segment_of(right);
     int order = by_object(left, &segment);
-    order = order ? order : compare((uint64_t)left->pid, (uint64_t)right->pid);
-    return order ? order : compare(left->mapping.offset_pages, right->mapping.offset_pages);
+    order = order ? order : JG_COMPARE(left->pid, right->pid);
+    return order ? order : JG_COMPARE(left->mapping.offset_pages, right->mapping.offset_pages);
 }
 
 static void sample(struct jg_segment *segment, const struct jg_segment_use *use,

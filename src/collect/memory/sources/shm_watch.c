@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -19,7 +18,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "collect/collector.h"
 #include "collect/memory/sources/small_files.h"
 #include "collect/procfs.h"
 
@@ -109,19 +107,14 @@ static void watch_folders(struct jg_shm_watch *watch, int events)
 
 static void add_children(pid_t parent, struct jg_buffer *pids, struct jg_buffer *text)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/%d/task", parent);
-    DIR *threads = opendir(path);
-    for (struct dirent *entry; threads && (entry = readdir(threads));) {
-        if (entry->d_name[0] == '.' ||
-            jg_read_path(text, "%s/%s/children", path, entry->d_name) < 0)
+    JG_AUTO_FOLDER threads = jg_open_folder("/proc/%d/task", parent);
+    for (const char *name; (name = jg_next_name(threads));) {
+        if (jg_read_path(text, "/proc/%d/task/%s/children", parent, name) < 0)
             continue;
         const char *at = jg_buffer_text(text);
         for (int64_t child; jg_known(child = jg_take_integer(&at));)
             jg_buffer_add(pids, &(pid_t){(pid_t)child}, sizeof(pid_t));
     }
-    if (threads)
-        closedir(threads);
 }
 
 /* Returns whether the job has a file open. */

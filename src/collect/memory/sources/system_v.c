@@ -65,8 +65,7 @@ void jg_system_v_update(struct jg_buffer *own, struct jg_members *members,
             row[column] = jg_take_integer(&line);
         struct jg_system_v_segment segment = {
             row[ID], jg_min(row[RESIDENT_BYTES] / JG_KIB, INT64_C(1) << 38)};
-        /* A removed one is listed until the kernel has freed it, a while after its last user ends.
-         */
+        /* A removed segment stays listed for a while after its last user has ended. */
         bool is_removed = row[MODE] / 1000 % 2 == 1;
         if (is_removed && !is_attached(uses, row[ID]))
             continue;

@@ -1,6 +1,5 @@
 #include "collect/memory/sources/tmpfs.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
@@ -257,31 +256,24 @@ void jg_tmpfs_list_open(struct jg_tmpfs_finder *finder, pid_t pid, struct jg_buf
                         struct jg_buffer *sockets)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc/%d/fd", jg_process_root(), pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        ssize_t length = entry->d_name[0] == '.'
-                             ? 0
-                             : readlinkat(dirfd(folder), entry->d_name, path, sizeof path - 1);
+    JG_AUTO_FOLDER folder = jg_open_folder("%s/proc/%d/fd", jg_process_root(), pid);
+    for (const char *name; (name = jg_next_name(folder));) {
+        ssize_t length = readlinkat(dirfd(folder), name, path, sizeof path - 1);
         path[jg_max(length, 0)] = '\0';
         bool is_device = jg_text_starts(path, "/dev/") && !jg_text_starts(path, "/dev/shm/");
         if (path[0] == '/' && !is_device)
-            take_descriptor(finder, pid, entry->d_name, path, files);
+            take_descriptor(finder, pid, name, path, files);
         else if (sockets && jg_text_starts(path, "socket:["))
             jg_buffer_add(sockets,
                           &(struct socket){strtoll(path + strlen("socket:["), NULL, 10), pid,
-                                           (int)strtol(entry->d_name, NULL, 10)},
+                                           (int)strtol(name, NULL, 10)},
                           sizeof(struct socket));
     }
-    closedir(folder);
 }
 
 static int by_inode(const void *a, const void *b)
 {
-    int64_t left = ((const struct socket *)a)->inode, right = ((const struct socket *)b)->inode;
-    return (left > right) - (left < right);
+    return JG_COMPARE(((const struct socket *)a)->inode, ((const struct socket *)b)->inode);
 }
 
 int64_t jg_tmpfs_count_queued(struct jg_tmpfs_finder *finder, struct jg_buffer *sockets)
