@@ -199,8 +199,7 @@ struct jg_probe_request {
 unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix);
 int64_t jg_marks_now_ns(void);
 
-/* Copies a name. One that is too long loses its secrets, and then its middle, since paths differ at
- * their ends. */
+/* Copies a name. A long one loses its secrets, then its middle, as paths differ at their ends. */
 void jg_marks_copy_name(char *to, size_t capacity, const char *name);
 /* Appends to a span's metadata what fits. `is_literal` is for a JSON number, truth or null. */
 void jg_marks_add_metadata(char metadata[JG_METADATA_BYTES], const char *key, const char *value,

@@ -63,8 +63,7 @@ static bool is_in_checkout(const char *folder)
     return false;
 }
 
-/* A folder that the user named may also get files of theirs, and one that was there already is
- * theirs to manage. */
+/* A folder that the user named may hold their files too. If it existed, we leave it alone. */
 void jg_folder_prepare(const char *path, const char *id)
 {
     JG_AUTO_BUFFER name = {0};

@@ -15,8 +15,7 @@ enum {
  * bytes in it. `code` is the errno of closing it, which is where NFS tells of a failed write. */
 void jg_sync_begin(struct jg_request *request, struct jg_stored *stored, int64_t old_size,
                    int code);
-/* For the main thread, after the deferred work. If the sync failed, it takes back what the request
- * wrote, and refuses. */
+/* For the main thread, afterwards. If the sync failed, it undoes the upload and refuses it. */
 void jg_sync_end(struct jg_request *request);
 
 /* Cuts off what a power cut can leave of an upload that was never acknowledged, and that would keep

@@ -37,8 +37,7 @@ static void export_variables(const struct jg_plan *plan)
         putenv((char *)variable);
 }
 
-/* The child waits at the gate until the recorder has its baselines, and tells through it why exec
- * failed. */
+/* The child waits on the socket `gate` for the first sample, and reports a failed exec there. */
 static _Noreturn void become_job(char *const *command, const struct jg_plan *plan,
                                  const struct jg_signals *signals, int gate)
 {

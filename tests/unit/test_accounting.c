@@ -318,7 +318,7 @@ static void tick(void)
 
 static void begin(const struct role *roles, int count, int order)
 {
-    jg_accounting_free(&world.accounting);
+    jg_buffer_free(&world.accounting.lingering);
     jg_members_free(&world.members);
     world = (struct world){.count = count + 1, .random = (uint64_t)order};
     world.target.main_pid = pid_of(1);

@@ -110,8 +110,7 @@ struct jg_nvml_gpm_request {
     struct jg_nvml_gpm_metric metrics[JG_NVML_GPM_ROOM];
 };
 
-/* Our name, the symbol, and the parameters. H is a handle, E an enum, and P(ours, theirs) a
- * pointer to a struct. */
+/* Our name, symbol and parameters. H is a handle, E an enum, P(ours, theirs) a struct pointer. */
 /* clang-format off */
 #define JG_NVML_FUNCTIONS(F, H, E, P) \
     F(init, nvmlInit_v2, (void)) \

@@ -63,11 +63,6 @@ static struct jg_process_reading activity_of(struct jg_member *member, pid_t mai
     return reading;
 }
 
-static void add(struct jg_counters *counters, const struct jg_process_reading *reading)
-{
-    jg_buffer_add(&counters->processes, reading, sizeof *reading);
-}
-
 static void take_member(struct jg_counter_source *source, struct jg_members *members,
                         struct jg_member *member)
 {
@@ -89,7 +84,7 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
             jg_max(reading.faults - (has_memory ? memory->anonymous / counters->page_kib : 0), 0);
         /* If that has ended too, they were those of a program that no reading saw. */
         last.faults = member->fresh && !has_memory ? 0 : last.faults;
-        add(counters, &last);
+        jg_buffer_add(&counters->processes, &last, sizeof last);
         reading.faults -= last.faults;
         reading.replaces = space->last_id = space->id;
         space->id = 0;
@@ -116,7 +111,7 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     reading.high_water = memory->high_water;
     reading.virtual_size = memory->virtual_size;
     reading.virtual_peak = memory->virtual_peak;
-    add(counters, &reading);
+    jg_buffer_add(&counters->processes, &reading, sizeof reading);
 }
 
 static int64_t kib_since(const struct jg_usage *before, const struct jg_usage *now, int count)

@@ -7,14 +7,9 @@ enum {
     CPU_PARTS_PER_DOUBT = 100,
 };
 
-static int64_t faults(const struct jg_usage *usage)
-{
-    return usage->of[JG_COUNT_MINOR_FAULTS];
-}
-
 static bool is_short(const struct jg_accounting *accounting)
 {
-    return faults(&accounting->shortfall) > 0 ||
+    return jg_minor_faults(&accounting->shortfall) > 0 ||
            accounting->shortfall.of[JG_COUNT_CPU_US] >
                accounting->total.of[JG_COUNT_CPU_US] / CPU_PARTS_PER_DOUBT;
 }
@@ -22,7 +17,7 @@ static bool is_short(const struct jg_accounting *accounting)
 /* Every process has page faults, so a parent that waited for a child shows the child's. */
 static bool has_reaped(const struct jg_member *member)
 {
-    return faults(&member->stat.children) != member->account.children_faults;
+    return jg_minor_faults(&member->stat.children) != member->account.children_faults;
 }
 
 /* A parent's I/O is read after its other counters, so it alone shows a reap in between. */
@@ -49,7 +44,8 @@ static bool may_have_ended(const struct jg_accounting *accounting, const struct 
             (member->stat.state == 'Z' && may_be_in_parents_io(members, member)))
             return true;
     }
-    return faults(&accounting->reaped) != accounting->summed_reaped_faults || is_short(accounting);
+    return jg_minor_faults(&accounting->reaped) != accounting->summed_reaped_faults ||
+           is_short(accounting);
 }
 
 /* NULL if it has ended, since the child may then have gone to any ancestor. */
@@ -151,7 +147,8 @@ static void write_off_discarded(struct jg_accounting *accounting, struct jg_memb
             continue;
         child->account.awaits_parent = false;
         struct jg_member *parent = live_parent(members, child);
-        if (!parent || parent->stale || has_reaped(parent) || faults(&child->stat.own) == 0)
+        if (!parent || parent->stale || has_reaped(parent) ||
+            jg_minor_faults(&child->stat.own) == 0)
             continue;
         parent->account.discards_children = true;
         write_off(&accounting->discarded, child);
@@ -171,13 +168,13 @@ static void add_up(struct jg_accounting *accounting, struct jg_members *members)
             continue;
         jg_usage_add(&sum, &member->account.own);
         jg_usage_add(&sum, &member->stat.children);
-        member->account.children_faults = faults(&member->stat.children);
+        member->account.children_faults = jg_minor_faults(&member->stat.children);
         if (member->account.children_faults > 0) {
             reapers++;
             io_is_hidden |= member->hides_io || member->is_ours;
         }
     }
-    accounting->summed_reaped_faults = faults(&accounting->reaped);
+    accounting->summed_reaped_faults = jg_minor_faults(&accounting->reaped);
 
     /* Children's user and system time are each cut to whole ticks. */
     int64_t cut_us = reapers > 0 ? jg_ticks_to_us(reapers) : 0;
@@ -215,7 +212,8 @@ static void mark_orphans(struct jg_members *members)
 
 bool jg_accounting_add_cpu_time(struct jg_accounting *accounting, struct jg_members *members)
 {
-    if (is_short(accounting) || faults(&accounting->reaped) != accounting->summed_reaped_faults)
+    if (is_short(accounting) ||
+        jg_minor_faults(&accounting->reaped) != accounting->summed_reaped_faults)
         return false;
     JG_EACH_MEMBER (member, members) {
         if (member->touched)
@@ -243,9 +241,4 @@ void jg_accounting_update(struct jg_accounting *accounting, struct jg_members *m
         write_off_shortfall(accounting, members, source);
     close_accounts(accounting, members, source, false);
     mark_orphans(members);
-}
-
-void jg_accounting_free(struct jg_accounting *accounting)
-{
-    jg_buffer_free(&accounting->lingering);
 }

@@ -28,7 +28,7 @@ struct jg_accounting_source {
     void *context;
 };
 
-/* It starts zeroed. */
+/* It starts zeroed. The owner frees `lingering`. */
 struct jg_accounting {
     struct jg_usage reaped; /* outside the job, as by the watcher. The caller raises it */
 
@@ -48,6 +48,5 @@ void jg_accounting_update(struct jg_accounting *accounting, struct jg_members *m
                           const struct jg_accounting_source *source);
 /* A cheaper update for a tick in which only CPU time changed. False if that is not enough. */
 bool jg_accounting_add_cpu_time(struct jg_accounting *accounting, struct jg_members *members);
-void jg_accounting_free(struct jg_accounting *accounting);
 
 #endif

@@ -4,11 +4,6 @@
 
 #include "base/clock.h"
 
-static int64_t minor_faults(const struct jg_usage *usage)
-{
-    return usage->of[JG_COUNT_MINOR_FAULTS];
-}
-
 /* The kernel keeps a process's I/O and its reaped children's in one count. What that gained is
  * the process's own unless it reaped a child meanwhile; then its threads have to tell. */
 static void update_main(struct jg_ledger *ledger, const struct jg_usage *reading,
@@ -38,7 +33,7 @@ void jg_ledger_take_reaped(struct jg_ledger *ledger, struct jg_members *members,
     ledger->watchers_faults = jg_max(ledger->watchers_faults, reaped->children_faults);
     if (reaped->pid != members->target->main_pid)
         return;
-    int64_t children_faults = minor_faults(&reaped->whole) - minor_faults(&reaped->own);
+    int64_t children_faults = jg_minor_faults(&reaped->whole) - jg_minor_faults(&reaped->own);
     struct jg_usage reading = reaped->whole;
     for (int i = 0; i < JG_FIRST_IO_COUNT && children_faults > 0; i++)
         reading.of[i] = reaped->own.of[i];
@@ -57,7 +52,7 @@ static bool has_reaped_meanwhile(const struct jg_ledger *ledger, struct jg_membe
     struct jg_stat stat;
     return gained >= JG_MIB && members->count > 1 &&
            jg_read_stat(main->pid, &stat, &members->text) == 0 &&
-           minor_faults(&stat.children) > minor_faults(&main->stat.children);
+           jg_minor_faults(&stat.children) > jg_minor_faults(&main->stat.children);
 }
 
 static void read_main(struct jg_ledger *ledger, struct jg_members *members)
@@ -66,12 +61,12 @@ static void read_main(struct jg_ledger *ledger, struct jg_members *members)
         jg_members_find_even_if_gone(members, members->target->main_pid);
     if (!member || !member->touched || member->reaped_by_watcher)
         return;
-    bool has_reaped = minor_faults(&member->stat.children) > ledger->main_children_faults ||
+    bool has_reaped = jg_minor_faults(&member->stat.children) > ledger->main_children_faults ||
                       has_reaped_meanwhile(ledger, members, member);
     struct jg_usage thread_io =
         has_reaped ? jg_member_thread_io(members, member) : (struct jg_usage){0};
     update_main(ledger, &member->stat.own, has_reaped ? &thread_io : NULL);
-    ledger->main_children_faults = minor_faults(&member->stat.children);
+    ledger->main_children_faults = jg_minor_faults(&member->stat.children);
 }
 
 static struct jg_usage read_children(struct jg_members *members, pid_t pid)
@@ -153,8 +148,8 @@ static void find_watchers_faults(struct jg_ledger *ledger, struct jg_members *me
 static void find_losses(struct jg_ledger *ledger, const struct jg_members *members)
 {
     const struct jg_accounting *accounting = &ledger->accounting;
-    bool discards = minor_faults(&accounting->discarded) > ledger->discarded_faults;
-    ledger->discarded_faults = minor_faults(&accounting->discarded);
+    bool discards = jg_minor_faults(&accounting->discarded) > ledger->discarded_faults;
+    ledger->discarded_faults = jg_minor_faults(&accounting->discarded);
     ledger->loses_children = discards;
     JG_EACH_MEMBER (member, members) {
         if (member->gone || !member->touched || member->is_ours)
@@ -167,7 +162,7 @@ static void find_losses(struct jg_ledger *ledger, const struct jg_members *membe
     }
     /* What ends along with an attached process was most likely reaped by it. */
     bool misses = !ledger->main_has_left &&
-                  (minor_faults(&accounting->missing) > minor_faults(&ledger->left_out) ||
+                  (jg_minor_faults(&accounting->missing) > jg_minor_faults(&ledger->left_out) ||
                    accounting->missing.of[JG_COUNT_CPU_US] > ledger->left_out.of[JG_COUNT_CPU_US]);
     const struct jg_target *target = members->target;
     if (discards)

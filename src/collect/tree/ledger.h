@@ -32,8 +32,7 @@ struct jg_ledger {
 
 void jg_ledger_take_reaped(struct jg_ledger *ledger, struct jg_members *members,
                            const struct jg_reaped *reaped);
-/* Call once a tick, before the members that are gone are swept. `only_ran` says that nothing but
- * CPU time changed. */
+/* Call once a tick, before ended members are swept. `only_ran`: only CPU time has changed. */
 void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members, bool only_ran);
 
 #endif

@@ -139,6 +139,11 @@ int64_t jg_member_thread_sleeps(struct jg_members *members, const struct jg_memb
  * and that is not yet its recorder or its command. */
 bool jg_member_is_of_job(const struct jg_members *members, const struct jg_member *member);
 
+static inline int64_t jg_minor_faults(const struct jg_usage *usage)
+{
+    return usage->of[JG_COUNT_MINOR_FAULTS];
+}
+
 static inline bool jg_member_is_alive(const struct jg_member *member)
 {
     return !member->gone && (member->stat.state != 'Z' || member->stat.threads > 1);

@@ -17,7 +17,7 @@ static void close_tree(void *state)
     jg_discovery_close(&tree->discovery);
     jg_memory_close(&tree->memory);
     jg_close(&tree->probing.wakeups.signal_fd);
-    jg_accounting_free(&tree->ledger.accounting);
+    jg_buffer_free(&tree->ledger.accounting.lingering);
     jg_members_free(&tree->members);
     free(tree);
 }

@@ -254,12 +254,6 @@ static void find_spike(struct jg_marks *marks)
     jg_phase_table_settle_spikes(&marks->table, tick->spike.earlier);
 }
 
-static void close_process(struct jg_marks_process *process)
-{
-    jg_slots_forget(process);
-    jg_marks_process_close(process);
-}
-
 /* What a job that has been reaped used last is in no sample until the watcher tells of it. */
 static bool awaits_last_usage(const struct jg_marks *marks)
 {
@@ -291,7 +285,7 @@ void jg_marks_read(struct jg_marks *marks)
         jg_own_gauges_read(&marks->gauges, process);
         jg_allocators_read(&marks->allocators, process);
         if (process->has_ended)
-            close_process(process);
+            jg_marks_process_close(process);
         else
             JG_ITEMS(&marks->processes, struct jg_marks_process)[kept++] = *process;
     }
@@ -315,7 +309,7 @@ void jg_marks_write(struct jg_marks *marks, bool whole)
 void jg_marks_close(struct jg_marks *marks)
 {
     JG_EACH_ITEM (process, &marks->processes, struct jg_marks_process)
-        close_process(process);
+        jg_marks_process_close(process);
     jg_buffer_free(&marks->processes);
     jg_inbox_close(&marks->inbox);
     jg_quick_probes_close(&marks->probes);

@@ -1,5 +1,4 @@
-/* Receives the job's marks: the phases, gauges, allocator figures and exceptions that it reports.
- * Not thread-safe. */
+/* Receives the job's marks: phases, gauges, allocator figures and exceptions. Not thread-safe. */
 #ifndef JG_RECORDER_MARKS_MARKS_H
 #define JG_RECORDER_MARKS_MARKS_H
 

@@ -61,6 +61,8 @@ void jg_marks_process_update(struct jg_marks_process *process, struct jg_tree *t
 void jg_marks_process_close(struct jg_marks_process *process)
 {
     munmap((void *)process->region, process->mapped_bytes);
+    JG_EACH_ITEM (slot, &process->slots, struct jg_known_slot)
+        jg_buffer_free(&slot->totals);
     jg_buffer_free(&process->slots);
     jg_buffer_free(&process->indices);
     jg_buffer_free(&process->gauges);

@@ -6,6 +6,16 @@
 #include "collect/tree/tree.h"
 #include "marks/wire.h"
 
+/* What we last read of a slot. */
+struct jg_known_slot {
+    int64_t changes;
+    int64_t ring_counts[2];
+    int64_t reaped_ns;
+    int32_t thread;
+    int64_t thread_cpu_ns;   /* as /proc last told it */
+    struct jg_buffer totals; /* of a slot's totals, by the process's names */
+};
+
 struct jg_marks_process {
     pid_t pid;
     const struct jg_region *region;
@@ -16,7 +26,7 @@ struct jg_marks_process {
     bool was_seen;
     bool was_read; /* in an earlier tick; a recorder that was held up learns of it late */
 
-    struct jg_buffer slots;   /* the phase reader's */
+    struct jg_buffer slots;   /* of struct jg_known_slot */
     struct jg_buffer indices; /* of int16_t: the table's index of each of its names */
     int64_t lost_phases;
     struct jg_buffer gauges; /* the gauge reader's */

@@ -10,16 +10,6 @@ static_assert((int)JG_PHASE_NAME_BYTES == (int)JG_PHASE_TEXT_BYTES &&
                   (int)JG_METADATA_BYTES == (int)JG_PHASE_METADATA_BYTES,
               "a recording has room for what a region has");
 
-/* What we last read of a slot. */
-struct known_slot {
-    int64_t changes;
-    int64_t ring_counts[2];
-    int64_t reaped_ns;
-    int32_t thread;
-    int64_t thread_cpu_ns;   /* as /proc last told it */
-    struct jg_buffer totals; /* of struct totals, by the process's names */
-};
-
 struct totals {
     int64_t of[JG_TOTALS];
 };
@@ -34,7 +24,7 @@ struct reading {
     struct jg_phase_table *table;
     const struct jg_tick *tick;
     const struct jg_slot *slot;
-    struct known_slot *known;
+    struct jg_known_slot *known;
     bool is_main;
     struct jg_shares shares;
 };
@@ -44,8 +34,7 @@ static int64_t since_start_ns(const struct reading *reading, int64_t monotonic_n
     return jg_untrusted_difference(monotonic_ns, reading->tick->origin_ns);
 }
 
-/* The table's index of one of the process's names. A name's parent comes before it, so they are
- * entered in order. */
+/* The table's index of a process's name. Names are entered in order, so parents come first. */
 static int index_of(const struct reading *reading, int name)
 {
     struct jg_buffer *indices = &reading->process->indices;
@@ -76,7 +65,7 @@ static struct jg_phase *phase_of(const struct reading *reading, int name)
     return phase;
 }
 
-static struct totals *known_totals(struct known_slot *known, int name)
+static struct totals *known_totals(struct jg_known_slot *known, int name)
 {
     while (JG_ITEM_COUNT(&known->totals, struct totals) <= (size_t)name && !known->totals.failed)
         jg_buffer_add(&known->totals, &(struct totals){0}, sizeof(struct totals));
@@ -194,7 +183,7 @@ static void read_ring(const struct reading *reading, int which)
 static void read_thread_cpu(const struct reading *reading, const struct jg_span *span)
 {
     const struct jg_marks_process *process = reading->process;
-    struct known_slot *known = reading->known;
+    struct jg_known_slot *known = reading->known;
     if (known->thread != span->thread)
         known->thread_cpu_ns = 0;
     known->thread = span->thread;
@@ -289,7 +278,7 @@ static void read_open(const struct reading *reading)
 static void read_slot(struct reading *reading)
 {
     const struct jg_slot *slot = reading->slot;
-    struct known_slot *known = reading->known;
+    struct jg_known_slot *known = reading->known;
     int64_t changes = jg_shared_get(&slot->changes);
     /* Reading pages that were never written would allocate them. */
     if (changes == 0 && !jg_shared_get(&slot->open_places))
@@ -321,12 +310,13 @@ void jg_slots_read(struct jg_marks_process *process, struct jg_phase_table *tabl
                               .tick = tick,
                               .shares = {.process = process, .tick = tick}};
     for (int i = 0; i < count; i++) {
-        if ((size_t)i == JG_ITEM_COUNT(&process->slots, struct known_slot))
-            jg_buffer_add(&process->slots, &(struct known_slot){0}, sizeof(struct known_slot));
+        if ((size_t)i == JG_ITEM_COUNT(&process->slots, struct jg_known_slot))
+            jg_buffer_add(&process->slots, &(struct jg_known_slot){0},
+                          sizeof(struct jg_known_slot));
         if (process->slots.failed)
             break;
         reading.slot = jg_marks_process_slot(process, i);
-        reading.known = &JG_ITEMS(&process->slots, struct known_slot)[i];
+        reading.known = &JG_ITEMS(&process->slots, struct jg_known_slot)[i];
         read_slot(&reading);
     }
     int64_t lost = jg_shared_get(&process->region->lost_phases);
@@ -337,10 +327,4 @@ void jg_slots_read(struct jg_marks_process *process, struct jg_phase_table *tabl
     process->was_read = true;
     if (process->has_ended)
         jg_phase_table_abandon(table, first_open, tick->to_ns);
-}
-
-void jg_slots_forget(struct jg_marks_process *process)
-{
-    JG_EACH_ITEM (known, &process->slots, struct known_slot)
-        jg_buffer_free(&known->totals);
 }

@@ -7,7 +7,5 @@
 
 void jg_slots_read(struct jg_marks_process *process, struct jg_phase_table *table,
                    const struct jg_tick *tick);
-/* Before jg_marks_process_close(). */
-void jg_slots_forget(struct jg_marks_process *process);
 
 #endif

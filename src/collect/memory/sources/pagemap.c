@@ -1,14 +1,10 @@
 #include "collect/memory/sources/pagemap.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "collect/procfs.h"
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
 
 size_t jg_pagemap_read(int fd, uint64_t first_page, uint64_t *entries, uint64_t count)
 {
@@ -28,7 +24,7 @@ void jg_page_set_lay(struct jg_page_set *set, uint64_t first_page, uint64_t end_
                      uint64_t cells)
 {
     uint64_t runs = (end_page - first_page + JG_RUN_PAGES - 1) / JG_RUN_PAGES;
-    cells = smaller(cells, JG_MOST_CELLS);
+    cells = MIN(cells, JG_MOST_CELLS);
     *set = (struct jg_page_set){.first_page = first_page,
                                 .end_page = end_page,
                                 .cell_pages = (runs + cells - 1) / cells * JG_RUN_PAGES};
@@ -39,7 +35,7 @@ static void add_pages(struct jg_page_set *set, int fd, const struct jg_mapping *
 {
     uint64_t entries[JG_MOST_PAGES_PER_READ];
     from = from > mapping->offset_pages ? from : mapping->offset_pages;
-    to = smaller(to, mapping->offset_pages + mapping->pages);
+    to = MIN(to, mapping->offset_pages + mapping->pages);
     size_t count = from < to
                        ? jg_pagemap_read(fd, mapping->first_page + from - mapping->offset_pages,
                                          entries, to - from)
