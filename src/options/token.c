@@ -17,7 +17,7 @@ const struct jg_option jg_token_file_option = {"token-file", 0, "FILE",
                                                "Read the token from FILE, not from\n"
                                                "$JOBGAUGE_TOKEN_FILE or $JOBGAUGE_TOKEN"};
 
-/* What an editor may have done to a file that is not one word of ASCII, or "". */
+/* What an editor or a shell may have done to the file, as the end of a message; or "". */
 static const char *encoding_hint(const struct jg_buffer *file)
 {
     if (strlen(jg_buffer_text(file)) < file->size)
@@ -55,7 +55,7 @@ int jg_read_token(const struct jg_arguments *arguments, const char *variable,
                          "the token in %s%.250s must be one word of 1 to %d ASCII characters, such "
                          "as `openssl rand -hex 16` prints%s",
                          path ? "" : "$", path ? path : variable, LONGEST_TOKEN,
-                         encoding_hint(&file));
+                         *text || file.size ? encoding_hint(&file) : "; it is empty");
     jg_buffer_add(token, text, length);
     return token->failed ? jg_fail(error, ENOMEM, "cannot read the token") : 0;
 }

@@ -236,6 +236,7 @@ def test_unfit_secrets_stop_it_from_starting():
         ("--token-file utf-16", "probably UTF-16: save it as UTF-8"),
         ("--token-file utf-16-le", "probably UTF-16: save it as UTF-8"),
         ("--token-file utf-8-sig", "byte order mark"),
+        ("--token-file /dev/null", "it is empty"),
         ("--token-file absent", "No such file"),
         ("--tls-cert two --tls-key a.key", "not in the PEM format"),
         ("--tls-cert a --tls-key /dev/null", "is empty"),
