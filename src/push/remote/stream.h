@@ -4,6 +4,7 @@
 #ifndef JG_PUSH_REMOTE_STREAM_H
 #define JG_PUSH_REMOTE_STREAM_H
 
+#include "analysis/digest/digest.h"
 #include "push/remote/checkpoint.h"
 #include "views/points.h"
 
