@@ -1,4 +1,4 @@
-/* A growing run of bytes. A zeroed buffer is empty and ready. Not thread-safe. */
+/* A growable byte array, string or list. Zeroed, it is empty and ready. Not thread-safe. */
 #ifndef JG_BASE_BUFFER_H
 #define JG_BASE_BUFFER_H
 
@@ -37,6 +37,13 @@ void jg_buffer_free(struct jg_buffer *buffer);
 #define JG_EACH_ITEM(item, buffer, type)      \
     for (type *item = JG_ITEMS(buffer, type); \
          item && item < JG_ITEMS(buffer, type) + JG_ITEM_COUNT(buffer, type); item++)
+
+/* Appends a copy of an item and returns it, or NULL if memory has run out. */
+void *jg_buffer_push(struct jg_buffer *buffer, const void *item, size_t item_size);
+void jg_buffer_sort(struct jg_buffer *buffer, size_t item_size,
+                    int (*order)(const void *, const void *));
+/* The later items move up. */
+void jg_buffer_remove(struct jg_buffer *buffer, void *item, size_t item_size);
 
 /* Or as a list of strings, each followed by a NUL. */
 void jg_buffer_add_string(struct jg_buffer *buffer, const char *format, ...) JG_PRINTF(2);

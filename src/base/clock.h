@@ -2,6 +2,7 @@
 #ifndef JG_BASE_CLOCK_H
 #define JG_BASE_CLOCK_H
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/number.h"
@@ -23,9 +24,21 @@ static inline int64_t jg_now_us(void)
     return jg_clock_us(CLOCK_MONOTONIC);
 }
 
+/* Ticks come a little early as often as late. So a pause is 5% shorter than its period, or work
+ * that is due once a period would miss its tick half the time. */
+static inline int64_t jg_pause_for_period(int64_t period_us)
+{
+    return period_us - period_us / 20;
+}
+
 static inline double jg_seconds(int64_t microseconds)
 {
     return jg_real(microseconds) / (double)JG_SECOND;
+}
+
+static inline int64_t jg_timeval_us(struct timeval time)
+{
+    return time.tv_sec * JG_SECOND + time.tv_usec;
 }
 
 static inline struct timespec jg_timespec(int64_t microseconds)

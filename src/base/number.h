@@ -24,6 +24,12 @@ static inline int64_t jg_or(int64_t value, int64_t fallback)
     return jg_known(value) ? value : fallback;
 }
 
+/* An unknown value stays unknown. */
+static inline int64_t jg_divided(int64_t value, int64_t divisor)
+{
+    return jg_known(value) ? value / divisor : JG_UNKNOWN;
+}
+
 static inline double jg_real(int64_t value)
 {
     return jg_known(value) ? (double)value : NAN;
@@ -98,9 +104,11 @@ static inline int jg_compare(int64_t a, int64_t b)
 }
 
 /* For qsort(). */
+#define JG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline int jg_compare_doubles(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return JG_COMPARE(*(const double *)a, *(const double *)b);
 }
 
 #endif

@@ -8,7 +8,6 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
-#include "marks/region.h"
 
 enum {
     MOST_RECORDERS = 32,
@@ -26,6 +25,8 @@ static int cancel_state;
 static struct recorder recorders[MOST_RECORDERS];
 static _Atomic int count = UNREAD;
 static _Atomic bool is_wanted;
+static void (*forget_region)(void); /* NULL while this process has no region */
+unsigned jg_region_generation = 1;
 
 static void lock_for_fork(void)
 {
@@ -42,7 +43,10 @@ static void start_anew(void)
     for (int i = 0; i < count; i++)
         recorders[i].has_region = recorders[i].came_late = false;
     is_wanted = true;
-    jg_region_forget();
+    jg_region_generation++;
+    if (forget_region)
+        forget_region();
+    forget_region = NULL;
     pthread_mutex_unlock(&lock);
 }
 
@@ -55,7 +59,7 @@ static bool add(const char *address)
     }
     if (count == MOST_RECORDERS || length == 0 || length >= JG_MARKS_ADDRESS_BYTES)
         return false;
-    recorders[count] = (struct recorder){.came_late = jg_region_exists()};
+    recorders[count] = (struct recorder){.came_late = forget_region != NULL};
     memcpy(recorders[count].address, address, length);
     count++;
     is_wanted = true;
@@ -133,7 +137,7 @@ void jg_recorders_remove(const char *address)
 static int call(struct jg_mark_message *message, size_t size, int fd)
 {
     struct sockaddr_un name;
-    socklen_t length = jg_marks_socket_name(&name, message->address);
+    socklen_t length = jg_marks_socket_name(&name, message->address, "");
     JG_AUTO_CLOSE link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link < 0 || connect(link, (struct sockaddr *)&name, length) < 0)
         return errno;
@@ -154,7 +158,7 @@ static int call(struct jg_mark_message *message, size_t size, int fd)
     return errno == ECONNREFUSED ? EPIPE : errno;
 }
 
-/* A recorder with many silent callers hangs up on the oldest, which may only have lost its core. */
+/* A recorder with many idle clients drops the oldest, which may only have been preempted. */
 static int deliver(const struct recorder *recorder, struct jg_mark_message *message, size_t size,
                    int fd)
 {
@@ -188,7 +192,7 @@ static size_t compose(enum jg_mark_type type, int64_t number, const char *const 
     return size;
 }
 
-int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const *strings)
+int jg_recorders_send(enum jg_mark_type type, int64_t number, const char *const *strings)
 {
     jg_marks_lock();
     size_t size = compose(type, number, strings);
@@ -199,8 +203,8 @@ int jg_recorders_tell(enum jg_mark_type type, int64_t number, const char *const 
     return busy;
 }
 
-int jg_recorders_tell_one(const char *address, enum jg_mark_type type, int64_t number,
-                          const char *const *strings)
+int jg_recorders_send_to(const char *address, enum jg_mark_type type, int64_t number,
+                         const char *const *strings)
 {
     jg_marks_lock();
     int cause = ENOENT;
@@ -220,11 +224,16 @@ void jg_recorders_ask_for_probes(int reasons)
         struct jg_probe_request request = {.reasons = reasons};
         memcpy(request.address, recorders[i].address, sizeof request.address);
         struct sockaddr_un name;
-        socklen_t length = jg_marks_probe_socket_name(&name, request.address);
+        socklen_t length = jg_marks_socket_name(&name, request.address, JG_PROBES_SUFFIX);
         sendto(link, &request, sizeof request, MSG_NOSIGNAL, (struct sockaddr *)&name, length);
     }
     jg_close(&link);
     jg_marks_unlock();
+}
+
+void jg_recorders_note_region(void (*forget)(void))
+{
+    forget_region = forget;
 }
 
 bool jg_recorders_want_region(void)

@@ -193,13 +193,13 @@ struct jg_probe_request {
     int32_t reasons;
 };
 
-/* The abstract socket of an address, whose name leaves out the secret. Returns its length. */
-unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address);
-unsigned jg_marks_probe_socket_name(struct sockaddr_un *name, const char *address);
+/* The abstract socket of an address, whose name leaves out the secret. Returns its length.
+ * `suffix` is "" for messages, or JG_PROBES_SUFFIX. */
+#define JG_PROBES_SUFFIX "-probes"
+unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix);
 int64_t jg_marks_now_ns(void);
 
-/* Copies a name. One that is too long loses its secrets, and then its middle, since paths differ at
- * their ends. */
+/* Copies a name. A long one loses its secrets, then its middle, as paths differ at their ends. */
 void jg_marks_copy_name(char *to, size_t capacity, const char *name);
 /* Appends to a span's metadata what fits. `is_literal` is for a JSON number, truth or null. */
 void jg_marks_add_metadata(char metadata[JG_METADATA_BYTES], const char *key, const char *value,

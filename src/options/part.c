@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "options/console.h"
-#include "options/help.h"
 #include "options/installation.h"
 
 const struct jg_option jg_until_eof_option = {"until-eof", 0, NULL,
@@ -48,36 +47,17 @@ int jg_part_become(const struct jg_arguments *arguments)
 int jg_part_main(const struct jg_command *command, int count, char **words,
                  int (*run)(const struct jg_arguments *arguments))
 {
-    __attribute__((cleanup(jg_arguments_free))) struct jg_arguments arguments;
-    struct jg_error error;
-    if (jg_arguments_parse(&arguments, command, count, words, &error) < 0)
-        return jg_complain_of_usage(command, error.text);
-    if (!arguments.wants_help)
-        return run(&arguments);
-    JG_AUTO_BUFFER help = {0};
-    jg_help_command(&help, command);
-    return jg_print(&help);
+    return jg_command_main(command, NULL, count, words, run);
 }
 
-int jg_part_await_goodbye(int lifeline)
+int jg_part_open_stop_fd(int hangup_fd)
 {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
-        sigaddset(&set, SIGHUP);
-    sigprocmask(SIG_BLOCK, &set, NULL);
 
     int fd = epoll_create1(EPOLL_CLOEXEC);
-    epoll_ctl(fd, EPOLL_CTL_ADD, signalfd(-1, &set, SFD_CLOEXEC),
-              &(struct epoll_event){.events = EPOLLIN});
+    epoll_ctl(fd, EPOLL_CTL_ADD, jg_stop_signals_open(), &(struct epoll_event){.events = EPOLLIN});
     /* A file or /dev/null cannot be watched, and is at its end. */
-    if (lifeline >= 0 &&
-        epoll_ctl(fd, EPOLL_CTL_ADD, lifeline, &(struct epoll_event){.events = EPOLLRDHUP}) < 0)
+    if (hangup_fd >= 0 &&
+        epoll_ctl(fd, EPOLL_CTL_ADD, hangup_fd, &(struct epoll_event){.events = EPOLLRDHUP}) < 0)
         raise(SIGTERM);
     return fd;
 }

@@ -1,4 +1,4 @@
-/* What the recorder has to say of a job: once for each topic. Not thread-safe. */
+/* Notes and warnings about a job's figures, recorded once for each topic. Not thread-safe. */
 #ifndef JG_RECORDER_NOTES_H
 #define JG_RECORDER_NOTES_H
 
@@ -9,13 +9,13 @@ enum {
     JG_MOST_TOPICS = 48
 };
 
-/* Zero it, and set the first three. */
+/* Zero it, and set the first three. The owner frees `warnings`. */
 struct jg_notes {
     const struct jg_frame *frame;
     struct jg_writer *writer;
     bool has_no_summary;
 
-    struct jg_buffer remarks; /* for the user: strings, each followed by a NUL */
+    struct jg_buffer warnings; /* for the user: strings, each followed by a NUL */
     char topics[JG_MOST_TOPICS][sizeof((struct jg_note *)0)->topic];
 };
 
@@ -23,6 +23,5 @@ struct jg_notes {
 bool jg_notes_add(struct jg_notes *notes, const char *topic, const char *text);
 /* The same, and the user is told at once. */
 void jg_notes_warn(struct jg_notes *notes, const char *topic, const char *text);
-void jg_notes_free(struct jg_notes *notes);
 
 #endif

@@ -7,6 +7,7 @@
 enum {
     SAMPLES_PER_AGE = 100,
     GAP_PER_COST = 100,
+    COST_SMOOTHING = 8, /* a probe's cost is a moving average over about so many */
 };
 
 void jg_pace_init(struct jg_pace *pace, int64_t fixed_us)
@@ -39,7 +40,7 @@ static void pay(struct jg_pace *pace)
     pace->cpu_us = cpu_us;
     /* Looks and other threads have budgets of their own, so a rise counts only in part. */
     cost_us = jg_min(cost_us, 2 * pace->cost_us + 100);
-    pace->cost_us += (cost_us - pace->cost_us) / 8;
+    pace->cost_us += (cost_us - pace->cost_us) / COST_SMOOTHING;
     pace->budget.spent += pace->is_hurried ? cost_us : 0;
 }
 
@@ -57,14 +58,14 @@ static int64_t hurried_us(struct jg_pace *pace, int64_t age_us, int64_t wanted_u
     return jg_min(period_us, most_us);
 }
 
-int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_wishes wishes)
+int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_requests requests)
 {
     int64_t interval_us = jg_pace_interval_us(pace, age_us);
-    int64_t longest_us = jg_min(jg_max(wishes.longest_us, GAP_PER_COST * pace->cost_us),
-                                jg_max(wishes.needed_us, JG_FIRST_INTERVAL_US));
+    int64_t longest_us = jg_min(jg_max(requests.longest_us, GAP_PER_COST * pace->cost_us),
+                                jg_max(requests.needed_us, JG_FIRST_INTERVAL_US));
     int64_t period_us = interval_us / ((interval_us - 1) / longest_us + 1);
-    int64_t wanted_us = jg_min(wishes.wanted_us, wishes.needed_us);
-    bool wants_probes = jg_min(wishes.longest_us, wanted_us) < interval_us;
+    int64_t wanted_us = jg_min(requests.wanted_us, requests.needed_us);
+    bool wants_probes = jg_min(requests.longest_us, wanted_us) < interval_us;
     if (wants_probes || pace->is_hurried)
         pay(pace);
     else

@@ -22,10 +22,9 @@ enum {
 void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, const char *mode)
 {
     *plan = (struct jg_plan){.settings = settings,
-                             .target = {.watcher_pid = getpid(), .reaped_fd = -1},
+                             .target = {.watcher_pid = getpid(), .reaped_fd = -1, .events_fd = -1},
                              .inbox_fd = -1,
                              .pusher_fd = -1,
-                             .events_fd = -1,
                              .inbox_room = jg_inbox_room(),
                              .command_output_fd = -1};
     struct jg_start *start = &plan->start;
@@ -78,19 +77,6 @@ void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variab
     jg_buffer_add_string(variables, "JOBGAUGE_RECORDING=%s%s%s", relative ? folder : "",
                          relative ? "/" : "", jg_buffer_text(&plan->path));
     jg_buffer_add_string(variables, "JOBGAUGE_RUN_ID=%s", plan->start.id);
-}
-
-void jg_plan_export(const struct jg_plan *plan)
-{
-    static struct jg_buffer variables;
-    jg_plan_list_variables(plan, &variables);
-    const char *outer = getenv(JG_MARKS_VARIABLE);
-    jg_buffer_add_string(&variables, JG_MARKS_VARIABLE "=%s%s%s", outer ? outer : "",
-                         outer ? "," : "", plan->marks_address);
-    if (plan->settings->variable)
-        jg_buffer_add_string(&variables, "%s", plan->settings->variable);
-    JG_EACH_STRING (variable, &variables)
-        putenv((char *)variable);
 }
 
 void jg_plan_free(struct jg_plan *plan)

@@ -1,4 +1,4 @@
-/* Everything that the watcher settles before it forks the recorder. */
+/* One recording's id, path, target and descriptors, settled before the recorder is forked. */
 #ifndef JG_RECORDER_PLAN_H
 #define JG_RECORDER_PLAN_H
 
@@ -17,12 +17,11 @@ struct jg_plan {
     int inbox_fd; /* its socket, or -1 for the recorder to open */
     int inbox_room;
     int pusher_fd; /* the pusher goes on while this is open; or -1 */
-    int events_fd; /* the epoll set that wakes the recorder, or -1 */
     void (*take_alert)(void *context, const struct jg_alert *alert); /* or NULL */
     void *alert_context;
 
     /* The recorder fills these in. */
-    struct jg_setting setting;
+    struct jg_resources resources;
     struct jg_buffer gpus; /* of struct jg_gpu_record */
     int command_output_fd; /* for the commands of actions, or -1 */
 };
@@ -34,8 +33,6 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
 void jg_plan_add_word(struct jg_plan *plan, const char *word);
 /* Appends the variables that a job is given, as NAME=VALUE and a NUL each. */
 void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variables);
-/* Puts them into the environment of a process that is about to call exec. */
-void jg_plan_export(const struct jg_plan *plan);
 void jg_plan_free(struct jg_plan *plan);
 
 #endif

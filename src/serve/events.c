@@ -1,4 +1,4 @@
-/* What happened in a recording, besides its samples. */
+/* The API's events: a recording's alerts, kills, signals, exceptions, phases and end. */
 #include <errno.h>
 #include <microhttpd.h>
 #include <stdlib.h>
@@ -214,7 +214,7 @@ static void finish(struct jg_request *request, int status, int64_t next)
                           strerror(-status));
 }
 
-static void list_of_recording(struct jg_request *request)
+void jg_read_recording_events(struct jg_request *request)
 {
     struct pass pass;
     int64_t offset = 0;
@@ -234,13 +234,12 @@ static int by_rank(const void *a, const void *b)
     return strcmp(left->id, right->id);
 }
 
-static void list_of_job(struct jg_request *request)
+void jg_read_job_events(struct jg_request *request)
 {
     struct pass pass;
     if (!begin_pass(request, &pass))
         return;
-    qsort(request->sources.data, JG_ITEM_COUNT(&request->sources, struct jg_source),
-          sizeof(struct jg_source), by_rank);
+    jg_buffer_sort(&request->sources, sizeof(struct jg_source), by_rank);
     int status = 0;
     JG_EACH_ITEM (source, &request->sources, const struct jg_source) {
         pass.source = source;
@@ -248,16 +247,4 @@ static void list_of_job(struct jg_request *request)
             status = add_events(&pass, &(int64_t){0}, JOB_PAGE_BYTES);
     }
     finish(request, status, JG_UNKNOWN);
-}
-
-void jg_answer_recording_events(struct jg_request *request)
-{
-    if (jg_route_take_recording(request))
-        jg_request_defer(request, list_of_recording);
-}
-
-void jg_answer_job_events(struct jg_request *request)
-{
-    if (jg_route_take_job(request))
-        jg_request_defer(request, list_of_job);
 }

@@ -4,7 +4,6 @@
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -48,7 +47,7 @@ static int64_t ask_netlink(int netlink, const struct end *own, const struct end 
     size_t skipped = IN6_IS_ADDR_V4MAPPED(&own->address) ? 12 : 0;
     struct {
         struct nlmsghdr header;
-        struct inet_diag_req_v2 wish;
+        struct inet_diag_req_v2 wanted;
     } question = {{sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0},
                   {.sdiag_family = skipped ? AF_INET : AF_INET6,
                    .sdiag_protocol = IPPROTO_TCP,
@@ -56,8 +55,8 @@ static int64_t ask_netlink(int netlink, const struct end *own, const struct end 
                           .idiag_dport = other->port,
                           .idiag_if = LOOPBACK_INTERFACE,
                           .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
-    memcpy(question.wish.id.idiag_src, own->address.s6_addr + skipped, 16 - skipped);
-    memcpy(question.wish.id.idiag_dst, other->address.s6_addr + skipped, 16 - skipped);
+    memcpy(question.wanted.id.idiag_src, own->address.s6_addr + skipped, 16 - skipped);
+    memcpy(question.wanted.id.idiag_dst, other->address.s6_addr + skipped, 16 - skipped);
     struct {
         struct nlmsghdr header;
         struct inet_diag_msg socket;
@@ -139,6 +138,6 @@ int jg_peers_open(struct jg_peers *peers, int listener, struct jg_error *error)
         if (owner_of(peers, &own, &none) == geteuid())
             return 0;
     }
-    return jg_refuse(error, "the kernel does not tell your connections from other users' here, so "
-                            "it needs a token: set $JOBGAUGE_TOKEN, or give --token-file");
+    return jg_refuse(error, "this kernel does not show which user a connection is from, so the "
+                            "collector needs a token: set $JOBGAUGE_TOKEN, or give --token-file");
 }

@@ -41,6 +41,7 @@ struct jg_request {
     char name[64];          /* what the star of the route's path stood for */
     struct jg_buffer body;
     struct jg_buffer sources; /* of struct jg_source */
+    jg_answer *read_sources;  /* the route's, or NULL */
     jg_answer *deferred;
     struct jg_sync sync;
     bool is_postponed; /* the route has done nothing, and is to run again once a sync has ended */
@@ -51,7 +52,7 @@ struct jg_request {
     struct jg_buffer reply;
     struct jg_json json; /* writes to `reply` */
     /* If set, `reply` is in a form of the route's own, and this gives its text as it is sent. */
-    int64_t (*unfold)(struct jg_buffer *reply, char *out, size_t room);
+    int64_t (*stream_reply)(struct jg_buffer *reply, char *out, size_t room);
     int file; /* or -1; owned; its first `file_size` bytes are sent instead of `reply` */
     int64_t file_size;
 };

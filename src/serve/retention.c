@@ -1,6 +1,5 @@
 /* Only what was pushed is ever deleted: any other file may be someone's only copy. */
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "serve/store.h"
@@ -24,7 +23,7 @@ void jg_store_expire(struct jg_store *store)
     store->ended_readers = 0;
     for (size_t i = JG_ITEM_COUNT(&store->files, struct jg_stored *); i-- > 0;) {
         struct jg_stored *stored = JG_ITEMS(&store->files, struct jg_stored *)[i];
-        jg_stored_rest(stored, false);
+        jg_stored_release_reader(stored, false);
         store->ended_readers += stored->has_end && stored->reader;
         if (jg_known(store->max_age_us) && may_go(stored) &&
             now_us - stored->modified_us > store->max_age_us)
@@ -34,9 +33,8 @@ void jg_store_expire(struct jg_store *store)
 
 static int by_age(const void *a, const void *b)
 {
-    int64_t left = (*(struct jg_stored *const *)a)->modified_us;
-    int64_t right = (*(struct jg_stored *const *)b)->modified_us;
-    return (left > right) - (left < right);
+    return JG_COMPARE((*(struct jg_stored *const *)a)->modified_us,
+                      (*(struct jg_stored *const *)b)->modified_us);
 }
 
 static bool has_room(const struct jg_store *store, int64_t bytes, size_t files)
@@ -63,8 +61,7 @@ bool jg_store_make_room(struct jg_store *store, int64_t bytes, const struct jg_s
     }
     /* Nothing is deleted in vain. */
     if (oldest.size > 0 && has_room(store, bytes - spare_bytes, 0)) {
-        qsort(oldest.data, JG_ITEM_COUNT(&oldest, struct jg_stored *), sizeof(struct jg_stored *),
-              by_age);
+        jg_buffer_sort(&oldest, sizeof(struct jg_stored *), by_age);
         JG_EACH_ITEM (at, &oldest, struct jg_stored *) {
             if (delete_file(store, *at) && has_room(store, bytes, files))
                 return true;

@@ -27,22 +27,22 @@ static bool check_records(struct upload *upload)
     struct jg_request *request = upload->request;
     if (request->body.size == 0)
         return true;
-    struct jg_stretch stretch =
-        jg_stretch_of(request->body.data, request->body.size, upload->offset == 0);
-    if (stretch.stop != JG_RECORD_WHOLE && upload->offset == 0 && stretch.size == 0)
+    struct jg_whole_records records =
+        jg_find_whole_records(request->body.data, request->body.size, upload->offset == 0);
+    if (records.stop != JG_RECORD_WHOLE && upload->offset == 0 && records.size == 0)
         return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
                                  "these bytes do not begin a recording of format %d: nothing was "
                                  "stored",
                                  JG_FORMAT_VERSION);
-    if (stretch.stop != JG_RECORD_WHOLE)
+    if (records.stop != JG_RECORD_WHOLE)
         return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
                                  "the record at byte %lld is %s: nothing was stored",
-                                 (long long)upload->offset + (long long)stretch.size,
-                                 stretch.stop == JG_RECORD_PARTIAL ? "cut short" : "damaged");
+                                 (long long)upload->offset + (long long)records.size,
+                                 records.stop == JG_RECORD_PARTIAL ? "cut short" : "damaged");
     if (upload->offset > 0)
         return true;
     struct jg_start start = {0};
-    jg_fields_get(stretch.start, jg_start_fields, &start);
+    jg_fields_get(records.start, jg_start_fields, &start);
     jg_buffer_free(&start.command);
     upload->unix_us = start.unix_us;
     return strcmp(start.id, request->name) == 0 ||
@@ -62,11 +62,6 @@ static bool check(struct upload *upload)
                                  "a recording's id is up to 23 letters, digits, - and _");
     return jg_request_count(request, "offset", 0, INT64_C(1) << 53, &upload->offset) &&
            check_records(upload);
-}
-
-static bool refuse_for_disk(const struct upload *upload, int code)
-{
-    return jg_request_refuse_for_disk(upload->request, code);
 }
 
 static void close_file(struct upload *upload)
@@ -95,7 +90,7 @@ static bool open_stored(struct upload *upload)
     int status = upload->fd < 0   ? -errno
                  : stored->reader ? 0
                                   : jg_store_read(store, stored, upload->fd, true);
-    return status == 0 || refuse_for_disk(upload, -status);
+    return status == 0 || jg_request_refuse_for_disk(upload->request, -status);
 }
 
 static bool open_repaired(struct upload *upload)
@@ -116,7 +111,7 @@ static bool check_repeated(const struct upload *upload, size_t size)
         size_t wanted = size - done < sizeof chunk ? size - done : sizeof chunk;
         ssize_t got = pread(upload->fd, chunk, wanted, upload->offset + (int64_t)done);
         if (got <= 0)
-            return refuse_for_disk(upload, got < 0 ? errno : EIO);
+            return jg_request_refuse_for_disk(upload->request, got < 0 ? errno : EIO);
         if (memcmp(chunk, upload->request->body.data + done, (size_t)got) != 0)
             return jg_request_refuse(upload->request, MHD_HTTP_CONFLICT,
                                      "other bytes are stored under this id: nothing was changed");
@@ -150,13 +145,14 @@ static bool create(struct upload *upload)
     upload->fd = open(jg_buffer_text(&path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                       jg_store_file_mode(store));
     if (upload->fd < 0)
-        return refuse_for_disk(upload, errno);
+        return jg_request_refuse_for_disk(upload->request, errno);
     int status = jg_write_all(upload->fd, upload->request->body.data, upload->request->body.size);
     if (status < 0)
         unlink(path.data);
     close_file(upload);
     upload->stored = jg_store_look_at(store, path.data);
-    return upload->stored || refuse_for_disk(upload, status < 0 ? -status : ENOMEM);
+    return upload->stored ||
+           jg_request_refuse_for_disk(upload->request, status < 0 ? -status : ENOMEM);
 }
 
 static bool append(struct upload *upload, const char *bytes, size_t size)
@@ -168,7 +164,7 @@ static bool append(struct upload *upload, const char *bytes, size_t size)
         (void)!ftruncate(upload->fd, stored->size);
     else
         status = jg_store_read(upload->request->store, stored, upload->fd, true);
-    return status == 0 || refuse_for_disk(upload, -status);
+    return status == 0 || jg_request_refuse_for_disk(upload->request, -status);
 }
 
 static bool store_body(struct upload *upload)
@@ -178,7 +174,7 @@ static bool store_body(struct upload *upload)
     int64_t held = stored ? stored->size : 0;
     if (upload->offset > held)
         return jg_request_refuse(request, MHD_HTTP_RANGE_NOT_SATISFIABLE,
-                                 "the collector holds %lld bytes: go on from there",
+                                 "the collector holds %lld bytes: resume from that offset",
                                  (long long)held);
     size_t repeated = (size_t)jg_min(held - upload->offset, (int64_t)request->body.size);
     size_t fresh = request->body.size - repeated;
@@ -188,7 +184,8 @@ static bool store_body(struct upload *upload)
         return jg_request_refuse(request, MHD_HTTP_CONFLICT, "this recording has ended");
     if (stored && !stored->is_pushed)
         return jg_request_refuse(request, MHD_HTTP_LOCKED,
-                                 "a shorter copy, %s, came by other means and is never written to",
+                                 "a shorter copy, %s, was not pushed but copied to the collector, "
+                                 "which never writes to such a file",
                                  stored->path);
     if (!jg_store_make_room(request->store, (int64_t)fresh, stored))
         return jg_request_refuse(request, MHD_HTTP_INSUFFICIENT_STORAGE,

@@ -4,14 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/secrets.h"
-#include "watcher/shed.h"
+#include "base/sockets.h"
+#include "watcher/code_pages.h"
+#include "watcher/reaper.h"
 #include "watcher/signals.h"
 #include "watcher/watcher.h"
 
@@ -23,12 +24,24 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
-/* The child waits at the gate until the recorder has its baselines, and tells through it why exec
- * failed. */
+static void export_variables(const struct jg_plan *plan)
+{
+    static struct jg_buffer variables;
+    jg_plan_list_variables(plan, &variables);
+    const char *outer = getenv(JG_MARKS_VARIABLE);
+    jg_buffer_add_string(&variables, JG_MARKS_VARIABLE "=%s%s%s", outer ? outer : "",
+                         outer ? "," : "", plan->marks_address);
+    if (plan->settings->variable)
+        jg_buffer_add_string(&variables, "%s", plan->settings->variable);
+    JG_EACH_STRING (variable, &variables)
+        putenv((char *)variable);
+}
+
+/* The child waits on the socket `gate` for the first sample, and reports a failed exec there. */
 static _Noreturn void become_job(char *const *command, const struct jg_plan *plan,
                                  const struct jg_signals *signals, int gate)
 {
-    jg_plan_export(plan);
+    export_variables(plan);
     char go;
     if (read(gate, &go, 1) != 1)
         _exit(1);
@@ -44,11 +57,11 @@ static _Noreturn void become_job(char *const *command, const struct jg_plan *pla
 static int fork_job(char *const *command, struct jg_plan *plan, const struct jg_signals *signals,
                     struct jg_error *error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return jg_fail(error, errno, "cannot start the command");
-    int gate = jg_fd_above_stdio(ends[0]);
-    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    int gate;
+    JG_AUTO_CLOSE far_end = -1;
+    int status = jg_socket_pair(SOCK_STREAM, &gate, &far_end);
+    if (status < 0)
+        return jg_fail(error, -status, "cannot start the command");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     plan->target.main_pid = fork();
     if (plan->target.main_pid > 0)
@@ -79,9 +92,8 @@ static void reap_last_orphans(struct jg_watcher *watcher, struct jg_relay *relay
     JG_AUTO_BUFFER children = {0};
     jg_read_path(&children, "%s/proc/thread-self/children", jg_process_root());
     const char *next = jg_buffer_text(&children);
-    char *end;
-    for (pid_t pid; (pid = (pid_t)strtol(next, &end, 10)) > 0 && jg_now_us() < deadline_us;
-         next = end) {
+    for (pid_t pid;
+         (pid = (pid_t)jg_or(jg_take_integer(&next), 0)) > 0 && jg_now_us() < deadline_us;) {
         if (pid != relay->job && jg_child_ends_by(pid, deadline_us - LAST_ORPHANS_US / 2))
             reap_other(watcher, relay, pid, reaped);
     }
@@ -112,7 +124,7 @@ static void explain_failed_exec(struct jg_watcher *watcher, const char *program,
                 : " (its interpreter is missing, or its first line ends in a carriage return)");
     else if (searched && strchr(program, ' '))
         jg_buffer_add_text(&text, " (leave out the quotes, or use sh -c)");
-    jg_watcher_say(watcher, "jobgauge: ", jg_buffer_text(&text));
+    jg_watcher_print(watcher, "jobgauge: ", jg_buffer_text(&text));
 }
 
 /* Returns the job's wait status. */
@@ -125,29 +137,34 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     /* A pipe that the job closes must not stay open here. */
     struct jg_relay *relay = &signals->relay;
     const struct jg_witness *witnesses = relay->witnesses;
-    int kept[] = {STDERR_FILENO,      gate,
-                  signals->fd,        watcher->link,
-                  watcher->reaped_fd, watcher->pusher.link,
-                  witnesses[0].link,  witnesses[1].link};
+    int kept[] = {STDERR_FILENO,
+                  gate,
+                  signals->fd,
+                  watcher->socket_fd,
+                  watcher->reaped_fd,
+                  watcher->pusher.socket_fd,
+                  witnesses[0].socket_fd,
+                  witnesses[1].socket_fd};
     jg_close_all_but(kept, JG_COUNT(kept));
 
     struct jg_reaped reaped = {0};
-    int64_t shed_at_us = started_us + JG_SHED_AFTER_US;
+    int64_t drop_code_at_us = started_us + JG_DROP_CODE_AFTER_US;
     do {
-        jg_watcher_wait(watcher,
-                        (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].link, witnesses[1].link},
-                        jg_min(shed_at_us, jg_relay_due_us(relay)));
-        if (jg_now_us() >= shed_at_us) {
-            jg_shed_code_pages();
-            shed_at_us = INT64_MAX;
+        jg_watcher_wait(
+            watcher,
+            (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].socket_fd, witnesses[1].socket_fd},
+            jg_min(drop_code_at_us, jg_relay_due_us(relay)));
+        if (jg_now_us() >= drop_code_at_us) {
+            jg_drop_code_pages();
+            drop_code_at_us = INT64_MAX;
         }
-        jg_signals_forward(signals, watcher->link);
+        jg_signals_forward(signals, watcher->socket_fd);
     } while (!reap_others(watcher, relay, &reaped));
 
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
     end.time_us = jg_now_us() - started_us;
-    jg_relay_dismiss(relay);
+    jg_relay_kill_witnesses(relay);
     reap_last_orphans(watcher, relay, &reaped);
     jg_reap(&reaped, job, job, watcher->recorder_pid);
     if (WIFSIGNALED(reaped.wait_status))
@@ -180,7 +197,7 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
     jg_pusher_start(&pusher, &plan);
     JG_AUTO_CLOSE gate = fork_job(command, &plan, &signals, error);
     if (gate < 0) {
-        jg_pusher_dismiss(&pusher);
+        jg_pusher_kill(&pusher);
         return gate;
     }
     struct jg_watcher watcher;
@@ -197,6 +214,6 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
     status = watch(&watcher, &plan, &signals, gate);
     jg_relay_end(&signals.relay);
     if (WIFSIGNALED(status))
-        jg_signals_die_of(WTERMSIG(status));
+        jg_signals_die_by(WTERMSIG(status));
     return WEXITSTATUS(status);
 }

@@ -45,7 +45,7 @@ static void send_message(int region, const struct jg_buffer *bytes)
 {
     char *address = (char *)machine_plan()->marks_address;
     struct sockaddr_un name;
-    socklen_t length = jg_marks_socket_name(&name, address);
+    socklen_t length = jg_marks_socket_name(&name, address, "");
     JG_AUTO_CLOSE link = socket(AF_UNIX, SOCK_SEQPACKET, 0);
     REQUIRE(connect(link, (struct sockaddr *)&name, length) == 0);
     union {
@@ -87,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             poke(region, rest, &script.body);
         } else if (script_says(&script, "send")) {
             send_message(region, &script.body);
-            jg_sampler_listen(sampler);
+            jg_sampler_receive_marks(sampler);
         } else if ((rest = script_says(&script, "tick"))) {
             machine_tick(jg_parse_count(rest));
         } else if (script_says(&script, "exit")) {

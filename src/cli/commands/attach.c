@@ -1,8 +1,8 @@
+/* `jobgauge attach`: records a process that is already running. */
 #include "watcher/attach.h"
 
 #include <limits.h>
 
-#include "base/number.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/tracking.h"

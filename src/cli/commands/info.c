@@ -1,9 +1,8 @@
+/* `jobgauge info`: prints the job's allocation, and what can be measured on this machine. */
 #include <limits.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/limits.h"
@@ -21,7 +20,7 @@ enum {
 };
 
 static const struct jg_option pid_option = {"pid", 'p', "PID",
-                                            "Tell of that process's job, not of ours"};
+                                            "Describe the job that this process is in"};
 static const struct jg_option metrics_option = {"metrics", 0, NULL,
                                                 "Only list the metrics that a recording may hold"};
 static const struct jg_option *const options[] = {
@@ -62,18 +61,18 @@ static bool has_counters(const struct jg_survey *survey)
 static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
                       const char *time_failure)
 {
-    const struct jg_allocation *allocation = &survey->setting.allocation;
-    const struct jg_cgroup_limits *cgroups = &survey->setting.cgroups;
+    const struct jg_allocation *allocation = &survey->resources.allocation;
+    const struct jg_cgroup_limits *cgroups = &survey->resources.cgroups;
     const char *no_group = cgroups->places.missing ? cgroups->places.missing
                            : !cgroups->job[JG_MEMORY_CONTROLLER].version
                                ? "the process is in no memory cgroup of its own"
                                : NULL;
     add_gap(gaps, !jg_known(allocation->memory_bytes), "memory limit",
-            "no cgroup, scheduler or /proc/meminfo names one; give --memory-limit");
+            "no cgroup, scheduler or /proc/meminfo gives one; give --memory-limit");
     add_gap(gaps, !jg_known(allocation->centicores), "CPU limit",
-            "no cgroup or scheduler names one");
+            "no cgroup or scheduler sets one");
     add_gap(gaps, !jg_known(allocation->ends_unix_us), "time limit",
-            time_failure ? time_failure : "no scheduler names one; give --time-limit");
+            time_failure ? time_failure : "no scheduler sets one; give --time-limit");
     add_gap(gaps, lacks(survey, JG_MEMORY), "cgroup memory and page cache",
             no_group ? no_group
                      : "its memory.stat is missing: the controller is off for this group");
@@ -89,14 +88,15 @@ static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
     add_gap(gaps, survey->gpus.size == 0, "GPUs", "no driver shows one that this job may use");
     add_gap(gaps, survey->gpus.size > 0 && !has_counters(survey), "SM occupancy",
             "it needs an NVIDIA card from Hopper on, or a running DCGM host engine");
-    add_gap(gaps, lacks_own_file("io"), "I/O", "this kernel does not count it for each process");
+    add_gap(gaps, lacks_own_file("io"), "I/O",
+            "this kernel does not count the I/O of each process");
     add_gap(gaps, lacks_own_file("pagemap"), "copy-on-write", "this kernel shows no page tables");
 }
 
 /* The recorder's series, and the kernel's own totals, which other tools show. */
 static void put_cgroup(struct jg_json *json, const struct jg_survey *survey)
 {
-    const struct jg_cgroup *group = &survey->setting.cgroups.job[JG_MEMORY_CONTROLLER];
+    const struct jg_cgroup *group = &survey->resources.cgroups.job[JG_MEMORY_CONTROLLER];
     JG_AUTO_BUFFER text = {0};
     struct jg_cgroup_memory memory = jg_parse_memory_stat(
         jg_cgroup_text(group, "memory.stat", "memory.stat", &text), group->version);
@@ -121,9 +121,9 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
 {
     struct jg_json json = {.out = out, .indented = true};
     jg_json_open(&json, NULL, '{');
-    jg_json_name(&json, "job_id", survey->setting.allocation.job_id);
-    jg_json_integer(&json, "rank", survey->setting.allocation.rank);
-    jg_json_allocation(&json, &survey->setting.allocation, NULL);
+    jg_json_name(&json, "job_id", survey->resources.allocation.job_id);
+    jg_json_integer(&json, "rank", survey->resources.allocation.rank);
+    jg_json_allocation(&json, &survey->resources.allocation, NULL);
     put_cgroup(&json, survey);
     jg_json_open(&json, "gpus", '[');
     JG_EACH_ITEM (gpu, &survey->gpus, const struct jg_gpu_record) {
@@ -134,10 +134,10 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
     }
     jg_json_close(&json, ']');
     jg_json_open(&json, "unavailable", '[');
-    for (size_t i = 0; i < JG_ITEM_COUNT(gaps, struct gap); i++) {
+    JG_EACH_ITEM (gap, gaps, const struct gap) {
         jg_json_open(&json, NULL, '{');
-        jg_json_string(&json, "name", JG_ITEMS(gaps, struct gap)[i].name);
-        jg_json_string(&json, "reason", JG_ITEMS(gaps, struct gap)[i].reason);
+        jg_json_string(&json, "name", gap->name);
+        jg_json_string(&json, "reason", gap->reason);
         jg_json_close(&json, '}');
     }
     jg_json_close(&json, ']');
@@ -151,7 +151,7 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
 /* Each line is a string of `lines`, so that what came from the environment is made printable. */
 static void describe_allocation(struct jg_buffer *lines, const struct jg_survey *survey)
 {
-    const struct jg_allocation *allocation = &survey->setting.allocation;
+    const struct jg_allocation *allocation = &survey->resources.allocation;
     if (allocation->scheduler[0] || allocation->job_id[0])
         jg_buffer_add_string(lines, "Job      %s%s%s", jg_scheduler_title(allocation->scheduler),
                              allocation->scheduler[0] && allocation->job_id[0] ? " " : "",
@@ -220,9 +220,8 @@ static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
     put_section(out, "Measured here", &lines);
 
     jg_buffer_clear(&lines);
-    for (size_t i = 0; i < JG_ITEM_COUNT(gaps, struct gap); i++)
-        jg_buffer_add_string(&lines, "%s: %s", JG_ITEMS(gaps, struct gap)[i].name,
-                             JG_ITEMS(gaps, struct gap)[i].reason);
+    JG_EACH_ITEM (gap, gaps, const struct gap)
+        jg_buffer_add_string(&lines, "%s: %s", gap->name, gap->reason);
     put_section(out, "Unknown here", &lines);
     put_section(out, "Notes", &survey->notes);
 }
@@ -243,9 +242,9 @@ static int info(const struct jg_arguments *arguments)
         return list_metrics(arguments);
     struct jg_given_limits given;
     struct jg_error error;
-    struct jg_gpu_wishes gpus;
+    struct jg_gpu_options gpus;
     if (jg_read_given_limits(arguments, &given, &error) < 0 ||
-        jg_read_gpu_wishes(arguments, &gpus, &error) < 0)
+        jg_read_gpu_options(arguments, &gpus, &error) < 0)
         return jg_complain_of_usage(arguments->command, error.text);
     const char *pid_text = jg_arguments_get(arguments, &pid_option);
     int64_t pid = pid_text ? jg_parse_count(pid_text) : 0;
@@ -261,9 +260,9 @@ static int info(const struct jg_arguments *arguments)
     if (!survey)
         return jg_complain("out of memory");
     struct jg_squeue squeue;
-    jg_squeue_start(&squeue, &survey->setting, PATIENCE_MS * JG_MILLISECOND);
+    jg_squeue_start(&squeue, &survey->resources, PATIENCE_MS * JG_MILLISECOND);
     jg_survey_sample(survey, PATIENCE_MS * JG_MILLISECOND);
-    jg_squeue_poll(&squeue, &survey->setting.allocation, PATIENCE_MS);
+    jg_squeue_poll(&squeue, &survey->resources.allocation, PATIENCE_MS);
     jg_squeue_stop(&squeue);
 
     JG_AUTO_BUFFER gaps = {0};

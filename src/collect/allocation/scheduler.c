@@ -63,8 +63,10 @@ static void set_slurm_memory(struct jg_allocation *allocation, struct jg_environ
     if (!text || (times < 1 && jg_known(allocation->memory_bytes)))
         return;
     if (times < 1) {
-        jg_buffer_add_string(&environment->complaints,
-                             "%s is ignored, since no variable says how many there are.", name);
+        jg_buffer_add_string(
+            &environment->complaints,
+            "%s is ignored, since Slurm has not set the number of %s to multiply it by.", name,
+            strstr(name, "GPU") ? "GPUs" : "CPUs");
         return;
     }
     int64_t bytes;
@@ -109,8 +111,7 @@ static void read_slurm(struct jg_allocation *allocation, struct jg_environment *
     }
     set_cpus(allocation, environment, "SLURM_CPUS_PER_TASK");
     read_slurm_memory(allocation, environment, "");
-    /* The plain variables are the first component's, where the script runs. A step may be in any.
-     */
+    /* The plain variables are the first component's, the script's. A step may be in any. */
     int64_t components = jg_environment_text(environment, "SLURM_STEP_ID")
                              ? jg_environment_count(environment, "SLURM_HET_SIZE")
                              : 0;

@@ -16,30 +16,30 @@ enum {
 };
 
 /* The id of an array's last task also stands for the whole array. */
-static bool name_job(char *id, size_t capacity, const struct jg_setting *setting)
+static bool name_job(char *id, size_t capacity, const struct jg_resources *resources)
 {
-    const char *array = jg_environment_text(&setting->environment, "SLURM_ARRAY_JOB_ID");
-    const char *task = jg_environment_text(&setting->environment, "SLURM_ARRAY_TASK_ID");
+    const char *array = jg_environment_text(&resources->environment, "SLURM_ARRAY_JOB_ID");
+    const char *task = jg_environment_text(&resources->environment, "SLURM_ARRAY_TASK_ID");
     if (array && task)
         snprintf(id, capacity, "%s_%s", array, task);
     else
-        snprintf(id, capacity, "%s", setting->allocation.job_id);
+        snprintf(id, capacity, "%s", resources->allocation.job_id);
     return id[0] && !id[strspn(id, "0123456789_")];
 }
 
-void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
+void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resources,
                      int64_t patience_us)
 {
-    const struct jg_allocation *allocation = &setting->allocation;
+    const struct jg_allocation *allocation = &resources->allocation;
     *squeue = (struct jg_squeue){.fd = -1, .give_up_at_us = jg_now_us() + patience_us};
     char id[sizeof allocation->job_id];
     if (strcmp(allocation->scheduler, "slurm") != 0 || jg_known(allocation->ends_unix_us) ||
-        !name_job(id, sizeof id, setting))
+        !name_job(id, sizeof id, resources))
         return;
-    squeue->failure = "Slurm sets no variable for it, and only rank 0 asks squeue";
+    squeue->failure = "SLURM_JOB_END_TIME is not set, and only rank 0 asks squeue";
     if (allocation->rank > 0)
         return;
-    squeue->failure = "Slurm sets no variable for it, and squeue cannot be run";
+    squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue cannot be run";
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return;
@@ -50,7 +50,7 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_setting *setting,
     squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
     squeue->fd = ends[0];
     if (squeue->pid)
-        squeue->failure = "Slurm sets no variable for it, and squeue did not answer in time";
+        squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue did not answer in time";
     else
         jg_close(&squeue->fd);
 }
@@ -85,7 +85,8 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
         int64_t end = jg_take_integer(&at);
         if (start > 0 && end > start && end < INT64_C(1) << 40)
             jg_allocation_set_time(allocation, start, end, "Slurm request, squeue");
-        squeue->failure = jg_known(allocation->ends_unix_us) ? NULL : "squeue names none";
+        squeue->failure =
+            jg_known(allocation->ends_unix_us) ? NULL : "squeue shows no time limit for this job";
     }
     if (ended || jg_now_us() > squeue->give_up_at_us)
         jg_squeue_stop(squeue);

@@ -1,4 +1,4 @@
-/* The use of the job's control group, and of whichever limited ancestor has the least room left. */
+/* The collector of the job's cgroup, and of the ancestor that is nearest to its memory limit. */
 #include "collect/collector.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ static void *open_watch(const struct jg_target *target, struct jg_frame *frame,
         jg_fail(error, ENOMEM, "cannot start");
         return NULL;
     }
-    const struct jg_cgroup_limits *limits = watch->limits = &target->setting->cgroups;
+    const struct jg_cgroup_limits *limits = watch->limits = &target->resources->cgroups;
     for (int i = 0; i < limits->level_count; i++) {
         const struct jg_cgroup *group = &limits->levels[i].group;
         watch->levels[i].limit_bytes = limits->levels[i].limit_bytes;
@@ -121,25 +121,20 @@ static int64_t read_number(struct watch *watch, int fd)
     return jg_take_integer(&text);
 }
 
-static int64_t divided(int64_t value, int64_t divisor)
-{
-    return jg_known(value) ? value / divisor : JG_UNKNOWN;
-}
-
 static void publish_memory(struct watch *watch, struct jg_frame *frame,
                            const struct jg_cgroup_memory *memory, bool everything)
 {
-    int64_t kib = divided(memory->unreclaimable, JG_KIB);
+    int64_t kib = jg_divided(memory->unreclaimable, JG_KIB);
     publish(watch, frame, JG_MEMORY, jg_known(kib) ? kib + frame->huge_kib : JG_UNKNOWN);
-    publish(watch, frame, JG_MEMORY_SHARED, divided(memory->shared, JG_KIB));
+    publish(watch, frame, JG_MEMORY_SHARED, jg_divided(memory->shared, JG_KIB));
     if (!everything)
         return;
-    publish(watch, frame, JG_MEMORY_CACHE, divided(memory->cache, JG_KIB));
-    publish(watch, frame, JG_MEMORY_DIRTY, divided(memory->dirty, JG_KIB));
-    publish(watch, frame, JG_MEMORY_SLAB, divided(memory->reclaimable_slab, JG_KIB));
-    publish(watch, frame, JG_REFAULTS, divided(memory->refaults, JG_KIB));
+    publish(watch, frame, JG_MEMORY_CACHE, jg_divided(memory->cache, JG_KIB));
+    publish(watch, frame, JG_MEMORY_DIRTY, jg_divided(memory->dirty, JG_KIB));
+    publish(watch, frame, JG_MEMORY_SLAB, jg_divided(memory->reclaimable_slab, JG_KIB));
+    publish(watch, frame, JG_REFAULTS, jg_divided(memory->refaults, JG_KIB));
     publish(watch, frame, JG_SWAP,
-            divided(jg_or(memory->swap, read_number(watch, watch->swap_fd)), JG_KIB));
+            jg_divided(jg_or(memory->swap, read_number(watch, watch->swap_fd)), JG_KIB));
 }
 
 static bool levels_have_moved(struct watch *watch)
@@ -190,7 +185,7 @@ static void read_memory(struct watch *watch, struct jg_frame *frame, bool everyt
             limit = its_limit;
         }
     }
-    jg_frame_set(frame, watch->used_series, divided(used, JG_KIB));
+    jg_frame_set(frame, watch->used_series, jg_divided(used, JG_KIB));
     jg_frame_set(frame, watch->limit_series, limit / JG_KIB);
     if (watch->stat_fd >= 0) {
         struct jg_cgroup_memory memory = read_stat(watch, frame, watch->stat_fd);
@@ -202,14 +197,14 @@ static void read_cpu(struct watch *watch, struct jg_frame *frame)
 {
     const char *text = read_text(watch, watch->cpu_time_fd);
     int64_t used_us = jg_keyed_number(text, "usage_usec ");
-    publish(watch, frame, JG_CPU_TIME, jg_or(used_us, divided(jg_take_integer(&text), 1000)));
+    publish(watch, frame, JG_CPU_TIME, jg_or(used_us, jg_divided(jg_take_integer(&text), 1000)));
 
     text = read_text(watch, watch->quota_fd);
     publish(watch, frame, JG_CPU_PERIODS, jg_keyed_number(text, "nr_periods "));
     publish(watch, frame, JG_CPU_THROTTLED_PERIODS, jg_keyed_number(text, "nr_throttled "));
     publish(watch, frame, JG_CPU_THROTTLED_TIME,
             jg_or(jg_keyed_number(text, "throttled_usec "),
-                  divided(jg_keyed_number(text, "throttled_time "), 1000)));
+                  jg_divided(jg_keyed_number(text, "throttled_time "), 1000)));
 }
 
 static void read_pressure(struct watch *watch, struct jg_frame *frame)
@@ -233,8 +228,8 @@ static void sample_watch(void *state, struct jg_frame *frame, bool thorough)
     struct watch *watch = state;
     /* The job may be the client of work that runs elsewhere in its group. */
     int64_t pause_us = jg_max(READ_ALL_EVERY_US, watch->is_idle ? frame->rest_us : 0);
-    bool everything = thorough || (!frame->is_probe &&
-                                   frame->time_us - watch->read_all_us >= pause_us - pause_us / 20);
+    bool everything = thorough || (!frame->is_probe && frame->time_us - watch->read_all_us >=
+                                                           jg_pause_for_period(pause_us));
     if (everything && frame->time_us > 0)
         read_limits(watch);
     if (everything || levels_have_moved(watch))

@@ -8,23 +8,23 @@
 #include "base/units.h"
 #include "collect/allocation/allocation.h"
 
-static bool is_taken(const struct jg_gpu_board *board, const char *name)
+static bool is_taken(const struct jg_gpu_inventory *inventory, const char *name)
 {
-    for (int i = 0; i < board->count; i++) {
-        if (strcmp(board->gpus[i]->state.record.device, name) == 0)
+    for (int i = 0; i < inventory->count; i++) {
+        if (strcmp(inventory->gpus[i]->state.record.device, name) == 0)
             return true;
     }
     return false;
 }
 
-void jg_gpu_adopt(struct jg_gpu_board *board, struct jg_gpu *gpu, int number)
+void jg_gpu_adopt(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu, int number)
 {
     char name[sizeof gpu->state.record.device];
     if (jg_gpu_is_the_jobs(gpu))
         return;
     do
         snprintf(name, sizeof name, "gpu%d", number++);
-    while (is_taken(board, name));
+    while (is_taken(inventory, name));
     jg_text_copy(gpu->state.record.device, sizeof name, name);
 }
 
@@ -57,13 +57,13 @@ static bool has_name(const struct jg_gpu *gpu, const char *entry)
 
 /* By its number, or by a start of its UUID that no other has. A card that is split stands for its
  * first instance, as it does for CUDA. */
-static struct jg_gpu *find_entry(const struct jg_gpu_board *board, const char *vendor,
+static struct jg_gpu *find_entry(const struct jg_gpu_inventory *inventory, const char *vendor,
                                  const char *entry)
 {
     int64_t index = jg_parse_count(entry);
     struct jg_gpu *found = NULL;
-    for (int i = 0; i < board->count; i++) {
-        struct jg_gpu *gpu = board->gpus[i];
+    for (int i = 0; i < inventory->count; i++) {
+        struct jg_gpu *gpu = inventory->gpus[i];
         if (!has_vendor(gpu, vendor))
             continue;
         if ((vendor ? gpu->ordinal : gpu->index) == index ||
@@ -76,35 +76,37 @@ static struct jg_gpu *find_entry(const struct jg_gpu_board *board, const char *v
     return found;
 }
 
-static void allocate(struct jg_gpu_board *board, struct jg_gpu *gpu, int number)
+static void allocate(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu, int number)
 {
     gpu->is_allocated = true;
     gpu->state.record.is_allocated = 1;
-    jg_gpu_adopt(board, gpu, number);
+    jg_gpu_adopt(inventory, gpu, number);
 }
 
-static void allocate_all(struct jg_gpu_board *board, const char *vendor)
+static void allocate_all(struct jg_gpu_inventory *inventory, const char *vendor)
 {
-    for (int i = 0; i < board->count; i++) {
-        if (has_vendor(board->gpus[i], vendor))
-            allocate(board, board->gpus[i], board->gpus[i]->index);
+    for (int i = 0; i < inventory->count; i++) {
+        if (has_vendor(inventory->gpus[i], vendor))
+            allocate(inventory, inventory->gpus[i], inventory->gpus[i]->index);
     }
 }
 
 /* CUDA puts the fastest card first, unless it is told to go by the bus as NVML does. */
-static bool numbers_may_differ(const struct jg_gpu_board *board)
+static bool numbers_may_differ(const struct jg_gpu_inventory *inventory)
 {
     const char *order =
-        jg_environment_text(&board->target->setting->environment, "CUDA_DEVICE_ORDER");
+        jg_environment_text(&inventory->target->resources->environment, "CUDA_DEVICE_ORDER");
     bool mixed = false;
-    for (int i = 1; i < board->count && has_vendor(board->gpus[i], "nvidia"); i++)
-        mixed |= !board->gpus[i]->parent_uuid[0] &&
-                 strcmp(board->gpus[i]->state.record.name, board->gpus[0]->state.record.name) != 0;
+    for (int i = 1; i < inventory->count && has_vendor(inventory->gpus[i], "nvidia"); i++)
+        mixed |= !inventory->gpus[i]->parent_uuid[0] &&
+                 strcmp(inventory->gpus[i]->state.record.name,
+                        inventory->gpus[0]->state.record.name) != 0;
     return mixed && !(order && strcmp(order, "PCI_BUS_ID") == 0);
 }
 
 /* The list ends at its first bad entry, and one that names a GPU twice names none. */
-static void allocate_listed(struct jg_gpu_board *board, const char *vendor, const char *list)
+static void allocate_listed(struct jg_gpu_inventory *inventory, const char *vendor,
+                            const char *list)
 {
     struct jg_gpu *listed[JG_MOST_GPUS];
     int count = 0;
@@ -112,17 +114,17 @@ static void allocate_listed(struct jg_gpu_board *board, const char *vendor, cons
     bool by_number = jg_known(jg_parse_count((char[]){list[strspn(list, " ")], '\0'}));
     for (struct jg_gpu *gpu; next_entry(&list, entry, sizeof entry) &&
                              by_number == jg_known(jg_parse_count(entry)) &&
-                             (gpu = find_entry(board, vendor, entry));) {
+                             (gpu = find_entry(inventory, vendor, entry));) {
         for (int i = 0; i < count; i++) {
             if (listed[i] == gpu)
                 return;
         }
         listed[count++] = gpu;
     }
-    bool is_guess = by_number && count > 0 && count < board->count &&
-                    strcmp(vendor, "nvidia") == 0 && numbers_may_differ(board);
+    bool is_guess = by_number && count > 0 && count < inventory->count &&
+                    strcmp(vendor, "nvidia") == 0 && numbers_may_differ(inventory);
     for (int i = 0; i < count; i++) {
-        allocate(board, listed[i], i);
+        allocate(inventory, listed[i], i);
         listed[i]->state.record.is_guessed = is_guess ? 1 : JG_UNKNOWN;
     }
 }
@@ -131,34 +133,35 @@ static void allocate_listed(struct jg_gpu_board *board, const char *vendor, cons
  * sees everything, and has only what it uses. sysfs shows all cards whatever was given. */
 static bool sees_only_its_own(const struct jg_target *target)
 {
-    const struct jg_environment *environment = &target->setting->environment;
+    const struct jg_environment *environment = &target->resources->environment;
     const char *given = jg_environment_text(environment, "NVIDIA_VISIBLE_DEVICES");
     return (given && strcmp(given, "void") != 0 && strcmp(given, "none") != 0) ||
            jg_environment_text(environment, "SLURM_JOB_GPUS") ||
            jg_environment_text(environment, "SLURM_STEP_GPUS") ||
-           strcmp(target->setting->allocation.scheduler, "kubernetes") == 0;
+           strcmp(target->resources->allocation.scheduler, "kubernetes") == 0;
 }
 
 bool jg_gpus_may_be_given(const struct jg_target *target)
 {
     bool is_named = target->gpus.list != NULL;
     for (const char *const *name = jg_gpu_variables; *name; name++)
-        is_named |= jg_environment_text(&target->setting->environment, *name) != NULL;
+        is_named |= jg_environment_text(&target->resources->environment, *name) != NULL;
     return is_named || sees_only_its_own(target);
 }
 
-static const char *value_of(const struct jg_gpu_board *board, const char *variable)
+static const char *value_of(const struct jg_gpu_inventory *inventory, const char *variable)
 {
-    return jg_environment_value(&board->target->setting->environment, variable);
+    return jg_environment_value(&inventory->target->resources->environment, variable);
 }
 
-static void choose_of_vendor(struct jg_gpu_board *board, const char *vendor, const char *list)
+static void choose_of_vendor(struct jg_gpu_inventory *inventory, const char *vendor,
+                             const char *list)
 {
     if (list)
-        allocate_listed(board, vendor, list);
-    else if (board->target->main_pid == 0 ||
-             (strcmp(vendor, "nvidia") == 0 && sees_only_its_own(board->target)))
-        allocate_all(board, vendor);
+        allocate_listed(inventory, vendor, list);
+    else if (inventory->target->main_pid == 0 ||
+             (strcmp(vendor, "nvidia") == 0 && sees_only_its_own(inventory->target)))
+        allocate_all(inventory, vendor);
 }
 
 /* The GPUs that one layer of ROCm shows to the next, by their numbers there. */
@@ -203,23 +206,23 @@ static struct layer narrow(const struct layer *layer, const char *list, bool end
 }
 
 /* ROCr picks among the nodes that the process may open, and HIP or OpenCL among ROCr's. */
-static void choose_of_amd(struct jg_gpu_board *board)
+static void choose_of_amd(struct jg_gpu_inventory *inventory)
 {
-    const char *rocr = value_of(board, "ROCR_VISIBLE_DEVICES");
-    const char *hip = value_of(board, "HIP_VISIBLE_DEVICES");
+    const char *rocr = value_of(inventory, "ROCR_VISIBLE_DEVICES");
+    const char *hip = value_of(inventory, "HIP_VISIBLE_DEVICES");
     /* HIP obeys CUDA's variable too, but beside an NVIDIA card that is not what it means. */
-    if (!hip && !has_vendor(board->gpus[0], "nvidia"))
-        hip = value_of(board, "CUDA_VISIBLE_DEVICES");
-    const char *opencl = hip ? NULL : value_of(board, "GPU_DEVICE_ORDINAL");
+    if (!hip && !has_vendor(inventory->gpus[0], "nvidia"))
+        hip = value_of(inventory, "CUDA_VISIBLE_DEVICES");
+    const char *opencl = hip ? NULL : value_of(inventory, "GPU_DEVICE_ORDINAL");
     if (!rocr && !hip && !opencl) {
-        if (board->target->main_pid == 0 ||
-            (board->is_denied_amd_gpus && sees_only_its_own(board->target)))
-            allocate_all(board, "amd");
+        if (inventory->target->main_pid == 0 ||
+            (inventory->is_denied_amd_gpus && sees_only_its_own(inventory->target)))
+            allocate_all(inventory, "amd");
         return;
     }
     struct layer all = {0};
-    for (int i = 0; i < board->count; i++) {
-        struct jg_gpu *gpu = board->gpus[i];
+    for (int i = 0; i < inventory->count; i++) {
+        struct jg_gpu *gpu = inventory->gpus[i];
         if (has_vendor(gpu, "amd") && gpu->ordinal >= 0 && gpu->ordinal < JG_MOST_GPUS) {
             all.gpus[gpu->ordinal] = gpu;
             all.count = (int)jg_max(all.count, gpu->ordinal + 1);
@@ -228,7 +231,7 @@ static void choose_of_amd(struct jg_gpu_board *board)
     struct layer given = narrow(&all, rocr, true);
     struct layer shown = narrow(&given, hip ? hip : opencl, false);
     /* HIP ignores OpenCL's variable, and we cannot tell which of them the job uses. */
-    bool is_guess = board->guesses_amd_order || (opencl && shown.count < given.count);
+    bool is_guess = inventory->guesses_amd_order || (opencl && shown.count < given.count);
     /* Slurm puts the same numbers into every variable, which need not add up without
      * ConstrainDevices. Such a job unsets some of them, or finds fewer GPUs than it was given. */
     if (rocr && shown.count < given.count && strcmp(rocr, hip ? hip : opencl ? opencl : "") == 0) {
@@ -238,31 +241,31 @@ static void choose_of_amd(struct jg_gpu_board *board)
     for (int i = 0; i < shown.count; i++) {
         if (!shown.gpus[i])
             continue;
-        allocate(board, shown.gpus[i], i);
+        allocate(inventory, shown.gpus[i], i);
         shown.gpus[i]->state.record.is_guessed = is_guess ? 1 : JG_UNKNOWN;
     }
 }
 
-void jg_gpus_choose(struct jg_gpu_board *board)
+void jg_gpus_choose(struct jg_gpu_inventory *inventory)
 {
-    const char *list = board->target->gpus.list;
+    const char *list = inventory->target->gpus.list;
     char entry[160];
-    if (!list && board->count > 0) {
-        choose_of_vendor(board, "nvidia", value_of(board, "CUDA_VISIBLE_DEVICES"));
-        choose_of_amd(board);
-        choose_of_vendor(board, "intel", value_of(board, "ZE_AFFINITY_MASK"));
-        choose_of_vendor(board, "other", NULL);
+    if (!list && inventory->count > 0) {
+        choose_of_vendor(inventory, "nvidia", value_of(inventory, "CUDA_VISIBLE_DEVICES"));
+        choose_of_amd(inventory);
+        choose_of_vendor(inventory, "intel", value_of(inventory, "ZE_AFFINITY_MASK"));
+        choose_of_vendor(inventory, "other", NULL);
     }
     while (next_entry(&list, entry, sizeof entry)) {
-        struct jg_gpu *gpu = find_entry(board, NULL, entry);
+        struct jg_gpu *gpu = find_entry(inventory, NULL, entry);
         if (gpu)
-            allocate(board, gpu, gpu->index);
+            allocate(inventory, gpu, gpu->index);
         else if (strcasecmp(entry, "all") == 0)
-            allocate_all(board, NULL);
+            allocate_all(inventory, NULL);
         else if (entry[0])
-            jg_gpu_board_warn(board, "gpus",
-                              "--gpus names '%.100s', which is not one of the %d GPUs here.", entry,
-                              board->count);
+            jg_gpu_warn(inventory, "gpus",
+                        "--gpus names '%.100s', which is not one of the %d GPUs here.", entry,
+                        inventory->count);
     }
 }
 

@@ -1,5 +1,4 @@
 /* AMD, Intel and other GPUs, through sysfs and without any vendor's library. */
-#include <dirent.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -50,11 +49,6 @@ struct card {
 
 static struct jg_buffer text;
 
-static const char *read_in(const char *folder, const char *name)
-{
-    return jg_read_path(&text, "%s/%s", folder, name) < 0 ? "" : jg_buffer_text(&text);
-}
-
 static void copy_line(char *to, size_t capacity, const char *lines, const char *key)
 {
     const char *at = strstr(lines, key);
@@ -66,7 +60,7 @@ static void copy_line(char *to, size_t capacity, const char *lines, const char *
 static void name_card(struct jg_gpu_record *record, const struct card *card)
 {
     char id[40];
-    copy_line(id, sizeof id, read_in(card->folder, "device/unique_id"), "");
+    copy_line(id, sizeof id, jg_read_in(&text, card->folder, "device/unique_id"), "");
     if (card->node.unique_id)
         snprintf(id, sizeof id, "%016llx", (unsigned long long)card->node.unique_id);
     /* Most kernels give all the partitions of a card the same id. */
@@ -79,7 +73,8 @@ static void name_card(struct jg_gpu_record *record, const struct card *card)
              : card->bus[0] ? card->bus
                             : card->driver,
              part);
-    copy_line(record->name, sizeof record->name, read_in(card->folder, "device/product_name"), "");
+    copy_line(record->name, sizeof record->name,
+              jg_read_in(&text, card->folder, "device/product_name"), "");
     if (!record->name[0])
         snprintf(record->name, sizeof record->name, "%s%s%s", card->driver,
                  card->model[0] ? " " : "", card->model);
@@ -110,40 +105,33 @@ static int by_bus(const void *a, const void *b)
 
 static void list_cards(struct jg_buffer *cards)
 {
-    char path[PATH_MAX / 2];
-    snprintf(path, sizeof path, "%s/sys/class/drm", jg_sysroot());
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        if (!jg_text_starts(entry->d_name, "card") ||
-            !jg_known(jg_parse_count(entry->d_name + strlen("card"))))
+    JG_AUTO_FOLDER folder = jg_open_folder("%s/sys/class/drm", jg_sysroot());
+    for (const char *name; (name = jg_next_name(folder));) {
+        if (!jg_text_starts(name, "card") || !jg_known(jg_parse_count(name + strlen("card"))))
             continue;
         struct card card = {.meter_mj = JG_UNKNOWN};
-        snprintf(card.folder, sizeof card.folder, "%s/%s", path, entry->d_name);
-        const char *event = read_in(card.folder, "device/uevent");
+        snprintf(card.folder, sizeof card.folder, "%s/sys/class/drm/%s", jg_sysroot(), name);
+        const char *event = jg_read_in(&text, card.folder, "device/uevent");
         copy_line(card.driver, sizeof card.driver, event, "DRIVER=");
         copy_line(card.bus, sizeof card.bus, event, "PCI_SLOT_NAME=");
         copy_line(card.model, sizeof card.model, event, "PCI_ID=");
         if (computes(&card))
             jg_buffer_add(cards, &card, sizeof card);
     }
-    closedir(folder);
-    if (cards->size > 0)
-        qsort(cards->data, JG_ITEM_COUNT(cards, struct card), sizeof(struct card), by_bus);
+    jg_buffer_sort(cards, sizeof(struct card), by_bus);
 }
 
 /* NULL if there is no room. */
-static struct jg_gpu *add_gpu(struct jg_gpu_board *board, const struct card *model)
+static struct jg_gpu *add_gpu(struct jg_gpu_inventory *inventory, const struct card *model)
 {
     const char *vendor = is_amd(model)                          ? "amd"
                          : jg_text_starts(model->model, "8086") ? "intel"
                                                                 : "other";
     int index = 0;
-    for (int i = 0; i < board->count; i++)
-        index += strcmp(board->gpus[i]->state.record.vendor, vendor) == 0;
+    for (int i = 0; i < inventory->count; i++)
+        index += strcmp(inventory->gpus[i]->state.record.vendor, vendor) == 0;
     struct card *card = malloc(sizeof *card);
-    struct jg_gpu *gpu = card ? jg_gpu_board_add(board, &jg_drm_backend, vendor) : NULL;
+    struct jg_gpu *gpu = card ? jg_gpu_inventory_add(inventory, &jg_drm_backend, vendor) : NULL;
     if (!gpu) {
         free(card);
         return NULL;
@@ -187,7 +175,7 @@ static bool is_partition(const struct jg_buffer *cards, const struct jg_buffer *
     if (siblings > 1 || !card_at(cards, node->domain, node->location))
         return true;
     /* It is the card's first node, and any others are hidden from us. */
-    const char *mode = read_in(card->folder, "device/current_compute_partition");
+    const char *mode = jg_read_in(&text, card->folder, "device/current_compute_partition");
     if (*mode)
         return !jg_text_starts(mode, "SPX") && strstr(mode, "PX");
     JG_EACH_ITEM (other, cards, const struct card)
@@ -197,7 +185,7 @@ static bool is_partition(const struct jg_buffer *cards, const struct jg_buffer *
            !node[1].is_readable;
 }
 
-static void open_drm(struct jg_gpu_board *board)
+static void open_drm(struct jg_gpu_inventory *inventory)
 {
     JG_AUTO_BUFFER cards = {0};
     JG_AUTO_BUFFER nodes = {0};
@@ -206,24 +194,24 @@ static void open_drm(struct jg_gpu_board *board)
         jg_kfd_list_nodes(&nodes);
     int ordinal = 0;
     JG_EACH_ITEM (node, &nodes, const struct jg_kfd_node) {
-        board->is_denied_amd_gpus |= !node->is_usable;
+        inventory->is_denied_amd_gpus |= !node->is_usable;
         struct card *card = node->is_usable ? card_of(&cards, node) : NULL;
         if (card) {
             card->node = *node;
             card->is_partition = is_partition(&cards, &nodes, node);
         }
-        struct jg_gpu *gpu = card ? add_gpu(board, card) : NULL;
+        struct jg_gpu *gpu = card ? add_gpu(inventory, card) : NULL;
         if (gpu)
             gpu->index = gpu->ordinal = ordinal;
         ordinal += node->is_usable;
     }
     JG_EACH_ITEM (card, &cards, const struct card) {
-        if (card->node.is_usable || (is_amd(card) && board->is_denied_amd_gpus))
+        if (card->node.is_usable || (is_amd(card) && inventory->is_denied_amd_gpus))
             continue;
-        struct jg_gpu *gpu = add_gpu(board, card);
+        struct jg_gpu *gpu = add_gpu(inventory, card);
         if (gpu && is_amd(card) && nodes.size > 0)
             gpu->ordinal = -1;
-        board->guesses_amd_order |= gpu && is_amd(card) && nodes.size == 0 && gpu->index > 0;
+        inventory->guesses_amd_order |= gpu && is_amd(card) && nodes.size == 0 && gpu->index > 0;
     }
 }
 
@@ -251,14 +239,14 @@ static void add_clients(struct jg_gpu *gpu, const struct jg_drm_clients *clients
     }
 }
 
-static void survey_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
+static void list_card_processes(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     static struct jg_drm_clients clients;
-    static struct jg_chore scan;
-    if (board->tree.size > 0 && board->now_us - clients.scanned_us > 50 * JG_MILLISECOND &&
-        jg_chore_begin(&scan, board)) {
-        jg_drm_clients_scan(&clients, board);
-        jg_chore_end(&scan, board, 200 * JG_MILLISECOND);
+    static struct jg_periodic_task scan;
+    if (inventory->tree.size > 0 && inventory->now_us - clients.scanned_us > 50 * JG_MILLISECOND &&
+        jg_periodic_task_begin(&scan, inventory)) {
+        jg_drm_clients_scan(&clients, inventory);
+        jg_periodic_task_end(&scan, inventory, 200 * JG_MILLISECOND);
     }
     jg_buffer_clear(&gpu->processes);
     const struct card *card = gpu->handle;
@@ -316,7 +304,7 @@ static void narrow_to_partition(struct jg_gpu *gpu)
         figures[JG_MEMORY] += process->bytes / JG_KIB;
 }
 
-static void read_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
+static void read_card(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
 {
     struct card *card = gpu->handle;
     int64_t *figures = gpu->state.figures;
@@ -334,7 +322,7 @@ static void read_card(struct jg_gpu_board *board, struct jg_gpu *gpu)
     if (card->is_partition)
         narrow_to_partition(gpu);
     figures[JG_MEMORY_LIMIT] = figures[JG_MEMORY_TOTAL];
-    count_energy(card, figures, board->now_us);
+    count_energy(card, figures, inventory->now_us);
 }
 
-const struct jg_gpu_backend jg_drm_backend = {open_drm, survey_card, read_card};
+const struct jg_gpu_backend jg_drm_backend = {open_drm, list_card_processes, read_card};

@@ -11,7 +11,6 @@ enum {
     JG_NVML_UNINITIALIZED = 1,
     JG_NVML_NOT_SUPPORTED = 3,
     JG_NVML_NO_PERMISSION = 4,
-    JG_NVML_NOT_FOUND = 6,
     JG_NVML_INSUFFICIENT_SIZE = 7,
     JG_NVML_DRIVER_NOT_LOADED = 9,
     JG_NVML_FUNCTION_NOT_FOUND = 13,
@@ -111,8 +110,7 @@ struct jg_nvml_gpm_request {
     struct jg_nvml_gpm_metric metrics[JG_NVML_GPM_ROOM];
 };
 
-/* Our name, the symbol, and the parameters. H is a handle, E an enum, and P(ours, theirs) a
- * pointer to a struct. */
+/* Our name, symbol and parameters. H is a handle, E an enum, P(ours, theirs) a struct pointer. */
 /* clang-format off */
 #define JG_NVML_FUNCTIONS(F, H, E, P) \
     F(init, nvmlInit_v2, (void)) \

@@ -8,8 +8,10 @@
 
 enum {
     /* Too little to fill or free more than a MiB or so. */
-    STIR_US = 300,
+    BRIEF_RUN_US = 300,
     FEW_BYTES = 256 << 10,
+    /* A process with threads is running if it used this part of a core in the gap. */
+    RUNNING_PARTS = 4,
 };
 
 /* Between vfork and exec a child has no pages of its own. Seccomp may keep us from asking; then the
@@ -61,11 +63,6 @@ static struct jg_process_reading activity_of(struct jg_member *member, pid_t mai
     return reading;
 }
 
-static void add(struct jg_counters *counters, const struct jg_process_reading *reading)
-{
-    jg_buffer_add(&counters->processes, reading, sizeof *reading);
-}
-
 static void take_member(struct jg_counter_source *source, struct jg_members *members,
                         struct jg_member *member)
 {
@@ -74,8 +71,8 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     const struct jg_memory *memory = &member->memory;
     struct jg_process_reading reading = activity_of(member, members->target->main_pid);
     /* The state is that of its first thread. */
-    reading.is_running |=
-        reading.threads > 1 && reading.cpu_us > (counters->to_us - counters->from_us) / 4;
+    reading.is_running |= reading.threads > 1 &&
+                          reading.cpu_us > (counters->to_us - counters->from_us) / RUNNING_PARTS;
     bool has_memory = !member->gone && jg_memory_resident(memory) > 0;
     /* In the middle of exec only its high-water mark has changed. */
     bool is_replaced = member->fresh || memory->high_water < member->memory_before.high_water / 2;
@@ -87,7 +84,7 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
             jg_max(reading.faults - (has_memory ? memory->anonymous / counters->page_kib : 0), 0);
         /* If that has ended too, they were those of a program that no reading saw. */
         last.faults = member->fresh && !has_memory ? 0 : last.faults;
-        add(counters, &last);
+        jg_buffer_add(&counters->processes, &last, sizeof last);
         reading.faults -= last.faults;
         reading.replaces = space->last_id = space->id;
         space->id = 0;
@@ -114,7 +111,7 @@ static void take_member(struct jg_counter_source *source, struct jg_members *mem
     reading.high_water = memory->high_water;
     reading.virtual_size = memory->virtual_size;
     reading.virtual_peak = memory->virtual_peak;
-    add(counters, &reading);
+    jg_buffer_add(&counters->processes, &reading, sizeof reading);
 }
 
 static int64_t kib_since(const struct jg_usage *before, const struct jg_usage *now, int count)
@@ -136,13 +133,13 @@ enum jg_change jg_counters_compare(const struct jg_counter_source *source,
         if (!member->touched && !member->gone)
             continue;
         int64_t run_us = member->stat.own.of[JG_COUNT_CPU_US] - member->space.cpu_us;
-        if (member->gone || member->fresh || (run_us > STIR_US && member->stat.state != 'R') ||
+        if (member->gone || member->fresh || (run_us > BRIEF_RUN_US && member->stat.state != 'R') ||
             memcmp(&member->memory, &member->memory_before, offsetof(struct jg_memory, sleeps)) !=
                 0)
             return JG_ANY_CHANGE;
         longest_run_us = jg_max(longest_run_us, run_us);
     }
-    return longest_run_us > STIR_US ? JG_NO_NEW_MEMORY : JG_NO_CHANGE;
+    return longest_run_us > BRIEF_RUN_US ? JG_NO_NEW_MEMORY : JG_NO_CHANGE;
 }
 
 void jg_counters_gather(struct jg_counter_source *source, struct jg_members *members,

@@ -1,4 +1,4 @@
-/* The series of the tree. */
+/* Writes the process tree's figures into the frame's series. */
 #include "base/clock.h"
 #include "collect/tree/state.h"
 
@@ -53,15 +53,6 @@ static void set_split(struct jg_tree *tree, struct jg_frame *frame, int figure, 
                  figure < JG_COUNTS ? jg_max(rest, jg_frame_get(frame, series[2])) : rest);
 }
 
-/* A `jobgauge run` inside the job has forked it, and it is not yet a recorder or a command. */
-static bool is_in_the_making(const struct jg_members *members, const struct jg_member *member)
-{
-    if (!member->stat.forked || strcmp(member->stat.name, "jobgauge") != 0)
-        return false;
-    const struct jg_member *parent = jg_members_find(members, member->stat.parent);
-    return parent && strcmp(parent->stat.name, "jobgauge") == 0;
-}
-
 static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,
                            const struct jg_member *first)
 {
@@ -96,7 +87,7 @@ static void publish_levels(struct jg_tree *tree, struct jg_frame *frame)
     int64_t processes = 0;
     int64_t threads = 0;
     JG_EACH_MEMBER (member, members) {
-        if (member->is_ours || is_in_the_making(members, member))
+        if (!jg_member_is_of_job(members, member))
             continue;
         processes += jg_member_is_alive(member);
         threads += member->stat.threads - (member->stat.state == 'Z');
@@ -111,12 +102,12 @@ static void publish_levels(struct jg_tree *tree, struct jg_frame *frame)
     publish_memory(tree, frame, first);
 }
 
-static void publish_census(struct jg_tree *tree, struct jg_frame *frame)
+static void publish_thread_counts(struct jg_tree *tree, struct jg_frame *frame)
 {
-    jg_census_update(&tree->census, &tree->members, tree->ticks, tree->now_us);
-    jg_frame_set(frame, tree->runnable, tree->census.runnable);
-    jg_frame_set(frame, tree->blocked, tree->census.blocked);
-    jg_frame_set(frame, tree->allowed_cpus, tree->census.allowed_cpus);
+    jg_thread_counts_update(&tree->thread_counts, &tree->members, tree->ticks, tree->now_us);
+    jg_frame_set(frame, tree->runnable, tree->thread_counts.runnable);
+    jg_frame_set(frame, tree->blocked, tree->thread_counts.blocked);
+    jg_frame_set(frame, tree->allowed_cpus, tree->thread_counts.allowed_cpus);
 }
 
 static void publish_cores(struct jg_tree *tree, struct jg_frame *frame)
@@ -137,10 +128,10 @@ void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, enum jg_activ
         publish_counts(tree, frame);
     if (activity == JG_MAY_HAVE_CHANGED)
         publish_levels(tree, frame);
-    tree->census.is_overdue |= activity != JG_SLEEPS;
+    tree->thread_counts.is_overdue |= activity != JG_SLEEPS;
     if (frame->is_probe)
         return;
-    if (tree->census.is_overdue)
-        publish_census(tree, frame);
+    if (tree->thread_counts.is_overdue)
+        publish_thread_counts(tree, frame);
     publish_cores(tree, frame);
 }

@@ -4,11 +4,6 @@
 
 #include "base/clock.h"
 
-static int64_t minor_faults(const struct jg_usage *usage)
-{
-    return usage->of[JG_COUNT_MINOR_FAULTS];
-}
-
 /* The kernel keeps a process's I/O and its reaped children's in one count. What that gained is
  * the process's own unless it reaped a child meanwhile; then its threads have to tell. */
 static void update_main(struct jg_ledger *ledger, const struct jg_usage *reading,
@@ -38,7 +33,7 @@ void jg_ledger_take_reaped(struct jg_ledger *ledger, struct jg_members *members,
     ledger->watchers_faults = jg_max(ledger->watchers_faults, reaped->children_faults);
     if (reaped->pid != members->target->main_pid)
         return;
-    int64_t children_faults = minor_faults(&reaped->whole) - minor_faults(&reaped->own);
+    int64_t children_faults = jg_minor_faults(&reaped->whole) - jg_minor_faults(&reaped->own);
     struct jg_usage reading = reaped->whole;
     for (int i = 0; i < JG_FIRST_IO_COUNT && children_faults > 0; i++)
         reading.of[i] = reaped->own.of[i];
@@ -57,7 +52,7 @@ static bool has_reaped_meanwhile(const struct jg_ledger *ledger, struct jg_membe
     struct jg_stat stat;
     return gained >= JG_MIB && members->count > 1 &&
            jg_read_stat(main->pid, &stat, &members->text) == 0 &&
-           minor_faults(&stat.children) > minor_faults(&main->stat.children);
+           jg_minor_faults(&stat.children) > jg_minor_faults(&main->stat.children);
 }
 
 static void read_main(struct jg_ledger *ledger, struct jg_members *members)
@@ -66,12 +61,12 @@ static void read_main(struct jg_ledger *ledger, struct jg_members *members)
         jg_members_find_even_if_gone(members, members->target->main_pid);
     if (!member || !member->touched || member->reaped_by_watcher)
         return;
-    bool has_reaped = minor_faults(&member->stat.children) > ledger->main_children_faults ||
+    bool has_reaped = jg_minor_faults(&member->stat.children) > ledger->main_children_faults ||
                       has_reaped_meanwhile(ledger, members, member);
     struct jg_usage thread_io =
         has_reaped ? jg_member_thread_io(members, member) : (struct jg_usage){0};
     update_main(ledger, &member->stat.own, has_reaped ? &thread_io : NULL);
-    ledger->main_children_faults = minor_faults(&member->stat.children);
+    ledger->main_children_faults = jg_minor_faults(&member->stat.children);
 }
 
 static struct jg_usage read_children(struct jg_members *members, pid_t pid)
@@ -87,7 +82,7 @@ static int64_t read_watchers_faults(struct jg_members *members)
 
 /* A process is dead (X) from just before its parent is credited until just after. One that we can
  * no longer read, as under hidepid, lives on. */
-static bool lingers(struct jg_members *members, struct jg_identity process)
+static bool lingers(struct jg_members *members, struct jg_process_id process)
 {
     clockid_t clock;
     struct jg_stat stat;
@@ -153,8 +148,8 @@ static void find_watchers_faults(struct jg_ledger *ledger, struct jg_members *me
 static void find_losses(struct jg_ledger *ledger, const struct jg_members *members)
 {
     const struct jg_accounting *accounting = &ledger->accounting;
-    bool discards = minor_faults(&accounting->discarded) > ledger->discarded_faults;
-    ledger->discarded_faults = minor_faults(&accounting->discarded);
+    bool discards = jg_minor_faults(&accounting->discarded) > ledger->discarded_faults;
+    ledger->discarded_faults = jg_minor_faults(&accounting->discarded);
     ledger->loses_children = discards;
     JG_EACH_MEMBER (member, members) {
         if (member->gone || !member->touched || member->is_ours)
@@ -167,19 +162,19 @@ static void find_losses(struct jg_ledger *ledger, const struct jg_members *membe
     }
     /* What ends along with an attached process was most likely reaped by it. */
     bool misses = !ledger->main_has_left &&
-                  (minor_faults(&accounting->missing) > minor_faults(&ledger->left_out) ||
+                  (jg_minor_faults(&accounting->missing) > jg_minor_faults(&ledger->left_out) ||
                    accounting->missing.of[JG_COUNT_CPU_US] > ledger->left_out.of[JG_COUNT_CPU_US]);
     const struct jg_target *target = members->target;
     if (discards)
         target->note(target->context, "cpu",
                      "A process ignores SIGCHLD or has set SA_NOCLDWAIT, so the kernel drops its "
-                     "children's CPU time. It counts as far as samples saw it, and is a lower "
-                     "bound.");
+                     "children's CPU time. Only the part that samples saw is counted, so the job's "
+                     "CPU time is a lower bound.");
     else if (misses)
         target->note(target->context, "cpu",
                      "Processes ended that no process of the job waited for, as at the end of a "
-                     "PID namespace. Their CPU time counts as far as samples saw it, and is a "
-                     "lower bound.");
+                     "PID namespace. Only the CPU time that samples saw is counted, so the total "
+                     "is a lower bound.");
 }
 
 static int64_t hidden(const struct jg_accounting *accounting, enum jg_count count)
@@ -223,9 +218,4 @@ void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members, bool
         hidden(accounting, JG_COUNT_MINOR_FAULTS) - hidden(&before, JG_COUNT_MINOR_FAULTS);
     ledger->hidden_system_us =
         hidden(accounting, JG_COUNT_SYSTEM_US) - hidden(&before, JG_COUNT_SYSTEM_US);
-}
-
-void jg_ledger_free(struct jg_ledger *ledger)
-{
-    jg_accounting_free(&ledger->accounting);
 }

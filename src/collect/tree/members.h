@@ -7,7 +7,6 @@
 
 #include "collect/collector.h"
 #include "collect/procfs.h"
-#include "collect/tree/account.h"
 
 enum jg_member_file {
     JG_STAT_FILE,
@@ -27,6 +26,15 @@ struct jg_member_space {
     int64_t machine_lazy_kib; /* at its last rollup. See rollup.h */
 };
 
+/* See accounting.h. */
+struct jg_account {
+    struct jg_usage own;     /* the highest of its readings so far */
+    int64_t children_faults; /* as of the latest sum */
+    bool is_closed;          /* it is gone, and the accounting has taken note */
+    bool awaits_parent;      /* its parent's next reading shows whether that waited for it */
+    bool discards_children;  /* one of them ended, and added nothing to its counters */
+};
+
 /* See wakeups.h. */
 struct jg_member_wakeups {
     timer_t timer;
@@ -34,7 +42,7 @@ struct jg_member_wakeups {
     bool has_timer, is_end_watched;
 };
 
-/* Of a process with several threads, when its clock stood at `clock_us`. See census.h. */
+/* Of a process with several threads, when its clock stood at `clock_us`. See thread_counts.h. */
 struct jg_thread_states {
     int64_t clock_us;
     int64_t runnable, blocked;
@@ -60,7 +68,7 @@ struct jg_member {
     struct jg_memory memory_before; /* in the previous tick */
     int64_t new_faults;
     int64_t last_faults;       /* after its last reading, if the watcher reaped it */
-    int64_t last_resident_kib; /* likewise: its greatest size, if that is news */
+    int64_t last_resident_kib; /* likewise: its greatest size, if that is a new maximum */
     int64_t kib_per_fault;     /* in its latest growth: more than a page with huge pages */
 
     int64_t peak_kib;
@@ -127,6 +135,14 @@ DIR *jg_member_open_threads(const struct jg_member *member);
 struct jg_usage jg_member_thread_io(struct jg_members *members, const struct jg_member *member);
 /* How often they have waited. */
 int64_t jg_member_thread_sleeps(struct jg_members *members, const struct jg_member *member);
+/* False for the processes of a `jobgauge run` inside the job, including one that it has just forked
+ * and that is not yet its recorder or its command. */
+bool jg_member_is_of_job(const struct jg_members *members, const struct jg_member *member);
+
+static inline int64_t jg_minor_faults(const struct jg_usage *usage)
+{
+    return usage->of[JG_COUNT_MINOR_FAULTS];
+}
 
 static inline bool jg_member_is_alive(const struct jg_member *member)
 {

@@ -1,5 +1,4 @@
-/* What the recorder asks of the tree collector besides samples. `tree` is that collector's state.
- */
+/* The process tree collector's functions besides sampling. `tree` is that collector's state. */
 #ifndef JG_COLLECT_TREE_TREE_H
 #define JG_COLLECT_TREE_TREE_H
 
@@ -20,8 +19,7 @@ int64_t jg_tree_longest_gap_us(const struct jg_tree *tree);
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree);
 /* Call when a JG_PROBE_EVENT has come. */
 void jg_tree_wake(struct jg_tree *tree, int64_t now_us);
-/* Whether the job only sleeps or computes, so that a probe would find nothing. That counts as a
- * reading. */
+/* Whether a probe would find nothing, as the job sleeps or computes. It counts as a reading. */
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us);
 /* Replaces the record with what is known of the peak so far. */
 void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record);
@@ -39,5 +37,7 @@ bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
 void jg_tree_lose_watcher(struct jg_tree *tree);
 /* Appends the pid_t of every process of the latest tick. */
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids);
+/* Appends the oldest `most` processes that still run, as "sleep (pid 4121), tail (pid 4130)". */
+void jg_tree_name_running(const struct jg_tree *tree, int most, struct jg_buffer *text);
 
 #endif

@@ -14,40 +14,43 @@ enum {
 };
 
 /* A job that crosses the line at every step must stay clear ever longer, up to 85 minutes. */
-static int64_t calm_needed_us(const struct jg_episode *episode)
+static int64_t quiet_needed_us(const struct jg_episode *episode)
 {
     int repeats = episode->count - PROMPT_EPISODES;
     return repeats > 0 ? FIRST_CALM_US << jg_min(repeats - 1, CALM_DOUBLINGS) : 0;
 }
 
-bool jg_episode_begins(struct jg_episode *episode, const struct jg_judge *judge,
-                       struct jg_evidence evidence)
+bool jg_episode_begins(struct jg_episode *episode, const struct jg_alert_context *judge,
+                       struct jg_alert_condition condition)
 {
-    if (judge->settings->off[evidence.rule])
+    if (judge->settings->off[condition.rule])
         return false;
-    if (!evidence.ends)
+    if (!condition.ends)
         episode->troubled_us = judge->now_us;
-    if (episode->active && evidence.ends &&
-        judge->now_us - episode->troubled_us >= calm_needed_us(episode)) {
+    if (episode->active && condition.ends &&
+        judge->now_us - episode->troubled_us >= quiet_needed_us(episode)) {
         episode->active = false;
-        judge->sink.clear(judge->sink.context, evidence.rule, evidence.device);
+        judge->sink.clear(judge->sink.context, condition.rule, condition.device);
     }
-    bool turns_ours = episode->is_others && !evidence.is_others;
-    if ((episode->active && !turns_ours) || !evidence.begins)
+    bool turns_ours = episode->is_others && !condition.is_others;
+    if ((episode->active && !turns_ours) || !condition.begins)
         return false;
     episode->count += !episode->active;
     episode->active = true;
-    episode->is_others = evidence.is_others;
+    episode->rule = condition.rule;
+    episode->device = condition.device;
+    episode->is_others = condition.is_others;
     return true;
 }
 
-void jg_episode_raise(const struct jg_episode *episode, const struct jg_judge *judge,
-                      enum jg_rule rule, const char *device, const char *format, ...)
+void jg_episode_raise(const struct jg_episode *episode, const struct jg_alert_context *judge,
+                      const char *format, ...)
 {
+    enum jg_rule rule = episode->rule;
     struct jg_alert alert = {.time_us = judge->now_us, .spares_job = episode->is_others};
     jg_text_copy(alert.name, sizeof alert.name, jg_rules[rule].name);
     jg_text_copy(alert.level, sizeof alert.level, jg_rules[rule].level);
-    jg_text_copy(alert.device, sizeof alert.device, device);
+    jg_text_copy(alert.device, sizeof alert.device, episode->device);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(alert.message, sizeof alert.message, format, arguments);

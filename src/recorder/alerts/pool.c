@@ -10,6 +10,7 @@
 #define LEAST_JUMP_BYTES (100.0 * JG_MIB)
 #define LEAST_GROWTH_BYTES (16.0 * JG_MIB)
 #define FRAGMENTED_FOR_US (10 * JG_SECOND)
+#define UNFRAGMENTED_SHARE 0.75 /* of the threshold, below which that alert ends */
 
 enum {
     HYSTERESIS_POINTS = 5,
@@ -17,6 +18,12 @@ enum {
      * looks no further ahead than a few times as long as the growth has lasted. */
     FORECAST_FROM_PERCENT = 50,
     FORECAST_REACH = 4,
+    /* The rest are divisors. A low threshold gets a hysteresis of this part of itself. */
+    HYSTERESIS_PARTS = 10,
+    FORECAST_RESET_PARTS = 20, /* of the limit, freed before the forecast may be repeated */
+    JUMP_PARTS = 10,           /* of the limit: the default threshold of memory-jump */
+    GROWTH_PARTS = 50,         /* of the memory in use: less growth is noise */
+    LEVEL_PARTS = 8,           /* of that least growth: memory that rose less has levelled off */
 };
 
 void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
@@ -45,7 +52,7 @@ bool jg_pool_is_filled_by_job(const struct jg_pool *pool, const struct jg_pool_r
 
 struct view {
     struct jg_pool *pool;
-    const struct jg_judge *judge;
+    const struct jg_alert_context *judge;
     const struct jg_pool_reading *reading;
     double percent;
     double own; /* or all that is in use, where the job's part is hidden */
@@ -57,19 +64,18 @@ static bool begins(const struct view *view, enum jg_rule rule, bool has_begun, b
 {
     return jg_episode_begins(
         &view->pool->episodes[rule], view->judge,
-        (struct jg_evidence){rule, view->pool->device, has_begun, has_ended, is_others});
+        (struct jg_alert_condition){rule, view->pool->device, has_begun, has_ended, is_others});
 }
 
-#define RAISE(view, rule, ...)                                                                 \
-    jg_episode_raise(&(view)->pool->episodes[rule], (view)->judge, rule, (view)->pool->device, \
-                     __VA_ARGS__)
+#define RAISE(view, rule, ...) \
+    jg_episode_raise(&(view)->pool->episodes[rule], (view)->judge, __VA_ARGS__)
 
 struct sentence {
     char text[96];
 };
 
 /* What is added to an alert about a limit that others share. */
-static struct sentence whose(const struct view *view, enum jg_rule rule)
+static struct sentence ownership_note(const struct view *view, enum jg_rule rule)
 {
     struct sentence sentence = {""};
     if (view->is_hidden)
@@ -81,7 +87,7 @@ static struct sentence whose(const struct view *view, enum jg_rule rule)
     return sentence;
 }
 
-static struct jg_label subject(const struct view *view)
+static struct jg_label pool_name(const struct view *view)
 {
     struct jg_label label = {"Memory"};
     if (!view->pool->is_host)
@@ -92,7 +98,7 @@ static struct jg_label subject(const struct view *view)
 static void judge_level(const struct view *view, enum jg_rule rule)
 {
     double threshold = view->judge->settings->thresholds[rule];
-    double clear = threshold - jg_smaller(HYSTERESIS_POINTS, threshold / 10);
+    double clear = threshold - jg_smaller(HYSTERESIS_POINTS, threshold / HYSTERESIS_PARTS);
     if (!begins(view, rule, view->percent >= threshold, view->percent < clear, view->is_others))
         return;
     const struct jg_allocation *allocation = view->judge->allocation;
@@ -100,9 +106,9 @@ static void judge_level(const struct view *view, enum jg_rule rule)
     const char *source = !view->pool->is_host ? "the whole device"
                          : is_allocation      ? allocation->memory_source
                                               : "the nearest cgroup limit";
-    RAISE(view, rule, "%s is at %d%%: %s of %s (%s).%s", subject(view).text,
+    RAISE(view, rule, "%s is at %d%%: %s of %s (%s).%s", pool_name(view).text,
           (int)jg_smaller(view->percent, INT_MAX), jg_format_size(view->reading->used).text,
-          jg_format_size(view->reading->limit).text, source, whose(view, rule).text);
+          jg_format_size(view->reading->limit).text, source, ownership_note(view, rule).text);
 }
 
 static void judge_forecast(const struct view *view)
@@ -110,13 +116,13 @@ static void judge_forecast(const struct view *view)
     double threshold = view->judge->settings->thresholds[JG_MEMORY_FORECAST];
     double left_bytes = jg_larger(view->reading->limit - view->reading->used, 0);
     double rate = 0;
-    bool looms = false;
+    bool is_imminent = false;
     bool is_others = view->is_others;
     bool high = view->percent >= FORECAST_FROM_PERCENT;
     for (int i = 0; high && i < JG_POOL_SCALES; i++) {
         struct jg_growth growth = jg_trend_growth(&view->pool->scales[i]);
         double seconds = growth.amount > 0 ? left_bytes * growth.seconds / growth.amount : INFINITY;
-        looms |= seconds <= 2 * threshold;
+        is_imminent |= seconds <= 2 * threshold;
         if (rate == 0 && seconds <= jg_smaller(threshold, FORECAST_REACH * growth.seconds)) {
             rate = growth.amount / growth.seconds;
             is_others |= !view->reading->is_of_ranks &&
@@ -124,36 +130,38 @@ static void judge_forecast(const struct view *view)
         }
     }
     /* A pause in the growth does not end the episode; memory that is given back does. */
-    bool fell = view->reading->used < view->pool->forecast_bytes - view->reading->limit / 20;
-    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !looms, is_others))
+    bool fell = view->reading->used <
+                view->pool->forecast_bytes - view->reading->limit / FORECAST_RESET_PARTS;
+    if (!begins(view, JG_MEMORY_FORECAST, high && rate > 0, fell && !is_imminent, is_others))
         return;
     view->pool->forecast_bytes = view->reading->used;
     RAISE(view, JG_MEMORY_FORECAST,
-          "%s grows %s/s, and at that rate reaches its limit of %s in %s.%s", subject(view).text,
+          "%s grows %s/s, and at that rate reaches its limit of %s in %s.%s", pool_name(view).text,
           jg_format_size(rate).text, jg_format_size(view->reading->limit).text,
-          jg_format_duration(left_bytes / rate).text, whose(view, JG_MEMORY_FORECAST).text);
+          jg_format_duration(left_bytes / rate).text,
+          ownership_note(view, JG_MEMORY_FORECAST).text);
 }
 
 static void judge_jump(const struct view *view)
 {
     double threshold = view->judge->settings->thresholds[JG_MEMORY_JUMP];
     if (isnan(threshold))
-        threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / 10);
+        threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / JUMP_PARTS);
     double rise = view->own - jg_trend_recent_low(&view->pool->short_run);
     if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2, view->is_hidden))
-        RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", subject(view).text,
+        RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", pool_name(view).text,
               jg_format_size(rise).text, jg_format_size(view->own).text);
 }
 
 static void judge_growth(const struct view *view)
 {
     struct jg_growth growth = jg_trend_growth(&view->pool->long_run);
-    double least = jg_larger(LEAST_GROWTH_BYTES, view->own / 50);
-    bool level = jg_trend_recent_low(&view->pool->long_run) > view->own - least / 8;
+    double least = jg_larger(LEAST_GROWTH_BYTES, view->own / GROWTH_PARTS);
+    bool level = jg_trend_recent_low(&view->pool->long_run) > view->own - least / LEVEL_PARTS;
     if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0,
                view->is_hidden))
         RAISE(view, JG_MEMORY_GROWTH, "%s has grown steadily by %s in %s, to %s.",
-              subject(view).text, jg_format_size(growth.amount).text,
+              pool_name(view).text, jg_format_size(growth.amount).text,
               jg_format_duration(growth.seconds).text, jg_format_size(view->own).text);
 }
 
@@ -169,14 +177,14 @@ static void judge_fragmentation(const struct view *view)
     if (!(percent >= threshold))
         view->pool->unfragmented_us = view->judge->now_us;
     bool lasts = view->judge->now_us - view->pool->unfragmented_us >= FRAGMENTED_FOR_US;
-    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * 0.75, false))
+    if (begins(view, JG_FRAGMENTATION, lasts, percent < threshold * UNFRAGMENTED_SHARE, false))
         RAISE(view, JG_FRAGMENTATION,
               "%s is fragmented: the allocator holds %s, and %s of that is unused.",
-              subject(view).text, jg_format_size(reading->reserved).text,
+              pool_name(view).text, jg_format_size(reading->reserved).text,
               jg_format_size(stranded).text);
 }
 
-void jg_pool_judge(struct jg_pool *pool, const struct jg_judge *judge,
+void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
                    const struct jg_pool_reading *reading)
 {
     if (!(reading->used >= 0 && reading->limit > 0))

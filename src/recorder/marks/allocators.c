@@ -33,8 +33,7 @@ static const struct jg_gpu_record *find_gpu(const struct jg_buffer *gpus,
     JG_EACH_ITEM (gpu, gpus, const struct jg_gpu_record) {
         if (identity->uuid[0] && strcmp(gpu->uuid, identity->uuid) == 0)
             return gpu;
-        /* Only whole NVIDIA cards are sure to have the same UUID for the driver and for a
-         * framework. */
+        /* Driver and framework are sure to agree on a UUID only for whole NVIDIA cards. */
         if (jg_text_starts(identity->uuid, "GPU-") && jg_text_starts(gpu->uuid, "GPU-") &&
             strcmp(gpu->vendor, "nvidia") == 0)
             continue;
@@ -64,11 +63,7 @@ static struct device *find_device(struct jg_allocators *allocators,
         fresh.sums[i] = JG_UNKNOWN;
     }
     size_t count = JG_ITEM_COUNT(&allocators->devices, struct device);
-    if (count < MOST_DEVICES)
-        jg_buffer_add(&allocators->devices, &fresh, sizeof fresh);
-    return count < JG_ITEM_COUNT(&allocators->devices, struct device)
-               ? &JG_ITEMS(&allocators->devices, struct device)[count]
-               : NULL;
+    return count < MOST_DEVICES ? jg_buffer_push(&allocators->devices, &fresh, sizeof fresh) : NULL;
 }
 
 static void add_figures(struct device *device, const int64_t figures[JG_FIGURES], bool has_new_peak)
@@ -87,22 +82,22 @@ static void add_figures(struct device *device, const int64_t figures[JG_FIGURES]
     }
 }
 
-void jg_allocators_read(struct jg_allocators *allocators, struct jg_marking *marking)
+void jg_allocators_read(struct jg_allocators *allocators, struct jg_marks_process *process)
 {
-    int count = jg_untrusted_count(&marking->region->allocator_count, JG_MOST_ALLOCATORS);
+    int count = jg_untrusted_count(&process->region->allocator_count, JG_MOST_ALLOCATORS);
     for (int i = 0; i < count; i++) {
-        const struct jg_shared_allocator *shared = &marking->region->allocators[i];
+        const struct jg_shared_allocator *shared = &process->region->allocators[i];
         int64_t figures[JG_FIGURES];
         for (int figure = 0; figure < JG_FIGURES; figure++)
             figures[figure] = jg_untrusted_difference(jg_shared_get(&shared->figures[figure]), 0);
         struct jg_allocator_identity identity;
         jg_untrusted_copy(identity.device, shared->identity.device, sizeof identity.device);
         jg_untrusted_copy(identity.uuid, shared->identity.uuid, sizeof identity.uuid);
-        struct device *device = marking->is_older ? NULL : find_device(allocators, &identity);
+        struct device *device = process->is_older ? NULL : find_device(allocators, &identity);
         if (device)
-            add_figures(device, figures, figures[JG_FIGURE_PEAK] != marking->allocator_peaks[i]);
-        if (device || marking->is_older)
-            marking->allocator_peaks[i] = figures[JG_FIGURE_PEAK];
+            add_figures(device, figures, figures[JG_FIGURE_PEAK] != process->allocator_peaks[i]);
+        if (device || process->is_older)
+            process->allocator_peaks[i] = figures[JG_FIGURE_PEAK];
     }
 }
 
@@ -124,9 +119,4 @@ void jg_allocators_publish(struct jg_allocators *allocators)
             sums[i] = JG_UNKNOWN;
         }
     }
-}
-
-void jg_allocators_free(struct jg_allocators *allocators)
-{
-    jg_buffer_free(&allocators->devices);
 }

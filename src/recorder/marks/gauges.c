@@ -22,10 +22,8 @@ static struct gauge *find(struct jg_own_gauges *gauges, const char *name)
     size_t count = JG_ITEM_COUNT(&gauges->all, struct gauge);
     int series = count < JG_MOST_GAUGES && name[0] ? jg_frame_add_own(gauges->frame, name) : -1;
     gauges->is_full |= series < 0;
-    if (series >= 0)
-        jg_buffer_add(&gauges->all, &(struct gauge){series, 0, NAN, NAN, NAN},
-                      sizeof(struct gauge));
-    return series < 0 || gauges->all.failed ? NULL : &JG_ITEMS(&gauges->all, struct gauge)[count];
+    struct gauge fresh = {series, 0, NAN, NAN, NAN};
+    return series < 0 ? NULL : jg_buffer_push(&gauges->all, &fresh, sizeof fresh);
 }
 
 static void widen(struct jg_own_gauges *gauges, struct gauge *gauge, double value)
@@ -60,18 +58,18 @@ void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double va
     set(gauges, cut, value, set_ns);
 }
 
-void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking)
+void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marks_process *process)
 {
-    const struct jg_region *region = marking->region;
+    const struct jg_region *region = process->region;
     gauges->is_full |= jg_shared_get(&region->lost_gauges) != 0;
     int count = jg_untrusted_count(&region->gauge_count, JG_MOST_GAUGES);
     for (int i = 0; i < count; i++) {
-        if ((size_t)i == JG_ITEM_COUNT(&marking->gauges, struct known_gauge))
-            jg_buffer_add(&marking->gauges, &(struct known_gauge){0, -1, -1},
+        if ((size_t)i == JG_ITEM_COUNT(&process->gauges, struct known_gauge))
+            jg_buffer_add(&process->gauges, &(struct known_gauge){0, -1, -1},
                           sizeof(struct known_gauge));
-        if (marking->gauges.failed)
+        if (process->gauges.failed)
             return;
-        struct known_gauge *known = &JG_ITEMS(&marking->gauges, struct known_gauge)[i];
+        struct known_gauge *known = &JG_ITEMS(&process->gauges, struct known_gauge)[i];
         const struct jg_shared_gauge *shared = &region->gauges[i];
         struct known_gauge now = {jg_shared_get(&shared->set_ns), jg_shared_get(&shared->low),
                                   jg_shared_get(&shared->high)};
@@ -81,7 +79,7 @@ void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marking *marking
         jg_untrusted_copy(name, shared->name, sizeof name);
         jg_mask_text(name); /* Names that differ only in a secret are one series. */
         struct gauge *gauge =
-            marking->is_older
+            process->is_older
                 ? NULL
                 : set(gauges, name, jg_double_of(jg_shared_get(&shared->value)), now.set_ns);
         if (gauge && now.low != known->low)
@@ -109,9 +107,4 @@ void jg_own_gauges_add_extremes(struct jg_own_gauges *gauges, struct jg_writer *
         gauge->low = gauge->high = NAN;
         jg_frame_set(gauges->frame, gauge->series, jg_stored_double(gauge->value));
     }
-}
-
-void jg_own_gauges_free(struct jg_own_gauges *gauges)
-{
-    jg_buffer_free(&gauges->all);
 }

@@ -1,13 +1,14 @@
 #include "recorder/marks/shell.h"
 
 #include "base/text.h"
-#include "recorder/marks/marking.h"
+#include "recorder/marks/process.h"
 
 /* The sample that comes this long after a mark no longer stands for it. */
 #define LATE_NS INT64_C(500000000)
 
 enum {
-    MOST_MARKS = 1024
+    MOST_MARKS = 1024,
+    MOST_WAITING = 8 * MOST_MARKS, /* begins and ends between two samples */
 };
 
 struct mark {
@@ -25,29 +26,28 @@ static int64_t lateness_ns(const struct mark *mark)
     return delay_ns > LATE_NS ? delay_ns : 0;
 }
 
-void jg_shell_take(struct jg_shell *shell, const struct jg_letter *letter,
+void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *received,
                    struct jg_phase_table *table)
 {
-    const struct jg_mark_message *message = letter->message;
+    const struct jg_mark_message *message = received->message;
     struct mark mark = {
         .is_begin = message->type == JG_MARK_BEGIN,
         .span = {
             .thread = message->number, .parent = -1, .start_ns = message->time_ns, .end_ns = -1}};
     int strings = 0;
-    JG_EACH_STRING (text, &letter->strings) {
+    JG_EACH_STRING (text, &received->strings) {
         if (strings++ == 0)
             jg_marks_copy_name(mark.span.name, sizeof mark.span.name, text);
         else
             jg_text_copy(mark.span.metadata, sizeof mark.span.metadata, text);
     }
-    if (JG_ITEM_COUNT(&shell->waiting, struct mark) < (size_t)8 * MOST_MARKS)
+    if (JG_ITEM_COUNT(&shell->waiting, struct mark) < MOST_WAITING)
         jg_buffer_add(&shell->waiting, &mark, sizeof mark);
     else
         table->lost_phases += mark.is_begin;
 }
 
-/* The latest open one of this name, or of any for the empty name: the same shell's if it has one.
- */
+/* The latest open phase of this name (of any name if empty), preferring the same shell's. */
 static struct mark *find_open(const struct jg_shell *shell, const char *name, int64_t caller,
                               bool only_own)
 {
@@ -119,8 +119,7 @@ static bool end(struct jg_shell *shell, struct jg_phase_table *table, const stru
                                 : lateness_ns(mark) + lateness_ns(closer);
     }
     jg_phase_table_add_span(table, &mark->span);
-    shell->open.size -= sizeof *mark;
-    memmove(mark, mark + 1, (size_t)(shell->open.data + shell->open.size - (char *)mark));
+    jg_buffer_remove(&shell->open, mark, sizeof *mark);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The job's phases by name, from all its processes, and their way into the recording. */
+/* The job's phases by name, summed over its processes, and written to the recording. */
 #ifndef JG_RECORDER_MARKS_TABLE_H
 #define JG_RECORDER_MARKS_TABLE_H
 

@@ -1,8 +1,8 @@
-/* Takes the counters of a reading: steps every process, and adds up what may have happened. */
+/* Applies a reading to each process, and sums how far memory can have moved in the gap. */
 #ifndef JG_COLLECT_MEMORY_ESTIMATE_GAP_H
 #define JG_COLLECT_MEMORY_ESTIMATE_GAP_H
 
-#include "collect/memory/estimate/estimate.h"
+#include "collect/memory/estimate/state.h"
 
 /* Sets `estimate->gap`. Processes that have ended stay in the list until the next call. */
 void jg_gap_take(struct jg_estimate *estimate, const struct jg_counters *counters);

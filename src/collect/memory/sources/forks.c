@@ -7,10 +7,17 @@
 #include "collect/memory/readings.h"
 #include "collect/memory/sources/pagemap.h"
 
+/* A sample of page tables may differ this far from the kernel's count by chance. Beyond that, pages
+ * were just unmapped, or are the kernel's page of zeros. */
+#define LOWEST_SAMPLED_SHARE 0.9
+#define HIGHEST_SAMPLED_SHARE 1.02
+
 enum {
     /* A large family shares these out. The errors of its members partly cancel. */
     RUNS_PER_FAMILY = 8 * JG_MOST_CELLS,
     FEWEST_RUNS = JG_MOST_CELLS / 4,
+    /* A count that moved by less than this part during the look stood still. */
+    STEADY_PARTS = 200,
 };
 
 struct range {
@@ -29,9 +36,7 @@ struct tally {
 
 static int by_address(const void *a, const void *b)
 {
-    uint64_t left = ((const struct range *)a)->first_page;
-    uint64_t right = ((const struct range *)b)->first_page;
-    return (left > right) - (left < right);
+    return JG_COMPARE(((const struct range *)a)->first_page, ((const struct range *)b)->first_page);
 }
 
 static void merge_overlapping(struct jg_buffer *list)
@@ -39,7 +44,7 @@ static void merge_overlapping(struct jg_buffer *list)
     struct range *ranges = JG_ITEMS(list, struct range);
     if (list->size == 0)
         return;
-    qsort(ranges, JG_ITEM_COUNT(list, struct range), sizeof *ranges, by_address);
+    jg_buffer_sort(list, sizeof *ranges, by_address);
     struct range *last = ranges;
     JG_EACH_ITEM (range, list, const struct range) {
         uint64_t end = range->first_page + range->pages;
@@ -137,12 +142,13 @@ static struct jg_fork_reading scale(struct tally tally, int64_t before_kib, int6
         return reading;
     double kib = (double)jg_page_kib();
     /* A mapping leaves the page tables at once, and the counters only as its pages are freed. */
-    if (is_running && tally.present * kib < 0.9 * (double)after_kib)
+    if (is_running && tally.present * kib < LOWEST_SAMPLED_SHARE * (double)after_kib)
         reading.anonymous = after_kib = (int64_t)(tally.present * kib);
     double resident = (double)jg_max(before_kib, after_kib) / kib;
-    double zeros =
-        tally.present > 1.02 * resident ? jg_smaller(tally.present - resident, tally.common) : 0;
-    if (jg_distance(before_kib, after_kib) <= after_kib / 200 && tally.present > zeros)
+    double zeros = tally.present > HIGHEST_SAMPLED_SHARE * resident
+                       ? jg_smaller(tally.present - resident, tally.common)
+                       : 0;
+    if (jg_distance(before_kib, after_kib) <= after_kib / STEADY_PARTS && tally.present > zeros)
         kib = (double)after_kib / (tally.present - zeros);
     reading.common = (int64_t)((tally.common - zeros) * kib);
     reading.overlap = jg_min((int64_t)(tally.overlap * kib), reading.common);

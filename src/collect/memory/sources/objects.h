@@ -5,8 +5,8 @@
 #define JG_COLLECT_MEMORY_SOURCES_OBJECTS_H
 
 #include "collect/memory/readings.h"
+#include "collect/memory/sources/job_files.h"
 #include "collect/memory/sources/shm_watch.h"
-#include "collect/memory/sources/stored.h"
 #include "collect/tree/members.h"
 
 struct jg_object {
@@ -23,7 +23,7 @@ struct jg_objects {
     struct jg_buffer all; /* of struct jg_object */
     struct jg_objects_reading reading;
 
-    struct jg_stored stored;
+    struct jg_job_files job_files;
     struct jg_tmpfs_finder finder;
     struct jg_shm_watch *watch; /* or NULL */
     struct jg_buffer found;
@@ -31,14 +31,13 @@ struct jg_objects {
 };
 
 void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us);
-/* Takes the files that the watch has found. Returns whether any was news. */
+/* Takes the files that the watch has found. Returns whether any was new. */
 bool jg_objects_take_found(struct jg_objects *objects);
 /* Lists the job's descriptors and mappings. */
 void jg_objects_look(struct jg_objects *objects, struct jg_members *members);
 /* Measures the files that are known. Returns the length of the longest that has vanished. */
 int64_t jg_objects_measure(struct jg_objects *objects);
-/* Sets `all` and `reading`. `used` is the job's use so far, which limits what it can have filled.
- */
+/* Sets `all` and `reading`. `used`, the job's use so far, limits what it can have filled. */
 void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked);
 void jg_objects_close(struct jg_objects *objects);
 

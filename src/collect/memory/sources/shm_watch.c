@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -19,8 +18,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "collect/collector.h"
-#include "collect/memory/sources/glimpse.h"
+#include "collect/memory/sources/small_files.h"
 #include "collect/procfs.h"
 
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
@@ -37,6 +35,8 @@ enum {
     MOST_ENTRIES_LISTED = 2000,
     MOST_PROCESSES = 16384,
     MOST_FOUND_BYTES = 1 << 20,
+    /* Writes are many, so they wake us only while this much of the budget is left. */
+    WATCH_WRITES_PERCENT = 90,
 };
 
 static const uint64_t wake_set = UINT64_C(1) << (WAKE_SIGNAL - 1);
@@ -50,8 +50,8 @@ struct jg_shm_watch {
     struct jg_buffer found;
 
     struct jg_tmpfs_finder finder; /* this group is the thread's own */
-    struct jg_glimpses glimpses;
-    int64_t glimpsed_us; /* outside the budget, since they have a limit of their own */
+    struct jg_small_files small_files;
+    int64_t small_files_us; /* outside the budget, since they have a limit of their own */
     int folders[MOST_FOLDERS];
     int folder_count;
 };
@@ -107,19 +107,14 @@ static void watch_folders(struct jg_shm_watch *watch, int events)
 
 static void add_children(pid_t parent, struct jg_buffer *pids, struct jg_buffer *text)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "/proc/%d/task", parent);
-    DIR *threads = opendir(path);
-    for (struct dirent *entry; threads && (entry = readdir(threads));) {
-        if (entry->d_name[0] == '.' ||
-            jg_read_path(text, "%s/%s/children", path, entry->d_name) < 0)
+    JG_AUTO_FOLDER threads = jg_open_folder("/proc/%d/task", parent);
+    for (const char *name; (name = jg_next_name(threads));) {
+        if (jg_read_path(text, "/proc/%d/task/%s/children", parent, name) < 0)
             continue;
         const char *at = jg_buffer_text(text);
         for (int64_t child; jg_known(child = jg_take_integer(&at));)
             jg_buffer_add(pids, &(pid_t){(pid_t)child}, sizeof(pid_t));
     }
-    if (threads)
-        closedir(threads);
 }
 
 /* Returns whether the job has a file open. */
@@ -143,7 +138,8 @@ static bool look(struct jg_shm_watch *watch, bool is_woken)
         jg_buffer_add(&listed, &pid, sizeof pid);
     }
     if (is_woken)
-        watch->glimpsed_us += jg_glimpse_folders(&watch->glimpses, &watch->finder, &listed, &files);
+        watch->small_files_us +=
+            jg_small_files_find_folders(&watch->small_files, &watch->finder, &listed, &files);
     pthread_mutex_lock(&watch->lock);
     if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
@@ -159,7 +155,7 @@ static bool sleep_for(const struct jg_shm_watch *watch, int64_t span_us)
                                         span_us < 0 ? NULL : &span, sizeof wake_set) > 0;
 }
 
-static void *serve(void *context)
+static void *run_watch(void *context)
 {
     struct jg_shm_watch *watch = context;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake_set, NULL, sizeof wake_set);
@@ -171,9 +167,10 @@ static void *serve(void *context)
     for (int64_t cpu_us = 0, in_vain = 0; !watch->must_stop;) {
         int64_t left_us = jg_budget_left(&budget, jg_now_us());
         if (left_us > 0) {
-            /* A file that is written anew is not made anew. But writes are many, and must leave
-             * most of the budget. */
-            watch_folders(watch, DN_CREATE | (left_us > budget.most / 10 * 9 ? DN_MODIFY : 0));
+            /* A file that is written anew is not made anew. */
+            watch_folders(watch,
+                          DN_CREATE |
+                              (left_us > budget.most / 100 * WATCH_WRITES_PERCENT ? DN_MODIFY : 0));
             in_vain = look(watch, cpu_us > 0) ? 0 : in_vain + 1;
         }
         sleep_for(watch, left_us > 0 ? -1 : (1 - left_us) * budget.us_per_unit);
@@ -184,7 +181,7 @@ static void *serve(void *context)
         if (in_vain > FREE_LOOKS)
             sleep_for(watch, jg_min((in_vain - FREE_LOOKS) * PAUSE_STEP_US, LONGEST_PAUSE_US));
         int64_t before_us = cpu_us;
-        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - watch->glimpsed_us;
+        cpu_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - watch->small_files_us;
         jg_budget_left(&budget, jg_now_us());
         /* The first round costs more than any other. */
         budget.spent += before_us > 0 ? cpu_us - before_us : 0;
@@ -200,7 +197,7 @@ struct jg_shm_watch *jg_shm_watch_start(pid_t top_pid, int64_t began_unix_us)
     *watch = (struct jg_shm_watch){.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .top_pid = top_pid,
                                    .finder = {.began_unix_us = began_unix_us}};
-    if (jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, serve, watch))
+    if (jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, run_watch, watch))
         return watch;
     free(watch);
     return NULL;
