@@ -2,7 +2,7 @@
 #include "native.h"
 
 #include "recording/place.h"
-#include "views/export.h"
+#include "views/export/samples.h"
 #include "views/page/save.h"
 #include "views/report.h"
 

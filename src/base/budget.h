@@ -1,6 +1,5 @@
 /* A token bucket that limits optional work, in CPU microseconds or in bytes. */
-#ifndef JG_BASE_BUDGET_H
-#define JG_BASE_BUDGET_H
+#pragma once
 
 #include "base/number.h"
 
@@ -18,5 +17,3 @@ static inline int64_t jg_budget_left(struct jg_budget *budget, int64_t now_us)
     budget->refilled_at_us += refill * budget->us_per_unit;
     return budget->most - budget->spent;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A growable byte array, string or list. Zeroed, it is empty and ready. Not thread-safe. */
-#ifndef JG_BASE_BUFFER_H
-#define JG_BASE_BUFFER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -50,5 +49,3 @@ void jg_buffer_add_string(struct jg_buffer *buffer, const char *format, ...) JG_
 #define JG_EACH_STRING(string, buffer)                                                            \
     for (const char *string = (buffer)->data; string && string < (buffer)->data + (buffer)->size; \
          string += strlen(string) + 1)
-
-#endif

@@ -1,6 +1,5 @@
 /* Clocks, in microseconds. */
-#ifndef JG_BASE_CLOCK_H
-#define JG_BASE_CLOCK_H
+#pragma once
 
 #include <sys/time.h>
 #include <time.h>
@@ -45,5 +44,3 @@ static inline struct timespec jg_timespec(int64_t microseconds)
 {
     return (struct timespec){microseconds / JG_SECOND, microseconds % JG_SECOND * 1000};
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* An error code with its message, which is returned to a caller that can print it. Library code
  * never prints or exits. */
-#ifndef JG_BASE_ERROR_H
-#define JG_BASE_ERROR_H
+#pragma once
 
 #define JG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define JG_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -16,5 +15,3 @@ int jg_fail(struct jg_error *error, int code, const char *format, ...) JG_PRINTF
 
 /* Records a message about bad input, which needs no errno text, and returns -EINVAL. */
 int jg_refuse(struct jg_error *error, const char *format, ...) JG_PRINTF(2);
-
-#endif

@@ -1,6 +1,5 @@
 /* Descriptors, and the small text files of /proc and /sys. */
-#ifndef JG_BASE_FILES_H
-#define JG_BASE_FILES_H
+#pragma once
 
 #include <dirent.h>
 #include <stdint.h>
@@ -62,5 +61,3 @@ int64_t jg_keyed_number(const char *text, const char *key);
 /* Reads the digits at *cursor, after any blanks, and moves past them. JG_UNKNOWN if there are
  * none; INT64_MAX if they are more than that. */
 int64_t jg_take_integer(const char **cursor);
-
-#endif

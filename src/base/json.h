@@ -1,7 +1,6 @@
 /* A streaming JSON writer. Any bytes give valid JSON, and an unknown value gives null.
  * Each call takes the member's key, or NULL inside an array and at the top. */
-#ifndef JG_BASE_JSON_H
-#define JG_BASE_JSON_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ bool jg_json_is_literal(const char *text);
 void jg_json_add_exact(struct jg_buffer *out, double value);
 /* Appends a finite number to six decimals at most, with no trailing zeros. */
 void jg_json_add_decimal(struct jg_buffer *out, double value);
-
-#endif

@@ -1,6 +1,5 @@
 /* Whole-number readings, which may be unknown. */
-#ifndef JG_BASE_NUMBER_H
-#define JG_BASE_NUMBER_H
+#pragma once
 
 #include <math.h>
 #include <stdbool.h>
@@ -98,17 +97,9 @@ static inline double jg_sum(double a, double b)
 }
 
 /* -1, 0 or 1, as qsort() wants. */
-static inline int jg_compare(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-/* For qsort(). */
 #define JG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static inline int jg_compare_doubles(const void *a, const void *b)
 {
     return JG_COMPARE(*(const double *)a, *(const double *)b);
 }
-
-#endif

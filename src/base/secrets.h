@@ -4,8 +4,7 @@
  * Text may hold any bytes. If it ends with a NUL it is a command, with a NUL after each word.
  * Masking takes linear time, allocates nothing, and changes nothing the second time. Thread-safe.
  */
-#ifndef JG_BASE_SECRETS_H
-#define JG_BASE_SECRETS_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -25,5 +24,3 @@ void jg_mask_buffer(struct jg_buffer *buffer, size_t from);
 
 /* Whether a value is a secret as a whole, for the name that it has. */
 bool jg_is_secret(const char *name, size_t name_size, const char *value, size_t value_size);
-
-#endif

@@ -1,6 +1,5 @@
 /* Unix sockets between our own processes. */
-#ifndef JG_BASE_SOCKETS_H
-#define JG_BASE_SOCKETS_H
+#pragma once
 
 #include <sys/socket.h>
 
@@ -9,5 +8,3 @@
 ssize_t jg_receive_packet(int socket, struct msghdr *packet);
 /* Makes a connected pair, close-on-exec and above the standard streams. Returns 0 or -errno. */
 int jg_socket_pair(int type, int *one_end, int *other_end);
-
-#endif

@@ -1,6 +1,5 @@
 /* Starts helper programs. */
-#ifndef JG_BASE_SPAWN_H
-#define JG_BASE_SPAWN_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -9,5 +8,3 @@
  * /dev/null. Returns its pid or -errno. */
 int jg_spawn(const char *const *words, const struct jg_buffer *variables, int output_fd,
              int error_fd);
-
-#endif

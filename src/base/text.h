@@ -1,7 +1,6 @@
 /* String helpers: safe copies, UTF-8 validation, escaping for terminals and shells, and spelling
  * suggestions. Text from users and their programs may hold any bytes. */
-#ifndef JG_BASE_TEXT_H
-#define JG_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,5 +41,3 @@ struct jg_nearest {
 void jg_nearest_offer(struct jg_nearest *nearest, const char *word);
 /* Whether `best` is near enough to be called a typing mistake. */
 bool jg_nearest_is_close(const struct jg_nearest *nearest);
-
-#endif

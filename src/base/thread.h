@@ -1,6 +1,5 @@
 /* Starts threads with small stacks, since we share the job's limit on address space. */
-#ifndef JG_BASE_THREAD_H
-#define JG_BASE_THREAD_H
+#pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -10,5 +9,3 @@
 
 /* The thread has all signals blocked. Returns whether it started. */
 bool jg_thread_start(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *context);
-
-#endif

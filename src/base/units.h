@@ -1,6 +1,5 @@
 /* Sizes and durations, as people type and read them. */
-#ifndef JG_BASE_UNITS_H
-#define JG_BASE_UNITS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -34,5 +33,3 @@ struct jg_label jg_format_number(double value);          /* "0.125", "1e+09" */
 struct jg_label jg_format_signal(int signal);
 /* Reads USR1, SIGUSR1, usr1 or 10. Returns 0 for anything else. */
 int jg_parse_signal(const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options that several commands share: memory and time limits, GPUs and the interval. */
-#ifndef JG_CLI_LIMITS_H
-#define JG_CLI_LIMITS_H
+#pragma once
 
 #include "collect/allocation/allocation.h"
 #include "collect/collector.h"
@@ -16,5 +15,3 @@ int jg_read_gpu_options(const struct jg_arguments *arguments, struct jg_gpu_opti
 /* Leaves `interval_us` as it is if the option was not given. */
 int jg_read_interval(const struct jg_arguments *arguments, const struct jg_option *option,
                      int64_t *interval_us, struct jg_error *error);
-
-#endif

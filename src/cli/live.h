@@ -1,7 +1,6 @@
 /* Summarises a recording as it is made, so that there is a summary even if it cannot be stored.
  * A process can have one of these. */
-#ifndef JG_CLI_LIVE_H
-#define JG_CLI_LIVE_H
+#pragma once
 
 #include "recorder/settings.h"
 
@@ -9,5 +8,3 @@
 struct jg_observer jg_live_text(void);
 /* On one line. */
 struct jg_observer jg_live_json(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A progress line on the terminal, for reads of recordings that take over a second. */
-#ifndef JG_CLI_PROGRESS_H
-#define JG_CLI_PROGRESS_H
+#pragma once
 
 #include "analysis/catalog/catalog.h"
 
@@ -9,5 +8,3 @@ void jg_progress_begin(void);
 /* From now on, these are going to be read. A further call adds to that. */
 void jg_progress_expect(const struct jg_catalog *catalog);
 void jg_progress_end(void);
-
-#endif

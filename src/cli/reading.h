@@ -1,6 +1,5 @@
 /* What the commands that read recordings have in common. */
-#ifndef JG_CLI_READING_H
-#define JG_CLI_READING_H
+#pragma once
 
 #include "analysis/job/read.h"
 #include "options/command.h"
@@ -23,5 +22,3 @@ struct jg_read_job {
 int jg_read_job(struct jg_read_job *read, const char *path, struct jg_error *error);
 void jg_read_job_free(struct jg_read_job *read);
 #define JG_AUTO_READ_JOB __attribute__((cleanup(jg_read_job_free))) struct jg_read_job
-
-#endif

@@ -1,6 +1,5 @@
 /* Which of a job's ranks prints a summary, so that a thousand of them do not. */
-#ifndef JG_CLI_SUMMARY_RANK_H
-#define JG_CLI_SUMMARY_RANK_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -9,5 +8,3 @@
 bool jg_is_summary_rank(const struct jg_job *own);
 /* Appends a line that says whose summary this is, if there are others. */
 void jg_summary_rank_add_remark(struct jg_buffer *out, const struct jg_job *own);
-
-#endif

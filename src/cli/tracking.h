@@ -1,6 +1,5 @@
 /* Turns the options that `run`, `attach` and `record` share into the recorder's settings. */
-#ifndef JG_CLI_TRACKING_H
-#define JG_CLI_TRACKING_H
+#pragma once
 
 #include "cli/limits.h"
 #include "recorder/settings.h"
@@ -14,5 +13,3 @@ extern const struct jg_option jg_output_option, jg_overwrite_option, jg_interval
 
 int jg_tracking_settings(const struct jg_arguments *arguments, struct jg_settings *settings,
                          struct jg_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The interface of a collector, which reads one source (the process tree, the host, a cgroup, GPUs)
  * into each frame's series. One thread at a time calls it. */
-#ifndef JG_COLLECT_COLLECTOR_H
-#define JG_COLLECT_COLLECTOR_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -58,5 +57,3 @@ extern const struct jg_collector jg_host_collector;
 extern const struct jg_collector jg_cgroup_collector;
 extern const struct jg_collector jg_headroom_collector;
 extern const struct jg_collector jg_gpu_collector;
-
-#endif

@@ -1,6 +1,5 @@
 /* How busy each CPU was between two readings of /proc/stat. */
-#ifndef JG_COLLECT_CORES_H
-#define JG_COLLECT_CORES_H
+#pragma once
 
 #include "collect/allocation/allocation.h"
 
@@ -13,5 +12,3 @@ struct jg_core {
 void jg_cores_read(struct jg_buffer *cores, const struct jg_cpus *cpus);
 /* Reads the numbers of a line of /proc/stat that starts with "cpu". */
 struct jg_core jg_parse_core(const char *numbers);
-
-#endif

@@ -1,7 +1,6 @@
 /* Lists the processes in /proc, and parses their files. Each parser takes a whole file as a string.
  */
-#ifndef JG_COLLECT_PROCFS_H
-#define JG_COLLECT_PROCFS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -91,5 +90,3 @@ static inline bool jg_is_elder(pid_t pid, int64_t start_ticks, pid_t other,
 void jg_list_pids(struct jg_buffer *pids);
 /* Reads the stat of a process. Returns 0 or -errno. `text` is scratch space. */
 int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* The resource usage of ended processes, which only their parent learns. The watcher sends it to
  * the recorder through a pipe. */
-#ifndef JG_COLLECT_REAPED_H
-#define JG_COLLECT_REAPED_H
+#pragma once
 
 #include "collect/procfs.h"
 
@@ -20,5 +19,3 @@ struct jg_reaped {
     int64_t children_faults;  /* the kernel's count of minor ones, with uncounted children too */
     int64_t largest_resident_kib;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* Samples the host, the cgroup and the GPUs without a process tree or a recording, for `info` and
  * `monitor`. Not thread-safe. */
-#ifndef JG_COLLECT_SURVEY_H
-#define JG_COLLECT_SURVEY_H
+#pragma once
 
 #include "collect/allocation/allocation.h"
 #include "collect/collector.h"
@@ -33,5 +32,3 @@ void jg_survey_free(struct jg_survey **survey);
  * process at once. Otherwise it returns the code. */
 int jg_survey_leave_if_stuck(int exit_code);
 #define JG_AUTO_SURVEY __attribute__((cleanup(jg_survey_free))) struct jg_survey *
-
-#endif

@@ -1,6 +1,5 @@
 /* Publishes the job's own gauges and its allocators' figures to the recorders. Thread-safe. */
-#ifndef JG_MARKS_GAUGES_H
-#define JG_MARKS_GAUGES_H
+#pragma once
 
 #include "marks/wire.h"
 
@@ -8,5 +7,3 @@ void jg_gauge_publish(const char *name, double value);
 /* This works before there is a recorder, so that one which joins later knows the old peak. */
 void jg_allocator_publish(const struct jg_allocator_identity *identity,
                           const int64_t figures[JG_FIGURES]);
-
-#endif

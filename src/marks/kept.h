@@ -1,6 +1,5 @@
 /* A descriptor of ours inside the job, which may close it and reuse its number. */
-#ifndef JG_MARKS_KEPT_H
-#define JG_MARKS_KEPT_H
+#pragma once
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,5 +32,3 @@ static inline void jg_kept_fd_close(struct jg_kept_fd *kept)
         close(kept->fd);
     kept->fd = 0;
 }
-
-#endif

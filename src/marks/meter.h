@@ -1,6 +1,5 @@
 /* Reads the calling thread's CPU time and memory, from the kernel once a millisecond at most. */
-#ifndef JG_MARKS_METER_H
-#define JG_MARKS_METER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -38,5 +37,3 @@ static inline int64_t jg_meter_cpu_ns(const struct jg_meter *meter, int64_t now_
 void jg_meters_open(void);
 void jg_meters_forget(void);
 struct jg_meter_memory jg_meter_read_memory(void);
-
-#endif

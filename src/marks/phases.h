@@ -1,8 +1,7 @@
 /* Begins and ends phases inside the job. Calls may end in any order, as those of coroutines do.
  *
  * A call may end on another thread only if some lock, such as Python's, keeps the two apart. */
-#ifndef JG_MARKS_PHASES_H
-#define JG_MARKS_PHASES_H
+#pragma once
 
 #include "marks/wire.h"
 
@@ -26,5 +25,3 @@ void jg_call_begin(struct jg_call *call, const struct jg_call *parent, const cha
                    const char *metadata);
 void jg_call_note(const struct jg_call *call, const char *key, const char *value);
 void jg_call_end(struct jg_call *call);
-
-#endif

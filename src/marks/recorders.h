@@ -1,6 +1,5 @@
 /* The recorders that listen to this process, and the sending of messages to them. Thread-safe. */
-#ifndef JG_MARKS_RECORDERS_H
-#define JG_MARKS_RECORDERS_H
+#pragma once
 
 #include "marks/wire.h"
 
@@ -31,5 +30,3 @@ bool jg_recorders_want_region(void);
  * the thread's cancellation. The first call prepares for forks. */
 void jg_marks_lock(void);
 void jg_marks_unlock(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* This process's region: the shared memory (a memfd) in which it publishes phases and gauges, with
  * a slot for each thread. Thread-safe. */
-#ifndef JG_MARKS_REGION_H
-#define JG_MARKS_REGION_H
+#pragma once
 
 #include "marks/recorders.h"
 
@@ -17,5 +16,3 @@ int jg_region_find_phase(const char *name, int parent);
 /* NULL if there is no room. */
 struct jg_shared_gauge *jg_region_find_gauge(const char *name);
 struct jg_shared_allocator *jg_region_find_allocator(const struct jg_allocator_identity *identity);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Only the job writes a region, so any number of recorders can read it, and a writer that is killed
  * at any instruction wedges nothing. Recorders trust none of it. Times are of CLOCK_MONOTONIC. */
-#ifndef JG_MARKS_WIRE_H
-#define JG_MARKS_WIRE_H
+#pragma once
 
 #include <assert.h>
 #include <stdatomic.h>
@@ -204,5 +203,3 @@ void jg_marks_copy_name(char *to, size_t capacity, const char *name);
 /* Appends to a span's metadata what fits. `is_literal` is for a JSON number, truth or null. */
 void jg_marks_add_metadata(char metadata[JG_METADATA_BYTES], const char *key, const char *value,
                            bool is_literal);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command's description, which drives its parsing, help, man page and completion. */
-#ifndef JG_OPTIONS_COMMAND_H
-#define JG_OPTIONS_COMMAND_H
+#pragma once
 
 #include <stdint.h>
 
@@ -64,5 +63,3 @@ typedef int jg_value_parser(const char *text, int64_t *value, struct jg_error *e
 int jg_arguments_read(const struct jg_arguments *arguments, const struct jg_option *option,
                       jg_value_parser *parse, int64_t *value, struct jg_error *error);
 void jg_arguments_free(struct jg_arguments *arguments);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command's entry point and output: results, errors and help. Messages may hold any bytes. */
-#ifndef JG_OPTIONS_CONSOLE_H
-#define JG_OPTIONS_CONSOLE_H
+#pragma once
 
 #include "options/command.h"
 
@@ -19,5 +18,3 @@ int jg_print_help(const struct jg_command *command);
 /* Parses `words`, then calls `run` or prints the help or the error. Returns the exit code. */
 int jg_command_main(const struct jg_command *command, const struct jg_command *const *all_commands,
                     int count, char **words, int (*run)(const struct jg_arguments *arguments));
-
-#endif

@@ -1,6 +1,5 @@
 /* Help, made from the commands' tables. */
-#ifndef JG_OPTIONS_HELP_H
-#define JG_OPTIONS_HELP_H
+#pragma once
 
 #include "options/command.h"
 
@@ -14,5 +13,3 @@ void jg_help_usage(struct jg_buffer *out, const struct jg_command *command);
 void jg_help_command(struct jg_buffer *out, const struct jg_command *command);
 /* `commands` ends with NULL. */
 void jg_help_overview(struct jg_buffer *out, const struct jg_command *const *commands);
-
-#endif

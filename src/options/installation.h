@@ -1,6 +1,5 @@
 /* Where the rest of an installation is, as seen from the running program. */
-#ifndef JG_OPTIONS_INSTALLATION_H
-#define JG_OPTIONS_INSTALLATION_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -9,5 +8,3 @@
 int jg_installation_folder(char folder[PATH_MAX]);
 /* The folder of the Python package that was installed with the programs in `folder`, if any. */
 bool jg_installation_package(const char *folder, char package[PATH_MAX]);
-
-#endif

@@ -1,7 +1,6 @@
 /* A part is a command that is a program of its own, jobgauge-NAME, because it needs further
  * libraries. It lies beside jobgauge or in its Python package. Its options are linked into both. */
-#ifndef JG_OPTIONS_PART_H
-#define JG_OPTIONS_PART_H
+#pragma once
 
 #include "options/command.h"
 
@@ -18,5 +17,3 @@ int jg_part_main(const struct jg_command *command, int count, char **words,
 /* Returns a descriptor that can be read once SIGINT, SIGTERM or SIGHUP has come, or `hangup_fd` has
  * hung up, unless that is negative. Call it before any thread starts. */
 int jg_part_open_stop_fd(int hangup_fd);
-
-#endif

@@ -1,6 +1,5 @@
 /* The options of `push`, which src/push reads. */
-#ifndef JG_OPTIONS_PUSH_H
-#define JG_OPTIONS_PUSH_H
+#pragma once
 
 #include "options/command.h"
 
@@ -11,5 +10,3 @@ extern const struct jg_option jg_to_option, jg_ca_file_option, jg_once_option, j
 /* Appends an option's URL, without blanks or a last slash. A bare HOST:PORT means HTTP. */
 int jg_read_url(const struct jg_arguments *arguments, const struct jg_option *option,
                 struct jg_buffer *url, struct jg_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Reads the bearer token of `serve` and `push`, which is never given on a command line. The
  * collector and a remote-write receiver have separate variables, so neither host gets the other's.
  */
-#ifndef JG_OPTIONS_TOKEN_H
-#define JG_OPTIONS_TOKEN_H
+#pragma once
 
 #include "options/command.h"
 
@@ -15,5 +14,3 @@ extern const struct jg_option jg_token_file_option;
  * of them `token` stays empty. */
 int jg_read_token(const struct jg_arguments *arguments, const char *variable,
                   struct jg_buffer *token, struct jg_error *error);
-
-#endif

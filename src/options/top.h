@@ -1,10 +1,7 @@
 /* The options of `top`, which src/top reads. */
-#ifndef JG_OPTIONS_TOP_H
-#define JG_OPTIONS_TOP_H
+#pragma once
 
 #include "options/command.h"
 
 extern const struct jg_command jg_top_command;
 extern const struct jg_option jg_top_pid_option, jg_top_refresh_option;
-
-#endif

@@ -1,7 +1,6 @@
 /* The main loop of `push`: once a second it sends what is new in each recording, and retries with
  * backoff, until all are delivered. */
-#ifndef JG_PUSH_FOLLOW_H
-#define JG_PUSH_FOLLOW_H
+#pragma once
 
 #include "push/http.h"
 
@@ -16,5 +15,3 @@ struct jg_push_task {
 
 /* Says what goes wrong on standard error. Returns whether all was delivered. */
 bool jg_follow_recordings(const struct jg_push_task *task, struct jg_http *http);
-
-#endif

@@ -1,6 +1,5 @@
 /* One connection to a server, through libcurl, with its token, certificates and time limits. */
-#ifndef JG_PUSH_HTTP_H
-#define JG_PUSH_HTTP_H
+#pragma once
 
 #include <curl/curl.h>
 
@@ -36,5 +35,3 @@ bool jg_http_may_pass_later(const struct jg_http *http);
 /* A header of the latest reply, or "". */
 const char *jg_http_header(const struct jg_http *http, const char *name);
 void jg_http_close(struct jg_http *http);
-
-#endif

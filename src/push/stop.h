@@ -1,6 +1,5 @@
 /* The request to stop (a signal, or a closed pipe), which leaves a grace period for a last try. */
-#ifndef JG_PUSH_STOP_H
-#define JG_PUSH_STOP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@ bool jg_stop_is_requested(struct jg_stop *stop);
 bool jg_stop_is_overdue(struct jg_stop *stop);
 /* Sleeps until a request to stop. During the grace period it sleeps 0.1 s. */
 void jg_stop_sleep(struct jg_stop *stop, int64_t microseconds);
-
-#endif

@@ -1,6 +1,5 @@
 /* The resumable upload of one recording to `jobgauge serve`. */
-#ifndef JG_PUSH_TRANSFER_H
-#define JG_PUSH_TRANSFER_H
+#pragma once
 
 #include "push/http.h"
 #include "recording/shipping.h"
@@ -31,5 +30,3 @@ bool jg_transfer_may_grow(const struct jg_transfer *transfer);
  * one. */
 int jg_transfer_send(struct jg_transfer *transfer, struct jg_http *http, const char *url,
                      struct jg_error *error);
-
-#endif

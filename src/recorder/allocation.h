@@ -1,7 +1,6 @@
 /* Writes the job's allocation into the recording: at the start, and again once squeue has given the
  * time limit. Not thread-safe. */
-#ifndef JG_RECORDER_ALLOCATION_H
-#define JG_RECORDER_ALLOCATION_H
+#pragma once
 
 #include "collect/allocation/squeue.h"
 #include "recorder/notes.h"
@@ -21,5 +20,3 @@ void jg_allocation_log_open(struct jg_allocation_log *log);
 /* Call with each sample once the job runs, so that it never waits for Slurm. */
 void jg_allocation_log_update(struct jg_allocation_log *log, bool is_last);
 void jg_allocation_log_close(struct jg_allocation_log *log);
-
-#endif

@@ -1,6 +1,5 @@
 /* A process that we record without being its parent: finds it, and tells when it has ended. */
-#ifndef JG_RECORDER_ATTACHED_H
-#define JG_RECORDER_ATTACHED_H
+#pragma once
 
 #include "collect/procfs.h"
 #include "recorder/plan.h"
@@ -18,5 +17,3 @@ int jg_attached_open(struct jg_attached *attached, pid_t pid, struct jg_plan *pl
                      struct jg_error *error);
 /* Whether it has ended. It resets `end`, and puts the status there if that can still be seen. */
 bool jg_attached_has_ended(const struct jg_attached *attached, struct jg_end *end);
-
-#endif

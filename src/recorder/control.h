@@ -2,8 +2,7 @@
  *
  * Requests are lines of SERIAL VERB [TEXT]. Back go lines of JSON, each with one of the keys
  * recorder, sample, alert, warning, refusal, reply and summary. Only our own package speaks it. */
-#ifndef JG_RECORDER_CONTROL_H
-#define JG_RECORDER_CONTROL_H
+#pragma once
 
 #include <pthread.h>
 
@@ -41,5 +40,3 @@ void jg_control_put_sample(struct jg_json *json, const struct jg_plan *plan,
                            const struct jg_frame *frame, int64_t highest_kib);
 void jg_control_put_alert(struct jg_json *json, const struct jg_plan *plan,
                           const struct jg_alert *alert);
-
-#endif

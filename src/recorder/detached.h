@@ -1,6 +1,5 @@
 /* The Python API's recorder, which has no watcher. It records its starter or another process. */
-#ifndef JG_RECORDER_DETACHED_H
-#define JG_RECORDER_DETACHED_H
+#pragma once
 
 #include "recorder/plan.h"
 
@@ -13,5 +12,3 @@ struct jg_detached_options {
  * on standard input. The caller is to exit at once, so that the recorder is nobody's child. */
 int jg_record_detached(pid_t pid, struct jg_settings *settings,
                        const struct jg_detached_options *options, struct jg_error *error);
-
-#endif

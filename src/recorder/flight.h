@@ -1,8 +1,7 @@
 /* The flight recorder: the last minutes in full detail, which wait in memory until trouble comes.
  * It holds the ticks that a long recording folds into coarser samples, and the largest processes.
  */
-#ifndef JG_RECORDER_FLIGHT_H
-#define JG_RECORDER_FLIGHT_H
+#pragma once
 
 #include "recording/writer.h"
 
@@ -22,5 +21,3 @@ void jg_flight_add_record(struct jg_flight *flight, int64_t now_us, enum jg_reco
 /* Moves all that it holds into the recording. */
 void jg_flight_write(struct jg_flight *flight, struct jg_writer *writer);
 void jg_flight_free(struct jg_flight *flight);
-
-#endif

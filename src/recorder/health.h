@@ -1,7 +1,6 @@
 /* Checks each frame for trouble: raises alerts, runs their actions, notices OOM kills, and writes
  * the flight recorder out when memory nears its limit. Not thread-safe. */
-#ifndef JG_RECORDER_HEALTH_H
-#define JG_RECORDER_HEALTH_H
+#pragma once
 
 #include "base/budget.h"
 #include "recorder/alerts/actions.h"
@@ -43,5 +42,3 @@ bool jg_health_check(struct jg_health *health, bool last);
 /* The longest time to the next sample that the headroom allows. */
 int64_t jg_health_wanted_us(const struct jg_health *health);
 void jg_health_close(struct jg_health *health);
-
-#endif

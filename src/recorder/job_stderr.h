@@ -1,7 +1,6 @@
 /* Tells when no process of the job has standard error open any more. If that is a pipe or a socket,
  * its reader waits until all writers have closed it, so jobgauge must then close it too. */
-#ifndef JG_RECORDER_JOB_STDERR_H
-#define JG_RECORDER_JOB_STDERR_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -21,5 +20,3 @@ void jg_job_stderr_init(struct jg_job_stderr *stream, pid_t job);
 bool jg_job_stderr_is_open(const struct jg_job_stderr *stream);
 /* Looks for a writer among these pid_t. One whose descriptors are hidden counts. */
 bool jg_job_stderr_find_writer(struct jg_job_stderr *stream, const struct jg_buffer *pids);
-
-#endif

@@ -1,6 +1,5 @@
 /* Notices OOM kills, from the cgroup's count or the machine's, and finds the likely victim. */
-#ifndef JG_RECORDER_KILLS_H
-#define JG_RECORDER_KILLS_H
+#pragma once
 
 #include "collect/allocation/allocation.h"
 #include "collect/tree/tree.h"
@@ -23,5 +22,3 @@ void jg_kills_open(struct jg_kills *kills, const struct jg_resources *resources,
 bool jg_kills_check(struct jg_kills *kills, struct jg_tree *tree, struct jg_frame *frame,
                     bool thorough, struct jg_kill *kill);
 void jg_kills_close(struct jg_kills *kills);
-
-#endif

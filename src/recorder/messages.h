@@ -2,8 +2,7 @@
  *
  * They are two processes so that nothing the recorder meets, be it a write that never returns or a
  * crash in a vendor's library, can hold up the job's signals or change its exit status. */
-#ifndef JG_RECORDER_MESSAGES_H
-#define JG_RECORDER_MESSAGES_H
+#pragma once
 
 #include "collect/reaped.h"
 #include "recording/records.h"
@@ -43,5 +42,3 @@ enum jg_receive_result {
     JG_RECEIVED_END
 };
 enum jg_receive_result jg_message_receive(int socket_fd, struct jg_message *message);
-
-#endif

@@ -1,6 +1,5 @@
 /* Notes and warnings about a job's figures, recorded once for each topic. Not thread-safe. */
-#ifndef JG_RECORDER_NOTES_H
-#define JG_RECORDER_NOTES_H
+#pragma once
 
 #include "recording/records.h"
 #include "recording/writer.h"
@@ -23,5 +22,3 @@ struct jg_notes {
 bool jg_notes_add(struct jg_notes *notes, const char *topic, const char *text);
 /* The same, and the user is told at once. */
 void jg_notes_warn(struct jg_notes *notes, const char *topic, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The file of a recording. Any of these calls can block for ever, on a mount that hangs. */
-#ifndef JG_RECORDER_OUTFILE_H
-#define JG_RECORDER_OUTFILE_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -19,5 +18,3 @@ bool jg_outfile_follow(int fd, struct jg_buffer *path);
 int jg_outfile_restore(int fd, const char *path, const char *id, struct jg_error *error);
 /* The descriptor that a path such as /dev/stdout or /dev/fd/63 stands for, or -1. */
 int jg_outfile_descriptor(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* When to take the next sample, and the probes of memory between samples. */
-#ifndef JG_RECORDER_PACE_H
-#define JG_RECORDER_PACE_H
+#pragma once
 
 #include "base/budget.h"
 #include "base/clock.h"
@@ -33,5 +32,3 @@ struct jg_pace_requests {
 };
 
 int64_t jg_pace_next_us(struct jg_pace *pace, int64_t age_us, struct jg_pace_requests requests);
-
-#endif

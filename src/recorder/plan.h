@@ -1,6 +1,5 @@
 /* One recording's id, path, target and descriptors, settled before the recorder is forked. */
-#ifndef JG_RECORDER_PLAN_H
-#define JG_RECORDER_PLAN_H
+#pragma once
 
 #include "collect/collector.h"
 #include "marks/wire.h"
@@ -34,5 +33,3 @@ void jg_plan_add_word(struct jg_plan *plan, const char *word);
 /* Appends the variables that a job is given, as NAME=VALUE and a NUL each. */
 void jg_plan_list_variables(const struct jg_plan *plan, struct jg_buffer *variables);
 void jg_plan_free(struct jg_plan *plan);
-
-#endif

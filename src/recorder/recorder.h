@@ -1,6 +1,5 @@
 /* The recorder's process: an event loop that samples the job and writes the recording. */
-#ifndef JG_RECORDER_RECORDER_H
-#define JG_RECORDER_RECORDER_H
+#pragma once
 
 #include "recorder/messages.h"
 #include "recorder/sampler.h"
@@ -36,5 +35,3 @@ bool jg_recorder_listen(const struct jg_recorder *recorder, int fd, bool for_roo
 /* With no `end`, the recording is left unfinished. `reaped` may be NULL. */
 void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
                         const struct jg_reaped *reaped);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs the collectors and turns their readings into the bytes of a recording. It does no output,
  * and waits only for GPUs: briefly, when catching up or finishing. Not thread-safe. */
-#ifndef JG_RECORDER_SAMPLER_H
-#define JG_RECORDER_SAMPLER_H
+#pragma once
 
 #include "collect/reaped.h"
 #include "recorder/plan.h"
@@ -38,5 +37,3 @@ struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler);
 /* Likewise what to tell the user: strings, each followed by a NUL. */
 struct jg_buffer *jg_sampler_warnings(struct jg_sampler *sampler);
 void jg_sampler_free(struct jg_sampler *sampler);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the user asked the recorder to do. */
-#ifndef JG_RECORDER_SETTINGS_H
-#define JG_RECORDER_SETTINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,5 +34,3 @@ struct jg_settings {
         *pusher;                 /* where to send the recording, and the program for it; or NULL */
     struct jg_observer observer; /* zeroed for no summary */
 };
-
-#endif

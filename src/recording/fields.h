@@ -1,8 +1,7 @@
 /* Named numbers and strings: the payload of every record that is written rarely. A table of
  * `struct jg_field` ties the names to the members of a struct, for writing and for reading. Both
  * mask the secrets in every string. */
-#ifndef JG_RECORDING_FIELDS_H
-#define JG_RECORDING_FIELDS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -31,5 +30,3 @@ void jg_fields_reset(const struct jg_field *fields, void *object);
 void jg_fields_put(struct jg_buffer *out, const struct jg_field *fields, const void *object);
 /* Resets the object, then fills in the members that the payload names. Skips other names. */
 void jg_fields_get(struct jg_cursor payload, const struct jg_field *fields, void *object);
-
-#endif

@@ -1,7 +1,6 @@
 /* Keeps secrets out of recordings. Text is masked when a record is written, and again when it is
  * read, since older recordings hold it as it was. */
-#ifndef JG_RECORDING_MASKING_H
-#define JG_RECORDING_MASKING_H
+#pragma once
 
 #include "base/secrets.h"
 #include "recording/wire.h"
@@ -16,5 +15,3 @@ void jg_get_masked(struct jg_cursor *cursor, char *text, size_t capacity, jg_mas
 /* For bytes that are handed on as they are: masks the whole records among them in place, with their
  * sizes kept and their checksums renewed. Returns whether any changed. */
 bool jg_mask_records(void *bytes, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* Every metric, declared once. Recordings, exports and the docs derive from this table. */
-#ifndef JG_RECORDING_METRICS_H
-#define JG_RECORDING_METRICS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -130,5 +129,3 @@ extern const char *const jg_scope_names[];
 /* JG_METRIC_COUNT and JG_SCOPE_COUNT stand for names that this version does not know. */
 enum jg_metric jg_metric_named(const char *name);
 enum jg_scope jg_scope_named(const char *name);
-
-#endif

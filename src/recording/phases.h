@@ -1,6 +1,5 @@
 /* The records of the job's phases, and of its Python exceptions. */
-#ifndef JG_RECORDING_PHASES_H
-#define JG_RECORDING_PHASES_H
+#pragma once
 
 #include "recording/fields.h"
 
@@ -49,5 +48,3 @@ struct jg_failure {
 };
 extern const struct jg_field jg_failure_fields[];
 void jg_failure_free(struct jg_failure *failure);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where recordings are kept, and how to tell that one is still being written. */
-#ifndef JG_RECORDING_PLACE_H
-#define JG_RECORDING_PLACE_H
+#pragma once
 
 #include "recording/records.h"
 
@@ -37,5 +36,3 @@ enum jg_liveness {
 };
 /* It counts as alive while its recorder is. */
 enum jg_liveness jg_watcher_liveness(const struct jg_start *start);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a recording as a stream, in constant memory, and steps over damage. Not thread-safe. */
-#ifndef JG_RECORDING_READER_H
-#define JG_RECORDING_READER_H
+#pragma once
 
 #include "base/error.h"
 #include "recording/sample.h"
@@ -70,5 +69,3 @@ static inline double jg_reader_value(const struct jg_reader *reader, int index)
                ? jg_series_scale(&reader->series[index], reader->sample.readings[index].value)
                : NAN;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A recording's records other than samples. Member names are the field names in the file. */
-#ifndef JG_RECORDING_RECORDS_H
-#define JG_RECORDING_RECORDS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -209,5 +208,3 @@ struct jg_process_row {
 };
 void jg_process_row_put(struct jg_buffer *out, const struct jg_process_row *row);
 bool jg_process_row_get(struct jg_cursor *payload, struct jg_process_row *row);
-
-#endif

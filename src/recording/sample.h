@@ -1,6 +1,5 @@
 /* The coding of samples: each holds only what changed since the one before. */
-#ifndef JG_RECORDING_SAMPLE_H
-#define JG_RECORDING_SAMPLE_H
+#pragma once
 
 #include "recording/series.h"
 
@@ -28,5 +27,3 @@ void jg_sample_reset(struct jg_sample *state);
 void jg_sample_put(struct jg_buffer *out, struct jg_sample *state, const struct jg_sample *sample);
 /* Applies a payload to `state`. After false, `state` is useless until the next key sample. */
 bool jg_sample_get(struct jg_cursor payload, struct jg_sample *state);
-
-#endif

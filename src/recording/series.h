@@ -1,6 +1,5 @@
 /* A series is one metric of one device. Samples refer to it by its index. */
-#ifndef JG_RECORDING_SERIES_H
-#define JG_RECORDING_SERIES_H
+#pragma once
 
 #include "base/number.h"
 #include "recording/metrics.h"
@@ -88,5 +87,3 @@ static inline double jg_frame_value(const struct jg_frame *frame, int index)
 void jg_series_put(struct jg_buffer *out, int index, const struct jg_series *series);
 /* Returns the index that the payload defines, or -1 if it is malformed. */
 int jg_series_get(struct jg_cursor payload, struct jg_series *series);
-
-#endif

@@ -1,6 +1,5 @@
 /* The upload protocol between `push` and `serve`. docs/reference/collector.md specifies it. */
-#ifndef JG_RECORDING_SHIPPING_H
-#define JG_RECORDING_SHIPPING_H
+#pragma once
 
 #include "base/clock.h"
 #include "recording/records.h"
@@ -44,5 +43,3 @@ bool jg_read_end(int fd, int64_t size, struct jg_end *end);
 
 /* Whether a recording's id can stand in a URL as it is. */
 bool jg_id_is_plain(const char *id);
-
-#endif

@@ -1,7 +1,6 @@
 /* The bytes of a recording: its header, the frame around each record, numbers and strings.
  * docs/reference/format.md is the specification. */
-#ifndef JG_RECORDING_WIRE_H
-#define JG_RECORDING_WIRE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -105,5 +104,3 @@ enum jg_framing {
 /* Takes the record at the cursor, which moves only if the record is whole and its checksum
  * holds. `record->payload` spans the bytes that were checked, also when they were wrong. */
 enum jg_framing jg_get_record(struct jg_cursor *cursor, struct jg_record *record);
-
-#endif

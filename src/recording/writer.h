@@ -1,7 +1,6 @@
 /* Turns frames and records into the bytes of a recording, and makes the samples coarser as the
  * recording grows. It does no I/O: the caller takes the bytes from `out`. Not thread-safe. */
-#ifndef JG_RECORDING_WRITER_H
-#define JG_RECORDING_WRITER_H
+#pragma once
 
 #include "recording/fields.h"
 #include "recording/sample.h"
@@ -40,5 +39,3 @@ void jg_writer_add_fields(struct jg_writer *writer, enum jg_record_type type,
 /* Appends whole records, and empties their buffer. */
 void jg_writer_move_records(struct jg_writer *writer, struct jg_buffer *records);
 void jg_writer_free(struct jg_writer *writer);
-
-#endif

@@ -1,7 +1,6 @@
 /* The bodies of uploads while they arrive. Those that find no room in memory wait in a file, so
  * however many stall, no other is refused. For the main thread. */
-#ifndef JG_SERVE_BODIES_H
-#define JG_SERVE_BODIES_H
+#pragma once
 
 #include "serve/store.h"
 
@@ -30,5 +29,3 @@ void jg_body_add(const struct jg_bodies *bodies, struct jg_body *body, const cha
 int jg_body_read(const struct jg_bodies *bodies, const struct jg_body *body,
                  struct jg_buffer *copy);
 void jg_body_free(struct jg_bodies *bodies, struct jg_body *body);
-
-#endif

@@ -1,7 +1,6 @@
 /* The open connections, and which is closed when there is no room. One counts against
  * --max-connections from its first authorised request, so unauthorised clients displace nobody. */
-#ifndef JG_SERVE_CLIENTS_H
-#define JG_SERVE_CLIENTS_H
+#pragma once
 
 #include "serve/bodies.h"
 #include "serve/request.h"
@@ -53,5 +52,3 @@ bool jg_clients_have_reply_room(const struct jg_clients *clients);
  * of an admitted client. Returns false if there is still none. */
 bool jg_clients_hold_reply(struct jg_clients *clients, struct jg_client *client, int64_t bytes);
 void jg_clients_drop_overdue(struct jg_clients *clients, int64_t now_us);
-
-#endif

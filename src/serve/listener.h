@@ -1,6 +1,5 @@
 /* The socket that the collector listens on. */
-#ifndef JG_SERVE_LISTENER_H
-#define JG_SERVE_LISTENER_H
+#pragma once
 
 #include <sys/socket.h>
 
@@ -11,5 +10,3 @@ bool jg_is_loopback(const struct sockaddr *address);
  * that it got. Returns the socket; -EINVAL means that the user must give another address. */
 int jg_listen(const char *wanted, bool has_token, struct jg_buffer *address,
               struct jg_error *error);
-
-#endif

@@ -1,7 +1,7 @@
 /* /metrics: the recordings that are live, or have lately ended. */
 #include "analysis/outcome/judge.h"
 #include "serve/routes.h"
-#include "views/prometheus.h"
+#include "views/export/prometheus.h"
 
 /* Of each scrape, since uploads wait meanwhile. */
 #define JUDGING_US (250 * JG_MILLISECOND)

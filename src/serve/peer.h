@@ -1,7 +1,6 @@
 /* Which user is at the other end of a loopback connection. TCP has no SO_PEERCRED, so the kernel is
  * asked for the owner of the socket that has the mirrored addresses. For the main thread. */
-#ifndef JG_SERVE_PEER_H
-#define JG_SERVE_PEER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -15,5 +14,3 @@ struct jg_peers {
 int jg_peers_open(struct jg_peers *peers, int listener, struct jg_error *error);
 /* JG_UNKNOWN if no process of this machine holds the other end open. */
 int64_t jg_peer_uid(const struct jg_peers *peers, int connection);
-
-#endif

@@ -1,7 +1,6 @@
 /* One request, as a route sees it. A route runs on the main thread, which also takes the uploads,
  * so one that reads files leaves that to jg_request_defer(). */
-#ifndef JG_SERVE_REQUEST_H
-#define JG_SERVE_REQUEST_H
+#pragma once
 
 #include <sys/queue.h>
 
@@ -78,5 +77,3 @@ bool jg_request_refuse_for_disk(struct jg_request *request, int code);
 void jg_request_add_source(struct jg_request *request, const struct jg_stored *stored);
 /* Has another thread finish the reply from `sources`, once the route has returned. */
 void jg_request_defer(struct jg_request *request, jg_answer *work);
-
-#endif

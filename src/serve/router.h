@@ -1,10 +1,7 @@
 /* The HTTP API: a table that leads from a method and a path to a handler. */
-#ifndef JG_SERVE_ROUTER_H
-#define JG_SERVE_ROUTER_H
+#pragma once
 
 #include "serve/routes.h"
 
 /* Sets the request's `name`. If there is no such route, refuses and returns NULL. */
 jg_answer *jg_route_find(struct jg_request *request, const char *method, const char *path);
-
-#endif

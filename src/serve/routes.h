@@ -1,6 +1,5 @@
 /* The handlers that router.c lists, and how they find the recordings that a path names. */
-#ifndef JG_SERVE_ROUTES_H
-#define JG_SERVE_ROUTES_H
+#pragma once
 
 #include "serve/request.h"
 #include "views/report.h"
@@ -17,5 +16,3 @@ jg_answer jg_answer_metrics, jg_answer_upload, jg_answer_jobs, jg_answer_recordi
     jg_answer_recording, jg_answer_series;
 /* These read the sources, so they are deferred work. */
 jg_answer jg_read_recording_events, jg_read_job_events, jg_read_page_data;
-
-#endif

@@ -1,6 +1,5 @@
 /* HTTP, through libmicrohttpd, and the limits on what clients may take of us. */
-#ifndef JG_SERVE_SERVER_H
-#define JG_SERVE_SERVER_H
+#pragma once
 
 #include "serve/clients.h"
 #include "serve/peer.h"
@@ -27,5 +26,3 @@ struct jg_server {
 int jg_server_start(struct jg_server *server, int listener, struct jg_error *error);
 /* Serves until `stop_fd` can be read. */
 void jg_server_run(struct jg_server *server, int stop_fd);
-
-#endif

@@ -1,6 +1,5 @@
 /* The collector's folder: an index of its recordings, and their retention. For the main thread. */
-#ifndef JG_SERVE_STORE_H
-#define JG_SERVE_STORE_H
+#pragma once
 
 #include "base/budget.h"
 #include "serve/stored.h"
@@ -57,5 +56,3 @@ void jg_store_expire(struct jg_store *store);
 /* Deletes the oldest pushed recordings that are not live until `bytes` more fit, in `kept` or else
  * in a new file. Returns whether they do. */
 bool jg_store_make_room(struct jg_store *store, int64_t bytes, const struct jg_stored *kept);
-
-#endif

@@ -1,11 +1,10 @@
 /* One file of the collector's folder, and the little that is kept of it in memory. */
-#ifndef JG_SERVE_STORED_H
-#define JG_SERVE_STORED_H
+#pragma once
 
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "views/points.h"
+#include "views/export/points.h"
 
 /* The names of the files that the collector made, the only ones that it writes to or deletes. */
 #define JG_PUSHED_PREFIX "pushed-"
@@ -54,5 +53,3 @@ bool jg_stored_is_live(const struct jg_stored *stored);
 int64_t jg_modified_us(const struct stat *file);
 /* Writes 16 hexadecimal digits that stand for the bytes. */
 void jg_fingerprint(char digits[24], const void *bytes, size_t size);
-
-#endif

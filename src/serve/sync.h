@@ -1,8 +1,7 @@
 /* Puts a file on the disk before a reply tells its size, so that an acknowledgement outlasts a
  * power cut. A file has one sync at a time, since only one caller would learn that a write has
  * failed. */
-#ifndef JG_SERVE_SYNC_H
-#define JG_SERVE_SYNC_H
+#pragma once
 
 #include "serve/request.h"
 
@@ -21,5 +20,3 @@ void jg_sync_end(struct jg_request *request);
 /* Cuts off what a power cut can leave of an upload that was never acknowledged, and that would keep
  * its pusher from going on. Returns whether it changed the file. */
 bool jg_sync_repair(const struct jg_stored *stored);
-
-#endif

@@ -1,7 +1,6 @@
 /* Threads that do the deferred work of requests, so that neither a long summary nor a slow disk
  * holds up the main thread, whose functions these are. */
-#ifndef JG_SERVE_WORKERS_H
-#define JG_SERVE_WORKERS_H
+#pragma once
 
 #include <pthread.h>
 
@@ -22,5 +21,3 @@ int jg_workers_start(struct jg_workers *workers, int most_threads, struct jg_err
 void jg_workers_give(struct jg_workers *workers, struct jg_request *request);
 /* A finished request, or NULL. */
 struct jg_request *jg_workers_take(struct jg_workers *workers);
-
-#endif

@@ -1,7 +1,6 @@
 /* A thread that reads the job and makes snapshots of it, so that keys are answered while a large
  * recording loads or its filesystem hangs. A process has one such thread. */
-#ifndef JG_TOP_FEED_H
-#define JG_TOP_FEED_H
+#pragma once
 
 #include "top/snapshot/snapshot.h"
 
@@ -13,5 +12,3 @@ struct jg_snapshot *jg_feed_take(void);
 void jg_feed_wish(struct jg_wish wish);
 /* Does not wait for a thread that is stuck. */
 void jg_feed_stop(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds a recording for `top --pid`: the one that is being made of the process, or else a temporary
  * one that `jobgauge attach` writes. */
-#ifndef JG_TOP_PID_RECORDING_H
-#define JG_TOP_PID_RECORDING_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -16,5 +15,3 @@ struct jg_pid_recording {
 /* Call it on the main thread, whose death ends the attacher. Close it even after a failure. */
 int jg_pid_recording_open(struct jg_pid_recording *recording, pid_t pid, struct jg_error *error);
 void jg_pid_recording_close(struct jg_pid_recording *recording);
-
-#endif

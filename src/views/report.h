@@ -1,6 +1,5 @@
 /* `report` for callers that have only paths. */
-#ifndef JG_VIEWS_REPORT_H
-#define JG_VIEWS_REPORT_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -9,5 +8,3 @@ typedef int jg_report(struct jg_buffer *out, const char *const *paths, size_t co
                       struct jg_error *error);
 jg_report jg_report_json; /* on one line */
 jg_report jg_report_page, jg_report_page_data;
-
-#endif

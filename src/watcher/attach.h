@@ -1,6 +1,5 @@
 /* Records a process that is already running. */
-#ifndef JG_WATCHER_ATTACH_H
-#define JG_WATCHER_ATTACH_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -10,5 +9,3 @@
 /* Returns 0 when the process has ended, or when we get SIGINT, SIGTERM or SIGHUP, which the
  * process does not get. */
 int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes the watcher small. The OOM killer picks the process with the largest resident size. Where a
  * job fills /dev/shm with small tools, that could be the watcher, for code that it ran once. */
-#ifndef JG_WATCHER_CODE_PAGES_H
-#define JG_WATCHER_CODE_PAGES_H
+#pragma once
 
 #include "base/clock.h"
 
@@ -10,5 +9,3 @@
 
 /* Unmaps the pages of this process's code. Those in use come back from the page cache. */
 void jg_drop_code_pages(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* The watcher's side of `--push`. The pusher is a process that only reads the recording's file, so
  * the network can hold up neither the recorder nor the job. */
-#ifndef JG_WATCHER_PUSHER_H
-#define JG_WATCHER_PUSHER_H
+#pragma once
 
 #include "recorder/plan.h"
 
@@ -19,5 +18,3 @@ void jg_pusher_read_messages(struct jg_pusher *pusher, struct jg_buffer *text);
 void jg_pusher_finish(const struct jg_pusher *pusher);
 /* Kills it if it is still there, and returns whether it was. */
 bool jg_pusher_kill(struct jg_pusher *pusher);
-
-#endif

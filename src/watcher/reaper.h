@@ -1,6 +1,5 @@
 /* Reaps the job and the orphans that the watcher adopts, and keeps their resource usage. */
-#ifndef JG_WATCHER_REAPER_H
-#define JG_WATCHER_REAPER_H
+#pragma once
 
 #include "collect/reaped.h"
 
@@ -12,5 +11,3 @@ bool jg_child_ends_by(pid_t pid, int64_t deadline_us);
  * owns all of its children. A child with the pid `helper` is reaped without being counted; so are
  * other recorders and one older than the job, as pid -1. */
 void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper);
-
-#endif

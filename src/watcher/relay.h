@@ -2,8 +2,7 @@
  *
  * A signal is held for JG_SIGNAL_SPREAD_US, and dropped if the witnesses show that the job got it
  * from the sender. */
-#ifndef JG_WATCHER_RELAY_H
-#define JG_WATCHER_RELAY_H
+#pragma once
 
 #include "watcher/signal_scope.h"
 #include "watcher/witness.h"
@@ -29,5 +28,3 @@ bool jg_relay_reap_witness(struct jg_relay *relay, pid_t child);
 /* Kills the witnesses, so that they are gone when the next waits for them. */
 void jg_relay_kill_witnesses(struct jg_relay *relay);
 void jg_relay_end(struct jg_relay *relay);
-
-#endif

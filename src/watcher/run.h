@@ -1,6 +1,5 @@
 /* Runs a command as our child and records it. */
-#ifndef JG_WATCHER_RUN_H
-#define JG_WATCHER_RUN_H
+#pragma once
 
 #include "base/error.h"
 #include "recorder/settings.h"
@@ -9,5 +8,3 @@
  * started. This takes over the process's signals, descriptors and children for good.
  * `command` must be the end of the process's own arguments. */
 int jg_run(char *const *command, const struct jg_settings *settings, struct jg_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Decides whether a signal was sent to the watcher alone, to its process group or to every process,
  * from what the witnesses got at about the same time. It makes no system call: the caller gives it
  * the time. */
-#ifndef JG_WATCHER_SIGNAL_SCOPE_H
-#define JG_WATCHER_SIGNAL_SCOPE_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/signalfd.h>
@@ -45,5 +44,3 @@ void jg_arrivals_expire(struct jg_arrivals *arrivals, int64_t now_us);
 /* When the next would be forgotten, or INT64_MAX. */
 int64_t jg_arrivals_expiry_us(const struct jg_arrivals *arrivals);
 void jg_arrivals_free(struct jg_arrivals *arrivals);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes the watcher transparent to signals: the job gets each one once, and whoever started us
  * sees us stop and die as the job does. */
-#ifndef JG_WATCHER_SIGNALS_H
-#define JG_WATCHER_SIGNALS_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -28,5 +27,3 @@ void jg_signals_restore(const struct jg_signals *signals);
 void jg_signals_forward(struct jg_signals *signals, int socket_fd);
 /* Dies of the signal, leaving no core. Where that is impossible, as for PID 1, exits 128 + it. */
 _Noreturn void jg_signals_die_by(int signal);
-
-#endif

@@ -1,6 +1,5 @@
 /* Forks the recorder, prints its messages and ends it, never waiting long for it. */
-#ifndef JG_WATCHER_WATCHER_H
-#define JG_WATCHER_WATCHER_H
+#pragma once
 
 #include <limits.h>
 
@@ -42,5 +41,3 @@ void jg_watcher_print(struct jg_watcher *watcher, const char *prefix, const char
 /* Ends the recording and prints the summary, within two seconds whatever happens. */
 void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
                        const struct jg_reaped *reaped);
-
-#endif

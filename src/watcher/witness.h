@@ -2,8 +2,7 @@
  *
  * A signal does not say whether it was sent to one process or to many. But whoever signals a
  * process group, a cgroup, a tree or all that match a command line hits the witness too. */
-#ifndef JG_WATCHER_WITNESS_H
-#define JG_WATCHER_WITNESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ bool jg_witness_has_answered(const struct jg_witness *witness);
 /* Kills it. The second call waits for its end. */
 void jg_witness_kill(struct jg_witness *witness);
 void jg_witness_reap(struct jg_witness *witness);
-
-#endif

@@ -10,9 +10,9 @@
 #include "cli/reading.h"
 #include "fuzz.h"
 #include "recording/masking.h"
-#include "views/comparison.h"
 #include "views/model/listing.h"
 #include "views/text/columns.h"
+#include "views/text/comparison.h"
 #include "views/text/summary.h"
 
 #define FOLDER "job"

@@ -1,6 +1,5 @@
 /* Right-sizing: the memory, CPUs and time to request for each node when the job runs again. */
-#ifndef JG_ANALYSIS_ADVICE_ADVICE_H
-#define JG_ANALYSIS_ADVICE_ADVICE_H
+#pragma once
 
 #include "analysis/outcome/outcome.h"
 
@@ -41,5 +40,3 @@ double jg_advice_for_memory(const struct jg_memory_need *need, double saved_byte
 double jg_advice_without_duplicates(double advice_bytes, double duplicate_bytes);
 double jg_advice_for_time(double wall_seconds);
 struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_outcome *outcome);
-
-#endif

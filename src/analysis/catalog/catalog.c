@@ -102,7 +102,7 @@ static int by_start(const void *a, const void *b)
 {
     const struct jg_catalog_entry *left = a;
     const struct jg_catalog_entry *right = b;
-    int order = jg_compare(left->identity.started_us, right->identity.started_us);
+    int order = JG_COMPARE(left->identity.started_us, right->identity.started_us);
     return order ? order : strcmp(left->path, right->path);
 }
 

@@ -1,6 +1,5 @@
 /* Finds the recordings that a user's paths stand for, and sorts them into jobs. */
-#ifndef JG_ANALYSIS_CATALOG_CATALOG_H
-#define JG_ANALYSIS_CATALOG_CATALOG_H
+#pragma once
 
 #include "analysis/catalog/grouping.h"
 
@@ -33,5 +32,3 @@ const struct jg_catalog_entry *jg_catalog_latest_job(const struct jg_catalog *ca
 int jg_catalog_require_own(const struct jg_catalog *catalog, struct jg_error *error);
 void jg_catalog_free(struct jg_catalog *catalog);
 #define JG_AUTO_CATALOG __attribute__((cleanup(jg_catalog_free))) struct jg_catalog
-
-#endif

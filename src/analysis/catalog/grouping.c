@@ -18,7 +18,7 @@ static const struct jg_identity *identity_of(const void *member)
 
 static int by_place(const void *a, const void *b)
 {
-    return jg_compare((int64_t)(*(struct member *const *)a)->place,
+    return JG_COMPARE((int64_t)(*(struct member *const *)a)->place,
                       (int64_t)(*(struct member *const *)b)->place);
 }
 
@@ -30,21 +30,21 @@ static int by_id_alone(const void *a, const void *b)
 static int by_id(const void *a, const void *b)
 {
     int order = by_id_alone(a, b);
-    order = order ? order : jg_compare(identity_of(b)->file_bytes, identity_of(a)->file_bytes);
+    order = order ? order : JG_COMPARE(identity_of(b)->file_bytes, identity_of(a)->file_bytes);
     return order ? order : by_place(a, b);
 }
 
 static int by_key_and_start(const void *a, const void *b)
 {
     int order = strcmp(identity_of(a)->key, identity_of(b)->key);
-    order = order ? order : jg_compare(identity_of(a)->started_us, identity_of(b)->started_us);
+    order = order ? order : JG_COMPARE(identity_of(a)->started_us, identity_of(b)->started_us);
     return order ? order : by_place(a, b);
 }
 
 static int by_key_and_rank(const void *a, const void *b)
 {
     int order = strcmp(identity_of(a)->key, identity_of(b)->key);
-    order = order ? order : jg_compare(identity_of(a)->rank, identity_of(b)->rank);
+    order = order ? order : JG_COMPARE(identity_of(a)->rank, identity_of(b)->rank);
     return order ? order : by_key_and_start(a, b);
 }
 
@@ -130,10 +130,10 @@ static void split_attempts(struct member *const *all, size_t count)
 static int by_job(const void *a, const void *b)
 {
     const struct jg_catalog_entry *left = a, *right = b;
-    int order = jg_compare((int64_t)left->job, (int64_t)right->job);
+    int order = JG_COMPARE((int64_t)left->job, (int64_t)right->job);
     order = order ? order : left->is_nested - right->is_nested;
-    order = order ? order : jg_compare(left->identity.rank, right->identity.rank);
-    order = order ? order : jg_compare(left->identity.started_us, right->identity.started_us);
+    order = order ? order : JG_COMPARE(left->identity.rank, right->identity.rank);
+    order = order ? order : JG_COMPARE(left->identity.started_us, right->identity.started_us);
     return order ? order : strcmp(left->path, right->path);
 }
 

@@ -1,7 +1,6 @@
 /* Sorts a catalog's recordings into jobs. Ranks with the same key are one job, until a rank
  * repeats. A copy, or a recording nested in another, goes with that other one. */
-#ifndef JG_ANALYSIS_CATALOG_GROUPING_H
-#define JG_ANALYSIS_CATALOG_GROUPING_H
+#pragma once
 
 #include "analysis/catalog/identity.h"
 
@@ -16,5 +15,3 @@ struct jg_catalog_entry {
 
 /* Sets `job`, `is_nested` and `is_copy`, and sorts the entries by job. */
 void jg_group_by_job(struct jg_catalog_entry *entries, size_t count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which job a recording belongs to, from its first records alone. */
-#ifndef JG_ANALYSIS_CATALOG_IDENTITY_H
-#define JG_ANALYSIS_CATALOG_IDENTITY_H
+#pragma once
 
 #include "recording/records.h"
 
@@ -26,5 +25,3 @@ struct jg_start jg_identity_read(struct jg_identity *identity, const char *path)
 /* Whether the figures of `outer` include those of `inner`. The enclosing id alone does not tell:
  * `srun` passes it to tasks that are not its descendants. */
 bool jg_identity_encloses(const struct jg_identity *outer, const struct jg_identity *inner);
-
-#endif

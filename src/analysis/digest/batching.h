@@ -1,7 +1,6 @@
 /* Feeds samples to the tracks of a recording. A week of eight GPUs has 160 million readings, so
  * those that fall into one bucket of time are first summed up as they are stored. */
-#ifndef JG_ANALYSIS_DIGEST_BATCHING_H
-#define JG_ANALYSIS_DIGEST_BATCHING_H
+#pragma once
 
 #include "analysis/digest/track.h"
 #include "recording/reader.h"
@@ -18,5 +17,3 @@ void jg_batch_add(struct jg_batch *batch, const struct jg_reader *reader, int64_
                   int64_t to_us);
 /* Brings the tracks up to date. */
 void jg_batch_flush(struct jg_batch *batch, const struct jg_reader *reader);
-
-#endif

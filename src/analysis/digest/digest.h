@@ -1,7 +1,6 @@
 /* The digest of one recording: its records and the statistics of its series, gathered in one pass
  * and bounded memory. Summaries and findings are computed from it. */
-#ifndef JG_ANALYSIS_DIGEST_DIGEST_H
-#define JG_ANALYSIS_DIGEST_DIGEST_H
+#pragma once
 
 #include "analysis/digest/batching.h"
 #include "analysis/digest/growth.h"
@@ -91,5 +90,3 @@ bool jg_digest_has_note(const struct jg_digest *digest, const char *topic);
 bool jg_digest_is_of_client(const struct jg_digest *digest);
 /* How long the job ran, or has been seen to run. */
 int64_t jg_digest_wall_us(const struct jg_digest *digest);
-
-#endif

@@ -1,8 +1,7 @@
 /* Finds the processes whose memory was growing, for a leak or an OOM kill. It uses the flight
  * recorder's lists of the largest processes, and the tables of processes that a recording repeats.
  */
-#ifndef JG_ANALYSIS_DIGEST_GROWTH_H
-#define JG_ANALYSIS_DIGEST_GROWTH_H
+#pragma once
 
 #include "recording/records.h"
 
@@ -47,5 +46,3 @@ void jg_growth_log_add_table(struct jg_growth_log *log, const struct jg_buffer *
 struct jg_growing_process jg_growth_log_compare(const struct jg_growth_log *log,
                                                 const struct jg_buffer *rows, int64_t since_us);
 void jg_growth_log_free(struct jg_growth_log *log);
-
-#endif

@@ -1,6 +1,5 @@
 /* The phases and exceptions that the job reported, in bounded memory. Zeroed, the log is empty. */
-#ifndef JG_ANALYSIS_DIGEST_MARKS_H
-#define JG_ANALYSIS_DIGEST_MARKS_H
+#pragma once
 
 #include "recording/phases.h"
 
@@ -14,5 +13,3 @@ struct jg_mark_log {
 /* Ignores records of other types. */
 void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record);
 void jg_mark_log_free(struct jg_mark_log *log);
-
-#endif

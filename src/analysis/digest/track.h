@@ -1,7 +1,6 @@
 /* The statistics of one time series, in constant memory: over the whole recording, and in each of
  * 32 to 64 buckets of time. */
-#ifndef JG_ANALYSIS_DIGEST_TRACK_H
-#define JG_ANALYSIS_DIGEST_TRACK_H
+#pragma once
 
 #include "analysis/series/downsample.h"
 
@@ -44,5 +43,3 @@ double jg_track_seconds(const struct jg_track *track, int bucket);
 size_t jg_track_means(const struct jg_track *track, double means[JG_TRACK_BUCKETS]);
 /* The highest value in each of `count` equal parts of the first `span_us`, or NAN. */
 void jg_track_outline(const struct jg_track *track, int64_t span_us, double *highs, int count);
-
-#endif

@@ -1,7 +1,6 @@
 /* A finding: a bottleneck or a waste of resources, with its evidence and a suggestion. The manual's
  * page on findings lists the rules. */
-#ifndef JG_ANALYSIS_FINDINGS_FINDING_H
-#define JG_ANALYSIS_FINDINGS_FINDING_H
+#pragma once
 
 #include <stdint.h>
 
@@ -43,5 +42,3 @@ void jg_findings_add(struct jg_buffer *findings, const struct jg_finding *findin
 struct jg_finding *jg_findings_named(const struct jg_buffer *findings, const char *name);
 void jg_findings_drop(struct jg_buffer *findings, const char *name);
 void jg_findings_free(struct jg_buffer *findings);
-
-#endif

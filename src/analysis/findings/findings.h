@@ -1,6 +1,5 @@
 /* Diagnoses one recording: runs the rule of each finding, and leaves out mere symptoms. */
-#ifndef JG_ANALYSIS_FINDINGS_FINDINGS_H
-#define JG_ANALYSIS_FINDINGS_FINDINGS_H
+#pragma once
 
 #include "analysis/findings/finding.h"
 #include "analysis/outcome/outcome.h"
@@ -11,5 +10,3 @@ void jg_findings_find(struct jg_buffer *findings, const struct jg_digest *digest
                       const struct jg_summary *summary, const struct jg_outcome *outcome);
 /* Whether a finding reports the same problem as this alert, so that a summary needs only one. */
 bool jg_findings_cover_alert(const struct jg_buffer *findings, const struct jg_alert *alert);
-
-#endif

@@ -1,7 +1,6 @@
 /* The input of a finding's rule: one recording's time series, cut into 32 to 64 buckets of time,
  * and functions that ask in which buckets a series was above or below a level. */
-#ifndef JG_ANALYSIS_FINDINGS_RULE_INPUT_H
-#define JG_ANALYSIS_FINDINGS_RULE_INPUT_H
+#pragma once
 
 #include "analysis/digest/digest.h"
 #include "analysis/findings/finding.h"
@@ -83,5 +82,3 @@ static inline bool jg_is_most_of(double part, double whole)
 
 /* An allocation, or a rank's share of one: "1 core", "2.67 cores". */
 struct jg_label jg_format_allocated_cores(double cores);
-
-#endif

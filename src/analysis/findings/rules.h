@@ -1,6 +1,5 @@
 /* The rule of each finding. To add one, declare it here and give it a row in findings.c. */
-#ifndef JG_ANALYSIS_FINDINGS_RULES_H
-#define JG_ANALYSIS_FINDINGS_RULES_H
+#pragma once
 
 #include "analysis/findings/rule_input.h"
 
@@ -12,5 +11,3 @@ jg_rule jg_find_gpu_starved, jg_find_gpu_unused, jg_find_low_occupancy, jg_find_
     jg_find_cores_unused, jg_find_oversubscription, jg_find_cpu_throttled, jg_find_io_wait,
     jg_find_thrashing, jg_find_leak, jg_find_gpu_leak, jg_find_copy_on_write, jg_find_fragmentation,
     jg_find_hidden_memory;
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds the steady growth of a memory leak, and tells it from a ramp at start-up, a cache that
  * fills, and a sawtooth: memory that is taken and freed again and again. */
-#ifndef JG_ANALYSIS_FINDINGS_STEADY_GROWTH_H
-#define JG_ANALYSIS_FINDINGS_STEADY_GROWTH_H
+#pragma once
 
 #include "analysis/findings/rule_input.h"
 
@@ -21,5 +20,3 @@ struct jg_steady_growth {
  * bucket. */
 struct jg_steady_growth jg_steady_growth_find(const struct jg_rule_input *input,
                                               const struct jg_curve *lows);
-
-#endif

@@ -1,6 +1,5 @@
 /* The outcome of a job, from those of its ranks: which rank failed first, and how many after it. */
-#ifndef JG_ANALYSIS_JOB_BLAME_H
-#define JG_ANALYSIS_JOB_BLAME_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -10,5 +9,3 @@ const struct jg_rank *jg_choose_lead(const struct jg_job *job, bool *is_sure);
 /* Adds to `own`, the lead rank's outcome, what the other ranks show. */
 struct jg_outcome jg_blame_ranks(const struct jg_job *job, const struct jg_outcome *own,
                                  bool is_sure);
-
-#endif

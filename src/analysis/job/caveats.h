@@ -1,6 +1,5 @@
 /* The caveats of a report: sentences on what its figures leave out, or how uncertain they are. */
-#ifndef JG_ANALYSIS_JOB_CAVEATS_H
-#define JG_ANALYSIS_JOB_CAVEATS_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -13,5 +12,3 @@ void jg_caveats_find(struct jg_job *job);
 void jg_caveats_add_complaint(struct jg_job *job, const char *complaint);
 /* Appends a sentence about what could not be read, if anything. */
 void jg_describe_damage(struct jg_buffer *out, const struct jg_damage *damage);
-
-#endif

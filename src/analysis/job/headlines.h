@@ -1,6 +1,5 @@
 /* The few figures by which two jobs are compared, or one is held to a budget. */
-#ifndef JG_ANALYSIS_JOB_HEADLINES_H
-#define JG_ANALYSIS_JOB_HEADLINES_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -34,5 +33,3 @@ extern const struct jg_headline_info jg_headlines[JG_HEADLINES];
 void jg_headlines_find(double values[JG_HEADLINES], const struct jg_job *job);
 /* Why the figures may be less than those of a whole run, as the end of a sentence; or NULL. */
 const char *jg_why_partial(const struct jg_job *job);
-
-#endif

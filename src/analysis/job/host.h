@@ -1,6 +1,5 @@
 /* A host of a job: its ranks, what they used together, and what they were given. */
-#ifndef JG_ANALYSIS_JOB_HOST_H
-#define JG_ANALYSIS_JOB_HOST_H
+#pragma once
 
 #include "analysis/job/limits.h"
 
@@ -17,5 +16,3 @@ struct jg_host {
 
 /* Takes ranks that are sorted by cgroup, and borrows them. */
 struct jg_host jg_host_of(struct jg_rank_set ranks);
-
-#endif

@@ -5,8 +5,7 @@
  *       ` steps - ranks     A step is one launch of ranks, such as one srun.
  *
  * A rank, a host, a step and the job each have their own struct jg_totals. */
-#ifndef JG_ANALYSIS_JOB_JOB_H
-#define JG_ANALYSIS_JOB_JOB_H
+#pragma once
 
 #include "analysis/findings/finding.h"
 #include "analysis/job/host.h"
@@ -94,5 +93,3 @@ static inline bool jg_job_is_part_of_node(const struct jg_job *job)
 
 void jg_job_free(struct jg_job *job);
 #define JG_AUTO_JOB __attribute__((cleanup(jg_job_free))) struct jg_job
-
-#endif

@@ -2,8 +2,7 @@
  * be one that all the ranks share (a cgroup, a scheduler's request, the machine) or its own
  * (--memory-limit, the cores that it is pinned to). Shared ones count once, and the others add up.
  */
-#ifndef JG_ANALYSIS_JOB_LIMITS_H
-#define JG_ANALYSIS_JOB_LIMITS_H
+#pragma once
 
 #include "analysis/job/rank_set.h"
 
@@ -41,5 +40,3 @@ struct jg_limit_use jg_fullest_memory_limit(struct jg_rank_set host);
 struct jg_limit_use jg_fullest_time_limit(struct jg_rank_set host);
 /* Whether `use` is the larger share of its limit, or `other` has none. */
 bool jg_limit_is_fuller(const struct jg_limit_use *use, const struct jg_limit_use *other);
-
-#endif

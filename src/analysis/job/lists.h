@@ -1,7 +1,6 @@
 /* Merges what ranks list by device, by name or by time: GPUs, processes, alerts and notes. Each
  * function adds one recording's entries to the job's list. */
-#ifndef JG_ANALYSIS_JOB_LISTS_H
-#define JG_ANALYSIS_JOB_LISTS_H
+#pragma once
 
 #include "analysis/job/rank.h"
 #include "analysis/summary/details.h"
@@ -21,5 +20,3 @@ void jg_merge_notes(struct jg_buffer *all, const struct jg_digest *digest, size_
 /* Of struct jg_alert. Call jg_thin_alerts() after the last, to limit and sort them. */
 void jg_merge_alerts(struct jg_buffer *all, const struct jg_digest *digest);
 void jg_thin_alerts(struct jg_buffer *alerts);
-
-#endif

@@ -1,7 +1,6 @@
 /* Merges the figures and the advice of ranks. What they saw of one host, one cgroup or one shared
  * object counts once. */
-#ifndef JG_ANALYSIS_JOB_MERGE_H
-#define JG_ANALYSIS_JOB_MERGE_H
+#pragma once
 
 #include "analysis/job/rank_set.h"
 
@@ -14,5 +13,3 @@ struct jg_totals jg_merge_ranks(struct jg_rank_set ranks);
 void jg_merge_add_host(struct jg_totals *all, const struct jg_totals *host);
 /* Raises `all` to cover `other` too. */
 void jg_merge_advice(struct jg_advice *all, const struct jg_advice *other);
-
-#endif

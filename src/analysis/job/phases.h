@@ -1,7 +1,6 @@
 /* A job's phases and measured functions, merged over its ranks by name. Bytes and seconds; NAN
  * where unknown. */
-#ifndef JG_ANALYSIS_JOB_PHASES_H
-#define JG_ANALYSIS_JOB_PHASES_H
+#pragma once
 
 #include "recording/phases.h"
 
@@ -36,5 +35,3 @@ void jg_phase_sums_add(struct jg_phase_sums *sums, const struct jg_digest *diges
 /* Appends a struct jg_phase for each: in the order of their first use, each after its parent. No
  * phase gets a peak above `peak_bytes`. The sums keep only their counts. */
 void jg_phase_sums_finish(struct jg_phase_sums *sums, struct jg_buffer *phases, double peak_bytes);
-
-#endif

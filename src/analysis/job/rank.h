@@ -1,6 +1,5 @@
 /* A rank: what a job keeps of each of its recordings. A job of one recording has one rank. */
-#ifndef JG_ANALYSIS_JOB_RANK_H
-#define JG_ANALYSIS_JOB_RANK_H
+#pragma once
 
 #include "analysis/advice/advice.h"
 #include "analysis/series/lower_bound.h"
@@ -60,5 +59,3 @@ double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared
 struct jg_rank_label {
     char text[112];
 } jg_rank_label(const struct jg_rank *rank);
-
-#endif

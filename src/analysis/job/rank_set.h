@@ -1,6 +1,5 @@
 /* Some of a job's ranks, such as those of one host or one step, and ways to split them. */
-#ifndef JG_ANALYSIS_JOB_RANK_SET_H
-#define JG_ANALYSIS_JOB_RANK_SET_H
+#pragma once
 
 #include "analysis/job/rank.h"
 
@@ -32,5 +31,3 @@ struct jg_concurrent_sets {
 
 /* Moves `current` on. Returns false after the last, and has then freed its memory. */
 bool jg_concurrent_sets_next(struct jg_concurrent_sets *sets);
-
-#endif

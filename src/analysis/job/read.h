@@ -1,7 +1,6 @@
 /* Makes a job from its recordings. Whatever a job is made from must outlive it, and the job must
  * stay in place. Free it after a failure too. */
-#ifndef JG_ANALYSIS_JOB_READ_H
-#define JG_ANALYSIS_JOB_READ_H
+#pragma once
 
 #include "analysis/catalog/catalog.h"
 #include "analysis/job/job.h"
@@ -25,5 +24,3 @@ void jg_growing_recording_add(struct jg_growing_recording *recording, const void
 /* `path` may be NULL. */
 bool jg_job_of_growing(struct jg_job *job, struct jg_growing_recording *recording,
                        const char *path);
-
-#endif

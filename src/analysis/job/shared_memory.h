@@ -1,7 +1,6 @@
 /* Adds up the memory of the ranks on one host. A shared object (a segment, or a file in memory)
  * that several ranks map is in the figures of each, and counts once in the host's. */
-#ifndef JG_ANALYSIS_JOB_SHARED_MEMORY_H
-#define JG_ANALYSIS_JOB_SHARED_MEMORY_H
+#pragma once
 
 #include "analysis/job/rank.h"
 
@@ -15,5 +14,3 @@ struct jg_joint_memory {
 /* For ranks that may have run at the same time. Also raises each rank's `duplicate_bytes` to its
  * share of the memory that is counted more than once. */
 struct jg_joint_memory jg_joint_memory_find(struct jg_rank *const *ranks, size_t count);
-
-#endif

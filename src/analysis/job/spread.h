@@ -1,6 +1,5 @@
 /* How a job's ranks differ: the spread of their figures, and those that left no recording. */
-#ifndef JG_ANALYSIS_JOB_SPREAD_H
-#define JG_ANALYSIS_JOB_SPREAD_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -9,5 +8,3 @@ void jg_find_spreads(struct jg_job *job);
 void jg_find_missing_ranks(struct jg_job *job, bool is_of_folder);
 /* Appends "1-2, 6" for `count` rising numbers, which are the first of `total`. */
 void jg_describe_ranks(struct jg_buffer *out, const int64_t *ranks, size_t count, int64_t total);
-
-#endif

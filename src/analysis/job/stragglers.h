@@ -1,10 +1,7 @@
 /* Finds the ranks that the others waited for, and makes the finding `straggler` of them. */
-#ifndef JG_ANALYSIS_JOB_STRAGGLERS_H
-#define JG_ANALYSIS_JOB_STRAGGLERS_H
+#pragma once
 
 #include "analysis/job/job.h"
 
 /* Needs the job's spreads and phases. */
 void jg_find_stragglers(struct jg_job *job);
-
-#endif

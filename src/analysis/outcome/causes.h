@@ -1,7 +1,6 @@
 /* The causes of a job's end that its recording can prove or suggest. Each function takes an outcome
  * that holds the exit status, and adds its evidence. */
-#ifndef JG_ANALYSIS_OUTCOME_CAUSES_H
-#define JG_ANALYSIS_OUTCOME_CAUSES_H
+#pragma once
 
 #include "analysis/digest/digest.h"
 #include "analysis/outcome/outcome.h"
@@ -19,5 +18,3 @@ void jg_judge_exceptions(struct jg_outcome *outcome, const struct jg_digest *dig
 /* These keep the kind. */
 void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_judge_full_shm(struct jg_outcome *outcome, const struct jg_digest *digest);
-
-#endif

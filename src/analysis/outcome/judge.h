@@ -1,6 +1,5 @@
 /* Decides how a recording ended: from its exit status, and then from each cause in causes.h. */
-#ifndef JG_ANALYSIS_OUTCOME_JUDGE_H
-#define JG_ANALYSIS_OUTCOME_JUDGE_H
+#pragma once
 
 #include "analysis/outcome/outcome.h"
 
@@ -9,5 +8,3 @@ struct jg_digest;
 void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest);
 /* Reads a whole recording, and gives only the kind of its outcome. */
 int jg_outcome_read_kind(enum jg_outcome_kind *kind, const char *path, struct jg_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The outcome of a job: how it ended (exit code, signal, out of memory, time limit), in which
  * phase, and the evidence for that verdict. */
-#ifndef JG_ANALYSIS_OUTCOME_OUTCOME_H
-#define JG_ANALYSIS_OUTCOME_OUTCOME_H
+#pragma once
 
 #include "recording/phases.h"
 #include "recording/records.h"
@@ -54,5 +53,3 @@ enum jg_outcome_kind jg_outcome_of_status(const struct jg_end *end);
 void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...) JG_PRINTF(2);
 /* Whether the command died of this signal, or is a shell whose child did. */
 bool jg_outcome_died_of(const struct jg_outcome *outcome, int signal);
-
-#endif

@@ -1,7 +1,6 @@
 /* Downsampling: sums up a time series in buckets of time, so that any length of it fits in constant
  * memory and keeps its extremes. The findings and all charts get their series from here. */
-#ifndef JG_ANALYSIS_SERIES_DOWNSAMPLE_H
-#define JG_ANALYSIS_SERIES_DOWNSAMPLE_H
+#pragma once
 
 #include "base/clock.h"
 #include "base/number.h"
@@ -121,5 +120,3 @@ enum jg_peak_rise {
 };
 /* Takes a sample's peak and level, and keeps the highest peak so far in `*highest`. */
 enum jg_peak_rise jg_peak_rise(double *highest, double peak, double level);
-
-#endif

@@ -1,7 +1,6 @@
 /* A lower bound on a process tree's memory over time, as a step function of bounded size. The sum
  * over ranks is memory that they surely held at once, which the sum of their peaks is not. */
-#ifndef JG_ANALYSIS_SERIES_LOWER_BOUND_H
-#define JG_ANALYSIS_SERIES_LOWER_BOUND_H
+#pragma once
 
 #include <stdint.h>
 
@@ -29,5 +28,3 @@ struct jg_lower_bound {
 /* Takes a sample: the level at `time_us`, and the lowest since the sample before. */
 void jg_lower_bound_add(struct jg_lower_bound *bound, int64_t time_us, struct jg_held_memory level,
                         struct jg_held_memory lowest);
-
-#endif

@@ -1,6 +1,5 @@
 /* The peaks of a framework's caching allocator, such as PyTorch's, on each GPU. NAN if unknown. */
-#ifndef JG_ANALYSIS_SUMMARY_ALLOCATORS_H
-#define JG_ANALYSIS_SUMMARY_ALLOCATORS_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -15,5 +14,3 @@ struct jg_allocator_use {
 
 /* Appends a struct jg_allocator_use for each device. */
 void jg_allocator_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);
-
-#endif

@@ -1,7 +1,6 @@
 /* What one recording says that cannot be added up over ranks: its command, its single processes,
  * its gauges. Bytes and seconds; NAN where unknown. The texts are borrowed from the digest. */
-#ifndef JG_ANALYSIS_SUMMARY_DETAILS_H
-#define JG_ANALYSIS_SUMMARY_DETAILS_H
+#pragma once
 
 #include "analysis/summary/allocators.h"
 #include "recording/reader.h"
@@ -41,5 +40,3 @@ struct jg_details {
 void jg_details_find(struct jg_details *details, const struct jg_digest *digest);
 void jg_details_free(struct jg_details *details);
 struct jg_process jg_process_of(const struct jg_process_row *row, const struct jg_digest *digest);
-
-#endif

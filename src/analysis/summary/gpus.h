@@ -1,6 +1,5 @@
 /* The memory, utilisation, power and temperature of each of a job's GPUs. NAN where unknown. */
-#ifndef JG_ANALYSIS_SUMMARY_GPUS_H
-#define JG_ANALYSIS_SUMMARY_GPUS_H
+#pragma once
 
 #include "base/number.h"
 #include "recording/records.h"
@@ -51,5 +50,3 @@ static inline const char *jg_gpu_key(const struct jg_gpu_record *record)
 
 /* Appends a struct jg_gpu_use for each GPU, in the order of their names. */
 void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);
-
-#endif

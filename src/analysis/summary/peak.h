@@ -1,7 +1,6 @@
 /* A recording's peak memory: its size, how it was measured, and its parts (private memory, shared
  * memory, files in memory, huge pages). */
-#ifndef JG_ANALYSIS_SUMMARY_PEAK_H
-#define JG_ANALYSIS_SUMMARY_PEAK_H
+#pragma once
 
 #include "recording/records.h"
 
@@ -41,5 +40,3 @@ void jg_peak_parts_fit(struct jg_peak_parts *parts, double peak_bytes);
 struct jg_parts_label {
     char text[160];
 } jg_describe_peak_parts(const struct jg_peak_parts *parts);
-
-#endif

@@ -1,6 +1,5 @@
 /* The figures of one recording, which its outcome, advice and findings are judged from. */
-#ifndef JG_ANALYSIS_SUMMARY_SUMMARY_H
-#define JG_ANALYSIS_SUMMARY_SUMMARY_H
+#pragma once
 
 #include "analysis/summary/allocators.h"
 #include "analysis/summary/gpus.h"
@@ -16,5 +15,3 @@ void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest)
 void jg_summary_free(struct jg_summary *summary);
 
 #define JG_AUTO_SUMMARY __attribute__((cleanup(jg_summary_free))) struct jg_summary
-
-#endif

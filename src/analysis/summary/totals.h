@@ -1,8 +1,7 @@
 /* The resource use of a recording, a host, a step or a whole job: bytes, seconds and cores, NAN
  * where unknown. A figure is a member here and a row of the table in totals.c, which says where it
  * comes from, how ranks' figures merge, and its key in JSON. */
-#ifndef JG_ANALYSIS_SUMMARY_TOTALS_H
-#define JG_ANALYSIS_SUMMARY_TOTALS_H
+#pragma once
 
 #include "analysis/summary/peak.h"
 #include "recording/series.h"
@@ -77,5 +76,3 @@ struct jg_totals jg_totals_unknown(void);
 struct jg_totals jg_totals_find(const struct jg_digest *digest);
 /* Call after changing figures: it derives the means, and keeps each part within the whole. */
 void jg_totals_finish(struct jg_totals *totals);
-
-#endif

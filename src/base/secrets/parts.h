@@ -1,6 +1,5 @@
 /* What the files of the masker share. */
-#ifndef JG_BASE_SECRETS_PARTS_H
-#define JG_BASE_SECRETS_PARTS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -130,5 +129,3 @@ size_t jg_annotation_size(struct jg_slice rest);
 
 /* Whether `rest` starts with a secret. */
 bool jg_find_value(struct jg_slice rest, struct jg_value_rule rule, struct jg_slice *secret);
-
-#endif

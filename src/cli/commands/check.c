@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "options/console.h"
-#include "views/comparison.h"
 #include "views/text/columns.h"
+#include "views/text/comparison.h"
 
 #define USUAL_TOLERANCE_PERCENT 10.0
 /* Two runs of the smallest job differ by up to this much, which no percentage of it covers. */

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "options/console.h"
-#include "views/comparison.h"
+#include "views/text/comparison.h"
 
 static const struct jg_option *const options[] = {&jg_json_option, NULL};
 

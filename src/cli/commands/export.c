@@ -1,4 +1,4 @@
-#include "views/export.h"
+#include "views/export/samples.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -9,7 +9,7 @@
 #include "cli/progress.h"
 #include "cli/reading.h"
 #include "options/console.h"
-#include "views/trace/trace.h"
+#include "views/export/trace.h"
 
 static const struct jg_option format = {"format", 'f', "jsonl|csv|perfetto",
                                         "The default is jsonl"};

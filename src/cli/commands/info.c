@@ -11,8 +11,8 @@
 #include "collect/cgroup/memory.h"
 #include "collect/survey.h"
 #include "options/console.h"
+#include "views/export/reference.h"
 #include "views/json/parts.h"
-#include "views/reference.h"
 #include "views/text/style.h"
 
 enum {

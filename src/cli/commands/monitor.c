@@ -9,7 +9,7 @@
 #include "cli/limits.h"
 #include "cli/monitor/selection.h"
 #include "options/console.h"
-#include "views/lines.h"
+#include "views/export/lines.h"
 
 #define DEFAULT_INTERVAL_US (5 * JG_SECOND)
 /* The first lines cover this long. Less would be too few of the kernel's ticks. */

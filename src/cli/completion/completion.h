@@ -1,6 +1,5 @@
 /* Shell completion, made from the commands' tables. */
-#ifndef JG_CLI_COMPLETION_COMPLETION_H
-#define JG_CLI_COMPLETION_COMPLETION_H
+#pragma once
 
 #include "options/command.h"
 
@@ -21,5 +20,3 @@ enum jg_offer jg_offer_for(const char *form, struct jg_buffer *words);
 
 void jg_completion_bash(struct jg_buffer *out, const struct jg_command *const *commands);
 void jg_completion_zsh(struct jg_buffer *out, const struct jg_command *const *commands);
-
-#endif

@@ -1,6 +1,5 @@
 /* The figures that `monitor` offers, under milalib's names and units where it has them. */
-#ifndef JG_CLI_MONITOR_GAUGES_H
-#define JG_CLI_MONITOR_GAUGES_H
+#pragma once
 
 #include "collect/survey.h"
 
@@ -41,5 +40,3 @@ void jg_gauge_reader_sample(struct jg_gauge_reader *reader, int64_t patience_us)
 /* Gives the gauge's value on each device where it is known. */
 void jg_gauge_read(const struct jg_gauge_reader *reader, const struct jg_gauge *gauge,
                    jg_gauge_taker take, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which gauges and devices the user asked `monitor` for. */
-#ifndef JG_CLI_MONITOR_SELECTION_H
-#define JG_CLI_MONITOR_SELECTION_H
+#pragma once
 
 #include "cli/monitor/gauges.h"
 
@@ -20,5 +19,3 @@ int jg_selection_add_devices(struct jg_selection *selection, const char *pattern
 bool jg_selection_has_gauge(const struct jg_selection *selection, const struct jg_gauge *gauge);
 bool jg_selection_has_device(const struct jg_selection *selection, const char *device);
 void jg_selection_free(struct jg_selection *selection);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds the job's allocation: the tightest of the cgroup limits, the scheduler's request, the
  * user's options and the machine's size. It needs no privilege, and only reads. */
-#ifndef JG_COLLECT_ALLOCATION_ALLOCATION_H
-#define JG_COLLECT_ALLOCATION_ALLOCATION_H
+#pragma once
 
 #include <sched.h>
 #include <sys/types.h>
@@ -42,5 +41,3 @@ static inline bool jg_cpus_have(const struct jg_cpus *cpus, int cpu)
 {
     return CPU_ISSET_S((size_t)cpu, sizeof *cpus, cpus->sets);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the job's environment variables, in which schedulers and launchers state its allocation. */
-#ifndef JG_COLLECT_ALLOCATION_ENVIRONMENT_H
-#define JG_COLLECT_ALLOCATION_ENVIRONMENT_H
+#pragma once
 
 #include <stdint.h>
 
@@ -24,5 +23,3 @@ const char *jg_environment_text(const struct jg_environment *environment, const 
  * anything else is passed over with a complaint. */
 int64_t jg_environment_count(struct jg_environment *environment, const char *names);
 void jg_environment_complain(struct jg_environment *environment, const char *name);
-
-#endif

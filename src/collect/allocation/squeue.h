@@ -1,7 +1,6 @@
 /* Asks Slurm for the job's time limit, which it put in the environment only from version 23.02.
  * One call, by one rank, in the background: the controller serves the whole cluster. */
-#ifndef JG_COLLECT_ALLOCATION_SQUEUE_H
-#define JG_COLLECT_ALLOCATION_SQUEUE_H
+#pragma once
 
 #include "collect/allocation/allocation.h"
 
@@ -19,5 +18,3 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resour
 /* Waits up to `timeout_ms`. Returns true once, when the limit has come and is set. */
 bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms);
 void jg_squeue_stop(struct jg_squeue *squeue);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the limits of a process's cgroups and their ancestors, and finds the job's cgroup. */
-#ifndef JG_COLLECT_CGROUP_LIMITS_H
-#define JG_COLLECT_CGROUP_LIMITS_H
+#pragma once
 
 #include "collect/cgroup/place.h"
 
@@ -41,5 +40,3 @@ int64_t jg_cgroup_memory_limit(const struct jg_cgroup *group);
 /* Limits from `machine_bytes` up, which may be unknown, are taken for none. */
 void jg_cgroup_read_limits(struct jg_cgroup_limits *limits, const char *process,
                            int64_t machine_bytes);
-
-#endif

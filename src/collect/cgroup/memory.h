@@ -1,6 +1,5 @@
 /* What a control group holds, from its memory.stat. */
-#ifndef JG_COLLECT_CGROUP_MEMORY_H
-#define JG_COLLECT_CGROUP_MEMORY_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ struct jg_cgroup_memory {
 };
 
 struct jg_cgroup_memory jg_parse_memory_stat(const char *text, int version);
-
-#endif

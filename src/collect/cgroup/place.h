@@ -1,6 +1,5 @@
 /* Finds a process's cgroups in the file system (v1, v2 or hybrid), and reads their files. */
-#ifndef JG_COLLECT_CGROUP_PLACE_H
-#define JG_COLLECT_CGROUP_PLACE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -45,5 +44,3 @@ const char *jg_cgroup_text(const struct jg_cgroup *group, const char *v1_name, c
                            struct jg_buffer *text);
 /* The number that such a file starts with. JG_UNKNOWN also for every spelling of "no limit". */
 int64_t jg_cgroup_number(const struct jg_cgroup *group, const char *v1_name, const char *v2_name);
-
-#endif

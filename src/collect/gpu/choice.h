@@ -1,6 +1,5 @@
 /* Which GPUs the job was given, by the user's word or by its environment. */
-#ifndef JG_COLLECT_GPU_CHOICE_H
-#define JG_COLLECT_GPU_CHOICE_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 
@@ -17,5 +16,3 @@ static inline bool jg_gpu_is_the_jobs(const struct jg_gpu *gpu)
 {
     return gpu->state.record.device[0] != '\0';
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The few parts of NVIDIA's DCGM client library that we use. tests/gpu/dcgm_layout.c holds them
  * against the real headers. */
-#ifndef JG_COLLECT_GPU_DCGM_API_H
-#define JG_COLLECT_GPU_DCGM_API_H
+#pragma once
 
 #include <stdint.h>
 
@@ -57,5 +56,3 @@ struct jg_dcgm_value {
       (uintptr_t, P(entity, dcgmGroupEntityPair_t), unsigned, unsigned short *, unsigned, unsigned, \
        P(value, dcgmFieldValue_v2)))
 /* clang-format on */
-
-#endif

@@ -1,6 +1,5 @@
 /* Looks through the job's open files for devices. */
-#ifndef JG_COLLECT_GPU_DESCRIPTORS_H
-#define JG_COLLECT_GPU_DESCRIPTORS_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 
@@ -14,5 +13,3 @@ struct jg_open_device {
 void jg_each_open_device(const struct jg_gpu_inventory *inventory, const char *prefix,
                          void (*take)(void *context, const struct jg_open_device *device),
                          void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* Parses the DRM usage statistics in /proc/PID/fdinfo: each process's GPU time and memory. */
-#ifndef JG_COLLECT_GPU_FDINFO_H
-#define JG_COLLECT_GPU_FDINFO_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 
@@ -34,5 +33,3 @@ struct jg_drm_clients {
     int64_t scanned_us;
 };
 void jg_drm_clients_scan(struct jg_drm_clients *clients, const struct jg_gpu_inventory *inventory);
-
-#endif

@@ -1,6 +1,5 @@
 /* The GPUs of this machine, as the polling thread knows them. Nothing here is thread-safe. */
-#ifndef JG_COLLECT_GPU_INVENTORY_H
-#define JG_COLLECT_GPU_INVENTORY_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -94,5 +93,3 @@ bool jg_periodic_task_begin(struct jg_periodic_task *task,
  * than that while the job is young. */
 void jg_periodic_task_end(struct jg_periodic_task *task, const struct jg_gpu_inventory *inventory,
                           int64_t shortest_us);
-
-#endif

@@ -1,7 +1,6 @@
 /* AMD's GPUs as ROCm sees them: the nodes of the kernel's KFD topology. A card is one node, or one
  * for each of its partitions. */
-#ifndef JG_COLLECT_GPU_KFD_H
-#define JG_COLLECT_GPU_KFD_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 
@@ -20,5 +19,3 @@ struct jg_kfd_node {
 void jg_kfd_list_nodes(struct jg_buffer *nodes);
 /* Adds the processes that have memory on a node. Returns whether ROCm has it open in any. */
 bool jg_kfd_add_processes(struct jg_gpu *gpu, int64_t id);
-
-#endif

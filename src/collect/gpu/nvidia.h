@@ -1,7 +1,6 @@
 /* An NVIDIA GPU's state, and the table of precise metrics (NVIDIA's profiling metrics, such as SM
  * occupancy), which the files of the NVIDIA back end share. */
-#ifndef JG_COLLECT_GPU_NVIDIA_H
-#define JG_COLLECT_GPU_NVIDIA_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 #include "collect/gpu/nvml_api.h"
@@ -70,5 +69,3 @@ void jg_gpm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 /* Returns whether an engine serves this GPU. */
 bool jg_dcgm_start(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 void jg_dcgm_read(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
-
-#endif

@@ -1,7 +1,6 @@
 /* The few parts of NVIDIA's management library that we use, declared here because its header may
  * not be shipped. tests/gpu/layout.c holds all of this against the real header. */
-#ifndef JG_COLLECT_GPU_NVML_API_H
-#define JG_COLLECT_GPU_NVML_API_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -176,5 +175,3 @@ extern struct jg_nvml jg_nvml;
 bool jg_nvml_load(void);
 /* Our own words, since those of NVIDIA's stub library are a banner. */
 const char *jg_nvml_explain(int code);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decides which processes on a GPU are the job's, and so the job's share of its memory and time. */
-#ifndef JG_COLLECT_GPU_OWNERS_H
-#define JG_COLLECT_GPU_OWNERS_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 
@@ -8,5 +7,3 @@
 void jg_gpu_find_owners(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
 /* Call after its figures are read: it adds those of the job. */
 void jg_gpu_set_job_share(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu);
-
-#endif

@@ -1,7 +1,6 @@
 /* The thread that talks to GPU drivers. No call of theirs has a timeout, so nothing ever waits for
  * this thread without one. There is one to a process, and it lasts as long. */
-#ifndef JG_COLLECT_GPU_POLLER_H
-#define JG_COLLECT_GPU_POLLER_H
+#pragma once
 
 #include "collect/gpu/inventory.h"
 
@@ -23,5 +22,3 @@ void jg_gpu_poller_catch_up(int64_t patience_us);
 bool jg_gpu_poller_take(struct jg_gpu_poll_result *result);
 /* How long the current poll has lasted; 0 if there is none. */
 int64_t jg_gpu_poller_busy_us(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns the tree's members and totals into the counters that the estimator takes. */
-#ifndef JG_COLLECT_MEMORY_COUNTERS_H
-#define JG_COLLECT_MEMORY_COUNTERS_H
+#pragma once
 
 #include "collect/memory/readings.h"
 #include "collect/tree/ledger.h"
@@ -25,5 +24,3 @@ enum jg_change jg_counters_compare(const struct jg_counter_source *source,
 /* Lists the members that were read in this tick or are gone, and gives new ones an id. */
 void jg_counters_gather(struct jg_counter_source *source, struct jg_members *members,
                         const struct jg_ledger *ledger);
-
-#endif

@@ -1,7 +1,6 @@
 /* The job's memory. This reads the sources in sources/, the costly ones as far as their budgets
  * allow, and gives their readings to the estimator in estimate/. */
-#ifndef JG_COLLECT_MEMORY_MEMORY_H
-#define JG_COLLECT_MEMORY_MEMORY_H
+#pragma once
 
 #include "collect/memory/counters.h"
 #include "collect/memory/estimate/estimate.h"
@@ -48,5 +47,3 @@ int64_t jg_memory_peak_of_member(const struct jg_memory_meter *meter,
 /* Replaces the record with what is known of the peak so far. */
 void jg_memory_describe_peak(const struct jg_memory_meter *meter, struct jg_peak *record);
 void jg_memory_close(struct jg_memory_meter *meter);
-
-#endif

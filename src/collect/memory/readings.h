@@ -1,7 +1,6 @@
 /* What the sources of memory tell the estimator. Plain numbers, so that tests can store and replay
  * them. Sizes are KiB. The time from one reading of the job to the next is a gap. */
-#ifndef JG_COLLECT_MEMORY_READINGS_H
-#define JG_COLLECT_MEMORY_READINGS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -82,5 +81,3 @@ struct jg_evidence {
     struct jg_buffer forks;   /* of struct jg_fork_reading: whole families, elders first */
     struct jg_buffer rollups; /* of struct jg_rollup_reading */
 };
-
-#endif

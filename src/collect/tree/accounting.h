@@ -7,8 +7,7 @@
  * The total never falls, so it must never be too high. The sum therefore has a member only if that
  * was there after all who could reap it had been read. Use that is missing from the sum is on its
  * way to a parent, until readings taken after the process's end prove it lost. */
-#ifndef JG_COLLECT_TREE_ACCOUNTING_H
-#define JG_COLLECT_TREE_ACCOUNTING_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -48,5 +47,3 @@ void jg_accounting_update(struct jg_accounting *accounting, struct jg_members *m
                           const struct jg_accounting_source *source);
 /* A cheaper update for a tick in which only CPU time changed. False if that is not enough. */
 bool jg_accounting_add_cpu_time(struct jg_accounting *accounting, struct jg_members *members);
-
-#endif

@@ -1,7 +1,6 @@
 /* Which processes used what, in a fixed amount of memory however many there were: those with the
  * most memory, those with the most CPU time, and totals by name. Zeroed, it is empty. */
-#ifndef JG_COLLECT_TREE_BREAKDOWN_H
-#define JG_COLLECT_TREE_BREAKDOWN_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -24,5 +23,3 @@ void jg_breakdown_add(struct jg_breakdown *breakdown, const struct jg_process_ro
 void jg_breakdown_raise_peak(struct jg_breakdown *breakdown, pid_t pid, int64_t peak_kib);
 /* Appends the payload of a processes record. */
 void jg_breakdown_put(const struct jg_breakdown *breakdown, struct jg_buffer *out);
-
-#endif

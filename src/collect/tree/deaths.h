@@ -1,6 +1,5 @@
 /* Finds the process of the job that the OOM killer most likely killed. */
-#ifndef JG_COLLECT_TREE_DEATHS_H
-#define JG_COLLECT_TREE_DEATHS_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -16,5 +15,3 @@ struct jg_death {
 struct jg_death jg_deaths_of_tick(const struct jg_members *members, int64_t hidden_faults);
 /* Reads the others again, and takes one that has been killed since if it is likelier. */
 void jg_deaths_look_again(struct jg_members *members, struct jg_death *likeliest);
-
-#endif

@@ -3,8 +3,7 @@
  * The kernel hands out process ids in order and tells the latest, so only the ids issued since the
  * previous tick need a look. That costs one read while nothing forks, does not grow with the
  * number of threads, and misses nobody, which the `children` files do not promise. */
-#ifndef JG_COLLECT_TREE_DISCOVERY_H
-#define JG_COLLECT_TREE_DISCOVERY_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -34,5 +33,3 @@ void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members
 /* `now_us` counts from the opening. Returns whether it added any member. */
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us);
 void jg_discovery_close(struct jg_discovery *discovery);
-
-#endif

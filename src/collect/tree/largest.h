@@ -1,11 +1,8 @@
 /* Lists the job's largest processes at this moment, for the flight recorder. */
-#ifndef JG_COLLECT_TREE_LARGEST_H
-#define JG_COLLECT_TREE_LARGEST_H
+#pragma once
 
 #include "collect/memory/memory.h"
 
 /* Appends the payload of a record of the largest processes, and of the largest by name. */
 void jg_largest_put(const struct jg_members *members, const struct jg_memory_meter *memory,
                     int64_t now_us, struct jg_buffer *out);
-
-#endif

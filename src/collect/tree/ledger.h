@@ -1,7 +1,6 @@
 /* The CPU time, faults and I/O of a job and of its main process. It gives the accounting what the
  * kernel and the watcher say, and notes when the kernel has dropped some of the job's use. */
-#ifndef JG_COLLECT_TREE_LEDGER_H
-#define JG_COLLECT_TREE_LEDGER_H
+#pragma once
 
 #include "collect/reaped.h"
 #include "collect/tree/accounting.h"
@@ -34,5 +33,3 @@ void jg_ledger_take_reaped(struct jg_ledger *ledger, struct jg_members *members,
                            const struct jg_reaped *reaped);
 /* Call once a tick, before ended members are swept. `only_ran`: only CPU time has changed. */
 void jg_ledger_update(struct jg_ledger *ledger, struct jg_members *members, bool only_ran);
-
-#endif

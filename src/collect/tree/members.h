@@ -1,6 +1,5 @@
 /* The processes of a job, and the latest readings of each. Not thread-safe. */
-#ifndef JG_COLLECT_TREE_MEMBERS_H
-#define JG_COLLECT_TREE_MEMBERS_H
+#pragma once
 
 #include <dirent.h>
 #include <time.h>
@@ -154,5 +153,3 @@ static inline int64_t jg_member_kib_of_faults(const struct jg_member *member, in
 {
     return jg_clamp(faults, 0, INT64_C(1) << 36) * jg_min(member->kib_per_fault, JG_GIB / JG_KIB);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* How often the job needs to be read: rarely while it sleeps, quickly while its memory moves. */
-#ifndef JG_COLLECT_TREE_PROBING_H
-#define JG_COLLECT_TREE_PROBING_H
+#pragma once
 
 #include "collect/tree/wakeups.h"
 
@@ -34,5 +33,3 @@ int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us);
 /* How often the job's surroundings need to be read. */
 int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us);
-
-#endif

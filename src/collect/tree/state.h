@@ -1,6 +1,5 @@
 /* The process tree collector's state. tree.c updates it, and figures.c puts it into frames. */
-#ifndef JG_COLLECT_TREE_STATE_H
-#define JG_COLLECT_TREE_STATE_H
+#pragma once
 
 #include "collect/memory/memory.h"
 #include "collect/tree/breakdown.h"
@@ -52,5 +51,3 @@ struct jg_tree {
 void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame);
 /* Unless something has changed, most of the frame's values still stand. */
 void jg_tree_publish(struct jg_tree *tree, struct jg_frame *frame, enum jg_activity activity);
-
-#endif

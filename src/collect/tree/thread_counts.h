@@ -2,8 +2,7 @@
  *
  * A process with one thread shows its state in the file that is read anyway. Other threads have a
  * file each, so they are counted the less often the more there are. */
-#ifndef JG_COLLECT_TREE_THREAD_COUNTS_H
-#define JG_COLLECT_TREE_THREAD_COUNTS_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -19,5 +18,3 @@ struct jg_thread_counts {
 /* Call in each tick in which a member was read, or while it is overdue. */
 void jg_thread_counts_update(struct jg_thread_counts *thread_counts, struct jg_members *members,
                              int64_t tick, int64_t now_us);
-
-#endif

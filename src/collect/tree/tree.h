@@ -1,6 +1,5 @@
 /* The process tree collector's functions besides sampling. `tree` is that collector's state. */
-#ifndef JG_COLLECT_TREE_TREE_H
-#define JG_COLLECT_TREE_TREE_H
+#pragma once
 
 #include "collect/reaped.h"
 #include "collect/tree/deaths.h"
@@ -39,5 +38,3 @@ void jg_tree_lose_watcher(struct jg_tree *tree);
 void jg_tree_list(const struct jg_tree *tree, struct jg_buffer *pids);
 /* Appends the oldest `most` processes that still run, as "sleep (pid 4121), tail (pid 4130)". */
 void jg_tree_name_running(const struct jg_tree *tree, int most, struct jg_buffer *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* The memory and CPU time of one process and its descendants, for attributing them to phases. */
-#ifndef JG_COLLECT_TREE_VIEW_H
-#define JG_COLLECT_TREE_VIEW_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -15,5 +14,3 @@ struct jg_process_view {
 /* Call once in a tick, before the next. */
 void jg_process_views_prepare(struct jg_members *members);
 struct jg_process_view jg_process_view_of(const struct jg_member *member, int64_t boot_to_start_us);
-
-#endif

@@ -5,8 +5,7 @@
  * The first is a timer on each process's CPU clock, which the kernel checks at its scheduler tick.
  * Until it fires, the process's own readings of that clock lag by up to one tick. A shell starts
  * its next commands in less than a tick, but the end of the previous one tells of that. */
-#ifndef JG_COLLECT_TREE_WAKEUPS_H
-#define JG_COLLECT_TREE_WAKEUPS_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -22,5 +21,3 @@ bool jg_wakeups_set(struct jg_wakeups *wakeups, struct jg_members *members);
 void jg_wakeups_clear(struct jg_wakeups *wakeups);
 /* Asks to be woken by the end of each member that has become large. */
 void jg_wakeups_watch_ends(struct jg_members *members);
-
-#endif

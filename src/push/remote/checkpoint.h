@@ -1,7 +1,6 @@
 /* A checkpoint: how much of one recording one receiver has taken. Remote write cannot ask that, so
  * it is kept in a small file, whose lock also lets only one pusher send the recording at a time. */
-#ifndef JG_PUSH_REMOTE_CHECKPOINT_H
-#define JG_PUSH_REMOTE_CHECKPOINT_H
+#pragma once
 
 #include "push/remote/claims.h"
 
@@ -32,5 +31,3 @@ bool jg_checkpoint_read(struct jg_checkpoint *checkpoint);
 /* Returns 0 or -errno. */
 int jg_checkpoint_write(const struct jg_checkpoint *checkpoint);
 void jg_checkpoint_close(struct jg_checkpoint *checkpoint);
-
-#endif

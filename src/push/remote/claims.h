@@ -1,7 +1,6 @@
 /* Chooses one recording to send the series of a host, a cgroup or a GPU that several ranks record,
  * so that none is sent twice. Pushers on one machine agree on that too. Not thread-safe. */
-#ifndef JG_PUSH_REMOTE_CLAIMS_H
-#define JG_PUSH_REMOTE_CLAIMS_H
+#pragma once
 
 #include "recording/records.h"
 
@@ -29,5 +28,3 @@ void jg_claims_restore(struct jg_claims *claims, const struct jg_claim_span *spa
 /* Gives up a recording's claims, from the last time that it sent. */
 void jg_claims_release(struct jg_claims *claims, const struct jg_start *claimant);
 void jg_claims_free(struct jg_claims *claims);
-
-#endif

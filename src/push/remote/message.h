@@ -1,9 +1,8 @@
 /* The body of a request, by version 1.0 of Prometheus's remote-write specification. Its schema has
  * six fields, which the recording's own coding of numbers and strings already covers. */
-#ifndef JG_PUSH_REMOTE_MESSAGE_H
-#define JG_PUSH_REMOTE_MESSAGE_H
+#pragma once
 
-#include "views/points.h"
+#include "views/export/points.h"
 
 /* The bits of the NaN that ends a series. */
 #define JG_STALE_BITS INT64_C(0x7ff0000000000002)
@@ -18,5 +17,3 @@ void jg_remote_put_sample(struct jg_buffer *out, struct jg_cursor labels, int64_
 int jg_remote_prepare(struct jg_error *error);
 /* Replaces `body`. Returns false if memory has run out. */
 bool jg_remote_compress(struct jg_buffer *body, const char *message, size_t size);
-
-#endif

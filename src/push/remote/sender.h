@@ -1,7 +1,6 @@
 /* Sends recordings as metrics, by Prometheus's remote write. The file is the queue: while the
  * receiver is away, little more than one request of it is held in memory. */
-#ifndef JG_PUSH_REMOTE_SENDER_H
-#define JG_PUSH_REMOTE_SENDER_H
+#pragma once
 
 #include "push/remote/claims.h"
 #include "push/transfer.h"
@@ -30,5 +29,3 @@ int jg_remote_send(struct jg_remote *remote, struct jg_transfer *transfer, bool 
 /* Frees what the transfer holds for that, if anything. */
 void jg_remote_forget(struct jg_transfer *transfer);
 void jg_remote_close(struct jg_remote *remote);
-
-#endif

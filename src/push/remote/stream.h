@@ -1,12 +1,11 @@
 /* Turns one recording into remote-write samples: a moment (all series at one time) for each --step,
  * in order, and a stale marker for each series that ends. It skips the moments before the
  * checkpoint. */
-#ifndef JG_PUSH_REMOTE_STREAM_H
-#define JG_PUSH_REMOTE_STREAM_H
+#pragma once
 
 #include "analysis/digest/digest.h"
 #include "push/remote/checkpoint.h"
-#include "views/points.h"
+#include "views/export/points.h"
 
 struct jg_moment {
     size_t size;
@@ -41,5 +40,3 @@ struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
  * no end, the values of its last sample are not sent a second time. */
 void jg_remote_stream_end(struct jg_remote_stream *stream, bool may_resume);
 void jg_remote_stream_free(struct jg_remote_stream *stream);
-
-#endif

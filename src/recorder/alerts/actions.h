@@ -1,6 +1,5 @@
 /* Runs the actions of --on when an alert is raised: a signal, a command, or stopping the job. */
-#ifndef JG_RECORDER_ALERTS_ACTIONS_H
-#define JG_RECORDER_ALERTS_ACTIONS_H
+#pragma once
 
 #include "collect/tree/tree.h"
 #include "recorder/alerts/rules.h"
@@ -26,5 +25,3 @@ void jg_actions_end_episode(struct jg_actions *actions, enum jg_rule rule, const
 void jg_actions_follow_up(struct jg_actions *actions, int64_t now_us);
 /* Commands that still run are left to finish. */
 void jg_actions_free(struct jg_actions *actions);
-
-#endif

@@ -1,6 +1,5 @@
 /* Evaluates every alert rule on each frame. Not thread-safe. */
-#ifndef JG_RECORDER_ALERTS_ENGINE_H
-#define JG_RECORDER_ALERTS_ENGINE_H
+#pragma once
 
 #include "recorder/alerts/episode.h"
 #include "recording/series.h"
@@ -29,5 +28,3 @@ void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame
 /* Forgets the episodes of a rule whose threshold has changed. */
 void jg_alert_engine_rearm(struct jg_alert_engine *engine, enum jg_rule rule);
 void jg_alert_engine_free(struct jg_alert_engine *engine);
-
-#endif

@@ -1,7 +1,6 @@
 /* Alert deduplication. An episode lasts from when a rule's condition begins until it has clearly
  * ended, and raises one alert. */
-#ifndef JG_RECORDER_ALERTS_EPISODE_H
-#define JG_RECORDER_ALERTS_EPISODE_H
+#pragma once
 
 #include "recorder/alerts/rules.h"
 #include "recording/records.h"
@@ -43,5 +42,3 @@ bool jg_episode_begins(struct jg_episode *episode, const struct jg_alert_context
                        struct jg_alert_condition condition);
 void jg_episode_raise(const struct jg_episode *episode, const struct jg_alert_context *judge,
                       const char *format, ...) JG_PRINTF(3);
-
-#endif

@@ -1,7 +1,6 @@
 /* Chooses the processes that get an action's signal. A launcher or a script that does not catch it
  * would die of it, and leave behind the workers that it was meant for. */
-#ifndef JG_RECORDER_ALERTS_HANDLERS_H
-#define JG_RECORDER_ALERTS_HANDLERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -13,5 +12,3 @@
  * without a handler, those that may have one. */
 bool jg_find_handlers(const struct jg_buffer *pids, pid_t command, int signal,
                       struct jg_buffer *chosen);
-
-#endif

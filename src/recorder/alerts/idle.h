@@ -1,6 +1,5 @@
 /* The rule for a GPU that the job holds and hardly uses. */
-#ifndef JG_RECORDER_ALERTS_IDLE_H
-#define JG_RECORDER_ALERTS_IDLE_H
+#pragma once
 
 #include "recorder/alerts/episode.h"
 
@@ -20,5 +19,3 @@ struct jg_idle_watch {
 /* `busy` is a fraction, or NAN. */
 void jg_idle_judge(struct jg_idle_watch *watch, const struct jg_alert_context *judge,
                    const char *device, double busy);
-
-#endif

@@ -1,6 +1,5 @@
 /* The rules for one pool of memory with a limit: the allocation's, or a device's. */
-#ifndef JG_RECORDER_ALERTS_POOL_H
-#define JG_RECORDER_ALERTS_POOL_H
+#pragma once
 
 #include "recorder/alerts/episode.h"
 #include "recorder/alerts/trend.h"
@@ -38,5 +37,3 @@ void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
 bool jg_pool_is_filled_by_job(const struct jg_pool *pool, const struct jg_pool_reading *reading);
 void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
                    const struct jg_pool_reading *reading);
-
-#endif

@@ -1,6 +1,5 @@
 /* The alerts that exist, and what the user asked of them. */
-#ifndef JG_RECORDER_ALERTS_RULES_H
-#define JG_RECORDER_ALERTS_RULES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -66,5 +65,3 @@ int jg_alert_settings_set(struct jg_alert_settings *settings, const char *text,
 /* Reads ALERT=signal:NAME, ALERT=exec:COMMAND or ALERT=stop, and borrows the text. */
 int jg_alert_settings_add_action(struct jg_alert_settings *settings, const char *text,
                                  struct jg_error *error);
-
-#endif

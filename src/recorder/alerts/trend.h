@@ -1,7 +1,6 @@
 /* Tells steady growth from a step, a spike or a sawtooth: by the lowest value in each of five
  * stretches of time, which must all rise. */
-#ifndef JG_RECORDER_ALERTS_TREND_H
-#define JG_RECORDER_ALERTS_TREND_H
+#pragma once
 
 #include <stdint.h>
 
@@ -28,5 +27,3 @@ void jg_trend_add(struct jg_trend *trend, int64_t now_us, double value);
 struct jg_growth jg_trend_growth(const struct jg_trend *trend);
 /* The lowest value in the open stretch and the two before it. */
 double jg_trend_recent_low(const struct jg_trend *trend);
-
-#endif

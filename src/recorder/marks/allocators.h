@@ -1,6 +1,5 @@
 /* The figures of frameworks' allocators, summed over the job's processes for each device. */
-#ifndef JG_RECORDER_MARKS_ALLOCATORS_H
-#define JG_RECORDER_MARKS_ALLOCATORS_H
+#pragma once
 
 #include "recorder/marks/process.h"
 #include "recording/series.h"
@@ -15,5 +14,3 @@ struct jg_allocators {
 /* Call it for each process, and then jg_allocators_publish(). */
 void jg_allocators_read(struct jg_allocators *allocators, struct jg_marks_process *process);
 void jg_allocators_publish(struct jg_allocators *allocators);
-
-#endif

@@ -1,6 +1,5 @@
 /* The job's own gauges, as series. Of two processes that set one name, the later wins. */
-#ifndef JG_RECORDER_MARKS_GAUGES_H
-#define JG_RECORDER_MARKS_GAUGES_H
+#pragma once
 
 #include "recorder/marks/process.h"
 #include "recording/writer.h"
@@ -18,5 +17,3 @@ void jg_own_gauges_set(struct jg_own_gauges *gauges, const char *name, double va
 void jg_own_gauges_read(struct jg_own_gauges *gauges, struct jg_marks_process *process);
 /* Widens the writer's next sample by the values that came and went since the last. */
 void jg_own_gauges_add_extremes(struct jg_own_gauges *gauges, struct jg_writer *writer);
-
-#endif

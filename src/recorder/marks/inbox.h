@@ -1,6 +1,5 @@
 /* The socket on which the job's processes reach the recorder. Not thread-safe. */
-#ifndef JG_RECORDER_MARKS_INBOX_H
-#define JG_RECORDER_MARKS_INBOX_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -38,5 +37,3 @@ bool jg_inbox_read(struct jg_inbox *inbox,
 /* Whether the last read found so many that others may have been turned away. */
 bool jg_inbox_was_full(const struct jg_inbox *inbox);
 void jg_inbox_close(struct jg_inbox *inbox);
-
-#endif

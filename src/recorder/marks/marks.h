@@ -1,6 +1,5 @@
 /* Receives the job's marks: phases, gauges, allocator figures and exceptions. Not thread-safe. */
-#ifndef JG_RECORDER_MARKS_MARKS_H
-#define JG_RECORDER_MARKS_MARKS_H
+#pragma once
 
 #include "recorder/marks/allocators.h"
 #include "recorder/marks/gauges.h"
@@ -42,5 +41,3 @@ void jg_marks_read(struct jg_marks *marks);
 /* Call when a sample was written. `whole` leaves nothing for later. */
 void jg_marks_write(struct jg_marks *marks, bool whole);
 void jg_marks_close(struct jg_marks *marks);
-
-#endif

@@ -1,7 +1,6 @@
 /* A process that has sent us its region of shared memory, and what we last read there. Nothing in
  * it is trusted: counts are clamped, texts are copied before use, and sums cannot overflow. */
-#ifndef JG_RECORDER_MARKS_PROCESS_H
-#define JG_RECORDER_MARKS_PROCESS_H
+#pragma once
 
 #include "collect/tree/tree.h"
 #include "marks/wire.h"
@@ -50,5 +49,3 @@ int64_t jg_saturated_sum(int64_t total, int64_t more);
 int64_t jg_saturated_ns(int64_t microseconds);
 /* `capacity` is that of both. */
 void jg_untrusted_copy(char *to, const char *from, size_t capacity);
-
-#endif

@@ -1,7 +1,6 @@
 /* Extra readings for the peaks of phases. The kernel's high-water marks say nothing of a phase that
  * stays below an earlier peak, so then readings come quickly at its start and while it climbs. */
-#ifndef JG_RECORDER_MARKS_QUICK_PROBES_H
-#define JG_RECORDER_MARKS_QUICK_PROBES_H
+#pragma once
 
 #include "base/budget.h"
 #include "recorder/marks/inbox.h"
@@ -31,5 +30,3 @@ void jg_quick_probes_plan(struct jg_quick_probes *probes, const struct jg_tick *
 int64_t jg_quick_probes_period_us(const struct jg_tick *tick, int64_t phase_kib, int reasons,
                                   int64_t since_request_us, int64_t budget_us);
 void jg_quick_probes_close(struct jg_quick_probes *probes);
-
-#endif

@@ -1,7 +1,6 @@
 /* Attributes to each phase its share of a tick's CPU time and memory. A process measures itself,
  * but only samples see its children and the rest of the job. */
-#ifndef JG_RECORDER_MARKS_SHARES_H
-#define JG_RECORDER_MARKS_SHARES_H
+#pragma once
 
 #include "recorder/marks/process.h"
 #include "recorder/marks/table.h"
@@ -34,5 +33,3 @@ int64_t jg_own_peak_without_files(const struct jg_shares *shares, struct jg_phas
  * churn. `reach_kib` is the span's. */
 void jg_share_spike(const struct jg_shares *shares, struct jg_phase *phase,
                     const struct jg_span_row *call, int64_t reach_kib);
-
-#endif

@@ -1,7 +1,6 @@
 /* The phases of `jobgauge mark`. They belong to the whole job, since the process that makes such a
  * mark ends at once. Each mark comes with a sample of its own. Zeroed, there are none. */
-#ifndef JG_RECORDER_MARKS_SHELL_H
-#define JG_RECORDER_MARKS_SHELL_H
+#pragma once
 
 #include "recorder/marks/inbox.h"
 #include "recorder/marks/table.h"
@@ -20,5 +19,3 @@ void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *receiv
 bool jg_shell_read(struct jg_shell *shell, struct jg_phase_table *table, const struct jg_tick *tick,
                    bool defers);
 void jg_shell_free(struct jg_shell *shell);
-
-#endif

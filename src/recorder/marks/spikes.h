@@ -3,8 +3,7 @@
  * Faults that left no growth behind were either one spike, or churn: small blocks taken and freed
  * by turns, or a file being mapped. They count as a spike only if the stretches before and after
  * have no such faults, and if the result fits under the job's peak. It reads nothing itself. */
-#ifndef JG_RECORDER_MARKS_SPIKES_H
-#define JG_RECORDER_MARKS_SPIKES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -44,5 +43,3 @@ struct jg_spikes {
 struct jg_spike jg_spikes_next(struct jg_spikes *spikes, const struct jg_spike_input *stretch);
 /* One spike cannot pass the job's peak, so faults that would were of several, or churn. */
 bool jg_spike_fits(int64_t top_kib, int64_t peak_kib);
-
-#endif

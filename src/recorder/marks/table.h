@@ -1,6 +1,5 @@
 /* The job's phases by name, summed over its processes, and written to the recording. */
-#ifndef JG_RECORDER_MARKS_TABLE_H
-#define JG_RECORDER_MARKS_TABLE_H
+#pragma once
 
 #include "base/budget.h"
 #include "recorder/marks/spikes.h"
@@ -64,5 +63,3 @@ void jg_phase_table_add_span(struct jg_phase_table *table, const struct jg_span_
 void jg_phase_table_write(struct jg_phase_table *table, struct jg_writer *writer, int64_t now_us,
                           bool whole);
 void jg_phase_table_free(struct jg_phase_table *table);
-
-#endif

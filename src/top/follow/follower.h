@@ -1,6 +1,5 @@
 /* Follows the recordings of one job as they grow: one file, or those that appear in a folder. */
-#ifndef JG_TOP_FOLLOW_FOLLOWER_H
-#define JG_TOP_FOLLOW_FOLLOWER_H
+#pragma once
 
 #include "analysis/catalog/catalog.h"
 #include "top/follow/source.h"
@@ -26,5 +25,3 @@ bool jg_follower_read(struct jg_follower *follower, int64_t deadline_us);
 /* The part of the bytes that has been read, from 0 to 1. */
 double jg_follower_progress(const struct jg_follower *follower);
 void jg_follower_free(struct jg_follower *follower);
-
-#endif

@@ -1,7 +1,6 @@
 /* One time series for top's charts, in constant memory: over the whole job, and in finer buckets
  * for the last hour and the last five minutes. */
-#ifndef JG_TOP_FOLLOW_HISTORY_H
-#define JG_TOP_FOLLOW_HISTORY_H
+#pragma once
 
 #include "analysis/series/downsample.h"
 #include "recording/sample.h"
@@ -27,5 +26,3 @@ void jg_history_add(struct jg_history *history, const struct jg_series *series,
 /* Gives the value in each of `count` equal parts of a span, or NAN. `history` may be NULL. */
 void jg_history_outline(const struct jg_history *history, double from_us, double to_us,
                         float *points, int count);
-
-#endif

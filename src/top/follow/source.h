@@ -1,7 +1,6 @@
 /* Follows one recording as it grows, as `tail -f` does, into a digest and the histories of charts.
  */
-#ifndef JG_TOP_FOLLOW_SOURCE_H
-#define JG_TOP_FOLLOW_SOURCE_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -43,5 +42,3 @@ const struct jg_history *jg_source_history_on(const struct jg_source *source, en
                                               const char *device);
 /* The value in the latest sample, or NAN. */
 double jg_source_latest(const struct jg_source *source, enum jg_metric metric, const char *device);
-
-#endif

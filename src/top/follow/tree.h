@@ -1,7 +1,6 @@
 /* The process tree of the jobs that run on this host, as top lists it. The collector finds and
  * reads the processes; this adds their commands and their use of the CPU. */
-#ifndef JG_TOP_FOLLOW_TREE_H
-#define JG_TOP_FOLLOW_TREE_H
+#pragma once
 
 #include "collect/tree/discovery.h"
 
@@ -34,5 +33,3 @@ struct jg_live_tree {
 /* Takes a buffer of struct jg_tree_root. */
 void jg_live_tree_update(struct jg_live_tree *tree, const struct jg_buffer *roots);
 void jg_live_tree_free(struct jg_live_tree *tree);
-
-#endif

@@ -1,6 +1,5 @@
 /* Drawing within a box of the screen, in the characters and colours that the terminal has. */
-#ifndef JG_TOP_SCREEN_CANVAS_H
-#define JG_TOP_SCREEN_CANVAS_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/number.h"
@@ -61,5 +60,3 @@ void jg_put_right(struct jg_box *line, int ink, const char *text);
 void jg_fill(struct jg_box line, int ink, const char *character);
 /* A bar filled to `share`, with a mark at `peak_share` unless that is NAN. */
 void jg_draw_bar(struct jg_box line, int ink, double share, double peak_share);
-
-#endif

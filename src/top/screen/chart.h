@@ -1,6 +1,5 @@
 /* Draws time series as area charts, in block characters. */
-#ifndef JG_TOP_SCREEN_CHART_H
-#define JG_TOP_SCREEN_CHART_H
+#pragma once
 
 #include "top/screen/canvas.h"
 #include "top/snapshot/snapshot.h"
@@ -13,5 +12,3 @@ enum {
 /* Draws them in reading order, `across` to a row, in rows of equal height. */
 void jg_draw_charts(struct jg_box box, const struct jg_snapshot *snapshot,
                     const struct jg_chart *charts, int count, int across);
-
-#endif

@@ -1,6 +1,5 @@
 /* A table on the screen: sorted, scrolled, and with the columns that fit. */
-#ifndef JG_TOP_SCREEN_GRID_H
-#define JG_TOP_SCREEN_GRID_H
+#pragma once
 
 #include "top/screen/canvas.h"
 #include "views/model/table.h"
@@ -21,5 +20,3 @@ void jg_grid_draw(struct jg_grid *grid, struct jg_box box, const struct jg_table
 /* The first rows without a cursor, and how many more there are. */
 void jg_grid_draw_start(const struct jg_grid *grid, struct jg_box box,
                         const struct jg_table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* Passages of text, broken at blanks to fit a box. */
-#ifndef JG_TOP_SCREEN_PROSE_H
-#define JG_TOP_SCREEN_PROSE_H
+#pragma once
 
 #include "top/screen/canvas.h"
 #include "top/snapshot/snapshot.h"
@@ -9,5 +8,3 @@
  * in all, so that a box without height measures them. */
 int jg_draw_passages(struct jg_box box, const struct jg_passage *passages, size_t count,
                      int label_width, int first);
-
-#endif

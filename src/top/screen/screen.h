@@ -1,6 +1,5 @@
 /* What is on the screen, and how keys change that. */
-#ifndef JG_TOP_SCREEN_SCREEN_H
-#define JG_TOP_SCREEN_SCREEN_H
+#pragma once
 
 #include "top/screen/grid.h"
 #include "top/snapshot/snapshot.h"
@@ -43,5 +42,3 @@ int jg_screen_next_zoom(const struct jg_screen *screen);
 void jg_screen_draw_overview(const struct jg_screen *screen, struct jg_box box);
 void jg_screen_draw_view(struct jg_screen *screen, struct jg_box box);
 void jg_screen_draw_help(struct jg_screen *screen, struct jg_box box);
-
-#endif

@@ -1,6 +1,5 @@
 /* Takes over the terminal, and gives it back as it was however the program ends. */
-#ifndef JG_TOP_SCREEN_TERMINAL_H
-#define JG_TOP_SCREEN_TERMINAL_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -21,5 +20,3 @@ int jg_terminal_key(void);
 void jg_terminal_close(void);
 /* Ends the program by the signal that asked it to exit, if one did. */
 void jg_terminal_pass_on_signal(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* The charts of a snapshot: the histories of a job's recordings, with those of its ranks added up.
  */
-#ifndef JG_TOP_SNAPSHOT_CHARTS_H
-#define JG_TOP_SNAPSHOT_CHARTS_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "top/snapshot/snapshot.h"
@@ -14,5 +13,3 @@ void jg_snapshot_add_charts(struct jg_snapshot *snapshot, const struct jg_job *j
 /* How fast a counter of the running ranks' trees has lately risen, or NAN. */
 double jg_recent_rate(const struct jg_job *job, const struct jg_source *const *sources,
                       enum jg_metric metric);
-
-#endif

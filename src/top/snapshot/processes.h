@@ -1,7 +1,6 @@
 /* The table of a snapshot's processes: a live tree while the job runs on this host, and else the
  * recorded ones. */
-#ifndef JG_TOP_SNAPSHOT_PROCESSES_H
-#define JG_TOP_SNAPSHOT_PROCESSES_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "top/follow/tree.h"
@@ -9,5 +8,3 @@
 
 /* Updates the tree. */
 struct jg_table jg_table_of_live_processes(const struct jg_job *job, struct jg_live_tree *tree);
-
-#endif

@@ -1,7 +1,6 @@
 /* All that the screen can show of a job at one moment. It borrows nothing, so that one thread can
  * draw it while another reads on. Its texts may hold any bytes. */
-#ifndef JG_TOP_SNAPSHOT_SNAPSHOT_H
-#define JG_TOP_SNAPSHOT_SNAPSHOT_H
+#pragma once
 
 #include "top/follow/follower.h"
 #include "top/follow/tree.h"
@@ -75,5 +74,3 @@ struct jg_snapshot *jg_snapshot_new(void);
 void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_follower *follower,
                       struct jg_live_tree *tree, struct jg_wish wish);
 void jg_snapshot_free(struct jg_snapshot *snapshot);
-
-#endif

@@ -1,6 +1,5 @@
 /* A job's lists as JSON. Each function puts its keys into the open object. */
-#ifndef JG_VIEWS_JSON_LISTS_H
-#define JG_VIEWS_JSON_LISTS_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "base/json.h"
@@ -13,5 +12,3 @@ void jg_json_marks(struct jg_json *json, const struct jg_job *job);
 void jg_json_processes(struct jg_json *json, const struct jg_job *job);
 void jg_json_alerts(struct jg_json *json, const struct jg_job *job);
 void jg_json_findings(struct jg_json *json, const struct jg_job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* The objects that `report`, `info` and the exports have in common. */
-#ifndef JG_VIEWS_JSON_PARTS_H
-#define JG_VIEWS_JSON_PARTS_H
+#pragma once
 
 #include "analysis/job/limits.h"
 #include "base/json.h"
@@ -16,5 +15,3 @@ void jg_json_gpu_identity(struct jg_json *json, const struct jg_gpu_record *reco
 void jg_json_metadata(struct jg_json *json, const char *key, const char *metadata);
 /* Rounded, or null. */
 void jg_json_whole(struct jg_json *json, const char *key, double value);
-
-#endif

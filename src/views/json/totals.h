@@ -1,7 +1,6 @@
 /* The figures of a job, a host, a step or a rank as JSON, by the table in
  * analysis/summary/totals.c. */
-#ifndef JG_VIEWS_JSON_TOTALS_H
-#define JG_VIEWS_JSON_TOTALS_H
+#pragma once
 
 #include "analysis/summary/totals.h"
 #include "base/json.h"
@@ -14,5 +13,3 @@ void jg_json_cpu_and_memory(struct jg_json *json, const struct jg_totals *totals
                             enum jg_part part);
 void jg_json_object_of_figures(struct jg_json *json, const char *object,
                                const struct jg_totals *totals, enum jg_part part);
-
-#endif

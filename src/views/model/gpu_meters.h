@@ -1,7 +1,6 @@
 /* The meters of a job's GPUs: for each, or for all, one of how busy it was and one of its memory.
  * Then those of frameworks' allocators. */
-#ifndef JG_VIEWS_MODEL_GPU_METERS_H
-#define JG_VIEWS_MODEL_GPU_METERS_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "views/model/meter.h"
@@ -12,5 +11,3 @@ void jg_gpu_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum
 size_t jg_gpu_number(const struct jg_job *job, const struct jg_gpu_use *gpu);
 /* Its latest readings, or else the means and peaks of the whole run in their place. */
 struct jg_gpu_now jg_gpu_figures(const struct jg_gpu_use *gpu, enum jg_span span);
-
-#endif

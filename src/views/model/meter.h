@@ -4,8 +4,7 @@
  *   label    statistic   value     limit         percent
  *
  * The text summary draws it as a row, the page as a card and `top` as a bar. */
-#ifndef JG_VIEWS_MODEL_METER_H
-#define JG_VIEWS_MODEL_METER_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/units.h"
@@ -49,5 +48,3 @@ void jg_meters_add(struct jg_buffer *meters, const struct jg_meter *meter);
 struct jg_meter_text {
     char text[160];
 } jg_meter_text(const struct jg_meter *meter, bool has_bar);
-
-#endif

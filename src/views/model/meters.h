@@ -1,7 +1,6 @@
 /* The meters of a job. A figure that is added here shows in the text summary, the page and `top`.
  */
-#ifndef JG_VIEWS_MODEL_METERS_H
-#define JG_VIEWS_MODEL_METERS_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "views/model/meter.h"
@@ -18,5 +17,3 @@ void jg_meters_make(struct jg_buffer *meters, const struct jg_job *job,
 /* Whether the job moved far more than its disks did. The kernel does not count every network
  * filesystem as a disk. */
 bool jg_io_exceeds_disk(double io_bytes, double disk_bytes);
-
-#endif

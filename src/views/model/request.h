@@ -1,6 +1,5 @@
 /* The advice, as a line to paste and the words around it. */
-#ifndef JG_VIEWS_MODEL_REQUEST_H
-#define JG_VIEWS_MODEL_REQUEST_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -10,5 +9,3 @@ void jg_describe_request(struct jg_buffer *out, const struct jg_job *job);
 const char *jg_request_heading(const struct jg_job *job);
 /* What it adds to the measured figures. */
 void jg_describe_margins(struct jg_buffer *out, const struct jg_job *job);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the views say of a job in words. Each jg_describe_ function appends to a buffer. Names that
  * the job chose may hold any bytes, except in the command and the verdict. */
-#ifndef JG_VIEWS_MODEL_SENTENCES_H
-#define JG_VIEWS_MODEL_SENTENCES_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "base/units.h"
@@ -40,5 +39,3 @@ static inline const char *jg_name_or_others(const char *name)
 {
     return name[0] ? name : "(others)";
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A table that has not been laid out yet: columns, and cells with their text and a number to sort
  * by. It borrows nothing but its columns. */
-#ifndef JG_VIEWS_MODEL_TABLE_H
-#define JG_VIEWS_MODEL_TABLE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "base/units.h"
@@ -76,5 +75,3 @@ const char *jg_table_text_of(const struct jg_table *table, const struct jg_row *
 bool jg_table_column_is_empty(const struct jg_table *table, int column);
 void jg_table_free(struct jg_table *table);
 #define JG_AUTO_TABLE __attribute__((cleanup(jg_table_free))) struct jg_table
-
-#endif

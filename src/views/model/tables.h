@@ -1,7 +1,6 @@
 /* The tables of a job. A column that is added to one shows in every view that draws the table. The
  * caller frees each. One that would say nothing has no rows. */
-#ifndef JG_VIEWS_MODEL_TABLES_H
-#define JG_VIEWS_MODEL_TABLES_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "views/model/table.h"
@@ -27,5 +26,3 @@ struct jg_table jg_table_of_processes_by_name(const struct jg_job *job);
 /* In gpu_table.c and alert_table.c. A row's id is the index in the job's list. */
 struct jg_table jg_table_of_gpus(const struct jg_job *job, enum jg_span span, size_t most_rows);
 struct jg_table jg_table_of_alerts(const struct jg_job *job);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the model says of how something should look. Each view has its own colours for these. */
-#ifndef JG_VIEWS_MODEL_TONE_H
-#define JG_VIEWS_MODEL_TONE_H
+#pragma once
 
 enum jg_tone {
     JG_PLAIN,
@@ -25,5 +24,3 @@ enum jg_span {
     JG_WHOLE_RUN, /* means, peaks and totals */
     JG_NOW        /* those of the latest sample */
 };
-
-#endif

@@ -1,11 +1,8 @@
 /* The files of web/ and dygraphs, which web/bundle.cmake turns into C. */
-#ifndef JG_VIEWS_PAGE_ASSETS_H
-#define JG_VIEWS_PAGE_ASSETS_H
+#pragma once
 
 extern const unsigned char jg_page_template[], jg_page_style[], jg_page_script[];
 /* Both are empty in a build that did not find dygraphs. */
 extern const unsigned char jg_page_dygraphs[], jg_page_dygraphs_licence[];
 /* The hashes of both scripts, as sources of a Content-Security-Policy. */
 extern const char jg_page_script_hashes[];
-
-#endif

@@ -22,14 +22,14 @@ struct band {
 static int by_name(const void *left, const void *right)
 {
     const struct band *a = left, *b = right;
-    int order = a->depth != b->depth ? jg_compare(a->depth, b->depth) : strcmp(a->name, b->name);
-    return order ? order : jg_compare(a->start_us, b->start_us);
+    int order = a->depth != b->depth ? JG_COMPARE(a->depth, b->depth) : strcmp(a->name, b->name);
+    return order ? order : JG_COMPARE(a->start_us, b->start_us);
 }
 
 static int longest_first(const void *left, const void *right)
 {
     const struct band *a = left, *b = right;
-    return jg_compare(b->end_us - b->start_us, a->end_us - a->start_us);
+    return JG_COMPARE(b->end_us - b->start_us, a->end_us - a->start_us);
 }
 
 static size_t count_of(const struct jg_bands *bands)

@@ -1,7 +1,6 @@
 /* The calls of phases as bands on the page's charts. Brief calls are joined, so that any number of
  * calls makes a bounded number of bands. */
-#ifndef JG_VIEWS_PAGE_BANDS_H
-#define JG_VIEWS_PAGE_BANDS_H
+#pragma once
 
 #include "base/json.h"
 #include "recording/phases.h"
@@ -19,5 +18,3 @@ struct jg_bands {
 void jg_bands_add(struct jg_bands *bands, const struct jg_span_row *call);
 void jg_bands_put(struct jg_json *json, struct jg_bands *bands);
 void jg_bands_free(struct jg_bands *bands);
-
-#endif

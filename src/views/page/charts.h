@@ -1,6 +1,5 @@
 /* Writes a timeline as JSON: the data of the page's charts, and a row of its heat map. */
-#ifndef JG_VIEWS_PAGE_CHARTS_H
-#define JG_VIEWS_PAGE_CHARTS_H
+#pragma once
 
 #include "views/page/timeline.h"
 
@@ -12,5 +11,3 @@ void jg_page_put_charts(struct jg_json *json, struct jg_timeline *timeline);
 /* The job's `span_seconds` make `columns`, and this recording began `offset_seconds` into them. */
 void jg_page_put_heat(struct jg_json *json, const struct jg_timeline *timeline,
                       double offset_seconds, double span_seconds, size_t columns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The time series that a page draws, each as one bucket for every window of time. */
-#ifndef JG_VIEWS_PAGE_CURVES_H
-#define JG_VIEWS_PAGE_CURVES_H
+#pragma once
 
 #include "analysis/series/downsample.h"
 #include "recording/reader.h"
@@ -48,5 +47,3 @@ struct jg_tick {
     double seconds; /* since the tick before */
 };
 void jg_curves_add(struct jg_buffer *curves, const struct jg_tick *tick);
-
-#endif

@@ -1,6 +1,5 @@
 /* The model of a job as JSON, for the page's script to draw: its sentences, meters and tables. */
-#ifndef JG_VIEWS_PAGE_MODEL_H
-#define JG_VIEWS_PAGE_MODEL_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "base/json.h"
@@ -11,5 +10,3 @@ enum {
 
 /* Puts the keys "headline" and "tables". */
 void jg_page_put_model(struct jg_json *json, const struct jg_job *job);
-
-#endif

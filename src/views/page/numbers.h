@@ -1,11 +1,8 @@
 /* The long lists of numbers in a page, in as few bytes as JSON allows. */
-#ifndef JG_VIEWS_PAGE_NUMBERS_H
-#define JG_VIEWS_PAGE_NUMBERS_H
+#pragma once
 
 #include "base/json.h"
 
 /* Each to so many significant digits. If all are the same, the list has only the first. */
 void jg_page_put_numbers(struct jg_json *json, const char *key, const double *values, size_t count,
                          int digits);
-
-#endif

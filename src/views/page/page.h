@@ -1,6 +1,5 @@
 /* The page: one HTML file that loads nothing else. */
-#ifndef JG_VIEWS_PAGE_PAGE_H
-#define JG_VIEWS_PAGE_PAGE_H
+#pragma once
 
 #include "analysis/job/job.h"
 
@@ -12,5 +11,3 @@ void jg_page_of_collector(struct jg_buffer *out, struct jg_buffer *policy, bool 
 
 /* NULL if pages have their charts, else a sentence that says what to install. */
 const char *jg_page_lack(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The data of the page's charts for one recording, gathered in one pass and bounded memory. */
-#ifndef JG_VIEWS_PAGE_TIMELINE_H
-#define JG_VIEWS_PAGE_TIMELINE_H
+#pragma once
 
 #include "recording/records.h"
 #include "views/page/bands.h"
@@ -38,5 +37,3 @@ int jg_timeline_read(struct jg_timeline **timeline, const char *path,
                      const struct jg_timeline_plan *plan, struct jg_error *error);
 void jg_timeline_free(struct jg_timeline **timeline);
 #define JG_AUTO_TIMELINE __attribute__((cleanup(jg_timeline_free))) struct jg_timeline *
-
-#endif

@@ -1,6 +1,5 @@
 /* Cuts a recording's time into windows, each of which becomes one point of a chart. */
-#ifndef JG_VIEWS_PAGE_WINDOWS_H
-#define JG_VIEWS_PAGE_WINDOWS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -26,5 +25,3 @@ void jg_windows_cut(struct jg_buffer *windows, int64_t span_us, int64_t count,
                     const struct jg_key_times *key_times);
 /* The index of the window that holds this time. The last window holds all later times. */
 size_t jg_windows_find(const struct jg_buffer *windows, int64_t time_us);
-
-#endif

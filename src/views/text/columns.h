@@ -1,6 +1,5 @@
 /* Draws a table as text in aligned columns. */
-#ifndef JG_VIEWS_TEXT_COLUMNS_H
-#define JG_VIEWS_TEXT_COLUMNS_H
+#pragma once
 
 #include "views/model/table.h"
 #include "views/text/style.h"
@@ -8,5 +7,3 @@
 /* Each line comes after `indent`. Bars and optional columns are left out. */
 void jg_columns_print(struct jg_buffer *out, const struct jg_style *style,
                       const struct jg_table *table, const char *indent);
-
-#endif

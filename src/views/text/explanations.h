@@ -1,6 +1,5 @@
 /* The paragraphs of the text summary: why a job ended, what is in doubt, findings and alerts. */
-#ifndef JG_VIEWS_TEXT_EXPLANATIONS_H
-#define JG_VIEWS_TEXT_EXPLANATIONS_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "views/text/style.h"
@@ -10,5 +9,3 @@ void jg_view_explanations(struct jg_buffer *out, const struct jg_style *style,
                           const struct jg_job *job, bool in_full);
 /* `failure` may be NULL. */
 void jg_view_traceback(struct jg_buffer *out, const struct jg_failure *failure);
-
-#endif

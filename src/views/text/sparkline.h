@@ -1,6 +1,5 @@
 /* A chart of one series in one line of text. */
-#ifndef JG_VIEWS_TEXT_SPARKLINE_H
-#define JG_VIEWS_TEXT_SPARKLINE_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "recording/metrics.h"
@@ -10,5 +9,3 @@
  * nothing if it was not recorded. */
 void jg_sparkline_draw(struct jg_buffer *out, const struct jg_style *style,
                        const struct jg_job *job, enum jg_metric metric, int indent, int width);
-
-#endif

@@ -1,6 +1,5 @@
 /* Colour and line breaks, where the reader's terminal can show them. */
-#ifndef JG_VIEWS_TEXT_STYLE_H
-#define JG_VIEWS_TEXT_STYLE_H
+#pragma once
 
 #include "base/buffer.h"
 #include "views/model/tone.h"
@@ -17,5 +16,3 @@ struct jg_style jg_style_for(int fd);
 void jg_style_tone(struct jg_buffer *out, const struct jg_style *style, enum jg_tone tone);
 /* Appends any bytes as an indented paragraph, broken at blanks to fit the terminal. */
 void jg_style_paragraph(struct jg_buffer *out, const struct jg_style *style, const char *text);
-
-#endif

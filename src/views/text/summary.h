@@ -1,6 +1,5 @@
 /* The text summary of a job: one screen that leads with the answer. */
-#ifndef JG_VIEWS_TEXT_SUMMARY_H
-#define JG_VIEWS_TEXT_SUMMARY_H
+#pragma once
 
 #include "analysis/job/job.h"
 #include "views/text/style.h"
@@ -13,5 +12,3 @@ enum jg_text_detail {
 
 void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
                   enum jg_text_detail detail);
-
-#endif

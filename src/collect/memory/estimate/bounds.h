@@ -1,6 +1,5 @@
 /* The upper bound on the job's peak, from the most that it can have held between two readings. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_BOUNDS_H
-#define JG_COLLECT_MEMORY_ESTIMATE_BOUNDS_H
+#pragma once
 
 #include "collect/memory/estimate/state.h"
 
@@ -14,5 +13,3 @@ int64_t jg_bound_by_group(struct jg_estimate *estimate, const struct jg_counters
 /* The part of a doubt to reckon with where no look can settle it. That is all of it until looks
  * have checked a GiB of the job's page faults, and then twice the share that they found real. */
 int64_t jg_credible_kib(const struct jg_doubt *doubt, int64_t kib);
-
-#endif

@@ -5,8 +5,7 @@
  * A reading of the job is taken in three steps, since each tells which of the next step's costlier
  * readings would help (see needs.h): the counters, the looks at page tables and objects, and the
  * rest. All sizes are KiB. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_ESTIMATE_H
-#define JG_COLLECT_MEMORY_ESTIMATE_ESTIMATE_H
+#pragma once
 
 #include "collect/memory/estimate/state.h"
 
@@ -20,5 +19,3 @@ void jg_estimate_take_evidence(struct jg_estimate *estimate, const struct jg_cou
 int64_t jg_estimate_shared_in(const struct jg_estimate *estimate,
                               const struct jg_process_reading *process);
 void jg_estimate_free(struct jg_estimate *estimate);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * What is left of them is their page faults, which the kernel adds to their parent's, and the
  * greatest resident size among them all, which we learn only when the job's own children end. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_EXITED_H
-#define JG_COLLECT_MEMORY_ESTIMATE_EXITED_H
+#pragma once
 
 #include "collect/memory/estimate/shared.h"
 
@@ -47,5 +46,3 @@ int64_t jg_exited_bound(struct jg_exited *exited, struct jg_cut_bound latest);
  * then sets whose it probably was. */
 bool jg_exited_take_largest(struct jg_exited *exited, int64_t resident,
                             struct jg_exited_candidate *largest);
-
-#endif

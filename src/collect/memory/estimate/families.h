@@ -7,8 +7,7 @@
  * Page tables tell that a page is common, but not to whom. So four processes with a common page at
  * one address may hold one version of it or two. Such extra versions arise only where a parent
  * forks, replaces pages and forks again, which limits them; summed PSS gives them exactly. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_FAMILIES_H
-#define JG_COLLECT_MEMORY_ESTIMATE_FAMILIES_H
+#pragma once
 
 #include "collect/memory/estimate/process.h"
 
@@ -48,5 +47,3 @@ struct jg_family_totals {
 
 /* Sets the charge of every process, in a family or not. */
 struct jg_family_totals jg_families_charge(struct jg_buffer *families, struct jg_buffer *processes);
-
-#endif

@@ -1,6 +1,5 @@
 /* The job's memory by the kernel's own count, where it has a cgroup to itself. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_GROUP_H
-#define JG_COLLECT_MEMORY_ESTIMATE_GROUP_H
+#pragma once
 
 #include "collect/memory/estimate/process.h"
 
@@ -30,5 +29,3 @@ struct jg_seen {
 
 void jg_group_take(struct jg_group *group, const struct jg_group_reading *now,
                    const struct jg_counters *counters, struct jg_seen seen);
-
-#endif

@@ -1,7 +1,6 @@
 /* Pages given back with MADV_FREE. They stay in a process's counters, and are taken back by a write
  * without a fault. Only smaps_rollup tells of them, so what we know ages while the process runs. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_LAZY_H
-#define JG_COLLECT_MEMORY_ESTIMATE_LAZY_H
+#pragma once
 
 #include "collect/memory/estimate/process.h"
 
@@ -29,5 +28,3 @@ static inline bool jg_lazy_may_have_freed(const struct jg_process *process)
 {
     return process->may_have_freed && process->now.anonymous >= JG_LEAST_LAZY_KIB;
 }
-
-#endif

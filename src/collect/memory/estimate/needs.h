@@ -1,6 +1,5 @@
 /* Which of the costlier readings would help the estimate, and how much. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_NEEDS_H
-#define JG_COLLECT_MEMORY_ESTIMATE_NEEDS_H
+#pragma once
 
 #include "collect/memory/estimate/state.h"
 
@@ -24,5 +23,3 @@ bool jg_is_at_new_peak(const struct jg_estimate *estimate);
 bool jg_needs_a_look(const struct jg_estimate *estimate);
 /* The most that memory may have moved in the latest gap, in KiB. */
 int64_t jg_moved_kib(const struct jg_estimate *estimate);
-
-#endif

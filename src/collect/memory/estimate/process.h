@@ -1,6 +1,5 @@
 /* What the estimator remembers of one address space. Sizes are KiB. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_PROCESS_H
-#define JG_COLLECT_MEMORY_ESTIMATE_PROCESS_H
+#pragma once
 
 #include "base/number.h"
 #include "collect/memory/estimate/step.h"
@@ -58,5 +57,3 @@ static inline struct jg_process *jg_process_find(const struct jg_buffer *process
     }
     return NULL;
 }
-
-#endif

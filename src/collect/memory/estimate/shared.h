@@ -3,8 +3,7 @@
  * Most of it is measured. Two kinds cannot be: pages that workers have left in a segment without a
  * name or descriptor, and files whose last descriptor waits in a socket. Those are bounded by the
  * page faults and writes that nothing else accounts for. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_SHARED_H
-#define JG_COLLECT_MEMORY_ESTIMATE_SHARED_H
+#pragma once
 
 #include "collect/memory/estimate/process.h"
 
@@ -49,5 +48,3 @@ int64_t jg_shared_step(struct jg_shared *shared, const struct jg_process_reading
                        const struct jg_process_reading *after, const struct jg_step *step);
 void jg_shared_take(struct jg_shared *shared, const struct jg_objects_reading *objects,
                     const struct jg_buffer *processes, int64_t now_us);
-
-#endif

@@ -4,8 +4,7 @@
  * forks, or of the job's shared objects. A doubt is memory that the counters suggest, and that no
  * look has yet confirmed or ruled out. A process's charge is the anonymous memory counted for it.
  */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_STATE_H
-#define JG_COLLECT_MEMORY_ESTIMATE_STATE_H
+#pragma once
 
 #include "collect/memory/estimate/exited.h"
 #include "collect/memory/estimate/families.h"
@@ -113,5 +112,3 @@ static inline int64_t jg_estimate_tolerance(const struct jg_estimate *estimate)
 {
     return jg_max(estimate->figures.level / 200, JG_KIB / 2);
 }
-
-#endif

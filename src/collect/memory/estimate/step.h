@@ -1,7 +1,6 @@
 /* What one process can have done to its private memory in a gap, from its counters at both ends.
  * Every new page costs a page fault, and the kernel keeps the highest resident size. */
-#ifndef JG_COLLECT_MEMORY_ESTIMATE_STEP_H
-#define JG_COLLECT_MEMORY_ESTIMATE_STEP_H
+#pragma once
 
 #include "base/clock.h"
 #include "base/number.h"
@@ -78,5 +77,3 @@ static inline int64_t jg_resident_kib(const struct jg_process_reading *process)
 {
     return process->anonymous + process->files + process->shared;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Small processes that only wait may be in it too, as a batch script's shell is. What they hold is
  * left out, and a gap in which one of them did anything notable is not trusted. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_CGROUP_H
-#define JG_COLLECT_MEMORY_SOURCES_CGROUP_H
+#pragma once
 
 #include "collect/cgroup/place.h"
 #include "collect/memory/readings.h"
@@ -23,5 +22,3 @@ void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group
 struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_members *members,
                                            int64_t now_us);
 void jg_own_cgroup_close(struct jg_own_cgroup *own);
-
-#endif

@@ -1,8 +1,7 @@
 /* The set of tmpfs files that count as the job's memory. A file that the job was seen to write
  * stays in it while the file exists. So do new files in a folder that the job fills, since most of
  * many small files are never seen open. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_JOB_FILES_H
-#define JG_COLLECT_MEMORY_SOURCES_JOB_FILES_H
+#pragma once
 
 #include "collect/memory/sources/tmpfs.h"
 
@@ -35,5 +34,3 @@ bool jg_job_files_add(struct jg_job_files *job_files, const struct jg_tmpfs_file
 /* Measures the files and forgets those that are gone. Returns the length in KiB of the longest of
  * those, which may wait in a socket. */
 int64_t jg_job_files_measure(struct jg_job_files *job_files);
-
-#endif

@@ -1,7 +1,6 @@
 /* The pages of files on disk that the job has resident, each once. They are no part of its memory,
  * so a rough figure will do. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_MAPPED_FILES_H
-#define JG_COLLECT_MEMORY_SOURCES_MAPPED_FILES_H
+#pragma once
 
 #include "base/budget.h"
 #include "collect/tree/members.h"
@@ -17,5 +16,3 @@ struct jg_mapped_files {
 /* Takes the processes' counters. The total lies between the largest and their sum. */
 void jg_mapped_files_update(struct jg_mapped_files *files, const struct jg_members *members);
 void jg_mapped_files_look(struct jg_mapped_files *files, const struct jg_members *members);
-
-#endif

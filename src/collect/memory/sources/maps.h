@@ -1,6 +1,5 @@
 /* A process's mappings, from /proc/PID/maps. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_MAPS_H
-#define JG_COLLECT_MEMORY_SOURCES_MAPS_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -42,5 +41,3 @@ void jg_maps_free(struct jg_maps *maps);
 
 /* The device of the kernel's own tmpfs, which holds memfds and segments without a name. */
 dev_t jg_internal_tmpfs_device(void);
-
-#endif

@@ -1,8 +1,7 @@
 /* The job's shared memory, files in memory and hugetlb pages, each object once by its device and
  * inode. All are found through the job's own descriptors and mappings, so a neighbour's are never
  * taken for them. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_OBJECTS_H
-#define JG_COLLECT_MEMORY_SOURCES_OBJECTS_H
+#pragma once
 
 #include "collect/memory/readings.h"
 #include "collect/memory/sources/job_files.h"
@@ -40,5 +39,3 @@ int64_t jg_objects_measure(struct jg_objects *objects);
 /* Sets `all` and `reading`. `used`, the job's use so far, limits what it can have filled. */
 void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked);
 void jg_objects_close(struct jg_objects *objects);
-
-#endif

@@ -3,8 +3,7 @@
  * The kernel's own answer, PSS, walks every page and holds up the process's mmap calls for 10 ms
  * per GiB. A sample costs about a millisecond whatever the size, and takes that lock for
  * microseconds at a time. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_PAGEMAP_H
-#define JG_COLLECT_MEMORY_SOURCES_PAGEMAP_H
+#pragma once
 
 #include "collect/memory/sources/maps.h"
 
@@ -39,5 +38,3 @@ void jg_page_set_add(struct jg_page_set *set, int pagemap_fd, const struct jg_ma
 int64_t jg_page_set_kib(const struct jg_page_set *set);
 /* How far that may be off where the resident pages lie together. */
 int64_t jg_page_set_error_kib(const struct jg_page_set *set);
-
-#endif

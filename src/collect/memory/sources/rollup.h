@@ -1,6 +1,5 @@
 /* Reads smaps_rollup, which holds up a process's mmap calls for as long as it takes. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_ROLLUP_H
-#define JG_COLLECT_MEMORY_SOURCES_ROLLUP_H
+#pragma once
 
 #include "collect/memory/readings.h"
 #include "collect/tree/members.h"
@@ -11,5 +10,3 @@ bool jg_rollup_read(struct jg_members *members, struct jg_member *member,
 /* The KiB that the whole machine has ever given back with MADV_FREE, or JG_UNKNOWN. While that
  * stands still, no rollup can show more of them. */
 int64_t jg_machine_lazy_kib(struct jg_buffer *text);
-
-#endif

@@ -1,8 +1,7 @@
 /* The shared objects that the job maps, as far as its page tables show them. That is all that an
  * ordinary user can learn of a segment without a name or descriptor, and all that is the job's of
  * another's file. A page that was once seen there counts for as long as the object is mapped. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_SEGMENTS_H
-#define JG_COLLECT_MEMORY_SOURCES_SEGMENTS_H
+#pragma once
 
 #include "collect/memory/sources/pagemap.h"
 
@@ -27,5 +26,3 @@ struct jg_segment_use {
  * Returns whether a process maps some pages twice. */
 bool jg_segments_update(struct jg_buffer *segments, struct jg_buffer *uses);
 void jg_segments_free(struct jg_buffer *segments);
-
-#endif

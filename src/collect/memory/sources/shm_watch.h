@@ -1,8 +1,7 @@
 /* A thread that finds the files which the job writes in /dev/shm. Writing 100 MiB takes less time
  * than lies between two samples, and afterwards nothing tells whose the file is. So the thread
  * sleeps until anyone creates a file there, and then lists the job's open files. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_SHM_WATCH_H
-#define JG_COLLECT_MEMORY_SOURCES_SHM_WATCH_H
+#pragma once
 
 #include "collect/memory/sources/tmpfs.h"
 
@@ -15,5 +14,3 @@ void jg_shm_watch_move(struct jg_shm_watch *watch, pid_t top_pid);
 /* Appends each struct jg_tmpfs_file that it has found since the last call. */
 void jg_shm_watch_take(struct jg_shm_watch *watch, struct jg_buffer *files);
 void jg_shm_watch_stop(struct jg_shm_watch *watch);
-
-#endif

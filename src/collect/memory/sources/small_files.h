@@ -1,8 +1,7 @@
 /* Finds the folder in /dev/shm that a job fills with small files. Each is open for some
  * microseconds, too briefly for a listing of /proc/PID/fd. So this busy-polls the descriptor
  * numbers that the next files will get. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_SMALL_FILES_H
-#define JG_COLLECT_MEMORY_SOURCES_SMALL_FILES_H
+#pragma once
 
 #include "collect/memory/sources/tmpfs.h"
 
@@ -17,5 +16,3 @@ struct jg_small_files {
 int64_t jg_small_files_find_folders(struct jg_small_files *small_files,
                                     struct jg_tmpfs_finder *finder, const struct jg_buffer *pids,
                                     struct jg_buffer *files);
-
-#endif

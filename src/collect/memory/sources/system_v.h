@@ -1,6 +1,5 @@
 /* The System V segments that the job made. They stay its own, attached or not, until removed. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_SYSTEM_V_H
-#define JG_COLLECT_MEMORY_SOURCES_SYSTEM_V_H
+#pragma once
 
 #include "collect/tree/members.h"
 
@@ -12,5 +11,3 @@ struct jg_system_v_segment {
 void jg_system_v_update(struct jg_buffer *own, struct jg_members *members,
                         const struct jg_buffer *uses, int64_t began_unix_us);
 bool jg_system_v_has(const struct jg_buffer *own, int64_t id);
-
-#endif

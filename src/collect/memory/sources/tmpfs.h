@@ -1,7 +1,6 @@
 /* Files that are memory: those on a tmpfs, and memfds. Each is known by its device and inode, and
  * measured by its blocks. None is ever held open, which would keep its memory from being freed. */
-#ifndef JG_COLLECT_MEMORY_SOURCES_TMPFS_H
-#define JG_COLLECT_MEMORY_SOURCES_TMPFS_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -57,5 +56,3 @@ void jg_tmpfs_climb_mount(char *path, dev_t device);
 /* The deepest folder that holds both files. */
 bool jg_tmpfs_find_folder(const struct jg_tmpfs_file *file, const struct jg_tmpfs_file *other,
                           int64_t began_unix_us, struct jg_tmpfs_file *folder);
-
-#endif

@@ -1,9 +1,8 @@
 /* `jobgauge export`: streams every value of a recording as JSON Lines or CSV. */
-#ifndef JG_VIEWS_EXPORT_H
-#define JG_VIEWS_EXPORT_H
+#pragma once
 
 #include "recording/reader.h"
-#include "views/lines.h"
+#include "views/export/lines.h"
 
 struct jg_export {
     int fd;
@@ -16,5 +15,3 @@ struct jg_export {
 /* Writes the samples of a file, then its process breakdown, and says what it had to leave out. */
 int jg_export_file(struct jg_export *export, const char *path, struct jg_damage *damage,
                    struct jg_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The latest alerts and the totals of phases, which Prometheus gets as metrics. They are bounded,
  * so that a collector can keep them for thousands of recordings. Zeroed, it is empty. */
-#ifndef JG_VIEWS_EVENT_METRICS_H
-#define JG_VIEWS_EVENT_METRICS_H
+#pragma once
 
 #include "recording/phases.h"
 
@@ -24,5 +23,3 @@ struct jg_event_metrics {
 /* Ignores records of other types. */
 void jg_event_metrics_add(struct jg_event_metrics *event_metrics, const struct jg_record *record);
 void jg_event_metrics_free(struct jg_event_metrics *event_metrics);
-
-#endif

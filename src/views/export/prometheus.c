@@ -1,4 +1,4 @@
-#include "views/prometheus.h"
+#include "views/export/prometheus.h"
 
 #include <search.h>
 #include <stdlib.h>

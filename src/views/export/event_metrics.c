@@ -1,4 +1,4 @@
-#include "views/event_metrics.h"
+#include "views/export/event_metrics.h"
 
 #include "base/text.h"
 #include "recording/records.h"

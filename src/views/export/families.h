@@ -1,7 +1,6 @@
 /* Our metrics under Prometheus's conventions: base units, the unit in the name, and _total for
  * what only grows. docs/prometheus.md lists them. Not thread-safe. */
-#ifndef JG_VIEWS_FAMILIES_H
-#define JG_VIEWS_FAMILIES_H
+#pragma once
 
 #include "recording/series.h"
 
@@ -32,5 +31,3 @@ enum {
 /* The number of the family that a series belongs to, or -1 if it is left out. */
 int jg_family_of(const struct jg_series *series);
 const struct jg_family *jg_family(int number);
-
-#endif

@@ -1,4 +1,4 @@
-#include "views/families.h"
+#include "views/export/families.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,10 @@
 /* A recording's latest sample as labelled values, for a Prometheus scrape or remote write. */
-#ifndef JG_VIEWS_POINTS_H
-#define JG_VIEWS_POINTS_H
+#pragma once
 
 #include "analysis/outcome/outcome.h"
 #include "recording/reader.h"
-#include "views/event_metrics.h"
-#include "views/families.h"
+#include "views/export/event_metrics.h"
+#include "views/export/families.h"
 
 /* A recording as far as it has been read. All is borrowed. */
 struct jg_metrics_input {
@@ -55,5 +54,3 @@ struct jg_point_visitor {
 
 /* A recording that has ended gives only its totals and peaks, and no current levels. */
 void jg_points_of(const struct jg_metrics_input *recording, const struct jg_point_visitor *visitor);
-
-#endif

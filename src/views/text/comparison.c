@@ -1,4 +1,4 @@
-#include "views/comparison.h"
+#include "views/text/comparison.h"
 
 #include <stdio.h>
 

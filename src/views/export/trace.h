@@ -1,6 +1,5 @@
 /* Recordings as one Chrome trace, for Perfetto, streamed. */
-#ifndef JG_VIEWS_TRACE_TRACE_H
-#define JG_VIEWS_TRACE_TRACE_H
+#pragma once
 
 #include "recording/reader.h"
 
@@ -18,5 +17,3 @@ int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *dam
                  struct jg_error *error);
 /* Writes nothing if no file could be read. */
 int jg_trace_finish(struct jg_trace *trace, struct jg_error *error);
-
-#endif

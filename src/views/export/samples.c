@@ -1,4 +1,4 @@
-#include "views/export.h"
+#include "views/export/samples.h"
 
 #include <errno.h>
 #include <stdio.h>

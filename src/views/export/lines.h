@@ -1,6 +1,5 @@
 /* Measurements, one to a line, as JSON or CSV. */
-#ifndef JG_VIEWS_LINES_H
-#define JG_VIEWS_LINES_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -24,5 +23,3 @@ struct jg_line {
 /* Appends the first line, if the format has one. */
 void jg_lines_begin(struct jg_buffer *out, enum jg_line_format format, bool with_recording);
 void jg_lines_add(struct jg_buffer *out, enum jg_line_format format, const struct jg_line *line);
-
-#endif

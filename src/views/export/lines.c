@@ -1,4 +1,4 @@
-#include "views/lines.h"
+#include "views/export/lines.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "views/trace/events.h"
+#include "views/export/trace_events.h"
 
 #include "base/clock.h"
 #include "views/json/parts.h"

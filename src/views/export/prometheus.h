@@ -1,8 +1,7 @@
 /* Writes the latest values of recordings in Prometheus's text format. Not thread-safe. */
-#ifndef JG_VIEWS_PROMETHEUS_H
-#define JG_VIEWS_PROMETHEUS_H
+#pragma once
 
-#include "views/points.h"
+#include "views/export/points.h"
 
 #define JG_PROMETHEUS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
@@ -12,5 +11,3 @@ void jg_prometheus_gather(struct jg_buffer *page, struct jg_metrics_input *recor
                           size_t count);
 /* Gives the next bytes of its text. Returns how many, 0 at the end, or -1 without memory. */
 int64_t jg_prometheus_read(struct jg_buffer *page, char *out, size_t room);
-
-#endif

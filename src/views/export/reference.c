@@ -1,4 +1,4 @@
-#include "views/reference.h"
+#include "views/export/reference.h"
 
 #include "recording/metrics.h"
 

@@ -1,4 +1,4 @@
-#include "views/trace/nesting.h"
+#include "views/export/trace_nesting.h"
 
 bool jg_nesting_admit(struct jg_nesting *nesting, const struct jg_span_row *span)
 {

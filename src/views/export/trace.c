@@ -1,4 +1,4 @@
-#include "views/trace/trace.h"
+#include "views/export/trace.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,8 +8,8 @@
 #include "analysis/series/downsample.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "views/export/trace_events.h"
 #include "views/model/sentences.h"
-#include "views/trace/events.h"
 
 enum {
     FLUSH_BYTES = 64 << 10,

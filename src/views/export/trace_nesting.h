@@ -1,7 +1,6 @@
 /* Tells which spans a Chrome trace can show on their thread. Those must nest, and the spans of
  * asyncio's tasks may not. */
-#ifndef JG_VIEWS_TRACE_NESTING_H
-#define JG_VIEWS_TRACE_NESTING_H
+#pragma once
 
 #include "recording/phases.h"
 
@@ -23,5 +22,3 @@ struct jg_nesting {
 
 /* Takes spans in the order of their ends. False if this one may cut across an earlier one. */
 bool jg_nesting_admit(struct jg_nesting *nesting, const struct jg_span_row *span);
-
-#endif

@@ -1,6 +1,5 @@
 /* Two jobs side by side, overall and by phase. */
-#ifndef JG_VIEWS_COMPARISON_H
-#define JG_VIEWS_COMPARISON_H
+#pragma once
 
 #include "analysis/job/headlines.h"
 #include "base/json.h"
@@ -12,5 +11,3 @@ void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style
 void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pair[2]);
 /* "unknown" for NAN. */
 struct jg_label jg_format_quantity(double value, enum jg_quantity quantity);
-
-#endif

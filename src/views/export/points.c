@@ -1,4 +1,4 @@
-#include "views/points.h"
+#include "views/export/points.h"
 
 #include <inttypes.h>
 

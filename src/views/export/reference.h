@@ -1,11 +1,8 @@
 /* Lists the metrics with their units and meanings, in Markdown and in JSON. */
-#ifndef JG_VIEWS_REFERENCE_H
-#define JG_VIEWS_REFERENCE_H
+#pragma once
 
 #include "base/json.h"
 
 /* In Markdown, as docs/metrics.md has it. */
 void jg_view_metrics_table(struct jg_buffer *out);
 void jg_view_metrics_json(struct jg_json *json);
-
-#endif

@@ -1,10 +1,9 @@
 /* The events of one recording in a Chrome trace. Times are microseconds since its start. */
-#ifndef JG_VIEWS_TRACE_EVENTS_H
-#define JG_VIEWS_TRACE_EVENTS_H
+#pragma once
 
 #include "base/json.h"
 #include "recording/records.h"
-#include "views/trace/nesting.h"
+#include "views/export/trace_nesting.h"
 
 struct jg_trace_events {
     struct jg_json json; /* inside the array of events */
@@ -22,5 +21,3 @@ void jg_trace_instant(struct jg_trace_events *events, const char *category, cons
 void jg_trace_span(struct jg_trace_events *events, const struct jg_span_row *span, bool is_open);
 void jg_trace_process(struct jg_trace_events *events, const struct jg_process_row *process);
 void jg_trace_name_process(struct jg_trace_events *events, int64_t pid, const char *name);
-
-#endif
