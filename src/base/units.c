@@ -244,6 +244,18 @@ struct jg_label jg_format_cores(double cores)
     return with_decimals(cores, cores < 9.995 ? 2 : cores < 999.5 ? 1 : 0, "");
 }
 
+struct jg_label jg_format_allocated_cores(double cores)
+{
+    struct jg_label label, number = jg_format_cores(cores);
+    /* An allocation is exact, so it has no trailing zeros: "2.00" gives "2", and "0.50" "0.5". */
+    size_t length = strlen(number.text);
+    while (memchr(number.text, '.', length) && strchr("0.", number.text[length - 1]))
+        number.text[--length] = '\0';
+    snprintf(label.text, sizeof label.text, "%.30s core%s", number.text,
+             strcmp(number.text, "1") == 0 ? "" : "s");
+    return label;
+}
+
 struct jg_label jg_format_percent(double percent)
 {
     return with_decimals(percent, percent > 0 && percent < 0.995 ? 2 : 0, "%");

@@ -63,6 +63,7 @@ const struct jg_field jg_allocation_fields[] = {
     JG_FIELD(INTEGER, struct jg_allocation, kills_whole_group),
     JG_FIELD(TEXT, struct jg_allocation, memory_source),
     JG_FIELD(TEXT, struct jg_allocation, cpus_source),
+    JG_FIELD(TEXT, struct jg_allocation, cpu_mask),
     JG_FIELD(TEXT, struct jg_allocation, time_source),
     JG_FIELD(TEXT, struct jg_allocation, scheduler),
     JG_FIELD(TEXT, struct jg_allocation, job_id),

@@ -86,6 +86,7 @@ struct jg_allocation {
     int64_t kills_whole_group; /* 1 with memory.oom.group */
     char memory_source[JG_SOURCE_BYTES];
     char cpus_source[JG_SOURCE_BYTES];
+    char cpu_mask[257]; /* in hexadecimal, as taskset prints it, if it limits the cores */
     char time_source[JG_SOURCE_BYTES];
     char scheduler[16]; /* slurm, pbs, lsf, grid_engine, kubernetes or docker */
     char job_id[64];

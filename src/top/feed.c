@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "top/snapshot/fill.h"
 
 #define PROGRESS_EVERY_US (100 * JG_MILLISECOND)
 /* The second look comes soon, since a process's use of the CPU needs two readings. */

@@ -215,7 +215,7 @@ def test_a_token_guards_every_route():
         assert server.files() == []
 
 
-@pytest.mark.parametrize("saved", [b"sesame", b" sesame\r\n\r\n"])
+@pytest.mark.parametrize("saved", [b"sesame", b" sesame\r\n\r\n", b"\xef\xbb\xbfsesame"])
 def test_a_token_file_as_people_save_it(saved):
     Path("token").write_bytes(saved)
     with collector("--token-file", "token") as server:
@@ -226,7 +226,7 @@ def test_a_token_file_as_people_save_it(saved):
 def test_unfit_secrets_stop_it_from_starting():
     Path("empty").write_text("\n")
     Path("two").write_text("one\ntwo\n")
-    for encoding in ("utf-16", "utf-16-le", "utf-8-sig"):
+    for encoding in ("utf-16", "utf-16-le"):
         Path(encoding).write_text("s", encoding=encoding)
     make_certificate("a"), make_certificate("b")
     for options, advice in [
@@ -235,7 +235,6 @@ def test_unfit_secrets_stop_it_from_starting():
         ("--token-file /dev/zero", "one word"),
         ("--token-file utf-16", "probably UTF-16: save it as UTF-8"),
         ("--token-file utf-16-le", "probably UTF-16: save it as UTF-8"),
-        ("--token-file utf-8-sig", "byte order mark"),
         ("--token-file /dev/null", "it is empty"),
         ("--token-file absent", "No such file"),
         ("--tls-cert two --tls-key a.key", "not in the PEM format"),

@@ -1,6 +1,7 @@
 """The job cannot tell that it is wrapped, nor can whoever started it."""
 
 import os
+import re
 import resource
 import signal
 import socket
@@ -205,7 +206,7 @@ def test_it_does_not_wait_for_leftovers():
     done = jobgauge("run", "--", "sh", "-c", "sleep 60 >&- 2>&- & echo $!")
     assert state_of(int(done.stdout)) in "SRD"
     os.kill(int(done.stdout), signal.SIGKILL)
-    assert "1 process was still running" in done.stderr
+    assert re.search(r"1 process was still running .*: \w+ \(pid \d+\)\. .* wait", done.stderr)
 
 
 @pytest.mark.parametrize("count", [0, 1, 5])

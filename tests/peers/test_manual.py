@@ -170,7 +170,7 @@ def test_queries(block):
     run(f"{PROMETHEUS}/promtool check rules rules.yml")
 
 
-def test_the_patches_add_a_finding():
+def test_the_patches_add_a_figure_and_a_finding():
     for name in ("CMakeLists.txt", "LICENSE", "cmake", "include", "python", "src", "web"):
         subprocess.run(["cp", "-r", ROOT / name, "."], check=True)
     for block in manual.blocks():
@@ -182,3 +182,6 @@ def test_the_patches_add_a_finding():
     job = "JOBGAUGE_SYSROOT=$PWD/root build/jobgauge run -- sleep 2.5"
     done = run(f"{configure} && make -C build -j2 jobgauge && {job}")
     assert "The machine was crowded." in done.stderr
+    assert "Crowd    peak 9999" in done.stderr
+    assert '"peak_crowd": 9999' in run("build/jobgauge report --json").stdout
+    assert '"text": "peak 9999"' in run("build/jobgauge report --html -").stdout

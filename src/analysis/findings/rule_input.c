@@ -136,15 +136,3 @@ void jg_finding_set_span(struct jg_finding *finding, const struct jg_rule_input 
     finding->end_seconds = set ? start_of(input, 64 - __builtin_clzll(set)) : NAN;
     finding->cost_percent = 100 * loss * jg_buckets_share(input, set);
 }
-
-struct jg_label jg_format_allocated_cores(double cores)
-{
-    struct jg_label label, number = jg_format_cores(cores);
-    /* An allocation is exact, so it has no trailing zeros: "2.00" gives "2", and "0.50" "0.5". */
-    size_t length = strlen(number.text);
-    while (memchr(number.text, '.', length) && strchr("0.", number.text[length - 1]))
-        number.text[--length] = '\0';
-    snprintf(label.text, sizeof label.text, "%.30s core%s", number.text,
-             strcmp(number.text, "1") == 0 ? "" : "s");
-    return label;
-}

@@ -79,6 +79,3 @@ static inline bool jg_is_most_of(double part, double whole)
 {
     return part > whole / 2;
 }
-
-/* An allocation, or a rank's share of one: "1 core", "2.67 cores". */
-struct jg_label jg_format_allocated_cores(double cores);

@@ -82,13 +82,21 @@ static void add_gpu_caveats(struct jg_job *job)
             "Other processes used the same GPU. Its occupancy and energy include theirs.");
 }
 
-static void tell_of_leftovers(struct jg_job *job)
+static void add_leftovers_caveat(struct jg_job *job)
 {
     const struct jg_end *end = job->details.end;
-    int64_t count = end->detached == 1 ? 0 : end->leftover_processes;
-    if (count > 0)
-        jg_buffer_add_string(&job->caveats, "%lld %s still running when the command ended.",
-                             (long long)count, count == 1 ? "process was" : "processes were");
+    long long count = end->detached == 1 ? 0 : end->leftover_processes;
+    if (count <= 0)
+        return;
+    jg_buffer_printf(&job->caveats, "%lld %s still running when the command ended", count,
+                     count == 1 ? "process was" : "processes were");
+    if (end->leftover_names[0])
+        jg_buffer_printf(&job->caveats, ": %s%s", end->leftover_names,
+                         count > JG_NAMED_LEFTOVERS ? " and more" : "");
+    jg_buffer_add_string(&job->caveats,
+                         ". jobgauge left %s alone, and counts nothing after that moment. If the "
+                         "job needs %s work, make the command wait for it.",
+                         count == 1 ? "it" : "them", count == 1 ? "its" : "their");
 }
 
 static void add_missing_ranks_caveat(struct jg_job *job)
@@ -153,7 +161,7 @@ void jg_caveats_find(struct jg_job *job)
                              "%lld calls of phases are left out: they were nested too deeply, or "
                              "their thread could not allocate the shared memory that reports them.",
                              (long long)job->phase_sums.lost_calls);
-    tell_of_leftovers(job);
+    add_leftovers_caveat(job);
     add_notes(job);
     add_missing_ranks_caveat(job);
     add_damaged_ranks_caveat(job);

@@ -28,17 +28,6 @@ void jg_limits_add_host(struct jg_limits *all, const struct jg_limits *host)
     all->cores += host->cores;
 }
 
-static int compare(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-/* For a limit that is each rank's own. */
-static int by_rank(const struct jg_rank *a, const struct jg_rank *b)
-{
-    return (a > b) - (a < b);
-}
-
 /* A scheduler's request belongs to a job, and workers of several jobs may share a host. */
 static int by_cgroup_and_job(const struct jg_rank *a, const struct jg_rank *b)
 {
@@ -52,11 +41,11 @@ static int by_memory_limit(const struct jg_rank *a, const struct jg_rank *b)
 {
     const struct jg_allocation *left = &a->allocation, *right = &b->allocation;
     int order = jg_ranks_by_cgroup(a, b);
-    order = order ? order : compare(left->memory_kind, right->memory_kind);
+    order = order ? order : JG_COMPARE(left->memory_kind, right->memory_kind);
     if (order == 0 && left->memory_kind == JG_LIMIT_REQUESTED)
         order = by_cgroup_and_job(a, b);
-    order = order ? order : compare(left->memory_bytes, right->memory_bytes);
-    return order || left->memory_kind != JG_LIMIT_GIVEN ? order : by_rank(a, b);
+    order = order ? order : JG_COMPARE(left->memory_bytes, right->memory_bytes);
+    return order || left->memory_kind != JG_LIMIT_GIVEN ? order : JG_COMPARE(a, b);
 }
 
 static bool is_pinned(const struct jg_allocation *allocation)
@@ -77,9 +66,9 @@ static int by_core_limit(const struct jg_rank *a, const struct jg_rank *b)
     const struct jg_allocation *left = &a->allocation, *right = &b->allocation;
     int order = by_cgroup_and_job(a, b);
     order = order ? order : strcmp(left->cpus_source, right->cpus_source);
-    order = order ? order : compare(left->centicores, right->centicores);
+    order = order ? order : JG_COMPARE(left->centicores, right->centicores);
     order = order ? order : has_own_cores(left) - has_own_cores(right);
-    return order || !has_own_cores(left) ? order : by_rank(a, b);
+    return order || !has_own_cores(left) ? order : JG_COMPARE(a, b);
 }
 
 /* A copy, since a set's order belongs to its owner. */
@@ -132,10 +121,25 @@ static void find_memory(struct jg_limits *limits, struct jg_rank_set host)
     }
 }
 
-/* The CPUs that any of the ranks may run on. */
+/* The CPUs that any of the ranks may run on. Without all their masks, that is all of the host's. */
 static double count_allowed_cpus(struct jg_rank_set host)
 {
-    return jg_real(host.ranks[0]->host_cpus);
+    static const char hexadecimal[] = "0123456789abcdef";
+    unsigned digits[sizeof host.ranks[0]->allocation.cpu_mask] = {0};
+    double count = 0;
+    for (size_t i = 0; i < host.count; i++) {
+        const char *mask = host.ranks[i]->allocation.cpu_mask;
+        size_t length = strspn(mask, hexadecimal);
+        if (length == 0)
+            return jg_real(host.ranks[0]->host_cpus);
+        for (size_t place = 0; place < length; place++) {
+            unsigned digit =
+                (unsigned)(strchr(hexadecimal, mask[length - 1 - place]) - hexadecimal);
+            count += __builtin_popcount(digit & ~digits[place]);
+            digits[place] |= digit;
+        }
+    }
+    return count;
 }
 
 static void find_cores(struct jg_limits *limits, struct jg_rank_set host)

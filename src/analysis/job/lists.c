@@ -114,9 +114,8 @@ void jg_merge_notes(struct jg_buffer *all, const struct jg_digest *digest, size_
 static int by_time(const void *a, const void *b)
 {
     const struct jg_alert *left = a, *right = b;
-    return left->time_us != right->time_us
-               ? (left->time_us > right->time_us ? 1 : -1)
-               : (left->rank > right->rank) - (left->rank < right->rank);
+    return left->time_us != right->time_us ? (left->time_us > right->time_us ? 1 : -1)
+                                           : JG_COMPARE(left->rank, right->rank);
 }
 
 static int severity(const struct jg_alert *alert)

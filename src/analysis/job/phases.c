@@ -158,7 +158,5 @@ static int longest_first(const void *a, const void *b)
 
 void jg_phases_sort_by_time(struct jg_buffer *phases)
 {
-    if (phases->size > 0)
-        qsort(phases->data, JG_ITEM_COUNT(phases, const struct jg_phase *),
-              sizeof(const struct jg_phase *), longest_first);
+    jg_buffer_sort(phases, sizeof(const struct jg_phase *), longest_first);
 }

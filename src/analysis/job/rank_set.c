@@ -23,7 +23,7 @@ static int compare(const void *a, const void *b, void *context)
 {
     const struct jg_rank *left = *(struct jg_rank *const *)a, *right = *(struct jg_rank *const *)b;
     int order = (*(jg_rank_order **)context)(left, right);
-    return order ? order : (left > right) - (left < right);
+    return order ? order : JG_COMPARE(left, right);
 }
 
 void jg_rank_set_sort(struct jg_rank_set set, jg_rank_order *order)

@@ -133,9 +133,7 @@ static void find_steps(struct jg_job *job)
             step.started_at = jg_smaller(step.started_at, ranks.ranks[i]->started_at);
         jg_buffer_add(&job->steps, &step, sizeof step);
     }
-    if (job->steps.size > 0)
-        qsort(job->steps.data, JG_ITEM_COUNT(&job->steps, struct jg_step), sizeof(struct jg_step),
-              by_start);
+    jg_buffer_sort(&job->steps, sizeof(struct jg_step), by_start);
 }
 
 /* Once all ranks are added and the lead is chosen. Returns false without memory. */

@@ -20,15 +20,10 @@ struct common {
     double bytes, least_bytes; /* with each object once: the best estimate, and a lower bound */
 };
 
-static int compare(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_object(const struct object_use *a, const struct object_use *b)
 {
-    int order = compare(a->object->inode, b->object->inode);
-    order = order ? order : compare(a->object->device, b->object->device);
+    int order = JG_COMPARE(a->object->inode, b->object->inode);
+    order = order ? order : JG_COMPARE(a->object->device, b->object->device);
     return order ? order : strcmp(a->rank->boot_id, b->rank->boot_id);
 }
 

@@ -82,7 +82,5 @@ void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest)
         if (!(guessed_wrong && record->is_guessed == 1 && record->is_used != 1))
             jg_buffer_add(uses, &use, sizeof use);
     }
-    if (uses->size > 0)
-        qsort(uses->data, JG_ITEM_COUNT(uses, struct jg_gpu_use), sizeof(struct jg_gpu_use),
-              by_name);
+    jg_buffer_sort(uses, sizeof(struct jg_gpu_use), by_name);
 }

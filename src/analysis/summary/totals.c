@@ -91,10 +91,12 @@ struct jg_totals jg_totals_find(const struct jg_digest *digest)
     struct jg_totals totals = jg_totals_unknown();
     JG_EACH_FIGURE(figure, part)
     {
-        const enum jg_scope scopes[JG_PARTS] = {figure->scope, JG_MAIN, JG_DESCENDANTS};
+        enum jg_scope scope = part == JG_WHOLE_TREE     ? figure->scope
+                              : part == JG_MAIN_PROCESS ? JG_MAIN
+                                                        : JG_DESCENDANTS;
         if (figure->metric != DERIVED)
             jg_totals_set(&totals, figure, part,
-                          jg_digest_track(digest, figure->metric, scopes[part])->high);
+                          jg_digest_track(digest, figure->metric, scope)->high);
     }
     derive_use(&totals.tree, digest, JG_TREE);
     derive_use(&totals.main, digest, JG_MAIN);

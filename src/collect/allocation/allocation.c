@@ -101,6 +101,23 @@ static int parse_cpus(const char *at, struct jg_cpus *cpus)
     return CPU_COUNT_S(sizeof *cpus, cpus->sets);
 }
 
+/* So that a reader can tell whether ranks are pinned to the same CPUs. One that does not fit is
+ * left out. */
+static void record_mask(struct jg_allocation *allocation, const struct jg_cpus *cpus)
+{
+    size_t length = 0, left = (size_t)CPU_COUNT_S(sizeof *cpus, cpus->sets);
+    unsigned char digits[sizeof allocation->cpu_mask - 1] = {0};
+    for (size_t cpu = 0; left > 0 && cpu < 4 * sizeof digits; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof *cpus, cpus->sets))
+            continue;
+        digits[cpu / 4] |= (unsigned char)(1 << cpu % 4);
+        length = cpu / 4 + 1;
+        left--;
+    }
+    for (size_t i = 0; left == 0 && i < length; i++)
+        sprintf(allocation->cpu_mask + i, "%x", digits[length - 1 - i]);
+}
+
 static void settle_cpus(struct jg_resources *resources, pid_t pid)
 {
     struct jg_allocation *allocation = &resources->allocation;
@@ -120,7 +137,9 @@ static void settle_cpus(struct jg_resources *resources, pid_t pid)
         allocation->centicores = 100 * count;
         name_cgroup(allocation->cpus_source, allocation, "cpuset in ",
                     cgroups->places.of[JG_CPUSET_CONTROLLER].version);
+        record_mask(allocation, &resources->cpus);
     } else if (count > 0 && !jg_known(allocation->centicores)) {
+        record_mask(allocation, &resources->cpus);
         allocation->centicores = 100 * count;
         jg_text_copy(allocation->cpus_source, sizeof allocation->cpus_source,
                      count < sysconf(_SC_NPROCESSORS_ONLN) ? "CPU affinity" : "machine");

@@ -133,9 +133,7 @@ static void list_members(struct jg_live_tree *tree, int64_t now_us)
         row.parent = parent;
         jg_buffer_add(&rows, &row, sizeof row);
     }
-    if (rows.size > 0)
-        qsort(rows.data, JG_ITEM_COUNT(&rows, struct jg_live_process),
-              sizeof(struct jg_live_process), by_pid);
+    jg_buffer_sort(&rows, sizeof(struct jg_live_process), by_pid);
     drop_processes(tree);
     tree->processes = rows;
 }

@@ -40,7 +40,7 @@ static int compare_rows(const void *a, const void *b, void *context)
     int order = isnan(*key) ? strverscmp(left_text, right_text)
                             : jg_compare_doubles(key, &right->cells[layout->sorted_by].key);
     order = layout->is_rising ? order : -order;
-    return order ? order : (left > right) - (left < right);
+    return order ? order : JG_COMPARE(left, right);
 }
 
 static struct layout sort(const struct jg_grid *grid, const struct jg_table *table)

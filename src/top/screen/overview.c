@@ -81,11 +81,17 @@ static struct columns choose_columns(const struct jg_buffer *meters, int width)
     return columns;
 }
 
+static int count_lines(const struct jg_buffer *meters)
+{
+    int count = 0;
+    JG_EACH_ITEM (meter, meters, const struct jg_meter)
+        count += !meter->continues;
+    return count;
+}
+
 static void draw_meters(struct jg_box *box, const struct jg_snapshot *snapshot)
 {
-    /* A GPU has two meters on one line. */
-    int64_t more_lines = (int64_t)((snapshot->per_gpu_meters.size - snapshot->meters.size) /
-                                   sizeof(struct jg_meter) / 2);
+    int more_lines = count_lines(&snapshot->per_gpu_meters) - count_lines(&snapshot->meters);
     const struct jg_buffer *meters = more_lines < (box->height - ROWS_BESIDE_METERS) / 2
                                          ? &snapshot->per_gpu_meters
                                          : &snapshot->meters;

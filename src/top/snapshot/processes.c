@@ -101,8 +101,7 @@ static void list_live(struct jg_table *table, const struct jg_live_tree *tree)
         jg_buffer_add(&nodes, process, sizeof *process);
     if (nodes.size == 0)
         return;
-    qsort(nodes.data, JG_ITEM_COUNT(&nodes, struct jg_live_process), sizeof(struct jg_live_process),
-          by_parent);
+    jg_buffer_sort(&nodes, sizeof(struct jg_live_process), by_parent);
     table->columns = live_columns;
     JG_AUTO_BUFFER stack = {0};
     push_children(&stack, &nodes, 0, "");

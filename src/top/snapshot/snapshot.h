@@ -2,8 +2,7 @@
  * draw it while another reads on. Its texts may hold any bytes. */
 #pragma once
 
-#include "top/follow/follower.h"
-#include "top/follow/tree.h"
+#include "base/number.h"
 #include "views/model/meter.h"
 #include "views/model/table.h"
 
@@ -70,7 +69,4 @@ struct jg_snapshot {
 
 /* NULL if memory has run out. */
 struct jg_snapshot *jg_snapshot_new(void);
-/* Fills a new snapshot from a follower that has caught up, and updates the tree. */
-void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_follower *follower,
-                      struct jg_live_tree *tree, struct jg_wish wish);
 void jg_snapshot_free(struct jg_snapshot *snapshot);

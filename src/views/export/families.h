@@ -1,5 +1,5 @@
 /* Our metrics under Prometheus's conventions: base units, the unit in the name, and _total for
- * what only grows. docs/prometheus.md lists them. Not thread-safe. */
+ * what only grows. docs/reference/prometheus.md lists them. Not thread-safe. */
 #pragma once
 
 #include "recording/series.h"

@@ -3,6 +3,6 @@
 
 #include "base/json.h"
 
-/* In Markdown, as docs/metrics.md has it. */
+/* In Markdown, as docs/reference/metrics.md has it. */
 void jg_view_metrics_table(struct jg_buffer *out);
 void jg_view_metrics_json(struct jg_json *json);

@@ -28,7 +28,7 @@ struct jg_gpu_now jg_gpu_figures(const struct jg_gpu_use *gpu, enum jg_span span
 static void add_busy(struct jg_buffer *meters, const char *label, const struct jg_gpu_use *gpus,
                      size_t count, enum jg_span span)
 {
-    double sum = 0, known = 0, least = NAN, most = NAN, joules = NAN;
+    double sum = 0, known = 0, least = NAN, most = NAN;
     size_t unused = 0;
     for (const struct jg_gpu_use *gpu = gpus; gpu < gpus + count; gpu++) {
         double percent = jg_gpu_figures(gpu, span).util_percent;
@@ -37,7 +37,6 @@ static void add_busy(struct jg_buffer *meters, const char *label, const struct j
         least = jg_smaller(least, percent);
         most = jg_larger(most, percent);
         unused += jg_gpu_was_unused(gpu);
-        joules = jg_sum(joules, gpu->energy_joules);
     }
     double mean = known > 0 ? sum / known : NAN;
     struct jg_meter meter = jg_meter_of(label, "busy", jg_format_percent(mean), JG_HUE_GPU);
@@ -55,8 +54,6 @@ static void add_busy(struct jg_buffer *meters, const char *label, const struct j
         jg_meter_add_detail(&meter, "SM occupancy %s", jg_format_percent(occupancy).text);
     if (count == 1 && gpus->tensor_percent >= 1 && span == JG_WHOLE_RUN)
         jg_meter_add_detail(&meter, "tensor %s", jg_format_percent(gpus->tensor_percent).text);
-    if (joules >= LEAST_JOULES && span == JG_WHOLE_RUN)
-        jg_meter_add_detail(&meter, "%s", jg_format_energy(joules).text);
     jg_meters_add(meters, &meter);
 }
 
@@ -80,6 +77,18 @@ static void add_memory(struct jg_buffer *meters, const struct jg_gpu_use *gpus, 
     if (fullest->memory_is_device_wide)
         strcat(meter.limit, meter.limit[0] ? " (whole device)" : "(whole device)");
     jg_meters_add(meters, &meter);
+}
+
+static void add_energy(struct jg_buffer *meters, const struct jg_gpu_use *gpus, size_t count)
+{
+    double joules = NAN;
+    for (size_t i = 0; i < count; i++)
+        joules = jg_sum(joules, gpus[i].energy_joules);
+    struct jg_meter meter = jg_meter_of("GPU energy", "", jg_format_energy(joules), JG_HUE_GPU);
+    meter.continues = true;
+    meter.prominence = JG_METER_FOOTNOTE;
+    if (joules >= LEAST_JOULES)
+        jg_meters_add(meters, &meter);
 }
 
 static void add_allocators(struct jg_buffer *meters, const struct jg_job *job)
@@ -121,6 +130,7 @@ void jg_gpu_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum
         }
         add_busy(meters, label, &gpus[i], each, span);
         add_memory(meters, &gpus[i], each, span);
+        add_energy(meters, &gpus[i], each);
     }
     add_allocators(meters, job);
 }

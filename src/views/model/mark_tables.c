@@ -42,7 +42,7 @@ static int in_job_order(const void *a, const void *b)
 {
     const struct jg_phase *left = *(const struct jg_phase *const *)a,
                           *right = *(const struct jg_phase *const *)b;
-    return (left > right) - (left < right);
+    return JG_COMPARE(left, right);
 }
 
 static struct jg_table table_of(const struct jg_job *job, bool with_phases, bool with_functions,

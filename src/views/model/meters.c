@@ -32,7 +32,7 @@ static void add_cpu(struct jg_buffer *meters, const struct jg_job *job, enum jg_
     struct jg_meter meter = jg_meter_of("CPU", "", jg_format_cores(cores), JG_HUE_CPU);
     meter.metric = JG_CPU_CORES;
     if (!isnan(cores) && given > 0) {
-        snprintf(meter.limit, sizeof meter.limit, "of %g core%s", given, given == 1 ? "" : "s");
+        snprintf(meter.limit, sizeof meter.limit, "of %s", jg_format_allocated_cores(given).text);
         meter.share = cores / given;
         meter.peak_share = totals->peak_cores / given;
     } else if (!isnan(cores)) {

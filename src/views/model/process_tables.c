@@ -41,7 +41,7 @@ static int heaviest_first(const void *a, const void *b)
     const struct weighed *left = a, *right = b;
     int order = jg_compare_doubles(&(double){right->memory_share + right->cpu_share},
                                    &(double){left->memory_share + left->cpu_share});
-    return order ? order : (left->process > right->process) - (left->process < right->process);
+    return order ? order : JG_COMPARE(left->process, right->process);
 }
 
 static void weigh(struct jg_buffer *list, const struct jg_buffer *processes,
@@ -54,9 +54,7 @@ static void weigh(struct jg_buffer *list, const struct jg_buffer *processes,
             all->cpu_seconds > 0 ? jg_larger(process->cpu_seconds / all->cpu_seconds, 0) : 0};
         jg_buffer_add(list, &weighed, sizeof weighed);
     }
-    if (list->size > 0)
-        qsort(list->data, JG_ITEM_COUNT(list, struct weighed), sizeof(struct weighed),
-              heaviest_first);
+    jg_buffer_sort(list, sizeof(struct weighed), heaviest_first);
 }
 
 static void add_row(struct jg_table *table, const struct weighed *weighed, const char *guide)

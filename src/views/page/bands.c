@@ -72,7 +72,7 @@ static void thin(struct jg_bands *bands)
 {
     if (count_of(bands) == 0)
         return;
-    qsort(bands->list.data, count_of(bands), sizeof(struct band), by_name);
+    jg_buffer_sort(&bands->list, sizeof(struct band), by_name);
     join(bands);
     while (count_of(bands) > bands->most && bands->grain_us < bands->span_us / COARSEST_PARTS) {
         bands->grain_us = 2 * bands->grain_us + 1;
@@ -80,7 +80,7 @@ static void thin(struct jg_bands *bands)
     }
     if (count_of(bands) <= bands->most)
         return;
-    qsort(bands->list.data, count_of(bands), sizeof(struct band), longest_first);
+    jg_buffer_sort(&bands->list, sizeof(struct band), longest_first);
     for (size_t i = bands->most; i < count_of(bands); i++)
         bands->left_out += JG_ITEMS(&bands->list, struct band)[i].calls;
     bands->list.size = bands->most * sizeof(struct band);
