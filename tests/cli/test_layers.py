@@ -32,7 +32,7 @@ def folder_of(file, folders):
 
 @functools.cache
 def included_by(file):
-    return re.findall(r'^#include "(.+)"', (SOURCES / file).read_text(), re.MULTILINE)
+    return re.findall(r'^#include "(.+/.+)"', (SOURCES / file).read_text(), re.MULTILINE)
 
 
 @functools.cache
