@@ -2,9 +2,11 @@
  * suggestions. Text from users and their programs may hold any bytes. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/buffer.h"
 
@@ -15,6 +17,15 @@ enum {
     JG_METADATA_TEXT = 's',
     JG_METADATA_LITERAL = 'j', /* a JSON number, truth or null */
 };
+
+/* In a function with printf's arguments: formats them into an array, as much as fits. */
+#define JG_FORMAT_INTO(text, format)                      \
+    do {                                                  \
+        va_list arguments;                                \
+        va_start(arguments, format);                      \
+        vsnprintf(text, sizeof(text), format, arguments); \
+        va_end(arguments);                                \
+    } while (0)
 
 /* Copies as much as fits, and always ends the copy with a NUL. */
 void jg_text_copy(char *to, size_t capacity, const char *from);

@@ -123,9 +123,7 @@ static int list_folder(struct jg_catalog *found, const char *folder, struct jg_e
             add_file(found, path.data, file.st_mtime * JG_SECOND);
     }
     closedir(listing);
-    if (jg_catalog_count(found) > 1)
-        qsort(entries_of(found), jg_catalog_count(found), sizeof(struct jg_catalog_entry),
-              by_start);
+    jg_buffer_sort(&found->entries, sizeof(struct jg_catalog_entry), by_start);
     return 0;
 }
 

@@ -18,8 +18,7 @@ static const struct jg_identity *identity_of(const void *member)
 
 static int by_place(const void *a, const void *b)
 {
-    return JG_COMPARE((int64_t)(*(struct member *const *)a)->place,
-                      (int64_t)(*(struct member *const *)b)->place);
+    return JG_COMPARE((*(struct member *const *)a)->place, (*(struct member *const *)b)->place);
 }
 
 static int by_id_alone(const void *a, const void *b)
@@ -130,7 +129,7 @@ static void split_attempts(struct member *const *all, size_t count)
 static int by_job(const void *a, const void *b)
 {
     const struct jg_catalog_entry *left = a, *right = b;
-    int order = JG_COMPARE((int64_t)left->job, (int64_t)right->job);
+    int order = JG_COMPARE(left->job, right->job);
     order = order ? order : left->is_nested - right->is_nested;
     order = order ? order : JG_COMPARE(left->identity.rank, right->identity.rank);
     order = order ? order : JG_COMPARE(left->identity.started_us, right->identity.started_us);

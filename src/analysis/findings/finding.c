@@ -1,28 +1,18 @@
 #include "analysis/findings/finding.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/number.h"
-
-#define FORMAT_INTO(text, format)                         \
-    do {                                                  \
-        va_list arguments;                                \
-        va_start(arguments, format);                      \
-        vsnprintf(text, sizeof(text), format, arguments); \
-        va_end(arguments);                                \
-    } while (0)
+#include "base/text.h"
 
 void jg_finding_set_message(struct jg_finding *finding, const char *format, ...)
 {
-    FORMAT_INTO(finding->message, format);
+    JG_FORMAT_INTO(finding->message, format);
 }
 
 void jg_finding_add_evidence(struct jg_finding *finding, const char *format, ...)
 {
     if (finding->evidence_count == JG_FINDING_EVIDENCE)
         return;
-    FORMAT_INTO(finding->evidence[finding->evidence_count], format);
+    JG_FORMAT_INTO(finding->evidence[finding->evidence_count], format);
     finding->evidence_count++;
 }
 

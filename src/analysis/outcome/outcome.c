@@ -1,9 +1,7 @@
 #include "analysis/outcome/outcome.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/number.h"
+#include "base/text.h"
 
 const char *const jg_outcome_names[] = {
     [JG_OUTCOME_SUCCESS] = "success",       [JG_OUTCOME_FAILURE] = "failure",
@@ -17,11 +15,8 @@ void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...
 {
     if (outcome->evidence_count == JG_MOST_EVIDENCE)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(outcome->evidence[outcome->evidence_count++], sizeof outcome->evidence[0], format,
-              arguments);
-    va_end(arguments);
+    JG_FORMAT_INTO(outcome->evidence[outcome->evidence_count], format);
+    outcome->evidence_count++;
 }
 
 bool jg_outcome_died_of(const struct jg_outcome *outcome, int signal)

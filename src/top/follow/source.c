@@ -106,8 +106,8 @@ struct jg_source *jg_source_new(const char *path, int64_t serial)
 {
     struct jg_source *source = calloc(1, sizeof *source + strlen(path) + 1);
     if (source)
-        *source =
-            (struct jg_source){.path = memcpy(source + 1, path, strlen(path)), .serial = serial};
+        *source = (struct jg_source){.path = memcpy(source + 1, path, strlen(path) + 1),
+                                     .serial = serial};
     return source;
 }
 

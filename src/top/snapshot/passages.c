@@ -1,8 +1,5 @@
 #include "top/snapshot/passages.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "analysis/job/caveats.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -18,10 +15,7 @@ static void add(struct jg_buffer *passages, struct jg_passage passage, const cha
 
 static void add(struct jg_buffer *passages, struct jg_passage passage, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(passage.text, sizeof passage.text, format, arguments);
-    va_end(arguments);
+    JG_FORMAT_INTO(passage.text, format);
     jg_buffer_add(passages, &passage, sizeof passage);
 }
 

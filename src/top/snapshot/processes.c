@@ -133,9 +133,10 @@ struct jg_table jg_table_of_live_processes(const struct jg_job *job, struct jg_l
     jg_live_tree_update(tree, &roots);
     struct jg_table table = {0};
     list_live(&table, tree);
-    strcpy(table.remark,
-           has_remote ? "On this host alone. Pages that processes share count in each"
-                      : "Pages that processes share count in each of them, and once in the job");
+    jg_text_copy(table.remark, sizeof table.remark,
+                 has_remote
+                     ? "On this host alone. Pages that processes share count in each"
+                     : "Pages that processes share count in each of them, and once in the job");
     if (jg_table_count(&table) > 0)
         return table;
     jg_table_free(&table);

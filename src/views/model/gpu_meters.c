@@ -74,8 +74,10 @@ static void add_memory(struct jg_buffer *meters, const struct jg_gpu_use *gpus, 
     jg_meter_set_limit(&meter, bytes, fullest->total_bytes, jg_format_size);
     meter.peak_share = span == JG_NOW ? fullest->peak_bytes / fullest->total_bytes : NAN;
     meter.continues = true;
+    size_t used = strlen(meter.limit);
     if (fullest->memory_is_device_wide)
-        strcat(meter.limit, meter.limit[0] ? " (whole device)" : "(whole device)");
+        snprintf(meter.limit + used, sizeof meter.limit - used, "%s(whole device)",
+                 used ? " " : "");
     jg_meters_add(meters, &meter);
 }
 

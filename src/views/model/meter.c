@@ -1,6 +1,5 @@
 #include "views/model/meter.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/number.h"
@@ -37,13 +36,10 @@ void jg_meter_set_limit(struct jg_meter *meter, double used, double limit,
 void jg_meter_add_detail(struct jg_meter *meter, const char *format, ...)
 {
     char clause[sizeof meter->details];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(clause, sizeof clause, format, arguments);
-    va_end(arguments);
+    JG_FORMAT_INTO(clause, format);
     size_t used = strlen(meter->details);
     if (used + strlen(", ") + strlen(clause) < sizeof meter->details)
-        strcpy(stpcpy(meter->details + used, used ? ", " : ""), clause);
+        memcpy(stpcpy(meter->details + used, used ? ", " : ""), clause, strlen(clause) + 1);
 }
 
 void jg_meters_add(struct jg_buffer *meters, const struct jg_meter *meter)

@@ -1,8 +1,5 @@
 #include "views/model/table.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/number.h"
 #include "base/text.h"
 
@@ -41,10 +38,7 @@ void jg_table_add_text(struct jg_table *table, const char *text)
 void jg_table_add_cell(struct jg_table *table, double key, const char *format, ...)
 {
     char text[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    JG_FORMAT_INTO(text, format);
     add_cell(table, key, text);
 }
 
