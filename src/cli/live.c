@@ -37,16 +37,10 @@ static void conclude(void *context, struct jg_buffer *text, const char *path)
     jg_summary_rank_add_remark(text, &job);
 }
 
-static struct live_summary only;
-
-struct jg_observer jg_live_text(void)
+struct jg_observer jg_live_summary(bool is_json)
 {
+    static struct live_summary only;
+    only.is_json = is_json;
     only.style = jg_style_for(STDERR_FILENO);
-    return (struct jg_observer){&only, take, conclude};
-}
-
-struct jg_observer jg_live_json(void)
-{
-    only.is_json = true;
     return (struct jg_observer){&only, take, conclude};
 }

@@ -4,7 +4,5 @@
 
 #include "recorder/settings.h"
 
-/* For standard error. */
-struct jg_observer jg_live_text(void);
-/* On one line. */
-struct jg_observer jg_live_json(void);
+/* As text for standard error, or as JSON on one line. */
+struct jg_observer jg_live_summary(bool is_json);

@@ -13,33 +13,28 @@
 
 /* In the order of the help. */
 static const struct jg_command *const commands[] = {
-    &jg_run_command,
-    &jg_attach_command,
-    &jg_monitor_command,
-    &jg_info_command,
-    &jg_report_command,
-    &jg_list_command,
-    &jg_compare_command,
-    &jg_check_command,
-    &jg_export_command,
-    &jg_mark_command,
-    &jg_top_command,
-    &jg_serve_command,
-    &jg_push_command,
-    &jg_completion_command,
-    /* Hidden */
-    &jg_record_command,
-    &jg_manual_command,
-    NULL,
+    &jg_run_command,     &jg_attach_command,     &jg_monitor_command,
+    &jg_info_command,    &jg_report_command,     &jg_list_command,
+    &jg_compare_command, &jg_check_command,      &jg_export_command,
+    &jg_mark_command,    &jg_top_command,        &jg_serve_command,
+    &jg_push_command,    &jg_completion_command, NULL,
 };
+/* Help, completion and the man pages leave these out. */
+static const struct jg_command *const hidden_commands[] = {&jg_record_command, &jg_manual_command,
+                                                           NULL};
+
+static const struct jg_command *find(const struct jg_command *const *list, const char *name)
+{
+    while (*list && strcmp((*list)->name, name) != 0)
+        list++;
+    return *list;
+}
 
 static int refuse_unknown(const char *name)
 {
     struct jg_nearest nearest = {.typed = name};
-    for (size_t i = 0; commands[i]; i++) {
-        if (!commands[i]->is_hidden)
-            jg_nearest_offer(&nearest, commands[i]->name);
-    }
+    for (size_t i = 0; commands[i]; i++)
+        jg_nearest_offer(&nearest, commands[i]->name);
     if (jg_nearest_is_close(&nearest))
         jg_complain("there is no command '%.60s': did you mean '%s'?", name, nearest.best);
     else
@@ -68,11 +63,9 @@ int main(int count, char **words)
         return jg_print(&text);
     }
     int first = help ? 2 : 1;
-    for (size_t i = 0; commands[i]; i++) {
-        if (strcmp(commands[i]->name, words[first]) == 0)
-            return help ? jg_print_help(commands[i])
-                        : jg_command_main(commands[i], commands, count - first, words + first,
-                                          commands[i]->run);
-    }
-    return refuse_unknown(words[first]);
+    const struct jg_command *command = find(commands, words[first]);
+    if (!command && !(command = find(hidden_commands, words[first])))
+        return refuse_unknown(words[first]);
+    return help ? jg_print_help(command)
+                : jg_command_main(command, commands, count - first, words + first, command->run);
 }

@@ -1,14 +1,72 @@
 #include "cli/reading.h"
 
-#include "cli/progress.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
 #include "options/console.h"
 
+#define REDRAW_EVERY_US (200 * JG_MILLISECOND)
+
 const struct jg_option jg_json_option = {"json", 0, NULL, "Print JSON, for programs"};
+
+static struct {
+    int64_t due_us;
+    double read_bytes, expected_bytes;
+} progress;
+
+static void advance(size_t bytes)
+{
+    progress.read_bytes += (double)bytes;
+    int64_t now_us = jg_now_us();
+    if (now_us < progress.due_us)
+        return;
+    progress.due_us = now_us + REDRAW_EVERY_US;
+    char text[80];
+    /* A live recording grows, and that of the rank which failed first is read twice. */
+    if (progress.expected_bytes > 0)
+        snprintf(text, sizeof text, "Reading: %.0f%%",
+                 jg_smaller(100 * progress.read_bytes / progress.expected_bytes, 99));
+    else
+        snprintf(text, sizeof text, "Reading: %s", jg_format_size(progress.read_bytes).text);
+    jg_show_status(text);
+}
+
+/* Call before looking for recordings. */
+static void begin_progress(void)
+{
+    const char *terminal = getenv("TERM");
+    if (!progress.due_us && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0)) {
+        progress.due_us = jg_now_us() + JG_SECOND;
+        jg_reader_progress = advance;
+        atexit(jg_progress_end);
+    }
+}
+
+void jg_progress_expect(const struct jg_catalog *catalog)
+{
+    if (progress.expected_bytes == 0 || progress.read_bytes >= progress.expected_bytes)
+        progress.read_bytes = progress.expected_bytes = 0;
+    struct stat file;
+    for (size_t i = 0; jg_reader_progress && i < jg_catalog_count(catalog); i++) {
+        if (stat(jg_catalog_path(catalog, i), &file) == 0)
+            progress.expected_bytes += (double)file.st_size;
+    }
+}
+
+void jg_progress_end(void)
+{
+    jg_reader_progress = NULL;
+    jg_show_status("");
+}
 
 int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *arguments,
                     enum jg_folder_choice choice, struct jg_error *error)
 {
-    jg_progress_begin();
+    begin_progress();
     int status = jg_catalog_add(catalog, arguments->operands[0], choice, error);
     for (size_t i = 1; i < arguments->operand_count && status == 0; i++)
         status = jg_catalog_add(catalog, arguments->operands[i], choice, error);
@@ -38,7 +96,7 @@ int jg_reading_each(const struct jg_catalog *catalog,
 
 int jg_read_job(struct jg_read_job *read, const char *path, struct jg_error *error)
 {
-    jg_progress_begin();
+    begin_progress();
     int status = jg_catalog_add(&read->catalog, path, JG_LATEST_JOB, error);
     if (status < 0)
         return status;

@@ -22,3 +22,8 @@ struct jg_read_job {
 int jg_read_job(struct jg_read_job *read, const char *path, struct jg_error *error);
 void jg_read_job_free(struct jg_read_job *read);
 #define JG_AUTO_READ_JOB __attribute__((cleanup(jg_read_job_free))) struct jg_read_job
+
+/* A read that takes over a second shows a progress line on the terminal. This adds recordings to
+ * those that are going to be read. */
+void jg_progress_expect(const struct jg_catalog *catalog);
+void jg_progress_end(void);

@@ -81,6 +81,6 @@ int jg_tracking_settings(const struct jg_arguments *arguments, struct jg_setting
         jg_read_gpu_options(arguments, &settings->gpus, error) < 0)
         return -error->code;
     if (!settings->quiet)
-        settings->observer = jg_live_text();
+        settings->observer = jg_live_summary(false);
     return 0;
 }

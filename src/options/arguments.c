@@ -147,12 +147,10 @@ int jg_arguments_parse(struct jg_arguments *arguments, const struct jg_command *
 
 const char *jg_arguments_get(const struct jg_arguments *arguments, const struct jg_option *option)
 {
-    const struct jg_given_option *given = JG_ITEMS(&arguments->options, struct jg_given_option);
-    for (size_t i = JG_ITEM_COUNT(&arguments->options, struct jg_given_option); i-- > 0;) {
-        if (given[i].option == option)
-            return given[i].value;
-    }
-    return NULL;
+    const char *value = NULL;
+    JG_EACH_GIVEN (given, arguments)
+        value = given->option == option ? given->value : value;
+    return value;
 }
 
 void jg_arguments_free(struct jg_arguments *arguments)

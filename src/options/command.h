@@ -31,7 +31,6 @@ struct jg_command {
     const char *packages;    /* that it needs to be built, if it is a program of its own */
     bool wraps;              /* its exit codes belong to a job */
     bool ends_options_early; /* at its first operand */
-    bool is_hidden;
     int (*run)(const struct jg_arguments *arguments);
 };
 

@@ -70,10 +70,8 @@ void jg_help_overview(struct jg_buffer *out, const struct jg_command *const *com
 {
     jg_buffer_add_text(out, "Usage: jobgauge COMMAND [OPTION...]\n\n"
                             "Tells what a job used and how it ended.\n\nCommands:\n");
-    for (; *commands; commands++) {
-        if (!(*commands)->is_hidden)
-            jg_buffer_printf(out, "  %-11s %s\n", (*commands)->name, (*commands)->summary);
-    }
+    for (; *commands; commands++)
+        jg_buffer_printf(out, "  %-11s %s\n", (*commands)->name, (*commands)->summary);
     jg_buffer_printf(out, "\nExamples:\n%s\n", jg_help_examples);
     jg_buffer_add_text(out, "`jobgauge COMMAND --help` tells more; --version gives the version.\n");
 }

@@ -52,7 +52,6 @@ int jg_part_main(const struct jg_command *command, int count, char **words,
 
 int jg_part_open_stop_fd(int hangup_fd)
 {
-
     int fd = epoll_create1(EPOLL_CLOEXEC);
     epoll_ctl(fd, EPOLL_CTL_ADD, jg_stop_signals_open(), &(struct epoll_event){.events = EPOLLIN});
     /* A file or /dev/null cannot be watched, and is at its end. */

@@ -2,8 +2,6 @@
 
 #include <microhttpd.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <time.h>
 
 #include "serve/routes.h"
 #include "views/page/page.h"
@@ -51,5 +49,5 @@ void jg_read_page_data(struct jg_request *request)
     if (held && strcmp(held, tag) == 0)
         request->status = MHD_HTTP_NOT_MODIFIED;
     else
-        jg_route_report(request, jg_report_page_data);
+        jg_request_report(request, jg_report_page_data);
 }

@@ -15,29 +15,17 @@ enum {
     CHUNK_BYTES = 16 << 10
 };
 
-enum kind {
-    ALERT,
-    KILL,
-    SIGNAL,
-    FAILURE,
-    PHASE,
-    EVENT,
-    END,
-    KINDS
-};
-static const char *const kind_names[KINDS] = {"alert", "kill",  "signal", "failure",
-                                              "phase", "event", "end"};
-
 struct pass {
     struct jg_json *json;
     const struct jg_source *source;
-    bool wanted[KINDS];
+    unsigned wanted;  /* a bit for each row of `kinds` */
+    const char *kind; /* of the record that is being read */
 };
 
-static void begin(const struct pass *pass, enum kind kind, double seconds)
+static void begin(const struct pass *pass, double seconds)
 {
     jg_json_open(pass->json, NULL, '{');
-    jg_json_string(pass->json, "kind", kind_names[kind]);
+    jg_json_string(pass->json, "kind", pass->kind);
     jg_json_string(pass->json, "recording", pass->source->id);
     jg_json_name(pass->json, "host", pass->source->host);
     jg_json_integer(pass->json, "rank", pass->source->rank);
@@ -49,7 +37,7 @@ static void add_alert(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_alert alert;
     jg_fields_get(payload, jg_alert_fields, &alert);
-    begin(pass, ALERT, jg_seconds(alert.time_us));
+    begin(pass, jg_seconds(alert.time_us));
     jg_json_name(pass->json, "name", alert.name);
     jg_json_name(pass->json, "level", alert.level);
     jg_json_name(pass->json, "device", alert.device);
@@ -62,7 +50,7 @@ static void add_kill(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_kill kill;
     jg_fields_get(payload, jg_kill_fields, &kill);
-    begin(pass, KILL, jg_seconds(kill.time_us));
+    begin(pass, jg_seconds(kill.time_us));
     jg_json_integer(pass->json, "count", kill.count);
     jg_json_name(pass->json, "counted_by", kill.counted_by);
     jg_json_integer(pass->json, "pid", kill.pid);
@@ -76,7 +64,7 @@ static void add_signal(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_signal signal;
     jg_fields_get(payload, jg_signal_fields, &signal);
-    begin(pass, SIGNAL, jg_seconds(signal.time_us));
+    begin(pass, jg_seconds(signal.time_us));
     jg_json_integer(pass->json, "signal", signal.signal);
     jg_json_close(pass->json, '}');
 }
@@ -85,7 +73,7 @@ static void add_failure(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_failure failure = {0};
     jg_fields_get(payload, jg_failure_fields, &failure);
-    begin(pass, FAILURE, jg_seconds(failure.time_us));
+    begin(pass, jg_seconds(failure.time_us));
     jg_json_integer(pass->json, "pid", failure.pid);
     jg_json_name(pass->json, "name", failure.kind);
     jg_json_name(pass->json, "exception", failure.exception);
@@ -100,7 +88,7 @@ static void add_phases(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_span_row row;
     while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &row)) {
-        begin(pass, PHASE, jg_real(row.start_ns) / 1e9);
+        begin(pass, jg_real(row.start_ns) / 1e9);
         jg_json_string(pass->json, "name", row.name);
         jg_json_number(pass->json, "seconds", (jg_real(row.end_ns) - jg_real(row.start_ns)) / 1e9);
         jg_json_integer(pass->json, "pid", row.pid > 0 ? row.pid : JG_UNKNOWN);
@@ -113,7 +101,7 @@ static void add_event(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_event event = {0};
     jg_fields_get(payload, jg_event_fields, &event);
-    begin(pass, EVENT, jg_seconds(event.time_us));
+    begin(pass, jg_seconds(event.time_us));
     jg_json_integer(pass->json, "pid", event.pid);
     jg_json_string(pass->json, "name", event.name);
     jg_json_string(pass->json, "text", jg_buffer_text(&event.text));
@@ -125,49 +113,52 @@ static void add_end(const struct pass *pass, struct jg_cursor payload)
 {
     struct jg_end end;
     jg_fields_get(payload, jg_end_fields, &end);
-    begin(pass, END, jg_seconds(end.time_us));
+    begin(pass, jg_seconds(end.time_us));
     jg_json_integer(pass->json, "exit_code", end.exit_code);
     jg_json_integer(pass->json, "signal", end.signal);
     jg_json_close(pass->json, '}');
 }
 
+static const struct {
+    const char *name;
+    int record_type;
+    void (*add)(const struct pass *pass, struct jg_cursor payload);
+} kinds[] = {
+    {"alert", JG_RECORD_ALERT, add_alert},    {"kill", JG_RECORD_KILL, add_kill},
+    {"signal", JG_RECORD_SIGNAL, add_signal}, {"failure", JG_RECORD_FAILURE, add_failure},
+    {"phase", JG_RECORD_SPANS, add_phases},   {"event", JG_RECORD_EVENT, add_event},
+    {"end", JG_RECORD_END, add_end},
+};
+
 static void take_record(void *context, const struct jg_reader *reader,
                         const struct jg_record *record)
 {
     (void)reader;
-    static const struct {
-        int type;
-        void (*add)(const struct pass *pass, struct jg_cursor payload);
-    } records[KINDS] = {
-        [ALERT] = {JG_RECORD_ALERT, add_alert},    [KILL] = {JG_RECORD_KILL, add_kill},
-        [SIGNAL] = {JG_RECORD_SIGNAL, add_signal}, [FAILURE] = {JG_RECORD_FAILURE, add_failure},
-        [PHASE] = {JG_RECORD_SPANS, add_phases},   [EVENT] = {JG_RECORD_EVENT, add_event},
-        [END] = {JG_RECORD_END, add_end},
-    };
-    const struct pass *pass = context;
-    for (int kind = 0; kind < KINDS; kind++) {
-        if (records[kind].type == record->type && pass->wanted[kind])
-            records[kind].add(pass, record->payload);
+    struct pass *pass = context;
+    for (size_t i = 0; i < JG_COUNT(kinds); i++) {
+        if (kinds[i].record_type == record->type && pass->wanted >> i & 1) {
+            pass->kind = kinds[i].name;
+            kinds[i].add(pass, record->payload);
+        }
     }
 }
 
 static bool begin_pass(struct jg_request *request, struct pass *pass)
 {
-    *pass = (struct pass){.json = &request->json};
     const char *list = jg_request_parameter(request, "kind");
-    memset(pass->wanted, !list, sizeof pass->wanted);
+    *pass = (struct pass){.json = &request->json, .wanted = list ? 0 : ~0U};
     while (list) {
         size_t length = strcspn(list, ",");
-        int kind = 0;
-        while (kind < KINDS &&
-               !(strlen(kind_names[kind]) == length && memcmp(kind_names[kind], list, length) == 0))
+        size_t kind = 0;
+        while (kind < JG_COUNT(kinds) &&
+               !(strlen(kinds[kind].name) == length && memcmp(kinds[kind].name, list, length) == 0))
             kind++;
-        if (kind == KINDS)
+        if (kind == JG_COUNT(kinds))
             return jg_request_refuse(request, MHD_HTTP_BAD_REQUEST,
                                      "kind takes alert, kill, signal, failure, phase, event and "
                                      "end, with commas between, not '%.60s'",
                                      list);
-        pass->wanted[kind] = true;
+        pass->wanted |= 1U << kind;
         list = list[length] ? list + length + 1 : NULL;
     }
     jg_json_open(pass->json, NULL, '{');
@@ -229,9 +220,8 @@ void jg_read_recording_events(struct jg_request *request)
 static int by_rank(const void *a, const void *b)
 {
     const struct jg_source *left = a, *right = b;
-    if (left->rank != right->rank)
-        return left->rank < right->rank ? -1 : 1;
-    return strcmp(left->id, right->id);
+    int order = JG_COMPARE(left->rank, right->rank);
+    return order ? order : strcmp(left->id, right->id);
 }
 
 void jg_read_job_events(struct jg_request *request)

@@ -1,5 +1,4 @@
 /* The lists of recordings and of jobs, from memory alone. */
-
 #include "serve/routes.h"
 #include "views/model/sentences.h"
 
@@ -53,7 +52,7 @@ static void add_recording(struct jg_json *json, const struct jg_stored *stored)
 
 void jg_answer_recording(struct jg_request *request)
 {
-    const struct jg_stored *stored = jg_route_recording(request);
+    const struct jg_stored *stored = jg_request_recording(request);
     if (stored)
         add_recording(&request->json, stored);
 }
@@ -62,9 +61,8 @@ typedef const struct jg_stored *entry;
 
 static int newest_first(entry a, entry b)
 {
-    if (a->start.unix_us != b->start.unix_us)
-        return a->start.unix_us > b->start.unix_us ? -1 : 1;
-    return strcmp(a->id, b->id);
+    int order = JG_COMPARE(b->start.unix_us, a->start.unix_us);
+    return order ? order : strcmp(a->id, b->id);
 }
 
 static int by_start(const void *a, const void *b)

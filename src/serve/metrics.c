@@ -32,7 +32,6 @@ void jg_answer_metrics(struct jg_request *request)
     }
     request->content_type = JG_PROMETHEUS_TYPE;
     request->stream_reply = jg_prometheus_read;
-    jg_prometheus_gather(&request->reply, JG_ITEMS(&list, struct jg_metrics_input),
-                         JG_ITEM_COUNT(&list, struct jg_metrics_input));
+    jg_prometheus_gather(&request->reply, &list);
     request->reply.failed |= list.failed;
 }

@@ -103,6 +103,7 @@ void jg_request_add_source(struct jg_request *request, const struct jg_stored *s
     struct jg_source source = {.path = strdup(stored->path),
                                .rank = stored->allocation.rank,
                                .unix_us = stored->start.unix_us,
+                               .size = stored->size,
                                .has_end = stored->has_end};
     jg_text_copy(source.id, sizeof source.id, stored->id);
     jg_text_copy(source.host, sizeof source.host, stored->start.host);
@@ -115,4 +116,25 @@ void jg_request_defer(struct jg_request *request, jg_answer *work)
     request->deferred = work;
     if (request->sources.failed)
         jg_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the collector is out of memory");
+}
+
+const struct jg_stored *jg_request_recording(struct jg_request *request)
+{
+    const struct jg_stored *stored = jg_store_find(request->store, request->name);
+    if (!stored)
+        jg_request_refuse(request, MHD_HTTP_NOT_FOUND, "there is no recording '%s'", request->name);
+    return stored;
+}
+
+void jg_request_report(struct jg_request *request, jg_report *report)
+{
+    JG_AUTO_BUFFER paths = {0};
+    JG_EACH_ITEM (source, &request->sources, const struct jg_source)
+        jg_buffer_add(&paths, &source->path, sizeof(char *));
+    struct jg_error error;
+    if (paths.failed)
+        request->reply.failed = true;
+    else if (report(&request->reply, JG_ITEMS(&paths, const char *), JG_ITEM_COUNT(&paths, char *),
+                    &error) < 0)
+        jg_request_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s", error.text);
 }

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "serve/store.h"
+#include "views/report.h"
 
 struct MHD_Connection;
 struct jg_request;
@@ -18,6 +19,7 @@ struct jg_source {
     char host[72];
     int64_t rank;
     int64_t unix_us;
+    int64_t size;
     bool has_end;
 };
 
@@ -74,6 +76,10 @@ bool jg_request_refuse(struct jg_request *request, unsigned status, const char *
 /* The same, for an upload that failed with this errno. */
 bool jg_request_refuse_for_disk(struct jg_request *request, int code);
 
+/* The recording that the path names. If there is none, refuses and returns NULL. */
+const struct jg_stored *jg_request_recording(struct jg_request *request);
 void jg_request_add_source(struct jg_request *request, const struct jg_stored *stored);
 /* Has another thread finish the reply from `sources`, once the route has returned. */
 void jg_request_defer(struct jg_request *request, jg_answer *work);
+/* Replies with a view of the sources. It reads them, so it is for deferred work. */
+void jg_request_report(struct jg_request *request, jg_report *report);

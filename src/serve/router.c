@@ -11,21 +11,21 @@
 
 static void summarise(struct jg_request *request)
 {
-    jg_route_report(request, jg_report_json);
+    jg_request_report(request, jg_report_json);
 }
 
 /* Only a recording that has secrets to mask is sent from memory. */
 static void send_bytes(struct jg_request *request)
 {
-    const char *path = JG_ITEMS(&request->sources, struct jg_source)->path;
+    const struct jg_source *source = JG_ITEMS(&request->sources, struct jg_source);
     struct jg_buffer *bytes = &request->reply;
-    if (!jg_buffer_reserve(bytes, (size_t)request->file_size))
+    if (!jg_buffer_reserve(bytes, (size_t)source->size))
         return;
-    int fd = request->file = jg_open("%s", path);
-    ssize_t got = fd < 0 ? -1 : pread(fd, bytes->data, (size_t)request->file_size, 0);
+    int fd = request->file = jg_open("%s", source->path);
+    ssize_t got = fd < 0 ? -1 : pread(fd, bytes->data, (size_t)source->size, 0);
     if (got < 0) {
-        jg_request_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "cannot read %s: %s", path,
-                          strerror(fd < 0 ? -fd : errno));
+        jg_request_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "cannot read %s: %s",
+                          source->path, strerror(fd < 0 ? -fd : errno));
         return;
     }
     request->content_type = JG_UPLOAD_TYPE;
@@ -37,26 +37,28 @@ static void send_bytes(struct jg_request *request)
         jg_buffer_free(bytes);
 }
 
-static void answer_bytes(struct jg_request *request)
-{
-    const struct jg_stored *stored = jg_route_recording(request);
-    if (!stored)
-        return;
-    request->file_size = stored->size;
-    jg_request_add_source(request, stored);
-    jg_request_defer(request, send_bytes);
-}
-
 static void answer_from_recording(struct jg_request *request)
 {
-    if (jg_route_take_recording(request))
-        jg_request_defer(request, request->read_sources);
+    const struct jg_stored *stored = jg_request_recording(request);
+    if (!stored)
+        return;
+    jg_request_add_source(request, stored);
+    jg_request_defer(request, request->read_sources);
 }
 
 static void answer_from_job(struct jg_request *request)
 {
-    if (jg_route_take_job(request))
+    const struct jg_stored *member = jg_store_find(request->store, request->name);
+    JG_EACH_STORED (stored, request->store) {
+        if (member && strcmp(stored->job, member->job) == 0)
+            jg_request_add_source(request, stored);
+    }
+    if (request->sources.size > 0)
         jg_request_defer(request, request->read_sources);
+    else
+        jg_request_refuse(request, MHD_HTTP_NOT_FOUND,
+                          "there is no job '%s': take its `id` from " JG_API "/jobs",
+                          request->name);
 }
 
 static jg_answer answer_index;
@@ -68,9 +70,9 @@ static const struct route {
     jg_answer *read_sources; /* on a worker thread, for the two answers above */
 } routes[] = {
     {"PUT", JG_API "/recordings/*/bytes", jg_answer_upload, NULL},
-    {"GET", JG_API "/recordings/*/bytes", answer_bytes, NULL},
+    {"GET", JG_API "/recordings/*/bytes", answer_from_recording, send_bytes},
     {"GET", JG_API "/recordings/*/summary", answer_from_recording, summarise},
-    {"GET", JG_API "/recordings/*/series", jg_answer_series, NULL},
+    {"GET", JG_API "/recordings/*/series", answer_from_recording, jg_read_series},
     {"GET", JG_API "/recordings/*/events", answer_from_recording, jg_read_recording_events},
     {"GET", JG_API "/recordings/*/page", answer_from_recording, jg_read_page_data},
     {"GET", JG_API "/recordings/*", jg_answer_recording, NULL},

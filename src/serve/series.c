@@ -136,7 +136,7 @@ static void read_and_add(struct jg_request *request, struct pass *pass)
     jg_json_close(json, '}');
 }
 
-static void list_series(struct jg_request *request)
+void jg_read_series(struct jg_request *request)
 {
     struct pass *pass = calloc(1, sizeof *pass);
     if (!pass) {
@@ -156,10 +156,4 @@ static void list_series(struct jg_request *request)
         jg_buffer_free(&pass->points[i]);
     jg_reader_free(&pass->reader);
     free(pass);
-}
-
-void jg_answer_series(struct jg_request *request)
-{
-    if (jg_route_take_recording(request))
-        jg_request_defer(request, list_series);
 }

@@ -6,7 +6,6 @@
 
 #include "analysis/job/caveats.h"
 #include "cli/commands.h"
-#include "cli/progress.h"
 #include "cli/reading.h"
 #include "options/console.h"
 #include "views/export/trace.h"
@@ -44,19 +43,19 @@ static int export_lines(const struct jg_catalog *catalog, enum jg_line_format li
 
 static int export_trace(const struct jg_catalog *catalog)
 {
-    struct jg_trace trace = {.fd = STDOUT_FILENO, .started_us = JG_UNKNOWN};
+    struct jg_trace trace = {.output.fd = STDOUT_FILENO, .started_us = JG_UNKNOWN};
     JG_EACH_ITEM (entry, &catalog->entries, const struct jg_catalog_entry) {
         int64_t started_us = jg_or(entry->identity.started_us, trace.started_us);
         trace.started_us = jg_min(started_us, jg_or(trace.started_us, started_us));
     }
     int exit_code = 0;
     struct jg_error error;
-    for (size_t i = 0; i < jg_catalog_count(catalog) && !trace.write_errno; i++) {
+    for (size_t i = 0; i < jg_catalog_count(catalog) && !trace.output.write_errno; i++) {
         const char *path = jg_catalog_path(catalog, i);
         struct jg_damage damage = {0};
         exit_code |= tell_of(path, jg_trace_add(&trace, path, &damage, &error), &error, &damage);
     }
-    if (!trace.write_errno)
+    if (!trace.output.write_errno)
         exit_code |= tell_of("", jg_trace_finish(&trace, &error), &error, &(struct jg_damage){0});
     return exit_code;
 }

@@ -181,8 +181,6 @@ static void add_overview(struct jg_buffer *out, const struct jg_command *const *
                    "It needs no root, no daemon and no change to the job.\n");
     jg_buffer_add_text(out, ".SH COMMANDS\n");
     for (const struct jg_command *const *command = commands; *command; command++) {
-        if ((*command)->is_hidden)
-            continue;
         jg_buffer_printf(out, ".TP\n.BR jobgauge\\-%s (1)\n", (*command)->name);
         add_sentence(out, (*command)->summary);
     }
@@ -224,8 +222,6 @@ static int manual(const struct jg_arguments *arguments)
     int exit_code = save(arguments->operands[0], "jobgauge", &text);
     for (const struct jg_command *const *command = arguments->all_commands; *command && !exit_code;
          command++) {
-        if ((*command)->is_hidden)
-            continue;
         jg_buffer_clear(&text);
         jg_buffer_clear(&page);
         jg_buffer_printf(&page, "jobgauge-%s", (*command)->name);
@@ -244,6 +240,5 @@ const struct jg_command jg_manual_command = {
     .details = "",
     .options = options,
     .examples = "  jobgauge manual ~/.local/share/man/man1\n",
-    .is_hidden = true,
     .run = manual,
 };

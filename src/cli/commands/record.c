@@ -26,7 +26,7 @@ static int record(const struct jg_arguments *arguments)
         return jg_complain("a process id must be a whole number from 1");
     settings.quiet = true;
     settings.stores_nothing = jg_arguments_get(arguments, &no_file) != NULL;
-    settings.observer = jg_live_json();
+    settings.observer = jg_live_summary(true);
 
     JG_AUTO_BUFFER words = {0};
     JG_EACH_GIVEN (given, arguments) {
@@ -49,6 +49,5 @@ const struct jg_command jg_record_command = {
     .details = "",
     .options = options,
     .examples = "",
-    .is_hidden = true,
     .run = record,
 };

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/progress.h"
 #include "cli/reading.h"
 #include "options/console.h"
 #include "views/json/job.h"

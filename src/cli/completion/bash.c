@@ -116,8 +116,6 @@ void jg_completion_bash(struct jg_buffer *out, const struct jg_command *const *c
     jg_buffer_add_text(out, before_table);
     JG_AUTO_BUFFER names = {0};
     for (const struct jg_command *const *command = commands; *command; command++) {
-        if ((*command)->is_hidden)
-            continue;
         add_command(out, *command);
         jg_buffer_printf(&names, " %s", (*command)->name);
     }

@@ -81,8 +81,6 @@ void jg_completion_zsh(struct jg_buffer *out, const struct jg_command *const *co
 {
     jg_buffer_add_text(out, "#compdef jobgauge\n\n_jobgauge() {\n    local -a subcommands=(\n");
     for (const struct jg_command *const *command = commands; *command; command++) {
-        if ((*command)->is_hidden)
-            continue;
         jg_buffer_printf(out, "        '%s:", (*command)->name);
         add_text(out, (*command)->summary, "\\");
         jg_buffer_add_text(out, "'\n");
@@ -100,9 +98,7 @@ void jg_completion_zsh(struct jg_buffer *out, const struct jg_command *const *co
                             "    ((CURRENT--))\n"
                             "    case $words[1] in\n"
                             "    help) ((CURRENT == 2)) && _describe command subcommands ;;\n");
-    for (const struct jg_command *const *command = commands; *command; command++) {
-        if (!(*command)->is_hidden)
-            add_command(out, *command);
-    }
+    for (const struct jg_command *const *command = commands; *command; command++)
+        add_command(out, *command);
     jg_buffer_add_text(out, ending);
 }

@@ -115,8 +115,8 @@ bool jg_selection_has_gauge(const struct jg_selection *selection, const struct j
 
 bool jg_selection_has_device(const struct jg_selection *selection, const char *device)
 {
-    for (size_t i = 0; i < JG_ITEM_COUNT(&selection->patterns, regex_t); i++) {
-        if (matches(&JG_ITEMS(&selection->patterns, regex_t)[i], device))
+    JG_EACH_ITEM (pattern, &selection->patterns, regex_t) {
+        if (matches(pattern, device))
             return true;
     }
     return selection->patterns.size == 0;
@@ -124,7 +124,7 @@ bool jg_selection_has_device(const struct jg_selection *selection, const char *d
 
 void jg_selection_free(struct jg_selection *selection)
 {
-    for (size_t i = 0; i < JG_ITEM_COUNT(&selection->patterns, regex_t); i++)
-        regfree(&JG_ITEMS(&selection->patterns, regex_t)[i]);
+    JG_EACH_ITEM (pattern, &selection->patterns, regex_t)
+        regfree(pattern);
     jg_buffer_free(&selection->patterns);
 }

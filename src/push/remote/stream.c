@@ -123,7 +123,7 @@ static void add_moment(struct jg_remote_stream *stream, enum jg_outcome_kind sta
 static void take_sample(void *context, const struct jg_reader *reader)
 {
     struct jg_remote_stream *stream = context;
-    stream->digesting.sample(stream->digesting.context, reader);
+    (void)reader;
     int64_t time_us = stream->digest->last_sample_us;
     if (time_us < stream->due_us)
         return;
@@ -138,7 +138,7 @@ static void take_record(void *context, const struct jg_reader *reader,
                         const struct jg_record *record)
 {
     struct jg_remote_stream *stream = context;
-    stream->digesting.record(stream->digesting.context, reader, record);
+    (void)reader;
     jg_event_metrics_add(&stream->event_metrics, record);
 }
 
@@ -154,8 +154,7 @@ struct jg_remote_stream *jg_remote_stream_new(struct jg_claims *claims,
     stream->spans = &checkpoint->spans;
     stream->latest = checkpoint->position;
     stream->step_us = step_us;
-    stream->digesting = stream->digest->reader.visitor;
-    stream->digest->reader.visitor = (struct jg_visitor){stream, take_sample, take_record};
+    stream->digest->listener = (struct jg_visitor){stream, take_sample, take_record};
     return stream;
 }
 

@@ -26,7 +26,6 @@ struct jg_remote_stream {
     struct jg_position latest; /* moment, whether it is sent or waits */
     bool is_replaying;         /* a moment that was sent, to learn its series */
     bool is_repeating;         /* a sample, for what has happened since */
-    struct jg_visitor digesting;
     struct jg_event_metrics event_metrics;
     int64_t step_us, due_us;
     struct jg_buffer series, series_before; /* the labels of each, as strings of the format */

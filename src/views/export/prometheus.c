@@ -124,16 +124,15 @@ static int by_precedence(const void *first, const void *second)
     return lead < 0 ? -1 : lead > 0 ? 1 : strcmp(a->start->id, b->start->id);
 }
 
-void jg_prometheus_gather(struct jg_buffer *page, struct jg_metrics_input *recordings, size_t count)
+void jg_prometheus_gather(struct jg_buffer *page, struct jg_buffer *recordings)
 {
     struct scrape scrape = {.page = page};
     jg_buffer_clear(page);
     jg_buffer_add(page, &(struct head){0}, sizeof(struct head));
-    if (count > 0)
-        qsort(recordings, count, sizeof *recordings, by_precedence);
-    for (size_t i = 0; i < count; i++) {
-        scrape.recording = &recordings[i];
-        jg_points_of(&recordings[i], &(struct jg_point_visitor){&scrape, take, claim});
+    jg_buffer_sort(recordings, sizeof(struct jg_metrics_input), by_precedence);
+    JG_EACH_ITEM (recording, recordings, const struct jg_metrics_input) {
+        scrape.recording = recording;
+        jg_points_of(recording, &(struct jg_point_visitor){&scrape, take, claim});
     }
     tdestroy(scrape.claims, free);
 }

@@ -7,10 +7,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 
-enum {
-    FLUSH_BYTES = 64 << 10
-};
-
 struct pass {
     struct jg_export *export;
     struct jg_line line;
@@ -20,20 +16,13 @@ struct pass {
     struct jg_sample detail;
 };
 
-static void flush(struct pass *pass)
+void jg_export_flush(struct jg_export *export, struct jg_buffer *out)
 {
-    struct jg_export *export = pass->export;
-    JG_AUTO_BUFFER heading = {0};
-    if (!export->begun)
-        jg_lines_begin(&heading, export->format, export->names_recordings);
-    export->begun = true;
-    int status = pass->out.failed ? -ENOMEM : -export->write_errno;
-    if (status == 0)
-        status = jg_write_all(export->fd, heading.data, heading.size);
-    if (status == 0)
-        status = jg_write_all(export->fd, pass->out.data, pass->out.size);
-    export->write_errno = -status;
-    jg_buffer_clear(&pass->out);
+    if (!export->write_errno)
+        export->write_errno =
+            out->failed ? ENOMEM : -jg_write_all(export->fd, out->data, out->size);
+    export->is_begun = true;
+    jg_buffer_clear(out);
 }
 
 static void add(struct pass *pass, const char *name, const char *statistic, double value,
@@ -44,8 +33,8 @@ static void add(struct pass *pass, const char *name, const char *statistic, doub
     pass->line.value = value;
     pass->line.unit = unit;
     jg_lines_add(&pass->out, pass->export->format, &pass->line);
-    if (pass->out.size > FLUSH_BYTES)
-        flush(pass);
+    if (pass->out.size > JG_EXPORT_FLUSH_BYTES)
+        jg_export_flush(pass->export, &pass->out);
 }
 
 /* If the first record is lost, times are seconds since the start. */
@@ -154,12 +143,14 @@ int jg_export_file(struct jg_export *export, const char *path, struct jg_damage 
     struct pass pass = {.export = export,
                         .line.recording = export->names_recordings ? path : NULL,
                         .digest = digest};
+    if (!export->is_begun)
+        jg_lines_begin(&pass.out, export->format, export->names_recordings);
     digest->listener = (struct jg_visitor){&pass, take_sample, take_record};
     digest->skips_samples = true;
     int status = jg_reader_read_file(&digest->reader, path, error);
     if (status == 0) {
         add_processes(&pass);
-        flush(&pass);
+        jg_export_flush(export, &pass.out);
     }
     *damage = digest->reader.damage;
     jg_buffer_free(&pass.out);

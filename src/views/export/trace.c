@@ -8,11 +8,14 @@
 #include "analysis/series/downsample.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "views/export/trace_events.h"
+#include "views/export/trace_nesting.h"
+#include "views/json/parts.h"
 #include "views/model/sentences.h"
 
+/* No pid reaches it, so its multiples keep the processes of different hosts apart. */
+#define PID_LIMIT (INT64_C(1) << 22)
+
 enum {
-    FLUSH_BYTES = 64 << 10,
     COMMAND_CHARACTERS = 120
 };
 
@@ -22,31 +25,120 @@ struct traced_series {
     struct jg_counter counter;
 };
 
+/* Over one recording. Times are microseconds since its start. */
 struct pass {
     struct jg_trace *trace;
     struct jg_buffer out;
     const struct jg_digest *digest;
-    struct jg_trace_events events;
+    struct jg_json json; /* inside the array of events */
+    double offset_us;    /* of this recording's start in the trace */
+    int64_t main_pid;
+    struct jg_nesting nesting;
     struct traced_series traced[JG_MOST_SERIES];
 };
 
-static void send(struct jg_trace *trace, const char *bytes, size_t size)
+static int64_t trace_pid(const struct pass *pass, int64_t pid)
 {
-    if (!trace->write_errno)
-        trace->write_errno = -jg_write_all(trace->fd, bytes, size);
+    return pass->trace->recordings * PID_LIMIT +
+           (pid > 0 && pid < PID_LIMIT ? pid : pass->main_pid);
 }
 
-static void flush(struct pass *pass)
+static void begin(struct pass *pass, const char *kind, const char *name, int64_t pid,
+                  int64_t thread, double time_us)
 {
-    static const char head[] = "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n";
-    struct jg_trace *trace = pass->trace;
-    if (pass->out.failed && !trace->write_errno)
-        trace->write_errno = ENOMEM;
-    if (!trace->is_begun)
-        send(trace, head, sizeof head - 1);
-    trace->is_begun = true;
-    send(trace, pass->out.data, pass->out.size);
-    jg_buffer_clear(&pass->out);
+    struct jg_json *json = &pass->json;
+    jg_json_open(json, NULL, '{');
+    jg_json_string(json, "ph", kind);
+    jg_json_string(json, "name", name);
+    jg_json_integer(json, "pid", pid);
+    jg_json_integer(json, "tid", thread);
+    jg_json_number(json, "ts", pass->offset_us + time_us);
+}
+
+/* Closes the arguments and the event. */
+static void end(struct pass *pass)
+{
+    jg_json_close(&pass->json, '}');
+    jg_json_close(&pass->json, '}');
+    jg_buffer_add_byte(&pass->out, '\n');
+}
+
+static void name_track(struct pass *pass, const char *kind, int64_t pid, int64_t thread,
+                       const char *name)
+{
+    begin(pass, "M", kind, pid, thread, 0);
+    jg_json_open(&pass->json, "args", '{');
+    jg_json_string(&pass->json, "name", name);
+    end(pass);
+}
+
+static void name_process(struct pass *pass, int64_t pid, const char *name)
+{
+    name_track(pass, "process_name", trace_pid(pass, pid), trace_pid(pass, pid), name);
+}
+
+static void add_instant(struct pass *pass, const char *category, const char *name, int64_t time_us,
+                        const char *message)
+{
+    begin(pass, "i", name, trace_pid(pass, 0), trace_pid(pass, 0), (double)jg_or(time_us, 0));
+    jg_json_string(&pass->json, "cat", category);
+    jg_json_string(&pass->json, "s", "p");
+    jg_json_open(&pass->json, "args", '{');
+    jg_json_string(&pass->json, "message", message);
+    end(pass);
+}
+
+static void begin_span(struct pass *pass, const char *kind, const struct jg_span_row *span,
+                       int64_t time_ns)
+{
+    /* Those of `jobgauge mark` belong to no thread. */
+    int64_t thread = span->pid > 0 ? trace_pid(pass, span->thread) : 2 * PID_LIMIT;
+    begin(pass, kind, span->name, trace_pid(pass, span->pid), thread, (double)time_ns / 1e3);
+    jg_json_string(&pass->json, "cat", "phase");
+    if (*kind != 'X')
+        jg_json_integer(&pass->json, "id", pass->trace->overlapping);
+}
+
+static void add_span(struct pass *pass, const struct jg_span_row *span, bool is_open)
+{
+    if (span->start_ns < 0 || span->end_ns < span->start_ns)
+        return;
+    bool nests = jg_nesting_admit(&pass->nesting, span);
+    pass->trace->overlapping += !nests;
+    begin_span(pass, nests ? "X" : "b", span, span->start_ns);
+    if (nests)
+        jg_json_number(&pass->json, "dur", (double)(span->end_ns - span->start_ns) / 1e3);
+    jg_json_open(&pass->json, "args", '{');
+    if (span->metadata[0])
+        jg_json_metadata(&pass->json, "metadata", span->metadata);
+    if (is_open)
+        jg_json_bool(&pass->json, "unfinished", true);
+    end(pass);
+    if (nests)
+        return;
+    begin_span(pass, "e", span, span->end_ns);
+    jg_json_open(&pass->json, "args", '{');
+    end(pass);
+}
+
+/* On a thread of its own, since a phase may end after its process was last seen. */
+static void add_process(struct pass *pass, const struct jg_process_row *process)
+{
+    if (process->pid <= 0 || process->start_us < 0 || process->end_us < process->start_us)
+        return;
+    int64_t pid = trace_pid(pass, process->pid), thread = PID_LIMIT + pid % PID_LIMIT;
+    if (process->pid != pass->main_pid)
+        name_process(pass, process->pid, process->name);
+    name_track(pass, "thread_name", pid, thread, "lifetime");
+    begin(pass, "X", process->name, pid, thread, (double)process->start_us);
+    struct jg_json *json = &pass->json;
+    jg_json_string(json, "cat", "process");
+    jg_json_integer(json, "dur", process->end_us - process->start_us);
+    jg_json_open(json, "args", '{');
+    jg_json_integer(json, "pid", process->pid);
+    jg_json_number(json, "peak_memory_bytes", jg_real(process->peak_kib) * JG_KIB);
+    jg_json_number(json, "cpu_seconds", jg_seconds(process->cpu_us));
+    end(pass);
 }
 
 static bool is_drawn_as_rate(const struct jg_series *series)
@@ -75,18 +167,21 @@ static void draw(struct pass *pass, const struct jg_reader *reader, int index)
     snprintf(name, sizeof name, "%s %s", series->device, series->name);
     snprintf(unit, sizeof unit, "%s%s", series->unit[0] ? series->unit : "value",
              is_rate ? "/s" : "");
-    jg_trace_counter(&pass->events, name, unit, time_us, value);
+    begin(pass, "C", name, trace_pid(pass, 0), trace_pid(pass, 0), (double)time_us);
+    jg_json_open(&pass->json, "args", '{');
+    jg_json_exact(&pass->json, unit, value);
+    end(pass);
 }
 
 static void take_sample(void *context, const struct jg_reader *reader)
 {
     struct pass *pass = context;
-    for (int i = 0; i < reader->series_count && !pass->trace->write_errno; i++) {
+    for (int i = 0; i < reader->series_count && !pass->trace->output.write_errno; i++) {
         if (jg_reader_has(reader, i) && reader->series[i].scope != JG_RECORDER)
             draw(pass, reader, i);
     }
-    if (pass->out.size > FLUSH_BYTES)
-        flush(pass);
+    if (pass->out.size > JG_EXPORT_FLUSH_BYTES)
+        jg_export_flush(&pass->trace->output, &pass->out);
 }
 
 static void take_instant(struct pass *pass, const struct jg_record *record)
@@ -94,17 +189,16 @@ static void take_instant(struct pass *pass, const struct jg_record *record)
     if (record->type == JG_RECORD_ALERT) {
         struct jg_alert alert = {0};
         jg_fields_get(record->payload, jg_alert_fields, &alert);
-        jg_trace_instant(&pass->events, "alert", alert.name, alert.time_us, alert.message);
+        add_instant(pass, "alert", alert.name, alert.time_us, alert.message);
     } else if (record->type == JG_RECORD_KILL) {
         struct jg_kill kill = {0};
         jg_fields_get(record->payload, jg_kill_fields, &kill);
-        jg_trace_instant(&pass->events, "kill", "OOM kill", kill.time_us, kill.name);
+        add_instant(pass, "kill", "OOM kill", kill.time_us, kill.name);
     } else if (record->type == JG_RECORD_FAILURE) {
         struct jg_failure failure = {0};
         jg_fields_get(record->payload, jg_failure_fields, &failure);
-        jg_trace_instant(&pass->events, "failure",
-                         failure.exception[0] ? failure.exception : failure.kind, failure.time_us,
-                         failure.message);
+        add_instant(pass, "failure", failure.exception[0] ? failure.exception : failure.kind,
+                    failure.time_us, failure.message);
         jg_failure_free(&failure);
     }
 }
@@ -118,17 +212,16 @@ static void take_record(void *context, const struct jg_reader *reader,
     struct jg_cursor payload = record->payload;
     struct jg_span_row span;
     if (record->type == JG_RECORD_START) {
-        pass->events.offset_us =
-            jg_larger(jg_real(start->unix_us) - jg_real(pass->trace->started_us), 0);
-        pass->events.main_pid = jg_clamp(start->pid, 1, INT32_MAX);
+        pass->offset_us = jg_larger(jg_real(start->unix_us) - jg_real(pass->trace->started_us), 0);
+        pass->main_pid = jg_clamp(start->pid, 1, INT32_MAX);
     } else if (record->type == JG_RECORD_SPANS) {
         while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &span))
-            jg_trace_span(&pass->events, &span, false);
+            add_span(pass, &span, false);
     } else {
         take_instant(pass, record);
     }
-    if (pass->out.size > FLUSH_BYTES)
-        flush(pass);
+    if (pass->out.size > JG_EXPORT_FLUSH_BYTES)
+        jg_export_flush(&pass->trace->output, &pass->out);
 }
 
 static void name_the_job(struct pass *pass)
@@ -138,7 +231,7 @@ static void name_the_job(struct pass *pass)
         jg_buffer_printf(&name, "Rank %lld on %s: ", (long long)pass->digest->allocation.rank,
                          pass->digest->start.host);
     jg_describe_command(&name, &pass->digest->start, COMMAND_CHARACTERS);
-    jg_trace_name_process(&pass->events, 0, jg_buffer_text(&name));
+    name_process(pass, 0, jg_buffer_text(&name));
 }
 
 static void add_open_spans_and_processes(struct pass *pass)
@@ -150,17 +243,18 @@ static void add_open_spans_and_processes(struct pass *pass)
         struct jg_span_row span = open[i];
         span.end_ns = jg_max(end_ns, span.start_ns);
         if (open[i].end_ns < 0)
-            jg_trace_span(&pass->events, &span, true);
+            add_span(pass, &span, true);
     }
     JG_EACH_ITEM (row, &pass->digest->processes, const struct jg_process_row)
-        jg_trace_process(&pass->events, row);
+        add_process(pass, row);
     name_the_job(pass);
 }
 
 static int check_writes(const struct jg_trace *trace, int status, struct jg_error *error)
 {
-    return trace->write_errno ? jg_fail(error, trace->write_errno, "cannot write the trace")
-                              : status;
+    return trace->output.write_errno
+               ? jg_fail(error, trace->output.write_errno, "cannot write the trace")
+               : status;
 }
 
 int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *damage,
@@ -172,20 +266,19 @@ int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *dam
         return jg_fail(error, ENOMEM, "cannot read %s", path);
     pass->trace = trace;
     pass->digest = digest;
-    pass->events.json =
-        (struct jg_json){.out = &pass->out, .depth = 2, .has_member = trace->has_event};
-    pass->events.recording = trace->recordings++;
-    pass->events.main_pid = 1;
-    pass->events.overlapping = trace->overlapping;
+    pass->json = (struct jg_json){.out = &pass->out, .depth = 2, .has_member = trace->has_event};
+    pass->main_pid = 1;
+    if (!trace->output.is_begun)
+        jg_buffer_add_text(&pass->out, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n");
     digest->listener = (struct jg_visitor){pass, take_sample, take_record};
     digest->skips_samples = true;
     int status = jg_reader_read_file(&digest->reader, path, error);
     if (status == 0)
         add_open_spans_and_processes(pass);
-    if (pass->out.size > 0)
-        flush(pass);
-    trace->has_event = pass->events.json.has_member;
-    trace->overlapping = pass->events.overlapping;
+    if (pass->json.has_member)
+        jg_export_flush(&trace->output, &pass->out);
+    trace->has_event = pass->json.has_member;
+    trace->recordings++;
     *damage = digest->reader.damage;
     jg_buffer_free(&pass->out);
     free(pass);
@@ -194,7 +287,7 @@ int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *dam
 
 int jg_trace_finish(struct jg_trace *trace, struct jg_error *error)
 {
-    if (trace->is_begun)
-        send(trace, "]}\n", 3);
+    if (trace->output.is_begun && !trace->output.write_errno)
+        trace->output.write_errno = -jg_write_all(trace->output.fd, "]}\n", 3);
     return check_writes(trace, 0, error);
 }

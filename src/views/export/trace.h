@@ -1,15 +1,14 @@
 /* Recordings as one Chrome trace, for Perfetto, streamed. */
 #pragma once
 
-#include "recording/reader.h"
+#include "views/export/samples.h"
 
 struct jg_trace {
-    int fd;
+    struct jg_export output;
     int64_t started_us; /* the time of day at the trace's time 0, or JG_UNKNOWN */
-    int write_errno;
 
     int64_t recordings, overlapping;
-    bool is_begun, has_event;
+    bool has_event;
 };
 
 /* Writes the events of a file, and says what it had to leave out. */
