@@ -1,7 +1,5 @@
 #include "cli/tracking.h"
 
-#include <string.h>
-
 #include "cli/live.h"
 #include "options/part.h"
 #include "options/push.h"

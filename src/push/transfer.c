@@ -5,7 +5,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
 #include "recording/masking.h"

@@ -1,7 +1,5 @@
 #include "recording/fields.h"
 
-#include <string.h>
-
 #include "base/number.h"
 #include "recording/masking.h"
 

@@ -1,7 +1,6 @@
 #include "recording/reader.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"

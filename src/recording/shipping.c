@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "base/number.h"
-
 enum {
     LONGEST_END_BYTES = 512
 };

@@ -1,6 +1,5 @@
 #include "recording/wire.h"
 
-#include <string.h>
 #include <zlib.h>
 
 enum {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "analysis/outcome/judge.h"
-#include "base/clock.h"
 #include "base/text.h"
 #include "push/remote/message.h"
 

@@ -1,7 +1,6 @@
 #include "views/export/lines.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
