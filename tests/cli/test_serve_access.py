@@ -232,7 +232,7 @@ def test_unfit_secrets_stop_it_from_starting():
     for options, advice in [
         ("--token-file empty", "one word"),
         ("--token-file two", "one word"),
-        ("--token-file /dev/zero", "one word"),
+        ("--token-file /dev/zero", "NUL bytes"),
         ("--token-file utf-16", "probably UTF-16: save it as UTF-8"),
         ("--token-file utf-16-le", "probably UTF-16: save it as UTF-8"),
         ("--token-file /dev/null", "it is empty"),
