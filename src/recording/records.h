@@ -74,6 +74,7 @@ enum {
 struct jg_allocation {
     int64_t memory_bytes;
     int64_t memory_kind;
+    int64_t outer_memory_bytes, outer_memory_kind; /* the limit that --memory-limit replaced */
     int64_t swap_bytes;
     int64_t centicores;
     int64_t time_us;
@@ -85,6 +86,7 @@ struct jg_allocation {
     int64_t owns_cgroup;       /* 1 if a scheduler made it for this job alone */
     int64_t kills_whole_group; /* 1 with memory.oom.group */
     char memory_source[JG_SOURCE_BYTES];
+    char outer_memory_source[JG_SOURCE_BYTES];
     char cpus_source[JG_SOURCE_BYTES];
     char cpu_mask[257]; /* in hexadecimal, as taskset prints it, if it limits the cores */
     char time_source[JG_SOURCE_BYTES];

@@ -1,5 +1,6 @@
 """A job's limits are those of all its ranks: a shared one once, and separate ones added up."""
 
+import json
 import os
 import re
 import subprocess
@@ -85,6 +86,17 @@ def test_real_ranks_with_memory_limits_of_their_own():
     assert [rank["allocation"]["memory_bytes"] // MIB for rank in found["ranks"]] == [50, 1024]
 
 
+@pytest.mark.parametrize("variables", [{"SLURM_MEM_PER_NODE": "150"}, {}])
+def test_own_limits_add_up_to_no_more_than_the_node_has(monkeypatch, variables):
+    for name, value in ({"SLURM_JOB_ID": "8"} | variables).items():
+        monkeypatch.setenv(name, value)
+    node = json.loads(jobgauge("info", "--json").stdout)["allocation"]
+    size = str(node["memory_bytes"] - MIB)
+    run_ranks(*[[JOBGAUGE, "run", "--memory-limit", size]] * 2)
+    found = report("runs")["allocation"]
+    assert (found["memory_bytes"], found["source"]) == (node["memory_bytes"], node["source"])
+
+
 def test_every_view_has_the_sum_of_the_limits_and_the_fullest(tmux):
     save(memory(50, GIVEN) | {"mib": 45}, memory(1024, GIVEN) | {"mib": 162})
     whole, own = "peak 207 MiB of 1.05 GiB", "peak 45.0 MiB of 50.0 MiB"
@@ -146,6 +158,8 @@ def test_cores(ranks, count):
     save(*ranks)
     assert report(".")["allocation"]["cpus"] == count
     assert f" of {count} cores" in text()
+    added = re.search(r"(\d+) separate limits", text())
+    assert not added or int(added[1]) * ranks[0]["centicores"] == 100 * count
 
 
 def test_hosts_with_different_allocations():
@@ -159,6 +173,30 @@ def test_hosts_with_different_allocations():
     nodes = {node["name"]: node for node in report(".")["nodes"]}
     assert (nodes["small"]["ranks"], nodes["small"]["peak_memory_bytes"]) == (2, 160 * MIB)
     assert nodes["large"]["allocation"]["memory_bytes"] == 4000 * MIB
+
+
+def test_a_limit_and_a_machine_are_not_added_up():
+    save(memory(100, GIVEN), memory(8000, MACHINE, host="b"))
+    assert meters()[1] == "Memory peak 20.0 MiB, on all hosts together"
+
+
+def test_the_peak_is_held_against_the_limit_of_its_own_step():
+    first = memory(100, REQUESTED, launch="0", mib=90)
+    save(first, memory(1000, REQUESTED, launch="1", start=20), name="pipeline")
+    assert "Memory peak 90.0 MiB of 100 MiB (90%)" in text()
+    assert "Rank Step Host" in text("-p")
+    assert "90.0 MiB Rank 0 of step 0 on a" in text()
+
+
+def test_while_a_rank_runs_its_limits_are_shown(tmux):
+    environment = os.environ | {"WORLD_SIZE": "2"}
+    brief = ["run", "--memory-limit", "2M", "--time-limit", "5", "--", "true"]
+    jobgauge(*brief, env=environment | {"RANK": "0"})
+    long = [JOBGAUGE, "run", "--memory-limit", "9G", "--time-limit", "9h", "--", "cat"]
+    with subprocess.Popen(long, env=environment | {"RANK": "1"}, stdin=subprocess.PIPE):
+        tmux.top()
+        tmux.shows("Time .* of 9h 00m", "Fullest .* of 9.00 GiB")
+        tmux.quit()
 
 
 def test_workers_that_replace_each_other_do_not_add_up_their_limits():

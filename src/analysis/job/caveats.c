@@ -161,6 +161,9 @@ void jg_caveats_find(struct jg_job *job)
                              "%lld calls of phases are left out: they were nested too deeply, or "
                              "their thread could not allocate the shared memory that reports them.",
                              (long long)job->phase_sums.lost_calls);
+    if (job->is_running && job->outcome.kind != JG_OUTCOME_RUNNING)
+        jg_buffer_add_string(&job->caveats,
+                             "Other ranks are still running, so these figures may grow.");
     add_leftovers_caveat(job);
     add_notes(job);
     add_missing_ranks_caveat(job);

@@ -23,7 +23,8 @@ struct jg_limits jg_limits_of_allocation(const struct jg_allocation *allocation)
 
 void jg_limits_add_host(struct jg_limits *all, const struct jg_limits *host)
 {
-    all->memory_bytes += host->memory_bytes;
+    /* A limit and the size of a machine have no sum that means anything. */
+    all->memory_bytes += jg_limits_memory(all) == jg_limits_memory(host) ? host->memory_bytes : NAN;
     all->memory_kind = jg_max(all->memory_kind, host->memory_kind);
     all->cores += host->cores;
 }
@@ -35,8 +36,7 @@ static int by_cgroup_and_job(const struct jg_rank *a, const struct jg_rank *b)
     return order ? order : strcmp(a->allocation.job_id, b->allocation.job_id);
 }
 
-/* Ranks are equal in this order if they share their limit on memory. Those with a
- * --memory-limit come after a limit of their cgroup. */
+/* Ranks are equal in this order if they share their limit on memory. */
 static int by_memory_limit(const struct jg_rank *a, const struct jg_rank *b)
 {
     const struct jg_allocation *left = &a->allocation, *right = &b->allocation;
@@ -80,40 +80,60 @@ static struct jg_rank_set sorted(struct jg_buffer *storage, struct jg_rank_set s
     return jg_rank_set_of(storage);
 }
 
-/* Of ranks that ran at the same time, sorted by their limit. */
-static struct jg_limits add_memory(struct jg_rank_set set)
+/* One that is the machine's size stands for the whole, since a rank without a limit can fill that.
+ */
+static void add_memory_limit(struct jg_limits *sum, const struct jg_limits *part)
 {
-    struct jg_limits sum = {.memory_bytes = 0};
-    const struct jg_rank *shared = NULL;
-    while (set.count > 0) {
-        const struct jg_rank *rank = jg_rank_set_take(&set, by_memory_limit).ranks[0];
-        struct jg_limits own = jg_limits_of_allocation(&rank->allocation);
-        /* One rank without a limit can fill the machine. */
-        if (!jg_limits_memory(&own))
-            return own;
-        /* A --memory-limit inside a cgroup or a request is a part of that. */
-        if (own.memory_kind == JG_LIMIT_GIVEN && shared && jg_ranks_by_cgroup(shared, rank) == 0)
-            continue;
-        shared = own.memory_kind == JG_LIMIT_GIVEN ? shared : rank;
-        if (own.memory_kind >= sum.memory_kind) {
-            sum.memory_kind = own.memory_kind;
-            sum.memory_source = own.memory_source;
-        }
-        sum.memory_bytes += own.memory_bytes;
-        sum.memory_parts++;
+    if (sum->memory_parts == 0 || !jg_limits_memory(part)) {
+        *sum = *part;
+    } else if (jg_limits_memory(sum)) {
+        sum->memory_bytes += part->memory_bytes;
+        sum->memory_parts += part->memory_parts;
+        sum->memory_source =
+            part->memory_kind > sum->memory_kind ? part->memory_source : sum->memory_source;
+        sum->memory_kind = jg_max(sum->memory_kind, part->memory_kind);
     }
-    return sum;
 }
 
+/* Of ranks that ran in one cgroup at the same time, sorted by their limit. Their --memory-limits
+ * are parts of the cgroup's limit, the request or the machine around them. */
+static struct jg_limits memory_of_cgroup(struct jg_rank_set set)
+{
+    struct jg_limits shared = {0}, given = {0};
+    const struct jg_allocation *last = NULL;
+    while (set.count > 0) {
+        last = &jg_rank_set_take(&set, by_memory_limit).ranks[0]->allocation;
+        struct jg_limits own = jg_limits_of_allocation(last);
+        add_memory_limit(own.memory_kind == JG_LIMIT_GIVEN ? &given : &shared, &own);
+    }
+    if (shared.memory_parts > 0 || !last)
+        return shared;
+    if (given.memory_parts > 1 && given.memory_bytes > jg_real(last->outer_memory_bytes))
+        return (struct jg_limits){.memory_bytes = jg_real(last->outer_memory_bytes),
+                                  .memory_kind = last->outer_memory_kind,
+                                  .memory_source = last->outer_memory_source,
+                                  .memory_parts = 1};
+    return given;
+}
+
+/* Of workers that replace each other, it takes the limits of those that held the most. */
 static void find_memory(struct jg_limits *limits, struct jg_rank_set host)
 {
     JG_AUTO_BUFFER storage = {0};
     struct jg_concurrent_sets sets = {.host = sorted(&storage, host, by_memory_limit)};
-    limits->memory_bytes = NAN;
-    while (jg_concurrent_sets_next(&sets)) {
-        struct jg_limits sum = add_memory(sets.current);
-        if (sum.memory_bytes <= limits->memory_bytes || isnan(sum.memory_bytes))
+    for (double most = -1; jg_concurrent_sets_next(&sets);) {
+        double held = 0;
+        for (size_t i = 0; i < sets.current.count; i++)
+            held = jg_sum(held, sets.current.ranks[i]->totals.tree.peak_bytes);
+        struct jg_limits sum = {0};
+        while (held > most && sets.current.count > 0) {
+            struct jg_limits part =
+                memory_of_cgroup(jg_rank_set_take(&sets.current, jg_ranks_by_cgroup));
+            add_memory_limit(&sum, &part);
+        }
+        if (sum.memory_parts == 0)
             continue;
+        most = held;
         limits->memory_bytes = sum.memory_bytes;
         limits->memory_kind = sum.memory_kind;
         limits->memory_source = sum.memory_source;
@@ -161,15 +181,21 @@ static void find_cores(struct jg_limits *limits, struct jg_rank_set host)
         }
     }
     /* Ranks may be pinned to the same CPUs. */
-    limits->cores = jg_larger(jg_at_most(limits->cores, count_allowed_cpus(host)), largest);
-    if (limits->cores == largest)
+    double allowed = jg_larger(count_allowed_cpus(host), largest);
+    if (limits->cores > allowed && !isnan(count_allowed_cpus(host))) {
+        limits->cores = allowed;
         limits->core_parts = 1;
+    }
 }
 
 bool jg_limit_is_fuller(const struct jg_limit_use *use, const struct jg_limit_use *other)
 {
-    return use->rank && (!other->rank || use->used / use->limit > other->used / other->limit ||
-                         isnan(other->used / other->limit));
+    if (!use->rank || !other->rank)
+        return use->rank;
+    bool is_running = use->rank->outcome.kind == JG_OUTCOME_RUNNING;
+    if (is_running != (other->rank->outcome.kind == JG_OUTCOME_RUNNING))
+        return is_running;
+    return use->used / use->limit > jg_larger(other->used / other->limit, -1);
 }
 
 struct jg_limit_use jg_fullest_memory_limit(struct jg_rank_set host)

@@ -38,5 +38,6 @@ struct jg_limits jg_limits_of_ranks(struct jg_rank_set host);
 struct jg_limit_use jg_fullest_memory_limit(struct jg_rank_set host);
 /* The same for time. An allocation's time may have begun long before the recording. */
 struct jg_limit_use jg_fullest_time_limit(struct jg_rank_set host);
-/* Whether `use` is the larger share of its limit, or `other` has none. */
+/* Whether `use` is the larger share of its limit, or `other` has none. A rank that still runs goes
+ * before one that has ended. */
 bool jg_limit_is_fuller(const struct jg_limit_use *use, const struct jg_limit_use *other);

@@ -20,6 +20,7 @@ struct jg_rank {
     const char *path; /* borrowed; NULL if it could not be stored */
     bool is_nested;   /* in another recording of the job, whose figures include its own */
     bool is_damaged;
+    const char *step;    /* its launch, if the job has several; else NULL */
     int64_t rank, ranks; /* `ranks` is unknown for workers, which $JOBGAUGE_JOB_ID joins */
     int64_t pid, host_cpus;
     int64_t watcher_pid; /* of `run`, the command's parent; else unknown */
@@ -55,7 +56,7 @@ bool jg_rank_advises_for_node(const struct jg_rank *rank);
 double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes);
 /* Its part in its host's total, when it holds `bytes` of which `shared_bytes` are shared. */
 double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared_bytes);
-/* "Rank 3 on node7", or for one without a rank "A process on node7". */
+/* "Rank 3 on node7", or "Process 4121 of step 2 on node7". */
 struct jg_rank_label {
-    char text[112];
+    char text[160];
 } jg_rank_label(const struct jg_rank *rank);

@@ -129,8 +129,10 @@ static void find_steps(struct jg_job *job)
         struct jg_step step = {ranks.ranks[0]->allocation.launch, ranks, NAN,
                                ranks.count == job->rank_count ? job->totals
                                                               : jg_merge_ranks(ranks)};
-        for (size_t i = 0; i < ranks.count; i++)
+        for (size_t i = 0; i < ranks.count; i++) {
             step.started_at = jg_smaller(step.started_at, ranks.ranks[i]->started_at);
+            ranks.ranks[i]->step = ranks.count < job->rank_count ? step.launch : NULL;
+        }
         jg_buffer_add(&job->steps, &step, sizeof step);
     }
     jg_buffer_sort(&job->steps, sizeof(struct jg_step), by_start);

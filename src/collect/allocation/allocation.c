@@ -76,6 +76,9 @@ static void settle_memory(struct jg_resources *resources, int64_t given_bytes,
     if (jg_known(given_bytes) &&
         (!jg_known(allocation->memory_bytes) || given_bytes < allocation->memory_bytes ||
          allocation->memory_kind == JG_LIMIT_MACHINE)) {
+        allocation->outer_memory_bytes = allocation->memory_bytes;
+        allocation->outer_memory_kind = allocation->memory_kind;
+        memcpy(allocation->outer_memory_source, allocation->memory_source, JG_SOURCE_BYTES);
         allocation->memory_bytes = given_bytes;
         allocation->memory_kind = JG_LIMIT_GIVEN;
         strcpy(allocation->memory_source, "--memory-limit");

@@ -64,6 +64,8 @@ static void add_fullest_rank(struct jg_buffer *meters, const struct jg_limit_use
                  use->rank_count - 1);
     double now = span == JG_NOW && use->rank_count == 1 ? use->rank->now.bytes : NAN;
     struct jg_meter meter = meter_of("Fullest", now, use->used, use->limit, whose);
+    if (use->rank->step && use->rank->step[0])
+        jg_meter_add_detail(&meter, "in step %s", use->rank->step);
     jg_meters_add(meters, &meter);
 }
 

@@ -14,6 +14,7 @@ struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span)
 {
     static const struct jg_column columns[] = {
         JG_NUMBER("Rank", 0, NULL),
+        JG_TEXT("Step", 1),
         JG_TEXT("Host", 2),
         JG_TEXT("Outcome", 0),
         JG_NUMBER("Time", 4, jg_format_duration),
@@ -40,6 +41,7 @@ struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span)
     for (size_t i = 0; i < count && count > 1; i++) {
         const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[i];
         const struct jg_totals *totals = &rank->totals;
+        double limit = own_limit_of(job, rank);
         bool is_now = span == JG_NOW && rank->outcome.kind == JG_OUTCOME_RUNNING;
         jg_table_add_row(&table, (int64_t)i,
                          isnan(rank->failed_after) ? JG_PLAIN : jg_outcome_tone(rank->outcome.kind),
@@ -47,13 +49,14 @@ struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span)
         jg_table_add_cell(&table, jg_larger(jg_real(rank->rank), -1), "%s%s%lld",
                           rank->is_nested ? "> " : "", jg_known(rank->rank) ? "" : "pid ",
                           (long long)jg_or(rank->rank, jg_or(rank->pid, 0)));
+        jg_table_add_text(&table, rank->step ? rank->step : "");
         jg_table_add_text(&table, rank->host);
         jg_table_add_text(&table, jg_format_outcome(&rank->outcome).text);
         JG_TABLE_ADD(&table, totals->wall_seconds, totals->wall_seconds / longest,
                      is_now ? rank->now.cores : totals->tree.mean_cores, totals->tree.cpu_seconds,
                      is_now ? rank->now.gpu_percent : rank->gpu_percent,
                      is_now ? rank->now.bytes : NAN, totals->tree.peak_bytes,
-                     totals->tree.peak_bytes / highest, own_limit_of(job, rank));
+                     totals->tree.peak_bytes / (job->own_memory.rank ? limit : highest), limit);
         jg_table_add_text(&table, rank->phase);
     }
     if (count > job->rank_count)
