@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "analysis/digest/digest.h"
+#include "analysis/summary/peak.h"
 #include "base/text.h"
 
 #define LARGEST_SUM (INT64_C(1) << 61)
 
 struct sum {
     struct jg_phase_row row;
+    double peak_bytes;
     bool is_open;
     size_t rank_count, slowest_rank;
     int64_t least_ns, most_ns;
@@ -36,10 +38,9 @@ static int64_t find_sum(struct jg_buffer *list, const char *name, int64_t guess,
         if (strcmp(sums[(guess + i) % count].row.name, name) == 0)
             return (guess + i) % count;
     }
-    struct sum fresh = {.row = {.parent = parent,
-                                .peak_kib = JG_UNKNOWN,
-                                .gpu_peak_kib = JG_UNKNOWN,
-                                .gpu_added_kib = JG_UNKNOWN}};
+    struct sum fresh = {
+        .peak_bytes = NAN,
+        .row = {.parent = parent, .gpu_peak_kib = JG_UNKNOWN, .gpu_added_kib = JG_UNKNOWN}};
     /* The place after the last is for all the rest. */
     if (count > JG_MOST_PHASES)
         return JG_MOST_PHASES;
@@ -48,7 +49,8 @@ static int64_t find_sum(struct jg_buffer *list, const char *name, int64_t guess,
     return list->failed ? -1 : count;
 }
 
-static void add_row(struct sum *sum, const struct jg_phase_row *row, size_t rank_index)
+static void add_row(struct sum *sum, const struct jg_phase_row *row, size_t rank_index,
+                    double rank_peak_bytes)
 {
     struct jg_phase_row *all = &sum->row;
     all->count = sum_of_known(all->count, row->count);
@@ -57,11 +59,14 @@ static void add_row(struct sum *sum, const struct jg_phase_row *row, size_t rank
     all->added_kib = sum_of_all(all->added_kib, row->added_kib);
     all->gpu_added_kib = sum_of_known(all->gpu_added_kib, row->gpu_added_kib);
     all->longest_ns = jg_max(all->longest_ns, row->longest_ns);
-    all->peak_kib = jg_max(all->peak_kib, row->peak_kib);
+    sum->peak_bytes =
+        jg_larger(sum->peak_bytes, jg_at_most(jg_real(row->peak_kib) * JG_KIB, rank_peak_bytes));
     all->gpu_peak_kib = jg_max(all->gpu_peak_kib, row->gpu_peak_kib);
     /* A rank whose samples missed the phase may have been the largest. */
-    if (!jg_known(all->cpu_ns) && sum->rank_count > 0)
-        all->peak_kib = all->gpu_peak_kib = JG_UNKNOWN;
+    if (!jg_known(all->cpu_ns) && sum->rank_count > 0) {
+        sum->peak_bytes = NAN;
+        all->gpu_peak_kib = JG_UNKNOWN;
+    }
     all->is_function |= row->is_function == 1;
     if (!all->metadata[0])
         memcpy(all->metadata, row->metadata, sizeof all->metadata);
@@ -86,7 +91,7 @@ void jg_phase_sums_add(struct jg_phase_sums *sums, const struct jg_digest *diges
             continue;
         indices[row->index] = index;
         struct sum *sum = &JG_ITEMS(&sums->sums, struct sum)[index];
-        add_row(sum, row, rank_index);
+        add_row(sum, row, rank_index, jg_peak_bytes(digest));
         JG_EACH_ITEM (span, &marks->open, const struct jg_span_row)
             sum->is_open |= is_running && span->end_ns < 0 && strcmp(span->name, row->name) == 0;
     }
@@ -99,7 +104,7 @@ static double seconds(int64_t nanoseconds)
     return jg_real(nanoseconds) / 1e9;
 }
 
-static struct jg_phase phase_of(const struct sum *sum, double peak_bytes)
+static struct jg_phase phase_of(const struct sum *sum)
 {
     const struct jg_phase_row *row = &sum->row;
     struct jg_phase phase = {
@@ -110,7 +115,7 @@ static struct jg_phase phase_of(const struct sum *sum, double peak_bytes)
         .mean_seconds = seconds(row->wall_ns / row->count),
         .longest_seconds = seconds(row->longest_ns),
         .cpu_seconds = seconds(row->cpu_ns),
-        .peak_bytes = jg_at_most(jg_real(row->peak_kib) * JG_KIB, peak_bytes),
+        .peak_bytes = sum->peak_bytes,
         .added_bytes = jg_real(row->added_kib) * JG_KIB,
         .gpu_peak_bytes = jg_real(row->gpu_peak_kib) * JG_KIB,
         .gpu_added_bytes = jg_real(row->gpu_added_kib) * JG_KIB,
@@ -125,7 +130,7 @@ static struct jg_phase phase_of(const struct sum *sum, double peak_bytes)
 }
 
 /* Depth first. A parent's index is below its children's, so the search for those starts there. */
-void jg_phase_sums_finish(struct jg_phase_sums *sums, struct jg_buffer *phases, double peak_bytes)
+void jg_phase_sums_finish(struct jg_phase_sums *sums, struct jg_buffer *phases)
 {
     const struct sum *all = JG_ITEMS(&sums->sums, struct sum);
     int64_t count = (int64_t)JG_ITEM_COUNT(&sums->sums, struct sum);
@@ -138,7 +143,7 @@ void jg_phase_sums_finish(struct jg_phase_sums *sums, struct jg_buffer *phases, 
             parent = parent->parent;
         } else if (all[next++].row.parent == inside) {
             inside = next - 1;
-            struct jg_phase phase = phase_of(&all[inside], peak_bytes);
+            struct jg_phase phase = phase_of(&all[inside]);
             phase.parent = parent;
             phase.depth = parent ? parent->depth + 1 : 0;
             parent = JG_ITEMS(phases, struct jg_phase) + JG_ITEM_COUNT(phases, struct jg_phase);

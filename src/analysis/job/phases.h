@@ -32,6 +32,6 @@ struct jg_phase_sums {
 
 void jg_phase_sums_add(struct jg_phase_sums *sums, const struct jg_digest *digest,
                        size_t rank_index, bool is_running);
-/* Appends a struct jg_phase for each: in the order of their first use, each after its parent. No
- * phase gets a peak above `peak_bytes`. The sums keep only their counts. */
-void jg_phase_sums_finish(struct jg_phase_sums *sums, struct jg_buffer *phases, double peak_bytes);
+/* Appends a struct jg_phase for each: in the order of their first use, each after its parent.
+ * The sums keep only their counts. */
+void jg_phase_sums_finish(struct jg_phase_sums *sums, struct jg_buffer *phases);

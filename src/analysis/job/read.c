@@ -149,7 +149,7 @@ static bool finish(struct jg_job *job, const struct jg_digest *lead_digest, bool
         return false;
     add_up_limits(job);
     find_steps(job);
-    jg_phase_sums_finish(&job->phase_sums, &job->phases, job->totals.tree.peak_bytes);
+    jg_phase_sums_finish(&job->phase_sums, &job->phases);
     if (job->rank_count > 1)
         jg_thin_alerts(&job->alerts);
     jg_find_spreads(job);

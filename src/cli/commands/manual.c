@@ -14,6 +14,7 @@ static const struct {
     const char *meaning;
 } variables[] = {
     {"JOBGAUGE_DIR", "Where recordings are written and looked for. By default ./jobgauge-runs"},
+    {"JOBGAUGE_JOB_ID", "Recordings that have the same value are one job"},
     {"JOBGAUGE_TOKEN", "The token that `serve` demands and `push --to` sends"},
     {"JOBGAUGE_TOKEN_FILE", "A file that holds that token"},
     {"JOBGAUGE_REMOTE_WRITE_TOKEN", "The token that `push --remote-write` sends"},
