@@ -166,17 +166,12 @@ bool jg_parse_io(const char *text, struct jg_usage *usage)
 
 void jg_list_pids(struct jg_buffer *pids)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc", jg_process_root());
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+    JG_AUTO_FOLDER folder = jg_open_folder("%s/proc", jg_process_root());
+    for (const char *name; (name = jg_next_name(folder));) {
+        pid_t pid = (pid_t)jg_clamp(jg_parse_count(name), 0, INT_MAX);
         if (pid > 0)
             jg_buffer_add(pids, &pid, sizeof pid);
     }
-    closedir(folder);
 }
 
 int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text)

@@ -23,28 +23,21 @@ enum {
     RELIST_KIB = 256,
 };
 
-/* What other ranks on this host would call the subject of an alert, if they can have it too. */
-static const char *shared_name(const struct jg_plan *plan, enum jg_rule rule, const char *device)
+static const struct jg_gpu_record *find_gpu(const struct jg_plan *plan, const char *device)
 {
-    const struct jg_allocation *allocation = &plan->resources.allocation;
     JG_EACH_ITEM (gpu, &plan->gpus, const struct jg_gpu_record) {
         if (strcmp(gpu->device, device) == 0)
-            return gpu->uuid;
+            return gpu;
     }
+    return NULL;
+}
+
+/* What other ranks on this host would call the allocation, if they can have its alert too. */
+static const char *shared_name(const struct jg_allocation *allocation, enum jg_rule rule)
+{
     bool is_shared = allocation->owns_cgroup == 1 || rule == JG_CPU_THROTTLED ||
                      (allocation->memory_kind == JG_LIMIT_ENFORCED && rule != JG_TIME_LIMIT);
     return is_shared ? allocation->cgroup : NULL;
-}
-
-/* Whether a GPU is the job's only by a guess: no process of the job was seen on it, and nothing
- * gave it to the job beyond doubt. */
-static bool is_doubtful_gpu(const struct jg_plan *plan, const char *device)
-{
-    JG_EACH_ITEM (gpu, &plan->gpus, const struct jg_gpu_record) {
-        if (strcmp(gpu->device, device) == 0)
-            return gpu->is_used != 1 && (gpu->is_allocated != 1 || gpu->is_guessed == 1);
-    }
-    return false;
 }
 
 static void raise_alert(void *context, enum jg_rule rule, const struct jg_alert *raised)
@@ -53,9 +46,13 @@ static void raise_alert(void *context, enum jg_rule rule, const struct jg_alert 
 
     struct jg_alert alert = *raised;
     alert.signal = JG_UNKNOWN;
-    alert.spares_job |= rule == JG_GPU_IDLE && is_doubtful_gpu(health->plan, alert.device);
+    const struct jg_gpu_record *gpu = find_gpu(health->plan, alert.device);
+    /* A GPU is the job's only by a guess if no process of the job was seen on it, and nothing gave
+     * it to the job beyond doubt. */
+    if (rule == JG_GPU_IDLE && gpu && gpu->is_used != 1)
+        alert.spares_job |= gpu->is_allocated != 1 || gpu->is_guessed == 1;
     jg_actions_take(&health->actions, rule, &alert, health->frame,
-                    shared_name(health->plan, rule, alert.device));
+                    gpu ? gpu->uuid : shared_name(&health->plan->resources.allocation, rule));
     jg_writer_add_fields(health->writer, JG_RECORD_ALERT, jg_alert_fields, &alert);
     if (health->plan->take_alert)
         health->plan->take_alert(health->plan->alert_context, &alert);

@@ -1,14 +1,23 @@
 #include "recorder/watcher_peer.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
+#include <sys/types.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/number.h"
 #include "base/units.h"
+#include "collect/procfs.h"
 #include "recorder/attached.h"
-#include "recorder/job_stderr.h"
 #include "recorder/recorder.h"
 
 #define SHORTEST_STREAM_CHECK_US (250 * JG_MILLISECOND)
@@ -20,10 +29,62 @@ enum {
     ADOPTION_PATIENCE_MS = 1000
 };
 
+/* If the job's standard error is a pipe or a socket, its reader waits until all writers have closed
+ * it. So jobgauge must close it too once no process of the job has it open. */
+struct job_stderr {
+    char name[PATH_MAX]; /* as /proc gives it; empty if nobody waits for its end */
+    pid_t writer;        /* who last had it open, and as which descriptor */
+    int writer_fd;
+};
+
+/* Call while it is still our standard error. `job` has it as its own. */
+static void find_job_stderr(struct job_stderr *stream, pid_t job)
+{
+    *stream = (struct job_stderr){.writer = job, .writer_fd = STDERR_FILENO};
+    struct stat file;
+    if (fstat(STDERR_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+        (void)!readlink("/proc/self/fd/2", stream->name, sizeof stream->name - 1);
+}
+
+/* Whether the last writer still has the stream. This is cheap. The link is never followed, since it
+ * may lead to a mount that hangs. Its own mode tells a writer from a reader, and from a nested
+ * watcher's handle. */
+static bool is_still_open(const struct job_stderr *stream)
+{
+    char link[48], name[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/fd/%d", stream->writer, stream->writer_fd);
+    ssize_t length = readlink(link, name, sizeof name);
+    struct stat mode;
+    return length == (ssize_t)strlen(stream->name) &&
+           memcmp(name, stream->name, (size_t)length) == 0 && lstat(link, &mode) == 0 &&
+           mode.st_mode & S_IWUSR;
+}
+
+static bool find_in_process(struct job_stderr *stream, pid_t pid)
+{
+    JG_AUTO_BUFFER text = {0};
+    struct jg_stat stat;
+    if (jg_read_stat(pid, &stat, &text) < 0 || (stat.state == 'Z' && stat.threads <= 1))
+        return false;
+    /* It hides its descriptors, or it is exiting, which a GPU's driver can draw out for seconds. */
+    if (stat.stack_address == 0)
+        return true;
+    stream->writer = pid;
+    JG_AUTO_FOLDER listing = jg_open_folder("/proc/%d/fd", pid);
+    if (!listing)
+        return errno != ENOENT;
+    bool found = false;
+    for (const char *name; !found && (name = jg_next_name(listing));) {
+        stream->writer_fd = (int)jg_clamp(jg_parse_count(name), -1, INT_MAX);
+        found = stream->writer_fd >= 0 && is_still_open(stream);
+    }
+    return found;
+}
+
 struct watcher_peer {
     struct jg_plan *plan;
     int socket_fd;
-    struct jg_job_stderr job_stderr;
+    struct job_stderr job_stderr;
     int64_t checked_us;
     int timer;             /* for checking that stream between samples that are far apart; or -1 */
     bool has_lost_watcher; /* the watcher has been killed */
@@ -41,13 +102,17 @@ static void check_job_stderr(struct watcher_peer *self)
     if (!self->job_stderr.name[0] || jg_now_us() < self->checked_us + SHORTEST_STREAM_CHECK_US)
         return;
     self->checked_us = jg_now_us();
-    if (jg_job_stderr_is_open(&self->job_stderr))
+    if (is_still_open(&self->job_stderr))
         return;
     const struct jg_target *target = &self->plan->target;
     JG_AUTO_BUFFER pids = {0};
     target->list_processes(target->context, &pids);
-    if (pids.size == 0 || jg_job_stderr_find_writer(&self->job_stderr, &pids))
+    if (pids.size == 0)
         return;
+    JG_EACH_ITEM (pid, &pids, const pid_t) {
+        if (find_in_process(&self->job_stderr, *pid))
+            return;
+    }
     self->job_stderr.name[0] = '\0';
     jg_close(&self->plan->command_output_fd);
     send_message(self, JG_MESSAGE_STDERR_CLOSED, "");
@@ -125,7 +190,7 @@ void jg_record_for_watcher(struct jg_plan *plan, int socket_fd)
     self = (struct watcher_peer){
         .plan = plan, .socket_fd = socket_fd, .checked_us = jg_now_us(), .timer = -1};
     if (!plan->target.attached)
-        jg_job_stderr_init(&self.job_stderr, plan->target.main_pid);
+        find_job_stderr(&self.job_stderr, plan->target.main_pid);
     if (self.job_stderr.name[0] && plan->settings->interval_us > LONGEST_STREAM_CHECK_US) {
         struct timespec period = jg_timespec(LONGEST_STREAM_CHECK_US);
         self.timer = jg_fd_above_stdio(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));

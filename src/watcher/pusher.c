@@ -47,12 +47,6 @@ void jg_pusher_read_messages(struct jg_pusher *pusher, struct jg_buffer *text)
     waitpid(pusher->pid, NULL, 0);
 }
 
-void jg_pusher_finish(const struct jg_pusher *pusher)
-{
-    if (pusher->socket_fd >= 0)
-        shutdown(pusher->socket_fd, SHUT_WR);
-}
-
 bool jg_pusher_kill(struct jg_pusher *pusher)
 {
     if (pusher->socket_fd < 0)

@@ -14,7 +14,5 @@ struct jg_pusher {
 void jg_pusher_start(struct jg_pusher *pusher, const struct jg_plan *plan);
 /* Appends what it has to say, when `socket_fd` can be read. */
 void jg_pusher_read_messages(struct jg_pusher *pusher, struct jg_buffer *text);
-/* Says that the recording is complete. It ends within JG_LAST_PUSH_US. */
-void jg_pusher_finish(const struct jg_pusher *pusher);
 /* Kills it if it is still there, and returns whether it was. */
 bool jg_pusher_kill(struct jg_pusher *pusher);

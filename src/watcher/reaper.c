@@ -87,13 +87,9 @@ bool jg_child_ends_by(pid_t pid, int64_t deadline_us)
     return true;
 }
 
-void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job, pid_t helper)
+void jg_reap(struct jg_reaped *reaped, pid_t pid, pid_t job)
 {
     reaped->pid = pid;
-    if (reaped->pid == helper) {
-        waitpid(helper, &reaped->wait_status, 0);
-        return;
-    }
     JG_AUTO_BUFFER text = {0};
     read_zombie(reaped, &text);
     struct rusage usage = {0};

@@ -1,8 +1,10 @@
 #include "watcher/run.h"
 
 #include <errno.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,13 +13,14 @@
 #include "base/files.h"
 #include "base/secrets.h"
 #include "base/sockets.h"
-#include "watcher/code_pages.h"
 #include "watcher/reaper.h"
 #include "watcher/signals.h"
 #include "watcher/watcher.h"
 
 /* A job may leave thousands of zombies, and its end must not wait for them all. */
 #define LAST_ORPHANS_US (50 * JG_MILLISECOND)
+/* Soon, but so late that a brief job does not pay for it. */
+#define DROP_CODE_AFTER_US (500 * JG_MILLISECOND)
 
 enum {
     EXIT_NOT_EXECUTABLE = 126,
@@ -77,11 +80,13 @@ static void reap_other(struct jg_watcher *watcher, struct jg_relay *relay, pid_t
 {
     if (jg_relay_reap_witness(relay, pid))
         return;
-    jg_reap(reaped, pid, relay->job, watcher->recorder_pid);
-    if (reaped->pid == watcher->recorder_pid)
+    if (pid == watcher->recorder_pid) {
+        waitpid(pid, NULL, 0);
         watcher->recorder_pid = 0;
-    else
-        jg_write_all(watcher->reaped_fd, reaped, sizeof *reaped);
+        return;
+    }
+    jg_reap(reaped, pid, relay->job);
+    jg_write_all(watcher->reaped_fd, reaped, sizeof *reaped);
 }
 
 /* The kernel names the job before orphans that have ended too. Only a wait tells their peaks. */
@@ -127,6 +132,23 @@ static void explain_failed_exec(struct jg_watcher *watcher, const char *program,
     jg_watcher_print(watcher, "jobgauge: ", jg_buffer_text(&text));
 }
 
+/* Unmaps an object's code, to make the watcher small. Pages in use come back from the page cache.
+ * The OOM killer picks the process with the largest resident size. Where a job fills /dev/shm with
+ * small tools, that could be the watcher, for code that it ran once. */
+static int drop_code_pages(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    uintptr_t page = (uintptr_t)getpagesize();
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        uintptr_t first = (object->dlpi_addr + segment->p_vaddr + page - 1) / page * page;
+        uintptr_t end = (object->dlpi_addr + segment->p_vaddr + segment->p_filesz) / page * page;
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && end > first)
+            madvise((void *)first, end - first, MADV_DONTNEED); // NOLINT(performance-no-int-to-ptr)
+    }
+    return 0;
+}
+
 /* Returns the job's wait status. */
 static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct jg_signals *signals,
                  int gate)
@@ -148,14 +170,14 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     jg_close_all_but(kept, JG_COUNT(kept));
 
     struct jg_reaped reaped = {0};
-    int64_t drop_code_at_us = started_us + JG_DROP_CODE_AFTER_US;
+    int64_t drop_code_at_us = started_us + DROP_CODE_AFTER_US;
     do {
         jg_watcher_wait(
             watcher,
             (int[JG_WATCHER_FDS]){signals->fd, witnesses[0].socket_fd, witnesses[1].socket_fd},
             jg_min(drop_code_at_us, jg_relay_due_us(relay)));
         if (jg_now_us() >= drop_code_at_us) {
-            jg_drop_code_pages();
+            dl_iterate_phdr(drop_code_pages, NULL);
             drop_code_at_us = INT64_MAX;
         }
         jg_signals_forward(signals, watcher->socket_fd);
@@ -166,7 +188,7 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     end.time_us = jg_now_us() - started_us;
     jg_relay_kill_witnesses(relay);
     reap_last_orphans(watcher, relay, &reaped);
-    jg_reap(&reaped, job, job, watcher->recorder_pid);
+    jg_reap(&reaped, job, job);
     if (WIFSIGNALED(reaped.wait_status))
         end.signal = WTERMSIG(reaped.wait_status);
     else

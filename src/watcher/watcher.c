@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -259,7 +260,9 @@ void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
     stop_recorder(watcher);
 
     deadline_us += LONGEST_LAST_OUTPUT_US;
-    jg_pusher_finish(&watcher->pusher);
+    /* Tells the pusher that the recording is complete. It ends within JG_LAST_PUSH_US. */
+    if (watcher->pusher.socket_fd >= 0)
+        shutdown(watcher->pusher.socket_fd, SHUT_WR);
     while (watcher->pusher.socket_fd >= 0 && wait_until(watcher, deadline_us))
         continue;
     if (jg_pusher_kill(&watcher->pusher))

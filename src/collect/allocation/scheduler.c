@@ -101,7 +101,6 @@ static void read_slurm_memory(struct jg_allocation *allocation, struct jg_enviro
 static void read_slurm(struct jg_allocation *allocation, struct jg_environment *environment)
 {
     int64_t node = jg_or(jg_environment_count(environment, "SLURM_NODEID"), 0);
-    set_cpus(allocation, environment, "SLURM_CPUS_ON_NODE");
     int64_t cpus = jg_known(allocation->centicores)
                        ? allocation->centicores / 100
                        : entry_of_node(environment, "SLURM_JOB_CPUS_PER_NODE", node);
@@ -137,7 +136,6 @@ static void read_slurm(struct jg_allocation *allocation, struct jg_environment *
 
 static void read_pbs(struct jg_allocation *allocation, struct jg_environment *environment)
 {
-    set_cpus(allocation, environment, "NCPUS");
     set_cpus(allocation, environment, "PBS_NUM_PPN");
     /* Torque gives the length alone, so it is counted from our own start. */
     int64_t seconds = jg_environment_count(environment, "PBS_WALLTIME");
@@ -146,28 +144,19 @@ static void read_pbs(struct jg_allocation *allocation, struct jg_environment *en
         jg_allocation_set_time(allocation, now, now + seconds, "PBS_WALLTIME");
 }
 
-static void read_lsf(struct jg_allocation *allocation, struct jg_environment *environment)
-{
-    set_cpus(allocation, environment, "LSB_DJOB_NUMPROC");
-}
-
-static void read_grid_engine(struct jg_allocation *allocation, struct jg_environment *environment)
-{
-    set_cpus(allocation, environment, "NSLOTS");
-}
-
 static const struct scheduler {
     const char *name;
     const char *id;
     const char *proof; /* since other programs use JOB_ID too */
-    void (*read)(struct jg_allocation *allocation, struct jg_environment *environment);
+    const char *cpus;
+    void (*read_more)(struct jg_allocation *allocation, struct jg_environment *environment);
 } schedulers[] = {
-    {"slurm", "SLURM_JOB_ID", NULL, read_slurm},
-    {"slurm", "SLURM_JOBID", NULL, read_slurm},
-    {"pbs", "PBS_JOBID", NULL, read_pbs},
-    {"lsf", "LSB_JOBID", NULL, read_lsf},
-    {"grid_engine", "JOB_ID", "NSLOTS", read_grid_engine},
-    {"grid_engine", "JOB_ID", "SGE_ROOT", read_grid_engine},
+    {"slurm", "SLURM_JOB_ID", NULL, "SLURM_CPUS_ON_NODE", read_slurm},
+    {"slurm", "SLURM_JOBID", NULL, "SLURM_CPUS_ON_NODE", read_slurm},
+    {"pbs", "PBS_JOBID", NULL, "NCPUS", read_pbs},
+    {"lsf", "LSB_JOBID", NULL, "LSB_DJOB_NUMPROC", NULL},
+    {"grid_engine", "JOB_ID", "NSLOTS", "NSLOTS", NULL},
+    {"grid_engine", "JOB_ID", "SGE_ROOT", "NSLOTS", NULL},
 };
 
 /* The innermost launcher first, since each inherits the variables of those around it. */
@@ -211,7 +200,9 @@ void jg_scheduler_read(struct jg_allocation *allocation, struct jg_environment *
             continue;
         jg_text_copy(allocation->scheduler, sizeof allocation->scheduler, scheduler->name);
         jg_text_copy(allocation->job_id, sizeof allocation->job_id, id);
-        scheduler->read(allocation, environment);
+        set_cpus(allocation, environment, scheduler->cpus);
+        if (scheduler->read_more)
+            scheduler->read_more(allocation, environment);
     }
     if (!allocation->scheduler[0] && jg_environment_text(environment, "KUBERNETES_SERVICE_HOST"))
         strcpy(allocation->scheduler, "kubernetes");

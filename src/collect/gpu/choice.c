@@ -78,7 +78,6 @@ static struct jg_gpu *find_entry(const struct jg_gpu_inventory *inventory, const
 
 static void allocate(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu, int number)
 {
-    gpu->is_allocated = true;
     gpu->state.record.is_allocated = 1;
     jg_gpu_adopt(inventory, gpu, number);
 }

@@ -51,23 +51,22 @@ static void add_size(int64_t *sums, const char *region, const char *value)
 static void take_line(struct jg_drm_client *client, struct sizes *sizes, const char *key,
                       const char *value)
 {
-    const char *number = value;
     const char *name;
     /* The longer prefixes first: a capacity is no engine, and cycles are no region of memory. */
     if (strcmp(key, "driver") == 0 || strcmp(key, "pdev") == 0)
         snprintf(key[0] == 'd' ? client->driver : client->bus, sizeof client->bus, "%.*s",
                  (int)strcspn(value, " \n"), value);
     else if (strcmp(key, "client-id") == 0)
-        client->id = jg_take_integer(&number);
+        client->id = jg_take_integer(&value);
     else if ((name = after(key, "engine-capacity-")))
-        find_engine(client, name)->capacity = jg_max(jg_take_integer(&number), 1);
+        find_engine(client, name)->capacity = jg_max(jg_take_integer(&value), 1);
     else if ((name = after(key, "total-cycles-")))
-        find_engine(client, name)->elapsed = jg_take_integer(&number);
+        find_engine(client, name)->elapsed = jg_take_integer(&value);
     else if ((name = after(key, "engine-")))
-        find_engine(client, name)->busy = jg_take_integer(&number);
+        find_engine(client, name)->busy = jg_take_integer(&value);
     else if ((name = after(key, "cycles-")))
         find_engine(client, name)->busy =
-            jg_or(find_engine(client, name)->busy, jg_take_integer(&number));
+            jg_or(find_engine(client, name)->busy, jg_take_integer(&value));
     else if ((name = after(key, "resident-")))
         add_size(sizes->resident, name, value);
     else if ((name = after(key, "memory-")))

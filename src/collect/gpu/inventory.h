@@ -46,7 +46,6 @@ struct jg_gpu {
     int minor;        /* of /dev/nvidiaN, or -1 */
     char parent_uuid[96]; /* these three of a MIG instance */
     int instance, compute_instance;
-    bool is_allocated;
     bool is_lost;
 
     struct jg_buffer processes; /* of struct jg_gpu_process */

@@ -9,29 +9,22 @@ enum {
 
 static const char *meaning_of(unsigned long long xid)
 {
-    static const struct {
-        unsigned xid;
-        const char *meaning;
-    } known[] = {
-        {13, "an exception in a kernel"},
-        {31, "a bad memory access"},
-        {43, "a program's channel was stopped"},
-        {45, "a cleanup after an earlier error"},
-        {48, "a double-bit memory error"},
-        {63, "a memory page was retired"},
-        {64, "a memory page could not be retired"},
-        {74, "an NVLink error"},
-        {79, "it has fallen off the bus"},
-        {94, "a contained memory error"},
-        {95, "an uncontained memory error"},
-        {119, "its firmware timed out"},
-        {120, "a firmware error"},
+    static const char *const known[] = {
+        [13] = "an exception in a kernel",
+        [31] = "a bad memory access",
+        [43] = "a program's channel was stopped",
+        [45] = "a cleanup after an earlier error",
+        [48] = "a double-bit memory error",
+        [63] = "a memory page was retired",
+        [64] = "a memory page could not be retired",
+        [74] = "an NVLink error",
+        [79] = "it has fallen off the bus",
+        [94] = "a contained memory error",
+        [95] = "an uncontained memory error",
+        [119] = "its firmware timed out",
+        [120] = "a firmware error",
     };
-    for (size_t i = 0; i < JG_COUNT(known); i++) {
-        if (known[i].xid == xid)
-            return known[i].meaning;
-    }
-    return "see NVIDIA's list of Xids";
+    return xid < JG_COUNT(known) && known[xid] ? known[xid] : "see NVIDIA's list of Xids";
 }
 
 static void report_xid(struct jg_gpu_inventory *inventory, const struct jg_gpu_backend *nvml,

@@ -110,7 +110,7 @@ void jg_gpu_find_owners(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu)
     gpu->hides_pids = !gpu->lists_processes || may_hide;
     gpu->is_shared = !gpu->hides_pids && counts[STRANGER] + counts[ABSENT] > 0;
     inventory->uses_another |=
-        counts[OURS] > 0 && !gpu->is_allocated && !inventory->target->gpus.list;
+        counts[OURS] > 0 && gpu->state.record.is_allocated != 1 && !inventory->target->gpus.list;
     if (inventory->target->main_pid == 0 || inventory->target->gpus.list || jg_gpu_is_the_jobs(gpu))
         return;
     if (counts[OURS] > 0 || (gpu->hides_pids && is_in_use && holds_open(inventory, gpu))) {
@@ -176,7 +176,8 @@ void jg_gpu_set_job_share(struct jg_gpu_inventory *inventory, struct jg_gpu *gpu
     if (gpu->is_shared && !jg_known(share.busy) && device_busy > 0)
         gpu->state.record.has_others_work = 1;
     /* Then its environment did not tell what it was given, and this one cannot be called idle. */
-    if ((inventory->uses_another || (inventory->may_use_another && gpu->is_allocated)) &&
+    if ((inventory->uses_another ||
+         (inventory->may_use_another && gpu->state.record.is_allocated == 1)) &&
         gpu->state.record.is_used != 1)
         figures[JG_GPU_JOB_UTIL] = JG_UNKNOWN;
 }

@@ -8,7 +8,6 @@
 #include "collect/memory/estimate/needs.h"
 #include "collect/memory/sources/forks.h"
 #include "collect/memory/sources/rollup.h"
-#include "collect/memory/sources/walk.h"
 
 /* No rollup is begun that should take longer, so the limit of 50 ms holds on a slow day too. */
 #define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
@@ -43,7 +42,7 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
         .stall_budget = {.most = LONGEST_ROLLUP_US,
                          .us_per_unit = 2500,
                          .spent = LONGEST_ROLLUP_US - 2 * JG_MILLISECOND}};
-    jg_objects_open(&meter->objects, began_unix_us);
+    meter->objects.job_files.began_unix_us = meter->objects.finder.began_unix_us = began_unix_us;
     jg_own_cgroup_open(&meter->cgroup, &target->resources->cgroups.places.of[JG_MEMORY_CONTROLLER]);
 }
 

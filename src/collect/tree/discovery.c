@@ -72,22 +72,6 @@ static bool is_orphan(const struct jg_discovery *discovery, const struct jg_memb
     return false;
 }
 
-static void try_ids(const struct jg_discovery *discovery, struct jg_members *members, pid_t after,
-                    pid_t last)
-{
-    for (pid_t pid = after; pid++ < last;) {
-        clockid_t clock;
-        struct jg_stat stat;
-        if (jg_members_find_even_if_gone(members, pid) || is_ours(discovery, members, pid))
-            continue;
-        /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
-        if (clock_getcpuclockid(pid, &clock) == 0 &&
-            jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
-            (is_child(members, stat.parent) || is_orphan(discovery, members, &stat)))
-            jg_members_add(members, pid);
-    }
-}
-
 static void scan_all_processes(const struct jg_discovery *discovery, struct jg_members *members)
 {
     JG_AUTO_BUFFER pids = {0};
@@ -106,13 +90,12 @@ static void scan_all_processes(const struct jg_discovery *discovery, struct jg_m
     }
 
     /* Ids wrap, so a child can be listed before its parent. */
-    struct parent_link *others = JG_ITEMS(&list, struct parent_link);
     for (size_t known = 0; known != members->count;) {
         known = members->count;
-        for (size_t i = 0; i < JG_ITEM_COUNT(&list, struct parent_link); i++) {
-            if (others[i].pid && is_child(members, others[i].parent)) {
-                jg_members_add(members, others[i].pid);
-                others[i].pid = 0;
+        JG_EACH_ITEM (other, &list, struct parent_link) {
+            if (other->pid && is_child(members, other->parent)) {
+                jg_members_add(members, other->pid);
+                other->pid = 0;
             }
         }
     }
@@ -121,10 +104,21 @@ static void scan_all_processes(const struct jg_discovery *discovery, struct jg_m
 static void try_range(const struct jg_discovery *discovery, struct jg_members *members, pid_t after,
                       pid_t last)
 {
-    if (last >= after && last - after <= MOST_IDS_TO_TRY)
-        try_ids(discovery, members, after, last);
-    else
+    if (last < after || last - after > MOST_IDS_TO_TRY) {
         scan_all_processes(discovery, members);
+        return;
+    }
+    for (pid_t pid = after; pid++ < last;) {
+        clockid_t clock;
+        struct jg_stat stat;
+        if (jg_members_find_even_if_gone(members, pid) || is_ours(discovery, members, pid))
+            continue;
+        /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
+        if (clock_getcpuclockid(pid, &clock) == 0 &&
+            jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
+            (is_child(members, stat.parent) || is_orphan(discovery, members, &stat)))
+            jg_members_add(members, pid);
+    }
 }
 
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us)

@@ -11,7 +11,7 @@ enum jg_member_file {
     JG_STAT_FILE,
     JG_STATUS_FILE,
     JG_IO_FILE,
-    JG_PIDFD, /* not of /proc. See wakeups.h */
+    JG_PIDFD, /* not of /proc. See probing.c */
     JG_MEMBER_FILES
 };
 
@@ -34,7 +34,7 @@ struct jg_account {
     bool discards_children;  /* one of them ended, and added nothing to its counters */
 };
 
-/* See wakeups.h. */
+/* See probing.c. */
 struct jg_member_wakeups {
     timer_t timer;
     int64_t set_at_us;
@@ -72,7 +72,7 @@ struct jg_member {
 
     int64_t peak_kib;
     int64_t cpu_at_attach_us;
-    int64_t descendants_cpu_us, first_child_ticks; /* see view.h */
+    int64_t descendants_cpu_us, first_child_ticks; /* see struct jg_process_view */
     struct jg_member_space space;
     struct jg_member_wakeups wakeups;
     struct jg_thread_states states;

@@ -1,11 +1,12 @@
 /* How often the job needs to be read: rarely while it sleeps, quickly while its memory moves. */
 #pragma once
 
-#include "collect/tree/wakeups.h"
+#include "collect/tree/members.h"
 
-/* Times are the job's age. The owner closes `wakeups.signal_fd`. */
+/* Times are the job's age. The owner closes `signal_fd`. */
 struct jg_probing {
-    struct jg_wakeups wakeups;
+    int signal_fd;    /* where the timers fire; or -1 */
+    bool has_timers;  /* set since they were last cleared */
     int64_t moved_us; /* when its memory last moved fast; or unknown */
     int64_t busy_us;  /* when it last used notable CPU time */
     int64_t cpu_us;
@@ -33,3 +34,5 @@ int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us);
 /* How often the job's surroundings need to be read. */
 int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us);
+/* Asks to be woken by the end of each member that has become large. */
+void jg_probing_watch_ends(struct jg_members *members);

@@ -29,7 +29,7 @@ struct jg_tree {
     struct jg_thread_counts thread_counts;
     struct jg_probing probing;
     struct jg_breakdown ended;
-    struct jg_death death; /* the likeliest victim of this tick */
+    struct jg_death death; /* the likeliest victim of this tick; of size 0 if none ended */
 
     int64_t ticks, viewed_tick;
     int64_t boot_to_start_us;
@@ -37,7 +37,6 @@ struct jg_tree {
     int64_t previous_us;
     int64_t largest_reaped_kib;
     bool has_changes;
-    bool has_lost;       /* some process ended in this tick, seen or unseen */
     bool loses_children; /* a running member's use will be thrown away when it ends */
     int64_t rate_from_us;
     int64_t rate_from_cpu_us;

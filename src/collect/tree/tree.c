@@ -16,7 +16,7 @@ static void close_tree(void *state)
     struct jg_tree *tree = state;
     jg_discovery_close(&tree->discovery);
     jg_memory_close(&tree->memory);
-    jg_close(&tree->probing.wakeups.signal_fd);
+    jg_close(&tree->probing.signal_fd);
     jg_buffer_free(&tree->ledger.accounting.lingering);
     jg_members_free(&tree->members);
     free(tree);
@@ -147,7 +147,6 @@ static bool update_memory(struct jg_tree *tree, struct jg_memory_tick tick)
 static void remove_ended(struct jg_tree *tree)
 {
     tree->death = jg_deaths_of_tick(&tree->members, tree->ledger.hidden_faults);
-    tree->has_lost = tree->death.size_kib > 0;
     JG_EACH_MEMBER (member, &tree->members) {
         if (member->gone && member->stat.state && !member->is_ours) {
             struct jg_process_row row =
@@ -167,7 +166,8 @@ static void start_reading(struct jg_tree *tree, int64_t now_us)
 {
     tree->previous_us = tree->now_us;
     tree->now_us = now_us;
-    tree->loses_children = tree->has_lost = false;
+    tree->loses_children = false;
+    tree->death = (struct jg_death){0};
 }
 
 static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
@@ -199,7 +199,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     }
     if (activity == JG_MAY_HAVE_CHANGED || has_read_memory) {
         remove_ended(tree);
-        jg_wakeups_watch_ends(members);
+        jg_probing_watch_ends(members);
         activity = JG_MAY_HAVE_CHANGED;
     }
     jg_probing_take(&tree->probing, members,
@@ -244,12 +244,12 @@ void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record)
 
 bool jg_tree_has_lost(const struct jg_tree *tree)
 {
-    return tree->has_lost;
+    return tree->death.size_kib > 0;
 }
 
 struct jg_death jg_tree_find_victim(struct jg_tree *tree)
 {
-    struct jg_death likeliest = tree->has_lost ? tree->death : (struct jg_death){0};
+    struct jg_death likeliest = jg_tree_has_lost(tree) ? tree->death : (struct jg_death){0};
     jg_deaths_look_again(&tree->members, &likeliest);
     return likeliest;
 }
@@ -259,15 +259,41 @@ void jg_tree_put_largest(const struct jg_tree *tree, struct jg_buffer *out)
     jg_largest_put(&tree->members, &tree->memory, tree->now_us, out);
 }
 
+static void add_up_descendants(struct jg_members *members)
+{
+    JG_EACH_MEMBER (member, members) {
+        member->descendants_cpu_us = member->stat.children.of[JG_COUNT_CPU_US];
+        member->first_child_ticks = JG_UNKNOWN;
+    }
+    for (size_t i = members->count; i-- > 0;) {
+        const struct jg_member *member = members->all[i];
+        struct jg_member *parent = jg_members_find(members, member->stat.parent);
+        if (!parent)
+            continue;
+        parent->descendants_cpu_us +=
+            member->descendants_cpu_us + member->stat.own.of[JG_COUNT_CPU_US];
+        if (member->touched || member->descendants_cpu_us > 0)
+            parent->first_child_ticks = member->stat.start_ticks;
+    }
+}
+
 bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
 {
     const struct jg_member *member = jg_members_find(&tree->members, pid);
     if (!member)
         return false;
     if (tree->viewed_tick != tree->ticks)
-        jg_process_views_prepare(&tree->members);
+        add_up_descendants(&tree->members);
     tree->viewed_tick = tree->ticks;
-    *view = jg_process_view_of(member, tree->boot_to_start_us);
+    *view = (struct jg_process_view){
+        .is_alive = jg_member_is_alive(member),
+        .anonymous_kib = member->memory.anonymous,
+        .cpu_us = member->stat.own.of[JG_COUNT_CPU_US],
+        .descendants_cpu_us = member->descendants_cpu_us,
+        .first_child_us = jg_known(member->first_child_ticks)
+                              ? jg_ticks_to_us(member->first_child_ticks) - tree->boot_to_start_us
+                              : JG_UNKNOWN,
+    };
     return true;
 }
 

@@ -3,10 +3,18 @@
 
 #include "collect/reaped.h"
 #include "collect/tree/deaths.h"
-#include "collect/tree/view.h"
 #include "recording/records.h"
 
 struct jg_tree;
+
+/* The memory and CPU time of one process and its descendants, for attributing them to phases. */
+struct jg_process_view {
+    bool is_alive;
+    int64_t anonymous_kib;
+    int64_t cpu_us;
+    int64_t descendants_cpu_us; /* of those that live, and those that were waited for */
+    int64_t first_child_us;     /* when the eldest child that may have run in this tick began */
+};
 
 /* Starts a thread that finds the files which the job writes to /dev/shm between samples. */
 void jg_tree_watch_shm(struct jg_tree *tree);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "recorder/alerts/idle.h"
+#include "recorder/alerts/episode.h"
 #include "recorder/alerts/pool.h"
 
 #define RATE_WINDOW_US (2 * JG_SECOND)
@@ -11,16 +11,60 @@
 #define LONGEST_TIME_WARNING_SECONDS 300.0
 /* Of the limit, in memory and cached files together. Below it the kernel need not evict pages. */
 #define FULL_SHARE 0.75
+#define IDLE_BELOW 0.05
 
 enum {
     THRASHING_WINDOWS = 2,
     /* Without a count of refaults, a first pass over a mapped file looks like thrashing. */
     BLIND_FAULT_FACTOR = 10,
     LEAST_PERIODS = 5,
+    IDLE_CELLS = 20,
     /* Others are to blame if the cgroup used this many times the job's CPU time. It is over 2 since
      * the cgroup is read once a second, so its part of a window can be off by half. */
     OTHERS_CPU_FACTOR = 3,
 };
+
+/* A window that slides a cell at a time. Zeroed, it is empty. */
+struct idle_watch {
+    struct {
+        double busy_seconds, seconds;
+    } cells[IDLE_CELLS + 1]; /* the first is still open */
+    int64_t judged_us;
+    struct jg_episode episode;
+};
+
+/* The rule for a GPU that the job holds and hardly uses. `busy` is a fraction, or NAN. */
+static void judge_idle(struct idle_watch *watch, const struct jg_alert_context *judge,
+                       const char *device, double busy)
+{
+    double window = judge->settings->thresholds[JG_GPU_IDLE];
+    double step = watch->judged_us ? jg_seconds(judge->now_us - watch->judged_us) : 0;
+    watch->judged_us = judge->now_us;
+    /* A GPU that we cannot see is not idle, and nobody's job is stopped for it. */
+    if (isnan(busy)) {
+        memset(watch->cells, 0, sizeof watch->cells);
+        return;
+    }
+    if (watch->cells[0].seconds >= window / IDLE_CELLS) {
+        memmove(watch->cells + 1, watch->cells, IDLE_CELLS * sizeof watch->cells[0]);
+        memset(watch->cells, 0, sizeof watch->cells[0]);
+    }
+    watch->cells[0].busy_seconds += busy * step;
+    watch->cells[0].seconds += step;
+
+    double busy_seconds = 0;
+    double seconds = 0;
+    for (int i = 0; i <= IDLE_CELLS && seconds < window; i++) {
+        busy_seconds += watch->cells[i].busy_seconds;
+        seconds += watch->cells[i].seconds;
+    }
+    bool is_idle = seconds >= window && busy_seconds < IDLE_BELOW * seconds;
+    bool is_busy = busy_seconds > 2 * IDLE_BELOW * seconds;
+    struct jg_alert_condition condition = {JG_GPU_IDLE, device, is_idle, is_busy, false};
+    if (jg_episode_begins(&watch->episode, judge, condition))
+        jg_episode_raise(&watch->episode, judge, "The job kept %s busy for %.1f%% of the last %s.",
+                         device, 100 * busy_seconds / seconds, jg_format_duration(window).text);
+}
 
 enum {
     OWN,
@@ -36,7 +80,7 @@ enum {
 struct pool_slot {
     int series[POOL_SERIES];
     struct jg_pool pool;
-    struct jg_idle_watch idle;
+    struct idle_watch idle;
 };
 
 /* The allocation is a pool, and so is each GPU, and any other device that an allocator tells of. */
@@ -102,8 +146,8 @@ static void judge_pools(struct jg_alert_engine *engine, const struct jg_frame *f
         struct jg_pool_reading reading = read_pool(engine, slot, frame);
         jg_pool_judge(&slot->pool, &engine->judge, &reading);
         if (slot->series[BUSY] >= 0)
-            jg_idle_judge(&slot->idle, &engine->judge, slot->pool.device,
-                          jg_frame_value(frame, slot->series[BUSY]));
+            judge_idle(&slot->idle, &engine->judge, slot->pool.device,
+                       jg_frame_value(frame, slot->series[BUSY]));
     }
 }
 

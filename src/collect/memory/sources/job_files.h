@@ -21,7 +21,7 @@ struct jg_job_files {
     struct jg_tmpfs_file latest; /* of those that it made */
     int64_t failed_searches, skipped_searches;
     bool has_folders, is_walk_due;
-    /* See walk.h. */
+    /* Of jg_walk_folders(). */
     int64_t written_at_walk_kib;
     struct jg_tmpfs_file walked; /* the latest folder */
     struct jg_walked_file samples[JG_WALK_SAMPLES];
@@ -34,3 +34,6 @@ bool jg_job_files_add(struct jg_job_files *job_files, const struct jg_tmpfs_file
 /* Measures the files and forgets those that are gone. Returns the length in KiB of the longest of
  * those, which may wait in a socket. */
 int64_t jg_job_files_measure(struct jg_job_files *job_files);
+/* Sets the size of each folder. `written_kib` is all that the job has written so far. Returns by
+ * how much they have grown. */
+int64_t jg_walk_folders(struct jg_job_files *job_files, int64_t written_kib);

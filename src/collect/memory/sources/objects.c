@@ -1,19 +1,17 @@
 #include "collect/memory/sources/objects.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "collect/memory/sources/segments.h"
-#include "collect/memory/sources/system_v.h"
-
-void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us)
-{
-    *objects = (struct jg_objects){.job_files = {.began_unix_us = began_unix_us},
-                                   .finder = {.began_unix_us = began_unix_us}};
-}
+#include "collect/tree/members.h"
 
 bool jg_objects_take_found(struct jg_objects *objects)
 {
@@ -24,6 +22,80 @@ bool jg_objects_take_found(struct jg_objects *objects)
         has_changes |= jg_job_files_add(&objects->job_files, file);
     jg_buffer_clear(&objects->found);
     return has_changes;
+}
+
+/* A System V segment that the job made. It stays its own, attached or not, until removed. */
+struct system_v_segment {
+    int64_t id, kib;
+};
+
+/* The columns of /proc/sysvipc/shm that follow the key. */
+enum column {
+    ID = 0,
+    MODE = 1, /* in octal */
+    MAKER_PID = 3,
+    MAKER_UID = 8,
+    MADE_AT = 12,
+    RESIDENT_BYTES = 13,
+    COLUMNS
+};
+
+static bool has_system_v(const struct jg_buffer *own, int64_t id)
+{
+    JG_EACH_ITEM (segment, own, const struct system_v_segment) {
+        if (segment->id == id)
+            return true;
+    }
+    return false;
+}
+
+static bool is_attached(const struct jg_buffer *uses, int64_t id)
+{
+    JG_EACH_ITEM (use, uses, const struct jg_segment_use) {
+        if (use->is_system_v && use->mapping.inode == (uint64_t)id)
+            return true;
+    }
+    return false;
+}
+
+/* Its maker may have been too brief to be found. */
+static bool is_made_by_job(const int64_t *row, const struct jg_members *members,
+                           const struct jg_buffer *uses, int64_t began_unix_us)
+{
+    pid_t maker = (pid_t)jg_clamp(row[MAKER_PID], 0, INT32_MAX);
+    if (maker == 0 || row[MADE_AT] < began_unix_us / JG_SECOND)
+        return false;
+    return jg_members_find_even_if_gone(members, maker) ||
+           (row[MAKER_UID] == geteuid() && is_attached(uses, row[ID]) && kill(maker, 0) < 0 &&
+            errno == ESRCH);
+}
+
+/* Brings `own`, a buffer of struct system_v_segment, up to date. `uses` are the job's struct
+ * jg_segment_use. */
+static void update_system_v(struct jg_buffer *own, struct jg_members *members,
+                            const struct jg_buffer *uses, int64_t began_unix_us)
+{
+    JG_AUTO_BUFFER former = *own;
+    *own = (struct jg_buffer){0};
+    if (jg_read_path(&members->text, "%s/proc/sysvipc/shm", jg_process_root()) < 0)
+        return;
+    char *cursor = members->text.data;
+    for (const char *line; (line = strsep(&cursor, "\n"));) {
+        line += strspn(line, " -");
+        jg_take_integer(&line);
+        int64_t row[COLUMNS];
+        for (int column = 0; column < COLUMNS; column++)
+            row[column] = jg_take_integer(&line);
+        struct system_v_segment segment = {row[ID],
+                                           jg_min(row[RESIDENT_BYTES] / JG_KIB, INT64_C(1) << 38)};
+        /* A removed segment stays listed for a while after its last user has ended. */
+        bool is_removed = row[MODE] / 1000 % 2 == 1;
+        if (is_removed && !is_attached(uses, row[ID]))
+            continue;
+        if (jg_known(row[RESIDENT_BYTES]) &&
+            (has_system_v(&former, row[ID]) || is_made_by_job(row, members, uses, began_unix_us)))
+            jg_buffer_add(own, &segment, sizeof segment);
+    }
 }
 
 /* Returns whether it is a file of the job's own, whose blocks we can ask for. */
@@ -89,10 +161,10 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
         if (!has_files && sockets.size + uses.size == before)
             member->space.held_nothing_at_us = member->clock_us;
     }
-    jg_system_v_update(&objects->system_v, members, &uses, objects->job_files.began_unix_us);
+    update_system_v(&objects->system_v, members, &uses, objects->job_files.began_unix_us);
     JG_EACH_ITEM (use, &uses, struct jg_segment_use)
         use->is_measured |=
-            use->is_system_v && jg_system_v_has(&objects->system_v, (int64_t)use->mapping.inode);
+            use->is_system_v && has_system_v(&objects->system_v, (int64_t)use->mapping.inode);
     objects->reading.is_aliased |= jg_segments_update(&objects->segments, &uses);
     objects->reading.queued_count = jg_tmpfs_count_queued(&objects->finder, &sockets);
 }
@@ -140,7 +212,7 @@ static void list_measured(const struct jg_objects *objects, const struct jg_usag
                                    .whole_kib = file->kib};
         jg_buffer_add(list, &object, sizeof object);
     }
-    JG_EACH_ITEM (segment, &objects->system_v, const struct jg_system_v_segment) {
+    JG_EACH_ITEM (segment, &objects->system_v, const struct system_v_segment) {
         struct jg_object object = {jg_internal_tmpfs_device(), (uint64_t)segment->id, true,
                                    .kib = segment->kib, .whole_kib = segment->kib};
         jg_buffer_add(list, &object, sizeof object);

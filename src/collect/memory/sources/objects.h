@@ -18,6 +18,7 @@ struct jg_object {
     int64_t whole_kib;
 };
 
+/* Zero it, and set `began_unix_us` in `job_files` and `finder`. */
 struct jg_objects {
     struct jg_buffer all; /* of struct jg_object */
     struct jg_objects_reading reading;
@@ -29,7 +30,6 @@ struct jg_objects {
     struct jg_buffer segments, system_v;
 };
 
-void jg_objects_open(struct jg_objects *objects, int64_t began_unix_us);
 /* Takes the files that the watch has found. Returns whether any was new. */
 bool jg_objects_take_found(struct jg_objects *objects);
 /* Lists the job's descriptors and mappings. */

@@ -79,7 +79,7 @@ static void add_folders_in(struct jg_shm_watch *watch, int parent, int events)
     if (fstat(parent, &top) < 0 || top.st_nlink <= 2)
         return;
     int fd = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    JG_AUTO_FOLDER folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
         jg_close(&fd);
         return;
@@ -95,7 +95,6 @@ static void add_folders_in(struct jg_shm_watch *watch, int parent, int events)
             add_folder(watch, openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
                        events);
     }
-    closedir(folder);
 }
 
 static void watch_folders(struct jg_shm_watch *watch, int events)
@@ -141,7 +140,7 @@ static bool look(struct jg_shm_watch *watch, bool is_woken)
         watch->small_files_us +=
             jg_small_files_find_folders(&watch->small_files, &watch->finder, &listed, &files);
     pthread_mutex_lock(&watch->lock);
-    if (files.size > 0 && watch->found.size < MOST_FOUND_BYTES)
+    if (watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
     pthread_mutex_unlock(&watch->lock);
     return files.size > 0;
@@ -211,8 +210,7 @@ void jg_shm_watch_move(struct jg_shm_watch *watch, pid_t top_pid)
 void jg_shm_watch_take(struct jg_shm_watch *watch, struct jg_buffer *files)
 {
     pthread_mutex_lock(&watch->lock);
-    if (watch->found.size > 0)
-        jg_buffer_add(files, watch->found.data, watch->found.size);
+    jg_buffer_add(files, watch->found.data, watch->found.size);
     jg_buffer_clear(&watch->found);
     pthread_mutex_unlock(&watch->lock);
 }

@@ -72,8 +72,8 @@ static bool read_descriptor(int folder, int fd, struct jg_tmpfs_file *file)
     return status.st_nlink > 0;
 }
 
-static void watch(struct jg_small_files *small_files, const struct writer *writers, int count,
-                  int64_t began_unix_us, struct jg_buffer *files)
+static void poll_writers(struct jg_small_files *small_files, const struct writer *writers,
+                         int count, int64_t began_unix_us, struct jg_buffer *files)
 {
     int64_t until_us = jg_now_us() + LONGEST_TRY_US;
     struct jg_tmpfs_file file, folder;
@@ -109,7 +109,7 @@ int64_t jg_small_files_find_folders(struct jg_small_files *small_files,
             writers[count++] = open_writer(pid);
     }
     if (count > 0)
-        watch(small_files, writers, count, finder->began_unix_us, files);
+        poll_writers(small_files, writers, count, finder->began_unix_us, files);
     while (count > 0)
         jg_close(&writers[--count].folder);
     return jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - began_us;
