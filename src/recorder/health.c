@@ -81,8 +81,6 @@ void jg_health_open(struct jg_health *health)
         (struct jg_actions){.plan = plan, .tree = health->tree, .warnings = health->warnings};
     /* A job may live at its limit for a month: 1 MiB at once, and 2.5 MiB more in that time. */
     health->detail_bytes = (struct jg_budget){.most = JG_MIB, .us_per_unit = JG_SECOND};
-    health->used = jg_frame_find(health->frame, JG_MEMORY, JG_ALLOCATION);
-    health->limit = jg_frame_find(health->frame, JG_MEMORY_LIMIT, JG_ALLOCATION);
     health->seconds_to_limit = INFINITY;
     health->used_kib = JG_UNKNOWN;
     jg_kills_open(&health->kills, &plan->resources, health->frame);
@@ -90,15 +88,16 @@ void jg_health_open(struct jg_health *health)
 
 static double percent_used(const struct jg_health *health)
 {
-    return 100 * jg_real(health->used_kib) / jg_real(jg_frame_get(health->frame, health->limit));
+    return 100 * jg_real(health->used_kib) /
+           jg_real(jg_frame_get(health->frame, health->kills.limit));
 }
 
 static void measure_headroom(struct jg_health *health)
 {
-    int64_t used_kib = jg_frame_get(health->frame, health->used);
+    int64_t used_kib = jg_frame_get(health->frame, health->kills.used);
     double grown_kib = jg_real(used_kib) - jg_real(health->used_kib);
     double seconds = jg_seconds(health->frame->time_us - health->used_at_us);
-    double left_kib = jg_real(jg_frame_get(health->frame, health->limit)) - jg_real(used_kib);
+    double left_kib = jg_real(jg_frame_get(health->frame, health->kills.limit)) - jg_real(used_kib);
     /* Growth comes in steps, so the estimate fades rather than ends with a tick that has none. */
     health->seconds_to_limit =
         jg_smaller(2 * health->seconds_to_limit + seconds,
@@ -168,7 +167,7 @@ int64_t jg_health_wanted_us(const struct jg_health *health)
     if (isnan(percent))
         return INT64_MAX;
     double left_kib =
-        jg_real(jg_frame_get(health->frame, health->limit)) - jg_real(health->used_kib);
+        jg_real(jg_frame_get(health->frame, health->kills.limit)) - jg_real(health->used_kib);
     double seconds = jg_larger(left_kib / FASTEST_GROWTH_KIB_PER_SECOND, LEAST_GAP_SECONDS);
     if (percent >= NEAR_PERCENT)
         seconds = NEAR_GAP_SECONDS;

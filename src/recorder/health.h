@@ -22,7 +22,6 @@ struct jg_health {
 
     bool in_trouble; /* in this tick */
     bool was_written;
-    int used, limit;
     int64_t used_kib, used_at_us, highest_kib;
     double seconds_to_limit;
     int64_t listed_kib, listed_at_us;

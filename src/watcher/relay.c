@@ -112,10 +112,11 @@ static bool read_witnesses(struct jg_relay *relay)
 {
     bool have_answered = true;
     for (int place = 0; place < JG_WITNESSES; place++) {
+        struct jg_witness *witness = &relay->witnesses[place];
         struct jg_arrival arrival = {.time_us = jg_now_us()};
-        while (jg_witness_receive(&relay->witnesses[place], &arrival.info))
+        while (jg_witness_receive(witness, &arrival.info))
             jg_buffer_add(&relay->arrivals.witnessed[place], &arrival, sizeof arrival);
-        have_answered &= jg_witness_has_answered(&relay->witnesses[place]);
+        have_answered &= witness->socket_fd < 0 || witness->answers == witness->questions;
     }
     return have_answered;
 }

@@ -104,11 +104,6 @@ void jg_witness_ask(struct jg_witness *witness)
     witness->questions += send(witness->socket_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
 }
 
-bool jg_witness_has_answered(const struct jg_witness *witness)
-{
-    return witness->socket_fd < 0 || witness->answers == witness->questions;
-}
-
 void jg_witness_kill(struct jg_witness *witness)
 {
     if (witness->pid != 0)

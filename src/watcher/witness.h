@@ -23,7 +23,6 @@ void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_
 bool jg_witness_receive(struct jg_witness *witness, struct signalfd_siginfo *signal);
 /* Asks it to catch up. Once it has answered, all signals until now have been received. */
 void jg_witness_ask(struct jg_witness *witness);
-bool jg_witness_has_answered(const struct jg_witness *witness);
 /* Kills it. The second call waits for its end. */
 void jg_witness_kill(struct jg_witness *witness);
 void jg_witness_reap(struct jg_witness *witness);

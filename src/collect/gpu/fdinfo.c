@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "collect/gpu/descriptors.h"
 
 #define LARGEST_BYTES (INT64_C(1) << 46)
 

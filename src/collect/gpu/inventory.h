@@ -92,3 +92,14 @@ bool jg_periodic_task_begin(struct jg_periodic_task *task,
  * than that while the job is young. */
 void jg_periodic_task_end(struct jg_periodic_task *task, const struct jg_gpu_inventory *inventory,
                           int64_t shortest_us);
+
+struct jg_open_device {
+    pid_t pid;
+    const char *path;      /* what follows the prefix */
+    const char *info_path; /* of its fdinfo */
+};
+
+/* Calls `take` for each descriptor of the job whose path starts with `prefix`. */
+void jg_each_open_device(const struct jg_gpu_inventory *inventory, const char *prefix,
+                         void (*take)(void *context, const struct jg_open_device *device),
+                         void *context);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/gpu/choice.h"
-#include "collect/gpu/descriptors.h"
 #include "collect/procfs.h"
 
 #define OWNER_CACHE_US (5 * JG_SECOND)

@@ -4,6 +4,12 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/text.h"
+
+enum {
+    LARGEST_LISTED = 5,
+    LARGEST_NAMES = 32
+};
 
 typedef int64_t (*weight_function)(const struct jg_process_row *row);
 
@@ -49,11 +55,11 @@ static void merge(struct jg_process_row *group, const struct jg_process_row *row
     group->count += row->count;
 }
 
-static struct jg_process_row *find_name(struct jg_breakdown *breakdown, const char *name)
+static struct jg_process_row *find_name(struct jg_process_row *rows, size_t count, const char *name)
 {
-    for (size_t i = 0; i < JG_BREAKDOWN_NAMES && breakdown->by_name[i].count; i++) {
-        if (strcmp(breakdown->by_name[i].name, name) == 0)
-            return &breakdown->by_name[i];
+    for (size_t i = 0; i < count && rows[i].count; i++) {
+        if (strcmp(rows[i].name, name) == 0)
+            return &rows[i];
     }
     return NULL;
 }
@@ -68,7 +74,7 @@ void jg_breakdown_add(struct jg_breakdown *breakdown, const struct jg_process_ro
     if (place)
         *place = *process;
 
-    place = find_name(breakdown, process->name);
+    place = find_name(breakdown->by_name, JG_BREAKDOWN_NAMES, process->name);
     if (!place && process->name[0]) {
         place = find_place(breakdown->by_name, JG_BREAKDOWN_NAMES, process, name_weight);
         if (place) {
@@ -89,7 +95,8 @@ void jg_breakdown_raise_peak(struct jg_breakdown *breakdown, pid_t pid, int64_t 
             if (row->count == 0 || row->pid != pid)
                 continue;
             row->peak_kib = jg_max(row->peak_kib, peak_kib);
-            struct jg_process_row *group = find_name(breakdown, row->name);
+            struct jg_process_row *group =
+                find_name(breakdown->by_name, JG_BREAKDOWN_NAMES, row->name);
             group = group ? group : &breakdown->rest;
             group->peak_kib = jg_max(group->peak_kib, peak_kib);
         }
@@ -118,4 +125,40 @@ void jg_breakdown_put(const struct jg_breakdown *breakdown, struct jg_buffer *ou
         jg_process_row_put(out, &breakdown->by_name[i]);
     if (breakdown->rest.count)
         jg_process_row_put(out, &breakdown->rest);
+}
+
+static void keep_if_large(struct jg_process_row *rows, size_t count,
+                          const struct jg_process_row *row)
+{
+    struct jg_process_row *place = find_place(rows, count, row, memory_weight);
+    if (place && row->peak_kib > 0)
+        *place = *row;
+}
+
+void jg_largest_put(const struct jg_members *members, const struct jg_memory_meter *memory,
+                    int64_t now_us, struct jg_buffer *out)
+{
+    struct jg_process_row names[LARGEST_NAMES] = {0};
+    struct jg_process_row listed[2 * LARGEST_LISTED] = {0};
+    JG_EACH_MEMBER (member, members) {
+        struct jg_process_row row = {
+            .pid = member->pid, .count = 1, .peak_kib = jg_memory_of_member(memory, member)};
+        jg_text_copy(row.name, sizeof row.name, member->stat.name);
+        keep_if_large(listed, LARGEST_LISTED, &row);
+        row.pid = 0;
+        struct jg_process_row *named = find_name(names, LARGEST_NAMES, row.name);
+        if (named) {
+            named->count++;
+            named->peak_kib += row.peak_kib;
+        } else {
+            keep_if_large(names, LARGEST_NAMES, &row);
+        }
+    }
+    for (size_t i = 0; i < LARGEST_NAMES; i++)
+        keep_if_large(listed + LARGEST_LISTED, LARGEST_LISTED, &names[i]);
+    jg_put_signed(out, now_us);
+    for (size_t i = 0; i < JG_COUNT(listed); i++) {
+        if (listed[i].count)
+            jg_process_row_put(out, &listed[i]);
+    }
 }

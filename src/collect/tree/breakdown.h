@@ -2,9 +2,7 @@
  * most memory, those with the most CPU time, and totals by name. Zeroed, it is empty. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "recording/records.h"
+#include "collect/memory/memory.h"
 
 enum {
     JG_BREAKDOWN_LEADERS = 24,
@@ -23,3 +21,8 @@ void jg_breakdown_add(struct jg_breakdown *breakdown, const struct jg_process_ro
 void jg_breakdown_raise_peak(struct jg_breakdown *breakdown, pid_t pid, int64_t peak_kib);
 /* Appends the payload of a processes record. */
 void jg_breakdown_put(const struct jg_breakdown *breakdown, struct jg_buffer *out);
+
+/* Appends the payload of a record of the largest processes at this moment, and of the largest by
+ * name, for the flight recorder. */
+void jg_largest_put(const struct jg_members *members, const struct jg_memory_meter *memory,
+                    int64_t now_us, struct jg_buffer *out);

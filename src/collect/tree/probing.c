@@ -120,11 +120,6 @@ void jg_probing_watch_ends(struct jg_members *members)
     }
 }
 
-void jg_probing_init(struct jg_probing *probing)
-{
-    *probing = (struct jg_probing){.signal_fd = -1, .moved_us = JG_UNKNOWN};
-}
-
 static void set_wakeups(struct jg_probing *probing, struct jg_members *members, int64_t now_us)
 {
     probing->is_asleep =

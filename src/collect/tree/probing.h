@@ -23,7 +23,6 @@ struct jg_probing_input {
     int64_t moved_kib, peak_kib;
 };
 
-void jg_probing_init(struct jg_probing *probing);
 void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
                      const struct jg_probing_input *input);
 /* Whether the job only sleeps or computes, so that a probe would find nothing. `is_look_due` says

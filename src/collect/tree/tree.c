@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "collect/tree/largest.h"
 #include "collect/tree/state.h"
 
 static void close_tree(void *state)
@@ -39,7 +38,7 @@ static void *open_tree(const struct jg_target *target, struct jg_frame *frame,
         jg_fail(error, ENOMEM, "cannot start");
         return NULL;
     }
-    jg_probing_init(&tree->probing);
+    tree->probing = (struct jg_probing){.signal_fd = -1, .moved_us = JG_UNKNOWN};
     tree->boot_to_start_us = jg_clock_us(CLOCK_BOOTTIME);
     tree->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     jg_members_init(&tree->members, target);
@@ -129,11 +128,10 @@ static void take_all_reaped(struct jg_tree *tree)
 }
 
 /* Returns whether there was anything to read. */
-static bool update_memory(struct jg_tree *tree, struct jg_memory_tick tick)
+static bool update_memory(struct jg_tree *tree, int64_t began_us, bool has_changes, bool is_last)
 {
-    tick.from_us = tree->previous_us;
-    tick.to_us = tree->now_us;
-    tick.largest_reaped_kib = tree->largest_reaped_kib;
+    struct jg_memory_tick tick = {tree->previous_us,        tree->now_us, began_us,
+                                  tree->largest_reaped_kib, has_changes,  is_last};
     if (!jg_memory_update(&tree->memory, &tree->members, &tree->ledger, &tick))
         return false;
     JG_EACH_MEMBER (member, &tree->members) {
@@ -193,9 +191,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     if (activity != JG_SLEEPS || tree->memory.is_look_due) {
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members, activity != JG_MAY_HAVE_CHANGED);
-        has_read_memory = update_memory(tree, (struct jg_memory_tick){.began_us = began_us,
-                                                                      .has_changes = has_changes,
-                                                                      .is_last = frame->is_last});
+        has_read_memory = update_memory(tree, began_us, has_changes, frame->is_last);
     }
     if (activity == JG_MAY_HAVE_CHANGED || has_read_memory) {
         remove_ended(tree);

@@ -1,11 +1,15 @@
 #include "recorder/alerts/pool.h"
 
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/units.h"
 
+/* Each rise of a trend must be this part of an even share of the whole. */
+#define LEAST_SHARE 0.3
 #define SHORTEST_CELL_US (400 * JG_MILLISECOND)
 #define LEAST_JUMP_BYTES (100.0 * JG_MIB)
 #define LEAST_GROWTH_BYTES (16.0 * JG_MIB)
@@ -25,6 +29,48 @@ enum {
     GROWTH_PARTS = 50,         /* of the memory in use: less growth is noise */
     LEVEL_PARTS = 8,           /* of that least growth: memory that rose less has levelled off */
 };
+
+struct growth {
+    double amount; /* 0 unless it is steady */
+    double seconds;
+};
+
+static void add_to_trend(struct jg_trend *trend, int64_t now_us, double value)
+{
+    int last = trend->count - 1;
+    if (last >= 0 && now_us - trend->cells[last].from_us < jg_pause_for_period(trend->cell_us)) {
+        trend->cells[last].low = jg_smaller(trend->cells[last].low, value);
+        return;
+    }
+    if (trend->count > JG_TREND_CELLS)
+        memmove(trend->cells, trend->cells + 1, (size_t)--trend->count * sizeof trend->cells[0]);
+    trend->cells[trend->count].from_us = now_us;
+    trend->cells[trend->count++].low = value;
+}
+
+static struct growth steady_growth(const struct jg_trend *trend)
+{
+    if (trend->count <= JG_TREND_CELLS)
+        return (struct growth){0};
+    const int last = JG_TREND_CELLS - 1;
+    struct growth growth = {trend->cells[last].low - trend->cells[0].low,
+                            jg_seconds(trend->cells[last].from_us - trend->cells[0].from_us)};
+    /* The open stretch too, so that growth which has just ended is not carried on. */
+    for (int i = 1; i <= JG_TREND_CELLS; i++) {
+        if (trend->cells[i].low - trend->cells[i - 1].low <= LEAST_SHARE * growth.amount / last)
+            return (struct growth){0};
+    }
+    return growth.amount > 0 ? growth : (struct growth){0};
+}
+
+/* The lowest value in the open stretch and the two before it. */
+static double recent_low(const struct jg_trend *trend)
+{
+    double low = NAN;
+    for (int i = (int)jg_max(trend->count - 3, 0); i < trend->count; i++)
+        low = jg_smaller(low, trend->cells[i].low);
+    return low;
+}
 
 void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
                   const struct jg_alert_settings *settings)
@@ -120,13 +166,13 @@ static void judge_forecast(const struct view *view)
     bool is_others = view->is_others;
     bool high = view->percent >= FORECAST_FROM_PERCENT;
     for (int i = 0; high && i < JG_POOL_SCALES; i++) {
-        struct jg_growth growth = jg_trend_growth(&view->pool->scales[i]);
+        struct growth growth = steady_growth(&view->pool->scales[i]);
         double seconds = growth.amount > 0 ? left_bytes * growth.seconds / growth.amount : INFINITY;
         is_imminent |= seconds <= 2 * threshold;
         if (rate == 0 && seconds <= jg_smaller(threshold, FORECAST_REACH * growth.seconds)) {
             rate = growth.amount / growth.seconds;
             is_others |= !view->reading->is_of_ranks &&
-                         jg_trend_growth(&view->pool->others_scales[i]).amount > growth.amount / 2;
+                         steady_growth(&view->pool->others_scales[i]).amount > growth.amount / 2;
         }
     }
     /* A pause in the growth does not end the episode; memory that is given back does. */
@@ -147,7 +193,7 @@ static void judge_jump(const struct view *view)
     double threshold = view->judge->settings->thresholds[JG_MEMORY_JUMP];
     if (isnan(threshold))
         threshold = jg_larger(LEAST_JUMP_BYTES, view->reading->limit / JUMP_PARTS);
-    double rise = view->own - jg_trend_recent_low(&view->pool->short_run);
+    double rise = view->own - recent_low(&view->pool->short_run);
     if (begins(view, JG_MEMORY_JUMP, rise >= threshold, rise < threshold / 2, view->is_hidden))
         RAISE(view, JG_MEMORY_JUMP, "%s jumped by %s, to %s.", pool_name(view).text,
               jg_format_size(rise).text, jg_format_size(view->own).text);
@@ -155,9 +201,9 @@ static void judge_jump(const struct view *view)
 
 static void judge_growth(const struct view *view)
 {
-    struct jg_growth growth = jg_trend_growth(&view->pool->long_run);
+    struct growth growth = steady_growth(&view->pool->long_run);
     double least = jg_larger(LEAST_GROWTH_BYTES, view->own / GROWTH_PARTS);
-    bool level = jg_trend_recent_low(&view->pool->long_run) > view->own - least / LEVEL_PARTS;
+    bool level = recent_low(&view->pool->long_run) > view->own - least / LEVEL_PARTS;
     if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0,
                view->is_hidden))
         RAISE(view, JG_MEMORY_GROWTH, "%s has grown steadily by %s in %s, to %s.",
@@ -204,11 +250,11 @@ void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
     }
     pool->limit = reading->limit;
     for (int i = 0; i < JG_POOL_SCALES; i++) {
-        jg_trend_add(&pool->scales[i], judge->now_us, reading->used);
-        jg_trend_add(&pool->others_scales[i], judge->now_us, others_of(reading));
+        add_to_trend(&pool->scales[i], judge->now_us, reading->used);
+        add_to_trend(&pool->others_scales[i], judge->now_us, others_of(reading));
     }
-    jg_trend_add(&pool->short_run, judge->now_us, view.own);
-    jg_trend_add(&pool->long_run, judge->now_us, view.own);
+    add_to_trend(&pool->short_run, judge->now_us, view.own);
+    add_to_trend(&pool->long_run, judge->now_us, view.own);
 
     /* A GPU that others fill is no danger to a job with nothing on it. */
     if (!pool->is_host && reading->own == 0)

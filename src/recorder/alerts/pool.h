@@ -2,10 +2,21 @@
 #pragma once
 
 #include "recorder/alerts/episode.h"
-#include "recorder/alerts/trend.h"
 
 enum {
-    JG_POOL_SCALES = 9
+    JG_POOL_SCALES = 9,
+    JG_TREND_CELLS = 5
+};
+
+/* Tells steady growth from a step, a spike or a sawtooth: by the lowest value in each of five
+ * stretches of time, which must all rise. */
+struct jg_trend {
+    int64_t cell_us;
+    int count; /* with the last, which is still open */
+    struct {
+        int64_t from_us;
+        double low;
+    } cells[JG_TREND_CELLS + 1];
 };
 
 /* Bytes, or NAN. The last three are an allocator's own figures. */

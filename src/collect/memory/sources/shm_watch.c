@@ -16,9 +16,10 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "collect/memory/sources/small_files.h"
+#include "collect/memory/sources/tmpfs.h"
 #include "collect/procfs.h"
 
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
@@ -28,6 +29,7 @@
 #define FIRST_LOOK_AFTER_US (3 * JG_MILLISECOND)
 #define PAUSE_STEP_US (200 * JG_MILLISECOND)
 #define LONGEST_PAUSE_US (10 * JG_SECOND)
+#define LONGEST_TRY_US (25 * JG_MILLISECOND)
 
 enum {
     FREE_LOOKS = 32,
@@ -37,9 +39,118 @@ enum {
     MOST_FOUND_BYTES = 1 << 20,
     /* Writes are many, so they wake us only while this much of the budget is left. */
     WATCH_WRITES_PERCENT = 90,
+    LEAST_WRITTEN_KIB = 2 << 10,
+    /* A writer has written at least this part of what the job has. */
+    WRITER_PARTS = 64,
+    MOST_WRITERS = 8,
+    MOST_DESCRIPTORS = 4096,
+    /* It may open what it copies first. */
+    NEXT_DESCRIPTORS = 2,
+    /* Their common folder is then the top of a cache whose names are hashes. */
+    ENOUGH_FILES = 4,
 };
 
 static const uint64_t wake_set = UINT64_C(1) << (WAKE_SIGNAL - 1);
+
+/* A job may fill a folder in /dev/shm with small files. Each is open for some microseconds, too
+ * briefly for a listing of /proc/PID/fd. So the thread busy-polls the descriptor numbers that the
+ * next files will get. */
+struct small_files {
+    int64_t written_kib; /* by the job, at the latest try */
+    struct jg_tmpfs_file latest;
+};
+
+struct writer {
+    int folder; /* of its descriptors */
+    int next_fd;
+};
+
+/* Less what went to disk. */
+static int64_t written_kib(struct jg_buffer *text, pid_t pid)
+{
+    if (jg_read_path(text, "/proc/%d/io", pid) < 0)
+        return 0;
+    int64_t all = jg_or(jg_keyed_number(text->data, "wchar:"), 0);
+    return jg_max(all - jg_or(jg_keyed_number(text->data, "write_bytes:"), 0), 0) / JG_KIB;
+}
+
+static bool is_open(int folder, int fd, char name[16], struct stat *link)
+{
+    snprintf(name, 16, "%d", fd);
+    return fstatat(folder, name, link, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static struct writer open_writer(pid_t pid)
+{
+    struct writer writer = {.folder = jg_open("/proc/%d/fd", pid)};
+    char name[16];
+    struct stat link;
+    while (writer.next_fd < MOST_DESCRIPTORS && is_open(writer.folder, writer.next_fd, name, &link))
+        writer.next_fd++;
+    /* The last may have been one of the brief ones. */
+    writer.next_fd = (int)jg_max(writer.next_fd - 1, 0);
+    return writer;
+}
+
+/* Whether the descriptor is that of a file in /dev/shm, for writing. */
+static bool read_descriptor(int folder, int fd, struct jg_tmpfs_file *file)
+{
+    char name[16];
+    struct stat status;
+    *file = (struct jg_tmpfs_file){0};
+    if (!is_open(folder, fd, name, &status) || !(status.st_mode & S_IWUSR) ||
+        readlinkat(folder, name, file->path, sizeof file->path - 1) < 0 ||
+        !jg_text_starts(file->path, "/dev/shm/") || fstatat(folder, name, &status, 0) < 0)
+        return false;
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    file->owner = status.st_uid;
+    return status.st_nlink > 0;
+}
+
+static void poll_writers(struct small_files *small_files, const struct writer *writers, int count,
+                         int64_t began_unix_us, struct jg_buffer *files)
+{
+    int64_t until_us = jg_now_us() + LONGEST_TRY_US;
+    struct jg_tmpfs_file file, folder;
+    for (int turn = 0, found = 0; found < ENOUGH_FILES && jg_now_us() < until_us; turn++) {
+        const struct writer *writer = &writers[turn % count];
+        int fd = writer->next_fd + turn / count % (NEXT_DESCRIPTORS + 1);
+        if (!read_descriptor(writer->folder, fd, &file) || file.inode == small_files->latest.inode)
+            continue;
+        if (jg_tmpfs_find_folder(&file, &small_files->latest, began_unix_us, &folder))
+            jg_buffer_add(files, &folder, sizeof folder);
+        small_files->latest = file;
+        found++;
+    }
+}
+
+/* Appends the folders that the processes (pid_t) are seen to fill to `files`. It tries only when
+ * their writes have doubled, and then keeps a core busy for up to 25 ms. Returns that CPU time. */
+static int64_t find_filled_folders(struct small_files *small_files, struct jg_tmpfs_finder *finder,
+                                   const struct jg_buffer *pids, struct jg_buffer *files)
+{
+    int64_t kib = 0;
+    JG_EACH_ITEM (pid, pids, const pid_t)
+        kib += written_kib(&finder->text, *pid);
+    if (kib < jg_max(2 * small_files->written_kib, LEAST_WRITTEN_KIB))
+        return 0;
+    small_files->written_kib = kib;
+    int64_t began_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
+    struct writer writers[MOST_WRITERS];
+    int count = 0;
+    /* Youngest first, since a parent's count includes the children that it has waited for. */
+    for (size_t i = JG_ITEM_COUNT(pids, pid_t); i-- > 0 && count < MOST_WRITERS;) {
+        pid_t pid = JG_ITEMS(pids, pid_t)[i];
+        if (written_kib(&finder->text, pid) >= kib / WRITER_PARTS)
+            writers[count++] = open_writer(pid);
+    }
+    if (count > 0)
+        poll_writers(small_files, writers, count, finder->began_unix_us, files);
+    while (count > 0)
+        jg_close(&writers[--count].folder);
+    return jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - began_us;
+}
 
 struct jg_shm_watch {
     pthread_t thread;
@@ -50,7 +161,7 @@ struct jg_shm_watch {
     struct jg_buffer found;
 
     struct jg_tmpfs_finder finder; /* this group is the thread's own */
-    struct jg_small_files small_files;
+    struct small_files small_files;
     int64_t small_files_us; /* outside the budget, since they have a limit of their own */
     int folders[MOST_FOLDERS];
     int folder_count;
@@ -138,7 +249,7 @@ static bool look(struct jg_shm_watch *watch, bool is_woken)
     }
     if (is_woken)
         watch->small_files_us +=
-            jg_small_files_find_folders(&watch->small_files, &watch->finder, &listed, &files);
+            find_filled_folders(&watch->small_files, &watch->finder, &listed, &files);
     pthread_mutex_lock(&watch->lock);
     if (watch->found.size < MOST_FOUND_BYTES)
         jg_buffer_add(&watch->found, files.data, files.size);
