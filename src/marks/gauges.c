@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/number.h"
-#include "marks/recorders.h"
 #include "marks/region.h"
 
 #define OFFER_EVERY_NS INT64_C(10000000)

@@ -4,12 +4,8 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/files.h"
-#include "base/number.h"
 #include "marks/kept.h"
 
 #define PAUSE_NS INT64_C(1000000)

@@ -4,13 +4,11 @@
 #include <pthread.h>
 #include <stddef.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "marks/meter.h"
-#include "marks/recorders.h"
 #include "marks/region.h"
 
 /* The recorder's first probe comes later than this, and sees the phases that began meanwhile. */

@@ -1,12 +1,8 @@
 #include "marks/region.h"
 
 #include <fcntl.h>
-#include <math.h>
-#include <stddef.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/number.h"
 #include "marks/kept.h"

@@ -1,8 +1,6 @@
 #include "recorder/messages.h"
 
 #include <errno.h>
-#include <string.h>
-#include <sys/socket.h>
 
 #include "base/sockets.h"
 #include "base/text.h"

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "collect/reaped.h"
-#include "recording/records.h"
 
 enum jg_message_type {
     /* From the recorder. */

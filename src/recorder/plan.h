@@ -1,10 +1,8 @@
 /* One recording's id, path, target and descriptors, settled before the recorder is forked. */
 #pragma once
 
-#include "collect/collector.h"
 #include "marks/wire.h"
 #include "recorder/settings.h"
-#include "recording/records.h"
 
 struct jg_plan {
     const struct jg_settings *settings;

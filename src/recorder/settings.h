@@ -1,11 +1,6 @@
 /* What the user asked the recorder to do. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/buffer.h"
 #include "collect/allocation/allocation.h"
 #include "collect/collector.h"
 #include "recorder/alerts/rules.h"

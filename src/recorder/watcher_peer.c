@@ -1,22 +1,16 @@
 #include "recorder/watcher_peer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
-#include <sys/types.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/number.h"
 #include "base/units.h"
-#include "collect/procfs.h"
 #include "recorder/attached.h"
 #include "recorder/recorder.h"
 

@@ -1,9 +1,6 @@
 /* Records a process that is already running. */
 #pragma once
 
-#include <sys/types.h>
-
-#include "base/error.h"
 #include "recorder/settings.h"
 
 /* Returns 0 when the process has ended, or when we get SIGINT, SIGTERM or SIGHUP, which the

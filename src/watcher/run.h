@@ -1,7 +1,6 @@
 /* Runs a command as our child and records it. */
 #pragma once
 
-#include "base/error.h"
 #include "recorder/settings.h"
 
 /* Returns the command's exit code, dies of the signal that it died of, or fails before it has

@@ -3,7 +3,6 @@
  * the time. */
 #pragma once
 
-#include <stdint.h>
 #include <sys/signalfd.h>
 
 #include "base/buffer.h"

@@ -3,10 +3,7 @@
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
-#include <sys/types.h>
 
-#include "base/error.h"
 #include "watcher/relay.h"
 
 struct jg_signals {

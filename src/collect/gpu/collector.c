@@ -1,5 +1,4 @@
 /* The collector of GPUs: copies the polling thread's latest results into the frame. */
-#include "collect/collector.h"
 
 #include <errno.h>
 #include <stdlib.h>

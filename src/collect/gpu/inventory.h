@@ -1,8 +1,6 @@
 /* The GPUs of this machine, as the polling thread knows them. Nothing here is thread-safe. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "collect/collector.h"
 #include "recording/records.h"
 

@@ -1,6 +1,5 @@
 #include "collect/gpu/kfd.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

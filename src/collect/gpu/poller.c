@@ -1,8 +1,6 @@
 #include "collect/gpu/poller.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/kcmp.h>
-#include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

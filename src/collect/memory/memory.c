@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "collect/allocation/allocation.h"
 #include "collect/memory/estimate/needs.h"

@@ -7,7 +7,6 @@
 #include "collect/memory/sources/cgroup.h"
 #include "collect/memory/sources/mapped_files.h"
 #include "collect/memory/sources/objects.h"
-#include "recording/records.h"
 
 struct jg_memory_meter {
     struct jg_estimate estimate;

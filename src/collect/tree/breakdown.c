@@ -1,9 +1,5 @@
 #include "collect/tree/breakdown.h"
 
-#include <string.h>
-
-#include "base/error.h"
-#include "base/number.h"
 #include "base/text.h"
 
 enum {

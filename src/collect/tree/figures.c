@@ -1,5 +1,4 @@
 /* Writes the process tree's figures into the frame's series. */
-#include "base/clock.h"
 #include "collect/tree/state.h"
 
 /* A running process's clock lags by up to a scheduler tick, which would swamp a shorter span. */

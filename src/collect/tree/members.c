@@ -1,8 +1,6 @@
 #include "collect/tree/members.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"

@@ -1,11 +1,9 @@
 /* The process tree collector's state. tree.c updates it, and figures.c puts it into frames. */
 #pragma once
 
-#include "collect/memory/memory.h"
 #include "collect/tree/breakdown.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
-#include "collect/tree/ledger.h"
 #include "collect/tree/probing.h"
 #include "collect/tree/thread_counts.h"
 

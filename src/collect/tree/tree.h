@@ -3,7 +3,6 @@
 
 #include "collect/reaped.h"
 #include "collect/tree/deaths.h"
-#include "recording/records.h"
 
 struct jg_tree;
 

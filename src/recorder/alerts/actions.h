@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collect/tree/tree.h"
-#include "recorder/alerts/rules.h"
 #include "recorder/plan.h"
 
 /* Zero it, and set the first three. */

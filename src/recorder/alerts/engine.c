@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "recorder/alerts/episode.h"
 #include "recorder/alerts/pool.h"
 
 #define RATE_WINDOW_US (2 * JG_SECOND)

@@ -2,7 +2,6 @@
  * would die of it, and leave behind the workers that it was meant for. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"

@@ -1,9 +1,7 @@
 #include "recorder/alerts/pool.h"
 
 #include <limits.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/units.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "recorder/marks/process.h"
-#include "recording/series.h"
 
 /* Zero it, and set the first two. The owner frees `devices`. */
 struct jg_allocators {

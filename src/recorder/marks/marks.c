@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "collect/procfs.h"
 #include "recorder/marks/slots.h"
 
 enum {

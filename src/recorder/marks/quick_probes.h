@@ -2,7 +2,6 @@
  * stays below an earlier peak, so then readings come quickly at its start and while it climbs. */
 #pragma once
 
-#include "base/budget.h"
 #include "recorder/marks/inbox.h"
 #include "recorder/marks/table.h"
 

@@ -1,7 +1,5 @@
 #include "collect/memory/estimate/families.h"
 
-#include "base/clock.h"
-
 enum {
     /* Two looks at the same pages agree to one part in this many. */
     LOOK_PRECISION_PARTS = 50

@@ -1,7 +1,5 @@
 #include "collect/memory/estimate/gap.h"
 
-#include "base/clock.h"
-
 /* A gap this long can hide a state that lasts. */
 #define LONG_GAP_US (200 * JG_MILLISECOND)
 

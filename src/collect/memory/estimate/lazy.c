@@ -1,7 +1,5 @@
 #include "collect/memory/estimate/lazy.h"
 
-#include "base/clock.h"
-
 /* Of time in which the process ran. */
 #define STALE_US (300 * JG_MILLISECOND)
 

@@ -1,6 +1,5 @@
 #include "collect/memory/estimate/needs.h"
 
-#include "base/clock.h"
 #include "collect/memory/estimate/bounds.h"
 
 /* Between looks that will probably find nothing. */

@@ -1,7 +1,6 @@
 /* What the estimator remembers of one address space. Sizes are KiB. */
 #pragma once
 
-#include "base/number.h"
 #include "collect/memory/estimate/step.h"
 
 /* An amount that cannot be measured. */

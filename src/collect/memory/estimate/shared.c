@@ -1,5 +1,4 @@
 #include "collect/memory/estimate/shared.h"
-#include "base/clock.h"
 
 #define IN_USE_FOR_US (500 * JG_MILLISECOND)
 

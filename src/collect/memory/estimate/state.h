@@ -10,7 +10,6 @@
 #include "collect/memory/estimate/families.h"
 #include "collect/memory/estimate/group.h"
 #include "collect/memory/estimate/lazy.h"
-#include "collect/memory/estimate/shared.h"
 #include "recording/records.h"
 
 /* The true peak lies between `highest_level` and `possible_peak`. */

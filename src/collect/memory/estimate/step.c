@@ -1,7 +1,5 @@
 #include "collect/memory/estimate/step.h"
 
-#include "base/clock.h"
-
 enum {
     /* The kernel maps this many pages of a file for one fault. */
     FAULT_AROUND_PAGES = 16,

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "collect/memory/readings.h"
 
 /* What is known of the job's page faults. */

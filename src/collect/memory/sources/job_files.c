@@ -5,7 +5,6 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
-#include "base/number.h"
 
 enum {
     MOST_FILES = 1024,

@@ -11,7 +11,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collect/memory/sources/segments.h"
-#include "collect/tree/members.h"
 
 bool jg_objects_take_found(struct jg_objects *objects)
 {

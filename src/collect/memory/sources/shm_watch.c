@@ -2,10 +2,7 @@
  * node's ranks would take from the job. */
 #include "collect/memory/sources/shm_watch.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,10 +13,8 @@
 #include "base/budget.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "collect/memory/sources/tmpfs.h"
 #include "collect/procfs.h"
 
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and

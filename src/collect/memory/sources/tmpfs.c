@@ -11,7 +11,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "collect/procfs.h"
 
