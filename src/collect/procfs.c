@@ -179,3 +179,8 @@ int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text)
         return status;
     return jg_parse_stat(text->data, stat) ? 0 : -ESRCH;
 }
+
+bool jg_is_gone(pid_t pid)
+{
+    return kill(pid, 0) < 0 && errno == ESRCH;
+}

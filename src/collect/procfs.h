@@ -88,3 +88,5 @@ static inline bool jg_is_elder(pid_t pid, int64_t start_ticks, pid_t other,
 void jg_list_pids(struct jg_buffer *pids);
 /* Reads the stat of a process. Returns 0 or -errno. `text` is scratch space. */
 int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text);
+/* Whether no process has this id, not even a zombie or one that /proc hides. */
+bool jg_is_gone(pid_t pid);

@@ -1,6 +1,5 @@
 #include "recorder/attached.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -17,7 +16,7 @@ static int check_target(pid_t pid, struct jg_stat *stat, struct jg_error *error)
 {
     JG_AUTO_BUFFER text = {0};
     int status = jg_read_stat(pid, stat, &text);
-    if (status < 0 && kill(pid, 0) < 0 && errno == ESRCH)
+    if (status < 0 && jg_is_gone(pid))
         return jg_refuse(error, "there is no process %d", pid);
     if (status < 0)
         return jg_fail(error, -status, "process %d is hidden from this user in /proc", pid);
@@ -67,7 +66,7 @@ static bool is_gone(const struct jg_attached *attached)
 {
     if (attached->pidfd >= 0)
         return poll(&(struct pollfd){attached->pidfd, POLLIN, 0}, 1, 0) > 0;
-    return kill(attached->pid, 0) < 0 && errno == ESRCH;
+    return jg_is_gone(attached->pid);
 }
 
 /* Only a parent is sure to learn an exit status. We do if we see the zombie before it does. */

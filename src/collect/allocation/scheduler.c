@@ -102,9 +102,9 @@ static void read_slurm(struct jg_allocation *allocation, struct jg_environment *
 {
     int64_t node = jg_or(jg_environment_count(environment, "SLURM_NODEID"), 0);
     int64_t cpus = jg_known(allocation->centicores)
-                       ? allocation->centicores / 100
+                       ? 0
                        : entry_of_node(environment, "SLURM_JOB_CPUS_PER_NODE", node);
-    if (jg_known(cpus) && !jg_known(allocation->centicores)) {
+    if (cpus > 0) {
         allocation->centicores = 100 * cpus;
         strcpy(allocation->cpus_source, "SLURM_JOB_CPUS_PER_NODE");
     }

@@ -18,8 +18,6 @@ enum {
     STACK_BYTES = 2 << 20
 };
 
-static const struct jg_gpu_backend *const backends[] = {&jg_nvml_backend, &jg_drm_backend};
-
 static struct {
     int timer;
     _Atomic bool is_needed;
@@ -116,8 +114,8 @@ static void publish(int64_t asked)
 
 static void *run_poller(void *unused)
 {
-    for (size_t i = 0; i < JG_COUNT(backends); i++)
-        backends[i]->open(&poller.inventory);
+    jg_nvml_backend.open(&poller.inventory);
+    jg_drm_backend.open(&poller.inventory);
     /* The C library keeps the text of a failed dlopen() until it has been asked for twice. */
     while (dlerror())
         continue;

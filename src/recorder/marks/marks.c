@@ -1,7 +1,6 @@
 #include "recorder/marks/marks.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -31,7 +30,9 @@ void jg_marks_open(struct jg_marks *marks)
     marks->event_bytes = (struct jg_budget){.most = 2 * JG_MIB, .us_per_unit = JG_SECOND};
     marks->gauges.frame = marks->allocators.frame = marks->frame;
     marks->allocators.gpus = &marks->plan->gpus;
-    jg_phase_table_init(&marks->table);
+    /* Each has 1 MiB at once, and 2.5 MiB more in a month. */
+    marks->table.span_bytes = marks->table.row_bytes =
+        (struct jg_budget){.most = JG_MIB, .us_per_unit = JG_SECOND};
     const char *address = marks->plan->marks_address;
     int fd = marks->plan->inbox_fd, room = marks->plan->inbox_room;
     marks->inbox = (struct jg_inbox){.address = address,
@@ -206,7 +207,7 @@ static bool corrects_earlier_peak(const struct jg_marks *marks, int64_t peak_bef
     int64_t climb_kib = tick->peak_kib - jg_max(tick->kib, tick->kib_before);
     return tick->peak_kib - peak_before_kib < climb_kib / 2 &&
            !jg_spike_fits(tick->peak_kib, tick->kib_before + tick->faulted_kib) &&
-           kill(marks->plan->target.main_pid, 0) < 0 && errno == ESRCH;
+           jg_is_gone(marks->plan->target.main_pid);
 }
 
 static void advance_tick(struct jg_marks *marks)
@@ -258,8 +259,8 @@ static bool awaits_last_usage(const struct jg_marks *marks)
 {
     const struct jg_target *target = &marks->plan->target;
     struct jg_process_view view;
-    return !marks->is_last_reading && !target->attached && kill(target->main_pid, 0) < 0 &&
-           errno == ESRCH && marks->tree && !jg_tree_view(marks->tree, target->main_pid, &view);
+    return !marks->is_last_reading && !target->attached && jg_is_gone(target->main_pid) &&
+           marks->tree && !jg_tree_view(marks->tree, target->main_pid, &view);
 }
 
 void jg_marks_read(struct jg_marks *marks)
@@ -313,7 +314,8 @@ void jg_marks_close(struct jg_marks *marks)
     jg_inbox_close(&marks->inbox);
     jg_quick_probes_close(&marks->probes);
     jg_phase_table_free(&marks->table);
-    jg_shell_free(&marks->shell);
+    jg_buffer_free(&marks->shell.waiting);
+    jg_buffer_free(&marks->shell.open);
     jg_buffer_free(&marks->gauges.all);
     jg_buffer_free(&marks->allocators.devices);
 }

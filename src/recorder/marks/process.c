@@ -1,8 +1,6 @@
 #include "recorder/marks/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -55,7 +53,7 @@ void jg_marks_process_update(struct jg_marks_process *process, struct jg_tree *t
         return;
     }
     process->view.anonymous_kib = JG_UNKNOWN;
-    process->has_ended = process->was_seen || (kill(process->pid, 0) < 0 && errno == ESRCH);
+    process->has_ended = process->was_seen || jg_is_gone(process->pid);
 }
 
 void jg_marks_process_close(struct jg_marks_process *process)

@@ -181,9 +181,3 @@ bool jg_shell_read(struct jg_shell *shell, struct jg_phase_table *table, const s
     list_open(shell, table, tick);
     return all_matched;
 }
-
-void jg_shell_free(struct jg_shell *shell)
-{
-    jg_buffer_free(&shell->waiting);
-    jg_buffer_free(&shell->open);
-}

@@ -6,8 +6,8 @@
 #include "recorder/marks/table.h"
 
 struct jg_shell {
-    struct jg_buffer waiting, open;
-    int64_t begun_us; /* when the latest began; 0 before the first */
+    struct jg_buffer waiting, open; /* the owner frees these */
+    int64_t begun_us;               /* when the latest began; 0 before the first */
     bool has_deferred;
     bool was_late; /* a sample came long after its mark */
 };
@@ -18,4 +18,3 @@ void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *receiv
 /* `defers` keeps new marks for a later sample. Returns false if an end had no phase to close. */
 bool jg_shell_read(struct jg_shell *shell, struct jg_phase_table *table, const struct jg_tick *tick,
                    bool defers);
-void jg_shell_free(struct jg_shell *shell);

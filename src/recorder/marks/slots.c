@@ -4,7 +4,11 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "recorder/marks/shares.h"
+
+/* A phase churns if its page faults overstate its measured peak by this part. */
+#define CHURN_PARTS 4
+/* To free a spike of huge pages. */
+#define FREEING_NS INT64_C(5000000)
 
 static_assert((int)JG_PHASE_NAME_BYTES == (int)JG_PHASE_TEXT_BYTES &&
                   (int)JG_METADATA_BYTES == (int)JG_PHASE_METADATA_BYTES,
@@ -26,8 +30,130 @@ struct reading {
     const struct jg_slot *slot;
     struct jg_known_slot *known;
     bool is_main;
-    struct jg_shares shares;
+    int64_t reaped_ns; /* the CPU time of the children that the process waited for in this tick */
+    int64_t high_water_kib; /* the process's own */
 };
+
+/* The calls of one name that ended in this tick, or one that is open. */
+struct call_usage {
+    int64_t wall_ns;
+    int64_t until_ns;
+    int64_t reaped_ns;
+    int64_t own_kib; /* the process's peak */
+};
+
+static int64_t overlap_ns(const struct call_usage *usage, int64_t from_ns)
+{
+    return jg_max(jg_min(usage->wall_ns, usage->until_ns - from_ns), 0);
+}
+
+/* A call's share of the CPU time of the process's descendants. A child's time goes to the phase
+ * that waited for it; that of children that run on, to the phases that were open while they ran. */
+static int64_t share_of_cpu(const struct reading *reading, const struct call_usage *usage)
+{
+    const struct jg_process_view *view = &reading->process->view;
+    const struct jg_tick *tick = reading->tick;
+    int64_t used_ns = jg_saturated_ns(view->descendants_cpu_us -
+                                      reading->process->view_before.descendants_cpu_us);
+    /* Nobody sees the totals of a process that has ended, but it has seen its children's. */
+    if (reading->process->has_ended || !reading->process->was_seen)
+        used_ns = jg_max(reading->known->reaped_ns - jg_saturated_ns(view->descendants_cpu_us), 0);
+    int64_t from_ns = jg_clamp(jg_or(view->first_child_us, 0) * 1000, tick->from_ns, tick->to_ns);
+    if (overlap_ns(usage, tick->from_ns) >= tick->to_ns - tick->from_ns)
+        return used_ns;
+    int64_t reaped_ns = jg_clamp(reading->reaped_ns, 0, used_ns);
+    double part =
+        jg_smaller((double)overlap_ns(usage, from_ns) / (double)(tick->to_ns - from_ns + 1), 1);
+    /* The kernel's totals are in steps of 10 ms, so they seldom match the process's own. */
+    if (!jg_known(view->first_child_us) && reading->reaped_ns > 0)
+        return (int64_t)((double)used_ns *
+                         (double)jg_clamp(usage->reaped_ns, 0, reading->reaped_ns) /
+                         (double)reading->reaped_ns);
+    return jg_clamp(usage->reaped_ns, 0, reaped_ns) +
+           (int64_t)((double)(used_ns - reaped_ns) * part);
+}
+
+/* What the job held besides this process's anonymous memory. */
+static int64_t rest_kib(int64_t job_kib, const struct jg_process_view *view, int64_t inherited_kib)
+{
+    return job_kib - (view->anonymous_kib > 0 ? view->anonymous_kib : inherited_kib);
+}
+
+/* The job's memory when the process had so much. */
+static int64_t with_rest_kib(const struct reading *reading, int64_t own_kib)
+{
+    const struct jg_marks_process *process = reading->process;
+    const struct jg_tick *tick = reading->tick;
+    int64_t inherited_kib =
+        jg_untrusted_difference(jg_shared_get(&process->region->inherited_kib), 0);
+    int64_t rest = jg_min(rest_kib(tick->kib, &process->view, inherited_kib),
+                          rest_kib(tick->kib_before, &process->view_before, inherited_kib));
+    return jg_max(rest, 0) + own_kib;
+}
+
+/* The job's peak meanwhile. */
+static int64_t share_of_memory(const struct reading *reading, const struct call_usage *usage)
+{
+    const struct jg_tick *tick = reading->tick;
+    if (!jg_known(tick->kib))
+        return JG_UNKNOWN;
+    int64_t kib = with_rest_kib(reading, usage->own_kib);
+    /* A peak that no sample saw may have been that of a child, in the phase that waited for it. */
+    bool is_own = jg_spike_fits(tick->peak_kib, with_rest_kib(reading, reading->high_water_kib));
+    bool is_childs = tick->peak_rose && tick->peak_kib > tick->kib && !is_own &&
+                     usage->reaped_ns > reading->reaped_ns / 2 && reading->reaped_ns > 0;
+    int64_t most_kib = jg_max(tick->peak_kib, usage->own_kib);
+    return is_childs ? most_kib : jg_min(kib, most_kib);
+}
+
+/* The process's own figure comes from its high-water mark, which has mapped files too. Returns
+ * less if the phase was seen to map files that are gone. Call it once when calls have ended. */
+static int64_t own_peak_without_files(const struct reading *reading, struct jg_phase *phase,
+                                      int64_t own_kib)
+{
+    const struct jg_tick *tick = reading->tick;
+    int64_t gone_kib = phase->most_files_kib - jg_max(phase->files_at_start_kib, tick->files_kib);
+    phase->most_files_kib = 0;
+    int64_t unseen_kib = own_kib - jg_or(phase->row.peak_kib, 0);
+    if (gone_kib < jg_max(unseen_kib / 2, JG_LEAST_HIDDEN_KIB) || tick->peak_rose)
+        return own_kib;
+    return jg_min(own_kib, jg_or(reading->process->view.anonymous_kib, 0));
+}
+
+/* Raises a phase's peak by the page faults of a call that ended in this tick, unless they were
+ * churn. `reach_kib` is the span's. */
+static void share_spike(const struct reading *reading, struct jg_phase *phase,
+                        const struct jg_span_row *call, int64_t reach_kib)
+{
+    const struct jg_tick *tick = reading->tick;
+    /* What follows its end is no verdict on the top that it was coming down from. */
+    if (phase->huge_top_kib > 0 && call->start_ns <= tick->from_ns &&
+        call->end_ns - tick->from_ns < FREEING_NS)
+        jg_phase_raise_peaks(phase, phase->huge_top_kib, JG_UNKNOWN);
+    if (!jg_known(tick->kib) || (reach_kib == 0 && !tick->spike.is_of_huge_pages))
+        return;
+    int64_t kib = with_rest_kib(reading, reach_kib);
+    bool was_read = reading->process->was_read;
+    if (was_read && call->start_ns <= tick->from_ns) {
+        /* Readings have covered all but its last stretch, and show what its faults are worth. */
+        int64_t top_kib = jg_max(tick->spike.top_kib, phase->spike_kib);
+        jg_phase_raise_peaks(phase, tick->spike.is_of_huge_pages ? top_kib : jg_min(kib, top_kib),
+                             JG_UNKNOWN);
+        phase->churns |=
+            kib - phase->row.peak_kib > jg_max(kib / CHURN_PARTS, JG_LEAST_UNSEEN_SPIKE_KIB);
+        return;
+    }
+    if (reach_kib == 0)
+        return;
+    /* A child that it waited for brings all its faults along, also those from before the call. */
+    if (was_read && call->end_ns <= tick->to_ns)
+        kib = jg_min(kib, tick->kib_before + tick->faulted_kib);
+    /* The job's peak may not have that of a process which no reading saw, until the job ends. */
+    int64_t peak_kib = jg_max(tick->peak_kib, with_rest_kib(reading, reading->high_water_kib));
+    phase->churns |= !jg_spike_fits(kib, peak_kib);
+    if (!phase->churns)
+        jg_phase_raise_peaks(phase, kib, JG_UNKNOWN);
+}
 
 static int64_t since_start_ns(const struct reading *reading, int64_t monotonic_ns)
 {
@@ -86,22 +212,22 @@ static void add_ended_calls(const struct reading *reading, int name, const struc
 #define GAIN(total) jg_untrusted_difference(now->of[total], before->of[total])
     struct jg_phase *phase = phase_of(reading, name);
     struct jg_phase_row *row = &phase->row;
-    struct jg_call_usage usage = {
+    struct call_usage usage = {
         .wall_ns = GAIN(JG_TOTAL_WALL_NS),
         .until_ns = since_start_ns(reading, now->of[JG_TOTAL_ENDED_NS]),
         .reaped_ns = GAIN(JG_TOTAL_REAPED_NS),
         .own_kib = fresh_extreme(now, before, JG_TOTAL_PEAK_KIB, JG_TOTAL_LATEST_KIB),
     };
-    usage.own_kib = jg_own_peak_without_files(&reading->shares, phase, usage.own_kib);
+    usage.own_kib = own_peak_without_files(reading, phase, usage.own_kib);
     row->count = jg_saturated_sum(row->count, jg_max(GAIN(JG_TOTAL_COUNT), 0));
     row->wall_ns = jg_saturated_sum(row->wall_ns, usage.wall_ns);
-    row->cpu_ns = jg_saturated_sum(
-        row->cpu_ns,
-        GAIN(JG_TOTAL_CPU_NS) + (reading->is_main ? jg_share_of_cpu(&reading->shares, &usage) : 0));
+    row->cpu_ns =
+        jg_saturated_sum(row->cpu_ns, GAIN(JG_TOTAL_CPU_NS) +
+                                          (reading->is_main ? share_of_cpu(reading, &usage) : 0));
     row->added_kib = jg_saturated_sum(row->added_kib, GAIN(JG_TOTAL_ADDED_KIB));
     row->longest_ns = jg_max(row->longest_ns,
                              fresh_extreme(now, before, JG_TOTAL_LONGEST_NS, JG_TOTAL_LATEST_NS));
-    jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &usage),
+    jg_phase_raise_peaks(phase, share_of_memory(reading, &usage),
                          jg_min(reading->tick->gpu_kib, reading->tick->gpu_kib_before));
     int64_t gpu_kib = fresh_extreme(now, before, JG_TOTAL_GPU_PEAK_KIB, JG_TOTAL_GPU_LATEST_KIB);
     if (gpu_kib > 0) {
@@ -172,7 +298,7 @@ static void read_ring(const struct reading *reading, int which)
         struct jg_span_row row = row_of(reading, &span);
         row.end_ns = jg_max(since_start_ns(reading, span.end_ns), row.start_ns);
         jg_phase_table_add_span(reading->table, &row);
-        jg_share_spike(&reading->shares, phase_of(reading, span.name), &row, span.reach_kib);
+        share_spike(reading, phase_of(reading, span.name), &row, span.reach_kib);
         missed--;
     }
     reading->table->dropped_spans = jg_saturated_sum(reading->table->dropped_spans, missed);
@@ -215,12 +341,12 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
         row->cpu_ns = jg_saturated_sum(row->cpu_ns, start_ns < 0 ? -cpu_ns : 0);
         return;
     }
-    struct jg_call_usage usage = {
+    struct call_usage usage = {
         .wall_ns = wall_ns,
         .until_ns = tick->to_ns,
         .reaped_ns = jg_untrusted_difference(reading->known->reaped_ns, span->reaped_ns)};
     if (reading->is_main && !span->is_repeat)
-        row->cpu_ns = jg_saturated_sum(row->cpu_ns, jg_share_of_cpu(&reading->shares, &usage));
+        row->cpu_ns = jg_saturated_sum(row->cpu_ns, share_of_cpu(reading, &usage));
     row->longest_ns = jg_max(row->longest_ns, jg_min(wall_ns, tick->to_ns));
     /* One that began after the sample has not seen that memory; one that died has seen the last. */
     bool has_seen_peak = tick->peak_rose && (start_ns <= tick->from_ns || process->has_ended);
@@ -234,7 +360,7 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
         phase->files_at_start_kib = tick->files_kib_before;
     phase->most_files_kib = jg_max(phase->most_files_kib, tick->files_kib);
     if (process->has_ended)
-        jg_phase_raise_peaks(phase, jg_share_of_memory(&reading->shares, &usage), JG_UNKNOWN);
+        jg_phase_raise_peaks(phase, share_of_memory(reading, &usage), JG_UNKNOWN);
     int64_t *sums[] = {&phase->open_count, &phase->open_wall_ns, &phase->open_cpu_ns};
     int64_t *totals[] = {&row->count, &row->wall_ns, &row->cpu_ns};
     const int64_t amounts[] = {1, wall_ns, cpu_ns};
@@ -287,11 +413,9 @@ static void read_slot(struct reading *reading)
         !reading->process->has_ended)
         return;
     reading->is_main = jg_shared_get(&slot->is_main);
-    int64_t reaped_ns = reading->shares.all_reaped_ns =
-        jg_untrusted_difference(jg_shared_get(&slot->reaped_ns), 0);
-    reading->shares.reaped_ns = jg_untrusted_difference(reaped_ns, known->reaped_ns);
-    reading->shares.high_water_kib =
-        jg_untrusted_difference(jg_shared_get(&slot->high_water_kib), 0);
+    int64_t reaped_ns = jg_untrusted_difference(jg_shared_get(&slot->reaped_ns), 0);
+    reading->reaped_ns = jg_untrusted_difference(reaped_ns, known->reaped_ns);
+    reading->high_water_kib = jg_untrusted_difference(jg_shared_get(&slot->high_water_kib), 0);
     known->reaped_ns = reaped_ns;
     known->changes = changes;
     read_totals(reading);
@@ -305,10 +429,7 @@ void jg_slots_read(struct jg_marks_process *process, struct jg_phase_table *tabl
 {
     int count = jg_marks_process_count_slots(process);
     size_t first_open = JG_ITEM_COUNT(&table->open, struct jg_span_row);
-    struct reading reading = {.process = process,
-                              .table = table,
-                              .tick = tick,
-                              .shares = {.process = process, .tick = tick}};
+    struct reading reading = {.process = process, .table = table, .tick = tick};
     for (int i = 0; i < count; i++) {
         if ((size_t)i == JG_ITEM_COUNT(&process->slots, struct jg_known_slot))
             jg_buffer_add(&process->slots, &(struct jg_known_slot){0},

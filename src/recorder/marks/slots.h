@@ -1,4 +1,5 @@
-/* Reads the phases of one process into the table. */
+/* Reads the phases of one process into the table, each with its share of a tick's CPU time and
+ * memory. A process measures itself, but only samples see its children and the rest of the job. */
 #pragma once
 
 #include "recorder/marks/process.h"

@@ -15,13 +15,6 @@ enum {
     PARTS_OF_TIME = 10,
 };
 
-void jg_phase_table_init(struct jg_phase_table *table)
-{
-    /* Each has 1 MiB at once, and 2.5 MiB more in a month. */
-    table->span_bytes = table->row_bytes =
-        (struct jg_budget){.most = JG_MIB, .us_per_unit = JG_SECOND};
-}
-
 int jg_phase_table_find(struct jg_phase_table *table, const char *given, int parent)
 {
     /* Names that differ only in a secret are one phase. */

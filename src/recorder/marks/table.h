@@ -31,6 +31,7 @@ struct jg_phase {
     bool is_unwritten;
 };
 
+/* Zero it, and set the two budgets. */
 struct jg_phase_table {
     struct jg_buffer phases;              /* of struct jg_phase */
     struct jg_buffer open, abandoned;     /* of struct jg_span_row */
@@ -41,7 +42,6 @@ struct jg_phase_table {
     struct jg_buffer payload;
 };
 
-void jg_phase_table_init(struct jg_phase_table *table);
 /* The index of a name. It is that of the empty name once the table is full. */
 int jg_phase_table_find(struct jg_phase_table *table, const char *given, int parent);
 /* For a change to it. Valid until the next phase is added. */

@@ -1,8 +1,6 @@
 #include "collect/memory/sources/objects.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -65,8 +63,7 @@ static bool is_made_by_job(const int64_t *row, const struct jg_members *members,
     if (maker == 0 || row[MADE_AT] < began_unix_us / JG_SECOND)
         return false;
     return jg_members_find_even_if_gone(members, maker) ||
-           (row[MAKER_UID] == geteuid() && is_attached(uses, row[ID]) && kill(maker, 0) < 0 &&
-            errno == ESRCH);
+           (row[MAKER_UID] == geteuid() && is_attached(uses, row[ID]) && jg_is_gone(maker));
 }
 
 /* Brings `own`, a buffer of struct system_v_segment, up to date. `uses` are the job's struct
