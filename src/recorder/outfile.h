@@ -1,4 +1,5 @@
-/* The file of a recording. Any of these calls can block for ever, on a mount that hangs. */
+/* The file of a recording, and its folder. Unless it says otherwise, any of these calls can block
+ * for ever, on a mount that hangs. */
 #pragma once
 
 #include "base/buffer.h"
@@ -18,3 +19,10 @@ bool jg_outfile_follow(int fd, struct jg_buffer *path);
 int jg_outfile_restore(int fd, const char *path, const char *id, struct jg_error *error);
 /* The descriptor that a path such as /dev/stdout or /dev/fd/63 stands for, or -1. */
 int jg_outfile_descriptor(const char *path);
+
+/* The folder for when the user names no file: jg_recording_folder(), without waiting long for a
+ * mount that hangs. */
+const char *jg_folder_choose(void);
+/* Makes the folder of `path`, and hides the recordings in it from git.
+ * Errors are left for the recording to meet. `id` is the recording's. */
+void jg_folder_prepare(const char *path, const char *id);

@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "recorder/folder.h"
 #include "recorder/marks/inbox.h"
+#include "recorder/outfile.h"
 #include "recording/place.h"
 
 enum {

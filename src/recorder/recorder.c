@@ -15,7 +15,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/thread.h"
-#include "recorder/folder.h"
 #include "recorder/outfile.h"
 
 #define LONGEST_QUIET_STALL_US (30 * JG_SECOND)

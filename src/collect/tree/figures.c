@@ -20,11 +20,10 @@ static const enum jg_metric split_metrics[JG_SPLIT_FIGURES] = {
 
 void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame)
 {
-    static const enum jg_scope parts[JG_TREE_PARTS] = {JG_TREE, JG_MAIN, JG_DESCENDANTS};
     tree->cores = jg_frame_add(frame, JG_CPU_CORES, JG_TREE);
     for (int figure = 0; figure < JG_SPLIT_FIGURES; figure++) {
-        for (int part = 0; part < JG_TREE_PARTS; part++)
-            tree->split[figure][part] = jg_frame_add(frame, split_metrics[figure], parts[part]);
+        for (enum jg_scope part = JG_TREE; part <= JG_DESCENDANTS; part++)
+            tree->split[figure][part] = jg_frame_add(frame, split_metrics[figure], part);
     }
     tree->processes = jg_frame_add(frame, JG_PROCESSES, JG_TREE);
     tree->peak = jg_frame_add(frame, JG_MEMORY_PEAK, JG_TREE);
@@ -46,10 +45,11 @@ static void set_split(struct jg_tree *tree, struct jg_frame *frame, int figure, 
 {
     const int *series = tree->split[figure];
     int64_t rest = jg_max(whole - main_part, 0);
-    jg_frame_set(frame, series[0], whole);
-    jg_frame_set(frame, series[1], main_part);
-    jg_frame_set(frame, series[2],
-                 figure < JG_COUNTS ? jg_max(rest, jg_frame_get(frame, series[2])) : rest);
+    jg_frame_set(frame, series[JG_TREE], whole);
+    jg_frame_set(frame, series[JG_MAIN], main_part);
+    jg_frame_set(frame, series[JG_DESCENDANTS],
+                 figure < JG_COUNTS ? jg_max(rest, jg_frame_get(frame, series[JG_DESCENDANTS]))
+                                    : rest);
 }
 
 static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,

@@ -7,11 +7,8 @@
 #include "collect/tree/probing.h"
 #include "collect/tree/thread_counts.h"
 
-enum {
-    JG_TREE_PARTS = 3 /* tree, main, descendants */
-};
-
-/* The figures that are kept for all three parts: the counts of struct jg_usage, then levels. */
+/* The figures that are kept for the tree, its main process and the descendants: the counts of
+ * struct jg_usage, then levels. */
 enum {
     JG_SPLIT_MEMORY = JG_COUNTS,
     JG_SPLIT_SWAP,
@@ -40,7 +37,7 @@ struct jg_tree {
     int64_t rate_from_cpu_us;
     int64_t host_cpus;
 
-    int split[JG_SPLIT_FIGURES][JG_TREE_PARTS];
+    int split[JG_SPLIT_FIGURES][JG_DESCENDANTS + 1];
     int cores, peak, main_peak, possible_peak, largest_process, shared_series, main_shared,
         files_series, stored, processes, copied, runnable, blocked, allowed_cpus;
 };
