@@ -129,8 +129,12 @@ static void take_all_reaped(struct jg_tree *tree)
 /* Returns whether there was anything to read. */
 static bool update_memory(struct jg_tree *tree, int64_t began_us, bool has_changes, bool is_last)
 {
-    struct jg_memory_tick tick = {tree->previous_us,        tree->now_us, began_us,
-                                  tree->largest_reaped_kib, has_changes,  is_last};
+    struct jg_memory_tick tick = {.from_us = tree->previous_us,
+                                  .to_us = tree->now_us,
+                                  .began_us = began_us,
+                                  .largest_reaped_kib = tree->largest_reaped_kib,
+                                  .has_changes = has_changes,
+                                  .is_last = is_last};
     if (!jg_memory_update(&tree->memory, &tree->members, &tree->ledger, &tick))
         return false;
     JG_EACH_MEMBER (member, &tree->members) {
