@@ -23,20 +23,10 @@ struct jg_limits jg_limits_of_allocation(const struct jg_allocation *allocation)
 
 void jg_limits_add_host(struct jg_limits *all, const struct jg_limits *host)
 {
-    all->memory_bytes += host->memory_bytes;
+    /* A limit and the size of a machine have no sum that means anything. */
+    all->memory_bytes += jg_limits_memory(all) == jg_limits_memory(host) ? host->memory_bytes : NAN;
     all->memory_kind = jg_max(all->memory_kind, host->memory_kind);
     all->cores += host->cores;
-}
-
-static int compare(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-/* For a limit that is each rank's own. */
-static int by_rank(const struct jg_rank *a, const struct jg_rank *b)
-{
-    return (a > b) - (a < b);
 }
 
 /* A scheduler's request belongs to a job, and workers of several jobs may share a host. */
@@ -46,17 +36,16 @@ static int by_cgroup_and_job(const struct jg_rank *a, const struct jg_rank *b)
     return order ? order : strcmp(a->allocation.job_id, b->allocation.job_id);
 }
 
-/* Ranks are equal in this order if they share their limit on memory. Those with a
- * --memory-limit come after a limit of their cgroup. */
+/* Ranks are equal in this order if they share their limit on memory. */
 static int by_memory_limit(const struct jg_rank *a, const struct jg_rank *b)
 {
     const struct jg_allocation *left = &a->allocation, *right = &b->allocation;
     int order = jg_ranks_by_cgroup(a, b);
-    order = order ? order : compare(left->memory_kind, right->memory_kind);
+    order = order ? order : JG_COMPARE(left->memory_kind, right->memory_kind);
     if (order == 0 && left->memory_kind == JG_LIMIT_REQUESTED)
         order = by_cgroup_and_job(a, b);
-    order = order ? order : compare(left->memory_bytes, right->memory_bytes);
-    return order || left->memory_kind != JG_LIMIT_GIVEN ? order : by_rank(a, b);
+    order = order ? order : JG_COMPARE(left->memory_bytes, right->memory_bytes);
+    return order || left->memory_kind != JG_LIMIT_GIVEN ? order : JG_COMPARE(a, b);
 }
 
 static bool is_pinned(const struct jg_allocation *allocation)
@@ -77,9 +66,9 @@ static int by_core_limit(const struct jg_rank *a, const struct jg_rank *b)
     const struct jg_allocation *left = &a->allocation, *right = &b->allocation;
     int order = by_cgroup_and_job(a, b);
     order = order ? order : strcmp(left->cpus_source, right->cpus_source);
-    order = order ? order : compare(left->centicores, right->centicores);
+    order = order ? order : JG_COMPARE(left->centicores, right->centicores);
     order = order ? order : has_own_cores(left) - has_own_cores(right);
-    return order || !has_own_cores(left) ? order : by_rank(a, b);
+    return order || !has_own_cores(left) ? order : JG_COMPARE(a, b);
 }
 
 /* A copy, since a set's order belongs to its owner. */
@@ -91,40 +80,60 @@ static struct jg_rank_set sorted(struct jg_buffer *storage, struct jg_rank_set s
     return jg_rank_set_of(storage);
 }
 
-/* Of ranks that ran at the same time, sorted by their limit. */
-static struct jg_limits add_memory(struct jg_rank_set set)
+/* One that is the machine's size stands for the whole, since a rank without a limit can fill that.
+ */
+static void add_memory_limit(struct jg_limits *sum, const struct jg_limits *part)
 {
-    struct jg_limits sum = {.memory_bytes = 0};
-    const struct jg_rank *shared = NULL;
-    while (set.count > 0) {
-        const struct jg_rank *rank = jg_rank_set_take(&set, by_memory_limit).ranks[0];
-        struct jg_limits own = jg_limits_of_allocation(&rank->allocation);
-        /* One rank without a limit can fill the machine. */
-        if (!jg_limits_memory(&own))
-            return own;
-        /* A --memory-limit inside a cgroup or a request is a part of that. */
-        if (own.memory_kind == JG_LIMIT_GIVEN && shared && jg_ranks_by_cgroup(shared, rank) == 0)
-            continue;
-        shared = own.memory_kind == JG_LIMIT_GIVEN ? shared : rank;
-        if (own.memory_kind >= sum.memory_kind) {
-            sum.memory_kind = own.memory_kind;
-            sum.memory_source = own.memory_source;
-        }
-        sum.memory_bytes += own.memory_bytes;
-        sum.memory_parts++;
+    if (sum->memory_parts == 0 || !jg_limits_memory(part)) {
+        *sum = *part;
+    } else if (jg_limits_memory(sum)) {
+        sum->memory_bytes += part->memory_bytes;
+        sum->memory_parts += part->memory_parts;
+        sum->memory_source =
+            part->memory_kind > sum->memory_kind ? part->memory_source : sum->memory_source;
+        sum->memory_kind = jg_max(sum->memory_kind, part->memory_kind);
     }
-    return sum;
 }
 
+/* Of ranks that ran in one cgroup at the same time, sorted by their limit. Their --memory-limits
+ * are parts of the cgroup's limit, the request or the machine around them. */
+static struct jg_limits memory_of_cgroup(struct jg_rank_set set)
+{
+    struct jg_limits shared = {0}, given = {0};
+    const struct jg_allocation *last = NULL;
+    while (set.count > 0) {
+        last = &jg_rank_set_take(&set, by_memory_limit).ranks[0]->allocation;
+        struct jg_limits own = jg_limits_of_allocation(last);
+        add_memory_limit(own.memory_kind == JG_LIMIT_GIVEN ? &given : &shared, &own);
+    }
+    if (shared.memory_parts > 0 || !last)
+        return shared;
+    if (given.memory_parts > 1 && given.memory_bytes > jg_real(last->outer_memory_bytes))
+        return (struct jg_limits){.memory_bytes = jg_real(last->outer_memory_bytes),
+                                  .memory_kind = last->outer_memory_kind,
+                                  .memory_source = last->outer_memory_source,
+                                  .memory_parts = 1};
+    return given;
+}
+
+/* Of workers that replace each other, it takes the limits of those that held the most. */
 static void find_memory(struct jg_limits *limits, struct jg_rank_set host)
 {
     JG_AUTO_BUFFER storage = {0};
     struct jg_concurrent_sets sets = {.host = sorted(&storage, host, by_memory_limit)};
-    limits->memory_bytes = NAN;
-    while (jg_concurrent_sets_next(&sets)) {
-        struct jg_limits sum = add_memory(sets.current);
-        if (sum.memory_bytes <= limits->memory_bytes || isnan(sum.memory_bytes))
+    for (double most = -1; jg_concurrent_sets_next(&sets);) {
+        double held = 0;
+        for (size_t i = 0; i < sets.current.count; i++)
+            held = jg_sum(held, sets.current.ranks[i]->totals.tree.peak_bytes);
+        struct jg_limits sum = {0};
+        while (held > most && sets.current.count > 0) {
+            struct jg_limits part =
+                memory_of_cgroup(jg_rank_set_take(&sets.current, jg_ranks_by_cgroup));
+            add_memory_limit(&sum, &part);
+        }
+        if (sum.memory_parts == 0)
             continue;
+        most = held;
         limits->memory_bytes = sum.memory_bytes;
         limits->memory_kind = sum.memory_kind;
         limits->memory_source = sum.memory_source;
@@ -132,10 +141,25 @@ static void find_memory(struct jg_limits *limits, struct jg_rank_set host)
     }
 }
 
-/* The CPUs that any of the ranks may run on. */
+/* The CPUs that any of the ranks may run on. Without all their masks, that is all of the host's. */
 static double count_allowed_cpus(struct jg_rank_set host)
 {
-    return jg_real(host.ranks[0]->host_cpus);
+    static const char hexadecimal[] = "0123456789abcdef";
+    unsigned digits[sizeof host.ranks[0]->allocation.cpu_mask] = {0};
+    double count = 0;
+    for (size_t i = 0; i < host.count; i++) {
+        const char *mask = host.ranks[i]->allocation.cpu_mask;
+        size_t length = strspn(mask, hexadecimal);
+        if (length == 0)
+            return jg_real(host.ranks[0]->host_cpus);
+        for (size_t place = 0; place < length; place++) {
+            unsigned digit =
+                (unsigned)(strchr(hexadecimal, mask[length - 1 - place]) - hexadecimal);
+            count += __builtin_popcount(digit & ~digits[place]);
+            digits[place] |= digit;
+        }
+    }
+    return count;
 }
 
 static void find_cores(struct jg_limits *limits, struct jg_rank_set host)
@@ -157,15 +181,21 @@ static void find_cores(struct jg_limits *limits, struct jg_rank_set host)
         }
     }
     /* Ranks may be pinned to the same CPUs. */
-    limits->cores = jg_larger(jg_at_most(limits->cores, count_allowed_cpus(host)), largest);
-    if (limits->cores == largest)
+    double allowed = jg_larger(count_allowed_cpus(host), largest);
+    if (limits->cores > allowed && !isnan(count_allowed_cpus(host))) {
+        limits->cores = allowed;
         limits->core_parts = 1;
+    }
 }
 
 bool jg_limit_is_fuller(const struct jg_limit_use *use, const struct jg_limit_use *other)
 {
-    return use->rank && (!other->rank || use->used / use->limit > other->used / other->limit ||
-                         isnan(other->used / other->limit));
+    if (!use->rank || !other->rank)
+        return use->rank;
+    bool is_running = use->rank->outcome.kind == JG_OUTCOME_RUNNING;
+    if (is_running != (other->rank->outcome.kind == JG_OUTCOME_RUNNING))
+        return is_running;
+    return use->used / use->limit > jg_larger(other->used / other->limit, -1);
 }
 
 struct jg_limit_use jg_fullest_memory_limit(struct jg_rank_set host)

@@ -101,8 +101,7 @@ static void list_live(struct jg_table *table, const struct jg_live_tree *tree)
         jg_buffer_add(&nodes, process, sizeof *process);
     if (nodes.size == 0)
         return;
-    qsort(nodes.data, JG_ITEM_COUNT(&nodes, struct jg_live_process), sizeof(struct jg_live_process),
-          by_parent);
+    jg_buffer_sort(&nodes, sizeof(struct jg_live_process), by_parent);
     table->columns = live_columns;
     JG_AUTO_BUFFER stack = {0};
     push_children(&stack, &nodes, 0, "");
@@ -134,9 +133,10 @@ struct jg_table jg_table_of_live_processes(const struct jg_job *job, struct jg_l
     jg_live_tree_update(tree, &roots);
     struct jg_table table = {0};
     list_live(&table, tree);
-    strcpy(table.remark,
-           has_remote ? "On this host alone. Pages that processes share count in each"
-                      : "Pages that processes share count in each of them, and once in the job");
+    jg_text_copy(table.remark, sizeof table.remark,
+                 has_remote
+                     ? "On this host alone. Pages that processes share count in each"
+                     : "Pages that processes share count in each of them, and once in the job");
     if (jg_table_count(&table) > 0)
         return table;
     jg_table_free(&table);
