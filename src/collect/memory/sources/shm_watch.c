@@ -162,12 +162,6 @@ struct jg_shm_watch {
     int folder_count;
 };
 
-static void close_folders(struct jg_shm_watch *watch)
-{
-    while (watch->folder_count > 0)
-        close(watch->folders[--watch->folder_count]);
-}
-
 /* The kernel signals once for each folder. */
 static void add_folder(struct jg_shm_watch *watch, int fd, int events)
 {
@@ -279,7 +273,8 @@ static void *run_watch(void *context)
             in_vain = look(watch, cpu_us > 0) ? 0 : in_vain + 1;
         }
         sleep_for(watch, left_us > 0 ? -1 : (1 - left_us) * budget.us_per_unit);
-        close_folders(watch);
+        while (watch->folder_count > 0)
+            close(watch->folders[--watch->folder_count]);
         while (sleep_for(watch, 0))
             continue;
         /* The files are a neighbour's. Probes still find the job's, once it writes much. */
