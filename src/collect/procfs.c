@@ -1,11 +1,8 @@
 #include "collect/procfs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -166,17 +163,12 @@ bool jg_parse_io(const char *text, struct jg_usage *usage)
 
 void jg_list_pids(struct jg_buffer *pids)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/proc", jg_process_root());
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t pid = (pid_t)jg_clamp(jg_parse_count(entry->d_name), 0, INT_MAX);
+    JG_AUTO_FOLDER folder = jg_open_folder("%s/proc", jg_process_root());
+    for (const char *name; (name = jg_next_name(folder));) {
+        pid_t pid = (pid_t)jg_clamp(jg_parse_count(name), 0, INT_MAX);
         if (pid > 0)
             jg_buffer_add(pids, &pid, sizeof pid);
     }
-    closedir(folder);
 }
 
 int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text)
@@ -186,4 +178,9 @@ int jg_read_stat(pid_t pid, struct jg_stat *stat, struct jg_buffer *text)
     if (status < 0)
         return status;
     return jg_parse_stat(text->data, stat) ? 0 : -ESRCH;
+}
+
+bool jg_is_gone(pid_t pid)
+{
+    return kill(pid, 0) < 0 && errno == ESRCH;
 }

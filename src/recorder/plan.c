@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -11,8 +10,8 @@
 #include "base/clock.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "recorder/folder.h"
 #include "recorder/marks/inbox.h"
+#include "recorder/outfile.h"
 #include "recording/place.h"
 
 enum {

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -16,7 +15,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/thread.h"
-#include "recorder/folder.h"
 #include "recorder/outfile.h"
 
 #define LONGEST_QUIET_STALL_US (30 * JG_SECOND)

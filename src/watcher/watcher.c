@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -259,7 +258,9 @@ void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
     stop_recorder(watcher);
 
     deadline_us += LONGEST_LAST_OUTPUT_US;
-    jg_pusher_finish(&watcher->pusher);
+    /* Tells the pusher that the recording is complete. It ends within JG_LAST_PUSH_US. */
+    if (watcher->pusher.socket_fd >= 0)
+        shutdown(watcher->pusher.socket_fd, SHUT_WR);
     while (watcher->pusher.socket_fd >= 0 && wait_until(watcher, deadline_us))
         continue;
     if (jg_pusher_kill(&watcher->pusher))

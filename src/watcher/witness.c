@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -102,11 +100,6 @@ void jg_witness_ask(struct jg_witness *witness)
         child.si_pid != 0)
         kill(witness->pid, SIGCONT);
     witness->questions += send(witness->socket_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
-}
-
-bool jg_witness_has_answered(const struct jg_witness *witness)
-{
-    return witness->socket_fd < 0 || witness->answers == witness->questions;
 }
 
 void jg_witness_kill(struct jg_witness *witness)

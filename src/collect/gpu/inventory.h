@@ -1,8 +1,6 @@
 /* The GPUs of this machine, as the polling thread knows them. Nothing here is thread-safe. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "collect/collector.h"
 #include "recording/records.h"
 
@@ -46,7 +44,6 @@ struct jg_gpu {
     int minor;        /* of /dev/nvidiaN, or -1 */
     char parent_uuid[96]; /* these three of a MIG instance */
     int instance, compute_instance;
-    bool is_allocated;
     bool is_lost;
 
     struct jg_buffer processes; /* of struct jg_gpu_process */
@@ -93,3 +90,14 @@ bool jg_periodic_task_begin(struct jg_periodic_task *task,
  * than that while the job is young. */
 void jg_periodic_task_end(struct jg_periodic_task *task, const struct jg_gpu_inventory *inventory,
                           int64_t shortest_us);
+
+struct jg_open_device {
+    pid_t pid;
+    const char *path;      /* what follows the prefix */
+    const char *info_path; /* of its fdinfo */
+};
+
+/* Calls `take` for each descriptor of the job whose path starts with `prefix`. */
+void jg_each_open_device(const struct jg_gpu_inventory *inventory, const char *prefix,
+                         void (*take)(void *context, const struct jg_open_device *device),
+                         void *context);

@@ -1,19 +1,14 @@
 /* The process tree collector's state. tree.c updates it, and figures.c puts it into frames. */
 #pragma once
 
-#include "collect/memory/memory.h"
 #include "collect/tree/breakdown.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
-#include "collect/tree/ledger.h"
 #include "collect/tree/probing.h"
 #include "collect/tree/thread_counts.h"
 
-enum {
-    JG_TREE_PARTS = 3 /* tree, main, descendants */
-};
-
-/* The figures that are kept for all three parts: the counts of struct jg_usage, then levels. */
+/* The figures that are kept for the tree, its main process and the descendants: the counts of
+ * struct jg_usage, then levels. */
 enum {
     JG_SPLIT_MEMORY = JG_COUNTS,
     JG_SPLIT_SWAP,
@@ -29,7 +24,7 @@ struct jg_tree {
     struct jg_thread_counts thread_counts;
     struct jg_probing probing;
     struct jg_breakdown ended;
-    struct jg_death death; /* the likeliest victim of this tick */
+    struct jg_death death; /* the likeliest victim of this tick; of size 0 if none ended */
 
     int64_t ticks, viewed_tick;
     int64_t boot_to_start_us;
@@ -37,13 +32,12 @@ struct jg_tree {
     int64_t previous_us;
     int64_t largest_reaped_kib;
     bool has_changes;
-    bool has_lost;       /* some process ended in this tick, seen or unseen */
     bool loses_children; /* a running member's use will be thrown away when it ends */
     int64_t rate_from_us;
     int64_t rate_from_cpu_us;
     int64_t host_cpus;
 
-    int split[JG_SPLIT_FIGURES][JG_TREE_PARTS];
+    int split[JG_SPLIT_FIGURES][JG_DESCENDANTS + 1];
     int cores, peak, main_peak, possible_peak, largest_process, shared_series, main_shared,
         files_series, stored, processes, copied, runnable, blocked, allowed_cpus;
 };
