@@ -261,6 +261,11 @@ struct jg_label jg_format_percent(double percent)
     return with_decimals(percent, percent > 0 && percent < 0.995 ? 2 : 0, "%");
 }
 
+struct jg_label jg_format_fine_percent(double percent)
+{
+    return with_decimals(percent, percent < 1 ? 2 : 1, "%");
+}
+
 struct jg_label jg_format_energy(double joules)
 {
     double watt_hours = joules / 3600;

@@ -27,6 +27,7 @@ struct jg_label jg_format_rate(double bytes_per_second); /* "1.50 GiB/s" */
 struct jg_label jg_format_cores(double cores);           /* "1.31", "12.5" */
 struct jg_label jg_format_allocated_cores(double cores); /* "1 core", "0.5 cores" */
 struct jg_label jg_format_percent(double percent);       /* "42%", "0.25%" */
+struct jg_label jg_format_fine_percent(double percent);  /* "49.7%", to compare two */
 struct jg_label jg_format_energy(double joules);         /* "3.20 Wh", "1.50 kWh" */
 struct jg_label jg_format_count(double count);           /* "1024" */
 struct jg_label jg_format_number(double value);          /* "0.125", "1e+09" */

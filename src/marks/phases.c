@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "marks/meter.h"
+#include "marks/own_usage.h"
 #include "marks/region.h"
 
 /* The recorder's first probe comes later than this, and sees the phases that began meanwhile. */
@@ -25,7 +25,7 @@ struct jg_marker {
     struct jg_marker *next_idle;
     int32_t thread;
     int64_t serial;
-    struct jg_meter meter;
+    struct jg_own_usage meter;
 };
 
 static __thread struct {
@@ -90,7 +90,7 @@ static void start_marking(void)
     current.generation = jg_region_generation;
     if (marker) {
         marker->thread = thread;
-        marker->meter = (struct jg_meter){.is_main = is_main};
+        marker->meter = (struct jg_own_usage){.is_main = is_main};
         jg_shared_set(&marker->slot->is_main, is_main);
         if (idle.has_key)
             pthread_setspecific(idle.key, marker);
@@ -105,7 +105,7 @@ static void add(jg_shared *word, int64_t more)
 
 static void read_meter(struct jg_marker *marker, int64_t now_ns, bool must)
 {
-    if (!jg_meter_update(&marker->meter, now_ns, must))
+    if (!jg_own_usage_update(&marker->meter, now_ns, must))
         return;
     jg_shared_set(&marker->slot->cpu_ns, marker->meter.cpu_ns);
     jg_shared_set(&marker->slot->reaped_ns, marker->meter.reaped_ns);
@@ -210,7 +210,7 @@ void jg_call_begin(struct jg_call *call, const struct jg_call *parent, const cha
         jg_shared_set(&jg_region_get()->names[place].is_function, 1);
         now_ns = marker->meter.read_ns = jg_marks_now_ns(); /* the reading is no part of it */
     }
-    const struct jg_meter *meter = &marker->meter;
+    const struct jg_own_usage *meter = &marker->meter;
     *call = (struct jg_call){
         .marker = marker,
         .generation = jg_region_generation,
@@ -218,7 +218,7 @@ void jg_call_begin(struct jg_call *call, const struct jg_call *parent, const cha
         .is_function = call->is_function,
         .depth = (int16_t)(parent ? jg_min(parent->depth + 1, INT16_MAX) : 0),
         .start_ns = now_ns,
-        .cpu_ns = jg_meter_cpu_ns(meter, now_ns),
+        .cpu_ns = jg_own_usage_cpu_ns(meter, now_ns),
         .reaped_ns = meter->reaped_ns,
         .kib = meter->kib,
         .high_water_kib = meter->high_water_kib,
@@ -243,7 +243,7 @@ void jg_call_note(const struct jg_call *call, const char *key, const char *value
 
 static uint32_t reach_kib(const struct jg_call *call)
 {
-    const struct jg_meter *meter = &call->marker->meter;
+    const struct jg_own_usage *meter = &call->marker->meter;
     int64_t kib = call->kib + meter->faulted_kib - call->faulted_kib;
     bool is_notable = kib - jg_max(call->kib, meter->kib) > JG_LEAST_UNSEEN_SPIKE_KIB;
     return is_notable ? (uint32_t)jg_min(kib, UINT32_MAX) : 0;
@@ -269,7 +269,7 @@ static void add_to_timeline(const struct jg_call *call, int64_t now_ns)
 
 static void add_to_totals(const struct jg_call *call, int64_t now_ns, int64_t cpu_ns)
 {
-    const struct jg_meter *meter = &call->marker->meter;
+    const struct jg_own_usage *meter = &call->marker->meter;
     jg_shared *totals = call->marker->slot->totals[call->name];
     int64_t wall_ns = now_ns - call->start_ns;
     int64_t kib = jg_max(jg_max(call->kib, meter->kib),
@@ -317,7 +317,7 @@ void jg_call_end(struct jg_call *call)
         jg_shared_set(&marker->slot->open_places, (int64_t)(taken & ~(UINT64_C(1) << call->place)));
     }
     add_to_totals(call, now_ns,
-                  can_read ? jg_meter_cpu_ns(&marker->meter, now_ns)
+                  can_read ? jg_own_usage_cpu_ns(&marker->meter, now_ns)
                            : jg_max(marker->meter.cpu_ns, call->cpu_ns));
     add(&marker->slot->changes, 1);
     call->marker = NULL;

@@ -6,7 +6,7 @@
 
 #include "base/number.h"
 #include "marks/kept.h"
-#include "marks/meter.h"
+#include "marks/own_usage.h"
 
 enum {
     BUCKETS = 4 * JG_MOST_PHASE_NAMES
@@ -70,7 +70,7 @@ static struct jg_region *make(void)
     head->names[JG_OTHER_PHASES].parent = -1;
     jg_shared_set(&head->name_count, JG_OTHER_PHASES + 1);
     if (jg_region_generation > 1)
-        jg_shared_set(&head->inherited_kib, jg_meter_read_memory().anonymous_kib);
+        jg_shared_set(&head->inherited_kib, jg_own_usage_read_memory().anonymous_kib);
     return head;
 }
 

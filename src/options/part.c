@@ -44,12 +44,6 @@ int jg_part_become(const struct jg_arguments *arguments)
     return jg_complain("cannot start %s: %s", path.data, strerror(errno));
 }
 
-int jg_part_main(const struct jg_command *command, int count, char **words,
-                 int (*run)(const struct jg_arguments *arguments))
-{
-    return jg_command_main(command, NULL, count, words, run);
-}
-
 int jg_part_open_stop_fd(int hangup_fd)
 {
     int fd = epoll_create1(EPOLL_CLOEXEC);

@@ -10,9 +10,6 @@ extern const struct jg_option jg_until_eof_option;
 int jg_part_find(const struct jg_command *command, struct jg_buffer *path, struct jg_error *error);
 /* The `run` of such a command: becomes the program. */
 int jg_part_become(const struct jg_arguments *arguments);
-/* The program's main(). */
-int jg_part_main(const struct jg_command *command, int count, char **words,
-                 int (*run)(const struct jg_arguments *arguments));
 
 /* Returns a descriptor that can be read once SIGINT, SIGTERM or SIGHUP has come, or `hangup_fd` has
  * hung up, unless that is negative. Call it before any thread starts. */

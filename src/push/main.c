@@ -76,5 +76,5 @@ static int push(const struct jg_arguments *arguments)
 
 int main(int count, char **words)
 {
-    return jg_part_main(&jg_push_command, count, words, push);
+    return jg_command_main(&jg_push_command, NULL, count, words, push);
 }

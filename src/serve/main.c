@@ -154,5 +154,5 @@ static int serve(const struct jg_arguments *arguments)
 
 int main(int count, char **words)
 {
-    return jg_part_main(&jg_serve_command, count, words, serve);
+    return jg_command_main(&jg_serve_command, NULL, count, words, serve);
 }

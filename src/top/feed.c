@@ -45,7 +45,7 @@ static void publish(struct jg_snapshot *snapshot)
 /* With an error, the last snapshot. Without one, how far loading has come. */
 static void publish_status(const struct jg_follower *follower, const struct jg_error *error)
 {
-    struct jg_snapshot *snapshot = jg_snapshot_new();
+    struct jg_snapshot *snapshot = calloc(1, sizeof(struct jg_snapshot));
     if (!snapshot)
         return;
     snapshot->kind = error ? JG_SNAPSHOT_FAILED : JG_SNAPSHOT_LOADING;
@@ -63,7 +63,7 @@ static void publish_status(const struct jg_follower *follower, const struct jg_e
 /* Returns whether the snapshot shows processes as they are now, and so goes stale by itself. */
 static bool publish_job(const struct jg_follower *follower, struct jg_live_tree *tree)
 {
-    struct jg_snapshot *snapshot = jg_snapshot_new();
+    struct jg_snapshot *snapshot = calloc(1, sizeof(struct jg_snapshot));
     if (snapshot)
         jg_snapshot_fill(snapshot, follower, tree, (struct jg_wish){feed.zoom, feed.focus});
     publish(snapshot);

@@ -113,5 +113,5 @@ static int top(const struct jg_arguments *arguments)
 
 int main(int count, char **words)
 {
-    return jg_part_main(&jg_top_command, count, words, top);
+    return jg_command_main(&jg_top_command, NULL, count, words, top);
 }

@@ -1,7 +1,6 @@
 #include "analysis/findings/rule_input.h"
 
 #include <assert.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 

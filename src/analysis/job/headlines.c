@@ -1,14 +1,14 @@
 #include "analysis/job/headlines.h"
 
 const struct jg_headline_info jg_headlines[JG_HEADLINES] = {
-    [JG_HEADLINE_TIME] = {"wall_seconds", "Time", JG_OF_SECONDS},
-    [JG_HEADLINE_CPU_TIME] = {"cpu_seconds", "CPU time", JG_OF_SECONDS},
-    [JG_HEADLINE_MEMORY] = {"peak_memory_bytes", "Peak memory", JG_OF_BYTES},
-    [JG_HEADLINE_GPU_MEMORY] = {"peak_gpu_memory_bytes", "Peak GPU memory", JG_OF_BYTES},
-    [JG_HEADLINE_GPU_UTIL] = {"mean_gpu_util_percent", "GPU busy", JG_OF_PERCENT},
-    [JG_HEADLINE_GPU_ENERGY] = {"gpu_energy_joules", "GPU energy", JG_OF_JOULES},
-    [JG_HEADLINE_READ] = {"read_bytes", "Read from disk", JG_OF_BYTES},
-    [JG_HEADLINE_WRITTEN] = {"write_bytes", "Written to disk", JG_OF_BYTES},
+    [JG_HEADLINE_TIME] = {"wall_seconds", "Time", jg_format_duration},
+    [JG_HEADLINE_CPU_TIME] = {"cpu_seconds", "CPU time", jg_format_duration},
+    [JG_HEADLINE_MEMORY] = {"peak_memory_bytes", "Peak memory", jg_format_size},
+    [JG_HEADLINE_GPU_MEMORY] = {"peak_gpu_memory_bytes", "Peak GPU memory", jg_format_size},
+    [JG_HEADLINE_GPU_UTIL] = {"mean_gpu_util_percent", "GPU busy", jg_format_fine_percent},
+    [JG_HEADLINE_GPU_ENERGY] = {"gpu_energy_joules", "GPU energy", jg_format_energy},
+    [JG_HEADLINE_READ] = {"read_bytes", "Read from disk", jg_format_size},
+    [JG_HEADLINE_WRITTEN] = {"write_bytes", "Written to disk", jg_format_size},
 };
 
 void jg_headlines_find(double values[JG_HEADLINES], const struct jg_job *job)

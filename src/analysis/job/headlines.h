@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/job/job.h"
+#include "base/units.h"
 
 enum jg_headline {
     JG_HEADLINE_TIME,
@@ -15,17 +16,9 @@ enum jg_headline {
     JG_HEADLINES
 };
 
-enum jg_quantity {
-    JG_OF_SECONDS,
-    JG_OF_BYTES,
-    JG_OF_PERCENT,
-    JG_OF_JOULES,
-    JG_OF_CALLS
-};
-
 struct jg_headline_info {
     const char *key, *title;
-    enum jg_quantity quantity;
+    struct jg_label (*format)(double value);
 };
 extern const struct jg_headline_info jg_headlines[JG_HEADLINES];
 

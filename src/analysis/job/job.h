@@ -83,13 +83,3 @@ struct jg_job {
     struct jg_digest *owned_digest;
     struct jg_buffer ranks_by_host, ranks_by_step;
 };
-
-/* Whether it was given a memory limit that other ranks on its host, which are not in it, share. */
-static inline bool jg_job_is_part_of_node(const struct jg_job *job)
-{
-    return job->rank_count == 1 && job->lead->allocation.local_ranks > 1 &&
-           job->lead->allocation.memory_kind != JG_LIMIT_GIVEN;
-}
-
-void jg_job_free(struct jg_job *job);
-#define JG_AUTO_JOB __attribute__((cleanup(jg_job_free))) struct jg_job

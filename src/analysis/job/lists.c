@@ -47,7 +47,8 @@ static void merge_gpu(struct jg_gpu_use *all, const struct jg_gpu_use *use)
 /* Cards without a serial number go by their place on the bus, which other hosts have too. */
 static bool is_same_gpu(const struct jg_gpu_use *a, const struct jg_gpu_use *b)
 {
-    return strcmp(jg_gpu_key(&a->record), jg_gpu_key(&b->record)) == 0 &&
+    return strcmp(a->record.uuid, b->record.uuid) == 0 &&
+           (a->record.uuid[0] || strcmp(a->record.device, b->record.device) == 0) &&
            (jg_text_starts(a->record.uuid, "GPU-") || strcmp(a->host, b->host) == 0);
 }
 

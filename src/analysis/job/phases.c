@@ -1,7 +1,5 @@
 #include "analysis/job/phases.h"
 
-#include <stdlib.h>
-
 #include "analysis/digest/digest.h"
 #include "analysis/summary/peak.h"
 #include "base/text.h"

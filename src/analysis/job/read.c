@@ -1,7 +1,6 @@
 #include "analysis/job/read.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "analysis/digest/digest.h"
 #include "analysis/findings/findings.h"
@@ -35,10 +34,13 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest, const c
 {
     if (!jg_buffer_reserve(&job->ranks, sizeof(struct jg_rank)))
         return;
-    JG_AUTO_SUMMARY summary;
+    JG_AUTO_BUFFER gpus = {0};
+    JG_AUTO_BUFFER allocators = {0};
+    jg_gpu_uses_find(&gpus, digest);
+    jg_allocator_uses_find(&allocators, digest);
+    struct jg_summary summary = {jg_totals_find(digest), gpus, allocators};
     struct jg_outcome outcome;
     struct jg_rank rank;
-    jg_summary_make(&summary, digest);
     jg_outcome_find(&outcome, digest);
     jg_rank_make(&rank, digest, &summary, &outcome);
     rank.path = path;
@@ -219,10 +221,7 @@ bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entrie
 
 bool jg_job_of_one(struct jg_job *job, const struct jg_digest *digest, const char *path)
 {
-    *job = (struct jg_job){0};
-    add_rank(job, digest, path, false);
-    job->lead = JG_ITEMS(&job->ranks, struct jg_rank);
-    return job->rank_count > 0 && finish(job, digest, true, false);
+    return jg_job_of_digests(job, &(struct jg_catalog_entry){.path = (char *)path}, &digest, 1);
 }
 
 static void catch_up(struct jg_growing_recording *recording)
@@ -249,4 +248,20 @@ bool jg_job_of_growing(struct jg_job *job, struct jg_growing_recording *recordin
     *job = (struct jg_job){0};
     catch_up(recording);
     return recording->digest && jg_job_of_one(job, recording->digest, path);
+}
+
+void jg_job_free(struct jg_job *job)
+{
+    jg_findings_free(&job->findings);
+    jg_details_free(&job->details);
+    jg_digest_free(&job->owned_digest);
+    JG_EACH_ITEM (rank, &job->ranks, struct jg_rank)
+        jg_rank_free(rank);
+    struct jg_buffer *buffers[] = {&job->ranks,         &job->hosts,         &job->steps,
+                                   &job->gpus,          &job->phases,        &job->phase_sums.sums,
+                                   &job->process_names, &job->alerts,        &job->caveats,
+                                   &job->stragglers,    &job->missing,       &job->complaints,
+                                   &job->notes,         &job->ranks_by_host, &job->ranks_by_step};
+    for (size_t i = 0; i < JG_COUNT(buffers); i++)
+        jg_buffer_free(buffers[i]);
 }

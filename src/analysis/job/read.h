@@ -12,6 +12,8 @@ int jg_job_read(struct jg_job *job, const struct jg_catalog_entry *entries, size
 bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entries,
                        const struct jg_digest *const *digests, size_t count);
 bool jg_job_of_one(struct jg_job *job, const struct jg_digest *digest, const char *path);
+void jg_job_free(struct jg_job *job);
+#define JG_AUTO_JOB __attribute__((cleanup(jg_job_free))) struct jg_job
 
 /* A recording that is read as it is made. Zeroed, it is empty. It lasts as long as its process. */
 struct jg_growing_recording {

@@ -1,7 +1,5 @@
 #include "analysis/summary/gpus.h"
 
-#include <stdlib.h>
-
 #include "analysis/digest/digest.h"
 
 /* The mean of a hardware counter: exact from its running `sum`, or else from the sampled `level`.

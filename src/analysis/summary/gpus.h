@@ -42,11 +42,5 @@ static inline bool jg_gpu_util_is_device_wide(const struct jg_gpu_use *use)
     return use->record.has_others_work == 1 || use->memory_is_device_wide;
 }
 
-/* Tells a host's GPUs apart, also where the driver gives no UUID. */
-static inline const char *jg_gpu_key(const struct jg_gpu_record *record)
-{
-    return record->uuid[0] ? record->uuid : record->device;
-}
-
 /* Appends a struct jg_gpu_use for each GPU, in the order of their names. */
 void jg_gpu_uses_find(struct jg_buffer *uses, const struct jg_digest *digest);

@@ -10,8 +10,3 @@ struct jg_summary {
     struct jg_buffer gpus;       /* of struct jg_gpu_use */
     struct jg_buffer allocators; /* of struct jg_allocator_use, which borrow from the digest */
 };
-
-void jg_summary_make(struct jg_summary *summary, const struct jg_digest *digest);
-void jg_summary_free(struct jg_summary *summary);
-
-#define JG_AUTO_SUMMARY __attribute__((cleanup(jg_summary_free))) struct jg_summary

@@ -1,12 +1,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/job/headlines.h"
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "options/console.h"
 #include "views/text/columns.h"
-#include "views/text/comparison.h"
 
 #define USUAL_TOLERANCE_PERCENT 10.0
 /* Two runs of the smallest job differ by up to this much, which no percentage of it covers. */
@@ -82,16 +82,16 @@ static int parse_percent(const char *text, double most, double *percent, struct 
 
 /* Leaves NAN for one that was not given. */
 static int read_limit(const struct jg_arguments *arguments, const struct jg_option *option,
-                      enum jg_quantity quantity, double *limit, struct jg_error *error)
+                      struct jg_label (*format)(double), double *limit, struct jg_error *error)
 {
     const char *text = jg_arguments_get(arguments, option);
     struct jg_error cause;
     int64_t whole = JG_UNKNOWN;
-    int status = !text || quantity == JG_OF_PERCENT ? 0
-                 : quantity == JG_OF_BYTES          ? jg_parse_size(text, &whole, &cause)
-                                                    : jg_parse_duration(text, &whole, &cause);
-    *limit = quantity == JG_OF_BYTES ? jg_real(whole) : jg_seconds(whole);
-    if (text && quantity == JG_OF_PERCENT)
+    int status = !text || format == jg_format_fine_percent ? 0
+                 : format == jg_format_size                ? jg_parse_size(text, &whole, &cause)
+                                            : jg_parse_duration(text, &whole, &cause);
+    *limit = format == jg_format_size ? jg_real(whole) : jg_seconds(whole);
+    if (text && format == jg_format_fine_percent)
         status = parse_percent(text, option == &tolerance ? 1e6 : 100, limit, &cause);
     return status < 0 ? jg_refuse(error, "--%s: %.400s", option->name, cause.text) : 0;
 }
@@ -109,19 +109,19 @@ static void judge(struct check *check, const struct budget *budget, double limit
     check->seen[verdict] = true;
     jg_table_add_row(&check->table, 0, JG_PLAIN, "");
     jg_table_add_text(&check->table, figure->title);
-    jg_table_add_text(&check->table, jg_format_quantity(value, figure->quantity).text);
+    jg_table_add_text(&check->table, figure->format(value).text);
     jg_table_add_cell(&check->table, NAN, "at %s %s%s", budget->is_least ? "least" : "most",
-                      jg_format_quantity(limit, figure->quantity).text, source);
+                      figure->format(limit).text, source);
     if (verdict == OVER)
         jg_table_add_cell(&check->table, NAN, "MISSED by %s",
-                          jg_format_quantity(fabs(value - limit), figure->quantity).text);
+                          figure->format(fabs(value - limit)).text);
     else
         jg_table_add_text(&check->table, verdict == WITHIN ? "within" : "CANNOT TELL");
 }
 
-static double with_tolerance(double value, enum jg_quantity quantity, double percent)
+static double with_tolerance(double value, struct jg_label (*format)(double), double percent)
 {
-    double noise = quantity == JG_OF_BYTES ? NOISE_BYTES : NOISE_SECONDS;
+    double noise = format == jg_format_size ? NOISE_BYTES : NOISE_SECONDS;
     return percent > 0 ? value + jg_larger(value * percent / 100, noise) : value;
 }
 
@@ -160,7 +160,7 @@ static void judge_against(struct check *check, const struct jg_job *earlier, dou
         enum jg_headline figure = budgets[i].figure;
         bool is_absent = figure == JG_HEADLINE_GPU_MEMORY && isnan(values[figure]) &&
                          isnan(check->values[figure]);
-        double limit = with_tolerance(values[figure], jg_headlines[figure].quantity, percent);
+        double limit = with_tolerance(values[figure], jg_headlines[figure].format, percent);
         if (chosen ? chosen[i] : !budgets[i].is_least && !is_absent)
             judge(check, &budgets[i], jg_why_partial(earlier) ? NAN : limit, " (baseline)");
     }
@@ -169,9 +169,9 @@ static void judge_against(struct check *check, const struct jg_job *earlier, dou
 static int read_limits(const struct jg_arguments *arguments, double *limits, double *percent,
                        struct jg_error *error)
 {
-    int status = read_limit(arguments, &tolerance, JG_OF_PERCENT, percent, error);
+    int status = read_limit(arguments, &tolerance, jg_format_fine_percent, percent, error);
     for (size_t i = 0; i < JG_COUNT(budgets) && status == 0; i++)
-        status = read_limit(arguments, &budgets[i].option, jg_headlines[budgets[i].figure].quantity,
+        status = read_limit(arguments, &budgets[i].option, jg_headlines[budgets[i].figure].format,
                             &limits[i], error);
     if (status == 0 && !isnan(*percent) && !jg_arguments_get(arguments, &baseline))
         return jg_refuse(error, "--tolerance needs --baseline");

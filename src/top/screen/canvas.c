@@ -1,7 +1,6 @@
 #include "top/screen/canvas.h"
 
 #include <curses.h>
-#include <stdio.h>
 #include <wchar.h>
 
 #include "base/text.h"

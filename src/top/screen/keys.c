@@ -44,7 +44,7 @@ bool jg_screen_has(const struct jg_screen *screen, enum jg_view view)
     const struct jg_table *table = jg_screen_table(screen, view);
     if (table)
         return jg_table_count(table) > 0;
-    return view != JG_VIEW_ALERTS || (screen->snapshot && screen->snapshot->alert_count > 0);
+    return view != JG_VIEW_ALERTS || (screen->snapshot && screen->snapshot->alerts.size > 0);
 }
 
 /* It passes over those that would show the whole job anyway. */

@@ -16,7 +16,7 @@ enum {
     MOST_GPU_METERS = 8
 };
 
-static enum jg_span span_of(const struct jg_job *job)
+static enum jg_period period_of(const struct jg_job *job)
 {
     return job->is_running ? JG_NOW : JG_WHOLE_RUN;
 }
@@ -25,13 +25,13 @@ static enum jg_span span_of(const struct jg_job *job)
 static void show_job(struct jg_snapshot *snapshot, const struct jg_job *job,
                      const struct jg_source *const *sources, struct jg_live_tree *tree, int zoom)
 {
-    struct jg_meter_choice choice = {span_of(job), 1, jg_recent_rate(job, sources, JG_DISK_READ),
+    struct jg_meter_choice choice = {period_of(job), 1, jg_recent_rate(job, sources, JG_DISK_READ),
                                      jg_recent_rate(job, sources, JG_DISK_WRITTEN)};
     snapshot->is_running = job->is_running;
     jg_meters_make(&snapshot->meters, job, &choice);
     choice.most_gpus = MOST_GPU_METERS;
     jg_meters_make(&snapshot->per_gpu_meters, job, &choice);
-    snapshot->gpus = jg_table_of_gpus(job, span_of(job), SIZE_MAX);
+    snapshot->gpus = jg_table_of_gpus(job, period_of(job), SIZE_MAX);
     snapshot->phases = jg_table_of_phases(job, true, SIZE_MAX);
     snapshot->processes = jg_table_of_live_processes(job, tree);
     jg_snapshot_add_charts(snapshot, job, sources, zoom);
@@ -79,7 +79,7 @@ void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_follower *fo
             jg_caveats_add_complaint(&job, follower->members[i]->problem.text);
     }
     const struct jg_source *const *sources = JG_ITEMS(&members, const struct jg_source *);
-    snapshot->ranks = jg_table_of_ranks(&job, span_of(&job));
+    snapshot->ranks = jg_table_of_ranks(&job, period_of(&job));
     /* A rank's index changes as others turn up. */
     JG_EACH_ITEM (row, &snapshot->ranks.rows, struct jg_row)
         row->id = sources[row->id]->serial;

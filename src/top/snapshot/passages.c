@@ -62,8 +62,7 @@ static void add_outcome(struct jg_snapshot *snapshot, const struct jg_job *job)
 /* The latest first. */
 static void add_alerts(struct jg_snapshot *snapshot, const struct jg_job *job)
 {
-    snapshot->alert_count = JG_ITEM_COUNT(&job->alerts, struct jg_alert);
-    for (size_t i = snapshot->alert_count; i > 0; i--) {
+    for (size_t i = JG_ITEM_COUNT(&job->alerts, struct jg_alert); i > 0; i--) {
         const struct jg_alert *alert = &JG_ITEMS(&job->alerts, struct jg_alert)[i - 1];
         enum jg_tone tone = jg_alert_tone(alert);
         JG_AUTO_BUFFER when = {0};

@@ -1,7 +1,5 @@
 #include "top/snapshot/processes.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "views/model/tables.h"

@@ -2,17 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/number.h"
-
 const struct jg_zoom jg_zooms[JG_ZOOMS] = {
     {"whole job", INFINITY}, {"last hour", 3600}, {"last 5 min", 300},
     {"last minute", 60},     {"last 10 s", 10},
 };
-
-struct jg_snapshot *jg_snapshot_new(void)
-{
-    return calloc(1, sizeof(struct jg_snapshot));
-}
 
 void jg_snapshot_free(struct jg_snapshot *snapshot)
 {

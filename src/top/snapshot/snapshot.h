@@ -58,7 +58,7 @@ struct jg_snapshot {
     double seconds;               /* since the first recording began */
     double from_seconds;          /* where the charts begin */
     struct jg_buffer alert_times; /* of double: seconds */
-    size_t finding_count, alert_count;
+    size_t finding_count;
 
     struct jg_buffer meters;             /* of struct jg_meter, with all GPUs summed up */
     struct jg_buffer per_gpu_meters;     /* the same, with each of a few GPUs apart */
@@ -67,6 +67,5 @@ struct jg_snapshot {
     struct jg_buffer notices, alerts, findings; /* of struct jg_passage */
 };
 
-/* NULL if memory has run out. */
-struct jg_snapshot *jg_snapshot_new(void);
+/* For one from calloc(). */
 void jg_snapshot_free(struct jg_snapshot *snapshot);

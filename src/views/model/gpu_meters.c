@@ -14,24 +14,24 @@ size_t jg_gpu_number(const struct jg_job *job, const struct jg_gpu_use *gpu)
                : (size_t)(gpu - JG_ITEMS(&job->gpus, struct jg_gpu_use));
 }
 
-struct jg_gpu_now jg_gpu_figures(const struct jg_gpu_use *gpu, enum jg_span span)
+struct jg_gpu_now jg_gpu_figures(const struct jg_gpu_use *gpu, enum jg_period period)
 {
-    return span == JG_NOW ? gpu->now
-                          : (struct jg_gpu_now){.util_percent = jg_gpu_mean_util_percent(gpu),
-                                                .occupancy_percent = gpu->occupancy_percent,
-                                                .throttled_percent = gpu->throttled_percent,
-                                                .bytes = gpu->peak_bytes,
-                                                .watts = gpu->mean_watts,
-                                                .celsius = gpu->peak_celsius};
+    return period == JG_NOW ? gpu->now
+                            : (struct jg_gpu_now){.util_percent = jg_gpu_mean_util_percent(gpu),
+                                                  .occupancy_percent = gpu->occupancy_percent,
+                                                  .throttled_percent = gpu->throttled_percent,
+                                                  .bytes = gpu->peak_bytes,
+                                                  .watts = gpu->mean_watts,
+                                                  .celsius = gpu->peak_celsius};
 }
 
 static void add_busy(struct jg_buffer *meters, const char *label, const struct jg_gpu_use *gpus,
-                     size_t count, enum jg_span span)
+                     size_t count, enum jg_period period)
 {
     double sum = 0, known = 0, least = NAN, most = NAN;
     size_t unused = 0;
     for (const struct jg_gpu_use *gpu = gpus; gpu < gpus + count; gpu++) {
-        double percent = jg_gpu_figures(gpu, span).util_percent;
+        double percent = jg_gpu_figures(gpu, period).util_percent;
         sum += jg_larger(percent, 0);
         known += isnan(percent) ? 0 : 1;
         least = jg_smaller(least, percent);
@@ -49,30 +49,30 @@ static void add_busy(struct jg_buffer *meters, const char *label, const struct j
     if (count == 1 &&
         (gpus->record.has_others_work == 1 || (isnan(gpus->util_percent) && known > 0)))
         meter.statistic = "whole device busy";
-    double occupancy = jg_gpu_figures(gpus, span).occupancy_percent;
+    double occupancy = jg_gpu_figures(gpus, period).occupancy_percent;
     if (count == 1 && !isnan(occupancy))
         jg_meter_add_detail(&meter, "SM occupancy %s", jg_format_percent(occupancy).text);
-    if (count == 1 && gpus->tensor_percent >= 1 && span == JG_WHOLE_RUN)
+    if (count == 1 && gpus->tensor_percent >= 1 && period == JG_WHOLE_RUN)
         jg_meter_add_detail(&meter, "tensor %s", jg_format_percent(gpus->tensor_percent).text);
     jg_meters_add(meters, &meter);
 }
 
 static void add_memory(struct jg_buffer *meters, const struct jg_gpu_use *gpus, size_t count,
-                       enum jg_span span)
+                       enum jg_period period)
 {
     const struct jg_gpu_use *fullest = gpus;
     double bytes = NAN;
     for (const struct jg_gpu_use *gpu = gpus; gpu < gpus + count; gpu++) {
-        double own = jg_gpu_figures(gpu, span).bytes;
+        double own = jg_gpu_figures(gpu, period).bytes;
         fullest = isnan(bytes) || own > bytes ? gpu : fullest;
         bytes = jg_larger(bytes, own);
     }
     const char *statistic =
-        span == JG_NOW ? (count > 1 ? "fullest" : "") : (count > 1 ? "highest peak" : "peak");
+        period == JG_NOW ? (count > 1 ? "fullest" : "") : (count > 1 ? "highest peak" : "peak");
     struct jg_meter meter =
         jg_meter_of("GPU memory", statistic, jg_format_size(bytes), JG_HUE_MEMORY);
     jg_meter_set_limit(&meter, bytes, fullest->total_bytes, jg_format_size);
-    meter.peak_share = span == JG_NOW ? fullest->peak_bytes / fullest->total_bytes : NAN;
+    meter.peak_share = period == JG_NOW ? fullest->peak_bytes / fullest->total_bytes : NAN;
     meter.continues = true;
     size_t used = strlen(meter.limit);
     if (fullest->memory_is_device_wide)
@@ -114,7 +114,7 @@ static void add_allocators(struct jg_buffer *meters, const struct jg_job *job)
     }
 }
 
-void jg_gpu_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum jg_span span,
+void jg_gpu_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum jg_period period,
                         size_t most_gpus)
 {
     const struct jg_gpu_use *gpus = JG_ITEMS(&job->gpus, struct jg_gpu_use);
@@ -130,8 +130,8 @@ void jg_gpu_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum
             jg_meters_add(meters, &meter);
             continue;
         }
-        add_busy(meters, label, &gpus[i], each, span);
-        add_memory(meters, &gpus[i], each, span);
+        add_busy(meters, label, &gpus[i], each, period);
+        add_memory(meters, &gpus[i], each, period);
         add_energy(meters, &gpus[i], each);
     }
     add_allocators(meters, job);

@@ -1,25 +1,9 @@
 /* The table of a job's GPUs. */
-#include <stdio.h>
-
 #include "views/model/gpu_meters.h"
 #include "views/model/tables.h"
 
 /* Drivers lower the clocks for moments all the time. */
 #define NOTABLY_THROTTLED_PERCENT 10
-
-static struct jg_label format_watts(double watts)
-{
-    struct jg_label label;
-    snprintf(label.text, sizeof label.text, "%.30s W", jg_format_count(watts).text);
-    return label;
-}
-
-static struct jg_label format_celsius(double celsius)
-{
-    struct jg_label label;
-    snprintf(label.text, sizeof label.text, "%.30s C", jg_format_count(celsius).text);
-    return label;
-}
 
 static const char *note_on(const struct jg_gpu_use *gpu, double throttled_percent)
 {
@@ -31,7 +15,7 @@ static const char *note_on(const struct jg_gpu_use *gpu, double throttled_percen
                                                             : "";
 }
 
-struct jg_table jg_table_of_gpus(const struct jg_job *job, enum jg_span span, size_t most_rows)
+struct jg_table jg_table_of_gpus(const struct jg_job *job, enum jg_period period, size_t most_rows)
 {
     static const struct jg_column columns[] = {
         JG_NUMBER("GPU", 0, jg_format_count),
@@ -45,21 +29,21 @@ struct jg_table jg_table_of_gpus(const struct jg_job *job, enum jg_span span, si
         JG_NUMBER("Memory", 0, jg_format_size),
         JG_NUMBER("Peak", 1, jg_format_size),
         JG_NUMBER("Total", 1, jg_format_size),
-        JG_NUMBER("Power", 4, format_watts),
+        JG_NUMBER("Watts", 4, jg_format_count),
         JG_NUMBER("Energy", 11, jg_format_energy),
-        JG_NUMBER("Temp", 4, format_celsius),
+        JG_NUMBER("Celsius", 4, jg_format_count),
         JG_NUMBER("Throttled", 12, jg_format_percent),
         JG_TEXT("Note", 7),
         {0},
     };
     struct jg_table table = {.columns = columns};
-    bool is_now = span == JG_NOW;
+    bool is_now = period == JG_NOW;
     JG_EACH_ITEM (gpu, &job->gpus, const struct jg_gpu_use) {
         if (jg_table_count(&table) == most_rows) {
             table.left_out++;
             continue;
         }
-        struct jg_gpu_now shown = jg_gpu_figures(gpu, span);
+        struct jg_gpu_now shown = jg_gpu_figures(gpu, period);
         jg_table_add_row(&table, (int64_t)jg_table_count(&table), gpu->xids > 0 ? JG_BAD : JG_PLAIN,
                          "");
         JG_TABLE_ADD(&table, (double)jg_gpu_number(job, gpu));

@@ -27,7 +27,8 @@ static void add_whole(struct jg_buffer *meters, const struct jg_job *job, double
 {
     double peak = job->totals.tree.peak_bytes;
     bool is_limited = jg_limits_memory(&job->limits);
-    bool is_part = jg_job_is_part_of_node(job) && is_limited && !isnan(peak);
+    bool is_part = job->rank_count == 1 && job->lead->allocation.local_ranks > 1 && is_limited &&
+                   job->limits.memory_kind != JG_LIMIT_GIVEN && !isnan(peak);
     const char *whose = is_part               ? "a limit that the node's ranks share"
                         : job->host_count > 1 ? "on all hosts together"
                                               : "";
@@ -39,12 +40,12 @@ static void add_whole(struct jg_buffer *meters, const struct jg_job *job, double
 }
 
 static void add_fullest_host(struct jg_buffer *meters, const struct jg_host *host,
-                             enum jg_span span)
+                             enum jg_period period)
 {
     char whose[96];
     snprintf(whose, sizeof whose, "on host %s", host->name);
     struct jg_meter meter =
-        meter_of("Fullest", span == JG_NOW ? host->now.bytes : NAN, host->totals.tree.peak_bytes,
+        meter_of("Fullest", period == JG_NOW ? host->now.bytes : NAN, host->totals.tree.peak_bytes,
                  host->limits.memory_bytes, whose);
     meter.limit_is_for_scale = !jg_limits_memory(&host->limits);
     jg_meters_add(meters, &meter);
@@ -52,7 +53,7 @@ static void add_fullest_host(struct jg_buffer *meters, const struct jg_host *hos
 
 /* A sum of separate limits does not show that one of them is nearly reached. */
 static void add_fullest_rank(struct jg_buffer *meters, const struct jg_limit_use *use,
-                             enum jg_span span)
+                             enum jg_period period)
 {
     const char *noun = jg_known(use->rank->rank) ? "rank" : "pid";
     long long number = jg_or(use->rank->rank, jg_or(use->rank->pid, 0));
@@ -62,18 +63,19 @@ static void add_fullest_rank(struct jg_buffer *meters, const struct jg_limit_use
     else
         snprintf(whose, sizeof whose, "the limit of %s %lld and %zu more", noun, number,
                  use->rank_count - 1);
-    double now = span == JG_NOW && use->rank_count == 1 ? use->rank->now.bytes : NAN;
+    double now = period == JG_NOW && use->rank_count == 1 ? use->rank->now.bytes : NAN;
     struct jg_meter meter = meter_of("Fullest", now, use->used, use->limit, whose);
     if (use->rank->step && use->rank->step[0])
         jg_meter_add_detail(&meter, "in step %s", use->rank->step);
     jg_meters_add(meters, &meter);
 }
 
-static void add_parts(struct jg_buffer *meters, const struct jg_totals *totals, enum jg_span span)
+static void add_parts(struct jg_buffer *meters, const struct jg_totals *totals,
+                      enum jg_period period)
 {
     struct jg_meter meter = jg_meter_of("", "", (struct jg_label){""}, JG_HUE_MEMORY);
     struct jg_parts_label parts = jg_describe_peak_parts(&totals->peak_parts);
-    jg_meter_add_detail(&meter, "%s %s", span == JG_NOW ? "the peak includes" : "of which",
+    jg_meter_add_detail(&meter, "%s %s", period == JG_NOW ? "the peak includes" : "of which",
                         parts.text);
     meter.prominence = JG_METER_MINOR;
     if (parts.text[0])
@@ -100,20 +102,21 @@ static void add_swap(struct jg_buffer *meters, double now, double peak)
         jg_meters_add(meters, &meter);
 }
 
-void jg_memory_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum jg_span span)
+void jg_memory_meters_make(struct jg_buffer *meters, const struct jg_job *job,
+                           enum jg_period period)
 {
     const struct jg_totals *totals = &job->totals;
     double now = NAN, swap_now = NAN;
     JG_EACH_ITEM (host, &job->hosts, const struct jg_host) {
-        now = span == JG_NOW ? jg_sum(now, host->now.bytes) : NAN;
-        swap_now = span == JG_NOW ? jg_sum(swap_now, host->now.swap_bytes) : NAN;
+        now = period == JG_NOW ? jg_sum(now, host->now.bytes) : NAN;
+        swap_now = period == JG_NOW ? jg_sum(swap_now, host->now.swap_bytes) : NAN;
     }
     add_whole(meters, job, now);
-    add_parts(meters, totals, span);
+    add_parts(meters, totals, period);
     if (job->host_count > 1)
-        add_fullest_host(meters, job->fullest_host, span);
+        add_fullest_host(meters, job->fullest_host, period);
     if (job->own_memory.rank)
-        add_fullest_rank(meters, &job->own_memory, span);
+        add_fullest_rank(meters, &job->own_memory, period);
     add_files(meters, "Mapped", totals->mapped_file_peak_bytes, "which the kernel can drop",
               totals);
     add_files(meters, "/dev/shm", totals->uncounted_shm_bytes, "which count as memory", totals);

@@ -4,4 +4,5 @@
 #include "analysis/job/job.h"
 #include "views/model/meter.h"
 
-void jg_memory_meters_make(struct jg_buffer *meters, const struct jg_job *job, enum jg_span span);
+void jg_memory_meters_make(struct jg_buffer *meters, const struct jg_job *job,
+                           enum jg_period period);

@@ -23,12 +23,12 @@ static void add_ranks(struct jg_buffer *meters, const struct jg_job *job)
     jg_meters_add(meters, &meter);
 }
 
-static void add_cpu(struct jg_buffer *meters, const struct jg_job *job, enum jg_span span)
+static void add_cpu(struct jg_buffer *meters, const struct jg_job *job, enum jg_period period)
 {
     const struct jg_totals *totals = &job->totals;
-    double cores = span == JG_NOW ? NAN : totals->tree.mean_cores, given = job->limits.cores;
+    double cores = period == JG_NOW ? NAN : totals->tree.mean_cores, given = job->limits.cores;
     JG_EACH_ITEM (host, &job->hosts, const struct jg_host)
-        cores = span == JG_NOW ? jg_sum(cores, host->now.cores) : cores;
+        cores = period == JG_NOW ? jg_sum(cores, host->now.cores) : cores;
     struct jg_meter meter = jg_meter_of("CPU", "", jg_format_cores(cores), JG_HUE_CPU);
     meter.metric = JG_CPU_CORES;
     if (!isnan(cores) && given > 0) {
@@ -40,8 +40,8 @@ static void add_cpu(struct jg_buffer *meters, const struct jg_job *job, enum jg_
     }
     if (!isnan(totals->tree.mean_cores))
         jg_meter_add_detail(
-            &meter, "%s %s", span == JG_NOW ? "mean" : "peak",
-            jg_format_cores(span == JG_NOW ? totals->tree.mean_cores : totals->peak_cores).text);
+            &meter, "%s %s", period == JG_NOW ? "mean" : "peak",
+            jg_format_cores(period == JG_NOW ? totals->tree.mean_cores : totals->peak_cores).text);
     if (!isnan(totals->tree.cpu_seconds))
         jg_meter_add_detail(&meter, "%s in all", jg_format_duration(totals->tree.cpu_seconds).text);
     jg_meters_add(meters, &meter);
@@ -65,7 +65,7 @@ static void add_io(struct jg_buffer *meters, const struct jg_use *use,
     if (isnan(use->disk_read_bytes))
         return;
     struct jg_meter meter = meter_of_traffic("Disk", use->disk_read_bytes, use->disk_written_bytes);
-    if (choice->span == JG_NOW && !isnan(choice->read_rate)) {
+    if (choice->period == JG_NOW && !isnan(choice->read_rate)) {
         meter = jg_meter_of("Disk", "reading", jg_format_rate(choice->read_rate), JG_HUE_OTHER);
         jg_meter_add_detail(&meter, "writing %s", jg_format_rate(choice->write_rate).text);
         jg_meter_add_detail(&meter, "%s read and %s written so far",
@@ -82,7 +82,7 @@ static void add_io(struct jg_buffer *meters, const struct jg_use *use,
     jg_meters_add(meters, &meter);
 }
 
-static void add_time(struct jg_buffer *meters, const struct jg_job *job, enum jg_span span)
+static void add_time(struct jg_buffer *meters, const struct jg_job *job, enum jg_period period)
 {
     const struct jg_limit_use *time = &job->time;
     if (!time->rank || isnan(time->used))
@@ -95,7 +95,7 @@ static void add_time(struct jg_buffer *meters, const struct jg_job *job, enum jg
     struct jg_meter meter =
         jg_meter_of("Time", "", jg_format_duration(is_late ? used : wall), JG_HUE_OTHER);
     jg_meter_set_limit(&meter, used, time->limit, jg_format_duration);
-    if (span == JG_NOW && used < time->limit)
+    if (period == JG_NOW && used < time->limit)
         jg_meter_add_detail(&meter, "%s left", jg_format_duration(time->limit - used).text);
     if (is_late)
         jg_meter_add_detail(&meter, "of which %s passed before this command began",
@@ -136,10 +136,10 @@ void jg_meters_make(struct jg_buffer *meters, const struct jg_job *job,
                     const struct jg_meter_choice *choice)
 {
     add_ranks(meters, job);
-    jg_memory_meters_make(meters, job, choice->span);
-    add_cpu(meters, job, choice->span);
-    jg_gpu_meters_make(meters, job, choice->span, choice->most_gpus);
+    jg_memory_meters_make(meters, job, choice->period);
+    add_cpu(meters, job, choice->period);
+    jg_gpu_meters_make(meters, job, choice->period, choice->most_gpus);
     add_io(meters, &job->totals.tree, choice);
-    add_time(meters, job, choice->span);
+    add_time(meters, job, choice->period);
     add_sources_of_limits(meters, job);
 }

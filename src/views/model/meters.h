@@ -6,7 +6,7 @@
 #include "views/model/meter.h"
 
 struct jg_meter_choice {
-    enum jg_span span;
+    enum jg_period period;
     size_t most_gpus;             /* that get meters of their own; more are summed up */
     double read_rate, write_rate; /* of disks, for JG_NOW: bytes per second, or NAN */
 };

@@ -1,5 +1,4 @@
 /* The tables of a job's recorded processes. */
-#include <stdlib.h>
 
 #include "views/model/sentences.h"
 #include "views/model/tables.h"

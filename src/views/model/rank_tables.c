@@ -1,5 +1,4 @@
 /* The tables of a job's ranks, hosts and steps. */
-#include <stdio.h>
 
 #include "views/model/sentences.h"
 #include "views/model/tables.h"
@@ -10,7 +9,7 @@ static double own_limit_of(const struct jg_job *job, const struct jg_rank *rank)
     return job->own_memory.rank && jg_limits_memory(&own) ? own.memory_bytes : NAN;
 }
 
-struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span)
+struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_period period)
 {
     static const struct jg_column columns[] = {
         JG_NUMBER("Rank", 0, NULL),
@@ -42,7 +41,7 @@ struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span)
         const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[i];
         const struct jg_totals *totals = &rank->totals;
         double limit = own_limit_of(job, rank);
-        bool is_now = span == JG_NOW && rank->outcome.kind == JG_OUTCOME_RUNNING;
+        bool is_now = period == JG_NOW && rank->outcome.kind == JG_OUTCOME_RUNNING;
         jg_table_add_row(&table, (int64_t)i,
                          isnan(rank->failed_after) ? JG_PLAIN : jg_outcome_tone(rank->outcome.kind),
                          "");
@@ -62,7 +61,7 @@ struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span)
     if (count > job->rank_count)
         strcpy(table.remark,
                "A rank marked > ran inside another recording, which already counts it");
-    else if (span == JG_NOW && has_ended)
+    else if (period == JG_NOW && has_ended)
         strcpy(table.remark, "For a rank that has ended, Cores and GPU are means over its run");
     return table;
 }

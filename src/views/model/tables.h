@@ -6,7 +6,7 @@
 #include "views/model/table.h"
 
 /* In rank_tables.c. A row's id is the index of its rank, host or step. */
-struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_span span);
+struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_period period);
 struct jg_table jg_table_of_spread(const struct jg_job *job);
 struct jg_table jg_table_of_hosts(const struct jg_job *job);
 struct jg_table jg_table_of_steps(const struct jg_job *job);
@@ -24,5 +24,5 @@ struct jg_table jg_table_of_processes(const struct jg_job *job);
 struct jg_table jg_table_of_processes_by_name(const struct jg_job *job);
 
 /* In gpu_table.c and alert_table.c. A row's id is the index in the job's list. */
-struct jg_table jg_table_of_gpus(const struct jg_job *job, enum jg_span span, size_t most_rows);
+struct jg_table jg_table_of_gpus(const struct jg_job *job, enum jg_period period, size_t most_rows);
 struct jg_table jg_table_of_alerts(const struct jg_job *job);

@@ -20,7 +20,7 @@ enum jg_hue {
 };
 
 /* Which figures to show of a job that is running. */
-enum jg_span {
+enum jg_period {
     JG_WHOLE_RUN, /* means, peaks and totals */
     JG_NOW        /* those of the latest sample */
 };

@@ -1,7 +1,5 @@
 #include "views/page/bands.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "views/json/parts.h"

@@ -145,12 +145,6 @@ static int put_recording(struct jg_json *json, const struct layout *layout,
     return 0;
 }
 
-static void put_summary(struct jg_json *json, const struct jg_job *job)
-{
-    jg_buffer_add_text(json->out, ", \"summary\": ");
-    jg_view_json(&(struct jg_json){.out = json->out}, job, JG_PAGE_MOST_GPUS);
-}
-
 int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error)
 {
     const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
@@ -164,7 +158,8 @@ int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_erro
     jg_json_open(&json, NULL, '{');
     jg_json_string(&json, "version", JG_VERSION);
     jg_page_put_model(&json, job);
-    put_summary(&json, job);
+    jg_buffer_add_text(out, ", \"summary\": ");
+    jg_view_json(&(struct jg_json){.out = out}, job, JG_PAGE_MOST_GPUS);
     jg_json_number(&json, "span", layout.span_seconds);
     jg_json_integer(&json, "lead", job->lead - ranks);
     jg_json_open(&json, "recordings", '[');

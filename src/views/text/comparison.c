@@ -1,7 +1,5 @@
 #include "views/text/comparison.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "views/model/sentences.h"
 #include "views/text/columns.h"
@@ -13,11 +11,11 @@ enum {
 };
 
 static const struct jg_headline_info phase_figures[PHASE_FIGURES] = {
-    {"count", "Calls", JG_OF_CALLS},
-    {"wall_seconds", "Time", JG_OF_SECONDS},
-    {"cpu_seconds", "CPU time", JG_OF_SECONDS},
-    {"peak_memory_bytes", "Peak memory", JG_OF_BYTES},
-    {"peak_gpu_memory_bytes", "Peak GPU memory", JG_OF_BYTES},
+    {"count", "Calls", jg_format_count},
+    {"wall_seconds", "Time", jg_format_duration},
+    {"cpu_seconds", "CPU time", jg_format_duration},
+    {"peak_memory_bytes", "Peak memory", jg_format_size},
+    {"peak_gpu_memory_bytes", "Peak GPU memory", jg_format_size},
 };
 
 struct phase_pair {
@@ -25,31 +23,14 @@ struct phase_pair {
     double values[2][PHASE_FIGURES];
 };
 
-struct jg_label jg_format_quantity(double value, enum jg_quantity quantity)
-{
-    if (quantity == JG_OF_BYTES || isnan(value))
-        return jg_format_size(value);
-    if (quantity == JG_OF_SECONDS)
-        return jg_format_duration(value);
-    if (quantity != JG_OF_PERCENT)
-        return (quantity == JG_OF_JOULES ? jg_format_energy : jg_format_count)(value);
-    /* With more digits than elsewhere, since a budget can be missed by less than 1%. */
-    struct jg_label label;
-    snprintf(label.text, sizeof label.text, "%.3g%%", value);
-    return label;
-}
-
 static struct phase_pair *find_pair(struct jg_buffer *pairs, const char *name)
 {
     JG_EACH_ITEM (pair, pairs, struct phase_pair) {
         if (strcmp(pair->name, name) == 0)
             return pair;
     }
-    size_t count = JG_ITEM_COUNT(pairs, struct phase_pair);
-    jg_buffer_add(pairs,
-                  &(struct phase_pair){name, {{0, NAN, NAN, NAN, NAN}, {0, NAN, NAN, NAN, NAN}}},
-                  sizeof(struct phase_pair));
-    return pairs->failed ? NULL : &JG_ITEMS(pairs, struct phase_pair)[count];
+    struct phase_pair fresh = {name, {{0, NAN, NAN, NAN, NAN}, {0, NAN, NAN, NAN, NAN}}};
+    return jg_buffer_push(pairs, &fresh, sizeof fresh);
 }
 
 /* Those of the first job in its order, then those that only the second has. */
@@ -73,12 +54,12 @@ static void add_row(struct jg_table *table, const char *indent,
         return;
     jg_table_add_row(table, 0, JG_PLAIN, "");
     jg_table_add_cell(table, NAN, "%s%s", indent, figure->title);
-    jg_table_add_text(table, jg_format_quantity(a, figure->quantity).text);
-    jg_table_add_text(table, jg_format_quantity(b, figure->quantity).text);
+    jg_table_add_text(table, figure->format(a).text);
+    jg_table_add_text(table, figure->format(b).text);
     if (!(b > a || b < a))
         return;
     jg_table_add_cell(table, b - a, "%s%s", b > a ? "+" : "-",
-                      jg_format_quantity(b > a ? b - a : a - b, figure->quantity).text);
+                      figure->format(b > a ? b - a : a - b).text);
     if (a > 0)
         jg_table_add_cell(table, b / a, "%+.1f%%", 100 * (b - a) / a);
 }

@@ -9,5 +9,3 @@
 void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style,
                              const struct jg_job *const pair[2]);
 void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pair[2]);
-/* "unknown" for NAN. */
-struct jg_label jg_format_quantity(double value, enum jg_quantity quantity);

@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct jg_meter_memory {
+struct jg_own_memory {
     int64_t anonymous_kib;
     int64_t other_kib; /* mapped files and shared memory */
 };
 
 /* Zero it, and set `is_main`. */
-struct jg_meter {
+struct jg_own_usage {
     bool is_main;
     int64_t read_ns;
     int64_t cpu_ns;    /* of the whole process for its main thread, else of the thread */
@@ -24,11 +24,11 @@ struct jg_meter {
 };
 
 /* Returns whether it has asked the kernel. With `must` it does, however recently it did before. */
-bool jg_meter_update(struct jg_meter *meter, int64_t now_ns, bool must);
+bool jg_own_usage_update(struct jg_own_usage *meter, int64_t now_ns, bool must);
 
 /* Between readings the thread counts as busy, since it is making marks. The next reading takes
  * back what was too much, so sums are right. */
-static inline int64_t jg_meter_cpu_ns(const struct jg_meter *meter, int64_t now_ns)
+static inline int64_t jg_own_usage_cpu_ns(const struct jg_own_usage *meter, int64_t now_ns)
 {
     return meter->cpu_ns + now_ns - meter->read_ns;
 }
@@ -36,4 +36,4 @@ static inline int64_t jg_meter_cpu_ns(const struct jg_meter *meter, int64_t now_
 /* Once for a process, before any reading; and the second in the child of a fork. */
 void jg_meters_open(void);
 void jg_meters_forget(void);
-struct jg_meter_memory jg_meter_read_memory(void);
+struct jg_own_memory jg_own_usage_read_memory(void);

@@ -1,4 +1,4 @@
-#include "marks/meter.h"
+#include "marks/own_usage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,22 +27,22 @@ void jg_meters_forget(void)
     jg_kept_fd_close(&statm);
 }
 
-struct jg_meter_memory jg_meter_read_memory(void)
+struct jg_own_memory jg_own_usage_read_memory(void)
 {
     char text[128] = "";
     bool is_kept = jg_kept_fd_is_ours(&statm);
     JG_AUTO_CLOSE spare = is_kept ? -1 : open_statm();
     if (pread(is_kept ? statm.fd : spare, text, sizeof text - 1, 0) <= 0)
-        return (struct jg_meter_memory){0};
+        return (struct jg_own_memory){0};
     const char *at = text;
     jg_take_integer(&at);
     int64_t resident = jg_or(jg_take_integer(&at), 0);
     int64_t other = jg_or(jg_take_integer(&at), 0);
     int64_t page_kib = getpagesize() / JG_KIB;
-    return (struct jg_meter_memory){(resident - other) * page_kib, other * page_kib};
+    return (struct jg_own_memory){(resident - other) * page_kib, other * page_kib};
 }
 
-static void read_all(struct jg_meter *meter)
+static void read_all(struct jg_own_usage *meter)
 {
     struct timespec cpu = {0};
     clock_gettime(meter->is_main ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID, &cpu);
@@ -55,7 +55,7 @@ static void read_all(struct jg_meter *meter)
         faults = usage.ru_minflt;
     }
 
-    struct jg_meter_memory memory = jg_meter_read_memory();
+    struct jg_own_memory memory = jg_own_usage_read_memory();
     meter->kib = memory.anonymous_kib;
     if (getrusage(meter->is_main ? RUSAGE_SELF : RUSAGE_THREAD, &usage) < 0)
         return;
@@ -67,7 +67,7 @@ static void read_all(struct jg_meter *meter)
     }
 }
 
-bool jg_meter_update(struct jg_meter *meter, int64_t now_ns, bool must)
+bool jg_own_usage_update(struct jg_own_usage *meter, int64_t now_ns, bool must)
 {
     if (!must && meter->read_ns != 0 && now_ns - meter->read_ns < PAUSE_NS)
         return false;
