@@ -123,7 +123,7 @@ def test_a_server_that_starts_late_gets_the_earlier_readings(monkeypatch, port):
 
 
 def test_with_a_wrong_token_the_readings_are_kept_for_later(monkeypatch, caplog, scratch):
-    Path("token").write_text("secret\r\n", encoding="utf-16")
+    Path("token").write_text("secret\r\n", encoding="utf-8-sig")
     monkeypatch.setenv("JOBGAUGE_TOKEN_FILE", "token")
     with serving() as server:
         monkeypatch.delenv("JOBGAUGE_TOKEN_FILE")

@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from jobgauge._text import parse_object, read_text
+
 from jobgauge.usage import SubTrackingAnalyzer, TrackingComparison
 from jobgauge.usage._columns import STATIC, TIMEPOINT
 from jobgauge.usage._storage import database

@@ -12,7 +12,6 @@ from typing import Any
 
 from .._lifecycle import ForkSafe
 from .._recorder import log
-from .._text import read_text
 from ._child import Child, address
 from ._periodic import PeriodicTask
 from ._stats import CRITICAL_PERCENT, EVENT_NAME, DeviceStats
@@ -29,7 +28,8 @@ TIMEOUT_SECONDS = 10.0
 def _token() -> str:
     """`jobgauge serve` reads the same token, and refuses to start if it is invalid."""
     if path := os.environ.get("JOBGAUGE_TOKEN_FILE"):
-        return read_text(path).strip()
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read().strip()
     return os.environ.get("JOBGAUGE_TOKEN", "").strip("\ufeff \t\r\n")
 
 

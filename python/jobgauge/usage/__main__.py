@@ -13,12 +13,12 @@ from collections.abc import Collection, Sequence
 from typing import Any, NoReturn
 
 from .. import _checks
-from .._text import parse_object, read_text
 from . import SubTrackingAnalyzer, Tracker, TrackingComparison, __version__, _launch
 from ._columns import BYTES_IN, SECONDS_IN
 from ._gpus import BRANDS
 from ._outputs import check_place
 from ._reports import STATISTICS
+from ._text import parse_object, read_text
 
 _FORMATS = ("text", "json", "pickle")
 _TRACKER_KEYS = [key for key in inspect.signature(Tracker).parameters if key != "process_id"]

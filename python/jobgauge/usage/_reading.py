@@ -10,10 +10,10 @@ from typing import Any
 
 from .. import _secrets
 from .._recorder import log
-from .._text import read_text
 from . import _storage
 from ._columns import CALL, START, STATIC, STOP, TIMEPOINT, Columns, is_csv, unguard
 from ._numbers import Numbers
+from ._text import read_text
 
 Table = dict[str, list[Any]]
 _Line = tuple[int, list[str]]

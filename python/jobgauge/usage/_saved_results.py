@@ -11,9 +11,9 @@ import pickle
 import struct
 from typing import Any
 
-from .._text import decode, parse_object
 from ._columns import MEASUREMENTS
 from ._reports import STATISTICS, SubTrackingResults, results_from_json, transpose
+from ._text import decode, parse_object
 
 _ALLOWED = {
     "jobgauge": {"results_from_json"},

@@ -214,7 +214,7 @@ bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entrie
     bool is_sure;
     job->lead = jg_choose_lead(job, &is_sure);
     size_t lead = 0;
-    while (entries[lead].path != job->lead->path)
+    while (lead + 1 < count && entries[lead].path != job->lead->path)
         lead++;
     return finish(job, digests[lead], is_sure, entries->is_of_folder);
 }

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from . import _optional
+from .. import _optional
 
 # What editors and spreadsheets save. Among all code pages, a few accented letters are too little
 # to choose by: "año" in Windows-1252 passes for Chinese.
@@ -22,7 +22,7 @@ def decode(content: bytes, path: str) -> str:
         cp_isolation=_ENCODINGS,
         steps=1,
         chunk_size=_SCORED_BYTES,
-        threshold=math.inf,  # A token is random letters, and still text.
+        threshold=math.inf,  # A column of ids looks random, and is still text.
         preemptive_behaviour=False,  # "coding: latin-1" in a cell declares nothing.
     ).best()
     # A crash can leave a file padded with zeros, and DOS ended files with Ctrl-Z.
