@@ -106,7 +106,7 @@ def test_alerts_sort_by_their_time(page):
     heading = page.locator("[data-table=Alerts]").get_by_role("button", name="At", exact=True)
     heading.press("Enter")
     expect(column(page, "Alerts", 3)).to_have_text(["second", "first"])
-    heading.press("Enter")
+    page.keyboard.press("Enter")
     expect(column(page, "Alerts", 3)).to_have_text(["first", "second"])
 
 

@@ -11,11 +11,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from jobgauge._text import parse_object, read_text
 
 from jobgauge.usage import SubTrackingAnalyzer, TrackingComparison
 from jobgauge.usage._columns import STATIC, TIMEPOINT
 from jobgauge.usage._storage import database
+from jobgauge.usage._text import parse_object, read_text
 from scenarios import shared
 
 T0 = 1_745_449_600.25
