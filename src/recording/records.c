@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/files.h"
+#include "base/number.h"
 #include "base/text.h"
 
 const struct jg_field jg_start_fields[] = {
@@ -43,36 +43,6 @@ const struct jg_field jg_note_fields[] = {
     JG_FIELD(INTEGER, struct jg_note, time_us),
     JG_FIELD(TEXT, struct jg_note, topic),
     JG_FIELD(TEXT, struct jg_note, text),
-    {0},
-};
-
-const struct jg_field jg_allocation_fields[] = {
-    JG_FIELD(INTEGER, struct jg_allocation, memory_bytes),
-    JG_FIELD(INTEGER, struct jg_allocation, memory_kind),
-    JG_FIELD(INTEGER, struct jg_allocation, swap_bytes),
-    JG_FIELD(INTEGER, struct jg_allocation, centicores),
-    JG_FIELD(INTEGER, struct jg_allocation, time_us),
-    JG_FIELD(INTEGER, struct jg_allocation, ends_unix_us),
-    JG_FIELD(INTEGER, struct jg_allocation, time_kind),
-    JG_FIELD(INTEGER, struct jg_allocation, rank),
-    JG_FIELD(INTEGER, struct jg_allocation, ranks),
-    JG_FIELD(INTEGER, struct jg_allocation, local_rank),
-    JG_FIELD(INTEGER, struct jg_allocation, local_ranks),
-    JG_FIELD(INTEGER, struct jg_allocation, local_tasks),
-    JG_FIELD(INTEGER, struct jg_allocation, owns_cgroup),
-    JG_FIELD(INTEGER, struct jg_allocation, kills_whole_group),
-    JG_FIELD(TEXT, struct jg_allocation, memory_source),
-    JG_FIELD(TEXT, struct jg_allocation, cpus_source),
-    JG_FIELD(TEXT, struct jg_allocation, cpu_mask),
-    JG_FIELD(INTEGER, struct jg_allocation, outer_memory_bytes),
-    JG_FIELD(INTEGER, struct jg_allocation, outer_memory_kind),
-    JG_FIELD(TEXT, struct jg_allocation, outer_memory_source),
-    JG_FIELD(TEXT, struct jg_allocation, time_source),
-    JG_FIELD(TEXT, struct jg_allocation, scheduler),
-    JG_FIELD(TEXT, struct jg_allocation, job_id),
-    JG_FIELD(TEXT, struct jg_allocation, launch),
-    JG_FIELD(TEXT, struct jg_allocation, name),
-    JG_FIELD(TEXT, struct jg_allocation, cgroup),
     {0},
 };
 
@@ -140,48 +110,6 @@ const struct jg_field jg_event_fields[] = {
     JG_FIELD(BUFFER, struct jg_event, text),
     {0},
 };
-
-void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int64_t end,
-                            const char *source)
-{
-    /* Slurm gives a job without a limit an end that is a year off. */
-    if (jg_known(start) && end - start >= INT64_C(365) * 24 * 3600)
-        return;
-    allocation->time_us = jg_known(start) ? (end - start) * JG_SECOND : JG_UNKNOWN;
-    allocation->ends_unix_us = end * JG_SECOND;
-    allocation->time_kind = JG_LIMIT_REQUESTED;
-    jg_text_copy(allocation->time_source, sizeof allocation->time_source, source);
-}
-
-/* Slurm gives a batch script the variables of rank 0, though it may never launch the others. */
-bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation)
-{
-    return allocation->ranks > 1 && jg_known(allocation->rank) &&
-           (allocation->rank > 0 || allocation->launch[0] ||
-            strcmp(allocation->scheduler, "slurm") != 0);
-}
-
-bool jg_allocation_is_shared_by_ranks(const struct jg_allocation *allocation)
-{
-    return jg_allocation_has_other_ranks(allocation) && allocation->local_ranks != 1;
-}
-
-const char *jg_scheduler_title(const char *scheduler)
-{
-    static const char *const titles[][2] = {
-        {"slurm", "Slurm"},
-        {"pbs", "PBS"},
-        {"lsf", "LSF"},
-        {"grid_engine", "Grid Engine"},
-        {"kubernetes", "Kubernetes"},
-        {"docker", "Docker"},
-    };
-    for (size_t i = 0; i < JG_COUNT(titles); i++) {
-        if (strcmp(scheduler, titles[i][0]) == 0)
-            return titles[i][1];
-    }
-    return "";
-}
 
 void jg_gpu_records_keep(struct jg_buffer *records, const struct jg_gpu_record *record)
 {

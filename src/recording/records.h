@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "recording/fields.h"
+#include "recording/allocation.h"
 
 /* Who and what is being recorded. The owner frees `command`. */
 struct jg_start {
@@ -54,57 +54,12 @@ struct jg_note {
     char text[512];
 };
 extern const struct jg_field jg_note_fields[];
+/* The topic of a note that says that some of the job's work ran outside its process tree. */
+#define JG_TOPIC_ELSEWHERE "elsewhere"
 
 enum {
     JG_NAME_BYTES = 64
 };
-
-enum jg_limit_kind {
-    JG_LIMIT_ENFORCED = 1,  /* by the kernel */
-    JG_LIMIT_REQUESTED = 2, /* of a scheduler */
-    JG_LIMIT_GIVEN = 3,     /* by the user */
-    JG_LIMIT_MACHINE = 4,
-};
-
-enum {
-    JG_SOURCE_BYTES = 160
-};
-
-/* What the job was given on this node, and who it is. A later record replaces an earlier one. */
-struct jg_allocation {
-    int64_t memory_bytes;
-    int64_t memory_kind;
-    int64_t outer_memory_bytes, outer_memory_kind; /* the limit that --memory-limit replaced */
-    int64_t swap_bytes;
-    int64_t centicores;
-    int64_t time_us;
-    int64_t ends_unix_us;
-    int64_t time_kind;
-    int64_t rank, ranks, local_rank, local_ranks;
-    int64_t local_tasks; /* as Slurm counts them: one may start several ranks */
-
-    int64_t owns_cgroup;       /* 1 if a scheduler made it for this job alone */
-    int64_t kills_whole_group; /* 1 with memory.oom.group */
-    char memory_source[JG_SOURCE_BYTES];
-    char outer_memory_source[JG_SOURCE_BYTES];
-    char cpus_source[JG_SOURCE_BYTES];
-    char cpu_mask[257]; /* in hexadecimal, as taskset prints it, if it limits the cores */
-    char time_source[JG_SOURCE_BYTES];
-    char scheduler[16]; /* slurm, pbs, lsf, grid_engine, kubernetes or docker */
-    char job_id[64];
-    char name[64];   /* the user's own id, which joins any recordings that have it */
-    char launch[64]; /* tells one launch of ranks from another in the same job */
-    char cgroup[320];
-};
-extern const struct jg_field jg_allocation_fields[];
-/* Takes a scheduler's times, in seconds since 1970. The start may be unknown. */
-void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int64_t end,
-                            const char *source);
-bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation);
-/* Whether some of those may be on this node. */
-bool jg_allocation_is_shared_by_ranks(const struct jg_allocation *allocation);
-/* "Slurm" for "slurm"; "" for a name that we do not know. */
-const char *jg_scheduler_title(const char *scheduler);
 
 struct jg_alert {
     int64_t time_us;

@@ -28,9 +28,12 @@ struct jg_memory_need {
 struct jg_advice {
     double memory_bytes; /* in whole MiB */
     double cpus;
-    double seconds;      /* in whole minutes */
-    double tasks;        /* Slurm's on this node, which share the above */
-    bool is_lower_bound; /* the job did not get to its end */
+    double seconds; /* in whole minutes */
+    double tasks;   /* on each node, which share the above */
+    double nodes;
+    double gpus;             /* NAN for a job that has none */
+    double gpu_memory_bytes; /* that each of them needs */
+    bool is_lower_bound;     /* the job did not get to its end */
     struct jg_memory_need need;
 };
 

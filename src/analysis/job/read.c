@@ -82,6 +82,11 @@ static void find_hosts(struct jg_job *job)
         jg_merge_advice(&job->advice, &host.advice);
         jg_buffer_add(&job->hosts, &host, sizeof host);
     }
+    const struct jg_allocation *allocation = &job->lead->allocation;
+    job->advice.nodes =
+        (double)jg_or(allocation->nodes, (int64_t)JG_ITEM_COUNT(&job->hosts, struct jg_host));
+    job->advice.gpus = jg_real(allocation->node_gpus);
+    job->advice.gpu_memory_bytes = NAN;
     job->host_count = JG_ITEM_COUNT(&job->hosts, struct jg_host);
     JG_EACH_ITEM (host, &job->hosts, const struct jg_host)
         job->lead_host = strcmp(host->name, job->lead->host) == 0 ? host : job->lead_host;

@@ -61,3 +61,13 @@ int64_t jg_environment_count(struct jg_environment *environment, const char *nam
     }
     return JG_UNKNOWN;
 }
+
+void jg_environment_take_cpus(struct jg_environment *environment, struct jg_allocation *allocation,
+                              const char *name)
+{
+    int64_t cpus = jg_known(allocation->centicores) ? 0 : jg_environment_count(environment, name);
+    if (cpus <= 0)
+        return;
+    allocation->centicores = 100 * cpus;
+    jg_text_copy(allocation->cpus_source, sizeof allocation->cpus_source, name);
+}

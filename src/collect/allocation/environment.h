@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "recording/allocation.h"
 
 /* Zeroed, it is our own. */
 struct jg_environment {
@@ -23,3 +24,6 @@ const char *jg_environment_text(const struct jg_environment *environment, const 
  * anything else is passed over with a complaint. */
 int64_t jg_environment_count(struct jg_environment *environment, const char *names);
 void jg_environment_complain(struct jg_environment *environment, const char *name);
+/* Sets the allocation's cores from this variable, unless they are known already. */
+void jg_environment_take_cpus(struct jg_environment *environment, struct jg_allocation *allocation,
+                              const char *name);
