@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/job/read.h"
+#include "cli/neighbours.h"
 #include "cli/summary_rank.h"
 #include "views/json/job.h"
 #include "views/text/summary.h"
@@ -32,9 +33,12 @@ static void conclude(void *context, struct jg_buffer *text, const char *path)
     }
     if (!jg_is_summary_rank(&job))
         return;
+    bool may_be_freed = jg_join_neighbours(&job);
     jg_buffer_add_byte(text, '\n');
     jg_view_text(text, &live->style, &job, JG_AS_IT_ENDS);
     jg_summary_rank_add_remark(text, &job);
+    if (!may_be_freed)
+        job = (struct jg_job){0};
 }
 
 struct jg_observer jg_live_summary(bool is_json)

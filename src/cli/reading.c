@@ -76,7 +76,7 @@ int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *argum
 }
 
 int jg_reading_each(const struct jg_catalog *catalog,
-                    void (*show)(void *context, const struct jg_job *job), void *context)
+                    void (*show)(void *context, struct jg_job *job), void *context)
 {
     int exit_code = 0;
     for (size_t first = 0, count; first < jg_catalog_count(catalog); first += count) {

@@ -11,7 +11,7 @@ int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *argum
                     enum jg_folder_choice choice, struct jg_error *error);
 /* Shows each job that can be read, and complains of the others. Returns an exit code. */
 int jg_reading_each(const struct jg_catalog *catalog,
-                    void (*show)(void *context, const struct jg_job *job), void *context);
+                    void (*show)(void *context, struct jg_job *job), void *context);
 
 /* Zero it. */
 struct jg_read_job {

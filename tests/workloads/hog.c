@@ -65,6 +65,29 @@ static void hold(size_t bytes)
     sleep(2);
 }
 
+/* For a second, which begins 2 s later for each rank. */
+static void take_turns(size_t bytes)
+{
+    const char *rank = getenv("SLURM_PROCID");
+    unsigned turn = rank ? (unsigned)strtoul(rank, NULL, 10) : 0;
+    sleep(2 * turn);
+    char *memory = memset(map(bytes, -1), 1, bytes);
+    sleep(1);
+    munmap(memory, bytes);
+    sleep(turn ? 0 : 3);
+}
+
+/* Two processes that want a core each. */
+static void two_busy(size_t bytes)
+{
+    take(bytes);
+    pid_t child = fork();
+    for (long long end_us = now_us() + 4000000; now_us() < end_us;)
+        continue;
+    if (child > 0)
+        wait(NULL);
+}
+
 static void leak_in_worker(size_t bytes)
 {
     if (fork() == 0) {
@@ -136,9 +159,15 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(size_t bytes);
-    } jobs[] = {{"leak", leak},     {"hold", hold},     {"leak_in_worker", leak_in_worker},
-                {"forked", forked}, {"mapped", mapped}, {"fill_segment", fill_segment},
-                {"waves", waves}};
+    } jobs[] = {{"leak", leak},
+                {"hold", hold},
+                {"leak_in_worker", leak_in_worker},
+                {"forked", forked},
+                {"mapped", mapped},
+                {"fill_segment", fill_segment},
+                {"waves", waves},
+                {"take_turns", take_turns},
+                {"two_busy", two_busy}};
     for (size_t i = 0; count == 3 && i < sizeof jobs / sizeof jobs[0]; i++) {
         if (strcmp(words[1], jobs[i].name) == 0) {
             jobs[i].run(strtoul(words[2], NULL, 10) * MIB);

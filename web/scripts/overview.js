@@ -99,6 +99,7 @@ function adviceOf({ headline, summary: { advice } }) {
     ),
     line,
     el("p.quiet.sentence", headline.margins),
+    advice.notes.map((note) => el("p.quiet", note)),
   ];
 }
 

@@ -1,9 +1,8 @@
-/* Right-sizing: the memory, CPUs and time to request for each node when the job runs again. */
+/* What to request when a job runs again, and the margins and rounding that lead there from its
+ * needs. analysis/job/advise.h works it out. */
 #pragma once
 
-#include "analysis/outcome/outcome.h"
-
-struct jg_digest;
+#include "recording/allocation.h"
 
 enum {
     JG_MEMORY_MARGIN_PERCENT = 10,
@@ -11,35 +10,56 @@ enum {
     JG_AFTER_LIMIT_PERCENT = 50, /* more than a limit that proved too low */
 };
 
-/* The measurements behind the advice on memory. */
-struct jg_memory_need {
-    double bytes;           /* of one rank: the upper bound of its peak, with its swap */
-    double uncertain_bytes; /* by which that bound exceeds the best estimate of the peak */
-    double spike_bytes;     /* by which it exceeds the highest sample */
-    double cgroup_bytes;    /* the most that samples saw in the job's own cgroup, or NAN */
-    double mapped_bytes;
-    double ranks; /* on the node */
-    double limit_bytes;
-    double used_bytes; /* the most that the job and its neighbours used of the limit */
-    bool is_enforced, met_limit;
+/* A job whose neighbours took more than this share of a limit did not exhaust the limit itself. */
+#define JG_CROWDED_SHARE 0.5
+
+/* Why a job has no advice. */
+enum jg_withheld {
+    JG_NOT_WITHHELD,
+    JG_WITHHELD_YOUNG,
+    JG_WITHHELD_STALLED,
+    JG_WITHHELD_ELSEWHERE,
 };
 
-/* A figure is NAN if the recording gives no basis for it. */
+/* For each node, which is the node that needs most. A figure is NAN if the recordings give no basis
+ * for it. */
 struct jg_advice {
-    double memory_bytes; /* in whole MiB */
+    double memory_bytes;       /* in whole MiB */
+    double plain_memory_bytes; /* the same without room to keep mapped files cached */
     double cpus;
     double seconds; /* in whole minutes */
     double tasks;   /* on each node, which share the above */
     double nodes;
-    double gpus;             /* NAN for a job that has none */
+    double gpus;             /* NAN for a job that has none; never 0 */
     double gpu_memory_bytes; /* that each of them needs */
-    bool is_lower_bound;     /* the job did not get to its end */
-    struct jg_memory_need need;
+
+    /* For requests by task or by CPU. Each step gets only its own tasks' share of those. */
+    double task_cpus, task_bytes;
+    double cpu_bytes;  /* for each CPU that memory was counted by; holds while task_cpus stays */
+    bool borrows_cpus; /* a step relies on CPUs that were not requested for its own tasks */
+
+    /* What the figures rest on. */
+    double given_gpus, used_gpus;
+    double run_seconds;
+    double earlier_bytes; /* an untracked command of the script held this, more than any other */
+    double srun_bytes;    /* the --mem of the script's srun commands, where they have their own */
+    bool is_lower_bound;
+    bool met_limit; /* was killed at its limit on memory or time */
+    enum jg_withheld withheld;
 };
 
-/* For a node whose ranks together need `saved_bytes` less than `need->ranks` times this rank. */
-double jg_advice_for_memory(const struct jg_memory_need *need, double saved_bytes);
-/* Takes the sum of several ranks' advice, and removes shared memory that it counts repeatedly. */
-double jg_advice_without_duplicates(double advice_bytes, double duplicate_bytes);
-double jg_advice_for_time(double wall_seconds);
-struct jg_advice jg_advice_find(const struct jg_digest *digest, const struct jg_outcome *outcome);
+/* With every figure unknown. */
+struct jg_advice jg_advice_unknown(void);
+/* Raises `all` to cover `other` too. */
+void jg_advice_cover(struct jg_advice *all, const struct jg_advice *other);
+
+static inline double jg_with_margin(double value, int percent)
+{
+    return value * (100 + percent) / 100;
+}
+
+/* To a multiple of `step`. NAN for a value below 0 or beyond all reason. */
+double jg_round_up(double value, double step);
+/* To a figure that people would type: 1,100 MiB gives 1,120 MiB. */
+double jg_round_up_bytes(double bytes);
+double jg_round_up_time(double seconds);

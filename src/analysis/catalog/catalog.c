@@ -31,8 +31,8 @@ void jg_catalog_group(struct jg_catalog *catalog)
     jg_group_by_job(entries_of(catalog), jg_catalog_count(catalog));
 }
 
-static void add_entry(struct jg_catalog *catalog, const char *path,
-                      const struct jg_identity *identity)
+void jg_catalog_add_known(struct jg_catalog *catalog, const char *path,
+                          const struct jg_identity *identity)
 {
     if (!jg_buffer_reserve(&catalog->entries, sizeof(struct jg_catalog_entry)))
         return;
@@ -48,7 +48,7 @@ static void add_file(struct jg_catalog *catalog, const char *path, int64_t modif
     struct jg_identity identity;
     jg_identity_read(&identity, path);
     identity.started_us = jg_or(identity.started_us, modified_us);
-    add_entry(catalog, path, &identity);
+    jg_catalog_add_known(catalog, path, &identity);
 }
 
 const struct jg_catalog_entry *jg_catalog_job(const struct jg_catalog *catalog, size_t first,
@@ -106,25 +106,55 @@ static int by_start(const void *a, const void *b)
     return order ? order : strcmp(left->path, right->path);
 }
 
-static int list_folder(struct jg_catalog *found, const char *folder, struct jg_error *error)
+static int by_name_descending(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)b, *(const char *const *)a);
+}
+
+/* Returns 1 if the choice left out recordings that are new enough. */
+static int list_folder(struct jg_catalog *found, const char *folder, struct jg_recent choice,
+                       struct jg_error *error)
 {
     DIR *listing = opendir(folder);
     if (!listing)
         return jg_fail(error, errno, "cannot read %s", folder);
-    JG_AUTO_BUFFER path = {0};
+    JG_AUTO_BUFFER names = {0};
+    JG_AUTO_BUFFER order = {0};
     for (struct dirent *entry; (entry = readdir(listing));) {
-        if (!jg_names_recording(entry->d_name))
-            continue;
-        jg_buffer_clear(&path);
-        jg_buffer_printf(&path, "%s%s%s", folder, jg_text_ends(folder, "/") ? "" : "/",
-                         entry->d_name);
-        struct stat file;
-        if (stat(jg_buffer_text(&path), &file) == 0 && S_ISREG(file.st_mode))
-            add_file(found, path.data, file.st_mtime * JG_SECOND);
+        if (jg_names_recording(entry->d_name) &&
+            !jg_names_recording_before(entry->d_name, choice.since_us))
+            jg_buffer_add_string(&names, "%s%s%s", folder, jg_text_ends(folder, "/") ? "" : "/",
+                                 entry->d_name);
     }
     closedir(listing);
+    JG_EACH_STRING (path, &names)
+        jg_buffer_add(&order, &path, sizeof path);
+    jg_buffer_sort(&order, sizeof(const char *), by_name_descending);
+    size_t count = JG_ITEM_COUNT(&order, const char *);
+    for (size_t i = 0; i < count && i < choice.most; i++) {
+        const char *path = JG_ITEMS(&order, const char *)[i];
+        struct stat file;
+        if (stat(path, &file) == 0 && S_ISREG(file.st_mode))
+            add_file(found, path, file.st_mtime * JG_SECOND);
+    }
+    found->entries.failed |= names.failed || order.failed;
     jg_buffer_sort(&found->entries, sizeof(struct jg_catalog_entry), by_start);
-    return 0;
+    return count > choice.most;
+}
+
+bool jg_catalog_add_neighbours(struct jg_catalog *catalog, const char *path,
+                               struct jg_recent choice)
+{
+    JG_AUTO_BUFFER folder = {0};
+    const char *slash = strrchr(path, '/');
+    jg_buffer_printf(&folder, "%.*s", slash ? (int)(slash - path) + 1 : 1, slash ? path : ".");
+    JG_EACH_STRING (listed, &catalog->folders) {
+        if (strcmp(listed, jg_buffer_text(&folder)) == 0)
+            return true;
+    }
+    jg_buffer_add_string(&catalog->folders, "%s", jg_buffer_text(&folder));
+    struct jg_error ignored;
+    return list_folder(catalog, jg_buffer_text(&folder), choice, &ignored) == 0;
 }
 
 int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_choice choice,
@@ -137,7 +167,7 @@ int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_
     }
     const char *folder = path ? path : jg_default_folder();
     JG_AUTO_CATALOG found = {0};
-    int status = list_folder(&found, folder, error);
+    int status = list_folder(&found, folder, JG_ALL_RECORDINGS, error);
     size_t count = jg_catalog_count(&found);
     if (status < 0 && status != -ENOENT)
         return status;
@@ -156,7 +186,7 @@ int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_
         choice == JG_LATEST_JOB ? jg_catalog_latest_job(&found, &count) : entries_of(&found);
     size_t first = jg_catalog_count(catalog);
     for (size_t i = 0; i < count; i++)
-        add_entry(catalog, chosen[i].path, &chosen[i].identity);
+        jg_catalog_add_known(catalog, chosen[i].path, &chosen[i].identity);
     for (size_t i = first; i < jg_catalog_count(catalog); i++)
         entries_of(catalog)[i].is_of_folder = true;
     bool failed = catalog->entries.failed || found.entries.failed;
@@ -168,4 +198,5 @@ void jg_catalog_free(struct jg_catalog *catalog)
     for (size_t i = 0; i < jg_catalog_count(catalog); i++)
         free(entries_of(catalog)[i].path);
     jg_buffer_free(&catalog->entries);
+    jg_buffer_free(&catalog->folders);
 }

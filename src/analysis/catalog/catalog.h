@@ -2,11 +2,20 @@
 #pragma once
 
 #include "analysis/catalog/grouping.h"
+#include "base/number.h"
 
 /* Zeroed, it is empty. */
 struct jg_catalog {
     struct jg_buffer entries;
+    struct jg_buffer folders; /* whose recordings were added as neighbours */
 };
+
+/* Which of a folder's recordings to open, as far as their names tell: the latest. */
+struct jg_recent {
+    int64_t since_us; /* the time of day, or unknown */
+    size_t most;
+};
+#define JG_ALL_RECORDINGS ((struct jg_recent){JG_UNKNOWN, SIZE_MAX})
 
 enum jg_folder_choice {
     JG_LATEST_JOB,
@@ -17,6 +26,12 @@ enum jg_folder_choice {
  * folder. Fails if there are none, or if the latest job there would be another user's. */
 int jg_catalog_add(struct jg_catalog *catalog, const char *path, enum jg_folder_choice choice,
                    struct jg_error *error);
+/* Adds a recording without reading it. */
+void jg_catalog_add_known(struct jg_catalog *catalog, const char *path,
+                          const struct jg_identity *identity);
+/* Adds the recordings in the folder of the file `path`. Returns false if it left some out. */
+bool jg_catalog_add_neighbours(struct jg_catalog *catalog, const char *path,
+                               struct jg_recent choice);
 /* Call after adding. Each job takes the place of the first of its recordings. */
 void jg_catalog_group(struct jg_catalog *catalog);
 size_t jg_catalog_count(const struct jg_catalog *catalog);

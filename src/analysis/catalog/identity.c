@@ -1,5 +1,6 @@
 #include "analysis/catalog/identity.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,6 +26,8 @@ void jg_job_key(struct jg_buffer *key, const struct jg_start *start,
                          (long long)jg_or(allocation->ranks, 0));
     else
         jg_buffer_printf(key, "%s", start->id);
+    if (!allocation->name[0] && allocation->restarts > 0)
+        jg_buffer_printf(key, "/%lld", (long long)allocation->restarts);
     /* Launches on different hosts may all have torchrun's default port. */
     if (!allocation->name[0] && allocation->ranks > 1 &&
         allocation->local_ranks == allocation->ranks)
@@ -43,6 +46,14 @@ void jg_identity_find(struct jg_identity *identity, const struct jg_start *start
     jg_text_copy(identity->enclosing_id, sizeof identity->enclosing_id, start->enclosing_id);
     jg_text_copy(identity->host, sizeof identity->host, start->host);
     jg_text_copy(identity->cgroup, sizeof identity->cgroup, allocation->cgroup);
+    jg_text_copy(identity->scheduler, sizeof identity->scheduler, allocation->scheduler);
+    jg_text_copy(identity->job_id, sizeof identity->job_id, allocation->job_id);
+    jg_text_copy(identity->array_id, sizeof identity->array_id, allocation->array_id);
+    jg_text_copy(identity->name, sizeof identity->name, allocation->name);
+    identity->array_index = allocation->array_index;
+    identity->restarts = jg_max(allocation->restarts, 0);
+    identity->job_unix_us = allocation->job_unix_us;
+    identity->step_id = allocation->step_id;
     jg_text_copy(identity->key, sizeof identity->key, jg_buffer_text(&key));
 }
 
@@ -91,5 +102,34 @@ bool jg_identity_encloses(const struct jg_identity *outer, const struct jg_ident
 {
     return inner->enclosing_id[0] && strcmp(outer->id, inner->enclosing_id) == 0 &&
            strcmp(outer->id, inner->id) != 0 && strcmp(outer->host, inner->host) == 0 &&
-           strcmp(outer->cgroup, inner->cgroup) == 0;
+           strcmp(outer->cgroup, inner->cgroup) == 0 && outer->step_id == inner->step_id;
+}
+
+bool jg_identity_shares_submission(const struct jg_identity *a, const struct jg_identity *b)
+{
+    if (!a->scheduler[0] || !a->job_id[0] || strcmp(a->scheduler, b->scheduler) != 0 ||
+        a->uid != b->uid || strcmp(a->array_id, b->array_id) != 0)
+        return false;
+    if (strcmp(a->job_id, b->job_id) != 0)
+        return a->array_id[0];
+    /* Clusters that share a home folder hand out the same ids. */
+    return a->restarts != b->restarts || !jg_known(a->job_unix_us) || !jg_known(b->job_unix_us) ||
+           a->job_unix_us == b->job_unix_us;
+}
+
+/* PBS appends its server's name, which people leave out. */
+static bool is_id(const char *whole, const char *id)
+{
+    return whole[0] && jg_text_starts(whole, id) &&
+           (!whole[strlen(id)] || whole[strlen(id)] == '.');
+}
+
+bool jg_identity_has_id(const struct jg_identity *identity, const char *id)
+{
+    char task[sizeof identity->array_id + 24] = "";
+    if (identity->array_id[0] && jg_known(identity->array_index))
+        snprintf(task, sizeof task, "%s_%lld", identity->array_id,
+                 (long long)identity->array_index);
+    return is_id(identity->job_id, id) || is_id(identity->array_id, id) || is_id(task, id) ||
+           is_id(identity->name, id);
 }

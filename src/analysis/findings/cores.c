@@ -16,6 +16,10 @@
 /* The mean number of CPUs in the affinity mask is rounded to the nearest. */
 #define HALF_A_CORE 0.5
 
+const struct jg_suggestions jg_oversubscribed_suggestions = {
+    "Request the cores that are advised, or lower OMP_NUM_THREADS or the number of workers.",
+    "Lower OMP_NUM_THREADS or the number of workers to the cores that the job has."};
+
 static bool is_of_one_rank(const struct jg_allocation *allocation)
 {
     return strcmp(allocation->cpus_source, "CPU affinity") == 0 ||
@@ -136,6 +140,6 @@ bool jg_find_oversubscription(const struct jg_rule_input *input, struct jg_findi
     finding->suggestion =
         is_pinned
             ? "Check what pins the threads (taskset, --cpu-bind, OMP_PROC_BIND), or run fewer."
-            : "Lower OMP_NUM_THREADS or the number of workers, or request more cores.";
+            : jg_oversubscribed_suggestions.same_request;
     return true;
 }

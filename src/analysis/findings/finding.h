@@ -11,6 +11,10 @@ enum {
     JG_FINDING_TEXT_BYTES = 320
 };
 
+/* A problem that lasts less than this is not worth a finding. */
+#define JG_SHORTEST_FINDING_SECONDS 2.0
+/* A job younger than this may have done nothing but start: import libraries and load its data. */
+#define JG_START_UP_SECONDS 60.0
 /* A job that wants less than this share of its cores leaves them unused. */
 #define JG_CORES_UNUSED_BELOW 0.6
 
@@ -26,6 +30,13 @@ struct jg_finding {
     char device[56];        /* empty for a finding about the whole job */
     struct jg_buffer ranks; /* of int64_t, rising; empty for a job without ranks */
 };
+
+/* For a problem that a different request would solve: what to suggest if the advice changes the
+ * request, and if it does not. A rule sets either, and the job then chooses. */
+struct jg_suggestions {
+    const char *new_request, *same_request;
+};
+extern const struct jg_suggestions jg_oversubscribed_suggestions, jg_gpu_unused_suggestions;
 
 void jg_finding_set_message(struct jg_finding *finding, const char *format, ...) JG_PRINTF(2);
 /* Adds a sentence of evidence, while there is room. */

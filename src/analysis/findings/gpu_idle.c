@@ -107,6 +107,11 @@ bool jg_find_gpu_starved(const struct jg_rule_input *input, struct jg_finding *f
     return true;
 }
 
+const struct jg_suggestions jg_gpu_unused_suggestions = {
+    "Request fewer GPUs, or check that the model and data are moved to this GPU.",
+    "Check that the model and data are moved to this GPU. If nothing is meant to run there, take "
+    "it out of the program and the request."};
+
 bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *finding)
 {
     const struct jg_gpu_use *gpu = input->gpu;
@@ -138,7 +143,6 @@ bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *fi
     else
         jg_finding_add_evidence(finding, "The driver showed no work of the job on this %s.",
                                 gpu->record.name[0] ? gpu->record.name : "GPU");
-    finding->suggestion =
-        "Request fewer GPUs, or check that the model and data are moved to this GPU.";
+    finding->suggestion = jg_gpu_unused_suggestions.new_request;
     return true;
 }

@@ -8,11 +8,6 @@
 #include "analysis/summary/summary.h"
 #include "base/units.h"
 
-/* A problem that lasts less than this is not worth a finding. */
-#define JG_SHORTEST_FINDING_SECONDS 2.0
-/* A job younger than this may have done nothing but start: import libraries and load its data. */
-#define JG_START_UP_SECONDS 60.0
-
 /* A set of the digest's buckets of time, one bit for each. */
 typedef uint64_t jg_bucket_set;
 

@@ -21,7 +21,7 @@ static struct jg_use_now now_of(struct jg_rank_set ranks)
 struct jg_host jg_host_of(struct jg_rank_set ranks)
 {
     struct jg_host host = {.name = ranks.ranks[0]->host, .ranks = ranks};
-    host.totals = jg_merge_host(ranks, &host.advice);
+    host.totals = jg_merge_host(ranks);
     host.now = now_of(ranks);
     host.limits = jg_limits_of_ranks(ranks);
     host.own_memory = jg_fullest_memory_limit(ranks);

@@ -8,7 +8,6 @@ struct jg_host {
     struct jg_rank_set ranks;
     struct jg_totals totals;
     struct jg_use_now now;
-    struct jg_advice advice;
     struct jg_limits limits;
     struct jg_limit_use own_memory; /* the fullest of its ranks' limits, if they share none */
     struct jg_limit_use time;

@@ -7,13 +7,16 @@
  * A rank, a host, a step and the job each have their own struct jg_totals. */
 #pragma once
 
+#include "analysis/advice/advice.h"
 #include "analysis/findings/finding.h"
 #include "analysis/job/host.h"
 #include "analysis/job/phases.h"
 #include "analysis/summary/details.h"
 
+struct jg_submission;
+
 struct jg_step {
-    const char *launch; /* Slurm's step id, torchrun's port, or empty */
+    char name[24]; /* Slurm's step id, or else the launcher's name for it; may be empty */
     struct jg_rank_set ranks;
     double started_at;
     struct jg_totals totals;
@@ -49,8 +52,10 @@ struct jg_job {
 
     struct jg_outcome outcome;
     struct jg_totals totals;
-    struct jg_advice advice; /* for one host: the one that needs most */
-    bool is_running;         /* in any rank */
+    struct jg_advice advice;
+    const struct jg_submission *submission; /* what that covers, if it is known; borrowed */
+    size_t launch_count; /* above 1 if it was made of several of the catalog's jobs */
+    bool is_running;     /* in any rank */
 
     struct jg_limits limits;            /* of all hosts together */
     const struct jg_host *fullest_host; /* by its share of its memory limit, or else by its peak */

@@ -71,15 +71,6 @@ static int by_core_limit(const struct jg_rank *a, const struct jg_rank *b)
     return order || !has_own_cores(left) ? order : JG_COMPARE(a, b);
 }
 
-/* A copy, since a set's order belongs to its owner. */
-static struct jg_rank_set sorted(struct jg_buffer *storage, struct jg_rank_set set,
-                                 jg_rank_order *order)
-{
-    jg_buffer_add(storage, set.ranks, set.count * sizeof(struct jg_rank *));
-    jg_rank_set_sort(jg_rank_set_of(storage), order);
-    return jg_rank_set_of(storage);
-}
-
 /* One that is the machine's size stands for the whole, since a rank without a limit can fill that.
  */
 static void add_memory_limit(struct jg_limits *sum, const struct jg_limits *part)
@@ -120,7 +111,7 @@ static struct jg_limits memory_of_cgroup(struct jg_rank_set set)
 static void find_memory(struct jg_limits *limits, struct jg_rank_set host)
 {
     JG_AUTO_BUFFER storage = {0};
-    struct jg_concurrent_sets sets = {.host = sorted(&storage, host, by_memory_limit)};
+    struct jg_concurrent_sets sets = {.host = jg_rank_set_sorted(&storage, host, by_memory_limit)};
     for (double most = -1; jg_concurrent_sets_next(&sets);) {
         double held = 0;
         for (size_t i = 0; i < sets.current.count; i++)
@@ -165,7 +156,7 @@ static double count_allowed_cpus(struct jg_rank_set host)
 static void find_cores(struct jg_limits *limits, struct jg_rank_set host)
 {
     JG_AUTO_BUFFER storage = {0};
-    struct jg_concurrent_sets sets = {.host = sorted(&storage, host, by_core_limit)};
+    struct jg_concurrent_sets sets = {.host = jg_rank_set_sorted(&storage, host, by_core_limit)};
     double largest = NAN;
     while (jg_concurrent_sets_next(&sets)) {
         double sum = NAN;
@@ -202,13 +193,14 @@ struct jg_limit_use jg_fullest_memory_limit(struct jg_rank_set host)
 {
     JG_AUTO_BUFFER storage = {0};
     struct jg_limit_use fullest = {0};
-    for (struct jg_rank_set left = sorted(&storage, host, by_memory_limit); left.count > 0;) {
+    for (struct jg_rank_set left = jg_rank_set_sorted(&storage, host, by_memory_limit);
+         left.count > 0;) {
         struct jg_rank_set sharers = jg_rank_set_take(&left, by_memory_limit);
         struct jg_limits own = jg_limits_of_allocation(&sharers.ranks[0]->allocation);
         if (sharers.count == host.count || !jg_limits_memory(&own))
             continue;
         struct jg_limit_use use = {sharers.ranks[0], sharers.count,
-                                   jg_merge_host(sharers, NULL).tree.peak_bytes, own.memory_bytes};
+                                   jg_merge_host(sharers).tree.peak_bytes, own.memory_bytes};
         fullest = jg_limit_is_fuller(&use, &fullest) ? use : fullest;
     }
     return fullest;

@@ -109,53 +109,23 @@ static double span_of(struct jg_rank_set host)
     return jg_larger(last - first, longest);
 }
 
-void jg_merge_advice(struct jg_advice *all, const struct jg_advice *other)
+struct jg_totals jg_merge_host(struct jg_rank_set host)
 {
-    all->memory_bytes = jg_larger(all->memory_bytes, other->memory_bytes);
-    all->cpus = jg_larger(all->cpus, other->cpus);
-    all->seconds = jg_larger(all->seconds, other->seconds);
-    all->is_lower_bound |= other->is_lower_bound;
-}
-
-/* For ranks that ran at the same time. */
-static struct jg_advice advise(struct jg_rank_set set, const struct jg_joint_memory *held)
-{
-    struct jg_advice advice = {.memory_bytes = NAN, .cpus = NAN, .seconds = NAN};
-    double cpus = NAN;
-    for (size_t i = 0; i < set.count; i++) {
-        jg_merge_advice(&advice, &set.ranks[i]->advice);
-        cpus = jg_sum(cpus, set.ranks[i]->advice.cpus);
-    }
-    advice.cpus = jg_rank_advises_for_node(set.ranks[0]) ? advice.cpus : cpus;
-    advice.memory_bytes = held->advice_bytes;
-    return advice;
-}
-
-struct jg_totals jg_merge_host(struct jg_rank_set host, struct jg_advice *advice)
-{
-    if (host.count == 1 && advice)
-        *advice = host.ranks[0]->advice;
     if (host.count == 1)
         return host.ranks[0]->totals;
 
     struct jg_totals totals = jg_totals_unknown();
     totals.wall_seconds = span_of(host);
-    struct jg_advice needed = {.memory_bytes = NAN,
-                               .cpus = NAN,
-                               .seconds = jg_advice_for_time(totals.wall_seconds),
-                               .tasks = host.ranks[0]->advice.tasks};
     double most_duplicate_bytes = 0;
     for (struct jg_concurrent_sets sets = {.host = host}; jg_concurrent_sets_next(&sets);) {
         struct jg_joint_memory held = jg_joint_memory_find(sets.current.ranks, sets.current.count);
         struct jg_totals peaks = add_peaks(sets.current, &held);
-        struct jg_advice of_set = advise(sets.current, &held);
         if (!(totals.tree.peak_bytes >= held.peak_bytes))
             totals.peak_parts = held.parts;
         JG_EACH_FIGURE(figure, part)
         jg_totals_set(
             &totals, figure, part,
             jg_larger(jg_totals_get(&totals, figure, part), jg_totals_get(&peaks, figure, part)));
-        jg_merge_advice(&needed, &of_set);
         most_duplicate_bytes = jg_larger(most_duplicate_bytes, held.most_duplicate_bytes);
     }
     JG_EACH_FIGURE(figure, part)
@@ -172,8 +142,6 @@ struct jg_totals jg_merge_host(struct jg_rank_set host, struct jg_advice *advice
     totals.possible_peak_bytes = jg_larger(totals.possible_peak_bytes, peak);
     describe_peak(&totals, host);
     jg_totals_finish(&totals);
-    if (advice)
-        *advice = needed;
     return totals;
 }
 
@@ -203,7 +171,7 @@ struct jg_totals jg_merge_ranks(struct jg_rank_set ranks)
     struct jg_totals all = jg_totals_unknown();
     jg_rank_set_sort(ranks, jg_ranks_by_cgroup);
     while (ranks.count > 0) {
-        struct jg_totals host = jg_merge_host(jg_rank_set_take(&ranks, jg_ranks_by_host), NULL);
+        struct jg_totals host = jg_merge_host(jg_rank_set_take(&ranks, jg_ranks_by_host));
         jg_merge_add_host(&all, &host);
     }
     return all;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/digest/digest.h"
+#include "analysis/findings/finding.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -60,7 +61,8 @@ static double gpu_percent(const struct jg_summary *summary, bool is_now)
 }
 
 void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
-                  const struct jg_summary *summary, const struct jg_outcome *outcome)
+                  const struct jg_summary *summary, const struct jg_outcome *outcome,
+                  const struct jg_buffer *findings)
 {
     const struct jg_allocation *allocation = &digest->allocation;
     const struct jg_totals *totals = &summary->totals;
@@ -80,7 +82,9 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
         .totals = *totals,
         .now = {NAN, NAN, NAN, NAN, NAN},
         .gpu_percent = gpu_percent(summary, false),
-        .advice = jg_advice_find(digest, outcome),
+        .need = jg_need_find(digest, outcome,
+                             (struct jg_held_back){jg_findings_named(findings, "thrashing"),
+                                                   jg_findings_named(findings, "cpu-throttled")}),
         .cgroup_room_bytes = cgroup_room_bytes(digest),
         .lower_bound = digest->lower_bound,
         .most_unshared_bytes =
@@ -96,6 +100,13 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
     jg_buffer_add(&rank->lower_bound.list, digest->lower_bound.list.data,
                   digest->lower_bound.list.size);
     jg_peak_objects_find(&rank->objects, digest);
+    jg_text_copy(rank->id, sizeof rank->id, digest->start.id);
+    jg_text_copy(rank->enclosing_id, sizeof rank->enclosing_id, digest->start.enclosing_id);
+    JG_EACH_STRING (word, &digest->start.command) {
+        size_t used = strlen(rank->command);
+        snprintf(rank->command + used, sizeof rank->command - used, "%s%s", used ? " " : "",
+                 used ? word : basename(word));
+    }
     jg_text_copy(rank->boot_id, sizeof rank->boot_id, digest->start.boot_id);
     jg_text_copy(rank->host, sizeof rank->host, digest->start.host);
     jg_text_copy(rank->phase, sizeof rank->phase,
@@ -110,11 +121,6 @@ void jg_rank_free(struct jg_rank *rank)
     jg_buffer_free(&rank->lower_bound.list);
     jg_buffer_free(&rank->objects);
     jg_buffer_free(&rank->gpus);
-}
-
-bool jg_rank_advises_for_node(const struct jg_rank *rank)
-{
-    return rank->allocation.local_ranks > 1 || rank->allocation.owns_cgroup == 1;
 }
 
 double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes)

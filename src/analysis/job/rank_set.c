@@ -13,6 +13,12 @@ int jg_ranks_by_cgroup(const struct jg_rank *a, const struct jg_rank *b)
     return order ? order : strcmp(a->allocation.cgroup, b->allocation.cgroup);
 }
 
+int jg_ranks_by_step(const struct jg_rank *a, const struct jg_rank *b)
+{
+    int order = JG_COMPARE(a->launch, b->launch);
+    return order ? order : strcmp(a->allocation.launch, b->allocation.launch);
+}
+
 struct jg_rank_set jg_rank_set_of(const struct jg_buffer *ranks)
 {
     return (struct jg_rank_set){JG_ITEMS(ranks, struct jg_rank *),
@@ -32,6 +38,14 @@ void jg_rank_set_sort(struct jg_rank_set set, jg_rank_order *order)
         qsort_r(set.ranks, set.count, sizeof(struct jg_rank *), compare, &order);
 }
 
+struct jg_rank_set jg_rank_set_sorted(struct jg_buffer *storage, struct jg_rank_set set,
+                                      jg_rank_order *order)
+{
+    jg_buffer_add(storage, set.ranks, set.count * sizeof(struct jg_rank *));
+    jg_rank_set_sort(jg_rank_set_of(storage), order);
+    return jg_rank_set_of(storage);
+}
+
 struct jg_rank_set jg_rank_set_take(struct jg_rank_set *set, jg_rank_order *order)
 {
     struct jg_rank_set taken = {set->ranks, 1};
@@ -46,18 +60,45 @@ static bool is_worker(const struct jg_rank *rank)
     return !jg_known(rank->ranks) || !jg_known(rank->rank);
 }
 
-static bool runs_at_start_of(const struct jg_rank *other, const struct jg_rank *rank)
+void jg_rank_set_find_spans(struct jg_rank_set step)
 {
-    return other == rank || !is_worker(other) ||
-           (other->started_at <= rank->started_at &&
-            rank->started_at < other->started_at + other->totals.wall_seconds);
+    jg_rank_set_sort(step, jg_ranks_by_host);
+    while (step.count > 0) {
+        struct jg_rank_set host = jg_rank_set_take(&step, jg_ranks_by_host);
+        double from = NAN, until = NAN;
+        for (size_t i = 0; i < host.count; i++) {
+            struct jg_rank *rank = host.ranks[i];
+            rank->from = rank->started_at;
+            rank->until = rank->started_at + rank->totals.wall_seconds;
+            from = jg_smaller(from, rank->from);
+            until = jg_larger(until, rank->until);
+        }
+        for (size_t i = 0; i < host.count; i++) {
+            if (!is_worker(host.ranks[i])) {
+                host.ranks[i]->from = from;
+                host.ranks[i]->until = until;
+            }
+        }
+    }
 }
 
-/* A new set can only begin when a worker starts. */
+static bool starts_with(const struct jg_rank *other, const struct jg_rank *rank)
+{
+    return other == rank ||
+           (!is_worker(other) && !is_worker(rank) && jg_ranks_by_step(other, rank) == 0);
+}
+
+static bool runs_at_start_of(const struct jg_rank *other, const struct jg_rank *rank)
+{
+    return starts_with(other, rank) || (other->from <= rank->from && rank->from < other->until);
+}
+
+/* A new set can only begin when a step or a worker starts. */
 bool jg_concurrent_sets_next(struct jg_concurrent_sets *sets)
 {
     struct jg_rank_set host = sets->host;
-    while (sets->next > 0 && sets->next < host.count && !is_worker(host.ranks[sets->next]))
+    while (sets->next > 0 && sets->next < host.count &&
+           starts_with(host.ranks[sets->next - 1], host.ranks[sets->next]))
         sets->next++;
     jg_buffer_clear(&sets->storage);
     for (size_t i = 0; sets->next < host.count && i < host.count; i++) {

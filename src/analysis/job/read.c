@@ -4,6 +4,7 @@
 
 #include "analysis/digest/digest.h"
 #include "analysis/findings/findings.h"
+#include "analysis/job/advise.h"
 #include "analysis/job/blame.h"
 #include "analysis/job/caveats.h"
 #include "analysis/job/lists.h"
@@ -11,6 +12,7 @@
 #include "analysis/job/spread.h"
 #include "analysis/job/stragglers.h"
 #include "analysis/outcome/judge.h"
+#include "base/text.h"
 
 /* Reading a growing recording in batches keeps that code out of most of the recorder's ticks, where
  * caches are cold. */
@@ -18,19 +20,9 @@ enum {
     BATCH_BYTES = 4096
 };
 
-static void add_findings(struct jg_job *job, const struct jg_digest *digest,
-                         const struct jg_summary *summary, const struct jg_outcome *outcome)
-{
-    struct jg_buffer findings = {0};
-    jg_findings_find(&findings, digest, summary, outcome);
-    JG_EACH_ITEM (finding, &findings, const struct jg_finding)
-        jg_findings_add(&job->findings, finding);
-    jg_findings_free(&findings);
-}
-
 /* Takes all that the job needs of a recording that is not its lead. */
-static void add_rank(struct jg_job *job, const struct jg_digest *digest, const char *path,
-                     bool is_nested)
+static void add_rank(struct jg_job *job, const struct jg_digest *digest,
+                     const struct jg_catalog_entry *entry)
 {
     if (!jg_buffer_reserve(&job->ranks, sizeof(struct jg_rank)))
         return;
@@ -42,9 +34,17 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest, const c
     struct jg_outcome outcome;
     struct jg_rank rank;
     jg_outcome_find(&outcome, digest);
-    jg_rank_make(&rank, digest, &summary, &outcome);
-    rank.path = path;
-    rank.is_nested = is_nested && job->rank_count > 0;
+    bool is_nested = entry->is_nested && job->rank_count > 0;
+    struct jg_buffer findings = {0};
+    if (!is_nested)
+        jg_findings_find(&findings, digest, &summary, &outcome);
+    jg_rank_make(&rank, digest, &summary, &outcome, &findings);
+    JG_EACH_ITEM (finding, &findings, const struct jg_finding)
+        jg_findings_add(&job->findings, finding);
+    jg_findings_free(&findings);
+    rank.path = entry->path;
+    rank.launch = entry->job;
+    rank.is_nested = is_nested;
     jg_buffer_add(&job->ranks, &rank, sizeof rank);
     if (rank.is_nested)
         return;
@@ -53,7 +53,8 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest, const c
     size_t index = job->rank_count++;
     job->is_running |= is_running;
     job->damaged_count += rank.is_damaged;
-    add_findings(job, digest, &summary, &outcome);
+    job->launch_count +=
+        index == 0 || JG_ITEMS(&job->ranks, struct jg_rank)[index - 1].launch != rank.launch;
     jg_phase_sums_add(&job->phase_sums, digest, index, is_running);
     jg_merge_gpus(&job->gpus, &summary.gpus, &JG_ITEMS(&job->ranks, struct jg_rank)[index]);
     jg_merge_process_names(&job->process_names, digest);
@@ -74,19 +75,12 @@ static struct jg_rank_set sort_ranks(struct jg_job *job, struct jg_buffer *stora
 static void find_hosts(struct jg_job *job)
 {
     job->totals = jg_totals_unknown();
-    job->advice = (struct jg_advice){NAN, NAN, NAN, .tasks = job->lead->advice.tasks};
     struct jg_rank_set left = sort_ranks(job, &job->ranks_by_host, jg_ranks_by_cgroup);
     while (left.count > 0) {
         struct jg_host host = jg_host_of(jg_rank_set_take(&left, jg_ranks_by_host));
         jg_merge_add_host(&job->totals, &host.totals);
-        jg_merge_advice(&job->advice, &host.advice);
         jg_buffer_add(&job->hosts, &host, sizeof host);
     }
-    const struct jg_allocation *allocation = &job->lead->allocation;
-    job->advice.nodes =
-        (double)jg_or(allocation->nodes, (int64_t)JG_ITEM_COUNT(&job->hosts, struct jg_host));
-    job->advice.gpus = jg_real(allocation->node_gpus);
-    job->advice.gpu_memory_bytes = NAN;
     job->host_count = JG_ITEM_COUNT(&job->hosts, struct jg_host);
     JG_EACH_ITEM (host, &job->hosts, const struct jg_host)
         job->lead_host = strcmp(host->name, job->lead->host) == 0 ? host : job->lead_host;
@@ -117,11 +111,6 @@ static void add_up_limits(struct jg_job *job)
     }
 }
 
-static int by_launch(const struct jg_rank *a, const struct jg_rank *b)
-{
-    return strcmp(a->allocation.launch, b->allocation.launch);
-}
-
 static int by_start(const void *a, const void *b)
 {
     return jg_compare_doubles(&((const struct jg_step *)a)->started_at,
@@ -130,19 +119,31 @@ static int by_start(const void *a, const void *b)
 
 static void find_steps(struct jg_job *job)
 {
-    struct jg_rank_set left = sort_ranks(job, &job->ranks_by_step, by_launch);
+    struct jg_rank_set left = sort_ranks(job, &job->ranks_by_step, jg_ranks_by_step);
     while (left.count > 0) {
-        struct jg_rank_set ranks = jg_rank_set_take(&left, by_launch);
-        struct jg_step step = {ranks.ranks[0]->allocation.launch, ranks, NAN,
-                               ranks.count == job->rank_count ? job->totals
-                                                              : jg_merge_ranks(ranks)};
-        for (size_t i = 0; i < ranks.count; i++) {
-            step.started_at = jg_smaller(step.started_at, ranks.ranks[i]->started_at);
-            ranks.ranks[i]->step = ranks.count < job->rank_count ? step.launch : NULL;
-        }
+        struct jg_step step = {.ranks = jg_rank_set_take(&left, jg_ranks_by_step),
+                               .started_at = NAN};
+        const struct jg_allocation *allocation = &step.ranks.ranks[0]->allocation;
+        if (jg_known(allocation->step_id))
+            snprintf(step.name, sizeof step.name, "%lld", (long long)allocation->step_id);
+        else
+            jg_text_copy(step.name, sizeof step.name, allocation->launch);
+        jg_rank_set_find_spans(step.ranks);
+        for (size_t i = 0; i < step.ranks.count; i++)
+            step.started_at = jg_smaller(step.started_at, step.ranks.ranks[i]->started_at);
         jg_buffer_add(&job->steps, &step, sizeof step);
     }
     jg_buffer_sort(&job->steps, sizeof(struct jg_step), by_start);
+}
+
+static void add_up_steps(struct jg_job *job)
+{
+    JG_EACH_ITEM (step, &job->steps, struct jg_step) {
+        bool is_only = step->ranks.count == job->rank_count;
+        step->totals = is_only ? job->totals : jg_merge_ranks(step->ranks);
+        for (size_t i = 0; i < step->ranks.count && !is_only; i++)
+            step->ranks.ranks[i]->step = step->name;
+    }
 }
 
 /* Once all ranks are added and the lead is chosen. Returns false without memory. */
@@ -151,59 +152,77 @@ static bool finish(struct jg_job *job, const struct jg_digest *lead_digest, bool
 {
     job->lead_digest = lead_digest;
     jg_details_find(&job->details, lead_digest);
+    find_steps(job);
     find_hosts(job);
     if (!job->lead_host)
         return false;
     add_up_limits(job);
-    find_steps(job);
+    add_up_steps(job);
     jg_phase_sums_finish(&job->phase_sums, &job->phases);
     if (job->rank_count > 1)
         jg_thin_alerts(&job->alerts);
     jg_find_spreads(job);
     jg_find_missing_ranks(job, is_of_folder);
-    jg_find_stragglers(job);
-    /* One rank's cores were not idle if the other ranks used them. */
-    if (job->rank_count > 1 &&
-        job->totals.tree.mean_cores >= JG_CORES_UNUSED_BELOW * job->limits.cores)
-        jg_findings_drop(&job->findings, "cores-unused");
+    if (job->launch_count == 1)
+        jg_find_stragglers(job);
     struct jg_outcome own;
     jg_outcome_find(&own, lead_digest);
     job->outcome = jg_blame_ranks(job, &own, is_sure);
+    struct jg_advice advice = jg_advise(job);
+    jg_job_take_advice(job, &advice);
     jg_caveats_find(job);
     return true;
+}
+
+/* Digests are large, so only the first is kept, and another lead's is read again. */
+static const struct jg_digest *digest_of_lead(struct jg_job *job, const struct jg_digest *at_hand,
+                                              struct jg_error *error)
+{
+    if (at_hand && strcmp(job->lead->id, at_hand->start.id) == 0)
+        return at_hand;
+    if (job->lead != JG_ITEMS(&job->ranks, struct jg_rank)) {
+        jg_digest_free(&job->owned_digest);
+        jg_digest_read(&job->owned_digest, job->lead->path, error);
+    }
+    return job->owned_digest;
+}
+
+int jg_job_read_with(struct jg_job *job, const struct jg_catalog_entry *entries, size_t count,
+                     const struct jg_digest *at_hand, struct jg_error *error)
+{
+    *job = (struct jg_job){0};
+    for (size_t i = 0; i < count; i++) {
+        JG_AUTO_DIGEST digest = NULL;
+        bool is_at_hand = at_hand && strcmp(entries[i].identity.id, at_hand->start.id) == 0;
+        if (entries[i].is_copy)
+            continue;
+        if (!is_at_hand && jg_digest_read(&digest, entries[i].path, error) < 0) {
+            jg_buffer_add_string(&job->complaints, "%s", error->text);
+            continue;
+        }
+        add_rank(job, is_at_hand ? at_hand : digest, &entries[i]);
+        if (JG_ITEM_COUNT(&job->ranks, struct jg_rank) == 1 && !job->owned_digest) {
+            job->owned_digest = digest;
+            digest = NULL;
+        }
+    }
+    if (job->rank_count == 0)
+        return job->complaints.size > 0 ? -error->code
+                                        : jg_fail(error, ENOMEM, "cannot read %s", entries->path);
+    bool is_sure = true;
+    job->lead = jg_choose_lead(job, &is_sure);
+    const struct jg_digest *lead_digest = digest_of_lead(job, at_hand, error);
+    if (!lead_digest)
+        return -error->code;
+    return finish(job, lead_digest, is_sure, entries->is_of_folder)
+               ? 0
+               : jg_fail(error, ENOMEM, "cannot read %s", entries->path);
 }
 
 int jg_job_read(struct jg_job *job, const struct jg_catalog_entry *entries, size_t count,
                 struct jg_error *error)
 {
-    *job = (struct jg_job){0};
-    for (size_t i = 0; i < count; i++) {
-        JG_AUTO_DIGEST digest = NULL;
-        if (entries[i].is_copy)
-            continue;
-        if (jg_digest_read(&digest, entries[i].path, error) < 0) {
-            jg_buffer_add_string(&job->complaints, "%s", error->text);
-            continue;
-        }
-        add_rank(job, digest, entries[i].path, entries[i].is_nested);
-        if (!job->owned_digest) {
-            job->owned_digest = digest;
-            digest = NULL;
-        }
-    }
-    if (!job->owned_digest)
-        return -error->code;
-    bool is_sure = true;
-    job->lead = job->rank_count > 0 ? jg_choose_lead(job, &is_sure) : NULL;
-    /* Digests are large, so only the first is kept, and another lead's is read again. */
-    if (job->lead && job->lead != JG_ITEMS(&job->ranks, struct jg_rank)) {
-        jg_digest_free(&job->owned_digest);
-        if (jg_digest_read(&job->owned_digest, job->lead->path, error) < 0)
-            return -error->code;
-    }
-    return job->lead && finish(job, job->owned_digest, is_sure, entries->is_of_folder)
-               ? 0
-               : jg_fail(error, ENOMEM, "cannot read %s", entries->path);
+    return jg_job_read_with(job, entries, count, NULL, error);
 }
 
 bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entries,
@@ -212,7 +231,7 @@ bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entrie
     *job = (struct jg_job){0};
     for (size_t i = 0; i < count; i++) {
         if (digests[i] && !entries[i].is_copy)
-            add_rank(job, digests[i], entries[i].path, entries[i].is_nested);
+            add_rank(job, digests[i], &entries[i]);
     }
     if (job->rank_count == 0)
         return false;

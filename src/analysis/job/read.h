@@ -5,9 +5,12 @@
 #include "analysis/catalog/catalog.h"
 #include "analysis/job/job.h"
 
-/* Fails if none can be read. */
+/* The nested entries must come last. Fails if none can be read. */
 int jg_job_read(struct jg_job *job, const struct jg_catalog_entry *entries, size_t count,
                 struct jg_error *error);
+/* The same, for a caller that has the digest of one of the entries `at_hand`, or else NULL. */
+int jg_job_read_with(struct jg_job *job, const struct jg_catalog_entry *entries, size_t count,
+                     const struct jg_digest *at_hand, struct jg_error *error);
 /* From a digest for each entry. NULL ones are left out; false if all are, or without memory. */
 bool jg_job_of_digests(struct jg_job *job, const struct jg_catalog_entry *entries,
                        const struct jg_digest *const *digests, size_t count);

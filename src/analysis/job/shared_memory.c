@@ -139,36 +139,13 @@ static double sum_without(struct total total, double removed)
     return jg_larger(total.sum - removed, total.most);
 }
 
-/* Each rank's own advice takes the node's other ranks to be like it, with nothing in common. That
- * guess is now needed only for those that left no recording. */
-static double advise_for_node(struct jg_rank *const *ranks, size_t count,
-                              const struct rank_share *shares, double common_bytes)
-{
-    struct total without_common = {NAN, NAN};
-    double known = 0, advice = NAN;
-    for (size_t i = 0; i < count; i++) {
-        add(&without_common,
-            ranks[i]->advice.need.bytes - bound_due_to_common(ranks[i], &shares[i]));
-        known += !isnan(ranks[i]->advice.need.bytes);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct jg_memory_need *need = &ranks[i]->advice.need;
-        double missing = jg_larger(need->ranks - known, 0);
-        double on_node = without_common.sum + common_bytes +
-                         missing * (without_common.most + common_bytes / known);
-        advice = jg_larger(advice, jg_advice_for_memory(need, need->bytes * need->ranks - on_node));
-    }
-    return advice;
-}
-
 struct jg_joint_memory jg_joint_memory_find(struct jg_rank *const *ranks, size_t count)
 {
     struct rank_share *shares = calloc(count, sizeof *shares);
     if (!shares)
-        return (struct jg_joint_memory){NAN, NAN, NAN, NAN, {{NAN, NAN, NAN, NAN}}, NAN, 0};
+        return (struct jg_joint_memory){NAN, NAN, NAN, NAN, {{NAN, NAN, NAN, NAN}}, 0, 0};
     struct common common = find_common(ranks, count, shares);
-    struct total peak = {NAN, NAN}, possible = peak, mean = peak, shared = peak, unshared = peak,
-                 advice = peak;
+    struct total peak = {NAN, NAN}, possible = peak, mean = peak, shared = peak, unshared = peak;
     double mean_duplicates = 0, possible_duplicates = -common.bytes;
     for (size_t i = 0; i < count; i++) {
         struct jg_rank *rank = ranks[i];
@@ -177,7 +154,6 @@ struct jg_joint_memory jg_joint_memory_find(struct jg_rank *const *ranks, size_t
         add(&possible, rank->totals.possible_peak_bytes);
         add(&mean, rank->totals.tree.mean_bytes);
         add(&shared, rank->totals.shared_peak_bytes);
-        add(&advice, rank->advice.memory_bytes);
         add(&unshared, rank->most_unshared_bytes);
         mean_duplicates +=
             shares[i].duplicate_bytes * jg_rank_shared_share(rank, rank->mean_shared_bytes);
@@ -191,11 +167,7 @@ struct jg_joint_memory jg_joint_memory_find(struct jg_rank *const *ranks, size_t
         .mean_bytes = sum_without(mean, mean_duplicates),
         .shared_bytes = sum_without(shared, duplicates),
         .parts = add_up_parts(ranks, count, duplicates),
-        .advice_bytes =
-            jg_rank_advises_for_node(ranks[0])
-                ? jg_smaller(advice.most, advise_for_node(ranks, count, shares, common.bytes))
-                : jg_larger(jg_advice_without_duplicates(advice.sum, possible_duplicates),
-                            advice.most),
+        .possible_duplicate_bytes = possible.sum - sum_without(possible, possible_duplicates),
         .most_duplicate_bytes = common.counted_bytes - common.least_bytes,
     };
     free(shares);

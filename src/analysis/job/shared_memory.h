@@ -7,8 +7,8 @@
 struct jg_joint_memory {
     double peak_bytes, possible_bytes, mean_bytes, shared_bytes;
     struct jg_peak_parts parts;
-    double advice_bytes;
-    double most_duplicate_bytes; /* the most that the ranks' samples can count more than once */
+    double possible_duplicate_bytes; /* what the ranks' upper bounds count more than once */
+    double most_duplicate_bytes;     /* the most that the ranks' samples can count more than once */
 };
 
 /* For ranks that may have run at the same time. Also raises each rank's `duplicate_bytes` to its

@@ -54,11 +54,12 @@ void jg_find_missing_ranks(struct jg_job *job, bool is_of_folder)
 {
     int64_t expected = job->lead->ranks, next = 0;
     bool may_be_alone = !is_of_folder || !jg_allocation_has_other_ranks(&job->lead->allocation);
-    if ((job->rank_count < 2 && may_be_alone) || expected < 1)
+    if (((job->rank_count < 2 || job->launch_count > 1) && may_be_alone) || expected < 1)
         return;
     for (size_t i = 0; i < job->rank_count; i++) {
-        int64_t rank = JG_ITEMS(&job->ranks, struct jg_rank)[i].rank;
-        if (rank >= next && rank < expected) {
+        const struct jg_rank *each = &JG_ITEMS(&job->ranks, struct jg_rank)[i];
+        int64_t rank = each->rank;
+        if (each->launch == job->lead->launch && rank >= next && rank < expected) {
             add_missing(job, next, rank);
             next = rank + 1;
         }

@@ -10,12 +10,12 @@
 
 static const struct jg_option *const options[] = {&jg_json_option, NULL};
 
-static void add_row(void *table, const struct jg_job *job)
+static void add_row(void *table, struct jg_job *job)
 {
     jg_listing_add(table, job);
 }
 
-static void add_object(void *json, const struct jg_job *job)
+static void add_object(void *json, struct jg_job *job)
 {
     jg_view_json(json, job, SIZE_MAX);
 }

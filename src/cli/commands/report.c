@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/submissions.h"
 #include "options/console.h"
 #include "views/json/job.h"
 #include "views/model/sentences.h"
@@ -16,17 +17,21 @@ static const struct jg_option processes = {"processes", 'p', NULL,
 static const struct jg_option html = {"html", 0, "FILE",
                                       "Write a page with charts, which works offline.\n"
                                       "A FILE of - is standard output"};
-static const struct jg_option *const options[] = {&jg_json_option, &html, &processes, NULL};
+static const struct jg_option job_id = {"job", 'j', "ID",
+                                        "Take this job or array of the scheduler's, with\n"
+                                        "all its steps: 4711, or 4711_3 for one task"};
+static const struct jg_option *const options[] = {&job_id, &jg_json_option, &html, &processes,
+                                                  NULL};
 
 struct report {
     const struct jg_arguments *arguments;
     struct jg_buffer *out;
+    struct jg_submissions *submissions;
     int exit_code;
 };
 
-static void show(void *context, const struct jg_job *job)
+static void show(const struct report *report, const struct jg_job *job)
 {
-    const struct report *report = context;
     struct jg_buffer *out = report->out;
     if (jg_arguments_get(report->arguments, &jg_json_option)) {
         jg_view_json(&(struct jg_json){.out = out, .indented = true}, job, SIZE_MAX);
@@ -44,9 +49,8 @@ static void show(void *context, const struct jg_job *job)
     jg_buffer_add_byte(out, '\n');
 }
 
-static void write_page(void *context, const struct jg_job *job)
+static void write_page(struct report *report, const struct jg_job *job)
 {
-    struct report *report = context;
     const char *path = jg_arguments_get(report->arguments, &html);
     bool is_printed = strcmp(path, "-") == 0;
     JG_AUTO_BUFFER page = {0};
@@ -61,7 +65,35 @@ static void write_page(void *context, const struct jg_job *job)
     if (!is_printed && isatty(STDERR_FILENO))
         jg_complain("wrote %s", path);
     if (jg_arguments_get(report->arguments, &jg_json_option))
-        show(context, job);
+        show(report, job);
+}
+
+static void present(struct report *report, const struct jg_job *job)
+{
+    if (jg_arguments_get(report->arguments, &html))
+        write_page(report, job);
+    else
+        show(report, job);
+}
+
+static void present_with_its_submission(void *context, struct jg_job *job)
+{
+    struct report *report = context;
+    jg_submissions_join(report->submissions, job);
+    present(report, job);
+}
+
+static int present_by_id(struct report *report, const char *id)
+{
+    JG_AUTO_JOB job;
+    struct jg_error error;
+    if (jg_submissions_read_job(report->submissions, &job, id, &error) < 0)
+        return jg_complain("%s", error.text);
+    int exit_code = 0;
+    JG_EACH_STRING (complaint, &job.complaints)
+        exit_code = jg_complain("%s", complaint);
+    present(report, &job);
+    return exit_code;
 }
 
 static int check_page_path(const struct jg_arguments *arguments, const char *path,
@@ -91,9 +123,12 @@ static int report(const struct jg_arguments *arguments)
     if (page_path && check_page_path(arguments, page_path, &error) < 0)
         return error.code == EINVAL ? jg_complain_of_usage(arguments->command, error.text)
                                     : jg_complain("%s", error.text);
-    if (jg_reading_find(&catalog, arguments, JG_LATEST_JOB, &error) < 0)
+    const char *id = jg_arguments_get(arguments, &job_id);
+    if (id && !*id)
+        return jg_complain_of_usage(arguments->command, "--job needs a job's id, such as 4711");
+    if (jg_reading_find(&catalog, arguments, id ? JG_EVERY_JOB : JG_LATEST_JOB, &error) < 0)
         return jg_complain("%s", error.text);
-    if (page_path && !is_one_job(&catalog))
+    if (page_path && !id && !is_one_job(&catalog))
         return jg_complain_of_usage(arguments->command,
                                     "a page shows one job, and these recordings are of several: "
                                     "name those of one, or their folder for the latest");
@@ -101,8 +136,10 @@ static int report(const struct jg_arguments *arguments)
     if (page_path)
         jg_progress_expect(&catalog);
     JG_AUTO_BUFFER out = {0};
-    struct report state = {.arguments = arguments, .out = &out};
-    int exit_code = jg_reading_each(&catalog, page_path ? write_page : show, &state);
+    JG_AUTO_SUBMISSIONS submissions = {.given = &catalog};
+    struct report state = {.arguments = arguments, .out = &out, .submissions = &submissions};
+    int exit_code = id ? present_by_id(&state, id)
+                       : jg_reading_each(&catalog, present_with_its_submission, &state);
     return jg_print(&out) | exit_code | state.exit_code;
 }
 
@@ -111,9 +148,11 @@ const struct jg_command jg_report_command = {
     .operands = "[PATH...]",
     .summary = "Summarise a job, finished or not, with its ranks merged",
     .details = "A folder stands for its latest job. The default is $JOBGAUGE_DIR, or\n"
-               "./jobgauge-runs.\n",
+               "./jobgauge-runs. The advice covers the other steps and array tasks of the\n"
+               "scheduler's job too, as far as they are recorded in the same folder.\n",
     .options = options,
     .examples = "  jobgauge report\n"
+                "  jobgauge report --job 4711\n"
                 "  jobgauge report --processes build.jg\n"
                 "  jobgauge report --html report.html\n"
                 "  jobgauge report --json | jq .memory.peak_bytes\n",

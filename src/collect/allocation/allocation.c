@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "collect/allocation/job_cgroup.h"
 #include "collect/allocation/scheduler.h"
 
 /* A site may allow a tenth more than was requested (AllowedRAMSpace). A request that is further
@@ -88,22 +89,6 @@ static void settle_memory(struct jg_resources *resources, int64_t given_bytes,
         allocation->swap_bytes = cgroups->swap_bytes;
 }
 
-/* Reads a list such as "0-3,8". */
-static int parse_cpus(const char *at, struct jg_cpus *cpus)
-{
-    *cpus = (struct jg_cpus){0};
-    for (int64_t first; jg_known(first = jg_take_integer(&at)); at += *at == ',') {
-        int64_t last = first;
-        if (*at == '-') {
-            at++;
-            last = jg_take_integer(&at);
-        }
-        for (int64_t cpu = first; cpu <= last && cpu < JG_MOST_CPUS; cpu++)
-            CPU_SET_S((size_t)cpu, sizeof *cpus, cpus->sets);
-    }
-    return CPU_COUNT_S(sizeof *cpus, cpus->sets);
-}
-
 /* So that a reader can tell whether ranks are pinned to the same CPUs. One that does not fit is
  * left out. */
 static void record_mask(struct jg_allocation *allocation, const struct jg_cpus *cpus)
@@ -130,7 +115,7 @@ static void settle_cpus(struct jg_resources *resources, pid_t pid)
                         strcmp(allocation->cpus_source, "SLURM_CPUS_ON_NODE") != 0;
     name_request(allocation->cpus_source, allocation);
     /* The mask of one rank is narrower than the job's, and ours says nothing of another root. */
-    int count = parse_cpus(cgroups->cpuset, &resources->cpus);
+    int count = jg_cpus_parse(cgroups->cpuset, &resources->cpus);
     bool confined = count > 0 && (*jg_sysroot() || count < sysconf(_SC_NPROCESSORS_ONLN));
     if (!confined && !*jg_sysroot() &&
         sched_getaffinity(pid, sizeof resources->cpus, resources->cpus.sets) == 0)
@@ -209,6 +194,7 @@ void jg_resources_find(struct jg_resources *resources, pid_t pid,
     settle_memory(resources, given->memory_bytes, jg_min(swap_kib, INT64_MAX / JG_MIB));
     settle_cpus(resources, pid);
     settle_time(&resources->allocation, given->time_us);
+    jg_job_cgroup_read(&resources->allocation, &resources->cgroups);
 }
 
 void jg_resources_free(struct jg_resources *resources)

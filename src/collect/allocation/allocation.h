@@ -2,20 +2,12 @@
  * user's options and the machine's size. It needs no privilege, and only reads. */
 #pragma once
 
-#include <sched.h>
 #include <sys/types.h>
 
+#include "collect/allocation/cpus.h"
 #include "collect/allocation/environment.h"
 #include "collect/cgroup/limits.h"
 #include "recording/records.h"
-
-enum {
-    JG_MOST_CPUS = 4096
-};
-
-struct jg_cpus {
-    cpu_set_t sets[JG_MOST_CPUS / CPU_SETSIZE];
-};
 
 /* Each JG_UNKNOWN unless the user gave it. */
 struct jg_given_limits {
@@ -36,8 +28,3 @@ struct jg_resources {
 void jg_resources_find(struct jg_resources *resources, pid_t pid,
                        const struct jg_given_limits *given);
 void jg_resources_free(struct jg_resources *resources);
-
-static inline bool jg_cpus_have(const struct jg_cpus *cpus, int cpu)
-{
-    return CPU_ISSET_S((size_t)cpu, sizeof *cpus, cpus->sets);
-}

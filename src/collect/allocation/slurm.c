@@ -13,6 +13,12 @@
 /* What a request of 0 means, while the requests are compared. */
 #define WHOLE_NODE INT64_MAX
 
+/* The batch script, salloc's shell and the like have step ids from here on, or negative ones. */
+#define FIRST_SPECIAL_STEP INT64_C(0xfffffff0)
+
+/* A type goes into a line that is pasted into a script. */
+#define GPU_TYPE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.+"
+
 enum {
     MOST_COMPONENTS = 128 /* of a heterogeneous job, in Slurm */
 };
@@ -88,14 +94,115 @@ static void read_slurm_memory(struct jg_allocation *allocation, struct jg_enviro
         set_slurm_memory(allocation, environment, name, gpus);
 }
 
+static void copy_text(char *to, size_t capacity, const struct jg_environment *environment,
+                      const char *name)
+{
+    const char *text = jg_environment_text(environment, name);
+    if (text)
+        jg_text_copy(to, capacity, text);
+}
+
+static bool has_value(const struct jg_environment *environment, const char *name, const char *value)
+{
+    const char *text = jg_environment_text(environment, name);
+    return text && strcmp(text, value) == 0;
+}
+
+static void read_identity(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+#define COPY(member, name) \
+    copy_text(allocation->member, sizeof allocation->member, environment, name)
+    COPY(user, "SLURM_JOB_USER");
+    COPY(account, "SLURM_JOB_ACCOUNT");
+    COPY(partition, "SLURM_JOB_PARTITION");
+    COPY(job_name, "SLURM_JOB_NAME");
+    COPY(array_id, "SLURM_ARRAY_JOB_ID");
+    allocation->array_index = jg_environment_count(environment, "SLURM_ARRAY_TASK_ID");
+    allocation->array_tasks = jg_environment_count(environment, "SLURM_ARRAY_TASK_COUNT");
+    allocation->restarts = jg_environment_count(environment, "SLURM_RESTART_COUNT");
+    allocation->is_batch = has_value(environment, "ENVIRONMENT", "BATCH") ? 1 : JG_UNKNOWN;
+    const char *step = jg_environment_text(environment, "SLURM_STEP_ID");
+    int64_t step_id = step ? jg_parse_count(step) : JG_UNKNOWN;
+    allocation->step_id = step_id < FIRST_SPECIAL_STEP ? step_id : JG_UNKNOWN;
+}
+
+/* In a task of srun, the numbers of tasks are the step's. */
+static void read_tasks(struct jg_allocation *allocation, struct jg_environment *environment,
+                       int64_t node)
+{
+    allocation->nodes = jg_environment_count(environment, "SLURM_JOB_NUM_NODES SLURM_NNODES");
+    int64_t nodes = jg_max(allocation->nodes, 1);
+    int64_t per_node = jg_environment_count(environment, "SLURM_NTASKS_PER_NODE");
+    allocation->tasks = jg_environment_count(environment, "SLURM_NTASKS");
+    if (!jg_known(allocation->tasks) && per_node > 0 && per_node <= INT32_MAX && nodes <= INT32_MAX)
+        allocation->tasks = per_node * nodes;
+    allocation->node_tasks =
+        jg_or(allocation->local_tasks, entry_of_node(environment, "SLURM_TASKS_PER_NODE", node));
+    if (!jg_known(allocation->node_tasks) && allocation->tasks > 0)
+        allocation->node_tasks = (allocation->tasks + nodes - 1) / nodes;
+}
+
+/* Reads "2" or "a100:2". A list of several types is left alone, as --gres is, which sets no
+ * variable. */
+static void read_gpus(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    static const struct {
+        const char *name;
+        enum jg_request_unit unit;
+    } forms[] = {{"SLURM_GPUS_PER_TASK", JG_PER_TASK},
+                 {"SLURM_GPUS_PER_NODE", JG_PER_NODE},
+                 {"SLURM_GPUS", JG_PER_JOB}};
+    allocation->node_gpus = jg_environment_count(environment, "SLURM_GPUS_ON_NODE");
+    for (size_t i = 0; i < JG_COUNT(forms) && !jg_known(allocation->gpus_unit); i++) {
+        const char *text = jg_environment_text(environment, forms[i].name);
+        const char *colon = text ? strrchr(text, ':') : NULL;
+        size_t type_length = colon ? (size_t)(colon - text) : 0;
+        int64_t count = text ? jg_parse_count(colon ? colon + 1 : text) : JG_UNKNOWN;
+        if (count < 1 || type_length >= sizeof allocation->gpu_type ||
+            strspn(text, GPU_TYPE_CHARACTERS) < type_length)
+            continue;
+        allocation->gpus_unit = forms[i].unit;
+        allocation->unit_gpus = count;
+        jg_text_copy(allocation->gpu_type, type_length + 1, text);
+    }
+}
+
+static int64_t mebibytes_in(const struct jg_environment *environment, const char *name)
+{
+    const char *text = jg_environment_text(environment, name);
+    int64_t count = text ? jg_parse_count(text) : JG_UNKNOWN;
+    return count > 0 && count <= INT32_MAX ? count * JG_MIB : JG_UNKNOWN;
+}
+
+/* sbatch refuses a script that has two of the options on memory, or both of those on CPUs. A site's
+ * default may set a variable too, whereas only the user's own option sets those for a GPU. */
+static void read_form(struct jg_allocation *allocation, struct jg_environment *environment)
+{
+    const char *memory = "SLURM_MEM_PER_NODE";
+    allocation->memory_unit = JG_PER_NODE;
+    if (jg_environment_text(environment, "SLURM_MEM_PER_GPU") && allocation->node_gpus > 0) {
+        memory = "SLURM_MEM_PER_GPU";
+        allocation->memory_unit = JG_PER_GPU;
+    } else if (jg_environment_text(environment, memory)
+                   ? jg_text_starts(allocation->memory_source, "SLURM_MEM_PER_CPU")
+                   : jg_environment_text(environment, "SLURM_MEM_PER_CPU") != NULL) {
+        memory = "SLURM_MEM_PER_CPU";
+        allocation->memory_unit = JG_PER_CPU;
+    }
+    allocation->unit_memory_bytes = mebibytes_in(environment, memory);
+    allocation->unit_cpus = jg_environment_count(environment, "SLURM_CPUS_PER_GPU");
+    allocation->cpus_unit =
+        allocation->unit_cpus > 0 && allocation->node_gpus > 0 ? JG_PER_GPU : JG_PER_TASK;
+    if (allocation->cpus_unit == JG_PER_TASK)
+        allocation->unit_cpus = jg_environment_count(environment, "SLURM_CPUS_PER_TASK");
+}
+
 void jg_slurm_read(struct jg_allocation *allocation, struct jg_environment *environment)
 {
     int64_t node = jg_or(jg_environment_count(environment, "SLURM_NODEID"), 0);
-    int64_t cpus = jg_known(allocation->centicores)
-                       ? 0
-                       : entry_of_node(environment, "SLURM_JOB_CPUS_PER_NODE", node);
-    if (cpus > 0) {
-        allocation->centicores = 100 * cpus;
+    allocation->node_cpus = entry_of_node(environment, "SLURM_JOB_CPUS_PER_NODE", node);
+    if (allocation->node_cpus > 0 && !jg_known(allocation->centicores)) {
+        allocation->centicores = 100 * allocation->node_cpus;
         strcpy(allocation->cpus_source, "SLURM_JOB_CPUS_PER_NODE");
     }
     jg_environment_take_cpus(environment, allocation, "SLURM_CPUS_PER_TASK");
@@ -115,6 +222,10 @@ void jg_slurm_read(struct jg_allocation *allocation, struct jg_environment *envi
     }
     allocation->local_ranks = allocation->local_tasks =
         entry_of_node(environment, "SLURM_STEP_TASKS_PER_NODE", node);
+    read_identity(allocation, environment);
+    read_tasks(allocation, environment, node);
+    read_gpus(allocation, environment);
+    read_form(allocation, environment);
 
     int64_t start = jg_environment_count(environment, "SLURM_JOB_START_TIME");
     int64_t end = jg_environment_count(environment, "SLURM_JOB_END_TIME");

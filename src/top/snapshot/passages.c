@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "views/model/request.h"
+#include "views/model/request_notes.h"
 #include "views/model/sentences.h"
 
 enum {
@@ -112,6 +113,10 @@ static void add_advice(struct jg_snapshot *snapshot, const struct jg_job *job)
         return;
     begin_section(&snapshot->findings, jg_request_heading(job), JG_BOLD, jg_buffer_text(&margins));
     add(&snapshot->findings, detail, "%s", request.data);
+    JG_AUTO_BUFFER notes = {0};
+    jg_list_request_notes(&notes, job);
+    JG_EACH_STRING (note, &notes)
+        add(&snapshot->findings, detail, "%s", note);
 }
 
 /* The first screen tells only of recordings that are damaged or left out. */

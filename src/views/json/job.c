@@ -1,9 +1,11 @@
 #include "views/json/job.h"
 
+#include "analysis/job/submission.h"
 #include "views/json/lists.h"
 #include "views/json/parts.h"
 #include "views/json/totals.h"
 #include "views/model/request.h"
+#include "views/model/request_notes.h"
 
 enum {
     SCHEMA = 1
@@ -78,10 +80,18 @@ static void put_advice(struct jg_json *json, const struct jg_job *job)
     jg_json_whole(json, "memory_bytes", advice->memory_bytes);
     jg_json_whole(json, "cpus", advice->cpus);
     jg_json_whole(json, "seconds", advice->seconds);
+    jg_json_whole(json, "plain_memory_bytes", advice->plain_memory_bytes);
+    jg_json_whole(json, "tasks", advice->tasks);
+    jg_json_whole(json, "nodes", advice->nodes);
+    jg_json_whole(json, "gpus", advice->gpus);
+    jg_json_whole(json, "gpu_memory_bytes", advice->gpu_memory_bytes);
     jg_json_bool(json, "lower_bound", advice->is_lower_bound);
     jg_json_integer(json, "memory_margin_percent", JG_MEMORY_MARGIN_PERCENT);
     jg_json_integer(json, "time_margin_percent", JG_TIME_MARGIN_PERCENT);
     jg_json_name(json, "line", jg_buffer_text(&request));
+    JG_AUTO_BUFFER notes = {0};
+    jg_list_request_notes(&notes, job);
+    put_strings(json, "notes", &notes);
     jg_json_close(json, '}');
 }
 
@@ -133,12 +143,36 @@ static void put_steps(struct jg_json *json, const struct jg_job *job)
     jg_json_open(json, "steps", '[');
     JG_EACH_ITEM (step, &job->steps, const struct jg_step) {
         jg_json_open(json, NULL, '{');
-        jg_json_name(json, "name", step->launch);
+        jg_json_name(json, "name", step->name);
         jg_json_integer(json, "ranks", (int64_t)step->ranks.count);
         jg_json_number(json, "started_at", step->started_at);
         jg_json_number(json, "wall_seconds", step->totals.wall_seconds);
         jg_json_number(json, "cpu_seconds", step->totals.tree.cpu_seconds);
         jg_json_whole(json, "peak_memory_bytes", step->totals.tree.peak_bytes);
+        jg_json_close(json, '}');
+    }
+    jg_json_close(json, ']');
+}
+
+static void put_submission(struct jg_json *json, const struct jg_job *job)
+{
+    const struct jg_buffer none = {0};
+    jg_json_open(json, "submission", '[');
+    JG_EACH_ITEM (step, job->submission ? &job->submission->steps : &none,
+                  const struct jg_submitted_step) {
+        jg_json_open(json, NULL, '{');
+        jg_json_name(json, "job_id", step->job_id);
+        jg_json_integer(json, "array_index", step->array_index);
+        jg_json_integer(json, "restarts", step->restarts);
+        jg_json_name(json, "step", step->name);
+        jg_json_name(json, "command", step->command);
+        jg_json_string(json, "outcome", jg_outcome_names[step->outcome]);
+        jg_json_string(json, "path", step->path);
+        jg_json_integer(json, "ranks", (int64_t)step->rank_count);
+        jg_json_number(json, "started_at", step->started_at);
+        jg_json_number(json, "wall_seconds", step->wall_seconds);
+        jg_json_number(json, "cpu_seconds", step->cpu_seconds);
+        jg_json_whole(json, "peak_memory_bytes", step->peak_bytes);
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');
@@ -206,6 +240,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     else
         jg_json_string(json, "command", NULL);
     jg_json_name(json, "job_id", allocation->name[0] ? allocation->name : allocation->job_id);
+    jg_json_name(json, "user", allocation->user);
     jg_json_number(json, "started_at", job->lead->started_at);
     jg_json_number(json, "wall_seconds", totals->wall_seconds);
     begin_outcome(json, &job->outcome);
@@ -229,6 +264,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     put_ranks(json, job);
     put_hosts(json, job);
     put_steps(json, job);
+    put_submission(json, job);
     put_spread(json, job);
     put_recording(json, job);
     jg_json_close(json, '}');

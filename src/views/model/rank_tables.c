@@ -1,4 +1,4 @@
-/* The tables of a job's ranks, hosts and steps. */
+/* The tables of a job's ranks and hosts. */
 
 #include "views/model/sentences.h"
 #include "views/model/tables.h"
@@ -111,28 +111,6 @@ struct jg_table jg_table_of_hosts(const struct jg_job *job)
         jg_table_add_text(&table, host->name);
         JG_TABLE_ADD(&table, (double)host->ranks.count, use->mean_cores, host->limits.cores,
                      use->peak_bytes, use->peak_bytes / limit, limit);
-    }
-    return table;
-}
-
-struct jg_table jg_table_of_steps(const struct jg_job *job)
-{
-    static const struct jg_column columns[] = {
-        JG_TEXT("Step", 0),
-        JG_NUMBER("Ranks", 0, jg_format_count),
-        JG_NUMBER("Time", 0, jg_format_duration),
-        JG_NUMBER("CPU time", 0, jg_format_duration),
-        JG_NUMBER("Peak", 0, jg_format_size),
-        {0},
-    };
-    struct jg_table table = {.columns = columns};
-    size_t count = JG_ITEM_COUNT(&job->steps, struct jg_step);
-    for (size_t i = 0; i < count && count > 1; i++) {
-        const struct jg_step *step = &JG_ITEMS(&job->steps, struct jg_step)[i];
-        jg_table_add_row(&table, (int64_t)i, JG_PLAIN, "");
-        jg_table_add_text(&table, step->launch[0] ? step->launch : "(no launcher)");
-        JG_TABLE_ADD(&table, (double)step->ranks.count, step->totals.wall_seconds,
-                     step->totals.tree.cpu_seconds, step->totals.tree.peak_bytes);
     }
     return table;
 }

@@ -5,26 +5,22 @@
 void jg_describe_request(struct jg_buffer *out, const struct jg_job *job)
 {
     const struct jg_advice *advice = &job->advice;
-    if (advice->memory_bytes < 0x1p62 && advice->cpus < 0x1p31 && advice->seconds < 0x1p52)
+    if (advice->memory_bytes < 0x1p62 && advice->task_bytes < 0x1p62 && advice->cpus < 0x1p31 &&
+        advice->seconds < 0x1p52)
         jg_describe_request_line(out, advice, &job->lead->allocation);
-}
-
-static bool hit_a_limit(const struct jg_job *job)
-{
-    return job->outcome.kind == JG_OUTCOME_OOM_KILL || job->outcome.kind == JG_OUTCOME_TIME_LIMIT;
 }
 
 const char *jg_request_heading(const struct jg_job *job)
 {
-    return hit_a_limit(job) || job->advice.is_lower_bound ? "Next time request at least this"
-                                                          : "Next time request this";
+    return job->advice.is_lower_bound ? "Next time request at least this"
+                                      : "Next time request this";
 }
 
 void jg_describe_margins(struct jg_buffer *out, const struct jg_job *job)
 {
-    if (job->host_count > 1)
+    if (job->advice.nodes > 1)
         jg_buffer_add_text(out, "for each node; ");
-    if (hit_a_limit(job))
+    if (job->advice.met_limit)
         jg_buffer_printf(out, "a lower bound: %d%% over the limit that it hit",
                          JG_AFTER_LIMIT_PERCENT);
     else

@@ -17,6 +17,17 @@ void jg_describe_command(struct jg_buffer *out, const struct jg_start *start, si
     jg_text_add_printable(out, line.size ? line.data : "A job", limit);
 }
 
+void jg_describe_subject(struct jg_buffer *out, const struct jg_job *job, size_t limit)
+{
+    if (job->launch_count < 2) {
+        jg_describe_command(out, job->details.start, limit);
+        return;
+    }
+    jg_buffer_add_text(out, "Job ");
+    jg_text_add_printable(out, job->lead->allocation.job_id, limit);
+    jg_buffer_printf(out, ", with %zu steps,", JG_ITEM_COUNT(&job->steps, struct jg_step));
+}
+
 void jg_describe_place(struct jg_buffer *out, const struct jg_job *job)
 {
     const struct jg_allocation *allocation = &job->lead->allocation;

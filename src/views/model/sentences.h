@@ -8,6 +8,8 @@
 
 /* As a shell would take it, cut at `limit` characters. */
 void jg_describe_command(struct jg_buffer *out, const struct jg_start *start, size_t limit);
+/* That, or for a job of several commands "Job 42, with 3 steps,". */
+void jg_describe_subject(struct jg_buffer *out, const struct jg_job *job, size_t limit);
 /* How it ended, to follow the command: "finished in 3.2 s". In verdict.c. */
 void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job);
 /* The same in a word or two: "finished", "exit 3". */

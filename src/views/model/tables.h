@@ -5,11 +5,14 @@
 #include "analysis/job/job.h"
 #include "views/model/table.h"
 
-/* In rank_tables.c. A row's id is the index of its rank, host or step. */
+/* In rank_tables.c. A row's id is the index of its rank or host. */
 struct jg_table jg_table_of_ranks(const struct jg_job *job, enum jg_period period);
 struct jg_table jg_table_of_spread(const struct jg_job *job);
 struct jg_table jg_table_of_hosts(const struct jg_job *job);
-struct jg_table jg_table_of_steps(const struct jg_job *job);
+
+/* In step_table.c: those of the job's submission, or else its own. Beyond `most_rows`, those stay
+ * that failed, and then the largest. */
+struct jg_table jg_table_of_steps(const struct jg_job *job, size_t most_rows);
 
 /* In mark_tables.c. Beyond `most_rows`, those that took the longest stay. */
 struct jg_table jg_table_of_phases(const struct jg_job *job, bool with_functions, size_t most_rows);

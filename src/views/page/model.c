@@ -45,7 +45,7 @@ static void put_headline(struct jg_json *json, const struct jg_job *job)
 {
     JG_AUTO_BUFFER text = {0};
     jg_json_open(json, "headline", '{');
-    jg_describe_command(&text, job->details.start, COMMAND_CHARACTERS);
+    jg_describe_subject(&text, job, COMMAND_CHARACTERS);
     put_text(json, "command", &text);
     jg_describe_command(&text, job->details.start, WHOLE_COMMAND_CHARACTERS);
     put_text(json, "whole_command", &text);
@@ -130,7 +130,7 @@ void jg_page_put_model(struct jg_json *json, const struct jg_job *job)
     put_table(json, "Phases", jg_table_of_phases(job, false, SIZE_MAX));
     put_table(json, "Functions", jg_table_of_functions(job, SIZE_MAX));
     put_table(json, "GPUs", jg_table_of_gpus(job, JG_WHOLE_RUN, JG_PAGE_MOST_GPUS));
-    put_table(json, "Steps", jg_table_of_steps(job));
+    put_table(json, "Steps", jg_table_of_steps(job, SIZE_MAX));
     put_table(json, "Hosts", jg_table_of_hosts(job));
     put_table(json, "Ranks", jg_table_of_ranks(job, JG_WHOLE_RUN));
     put_table(json, "Processes by name", jg_table_of_process_names(job, SIZE_MAX));

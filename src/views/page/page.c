@@ -107,7 +107,7 @@ int jg_page_of_job(struct jg_buffer *out, const struct jg_job *job, struct jg_er
     if (status < 0)
         return status;
     JG_AUTO_BUFFER title = {0};
-    jg_describe_command(&title, job->details.start, TITLE_CHARACTERS);
+    jg_describe_subject(&title, job, TITLE_CHARACTERS);
     /* For viewers that run no scripts, as those of CI servers and notebooks often do not. */
     JG_AUTO_BUFFER plain = {0};
     jg_view_text(&plain, &(struct jg_style){.columns = PLAIN_COLUMNS}, job, JG_AFTERWARDS);

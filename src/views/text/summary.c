@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "views/model/meters.h"
 #include "views/model/request.h"
+#include "views/model/request_notes.h"
 #include "views/model/sentences.h"
 #include "views/model/tables.h"
 #include "views/text/columns.h"
@@ -18,6 +19,7 @@ enum {
     PROCESS_ROWS_WITH_FINDINGS = 2,
     PHASE_ROWS = 8,
     GAUGE_ROWS = 4,
+    STEP_ROWS = 8,
 };
 
 /* A shorter job has too few samples to draw. If it is small too, and nobody limits it, nobody will
@@ -29,7 +31,7 @@ static void add_headline(struct jg_buffer *out, const struct jg_style *style,
                          const struct jg_job *job)
 {
     jg_style_tone(out, style, JG_BOLD);
-    jg_describe_command(out, job->details.start, COMMAND_CHARACTERS);
+    jg_describe_subject(out, job, COMMAND_CHARACTERS);
     jg_buffer_add_byte(out, ' ');
     jg_style_tone(out, style, jg_outcome_tone(job->outcome.kind));
     jg_describe_verdict(out, job);
@@ -93,10 +95,8 @@ static void add_tables(struct jg_buffer *out, const struct jg_style *style,
 {
     size_t process_rows = job->findings.size > 0 ? PROCESS_ROWS_WITH_FINDINGS : PROCESS_ROWS;
     add_table(out, style, is_full ? jg_table_of_ranks(job, JG_WHOLE_RUN) : jg_table_of_spread(job));
-    if (is_full) {
+    if (is_full)
         add_table(out, style, jg_table_of_hosts(job));
-        add_table(out, style, jg_table_of_steps(job));
-    }
     add_table(out, style, jg_table_of_phases(job, false, is_full ? SIZE_MAX : PHASE_ROWS));
     add_table(out, style, jg_table_of_functions(job, is_full ? SIZE_MAX : PHASE_ROWS));
     add_table(out, style, jg_table_of_gauges(job, is_full ? SIZE_MAX : GAUGE_ROWS));
@@ -113,16 +113,23 @@ static void add_advice(struct jg_buffer *out, const struct jg_style *style,
     bool is_trifle = job->totals.wall_seconds < BRIEF_SECONDS &&
                      job->totals.tree.peak_bytes < SMALL_BYTES && !jg_limits_memory(&job->limits) &&
                      !job->lead->allocation.scheduler[0];
-    if (request.size == 0 || is_trifle)
+    JG_AUTO_BUFFER notes = {0};
+    jg_list_request_notes(&notes, job);
+    if (request.size + notes.size == 0 || is_trifle)
         return;
-    jg_buffer_printf(out, "\n  %s (", jg_request_heading(job));
-    jg_describe_margins(out, job);
-    jg_buffer_add_text(out, "):\n");
-    jg_style_tone(out, style, JG_BOLD);
-    /* sbatch and qsub pass over a directive that is indented. */
-    jg_buffer_add_text(out, request.data);
-    jg_style_tone(out, style, JG_PLAIN);
     jg_buffer_add_byte(out, '\n');
+    if (request.size > 0) {
+        jg_buffer_printf(out, "  %s (", jg_request_heading(job));
+        jg_describe_margins(out, job);
+        jg_buffer_add_text(out, "):\n");
+        jg_style_tone(out, style, JG_BOLD);
+        /* sbatch and qsub pass over a directive that is indented. */
+        jg_buffer_add_text(out, request.data);
+        jg_style_tone(out, style, JG_PLAIN);
+        jg_buffer_add_byte(out, '\n');
+    }
+    JG_EACH_STRING (note, &notes)
+        jg_style_paragraph(out, style, note);
 }
 
 void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
@@ -134,5 +141,8 @@ void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const str
     jg_view_explanations(out, style, job, detail == JG_IN_FULL);
     if (detail != JG_AS_IT_ENDS)
         jg_view_traceback(out, job->outcome.failure);
+    /* A log has the summaries of the other steps already. */
+    if (detail != JG_AS_IT_ENDS)
+        add_table(out, style, jg_table_of_steps(job, detail == JG_IN_FULL ? SIZE_MAX : STEP_ROWS));
     add_advice(out, style, job);
 }

@@ -1,0 +1,91 @@
+#include "cli/submissions.h"
+
+#include <unistd.h>
+
+static void look_around(struct jg_submissions *submissions)
+{
+    if (jg_catalog_count(&submissions->all) > 0)
+        return;
+    JG_EACH_ITEM (entry, &submissions->given->entries, const struct jg_catalog_entry)
+        jg_catalog_add_neighbours(&submissions->all, entry->path, JG_ALL_RECORDINGS);
+    /* A file that was named may have any suffix. The others become copies. */
+    JG_EACH_ITEM (entry, &submissions->given->entries, const struct jg_catalog_entry) {
+        if (!entry->is_of_folder)
+            jg_catalog_add_known(&submissions->all, entry->path, &entry->identity);
+    }
+    jg_catalog_group(&submissions->all);
+}
+
+void jg_submissions_join(struct jg_submissions *submissions, struct jg_job *job)
+{
+    if (!jg_job_may_be_a_part(job))
+        return;
+    struct jg_submission *latest = &submissions->latest;
+    struct jg_identity member = jg_identity_of_job(job);
+    bool has_all_ranks = job->lead->allocation.ranks == (int64_t)job->rank_count;
+    if (!jg_identity_shares_submission(&member, &member) && has_all_ranks)
+        return;
+    if (latest->task_count == 0 || !jg_identity_shares_submission(&member, &latest->member)) {
+        look_around(submissions);
+        jg_submission_free(latest);
+        if (!jg_submission_read(latest, &submissions->all, &member, job))
+            return;
+    }
+    jg_job_join(job, latest);
+}
+
+/* This user's before another's, and then the latest. */
+static const struct jg_catalog_entry *find_by_id(const struct jg_catalog *catalog, const char *id)
+{
+    const struct jg_catalog_entry *best = NULL;
+    JG_EACH_ITEM (entry, &catalog->entries, const struct jg_catalog_entry) {
+        const struct jg_identity *identity = &entry->identity;
+        if (!jg_identity_has_id(identity, id))
+            continue;
+        int order = best ? (identity->uid == geteuid()) - (best->identity.uid == geteuid()) : 1;
+        if (order > 0 || (order == 0 && identity->started_us > best->identity.started_us))
+            best = entry;
+    }
+    return best;
+}
+
+static int read_named_job(struct jg_job *job, const struct jg_catalog *catalog,
+                          const struct jg_catalog_entry *member, struct jg_error *error)
+{
+    size_t first = 0, count;
+    while (JG_ITEMS(&catalog->entries, struct jg_catalog_entry)[first].job != member->job)
+        first++;
+    const struct jg_catalog_entry *entries = jg_catalog_job(catalog, first, &count);
+    return jg_job_read(job, entries, count, error);
+}
+
+int jg_submissions_read_job(struct jg_submissions *submissions, struct jg_job *job, const char *id,
+                            struct jg_error *error)
+{
+    *job = (struct jg_job){0};
+    const struct jg_catalog *catalog = submissions->given;
+    const struct jg_catalog_entry *found = find_by_id(catalog, id);
+    if (!found)
+        return jg_refuse(
+            error,
+            "none of the %zu recordings is of a job '%.100s': `jobgauge list` shows their jobs",
+            jg_catalog_count(catalog), id);
+    const struct jg_identity *member = &found->identity;
+    if (strcmp(member->name, id) == 0 ||
+        !jg_submission_read(&submissions->latest, catalog, member, NULL))
+        return read_named_job(job, catalog, found, error);
+    struct jg_identity array = {0};
+    memcpy(array.job_id, member->array_id, sizeof array.job_id);
+    int status = jg_job_read_attempt(
+        job, catalog, jg_identity_has_id(&array, id) ? &submissions->latest.telling : member,
+        error);
+    if (status == 0)
+        jg_job_join(job, &submissions->latest);
+    return status;
+}
+
+void jg_submissions_free(struct jg_submissions *submissions)
+{
+    jg_submission_free(&submissions->latest);
+    jg_catalog_free(&submissions->all);
+}
