@@ -223,4 +223,4 @@ def test_launches_that_share_a_name_are_steps():
     steps = [(step["name"], step["ranks"], step["peak_memory_bytes"]) for step in found["steps"]]
     assert steps == [("1", 1, 100 * MIB), ("0", 2, 60 * MIB)]
     assert (found["memory"]["peak_bytes"], found["wall_seconds"]) == (100 * MIB, 30)
-    assert "Step Ranks Time CPU time Peak 1 1 10.0 s 5.00 s 100 MiB 0 2" in text("-p")
+    assert "Step Ranks Outcome Time CPU time Peak 1 1 finished 10.0 s 5.00 s 100 MiB 0 2" in text()

@@ -217,6 +217,8 @@ def test_a_common_window_counts_once(counted, local):
 
 def test_a_rank_alone_cannot_tell_that_its_window_is_common():
     save_ranks(user(300), user(300), local_ranks=2)
+    assert is_advised(report("rank0.jg"), 320)
+    Path("rank1.jg").unlink()
     assert is_advised(report("rank0.jg"), 620)
 
 

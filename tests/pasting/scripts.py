@@ -58,7 +58,10 @@ SCRIPTS = {
         r"--mem-per-gpu=\d+M --cpus-per-gpu=1",
     ),
     "typed_gpus": Script(
-        "--gpus-per-node=toy:2 --mem=600M", f"srun {RUN} hog hold 200", 200, f"{MEM} --gpus-per-node=toy:2"
+        "--gpus-per-node=toy:2 --mem=600M",
+        f"srun {RUN} hog hold 200",
+        200,
+        f"{MEM} --gpus-per-node=toy:2",
     ),
     "two_busy": Script(
         "-c1 --mem=600M", f"{RUN} hog two_busy 150", 150, r"--mem=\d+M --cpus-per-task=2"
@@ -73,8 +76,14 @@ SCRIPTS = {
         r"--mem-per-cpu=\d+M --cpus-per-task=2",
         True,
     ),
-    "threads_as_tasks": Script("-n4 --mem-per-cpu=300M", f"srun {RUN} hog hold 60", 240, PER_CPU, True),
+    "threads_as_tasks": Script(
+        "-n4 --mem-per-cpu=300M", f"srun {RUN} hog hold 60", 240, PER_CPU, True
+    ),
     "no_multithreading": Script(
-        "-n2 --hint=nomultithread --mem-per-cpu=300M", f"srun {RUN} hog hold 100", 200, PER_CPU, True
+        "-n2 --hint=nomultithread --mem-per-cpu=300M",
+        f"srun {RUN} hog hold 100",
+        200,
+        PER_CPU,
+        True,
     ),
 }

@@ -27,7 +27,7 @@ static void advise_gpus(struct jg_advice *advice, const struct jg_job *job,
         if (strcmp(gpu->host, host->name) != 0)
             continue;
         bool is_used = !jg_gpu_was_unused(gpu);
-        seen += is_used || allocation->scheduler[0];
+        seen++;
         used += is_used;
         /* The whole device's memory is the job's only if nobody else is on it. */
         if (is_used && !(gpu->memory_is_device_wide && gpu->record.is_shared == 1))
@@ -38,7 +38,7 @@ static void advise_gpus(struct jg_advice *advice, const struct jg_job *job,
             bytes = jg_larger(bytes, jg_with_margin(gpu->peak_bytes, JG_AFTER_LIMIT_PERCENT));
     }
     double given = jg_larger(jg_real(allocation->node_gpus), seen);
-    if (given == 0)
+    if (given == 0 || (used == 0 && !allocation->scheduler[0]))
         return;
     /* GPUs that were not seen may have been used. A job that used none may have meant to. */
     bool is_sure = seen == given && used > 0 && !advice->is_lower_bound;

@@ -17,12 +17,12 @@ struct sum {
     bool has_missing, met_limit;
 };
 
-static const struct jg_need *largest_need(struct jg_rank_set set)
+static const struct jg_rank *largest_of(struct jg_rank_set set)
 {
-    const struct jg_need *largest = &set.ranks[0]->need;
-    for (size_t i = 0; i < set.count; i++)
+    const struct jg_rank *largest = set.ranks[0];
+    for (size_t i = 1; i < set.count; i++)
         largest =
-            set.ranks[i]->need.bytes > jg_larger(largest->bytes, 0) ? &set.ranks[i]->need : largest;
+            set.ranks[i]->need.bytes > jg_larger(largest->need.bytes, 0) ? set.ranks[i] : largest;
     return largest;
 }
 
@@ -36,7 +36,7 @@ static double count_missing(struct jg_rank_set step)
 
 double jg_bytes_of_step(struct jg_rank_set step)
 {
-    double bytes = count_missing(step) * largest_need(step)->bytes;
+    double bytes = count_missing(step) * largest_of(step)->need.bytes;
     for (size_t i = 0; i < step.count; i++)
         bytes = jg_sum(bytes, step.ranks[i]->need.bytes);
     return bytes;
@@ -70,7 +70,8 @@ static struct sum add_up(struct jg_rank_set set, bool has_own_limits)
     sum.bytes -= jg_joint_memory_find(set.ranks, set.count).possible_duplicate_bytes;
     for (struct jg_rank_set left = set; left.count > 0;) {
         struct jg_rank_set step = jg_rank_set_take(&left, jg_ranks_by_step);
-        add_need(&sum, largest_need(step), count_missing(step));
+        add_need(&sum, &largest_of(step)->need, count_missing(step));
+        sum.bytes -= count_missing(step) * largest_of(step)->duplicate_bytes;
         sum.has_missing |= count_missing(step) > 0;
     }
     return sum;

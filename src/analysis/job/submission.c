@@ -104,7 +104,7 @@ static const struct jg_rank *rank_that_explains(const struct jg_step *step)
     return best;
 }
 
-void jg_list_steps(struct jg_buffer *steps, const struct jg_job *job)
+static void list_steps(struct jg_buffer *steps, const struct jg_job *job)
 {
     JG_EACH_ITEM (step, &job->steps, const struct jg_step) {
         const struct jg_rank *rank = rank_that_explains(step);
@@ -126,6 +126,14 @@ void jg_list_steps(struct jg_buffer *steps, const struct jg_job *job)
         jg_text_copy(listed.command, sizeof listed.command, rank->command);
         jg_buffer_add(steps, &listed, sizeof listed);
     }
+}
+
+const struct jg_buffer *jg_submitted_steps(struct jg_buffer *storage, const struct jg_job *job)
+{
+    if (job->submission && job->submission->task_count > 0)
+        return &job->submission->steps;
+    list_steps(storage, job);
+    return storage;
 }
 
 static void add_attempt(struct task *task, const struct jg_job *attempt)
@@ -185,7 +193,7 @@ static void read_attempt(struct jg_submission *submission, struct task *task,
         return;
     }
     add_attempt(task, attempt);
-    jg_list_steps(&submission->steps, attempt);
+    list_steps(&submission->steps, attempt);
     submission->attempt_count++;
     submission->array_tasks =
         jg_max(submission->array_tasks, attempt->lead->allocation.array_tasks);

@@ -41,8 +41,8 @@ int jg_job_read_attempt(struct jg_job *job, const struct jg_catalog *catalog,
                         const struct jg_identity *member, struct jg_error *error);
 /* Gives a job the submission's advice. The job borrows the submission. */
 void jg_job_join(struct jg_job *job, const struct jg_submission *submission);
-/* Appends a struct jg_submitted_step for each of a job's own steps. */
-void jg_list_steps(struct jg_buffer *steps, const struct jg_job *job);
+/* The steps of the job's submission, or else its own, which it then lists in `storage`. */
+const struct jg_buffer *jg_submitted_steps(struct jg_buffer *storage, const struct jg_job *job);
 struct jg_identity jg_identity_of_job(const struct jg_job *job);
 void jg_submission_free(struct jg_submission *submission);
 #define JG_AUTO_SUBMISSION __attribute__((cleanup(jg_submission_free))) struct jg_submission

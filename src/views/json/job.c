@@ -156,10 +156,10 @@ static void put_steps(struct jg_json *json, const struct jg_job *job)
 
 static void put_submission(struct jg_json *json, const struct jg_job *job)
 {
-    const struct jg_buffer none = {0};
+    JG_AUTO_BUFFER own = {0};
+    const struct jg_buffer *steps = jg_submitted_steps(&own, job);
     jg_json_open(json, "submission", '[');
-    JG_EACH_ITEM (step, job->submission ? &job->submission->steps : &none,
-                  const struct jg_submitted_step) {
+    JG_EACH_ITEM (step, steps, const struct jg_submitted_step) {
         jg_json_open(json, NULL, '{');
         jg_json_name(json, "job_id", step->job_id);
         jg_json_integer(json, "array_index", step->array_index);

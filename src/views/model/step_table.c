@@ -58,9 +58,7 @@ struct jg_table jg_table_of_steps(const struct jg_job *job, size_t most_rows)
     struct jg_table table = {.columns = columns};
     JG_AUTO_BUFFER own = {0};
     JG_AUTO_BUFFER chosen = {0};
-    if (!job->submission)
-        jg_list_steps(&own, job);
-    const struct jg_buffer *steps = job->submission ? &job->submission->steps : &own;
+    const struct jg_buffer *steps = jg_submitted_steps(&own, job);
     bool has_attempts = false, has_ranks = false;
     JG_EACH_ITEM (step, steps, const struct jg_submitted_step) {
         jg_buffer_add(&chosen, &step, sizeof(const struct jg_submitted_step *));
