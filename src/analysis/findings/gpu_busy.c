@@ -19,11 +19,22 @@
 /* A clock within this share of the highest seen shows no slowdown to measure. */
 #define SAME_CLOCK_SHARE 0.99
 
-/* NVML's reasons: software and hardware slowdown for heat; the power cap and the power brake. */
-enum {
-    FOR_HEAT = 0x20 | 0x40,
-    FOR_POWER = 0x4 | 0x80
+#define CHECK_THE_NODE "Have this node's cooling and power supply checked, or use another node."
+
+/* By NVML's bits, the gravest first. The power brake is pulled from outside the card, so the card's
+ * limit has no part in it. */
+static const struct reason {
+    unsigned bits;
+    const char *name, *suggestion;
+} reasons[] = {
+    {0x20 | 0x40, "heat", "Have this node's cooling checked, or use another node."},
+    {0x80, "the node's power brake", "Have this node's power supply checked, or use another node."},
+    {0x8, "heat or power", CHECK_THE_NODE},
+    {0x4, "its power limit",
+     "Compare the limit with its default (nvidia-smi -q -d POWER). At the default, the card is "
+     "giving all it can."},
 };
+static const struct reason mixed_reasons = {0, "heat or power", CHECK_THE_NODE};
 
 static struct jg_curve smooth(const struct jg_rule_input *input, enum jg_metric metric)
 {
@@ -37,11 +48,13 @@ static double mean(const struct jg_rule_input *input, enum jg_metric metric, jg_
 
 bool jg_find_low_occupancy(const struct jg_rule_input *input, struct jg_finding *finding)
 {
-    static const enum jg_metric pipes[] = {JG_GPU_TENSOR_ACTIVE, JG_GPU_DRAM_ACTIVE,
-                                           JG_GPU_FP64_ACTIVE, JG_GPU_FP32_ACTIVE,
+    static const enum jg_metric pipes[] = {JG_GPU_FP64_ACTIVE, JG_GPU_FP32_ACTIVE,
                                            JG_GPU_FP16_ACTIVE};
     jg_bucket_set low = jg_when_at_least(input, smooth(input, JG_GPU_JOB_UTIL), BUSY_UTIL) &
                         jg_when_below(input, smooth(input, JG_GPU_SM_OCCUPANCY), LOW_OCCUPANCY);
+    /* These two must be known, or the job may be a matrix product at full speed. */
+    low &= jg_when_below(input, smooth(input, JG_GPU_TENSOR_ACTIVE), FULL_PIPE) &
+           jg_when_below(input, smooth(input, JG_GPU_DRAM_ACTIVE), FULL_PIPE);
     for (size_t i = 0; i < JG_COUNT(pipes); i++)
         low &= ~jg_when_at_least(input, smooth(input, pipes[i]), FULL_PIPE);
     if (!jg_lasts_long_enough(input, low, LOW_SHARE_OF_JOB))
@@ -64,7 +77,7 @@ bool jg_find_low_occupancy(const struct jg_rule_input *input, struct jg_finding 
         jg_finding_add_evidence(finding, "%s of its multiprocessors (SMs) had any work.",
                                 jg_format_percent(100 * active).text);
     jg_finding_add_evidence(finding,
-                            "No reading of its arithmetic units or memory bandwidth reached %s.",
+                            "Its tensor cores and memory bandwidth were each under %s used.",
                             jg_format_percent(100 * FULL_PIPE).text);
     finding->suggestion =
         only_copies ? "Keep the data on the GPU, or overlap copies with work."
@@ -72,16 +85,28 @@ bool jg_find_low_occupancy(const struct jg_rule_input *input, struct jg_finding 
     return true;
 }
 
-/* A bucket keeps only the highest value of NVML's bit mask, which shows the reasons that last. */
-static unsigned reasons_during(const struct jg_rule_input *input, jg_bucket_set set)
+/* A bucket keeps only the extremes of NVML's bit mask. The lowest leaves out a reason that came and
+ * went on top of a lasting one. */
+static jg_bucket_set when_throttled_for(const struct jg_rule_input *input, unsigned bits)
 {
     const struct jg_track *track = jg_rule_input_track(input, JG_GPU_THROTTLE_REASONS);
-    unsigned reasons = 0;
+    jg_bucket_set set = 0;
     for (int i = 0; i < input->buckets; i++) {
-        double bits = jg_track_high(track, i);
-        reasons |= set & jg_bucket_bit(i) && bits > 0 && bits <= UINT16_MAX ? (unsigned)bits : 0;
+        double low = jg_track_low(track, i), mask = low > 0 ? low : jg_track_high(track, i);
+        if (mask > 0 && mask <= UINT16_MAX && (unsigned)mask & bits)
+            set |= jg_bucket_bit(i);
     }
-    return reasons;
+    return set;
+}
+
+static const struct reason *main_reason(const struct jg_rule_input *input, jg_bucket_set throttled)
+{
+    for (size_t i = 0; i < JG_COUNT(reasons); i++) {
+        jg_bucket_set set = throttled & when_throttled_for(input, reasons[i].bits);
+        if (jg_is_most_of(jg_buckets_seconds(input, set), jg_buckets_seconds(input, throttled)))
+            return &reasons[i];
+    }
+    return &mixed_reasons;
 }
 
 bool jg_find_gpu_throttled(const struct jg_rule_input *input, struct jg_finding *finding)
@@ -92,7 +117,7 @@ bool jg_find_gpu_throttled(const struct jg_rule_input *input, struct jg_finding 
     if (!jg_lasts_long_enough(input, throttled, THROTTLED_SHARE_OF_JOB))
         return false;
 
-    unsigned reasons = reasons_during(input, throttled);
+    const struct reason *reason = main_reason(input, throttled);
     double clock = mean(input, JG_GPU_SM_CLOCK, throttled),
            best = jg_rule_input_track(input, JG_GPU_SM_CLOCK)->high;
     double celsius = mean(input, JG_GPU_TEMPERATURE, throttled),
@@ -103,10 +128,7 @@ bool jg_find_gpu_throttled(const struct jg_rule_input *input, struct jg_finding 
     bool was_ever_faster = clock < SAME_CLOCK_SHARE * best;
     jg_finding_set_span(finding, input, throttled, was_ever_faster ? 1 - clock / best : NAN);
     jg_finding_set_message(finding, "%s was slowed by %s for %s of the time.", input->device,
-                           reasons & FOR_HEAT    ? "heat"
-                           : reasons & FOR_POWER ? "its power limit"
-                                                 : "heat or power",
-                           jg_format_percent(100 * share_of_job).text);
+                           reason->name, jg_format_percent(100 * share_of_job).text);
     if (was_ever_faster)
         jg_finding_add_evidence(finding, "Its clock was %.0f MHz, against %.0f at best.", clock,
                                 best);
@@ -118,10 +140,6 @@ bool jg_find_gpu_throttled(const struct jg_rule_input *input, struct jg_finding 
     if (watts > 0 && cap > 0)
         jg_finding_add_evidence(finding, "It drew %.0f W, with a power limit of %.0f W.", watts,
                                 cap);
-    finding->suggestion =
-        reasons & FOR_POWER && !(reasons & FOR_HEAT)
-            ? "Compare the limit with its default (nvidia-smi -q -d POWER). At the default, the "
-              "card is giving all it can."
-            : "Have this node's cooling and power supply checked, or use another node.";
+    finding->suggestion = reason->suggestion;
     return true;
 }

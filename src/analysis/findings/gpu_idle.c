@@ -1,6 +1,7 @@
 /* A GPU with too little to do: `gpu-starved` if it waits for the host, `gpu-unused` if it gets no
  * work at all. */
 #include "analysis/findings/rules.h"
+#include "base/text.h"
 
 /* Levels of utilisation: the share of the time in which any kernel runs. */
 #define WORKING_UTIL 0.01
@@ -16,10 +17,17 @@
 #define LEAST_BURSTS 3
 /* Storage is to blame if this many threads wait for it for each core in use. */
 #define BLOCKED_PER_BUSY_CORE 0.5
-/* A host that is busy for less of the GPU's wait is asleep, as on the network. */
-#define AWAKE_SHARE 0.25
+/* Bytes a second. A wait with less traffic is of another kind, such as one in the GPU's driver. */
+#define LEAST_TRAFFIC (16.0 * JG_KIB)
+/* A job that wants fewer cores is mostly asleep, as on the network. */
+#define AWAKE_CORES 0.5
+/* Threads that get less of the CPU time that they want, and that their cores could give, wait
+ * behind other processes. */
+#define CROWDED_BELOW 0.6
 /* With this share of the cores in use, more loader workers would not help. */
 #define FULL_CORES_SHARE 0.85
+/* The number of CPUs in the affinity mask is a mean. */
+#define HALF_A_CORE 0.5
 
 #define UNUSED_SHARE_OF_JOB 0.8
 /* Nothing is known while the driver loads, so a GPU seen idle for this share was always idle. */
@@ -57,6 +65,112 @@ static bool works_in_bursts(const struct jg_rule_input *input, const struct jg_t
     return bursts >= LEAST_BURSTS;
 }
 
+/* What the host did while the GPU waited. */
+enum host_state {
+    READING,
+    WRITING,
+    ASLEEP,
+    CROWDED,
+    PINNED,
+    FULL,
+    COMPUTING
+};
+
+/* Only a wait for reads points at the input: a busy CPU may as well be launching tiny kernels. */
+static const struct {
+    const char *meanwhile, *suggestion;
+} host_states[] = {
+    [READING] = {"the job waited to read from storage: the input pipeline is the likely limit",
+                 "Copy the data to a local disk, or read further ahead with more workers."},
+    [WRITING] = {"the job waited to write to storage",
+                 "Write checkpoints and results less often, or in the background."},
+    [ASLEEP] = {"the job mostly slept",
+                "Find what the job waits for. If it is data from the network, fetch ahead in more "
+                "workers."},
+    [CROWDED] = {"the job waited for a CPU",
+                 "See what else runs on the job's cores, or request cores of its own."},
+    [PINNED] = {"the job was confined to a part of its cores",
+                "Check what pins the threads (taskset, --cpu-bind, OMP_PROC_BIND)."},
+    [FULL] = {"the job's cores were full: the work on the CPU is the likely limit",
+              "Request more cores for more loader workers, or prepare the data beforehand."},
+    [COMPUTING] = {"the CPU worked: the input pipeline or the code between kernels is the likely "
+                   "limit",
+                   "If the CPU prepares data, add loader workers (num_workers). If not, use larger "
+                   "batches."},
+};
+
+/* Means over the GPU's wait. */
+struct host_use {
+    double cores, allowed; /* this rank's, and those in its affinity mask */
+    double used, wanted;
+    double blocked, read_rate, write_rate;
+};
+
+static double cores_of_this_rank(const struct jg_rule_input *input)
+{
+    const struct jg_allocation *allocation = &input->digest->allocation;
+    bool is_per_rank = jg_text_ends(allocation->cpus_source, "_PER_TASK") &&
+                       allocation->local_ranks <= jg_or(allocation->local_tasks, 1);
+    return input->allocated_cores /
+           (is_per_rank ? 1 : jg_larger(jg_real(allocation->local_ranks), 1));
+}
+
+static double tree_mean(const struct jg_rule_input *input, enum jg_metric metric, jg_bucket_set set)
+{
+    return jg_mean_during(jg_digest_track(input->digest, metric, JG_TREE), set);
+}
+
+static struct host_use host_use_during(const struct jg_rule_input *input, jg_bucket_set set)
+{
+    struct host_use host = {
+        .cores = cores_of_this_rank(input),
+        .allowed = tree_mean(input, JG_CPUS_ALLOWED, set),
+        .used = jg_mean_during(input->cpu_time, set),
+        .blocked = jg_mean_during(input->blocked, set),
+        .read_rate = jg_larger(tree_mean(input, JG_DISK_READ, set), 0),
+        .write_rate = jg_larger(tree_mean(input, JG_DISK_WRITTEN, set), 0),
+    };
+    host.wanted = jg_larger(host.used, jg_mean_during(input->runnable, set));
+    /* The kernel does not count all network filesystems as storage. */
+    if (host.read_rate + host.write_rate < LEAST_TRAFFIC) {
+        host.read_rate = jg_larger(tree_mean(input, JG_IO_READ, set), 0);
+        host.write_rate = jg_larger(tree_mean(input, JG_IO_WRITTEN, set), 0);
+    }
+    return host;
+}
+
+static enum host_state state_of(const struct host_use *host)
+{
+    double usable = jg_smaller(host->cores, host->allowed);
+    if (host->blocked >= jg_larger(BLOCKED_HOST_THREADS, BLOCKED_PER_BUSY_CORE * host->used) &&
+        host->read_rate + host->write_rate >= LEAST_TRAFFIC)
+        return host->write_rate > host->read_rate ? WRITING : READING;
+    /* A quota can be a small part of a core. */
+    if (!(host->wanted >= jg_smaller(AWAKE_CORES, FULL_CORES_SHARE * usable)))
+        return ASLEEP;
+    if (host->used < CROWDED_BELOW * jg_smaller(host->wanted, usable))
+        return CROWDED;
+    if (host->wanted >= FULL_CORES_SHARE * usable)
+        return host->allowed < host->cores - HALF_A_CORE ? PINNED : FULL;
+    return COMPUTING;
+}
+
+static void add_host_evidence(struct jg_finding *finding, const struct host_use *host,
+                              enum host_state state)
+{
+    if (state == READING || state == WRITING)
+        jg_finding_add_evidence(
+            finding, "On average %.2f threads waited for storage. The job read %s and wrote %s.",
+            host->blocked, jg_format_rate(host->read_rate).text,
+            jg_format_rate(host->write_rate).text);
+    else if (state == CROWDED)
+        jg_finding_add_evidence(finding, "Its threads got %s of the CPU time that they wanted.",
+                                jg_format_percent(100 * host->used / host->wanted).text);
+    else if (state == PINNED)
+        jg_finding_add_evidence(finding, "CPU affinity allowed it %s.",
+                                jg_format_allocated_cores(host->allowed).text);
+}
+
 bool jg_find_gpu_starved(const struct jg_rule_input *input, struct jg_finding *finding)
 {
     const struct jg_track *util = device_util(input);
@@ -74,37 +188,26 @@ bool jg_find_gpu_starved(const struct jg_rule_input *input, struct jg_finding *f
         jg_buckets_share(input, starved) < STARVED_SHARE_OF_WORK * jg_buckets_share(input, work))
         return false;
 
-    double used = jg_mean_during(input->cpu_time, starved),
-           blocked = jg_mean_during(input->blocked, starved);
-    double cores =
-        input->allocated_cores / jg_larger(jg_real(input->digest->allocation.local_ranks), 1);
-    bool is_storage = blocked >= jg_larger(BLOCKED_HOST_THREADS, BLOCKED_PER_BUSY_CORE * used);
-    bool is_asleep = jg_buckets_seconds(input, starved & host_is_busy) <
-                     AWAKE_SHARE * jg_buckets_seconds(input, starved);
-    bool is_full =
-        jg_larger(used, jg_mean_during(input->runnable, starved)) >= FULL_CORES_SHARE * cores;
+    struct host_use host = host_use_during(input, starved);
+    enum host_state state = state_of(&host);
     jg_finding_set_span(finding, input, starved, 1 - jg_mean_during(util, starved));
-    jg_finding_set_message(
-        finding, "%s waited %s of the time while %s: the input pipeline is the likely limit.",
-        input->device, jg_format_percent(finding->cost_percent).text,
-        is_storage  ? "the job waited for storage"
-        : is_asleep ? "the job mostly slept"
-        : is_full   ? "the CPUs were full"
-                    : "the CPU worked");
-    jg_finding_add_evidence(
-        finding, "In that stretch the GPU was %s busy, and the job used %s of %s.",
-        jg_format_percent(100 * jg_mean_during(util, starved)).text, jg_format_cores(used).text,
-        jg_format_allocated_cores(jg_larger(cores, used)).text);
-    if (is_storage)
-        jg_finding_add_evidence(finding, "On average %.2f threads waited for storage.", blocked);
-    finding->suggestion =
-        is_storage ? "Copy the data to a local disk, or read further ahead with more workers."
-        : is_asleep
-            ? "Find what the job waits for, such as the network, and fetch ahead in more workers."
-        : is_full
-            ? "Request more cores for more loader workers, or prepare the data beforehand."
-            : "Add loader workers (num_workers), since cores are free, or use larger batches.";
+    jg_finding_set_message(finding, "%s waited %s of the time while %s.", input->device,
+                           jg_format_percent(finding->cost_percent).text,
+                           host_states[state].meanwhile);
+    jg_finding_add_evidence(finding,
+                            "In that stretch the GPU was %s busy, and the job used %s of %s.",
+                            jg_format_percent(100 * jg_mean_during(util, starved)).text,
+                            jg_format_cores(host.used).text,
+                            jg_format_allocated_cores(jg_larger(host.cores, host.used)).text);
+    add_host_evidence(finding, &host, state);
+    finding->suggestion = host_states[state].suggestion;
     return true;
+}
+
+/* Such a job may have ended before it came to its work on the GPU. */
+static bool ended_while_starting(const struct jg_rule_input *input)
+{
+    return input->outcome->kind != JG_OUTCOME_SUCCESS && input->seconds < JG_START_UP_SECONDS;
 }
 
 bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *finding)
@@ -115,7 +218,8 @@ bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *fi
     jg_bucket_set idle = jg_when_below(input, util, WORKING_UTIL) & ~work;
     if (!work && jg_buckets_share(input, idle) >= SEEN_IDLE_SHARE)
         idle = input->whole_job;
-    if (!jg_can_judge_unused(input) || !jg_lasts_long_enough(input, idle, UNUSED_SHARE_OF_JOB) ||
+    if (!jg_can_judge_unused(input) || ended_while_starting(input) ||
+        !jg_lasts_long_enough(input, idle, UNUSED_SHARE_OF_JOB) ||
         (work && jg_buckets_seconds(input, idle) < LEAST_IDLE_SECONDS))
         return false;
 
@@ -135,6 +239,9 @@ bool jg_find_gpu_unused(const struct jg_rule_input *input, struct jg_finding *fi
         jg_finding_add_evidence(
             finding, "The job held %s on it, and kept it busy under %s of the time.",
             jg_format_size(gpu->peak_bytes).text, jg_format_percent(100 * WORKING_UTIL).text);
+    else if (job_util(input)->high > 0)
+        jg_finding_add_evidence(finding, "It was busy under %s of the time.",
+                                jg_format_percent(100 * WORKING_UTIL).text);
     else
         jg_finding_add_evidence(finding, "The driver showed no work of the job on this %s.",
                                 gpu->record.name[0] ? gpu->record.name : "GPU");
