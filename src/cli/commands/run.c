@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "cli/clients.h"
 #include "cli/commands.h"
 #include "cli/tracking.h"
 #include "options/console.h"
@@ -47,9 +46,6 @@ static int run(const struct jg_arguments *arguments)
         return JG_EXIT_WRAPPER;
     }
     settings.variable = variable.data;
-    JG_AUTO_BUFFER warning = {0};
-    jg_describe_client(&warning, arguments->operands);
-    settings.warning = warning.data;
     int status = jg_run(arguments->operands, &settings, &error);
     if (status >= 0)
         return status;
