@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "collect/launchers/beside.h"
 
 #define SQUEUE_PATIENCE_US (120 * JG_SECOND)
 
@@ -43,6 +44,8 @@ void jg_allocation_log_update(struct jg_allocation_log *log, bool is_last)
 {
     struct jg_resources *resources = &log->plan->resources;
     bool is_first = !is_last && log->squeue.give_up_at_us == 0;
+    if ((is_first || is_last) && jg_find_launches_beside(resources, &log->plan->target))
+        write_allocation(log);
     if (is_first)
         jg_squeue_start(&log->squeue, resources, SQUEUE_PATIENCE_US);
     if (!is_first && log->squeue.pid == 0)

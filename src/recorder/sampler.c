@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "collect/launchers/elsewhere.h"
 #include "collect/tree/tree.h"
 #include "recorder/allocation.h"
 #include "recorder/health.h"
@@ -210,8 +211,8 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     sampler->allocation_log = (struct jg_allocation_log){
         .plan = plan, .writer = &sampler->writer, .notes = &sampler->notes};
     jg_allocation_log_open(&sampler->allocation_log);
-    if (plan->settings->warning)
-        warn(sampler, "command", plan->settings->warning);
+    if (!plan->target.attached)
+        jg_elsewhere_check_command(&plan->target, &plan->start.command);
 
     sampler->samples_series = jg_frame_add(frame, JG_SAMPLES, JG_RECORDER);
     for (int i = 0; i < COLLECTORS; i++) {

@@ -24,7 +24,6 @@ struct jg_settings {
     struct jg_given_limits limits;
     struct jg_alert_settings alerts;
     struct jg_gpu_options gpus;
-    const char *warning; /* a warning to show at the start and keep in the recording; or NULL */
     const char *push_url,
         *pusher;                 /* where to send the recording, and the program for it; or NULL */
     struct jg_observer observer; /* zeroed for no summary */

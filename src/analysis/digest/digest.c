@@ -309,7 +309,8 @@ bool jg_digest_has_note(const struct jg_digest *digest, const char *topic)
 
 bool jg_digest_is_of_client(const struct jg_digest *digest)
 {
-    return jg_digest_has_note(digest, "command");
+    /* Recordings of release 1.0 have the second topic. */
+    return jg_digest_has_note(digest, JG_TOPIC_ELSEWHERE) || jg_digest_has_note(digest, "command");
 }
 
 int64_t jg_digest_wall_us(const struct jg_digest *digest)

@@ -1,6 +1,7 @@
 /* The process tree collector's state. tree.c updates it, and figures.c puts it into frames. */
 #pragma once
 
+#include "collect/launchers/elsewhere.h"
 #include "collect/tree/breakdown.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
@@ -23,6 +24,7 @@ struct jg_tree {
     struct jg_memory_meter memory;
     struct jg_thread_counts thread_counts;
     struct jg_probing probing;
+    struct jg_elsewhere elsewhere;
     struct jg_breakdown ended;
     struct jg_death death; /* the likeliest victim of this tick; of size 0 if none ended */
 

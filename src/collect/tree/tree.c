@@ -16,6 +16,7 @@ static void close_tree(void *state)
     jg_memory_close(&tree->memory);
     jg_close(&tree->probing.signal_fd);
     jg_buffer_free(&tree->ledger.accounting.lingering);
+    jg_elsewhere_free(&tree->elsewhere);
     jg_members_free(&tree->members);
     free(tree);
 }
@@ -201,6 +202,10 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
         jg_probing_watch_ends(members);
         activity = JG_MAY_HAVE_CHANGED;
     }
+    jg_elsewhere_update(&tree->elsewhere, members,
+                        &(struct jg_elsewhere_tick){tree->now_us, tree->boot_to_start_us,
+                                                    activity == JG_MAY_HAVE_CHANGED,
+                                                    frame->is_last});
     jg_probing_take(&tree->probing, members,
                     &(struct jg_probing_input){tree->previous_us, tree->now_us, frame->period_us,
                                                activity != JG_SLEEPS,
