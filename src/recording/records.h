@@ -56,6 +56,8 @@ struct jg_note {
 extern const struct jg_field jg_note_fields[];
 /* The topic of a note that says that some of the job's work ran outside its process tree. */
 #define JG_TOPIC_ELSEWHERE "elsewhere"
+/* The topic of a second note, when some of that work records itself and some does not. */
+#define JG_TOPIC_PARTLY_RECORDED "partly recorded"
 
 enum {
     JG_NAME_BYTES = 64

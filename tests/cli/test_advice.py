@@ -234,8 +234,13 @@ def test_nor_is_memory_that_another_step_needs():
     assert suggestions() == {}
 
 
+def test_a_script_that_cannot_be_seen_keeps_its_nodes():
+    step(nodes=20)
+    assert (list(suggestions()), "nodes" in advised()) == (["nodes-unused"], False)
+
+
 def test_nodes_that_were_not_used():
-    step(nodes=20, tasks=40, node_tasks=2)
+    step(nodes=20, tasks=40, node_tasks=2, launches_beside=0)
     assert list(suggestions()) == ["nodes-unused"]
     assert advised().items() >= {"nodes": "1", "ntasks": "2"}.items()
 
@@ -250,7 +255,7 @@ def test_nodes_that_were_not_used():
     ],
 )
 def test_nodes_that_may_have_been(how):
-    step(nodes=20, **how)
+    step(nodes=20, **{"launches_beside": 0} | how)
     assert (suggestions(), "nodes" in advised()) == ({}, False)
 
 

@@ -39,7 +39,7 @@ struct jg_advice {
     bool borrows_cpus; /* a step relies on CPUs that were not requested for its own tasks */
 
     /* What the figures rest on. */
-    double given_gpus, used_gpus;
+    double used_nodes, given_gpus, used_gpus;
     double run_seconds;
     double earlier_bytes; /* an untracked command of the script held this, more than any other */
     double srun_bytes;    /* the --mem of the script's srun commands, where they have their own */

@@ -128,8 +128,8 @@ struct jg_need jg_need_find(const struct jg_digest *digest, const struct jg_outc
                            : NAN,
         .is_lower_bound = outcome->kind != JG_OUTCOME_SUCCESS || outcome->filled_shm ||
                           strcmp(digest->start.mode, "attach") == 0,
-        .is_elsewhere =
-            jg_digest_is_of_client(digest) || jg_digest_has_note(digest, JG_TOPIC_ELSEWHERE),
+        .is_elsewhere = jg_digest_is_of_client(digest),
+        .is_partly_recorded = jg_digest_has_note(digest, JG_TOPIC_PARTLY_RECORDED),
         .is_stalled = outcome->kind == JG_OUTCOME_RUNNING && is_stalled(digest),
     };
     JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert)

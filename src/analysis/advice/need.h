@@ -19,9 +19,10 @@ struct jg_need {
     double cores;       /* that it kept busy or waited for; at least 1 once rounded up */
     double quota_cores; /* a quota that it used up, or NAN */
 
-    bool is_lower_bound; /* it did not get to its end */
-    bool is_elsewhere;   /* work that it started ran outside its process tree */
-    bool is_stalled;     /* it runs, and has done nothing for a while */
+    bool is_lower_bound;     /* it did not get to its end */
+    bool is_elsewhere;       /* work that it started ran outside its process tree */
+    bool is_partly_recorded; /* and only some of that has recordings of its own */
+    bool is_stalled;         /* it runs, and has done nothing for a while */
 };
 
 /* The limits that the findings say held the command back. */

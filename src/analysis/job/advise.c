@@ -83,28 +83,33 @@ static void advise_time(struct jg_advice *advice, const struct jg_job *job)
 /* Whether the work that a client such as srun started has recordings of its own. */
 static bool is_covered(const struct jg_job *job, const struct jg_rank *client)
 {
-    for (size_t i = 0; i < job->rank_count && client->id[0]; i++) {
+    for (size_t i = 0; i < job->rank_count && client->id[0] && !client->need.is_partly_recorded;
+         i++) {
         if (strcmp(JG_ITEMS(&job->ranks, struct jg_rank)[i].enclosing_id, client->id) == 0)
             return true;
     }
     return false;
 }
 
-/* Those that have a recording, if nothing suggests that the job used others. */
-static double nodes_needed(const struct jg_job *job, const struct jg_advice *advice)
+/* The nodes that have a recording count as used if nothing suggests that the job used others. The
+ * request is lowered only if a rank could also see that its script ran no other launcher. */
+static void advise_nodes(struct jg_advice *advice, const struct jg_job *job)
 {
-    bool is_sure = !advice->is_lower_bound && advice->run_seconds >= JG_SHORTEST_FINDING_SECONDS;
+    bool is_whole = !advice->is_lower_bound && advice->run_seconds >= JG_SHORTEST_FINDING_SECONDS;
+    bool saw_script = false;
     double given = (double)job->host_count;
     JG_EACH_ITEM (rank, &job->ranks, const struct jg_rank) {
         given = jg_larger(given, jg_real(rank->allocation.nodes));
-        is_sure &= rank->allocation.launches_beside != 1 && !rank->need.is_elsewhere;
+        is_whole &= rank->allocation.launches_beside != 1 && !rank->need.is_elsewhere;
+        saw_script |= rank->allocation.launches_beside == 0;
     }
     JG_EACH_ITEM (step, &job->steps, const struct jg_step) {
         const struct jg_allocation *allocation = &step->ranks.ranks[0]->allocation;
-        is_sure &= !jg_allocation_has_other_ranks(allocation) ||
-                   allocation->ranks <= (int64_t)step->ranks.count;
+        is_whole &= !jg_allocation_has_other_ranks(allocation) ||
+                    allocation->ranks <= (int64_t)step->ranks.count;
     }
-    return is_sure ? (double)job->host_count : given;
+    advice->used_nodes = is_whole ? (double)job->host_count : given;
+    advice->nodes = saw_script ? advice->used_nodes : given;
 }
 
 struct jg_advice jg_advise(const struct jg_job *job)
@@ -128,7 +133,7 @@ struct jg_advice jg_advise(const struct jg_job *job)
     }
     if (!jg_known(job->details.end->exec_errno) || job->rank_count > 1)
         advise_time(&advice, job);
-    advice.nodes = nodes_needed(job, &advice);
+    advise_nodes(&advice, job);
     return advice;
 }
 

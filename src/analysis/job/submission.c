@@ -159,6 +159,7 @@ static struct jg_advice advise_task(const struct task *task)
         jg_at_most(jg_with_margin(task->run_seconds, JG_TIME_MARGIN_PERCENT), task->limit_seconds);
     advice.seconds = jg_larger(task->last.seconds, jg_round_up_time(seconds));
     advice.nodes = task->last.nodes;
+    advice.used_nodes = task->last.used_nodes;
     advice.gpus = task->last.gpus;
     advice.is_lower_bound = advice.met_limit = false;
     return advice;

@@ -47,7 +47,7 @@ static void find_unused_memory(struct jg_job *job)
 
 static void find_unused_nodes(struct jg_job *job)
 {
-    double given = jg_real(job->lead->allocation.nodes), used = job->advice.nodes;
+    double given = jg_real(job->lead->allocation.nodes), used = job->advice.used_nodes;
     if (!(used < given))
         return;
     struct jg_finding finding = of_whole_run(job, "nodes-unused", used / given);

@@ -7,14 +7,11 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "collect/allocation/allocation.h"
 #include "collect/allocation/scheduler.h"
 #include "collect/launchers/clients.h"
 #include "collect/launchers/mpirun.h"
 
-/* Slurm numbers the batch script, and an interactive shell, from here on. */
-#define FIRST_SPECIAL_STEP INT64_C(0xfffffff0)
 /* The second look is at the job's end, when the watcher waits only 1.4 s for the recording. */
 #define LONGEST_SECOND_LOOK_US (200 * JG_MILLISECOND)
 
@@ -126,12 +123,8 @@ static enum launcher judge_process(struct search *search, pid_t pid)
 /* Whether a launcher started our command, and not the script itself. */
 static bool was_launched(const struct search *search)
 {
-    const struct jg_environment *environment = &search->resources->environment;
-    const char *step = jg_environment_text(environment, "SLURM_STEP_ID");
-    int64_t number = step ? jg_parse_count(step) : JG_UNKNOWN;
-    return (jg_known(number) && number < FIRST_SPECIAL_STEP) ||
-           jg_environment_text(environment, "OMPI_COMM_WORLD_RANK") ||
-           jg_environment_text(environment, "PMI_RANK");
+    const struct jg_allocation *allocation = &search->resources->allocation;
+    return jg_known(allocation->step_id) || allocation->ranks_are_tasks == 1;
 }
 
 static int64_t look(struct search *search, const struct jg_target *target)

@@ -4,9 +4,6 @@
 
 #include "collect/tree/members.h"
 
-/* The topic of a second note, when some of that work records itself and some does not. */
-#define JG_TOPIC_PARTLY_RECORDED "partly recorded"
-
 /* Judges the job's command, which is strings that each end with a NUL, before it starts. */
 void jg_elsewhere_check_command(const struct jg_target *target, const struct jg_buffer *command);
 
