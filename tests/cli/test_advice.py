@@ -108,6 +108,15 @@ def test_a_step_gets_only_its_own_tasks_share_of_memory():
     assert covers(advised()["mem-per-cpu"], 400)
 
 
+def test_steps_side_by_side_each_get_their_share_of_the_jobs_limits():
+    given = per_cpu(400, 1) | cpus(1) | {"job_memory_bytes": 800 * MIB, "node_cpus": 2}
+    srun(0, 150, **given)
+    srun(1, 140, start=1, **given)
+    assert covers(advised()["mem-per-cpu"], 150)
+    whole = printed("--job", "7", ".")
+    assert ("peak 290 MiB of 800 MiB" in whole, "of 2 cores" in whole) == (True, True)
+
+
 def test_a_step_that_uses_the_other_tasks_cpus_keeps_them():
     srun(0, 400, cores=4, **per_cpu(500, 4), **cpus(4))
     assert "cpus-per-task" not in advised()

@@ -15,23 +15,10 @@ enum {
 
 #define AT(member) offsetof(struct jg_advice, member)
 static const size_t figures[] = {
-    AT(memory_bytes),
-    AT(plain_memory_bytes),
-    AT(cpus),
-    AT(seconds),
-    AT(tasks),
-    AT(nodes),
-    AT(used_nodes),
-    AT(gpus),
-    AT(gpu_memory_bytes),
-    AT(task_cpus),
-    AT(task_bytes),
-    AT(cpu_bytes),
-    AT(given_gpus),
-    AT(used_gpus),
-    AT(run_seconds),
-    AT(earlier_bytes),
-    AT(srun_bytes),
+    AT(memory_bytes), AT(plain_memory_bytes), AT(cpus),       AT(seconds),          AT(tasks),
+    AT(nodes),        AT(used_nodes),         AT(gpus),       AT(gpu_memory_bytes), AT(task_cpus),
+    AT(task_bytes),   AT(memory_cpus),        AT(cpu_bytes),  AT(given_gpus),       AT(used_gpus),
+    AT(run_seconds),  AT(earlier_bytes),      AT(srun_bytes),
 };
 
 static double *figure_of(const struct jg_advice *advice, size_t index)

@@ -35,7 +35,9 @@ struct jg_advice {
 
     /* For requests by task or by CPU. Each step gets only its own tasks' share of those. */
     double task_cpus, task_bytes;
-    double cpu_bytes;  /* for each CPU that memory was counted by; holds while task_cpus stays */
+    /* Slurm may count more CPUs for memory than were requested. These hold while task_cpus stays.
+     */
+    double memory_cpus, cpu_bytes;
     bool borrows_cpus; /* a step relies on CPUs that were not requested for its own tasks */
 
     /* What the figures rest on. */

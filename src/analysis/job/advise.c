@@ -10,12 +10,15 @@ static void advise_host(struct jg_advice *all, const struct jg_host *host)
     JG_AUTO_BUFFER storage = {0};
     struct jg_concurrent_sets sets = {
         .host = jg_rank_set_sorted(&storage, host->ranks, jg_ranks_by_step)};
+    struct jg_advice of_host = jg_advice_unknown();
     while (jg_concurrent_sets_next(&sets)) {
         struct jg_advice advice = jg_advice_unknown();
         jg_advise_memory(&advice, host, sets.current);
         jg_advise_tasks(&advice, sets.current);
-        jg_advice_cover(all, &advice);
+        jg_advice_cover(&of_host, &advice);
     }
+    jg_divide_memory(&of_host, of_host.memory_bytes);
+    jg_advice_cover(all, &of_host);
 }
 
 static void advise_gpus(struct jg_advice *advice, const struct jg_job *job,

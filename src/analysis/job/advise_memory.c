@@ -34,14 +34,6 @@ static double count_missing(struct jg_rank_set step)
     return jg_larger(jg_real(step.ranks[0]->allocation.local_ranks) - known, 0);
 }
 
-double jg_bytes_of_step(struct jg_rank_set step)
-{
-    double bytes = count_missing(step) * largest_of(step)->need.bytes;
-    for (size_t i = 0; i < step.count; i++)
-        bytes = jg_sum(bytes, step.ranks[i]->need.bytes);
-    return bytes;
-}
-
 static void add_need(struct sum *sum, const struct jg_need *need, double times)
 {
     if (isnan(need->bytes))
@@ -119,6 +111,29 @@ static double with_margin(double bytes)
     return jg_with_margin(bytes, JG_MEMORY_MARGIN_PERCENT);
 }
 
+/* `needed` is an upper bound. */
+static void add_margins(struct jg_advice *advice, const struct sum *sum,
+                        const struct jg_limits *limits, double needed)
+{
+    double limit = limits->memory_bytes, likely = needed - sum->uncertain_bytes;
+    bool is_enforced = limits->memory_kind == JG_LIMIT_ENFORCED;
+    if (is_enforced) /* the kernel's limit is an upper bound too */
+        needed = jg_larger(likely, jg_smaller(needed, limit));
+    needed = jg_larger(needed + sum->beyond_own_limits_bytes, advice->earlier_bytes);
+
+    double plain = with_margin(needed), bytes = with_margin(needed + sum->mapped_bytes);
+    bool was_crowded = sum->used_bytes - likely > JG_CROWDED_SHARE * limit;
+    if (sum->met_limit)
+        plain = bytes =
+            jg_larger(bytes, jg_with_margin(was_crowded ? needed : limit, JG_AFTER_LIMIT_PERCENT));
+    else if (bytes > limit && is_enforced)
+        bytes = jg_larger(
+            limit, with_margin(needed + jg_smaller(sum->mapped_bytes, MOST_MAPPED_SHARE * needed)));
+    double least = jg_larger(LEAST_BYTES, advice->srun_bytes);
+    advice->memory_bytes = jg_round_up_bytes(jg_larger(bytes, least));
+    advice->plain_memory_bytes = jg_round_up_bytes(jg_larger(plain, least));
+}
+
 void jg_advise_memory(struct jg_advice *advice, const struct jg_host *host, struct jg_rank_set set)
 {
     struct jg_limits limits = jg_limits_of_ranks(set);
@@ -127,26 +142,19 @@ void jg_advise_memory(struct jg_advice *advice, const struct jg_host *host, stru
         return;
     /* The cgroup shows what else the script ran, but only as the peaks happened to fall. Next time
      * they may coincide. */
-    double beside = sum.has_missing ? 0 : bytes_beside(host), limit = limits.memory_bytes;
+    double beside = sum.has_missing ? 0 : bytes_beside(host), earlier = earlier_bytes(set);
     double needed = jg_larger(sum.bytes + beside, sum.cgroup_bytes + sum.spike_bytes);
-    double likely = needed - sum.uncertain_bytes;
-    bool is_enforced = limits.memory_kind == JG_LIMIT_ENFORCED;
-    if (is_enforced) /* the kernel's limit is an upper bound too */
-        needed = jg_larger(likely, jg_smaller(needed, limit));
-    double earlier = earlier_bytes(set);
     advice->earlier_bytes = earlier > NOTABLY_MORE * needed ? earlier : NAN;
-    needed = jg_larger(needed + sum.beyond_own_limits_bytes, advice->earlier_bytes);
-
-    double plain = with_margin(needed), bytes = with_margin(needed + sum.mapped_bytes);
-    bool was_crowded = sum.used_bytes - likely > JG_CROWDED_SHARE * limit;
-    if (sum.met_limit)
-        plain = bytes =
-            jg_larger(bytes, jg_with_margin(was_crowded ? needed : limit, JG_AFTER_LIMIT_PERCENT));
-    else if (bytes > limit && is_enforced)
-        bytes = jg_larger(
-            limit, with_margin(needed + jg_smaller(sum.mapped_bytes, MOST_MAPPED_SHARE * needed)));
     advice->srun_bytes = srun_bytes(set);
-    double least = jg_larger(LEAST_BYTES, advice->srun_bytes);
-    advice->memory_bytes = jg_round_up_bytes(jg_larger(bytes, least));
-    advice->plain_memory_bytes = jg_round_up_bytes(jg_larger(plain, least));
+    add_margins(advice, &sum, &limits, needed);
+}
+
+double jg_advise_memory_of_step(struct jg_rank_set step)
+{
+    struct jg_limits limits = jg_limits_of_ranks(step);
+    struct sum sum = add_up(step, limits.memory_parts > 1);
+    struct jg_advice advice = jg_advice_unknown();
+    if (!isnan(sum.bytes))
+        add_margins(&advice, &sum, &limits, sum.bytes);
+    return advice.memory_bytes;
 }

@@ -6,6 +6,5 @@
 
 /* Sets the advice's figures on memory, other than those for a task or a CPU. */
 void jg_advise_memory(struct jg_advice *advice, const struct jg_host *host, struct jg_rank_set set);
-/* What the ranks of one step need between them. Those that left no recording are taken to need as
- * much as the largest. */
-double jg_bytes_of_step(struct jg_rank_set step);
+/* The same for one step's own limit, which the rest of the script does not count against. */
+double jg_advise_memory_of_step(struct jg_rank_set step);

@@ -21,7 +21,6 @@ struct share {
     double rank_cores; /* that the busiest wants */
     double own_cpus;   /* where each rank has its own, those of all; else NAN */
     double quota_cores;
-    double bytes;
     bool are_tasks; /* of an MPI launcher, which starts one for each of a scheduler's tasks */
 };
 
@@ -58,7 +57,6 @@ static void add_step(struct share *share, struct jg_rank_set step)
     share->ranks += ranks;
     share->cores = jg_sum(share->cores, sum);
     share->rank_cores = jg_larger(share->rank_cores, most);
-    share->bytes = jg_sum(share->bytes, jg_bytes_of_step(step));
     share->are_tasks |= allocation->ranks_are_tasks == 1;
     if (strcmp(allocation->cpus_source, "CPU affinity") == 0 ||
         jg_text_ends(allocation->cpus_source, "_PER_TASK"))
@@ -105,8 +103,7 @@ static double cpus_for_memory(const struct jg_allocation *allocation, double req
         requested);
 }
 
-/* `bytes` is the share's part of the advice. */
-static struct jg_advice advise_share(const struct share *share, double bytes, double host_cpus)
+static struct jg_advice advise_share(const struct share *share, double host_cpus)
 {
     const struct jg_allocation *allocation = share->allocation;
     double had = isnan(share->own_cpus) ? jg_real(allocation->centicores) / 100 : share->own_cpus;
@@ -132,34 +129,37 @@ static struct jg_advice advise_share(const struct share *share, double bytes, do
     advice.cpus = jg_larger(advice.task_cpus * tasks, wanted);
     advice.borrows_cpus = is_srun(allocation) && had_spare &&
                           jg_larger(wanted, memory_cpus) > advice.task_cpus * tasks;
-    advice.task_bytes = bytes / tasks;
-    advice.cpu_bytes = bytes / memory_cpus;
+    advice.memory_cpus = memory_cpus;
     return advice;
 }
 
 void jg_advise_tasks(struct jg_advice *advice, struct jg_rank_set set)
 {
     const struct share none = {
-        .cores = NAN, .rank_cores = NAN, .own_cpus = NAN, .quota_cores = NAN, .bytes = NAN};
-    double host_cpus = jg_real(set.ranks[0]->host_cpus), all_bytes = NAN, srun_tasks = 0;
-    for (struct jg_rank_set left = set; left.count > 0;)
-        all_bytes = jg_sum(all_bytes, jg_bytes_of_step(jg_rank_set_take(&left, jg_ranks_by_step)));
-    double scale = advice->memory_bytes / all_bytes;
-
+        .cores = NAN, .rank_cores = NAN, .own_cpus = NAN, .quota_cores = NAN};
+    double host_cpus = jg_real(set.ranks[0]->host_cpus), srun_tasks = NAN, srun_cpus = NAN;
     struct share script = none;
-    for (struct jg_rank_set left = set; left.count > 0;) {
-        struct jg_rank_set step = jg_rank_set_take(&left, jg_ranks_by_step);
+    while (set.count > 0) {
+        struct jg_rank_set step = jg_rank_set_take(&set, jg_ranks_by_step);
         struct share own = none;
         add_step(is_srun(&step.ranks[0]->allocation) ? &own : &script, step);
         if (!own.allocation)
             continue;
-        struct jg_advice of_step = advise_share(&own, own.bytes * scale, host_cpus);
-        of_step.tasks = srun_tasks += tasks_of(&own);
+        struct jg_advice of_step = advise_share(&own, host_cpus);
+        jg_divide_memory(&of_step, jg_advise_memory_of_step(step));
+        of_step.tasks = srun_tasks = jg_sum(srun_tasks, of_step.tasks);
+        of_step.memory_cpus = srun_cpus = jg_sum(srun_cpus, of_step.memory_cpus);
         jg_advice_cover(advice, &of_step);
     }
     /* The script's own commands run within the whole allocation, beside its steps. */
     if (script.allocation) {
-        struct jg_advice of_script = advise_share(&script, advice->memory_bytes, host_cpus);
+        struct jg_advice of_script = advise_share(&script, host_cpus);
         jg_advice_cover(advice, &of_script);
     }
+}
+
+void jg_divide_memory(struct jg_advice *advice, double bytes)
+{
+    advice->task_bytes = jg_larger(advice->task_bytes, bytes / advice->tasks);
+    advice->cpu_bytes = jg_larger(advice->cpu_bytes, bytes / advice->memory_cpus);
 }

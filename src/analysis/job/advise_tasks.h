@@ -5,5 +5,7 @@
 #include "analysis/advice/advice.h"
 #include "analysis/job/rank_set.h"
 
-/* Takes a set that is sorted by step, and advice that has its memory already. */
+/* Takes a set that is sorted by step. */
 void jg_advise_tasks(struct jg_advice *advice, struct jg_rank_set set);
+/* Raises the memory for each task and CPU, so that all of them together get `bytes`. */
+void jg_divide_memory(struct jg_advice *advice, double bytes);

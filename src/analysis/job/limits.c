@@ -219,6 +219,27 @@ struct jg_limit_use jg_fullest_time_limit(struct jg_rank_set host)
     return fullest;
 }
 
+/* Each of Slurm's steps sees only its own part of what the job was given. */
+static void widen_to_job(struct jg_limits *limits, struct jg_rank_set host)
+{
+    const struct jg_allocation *first = &host.ranks[0]->allocation;
+    bool has_steps = false;
+    for (size_t i = 1; i < host.count; i++) {
+        if (strcmp(host.ranks[i]->allocation.job_id, first->job_id) != 0)
+            return;
+        has_steps |= host.ranks[i]->allocation.step_id != first->step_id;
+    }
+    if (has_steps && limits->memory_kind == JG_LIMIT_ENFORCED &&
+        jg_known(first->job_memory_bytes)) {
+        limits->memory_bytes = jg_real(first->job_memory_bytes);
+        limits->memory_parts = 1;
+    }
+    if (has_steps && jg_known(first->node_cpus)) {
+        limits->cores = jg_real(first->node_cpus);
+        limits->core_parts = 1;
+    }
+}
+
 struct jg_limits jg_limits_of_ranks(struct jg_rank_set host)
 {
     const struct jg_rank *timed = jg_fullest_time_limit(host).rank;
@@ -226,6 +247,7 @@ struct jg_limits jg_limits_of_ranks(struct jg_rank_set host)
     if (host.count > 1) {
         find_memory(&limits, host);
         find_cores(&limits, host);
+        widen_to_job(&limits, host);
     }
     return limits;
 }

@@ -78,7 +78,7 @@ struct jg_table jg_table_of_spread(const struct jg_job *job)
         [JG_SPREAD_MEMORY] = JG_NUMBER("Peak", 0, jg_format_size),
     };
     struct jg_table table = {.columns = columns};
-    for (int i = 0; i < JG_SPREADS && job->rank_count > 1; i++) {
+    for (int i = 0; i < JG_SPREADS && job->rank_count > 1 && job->launch_count == 1; i++) {
         const struct jg_spread *spread = &job->spreads[i];
         jg_table_add_row(&table, i, JG_PLAIN, "");
         jg_table_add_text(&table, rows[i].title);

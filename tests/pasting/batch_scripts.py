@@ -26,8 +26,8 @@ PER_CPU = r"--mem-per-cpu=\d+M --cpus-per-task=1"
 UNEVEN = "sh -c 'exec hog hold $((100 + 200 * OMPI_COMM_WORLD_RANK))'"
 REQUEUE = """
 if [ -z "$SLURM_RESTART_COUNT" ]; then
-    { sleep 6; scontrol requeue $SLURM_JOB_ID; } &
-    srun jobgauge run -- sh -c 'hog hold 200; sleep 100'
+    { until [ -e held ]; do sleep 1; done; scontrol requeue $SLURM_JOB_ID; } &
+    srun jobgauge run -- sh -c 'hog hold 200; touch held; sleep 100'
 else
     srun jobgauge run -- hog hold 50
 fi"""
