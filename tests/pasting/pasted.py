@@ -40,7 +40,8 @@ def check(name, folder):
     script, first, again = SCRIPTS[name], folder / "first", folder / "again"
     pasted = (folder / "pasted").read_text().strip()
     assert report(first / "jobgauge-runs")["outcome"]["kind"] == script.ends
-    assert report(first / "jobgauge-runs")["advice"]["line"] == pasted
+    # A log keeps the time limit if other ranks were still running.
+    assert pasted.startswith(report(first / "jobgauge-runs")["advice"]["line"].rpartition("=")[0])
     assert re.fullmatch(rf"#SBATCH {script.advised} --time=\S+", pasted)
     assert (again / "refusal").read_text() == ""
     assert set((again / "states").read_text().split()) == {"JobState=COMPLETED"}

@@ -44,7 +44,21 @@ static void add_scope(struct jg_buffer *notes, const struct jg_job *job)
                              all->attempt_count > 1 ? "attempts" : "steps", id,
                              all->may_go_on ? " so far" : "");
     } else if (all && all->may_go_on && allocation->is_batch == 1) {
-        jg_buffer_add_string(notes, "If the script has more steps, take the line of its last.");
+        jg_buffer_add_string(notes,
+                             "If more steps follow, take the line that the last one prints.");
+    }
+}
+
+static void add_running_steps(struct jg_buffer *notes, const struct jg_job *job)
+{
+    if (!job->submission || job->outcome.kind == JG_OUTCOME_RUNNING)
+        return;
+    JG_EACH_ITEM (step, &job->submission->steps, const struct jg_submitted_step) {
+        if (step->outcome == JG_OUTCOME_RUNNING) {
+            jg_buffer_add_string(notes, "Parts of the job are still running. Once they have ended, "
+                                        "`jobgauge report` gives the final line.");
+            return;
+        }
     }
 }
 
@@ -130,6 +144,7 @@ void jg_list_request_notes(struct jg_buffer *notes, const struct jg_job *job)
     if (isnan(job->advice.memory_bytes))
         return;
     add_scope(notes, job);
+    add_running_steps(notes, job);
     add_memory(notes, job);
     add_gpus(notes, job);
 }
