@@ -16,6 +16,10 @@ const struct jg_field jg_allocation_fields[] = {
     JG_FIELD(INTEGER, struct jg_allocation, local_rank),
     JG_FIELD(INTEGER, struct jg_allocation, local_ranks),
     JG_FIELD(INTEGER, struct jg_allocation, local_tasks),
+    JG_FIELD(INTEGER, struct jg_allocation, step_id),
+    JG_FIELD(INTEGER, struct jg_allocation, ranks_are_tasks),
+    JG_FIELD(INTEGER, struct jg_allocation, array_tasks),
+    JG_FIELD(INTEGER, struct jg_allocation, job_memory_bytes),
     JG_FIELD(INTEGER, struct jg_allocation, owns_cgroup),
     JG_FIELD(INTEGER, struct jg_allocation, kills_whole_group),
     JG_FIELD(TEXT, struct jg_allocation, memory_source),
@@ -65,6 +69,8 @@ void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int
         return;
     allocation->time_us = jg_known(start) ? (end - start) * JG_SECOND : JG_UNKNOWN;
     allocation->ends_unix_us = end * JG_SECOND;
+    if (jg_known(start) && strcmp(allocation->scheduler, "slurm") == 0)
+        allocation->job_unix_us = start * JG_SECOND;
     allocation->time_kind = JG_LIMIT_REQUESTED;
     jg_text_copy(allocation->time_source, sizeof allocation->time_source, source);
 }

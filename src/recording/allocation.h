@@ -36,7 +36,9 @@ struct jg_allocation {
     int64_t ends_unix_us;
     int64_t time_kind;
     int64_t rank, ranks, local_rank, local_ranks;
-    int64_t local_tasks; /* as Slurm counts them: one may start several ranks */
+    int64_t step_id;         /* Slurm's, in a task of srun */
+    int64_t ranks_are_tasks; /* 1 if the launcher starts a rank for each of a scheduler's tasks */
+    int64_t local_tasks;     /* as Slurm counts them: one may start several ranks */
 
     int64_t owns_cgroup;       /* 1 if a scheduler made it for this job alone */
     int64_t kills_whole_group; /* 1 with memory.oom.group */
@@ -54,7 +56,7 @@ struct jg_allocation {
     /* The scheduler's job as a whole, whichever step of it this is. */
     char user[64], account[64], partition[64], job_name[128];
     char array_id[64]; /* the same for all tasks of an array */
-    int64_t array_index;
+    int64_t array_index, array_tasks;
     int64_t restarts;    /* how often it was requeued before this attempt */
     int64_t is_batch;    /* 1 for a submitted script, whose time runs between its steps too */
     int64_t job_unix_us; /* when this attempt began */
@@ -66,6 +68,7 @@ struct jg_allocation {
     int64_t memory_unit, cpus_unit, gpus_unit;
     int64_t unit_memory_bytes, unit_cpus, unit_gpus; /* as requested for each such unit */
     int64_t threads_per_core; /* of the CPUs that it has, if it has them as whole cores */
+    int64_t job_memory_bytes; /* the limit of its cgroup, around those of its steps */
     int64_t earlier_bytes;    /* what its script is known to have held before this command */
     char gpu_type[48];
 };

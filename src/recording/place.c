@@ -56,13 +56,22 @@ const char *jg_recording_folder(void)
     return is_closed ? own_folder() : jg_default_folder();
 }
 
+#define STAMP_FORMAT "%Y%m%d-%H%M%S"
+
+bool jg_names_recording_before(const char *name, int64_t unix_us)
+{
+    struct tm utc = {0};
+    const char *rest = jg_known(unix_us) ? strptime(name, STAMP_FORMAT, &utc) : NULL;
+    return rest && *rest == '-' && timegm(&utc) < unix_us / JG_SECOND;
+}
+
 void jg_new_recording_path(const struct jg_start *start, const char *folder, struct jg_buffer *path)
 {
     time_t seconds = start->unix_us / JG_SECOND;
     struct tm utc;
     char stamp[32] = "";
     if (gmtime_r(&seconds, &utc))
-        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &utc);
+        strftime(stamp, sizeof stamp, STAMP_FORMAT, &utc);
     jg_buffer_printf(path, "%s%s%s-", folder, jg_text_ends(folder, "/") ? "" : "/", stamp);
     for (const char *at = start->host; *at && *at != '.'; at++)
         jg_buffer_add_byte(path, isalnum((unsigned char)*at) ? *at : '-');

@@ -14,6 +14,9 @@
 bool jg_names_helper(const char *name);
 /* Whether a file of this name in a folder is taken for a recording. */
 bool jg_names_recording(const char *name);
+/* Whether jobgauge chose this name for one that began before a time of day, which may be unknown.
+ */
+bool jg_names_recording_before(const char *name, int64_t unix_us);
 /* $JOBGAUGE_DIR, or NULL. */
 const char *jg_named_folder(void);
 /* Where to look for recordings: that; else this user's own, such as "jobgauge-runs-1000", if it
