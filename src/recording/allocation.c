@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
+
+#define FIRST_SPECIAL_STEP INT64_C(0xfffffff0)
 
 const struct jg_field jg_allocation_fields[] = {
     JG_FIELD(INTEGER, struct jg_allocation, memory_bytes),
@@ -58,6 +61,13 @@ const struct jg_field jg_allocation_fields[] = {
     JG_FIELD(INTEGER, struct jg_allocation, unit_gpus),
     JG_FIELD(INTEGER, struct jg_allocation, threads_per_core),
     JG_FIELD(INTEGER, struct jg_allocation, earlier_bytes),
+    JG_FIELD(INTEGER, struct jg_allocation, slots),
+    JG_FIELD(INTEGER, struct jg_allocation, slot_address_bytes),
+    JG_FIELD(INTEGER, struct jg_allocation, has_memory_option),
+    JG_FIELD(INTEGER, struct jg_allocation, has_placement),
+    JG_FIELD(TEXT, struct jg_allocation, request_style),
+    JG_FIELD(TEXT, struct jg_allocation, request_extras),
+    JG_FIELD(TEXT, struct jg_allocation, parallel_environment),
     {0},
 };
 
@@ -75,12 +85,21 @@ void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int
     jg_text_copy(allocation->time_source, sizeof allocation->time_source, source);
 }
 
-/* Slurm gives a batch script the variables of rank 0, though it may never launch the others. */
+/* The steps that are no launch have the highest ids, which Slurm prints as -5 or 4294967291. */
+bool jg_names_slurm_launch(const char *step_id)
+{
+    int64_t id = jg_parse_count(step_id);
+    return jg_known(id) && id < FIRST_SPECIAL_STEP;
+}
+
+/* Release 1.0 recorded a Slurm script as rank 0, with no launch or with the id of its own step. */
 bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation)
 {
-    return allocation->ranks > 1 && jg_known(allocation->rank) &&
-           (allocation->rank > 0 || allocation->launch[0] ||
-            strcmp(allocation->scheduler, "slurm") != 0);
+    const char *launch = allocation->launch;
+    bool is_of_script = strcmp(allocation->scheduler, "slurm") == 0 && allocation->rank == 0 &&
+                        allocation->ranks_are_tasks != 1 && !jg_known(allocation->local_ranks) &&
+                        !jg_names_slurm_launch(launch) && !strpbrk(launch, ":@");
+    return allocation->ranks > 1 && jg_known(allocation->rank) && !is_of_script;
 }
 
 bool jg_allocation_is_shared_by_ranks(const struct jg_allocation *allocation)
@@ -95,6 +114,8 @@ const char *jg_scheduler_title(const char *scheduler)
         {"pbs", "PBS"},
         {"lsf", "LSF"},
         {"grid_engine", "Grid Engine"},
+        {"flux", "Flux"},
+        {"htcondor", "HTCondor"},
         {"kubernetes", "Kubernetes"},
         {"docker", "Docker"},
     };

@@ -47,7 +47,7 @@ struct jg_allocation {
     char cpus_source[JG_SOURCE_BYTES];
     char cpu_mask[257]; /* in hexadecimal, as taskset prints it, if it limits the cores */
     char time_source[JG_SOURCE_BYTES];
-    char scheduler[16]; /* slurm, pbs, lsf, grid_engine, kubernetes or docker */
+    char scheduler[16]; /* one that jg_scheduler_title() knows */
     char job_id[64];
     char name[64];   /* the user's own id, which joins any recordings that have it */
     char launch[64]; /* tells one launch of ranks from another in the same job */
@@ -71,11 +71,22 @@ struct jg_allocation {
     int64_t job_memory_bytes; /* the limit of its cgroup, around those of its steps */
     int64_t earlier_bytes;    /* what its script is known to have held before this command */
     char gpu_type[48];
+
+    /* The same for the other schedulers. The texts are the user's, and may hold anything. */
+    int64_t slots;              /* on all nodes, where cores and tasks are one thing */
+    int64_t slot_address_bytes; /* Grid Engine's limit on address space, for each slot */
+    int64_t has_memory_option;  /* 1 if LSF's -M is in force */
+    int64_t has_placement;      /* 1 if a PBS script has place= */
+    char request_style[32];     /* which of the scheduler's ways it used, such as "select" */
+    char request_extras[192];   /* what else it asked for in the options that advice replaces */
+    char parallel_environment[48];
 };
 extern const struct jg_field jg_allocation_fields[];
 /* Takes a scheduler's times, in seconds since 1970. The start may be unknown. */
 void jg_allocation_set_time(struct jg_allocation *allocation, int64_t start, int64_t end,
                             const char *source);
+/* Whether SLURM_STEP_ID is that of an srun, and not of the batch, interactive or extern step. */
+bool jg_names_slurm_launch(const char *step_id);
 bool jg_allocation_has_other_ranks(const struct jg_allocation *allocation);
 /* Whether some of those may be on this node. */
 bool jg_allocation_is_shared_by_ranks(const struct jg_allocation *allocation);

@@ -7,19 +7,38 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collect/allocation/scheduler.h"
+#include "collect/allocation/user.h"
 
 /* A site may allow a tenth more than was requested (AllowedRAMSpace). A request that is further
  * below the limit is stale. */
 #define ALLOWED_EXCESS_PARTS 10
 
+/* False where one scheduler runs inside a job of another, as Flux in Slurm or a glidein does, and
+ * its jobs share that job's cgroup. Flux does so inside its own jobs too. */
+static bool is_own_cgroup(const struct jg_allocation *allocation,
+                          const struct jg_cgroup_limits *cgroups)
+{
+    bool is_flux = strcmp(allocation->scheduler, "flux") == 0;
+    if (!cgroups->scheduler || (!is_flux && strcmp(allocation->scheduler, "htcondor") != 0))
+        return true;
+    /* The first letter of a Flux id has two spellings. */
+    return strcmp(allocation->scheduler, cgroups->scheduler) == 0 &&
+           (!is_flux ||
+            (cgroups->job_id[0] && jg_text_ends(allocation->job_id, cgroups->job_id + 1)));
+}
+
 /* Such as "cgroup v2 of Slurm job 42". */
-static void name_cgroup(char *source, const struct jg_allocation *allocation, const char *what,
+static void name_cgroup(char *source, const struct jg_resources *resources, const char *what,
                         int version)
 {
+    const struct jg_allocation *allocation = &resources->allocation;
+    const struct jg_cgroup_limits *cgroups = &resources->cgroups;
+    bool is_own = is_own_cgroup(allocation, cgroups);
+    const char *id = is_own ? allocation->job_id : cgroups->job_id;
+    const char *title = jg_scheduler_title(is_own ? allocation->scheduler : cgroups->scheduler);
     char job[96] = "";
-    if (allocation->job_id[0])
-        snprintf(job, sizeof job, " job %s", allocation->job_id);
-    const char *title = jg_scheduler_title(allocation->scheduler);
+    if (*id)
+        snprintf(job, sizeof job, " job %s", id);
     snprintf(source, JG_SOURCE_BYTES, "%scgroup v%d%s%s%s", what, version, *title ? " of " : "",
              title, *title ? job : "");
 }
@@ -65,7 +84,7 @@ static void settle_memory(struct jg_resources *resources, int64_t given_bytes,
         is_tighter(cgroups->levels[0].limit_bytes / JG_MIB * JG_MIB, allocation->memory_bytes)) {
         allocation->memory_bytes = cgroups->levels[0].limit_bytes;
         allocation->memory_kind = JG_LIMIT_ENFORCED;
-        name_cgroup(allocation->memory_source, allocation, "", cgroups->levels[0].group.version);
+        name_cgroup(allocation->memory_source, resources, "", cgroups->levels[0].group.version);
     }
     if (allocation->memory_kind != JG_LIMIT_ENFORCED &&
         is_tighter(resources->machine_bytes, allocation->memory_bytes)) {
@@ -138,7 +157,7 @@ static void settle_cpus(struct jg_resources *resources, pid_t pid)
 
     if (confined && (may_be_stale || is_tighter(100 * count, allocation->centicores))) {
         allocation->centicores = 100 * count;
-        name_cgroup(allocation->cpus_source, allocation, "cpuset in ",
+        name_cgroup(allocation->cpus_source, resources, "cpuset in ",
                     cgroups->places.of[JG_CPUSET_CONTROLLER].version);
         record_mask(allocation, &resources->cpus);
     } else if (count > 0 && !jg_known(allocation->centicores)) {
@@ -149,7 +168,7 @@ static void settle_cpus(struct jg_resources *resources, pid_t pid)
     }
     if (is_tighter(cgroups->quota_centicores, allocation->centicores)) {
         allocation->centicores = cgroups->quota_centicores;
-        name_cgroup(allocation->cpus_source, allocation, "quota in ", cgroups->quota_group.version);
+        name_cgroup(allocation->cpus_source, resources, "quota in ", cgroups->quota_group.version);
     }
 }
 
@@ -164,8 +183,7 @@ static void settle_time(struct jg_allocation *allocation, int64_t given_us)
     strcpy(allocation->time_source, "--time-limit");
 }
 
-static void settle_identity(struct jg_allocation *allocation,
-                            const struct jg_cgroup_limits *cgroups)
+static void settle_identity(struct jg_allocation *allocation, struct jg_cgroup_limits *cgroups)
 {
     if (!allocation->scheduler[0] && cgroups->scheduler)
         jg_text_copy(allocation->scheduler, sizeof allocation->scheduler, cgroups->scheduler);
@@ -182,8 +200,17 @@ static void settle_identity(struct jg_allocation *allocation,
     if (group->version)
         jg_text_copy(allocation->cgroup, sizeof allocation->cgroup,
                      *jg_cgroup_name(group) ? group->folder + group->mount_length : "/");
+    cgroups->is_scheduled &= is_own_cgroup(allocation, cgroups);
     allocation->owns_cgroup = cgroups->is_scheduled ? 1 : JG_UNKNOWN;
     allocation->kills_whole_group = cgroups->kills_whole_group ? 1 : JG_UNKNOWN;
+}
+
+/* CUDA_VISIBLE_DEVICES numbers the GPUs that the container has, so it must not get fewer. */
+static void read_docker(struct jg_allocation *allocation, const struct jg_environment *environment)
+{
+    allocation->node_gpus = jg_environment_gpus(environment);
+    if (jg_environment_text(environment, "CUDA_VISIBLE_DEVICES"))
+        strcpy(allocation->request_style, "all");
 }
 
 void jg_resources_find(struct jg_resources *resources, pid_t pid,
@@ -200,12 +227,16 @@ void jg_resources_find(struct jg_resources *resources, pid_t pid,
 
     jg_fields_reset(jg_allocation_fields, &resources->allocation);
     jg_environment_open(&resources->environment, process);
-    jg_scheduler_read(&resources->allocation, &resources->environment);
     /* lxcfs shows a container's limit as the machine's memory, and that limit must still count. */
     jg_cgroup_read_limits(&resources->cgroups, process,
                           jg_known(resources->machine_bytes) ? resources->machine_bytes + 1
                                                              : JG_UNKNOWN);
+    jg_scheduler_read(&resources->allocation, &resources->environment,
+                      resources->cgroups.places.path);
+    jg_user_find(&resources->allocation, &resources->environment);
     settle_identity(&resources->allocation, &resources->cgroups);
+    if (strcmp(resources->allocation.scheduler, "docker") == 0)
+        read_docker(&resources->allocation, &resources->environment);
     settle_memory(resources, given->memory_bytes, jg_min(swap_kib, INT64_MAX / JG_MIB));
     settle_cpus(resources, pid);
     settle_time(&resources->allocation, given->time_us);

@@ -1,18 +1,25 @@
 #include "collect/allocation/environment.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/files.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "collect/procfs.h"
 
 /* Leaves room to multiply by a size or a rate. */
 #define LARGEST_COUNT (INT64_C(1) << 40)
 
+enum {
+    MOST_ANCESTORS = 32 /* a launcher is a few wrappers away */
+};
+
 void jg_environment_open(struct jg_environment *environment, const char *process)
 {
     *environment = (struct jg_environment){.foreign = strcmp(process, "self") != 0};
+    jg_text_copy(environment->process, sizeof environment->process, process);
     if (environment->foreign)
         jg_read_path(&environment->variables, "%s/proc/%s/environ", jg_sysroot(), process);
 }
@@ -70,4 +77,49 @@ void jg_environment_take_cpus(struct jg_environment *environment, struct jg_allo
         return;
     allocation->centicores = 100 * cpus;
     jg_text_copy(allocation->cpus_source, sizeof allocation->cpus_source, name);
+}
+
+void jg_environment_copy(const struct jg_environment *environment, const char *name, char *to,
+                         size_t capacity)
+{
+    const char *text = jg_environment_text(environment, name);
+    if (text)
+        jg_text_copy(to, capacity, text);
+}
+
+int64_t jg_environment_gpus(const struct jg_environment *environment)
+{
+    static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                        "HIP_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"};
+    for (size_t i = 0; i < JG_COUNT(names); i++) {
+        int64_t count = 0;
+        /* A list ends at a word that names no GPU, such as -1, NoDevFiles, none or all. */
+        for (const char *at = jg_environment_text(environment, names[i]);
+             at && (isdigit((unsigned char)*at) || jg_text_starts(at, "GPU-") ||
+                    jg_text_starts(at, "MIG-"));
+             at += strspn(at, ", ")) {
+            at += strcspn(at, ", ");
+            count++;
+        }
+        if (count > 0)
+            return count;
+    }
+    return JG_UNKNOWN;
+}
+
+int jg_environment_find_ancestor(const struct jg_environment *environment, const char *name)
+{
+    JG_AUTO_BUFFER text = {0};
+    jg_read_path(&text, "%s/proc/%s/stat", jg_sysroot(),
+                 environment->foreign ? environment->process : "self");
+    struct jg_stat stat;
+    for (int i = 0, pid = 0; i < MOST_ANCESTORS && jg_parse_stat(jg_buffer_text(&text), &stat);
+         i++) {
+        if (pid > 0 && jg_text_starts(stat.name, name))
+            return pid;
+        pid = stat.parent;
+        if (jg_read_path(&text, "%s/proc/%d/stat", jg_sysroot(), pid) < 0)
+            break;
+    }
+    return 0;
 }

@@ -9,6 +9,7 @@
 /* Zeroed, it is our own. */
 struct jg_environment {
     bool foreign;
+    char process[16]; /* its pid, if it is foreign */
     struct jg_buffer variables;
     struct jg_buffer complaints; /* sentences about odd values, each followed by a NUL */
 };
@@ -27,3 +28,13 @@ void jg_environment_complain(struct jg_environment *environment, const char *nam
 /* Sets the allocation's cores from this variable, unless they are known already. */
 void jg_environment_take_cpus(struct jg_environment *environment, struct jg_allocation *allocation,
                               const char *name);
+/* Copies a variable into an array, unless it is unset or empty. */
+#define JG_TAKE_TEXT(array, environment, name) \
+    jg_environment_copy(environment, name, array, sizeof(array))
+void jg_environment_copy(const struct jg_environment *environment, const char *name, char *to,
+                         size_t capacity);
+/* How many GPUs a variable such as CUDA_VISIBLE_DEVICES lists, or JG_UNKNOWN for none. */
+int64_t jg_environment_gpus(const struct jg_environment *environment);
+
+/* The pid of the nearest ancestor whose name starts so, or 0. */
+int jg_environment_find_ancestor(const struct jg_environment *environment, const char *name);

@@ -1,89 +1,86 @@
 #include "collect/allocation/scheduler.h"
 
-#include <stdio.h>
+#include <unistd.h>
 
-#include "base/clock.h"
-#include "base/files.h"
+#include "base/number.h"
 #include "base/text.h"
+#include "collect/allocation/condor.h"
+#include "collect/allocation/flux.h"
+#include "collect/allocation/grid_engine.h"
+#include "collect/allocation/launchers.h"
+#include "collect/allocation/lsf.h"
+#include "collect/allocation/pbs.h"
 #include "collect/allocation/slurm.h"
 
-static void read_pbs(struct jg_allocation *allocation, struct jg_environment *environment)
+static void read_slurm(struct jg_allocation *allocation, struct jg_environment *environment)
 {
-    jg_environment_take_cpus(environment, allocation, "PBS_NUM_PPN");
-    /* Torque gives the length alone, so it is counted from our own start. */
-    int64_t seconds = jg_environment_count(environment, "PBS_WALLTIME");
-    int64_t now = jg_clock_us(CLOCK_REALTIME) / JG_SECOND;
-    if (seconds > 0)
-        jg_allocation_set_time(allocation, now, now + seconds, "PBS_WALLTIME");
+    jg_environment_take_cpus(environment, allocation, "SLURM_CPUS_ON_NODE");
+    jg_slurm_read(allocation, environment);
 }
 
+/* Those that run inside a job of another come first, since they inherit its variables. */
 static const struct scheduler {
     const char *name;
     const char *id;
     const char *proof; /* since other programs use JOB_ID too */
-    const char *cpus;
-    void (*read_more)(struct jg_allocation *allocation, struct jg_environment *environment);
+    const char *file;  /* names one that is only on the job's own nodes */
+    void (*read)(struct jg_allocation *allocation, struct jg_environment *environment);
 } schedulers[] = {
-    {"slurm", "SLURM_JOB_ID", NULL, "SLURM_CPUS_ON_NODE", jg_slurm_read},
-    {"slurm", "SLURM_JOBID", NULL, "SLURM_CPUS_ON_NODE", jg_slurm_read},
-    {"pbs", "PBS_JOBID", NULL, "NCPUS", read_pbs},
-    {"lsf", "LSB_JOBID", NULL, "LSB_DJOB_NUMPROC", NULL},
-    {"grid_engine", "JOB_ID", "NSLOTS", "NSLOTS", NULL},
-    {"grid_engine", "JOB_ID", "SGE_ROOT", "NSLOTS", NULL},
+    {"flux", "FLUX_ENCLOSING_ID", NULL, "FLUX_JOB_TMPDIR", jg_flux_read},
+    {"flux", "FLUX_JOB_ID", NULL, "FLUX_JOB_TMPDIR", jg_flux_read},
+    {"htcondor", "_CONDOR_JOB_AD", NULL, "_CONDOR_JOB_AD", jg_condor_read},
+    {"slurm", "SLURM_JOB_ID", NULL, NULL, read_slurm},
+    {"slurm", "SLURM_JOBID", NULL, NULL, read_slurm},
+    {"pbs", "PBS_JOBID", NULL, NULL, jg_pbs_read},
+    {"lsf", "LSB_JOBID", NULL, NULL, jg_lsf_read},
+    {"grid_engine", "JOB_ID", "NSLOTS", NULL, jg_grid_engine_read},
+    {"grid_engine", "JOB_ID", "SGE_ROOT", NULL, jg_grid_engine_read},
 };
 
-/* The innermost launcher first, since each inherits the variables of those around it. */
-static const struct launcher {
-    const char *rank, *ranks, *local_rank, *local_ranks, *launch;
-} launchers[] = {
-    {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "MASTER_PORT"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
-     "OMPI_COMM_WORLD_LOCAL_SIZE", "PMIX_NAMESPACE"},
-    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_RANK",
-     "MV2_COMM_WORLD_LOCAL_SIZE", "SLURM_STEP_ID"},
-    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID PALS_LOCAL_RANKID SLURM_LOCALID", "MPI_LOCALNRANKS",
-     "SLURM_STEP_ID"},
-    {"PALS_RANKID", "", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_APID"},
-    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_RANK",
-     "JSM_NAMESPACE_LOCAL_SIZE", "PMIX_NAMESPACE"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS SLURM_NTASKS", "SLURM_LOCALID", "", "SLURM_STEP_ID"},
-};
-
-static void read_ranks(struct jg_allocation *allocation, struct jg_environment *environment)
+/* One whose file is missing may only have submitted this job, so it gives way to any other. */
+static const struct scheduler *find_scheduler(const struct jg_environment *environment)
 {
-    for (size_t i = 0; i < JG_COUNT(launchers) && !jg_known(allocation->rank); i++) {
-        allocation->rank = jg_environment_count(environment, launchers[i].rank);
-        if (!jg_known(allocation->rank))
+    const struct scheduler *doubtful = NULL;
+    for (size_t i = 0; i < JG_COUNT(schedulers); i++) {
+        const struct scheduler *scheduler = &schedulers[i];
+        if (!jg_environment_text(environment, scheduler->id) ||
+            (scheduler->proof && !jg_environment_text(environment, scheduler->proof)))
             continue;
-        const char *launch = jg_environment_text(environment, launchers[i].launch);
-        jg_text_copy(allocation->launch, sizeof allocation->launch, launch ? launch : "");
-        allocation->ranks = jg_environment_count(environment, launchers[i].ranks);
-        allocation->local_rank = jg_environment_count(environment, launchers[i].local_rank);
-        allocation->local_ranks = jg_or(jg_environment_count(environment, launchers[i].local_ranks),
-                                        allocation->local_ranks);
+        const char *file =
+            scheduler->file ? jg_environment_text(environment, scheduler->file) : NULL;
+        if (!file || access(file, F_OK) == 0)
+            return scheduler;
+        doubtful = doubtful ? doubtful : scheduler;
+    }
+    return doubtful;
+}
+
+/* Where cores and tasks are one thing, a job on several nodes has a process for each. */
+static void count_slots_as_tasks(struct jg_allocation *allocation)
+{
+    if (allocation->slots > 0 && allocation->nodes > 1 && !jg_known(allocation->node_tasks)) {
+        allocation->tasks = allocation->slots;
+        allocation->node_tasks = allocation->node_cpus;
     }
 }
 
-void jg_scheduler_read(struct jg_allocation *allocation, struct jg_environment *environment)
+void jg_scheduler_read(struct jg_allocation *allocation, struct jg_environment *environment,
+                       const char *cgroup)
 {
-    for (size_t i = 0; i < JG_COUNT(schedulers) && !allocation->scheduler[0]; i++) {
-        const struct scheduler *scheduler = &schedulers[i];
-        const char *id = jg_environment_text(environment, scheduler->id);
-        if (!id || (scheduler->proof && !jg_environment_text(environment, scheduler->proof)))
-            continue;
+    const struct scheduler *scheduler = find_scheduler(environment);
+    if (scheduler) {
         jg_text_copy(allocation->scheduler, sizeof allocation->scheduler, scheduler->name);
-        jg_text_copy(allocation->job_id, sizeof allocation->job_id, id);
-        jg_environment_take_cpus(environment, allocation, scheduler->cpus);
-        if (scheduler->read_more)
-            scheduler->read_more(allocation, environment);
-    }
-    if (!allocation->scheduler[0] && jg_environment_text(environment, "KUBERNETES_SERVICE_HOST"))
+        JG_TAKE_TEXT(allocation->job_id, environment, scheduler->id);
+        scheduler->read(allocation, environment);
+        count_slots_as_tasks(allocation);
+    } else if (jg_environment_text(environment, "KUBERNETES_SERVICE_HOST")) {
         strcpy(allocation->scheduler, "kubernetes");
+        allocation->node_gpus = jg_environment_gpus(environment);
+    }
     /* torchrun's default is the word "none". */
     const char *run_id = jg_environment_text(environment, "TORCHELASTIC_RUN_ID");
     if (!allocation->job_id[0] && run_id && strcmp(run_id, "none") != 0)
         jg_text_copy(allocation->job_id, sizeof allocation->job_id, run_id);
-    const char *name = jg_environment_text(environment, "JOBGAUGE_JOB_ID");
-    jg_text_copy(allocation->name, sizeof allocation->name, name ? name : "");
-    read_ranks(allocation, environment);
+    JG_TAKE_TEXT(allocation->name, environment, "JOBGAUGE_JOB_ID");
+    jg_launchers_read(allocation, environment, cgroup);
 }

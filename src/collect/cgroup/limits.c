@@ -96,6 +96,17 @@ static void read_cpu_limits(struct jg_cgroup_limits *limits)
     } while (!limits->cpuset[0] && jg_cgroup_up(&group));
 }
 
+/* Flux has systemd run a job as imp-shell-RANK-ID.service, or as shell-RANK-ID.service. */
+static bool names_flux_unit(const char *name)
+{
+    const char *at = name + (jg_text_starts(name, "imp-") ? strlen("imp-") : 0);
+    if (!jg_text_starts(at, "shell-"))
+        return false;
+    at += strlen("shell-");
+    return jg_known(jg_take_integer(&at)) && jg_text_starts(at, "-f") &&
+           jg_text_ends(at, ".service");
+}
+
 /* Moves a group up to the one that a batch scheduler made for the job, and names the scheduler. */
 static const char *climb_to_job(struct jg_cgroup *group)
 {
@@ -114,6 +125,11 @@ static const char *climb_to_job(struct jg_cgroup *group)
             scheduler = "slurm";
         if (jg_text_starts(name, "job.") && strstr(parent.folder, "/lsf/"))
             scheduler = "lsf";
+        /* Such as condor_var_lib_condor_execute_slot1_2@node1. */
+        if (strstr(name, "slot") && strchr(name, '@') && strstr(child.folder, "condor"))
+            scheduler = "htcondor";
+        if (names_flux_unit(name))
+            scheduler = "flux";
         for (size_t i = 0; i < JG_COUNT(homes); i++) {
             if (strcmp(jg_cgroup_name(&parent), homes[i].parent) == 0)
                 scheduler = homes[i].scheduler;
@@ -130,6 +146,13 @@ static void name_job(struct jg_cgroup_limits *limits, const char *scheduler, con
 {
     limits->scheduler = scheduler;
     limits->is_scheduled = true;
+    if (strcmp(scheduler, "htcondor") == 0) /* its folder is named for the slot */
+        return;
+    if (names_flux_unit(name)) {
+        const char *id = strrchr(name, '-') + 1;
+        snprintf(limits->job_id, sizeof limits->job_id, "%.*s", (int)strcspn(id, "."), id);
+        return;
+    }
     bool prefixed = jg_text_starts(name, "job_") || jg_text_starts(name, "job.");
     jg_text_copy(limits->job_id, sizeof limits->job_id, prefixed ? name + strlen("job_") : name);
 }

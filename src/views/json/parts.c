@@ -28,6 +28,17 @@ void jg_json_allocation(struct jg_json *json, const struct jg_allocation *alloca
     jg_json_open(json, "allocation", '{');
     jg_json_limits(json, limits ? limits : &own);
     jg_json_name(json, "scheduler", allocation->scheduler);
+    jg_json_name(json, "user", allocation->user);
+    jg_json_name(json, "account", allocation->account);
+    jg_json_name(json, "partition", allocation->partition);
+    jg_json_name(json, "job_name", allocation->job_name);
+    jg_json_name(json, "array_id", allocation->array_id);
+    jg_json_integer(json, "array_index", allocation->array_index);
+    jg_json_integer(json, "restarts", allocation->restarts);
+    jg_json_integer(json, "nodes", allocation->nodes);
+    jg_json_integer(json, "node_tasks", allocation->node_tasks);
+    jg_json_integer(json, "node_gpus", allocation->node_gpus);
+    jg_json_name(json, "launch", allocation->launch);
     jg_json_name(json, "cgroup", allocation->cgroup);
     jg_json_integer(json, "rank", allocation->rank);
     jg_json_integer(json, "ranks", allocation->ranks);

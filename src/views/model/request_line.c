@@ -1,32 +1,90 @@
 #include "views/model/request_line.h"
 
+#include "analysis/summary/gpus.h"
+#include "base/text.h"
+#include "views/model/batch_lines.h"
 #include "views/model/request_sizes.h"
 #include "views/model/sbatch_line.h"
 
-void jg_describe_request_line(struct jg_buffer *out, const struct jg_advice *advice,
-                              const struct jg_allocation *allocation)
+struct jg_request_hints jg_request_hints_of(const struct jg_job *job)
 {
-    const char *scheduler = allocation->scheduler;
-    double bytes = advice->memory_bytes;
-    double cpus = advice->cpus;
-    long long hours = (long long)advice->seconds / 3600;
-    long long minutes = (long long)advice->seconds / 60 % 60;
-    if (strcmp(scheduler, "kubernetes") == 0)
-        jg_buffer_printf(
-            out, "resources: {requests: {cpu: %.0f, memory: %s}, limits: {memory: %s}}", cpus,
-            jg_request_size(bytes, "Mi", "Gi").text, jg_request_size(bytes, "Mi", "Gi").text);
-    else if (strcmp(scheduler, "docker") == 0)
-        jg_buffer_printf(out, "docker run --memory=%s --cpus=%.0f",
-                         jg_request_size(bytes, "m", "g").text, cpus);
-    else if (strcmp(scheduler, "pbs") == 0)
-        jg_buffer_printf(out, "#PBS -l select=1:ncpus=%.0f:mem=%s -l walltime=%02lld:%02lld:00",
-                         cpus, jg_request_size(bytes, "mb", "gb").text, hours, minutes);
-    else if (strcmp(scheduler, "lsf") == 0)
-        jg_buffer_printf(out, "#BSUB -n %.0f -R \"rusage[mem=%s]\" -W %lld:%02lld", cpus,
-                         jg_request_size(bytes, "MB", "GB").text, hours, minutes);
-    else if (strcmp(scheduler, "grid_engine") == 0)
-        jg_buffer_printf(out, "#$ -pe smp %.0f -l mem_free=%s,h_rt=%02lld:%02lld:00", cpus,
-                         jg_request_size(bytes, "M", "G").text, hours, minutes);
+    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun",
+                                            "hydra_", "blaunch", "jsrun",   "pbsdsh"};
+    struct jg_request_hints hints = {.gpu_vendor = ""};
+    JG_EACH_ITEM (gpu, &job->gpus, const struct jg_gpu_use) {
+        if (!*hints.gpu_vendor || gpu->peak_bytes > 0)
+            hints.gpu_vendor = gpu->record.vendor;
+    }
+    JG_EACH_ITEM (process, &job->process_names, const struct jg_process) {
+        for (size_t i = 0; i < JG_COUNT(launchers); i++)
+            hints.ran_mpi |= jg_text_starts(process->name, launchers[i]);
+    }
+    /* A launcher that only waits may be too small to be listed. */
+    JG_EACH_STRING (word, &job->details.start->command) {
+        const char *name = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
+        for (size_t i = 0; i < JG_COUNT(launchers); i++)
+            hints.ran_mpi |= jg_text_starts(name, launchers[i]);
+    }
+    return hints;
+}
+
+static bool has_vendor(const struct jg_request_shape *shape, const char *vendor)
+{
+    return strcmp(shape->hints.gpu_vendor, vendor) == 0;
+}
+
+/* Kubernetes takes GPUs as limits. A limit on CPUs would only throttle the job. */
+static void describe_kubernetes(struct jg_buffer *out, const struct jg_request_shape *shape)
+{
+    struct jg_label memory = jg_request_size(shape->bytes, "Mi", "Gi");
+    jg_buffer_printf(out, "resources: {requests: {cpu: %lld, memory: %s}, limits: {memory: %s",
+                     shape->cpus, memory.text, memory.text);
+    if (shape->gpus > 0)
+        jg_buffer_printf(out, ", %s: %lld",
+                         has_vendor(shape, "amd")     ? "amd.com/gpu"
+                         : has_vendor(shape, "intel") ? "gpu.intel.com/i915"
+                                                      : "nvidia.com/gpu",
+                         shape->gpus);
+    jg_buffer_add_text(out, "}}");
+}
+
+static void describe_docker(struct jg_buffer *out, const struct jg_request_shape *shape)
+{
+    jg_buffer_printf(out, "docker run --memory=%s --cpus=%lld",
+                     jg_request_size(shape->bytes, "m", "g").text, shape->cpus);
+    if (shape->gpus == 0)
+        return;
+    if (has_vendor(shape, "amd"))
+        jg_buffer_add_text(out, " --device=/dev/kfd --device=/dev/dri");
+    else if (has_vendor(shape, "intel") || has_vendor(shape, "other"))
+        jg_buffer_add_text(out, " --device=/dev/dri");
+    else if (strcmp(shape->allocation->request_style, "all") == 0)
+        jg_buffer_add_text(out, " --gpus=all");
     else
-        jg_describe_sbatch_line(out, advice, allocation);
+        jg_buffer_printf(out, " --gpus=%lld", shape->gpus);
+}
+
+void jg_describe_request_line(struct jg_buffer *out, const struct jg_advice *advice,
+                              const struct jg_allocation *allocation, struct jg_request_hints hints)
+{
+    static const struct {
+        const char *scheduler;
+        void (*describe)(struct jg_buffer *out, const struct jg_request_shape *shape);
+    } forms[] = {
+        {"kubernetes", describe_kubernetes},
+        {"docker", describe_docker},
+        {"pbs", jg_describe_pbs_line},
+        {"lsf", jg_describe_lsf_line},
+        {"grid_engine", jg_describe_grid_engine_line},
+        {"flux", jg_describe_flux_line},
+        {"htcondor", jg_describe_condor_lines},
+    };
+    for (size_t i = 0; i < JG_COUNT(forms); i++) {
+        if (strcmp(allocation->scheduler, forms[i].scheduler) == 0) {
+            struct jg_request_shape shape = jg_request_shape_of(advice, allocation, hints);
+            forms[i].describe(out, &shape);
+            return;
+        }
+    }
+    jg_describe_sbatch_line(out, advice, allocation);
 }
