@@ -56,7 +56,7 @@ static bool is_of_our_job(struct search *search, pid_t pid)
         struct jg_allocation theirs;
         jg_fields_reset(jg_allocation_fields, &theirs);
         jg_environment_open(&environment, process);
-        jg_scheduler_read(&theirs, &environment);
+        jg_scheduler_read(&theirs, &environment, "");
         jg_environment_close(&environment);
         if (theirs.job_id[0])
             return strcmp(theirs.job_id, ours->job_id) == 0;

@@ -34,6 +34,8 @@ static struct slots given_slots(const struct jg_request_shape *shape)
         jg_count_or(jg_or(allocation->node_tasks, allocation->node_cpus), shape->cpus);
     long long nodes = jg_count_or(allocation->nodes, shape->nodes);
     long long all = jg_count_or(allocation->slots, on_node * nodes);
+    if (shape->nodes < nodes) /* the others were not used */
+        return (struct slots){on_node * shape->nodes, on_node};
     return (struct slots){all, jg_max(on_node, jg_divided_up(all, nodes))};
 }
 
