@@ -220,9 +220,9 @@ void jg_describe_flux_line(struct jg_buffer *out, const struct jg_request_shape 
         bool is_directive =
             strcmp(start + marks, "flux:") == 0 || strcmp(start + marks, "FLUX:") == 0;
         /* The script's `flux run` commands ask for cores and GPUs themselves, and are refused if
-         * they find fewer. */
+         * they find fewer. More cores would not reach them. */
         bool has_steps = allocation->tasks > 0;
-        cores = has_steps ? jg_max(cores, jg_divided_up(given, threads)) : cores;
+        cores = has_steps ? jg_divided_up(given, threads) : cores;
         long long gpus = jg_max(shape->gpus, has_steps ? jg_count_or(allocation->node_gpus, 0) : 0);
         jg_buffer_printf(out, "%s --nodes=%lld --nslots=%lld --cores-per-slot=%lld",
                          has_style(shape, "alloc") ? "flux alloc"
