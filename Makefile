@@ -78,14 +78,16 @@ fuzz: test-programs
 
 # The tests that are marked `soak`, one at a time. They need the machine to themselves.
 trials: sanitized
+	@tools/need trials && tools/peers
 	$(VENV)/bin/pytest -m soak $(PYTEST)
 
 # The trials and new inputs for the parsers. Then a long job at the highest rate, a thousand that are
-# killed at random moments, signal counts, random jobs here and in QEMU, and every verdict on leaks
-# twenty times.
+# killed at random moments, signal counts, random jobs here and in QEMU, healthy programs, advice
+# pasted under real schedulers, and every verdict on leaks twenty times.
 soak: sanitized
 	@tools/need system
 	@tests/system/in-guest true
+	@tools/healthy && tools/schedulers
 ifndef PYTEST
 	@$(MAKE) trials fuzz SECONDS_EACH=20
 endif

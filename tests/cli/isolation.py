@@ -6,7 +6,7 @@ import pytest
 
 from harness import ROOT
 
-HEEDED = ("JOBGAUGE_", "SLURM_", "KUBERNETES_", "PBS_", "LSB_", "NO_COLOR")
+HEEDED = ("JOBGAUGE_", "SLURM_", "KUBERNETES_", "PBS_", "LSB_", "FLUX_", "_CONDOR_", "NO_COLOR")
 
 
 def clear_environment(monkeypatch):

@@ -131,7 +131,7 @@ def test_grid_engine(name, directives, work, slots, paste):
 
 @pytest.fixture
 def flux():
-    require((DEBIAN / "usr/local/bin/flux").exists(), "Flux: tools/schedulers FLUX_CORE_FOLDER")
+    require((DEBIAN / "usr/local/bin/flux").exists(), f"Flux in {DEBIAN}/usr/local")
     # Two brokers stand for two nodes.
     return lambda command: f"flux start --test-size=2 sh -ec '{command}'"
 

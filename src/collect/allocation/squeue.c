@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spawn.h"
+#include "collect/allocation/flux.h"
 
 enum {
     LONGEST_ANSWER_BYTES = 4096
@@ -27,11 +28,33 @@ static bool name_job(char *id, size_t capacity, const struct jg_resources *resou
     return id[0] && !id[strspn(id, "0123456789_")];
 }
 
+static void ask(struct jg_squeue *squeue, const char *const *words, const char *too_slow)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    static char format[] = "SLURM_TIME_FORMAT=%s";
+    struct jg_buffer variables = {.data = format, .size = sizeof format};
+    squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
+    squeue->fd = ends[0];
+    if (squeue->pid)
+        squeue->failure = too_slow;
+    else
+        jg_close(&squeue->fd);
+}
+
 void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resources,
                      int64_t patience_us)
 {
     const struct jg_allocation *allocation = &resources->allocation;
     *squeue = (struct jg_squeue){.fd = -1, .give_up_at_us = jg_now_us() + patience_us};
+    if (strcmp(allocation->scheduler, "flux") == 0 && !jg_known(allocation->ends_unix_us)) {
+        squeue->failure = allocation->rank > 0 ? "only rank 0 asks Flux" : "flux cannot be run";
+        if (allocation->rank <= 0)
+            ask(squeue, (const char *[]){"flux", "job", "timeleft", NULL},
+                "flux did not answer in time");
+    }
     char id[sizeof allocation->job_id];
     if (strcmp(allocation->scheduler, "slurm") != 0 || jg_known(allocation->ends_unix_us) ||
         !name_job(id, sizeof id, resources))
@@ -40,19 +63,8 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resour
     if (allocation->rank > 0)
         return;
     squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue cannot be run";
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return;
-    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
-    static char format[] = "SLURM_TIME_FORMAT=%s";
-    struct jg_buffer variables = {.data = format, .size = sizeof format};
-    const char *words[] = {"squeue", "-h", "-j", id, "-o", "%S %e", NULL};
-    squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
-    squeue->fd = ends[0];
-    if (squeue->pid)
-        squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue did not answer in time";
-    else
-        jg_close(&squeue->fd);
+    ask(squeue, (const char *[]){"squeue", "-h", "-j", id, "-o", "%S %e", NULL},
+        "SLURM_JOB_END_TIME is not set, and squeue did not answer in time");
 }
 
 void jg_squeue_stop(struct jg_squeue *squeue)
@@ -79,7 +91,11 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
         jg_buffer_add(&squeue->answer, chunk, got > 0 ? (size_t)got : 0);
         ended = got <= 0 || squeue->answer.size > LONGEST_ANSWER_BYTES;
     }
-    if (ended) {
+    if (ended && strcmp(allocation->scheduler, "flux") == 0) {
+        jg_flux_take_time_left(allocation, jg_buffer_text(&squeue->answer));
+        squeue->failure =
+            jg_known(allocation->ends_unix_us) ? NULL : "Flux shows no time limit for this job";
+    } else if (ended) {
         const char *at = jg_buffer_text(&squeue->answer);
         int64_t start = jg_take_integer(&at);
         int64_t end = jg_take_integer(&at);

@@ -112,7 +112,8 @@ static void add_advice(struct jg_snapshot *snapshot, const struct jg_job *job)
     if (request.size == 0)
         return;
     begin_section(&snapshot->findings, jg_request_heading(job), JG_BOLD, jg_buffer_text(&margins));
-    add(&snapshot->findings, detail, "%s", request.data);
+    for (char *rest = request.data, *line; (line = strsep(&rest, "\n"));)
+        add(&snapshot->findings, detail, "%s", line);
     JG_AUTO_BUFFER notes = {0};
     jg_list_request_notes(&notes, job);
     JG_EACH_STRING (note, &notes)
