@@ -12,6 +12,7 @@ from harness import MIB, SANITIZED, jobgauge, report
 from scenes import end, head, phases, row, sample, totals
 
 HOUR = 3600
+ENFORCED = 1
 SAMPLES = 600
 
 
@@ -20,7 +21,7 @@ def job(seconds, series, **allocation):
     data = spec.HEADER + spec.record(spec.START, spec.fields(unix_us=10**15, mode=b"run"))
     data += spec.record(ALLOCATION, spec.fields(**allocation))
     for index, (name, device) in enumerate(series):
-        is_counter = name.endswith(("_time", "_periods", "_faults", "_read"))
+        is_counter = name.endswith(("_time", "_periods", "faults", "_read", "_reread", "_exits"))
         data += spec.series(index, name.encode(), device.encode(), kind=is_counter, divisor=1000)
     for step in range(SAMPLES + 1):
         values = [int(1000 * value(step / SAMPLES)) for value in series.values()]
@@ -63,6 +64,63 @@ def test_only_a_steady_climb_is_a_leak(shape):
     mib_at = (LEAKS | HEALTHY)[shape]
     found = job(10 * HOUR, {("memory", "tree"): lambda x: MIB * mib_at(x)})
     assert names(found) == ["memory-leak"] * (shape in LEAKS)
+
+
+def test_what_goes_before_the_end_is_a_leak_only_if_an_exit_took_it():
+    for by_exits, expected in [(1355, ["memory-leak"]), (10, [])]:
+        series = {("memory", "tree"): lambda x: MIB * LEAKS["freed at the end"](x)}
+        series["memory_freed_by_exits", "tree"] = lambda x, mib=by_exits: MIB * mib * (x >= 0.95)
+        assert names(job(10 * HOUR, series)) == expected
+
+
+def test_a_leak_shows_beside_a_reserve_that_fills():
+    for filled, expected in [(300, ["memory-leak"]), (800, [])]:
+        series = {("memory", "tree"): lambda x: MIB * LEAKS["steady"](x)}
+        series["memory_filled", "tree"] = lambda x, mib=filled: MIB * mib * x
+        assert names(job(10 * HOUR, series)) == expected
+
+
+def slow_disk(passes, mib, *, mapped, counts_refaults=True, evicted_before=False, **more):
+    """For an hour under a limit of 1000 MiB, a job does little but wait for so many MiB."""
+
+    def fetched(x):
+        return MIB * mib * passes * x
+
+    series = {
+        ("memory", "allocation"): lambda _: 100 * MIB,
+        ("memory_limit", "allocation"): lambda _: 1000 * MIB,
+        ("memory_cache", "cgroup"): lambda _: 900 * MIB,
+        ("cpu_time", "tree"): lambda x: HOUR * x / 10,
+        ("threads_blocked", "tree"): lambda _: 0.9,
+        ("disk_read", "tree"): fetched,
+        ("disk_written", "tree"): lambda _: 0,
+        ("io_read", "tree"): lambda x: fetched(x) * (not mapped),
+        ("major_faults", "tree"): lambda x: fetched(x) / 4096 * mapped,
+    }
+    if counts_refaults:
+        series["refaults", "cgroup"] = lambda x: max(
+            fetched(x) - MIB * mib * (not evicted_before), 0
+        )
+    series |= {(name, "tree"): value for name, value in more.items()}
+    return job(HOUR, series, memory_bytes=1000 * MIB, memory_kind=ENFORCED)
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_one_pass_waits_for_storage_and_does_not_thrash(mapped):
+    for how in ({}, {"evicted_before": True}, {"counts_refaults": False}):
+        (found,) = slow_disk(1, 9000, mapped=mapped, **how)
+        assert (found["name"], "mapped file" in found["suggestion"]) == ("io-wait", mapped)
+
+
+def test_passes_in_order_thrash_only_if_the_data_nearly_fits():
+    assert names(slow_disk(20, 1200, mapped=False)) == ["thrashing"]
+    assert names(slow_disk(20, 9000, mapped=False)) == ["io-wait"]
+
+
+def test_fetching_more_than_is_mapped_proves_thrashing():
+    for how in ({"evicted_before": True}, {"counts_refaults": False}):
+        found = slow_disk(5, 2000, mapped=True, mapped_reread=lambda x: MIB * (x > 0.3), **how)
+        assert names(found) == ["thrashing"]
 
 
 def test_a_leak_has_its_span_and_the_time_to_the_limit():

@@ -1,4 +1,5 @@
 /* `copy-on-write`: forked workers that copy their parent's memory by writing to it. */
+#include "analysis/findings/programs.h"
 #include "analysis/findings/rules.h"
 
 #define LEAST_BYTES (48.0 * JG_MIB)
@@ -34,7 +35,9 @@ bool jg_find_copy_on_write(const struct jg_rule_input *input, struct jg_finding 
                             jg_format_percent(jg_smaller(finding->cost_percent, 100)).text,
                             workers + 1);
     finding->suggestion =
-        "Keep shared data in NumPy or Arrow arrays: even reading a Python object writes to "
-        "its reference count. Call gc.freeze() before the fork.";
+        jg_language_in(input->digest, "") == JG_PYTHON
+            ? "Keep shared data in NumPy arrays (not dtype=object), and only read them: even "
+              "reading a Python object writes to its reference count."
+            : "Let the workers only read what they inherit, or keep it in shared memory.";
     return true;
 }

@@ -1,7 +1,7 @@
 /* Memory that grows steadily until the job ends: `memory-leak` and `gpu-memory-leak`. */
-#include <fnmatch.h>
 #include <stdio.h>
 
+#include "analysis/findings/programs.h"
 #include "analysis/findings/rules.h"
 #include "analysis/findings/steady_growth.h"
 
@@ -14,6 +14,10 @@
 #define MOST_READ_OF_GAIN 2
 #define LEAST_READ_BYTES (1.0 * JG_MIB)
 #define LEAST_ADDED_WORKERS 3
+/* A database that caches what it stores writes about as much as it gains. */
+#define LEAST_WRITTEN_OF_GAIN 0.5
+/* Growth is no leak if this share of it went into reserved space. The rest is a runtime's own. */
+#define FILLED_SHARE 0.6
 
 /* Processes of one name are named if they grow at this share of the job's rate. */
 #define LEAST_SHARE_OF_RATE 0.25
@@ -50,20 +54,49 @@ static bool adds_workers_throughout(const struct jg_rule_input *input,
     return fewest_late > most_early && rise_of(input, JG_PROCESSES, growth) >= LEAST_ADDED_WORKERS;
 }
 
-/* Whether a short job grew because it loaded libraries or data, or started worker after worker. */
-static bool is_starting_up(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
+/* A script's imports may come just before its leak. */
+static struct jg_steady_growth without_first_quarter(const struct jg_steady_growth *growth)
 {
-    /* The first quarter is skipped, since a script's imports may come just before its leak. */
     struct jg_steady_growth rest = *growth;
     rest.first += (growth->last - growth->first) / JG_QUARTERS;
+    return rest;
+}
+
+/* Whether a short job grew because it loaded libraries, loaded or stored data, or started worker
+ * after worker. */
+static bool is_starting_up(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
+{
+    struct jg_steady_growth rest = without_first_quarter(growth);
     double gain = gain_of(growth) * (JG_QUARTERS - 1) / JG_QUARTERS;
     double read = rise_of(input, JG_IO_READ, &rest);
     bool loads_libraries = rise_of(input, JG_MEMORY_MAPPED_FILES, &rest) >
                            jg_larger(LIBRARIES_OF_GAIN * gain, LEAST_LIBRARY_BYTES);
     bool loads_data = read > jg_larger(LEAST_READ_OF_GAIN * gain, LEAST_READ_BYTES) &&
                       read < MOST_READ_OF_GAIN * gain;
+    double written = rise_of(input, JG_DISK_WRITTEN, &rest);
+    bool stores_data = !input->device && written > LEAST_WRITTEN_OF_GAIN * gain &&
+                       written < MOST_READ_OF_GAIN * gain;
     return input->seconds < JG_START_UP_SECONDS &&
-           (loads_libraries || loads_data || adds_workers_throughout(input, growth));
+           (loads_libraries || loads_data || stores_data || adds_workers_throughout(input, growth));
+}
+
+/* Whether the job was filling a heap, an array or a pool that it had reserved. */
+static bool fills_a_reserve(const struct jg_rule_input *input,
+                            const struct jg_steady_growth *growth)
+{
+    struct jg_steady_growth rest = without_first_quarter(growth);
+    double gain = gain_of(growth) * (JG_QUARTERS - 1) / JG_QUARTERS;
+    return rise_of(input, JG_MEMORY_FILLED, &rest) >= FILLED_SHARE * gain;
+}
+
+/* What a job leaks is still there at its end, or goes when a process exits. */
+static bool is_given_back(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
+{
+    const struct jg_track *exits = jg_rule_input_track(input, JG_MEMORY_FREED_BY_EXITS);
+    double kept = jg_rule_input_track(input, JG_MEMORY)->last +
+                  jg_larger(jg_rule_input_track(input, JG_SWAP)->last, 0) + exits->last -
+                  jg_track_low(exits, growth->last);
+    return jg_is_most_of(growth->to_bytes - kept, gain_of(growth));
 }
 
 /* The processes that grew; the name is empty if no one name explains the growth. The second half
@@ -80,19 +113,6 @@ static struct jg_growing_process find_grower(const struct jg_rule_input *input,
             return grower;
     }
     return (struct jg_growing_process){0};
-}
-
-/* Compilers, linkers, sorters and compressors. The shape of their memory is that of a leak. */
-static bool grows_by_design(const char *name)
-{
-    static const char *const patterns[] = {"cc1*",  "f951", "lto1*", "clang*", "rustc", "cicc",
-                                           "ptxas", "as",   "ld",    "ld.*",   "*-ld",  "*-ld.*",
-                                           "mold",  "sort", "shuf",  "xz",     "lzma",  "zstd"};
-    for (size_t i = 0; i < JG_COUNT(patterns); i++) {
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    }
-    return false;
 }
 
 /* The innermost phase that took long enough and kept most of the gain; else NULL. */
@@ -170,6 +190,21 @@ static void describe_shared_leak(const struct jg_rule_input *input,
                       "between processes that only grows.";
 }
 
+static const char *suggest(enum jg_language language)
+{
+#define LOOK "Look for a list or cache that only grows"
+    switch (language) {
+    case JG_PYTHON:
+        return LOOK "; in Python, jobgauge.profiling.check_leaks finds the line.";
+    case JG_JAVA:
+        return LOOK "; in Java, jcmd PID GC.class_histogram shows what fills the heap.";
+    case JG_R:
+        return LOOK "; in R, object.size() shows which variable it is.";
+    default:
+        return LOOK ", or for memory that is allocated and never freed.";
+    }
+}
+
 bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
 {
     const struct jg_track *memory = jg_rule_input_track(input, JG_MEMORY);
@@ -180,22 +215,25 @@ bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
     struct jg_steady_growth growth = jg_steady_growth_find(input, &lows);
     bool is_copying = jg_findings_named(input->findings, "copy-on-write") &&
                       jg_is_most_of(rise_of(input, JG_MEMORY_COPIED, &growth), gain_of(&growth));
-    if (!growth.buckets || is_copying || is_starting_up(input, &growth))
+    if (!growth.buckets || is_copying || is_starting_up(input, &growth) ||
+        fills_a_reserve(input, &growth) || is_given_back(input, &growth))
         return false;
     if (jg_is_most_of(rise_of(input, JG_MEMORY_SHARED, &growth), gain_of(&growth))) {
         describe_shared_leak(input, &growth, finding);
         return true;
     }
     struct jg_growing_process grower = find_grower(input, &growth);
-    if (grows_by_design(grower.name))
+    /* Older recordings cannot tell a JVM's heap from a leak. */
+    bool knows_reserves = !isnan(jg_rule_input_track(input, JG_MEMORY_FILLED)->high);
+    if (jg_grows_by_design(grower.name) ||
+        (!knows_reserves && jg_language_of(grower.name) == JG_JAVA))
         return false;
     char where[JG_FINDING_TEXT_BYTES] = "";
     if (grower.name[0])
         snprintf(where, sizeof where, ", in %lld %s process%s", (long long)grower.processes,
                  grower.name, grower.processes == 1 ? "" : "es");
     describe_leak(input, &growth, "Memory", where, finding);
-    finding->suggestion = "Look for a list or cache that only grows; in Python, "
-                          "jobgauge.profiling.check_leaks finds the line.";
+    finding->suggestion = suggest(jg_language_in(input->digest, grower.name));
     return true;
 }
 

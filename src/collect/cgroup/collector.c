@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "collect/allocation/allocation.h"
 #include "collect/cgroup/memory.h"
+#include "collect/procfs.h"
 
 #define READ_ALL_EVERY_US JG_SECOND
 
@@ -121,6 +122,20 @@ static int64_t read_number(struct watch *watch, int fd)
     return jg_take_integer(&text);
 }
 
+/* From the memory.stat that was read last. Only version 2 has it; Linux 5.9 split it in two. */
+static int64_t recent_refaults_kib(const struct watch *watch)
+{
+    static const char *const keys[] = {"workingset_activate ", "workingset_activate_file ",
+                                       "workingset_activate_anon "};
+    int64_t kib = JG_UNKNOWN;
+    for (size_t i = 0; i < JG_COUNT(keys); i++) {
+        int64_t pages = jg_keyed_number(jg_buffer_text(&watch->text), keys[i]);
+        if (jg_known(pages))
+            kib = jg_or(kib, 0) + jg_min(pages, INT64_C(1) << 46) * jg_page_kib();
+    }
+    return kib;
+}
+
 static void publish_memory(struct watch *watch, struct jg_frame *frame,
                            const struct jg_cgroup_memory *memory, bool everything)
 {
@@ -133,6 +148,7 @@ static void publish_memory(struct watch *watch, struct jg_frame *frame,
     publish(watch, frame, JG_MEMORY_DIRTY, jg_divided(memory->dirty, JG_KIB));
     publish(watch, frame, JG_MEMORY_SLAB, jg_divided(memory->reclaimable_slab, JG_KIB));
     publish(watch, frame, JG_REFAULTS, jg_divided(memory->refaults, JG_KIB));
+    publish(watch, frame, JG_RECENT_REFAULTS, recent_refaults_kib(watch));
     publish(watch, frame, JG_SWAP,
             jg_divided(jg_or(memory->swap, read_number(watch, watch->swap_fd)), JG_KIB));
 }
@@ -239,9 +255,12 @@ static void sample_watch(void *state, struct jg_frame *frame, bool thorough)
     int64_t cpu_us = jg_frame_get(frame, watch->series[JG_CPU_TIME]);
     read_cpu(watch, frame);
     int64_t used_us = jg_or(jg_frame_get(frame, watch->series[JG_CPU_TIME]), 0) - jg_or(cpu_us, 0);
+    /* A job that memory.high holds back uses next to no CPU time. */
+    used_us -= jg_or(jg_frame_get(frame, watch->series[JG_MEMORY_PRESSURE]), 0);
+    read_pressure(watch, frame);
+    used_us += jg_or(jg_frame_get(frame, watch->series[JG_MEMORY_PRESSURE]), 0);
     watch->is_idle = used_us <= (frame->time_us - watch->read_all_us) / IDLE_PARTS;
     watch->read_all_us = frame->time_us;
-    read_pressure(watch, frame);
 }
 
 const struct jg_collector jg_cgroup_collector = {"cgroup", open_watch, sample_watch, close_watch};

@@ -288,6 +288,7 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
         keep_peak_objects(meter);
     meter->moved_kib = jg_moved_kib(estimate);
     read_mapped_files(meter, members);
+    jg_habits_update(&meter->habits, estimate, members, &meter->objects, &ledger->tree);
     meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
                          meter->files.is_look_due || meter->objects.job_files.is_walk_due;
     return true;
@@ -338,6 +339,7 @@ void jg_memory_describe_peak(const struct jg_memory_meter *meter, struct jg_peak
 void jg_memory_close(struct jg_memory_meter *meter)
 {
     jg_estimate_free(&meter->estimate);
+    jg_habits_free(&meter->habits);
     jg_own_cgroup_close(&meter->cgroup);
     jg_objects_close(&meter->objects);
     jg_buffer_free(&meter->counters.counters.processes);

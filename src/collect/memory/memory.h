@@ -4,6 +4,7 @@
 
 #include "collect/memory/counters.h"
 #include "collect/memory/estimate/estimate.h"
+#include "collect/memory/habits.h"
 #include "collect/memory/sources/cgroup.h"
 #include "collect/memory/sources/mapped_files.h"
 #include "collect/memory/sources/objects.h"
@@ -11,6 +12,7 @@
 struct jg_memory_meter {
     struct jg_estimate estimate;
     struct jg_mapped_files files;
+    struct jg_habits habits;
     int64_t moved_kib; /* the most that memory may have moved in the latest gap */
     bool is_look_due;  /* and had to be put off */
 

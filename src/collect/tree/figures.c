@@ -35,6 +35,7 @@ void jg_tree_add_series(struct jg_tree *tree, struct jg_frame *frame)
     tree->files_series = jg_frame_add(frame, JG_MEMORY_MAPPED_FILES, JG_TREE);
     tree->stored = jg_frame_add(frame, JG_SHM_USED, JG_TREE);
     tree->copied = jg_frame_add(frame, JG_MEMORY_COPIED, JG_TREE);
+    jg_habits_add_series(&tree->memory.habits, frame);
     tree->runnable = jg_frame_add(frame, JG_THREADS_RUNNABLE, JG_TREE);
     tree->blocked = jg_frame_add(frame, JG_THREADS_BLOCKED, JG_TREE);
     tree->allowed_cpus = jg_frame_add(frame, JG_CPUS_ALLOWED, JG_TREE);
@@ -67,7 +68,8 @@ static void publish_memory(struct jg_tree *tree, struct jg_frame *frame,
     jg_frame_set(frame, tree->shared_series, shared);
     jg_frame_set(frame, tree->main_shared, jg_min(first->memory.shared, shared));
     jg_frame_set(frame, tree->stored, memory->parts.tmpfs);
-    jg_frame_set(frame, tree->copied, memory->copied);
+    jg_frame_set(frame, tree->copied, tree->memory.habits.copied);
+    jg_habits_publish(&tree->memory.habits, frame);
     jg_frame_set(frame, tree->files_series, tree->memory.files.total_kib);
     frame->huge_kib = memory->parts.huge;
     frame->rewritten_kib = memory->rewritten;

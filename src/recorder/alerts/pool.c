@@ -12,6 +12,8 @@
 #define LEAST_JUMP_BYTES (100.0 * JG_MIB)
 #define LEAST_GROWTH_BYTES (16.0 * JG_MIB)
 #define FRAGMENTED_FOR_US (10 * JG_SECOND)
+/* Growth is no alarm if this share of it fills a heap or a buffer that was reserved before. */
+#define FILLED_SHARE 0.6
 #define UNFRAGMENTED_SHARE 0.75 /* of the threshold, below which that alert ends */
 
 enum {
@@ -77,7 +79,7 @@ void jg_pool_init(struct jg_pool *pool, const char *device, bool is_host,
         .device = device, .is_host = is_host, .short_run = {.cell_us = SHORTEST_CELL_US}};
     for (int i = 0; i < JG_POOL_SCALES; i++)
         pool->scales[i].cell_us = pool->others_scales[i].cell_us = SHORTEST_CELL_US << i;
-    pool->long_run.cell_us =
+    pool->long_run.cell_us = pool->filled.cell_us =
         (int64_t)(settings->thresholds[JG_MEMORY_GROWTH] * JG_SECOND / JG_TREND_CELLS);
 }
 
@@ -202,8 +204,11 @@ static void judge_growth(const struct view *view)
     struct growth growth = steady_growth(&view->pool->long_run);
     double least = jg_larger(LEAST_GROWTH_BYTES, view->own / GROWTH_PARTS);
     bool level = recent_low(&view->pool->long_run) > view->own - least / LEVEL_PARTS;
-    if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least, level && growth.amount == 0,
-               view->is_hidden))
+    const struct jg_trend *filled = &view->pool->filled;
+    bool fills_a_reserve = filled->cells[JG_TREND_CELLS - 1].low - filled->cells[0].low >=
+                           FILLED_SHARE * growth.amount;
+    if (begins(view, JG_MEMORY_GROWTH, growth.amount >= least && !fills_a_reserve,
+               level && growth.amount == 0, view->is_hidden))
         RAISE(view, JG_MEMORY_GROWTH, "%s has grown steadily by %s in %s, to %s.",
               pool_name(view).text, jg_format_size(growth.amount).text,
               jg_format_duration(growth.seconds).text, jg_format_size(view->own).text);
@@ -243,7 +248,7 @@ void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
     if (reading->limit != pool->limit) {
         for (int i = 0; i < JG_POOL_SCALES; i++)
             pool->scales[i].count = pool->others_scales[i].count = 0;
-        pool->long_run.count = pool->short_run.count = 0;
+        pool->long_run.count = pool->filled.count = pool->short_run.count = 0;
         pool->first_others = others_of(reading);
     }
     pool->limit = reading->limit;
@@ -253,6 +258,7 @@ void jg_pool_judge(struct jg_pool *pool, const struct jg_alert_context *judge,
     }
     add_to_trend(&pool->short_run, judge->now_us, view.own);
     add_to_trend(&pool->long_run, judge->now_us, view.own);
+    add_to_trend(&pool->filled, judge->now_us, reading->filled);
 
     /* A GPU that others fill is no danger to a job with nothing on it. */
     if (!pool->is_host && reading->own == 0)

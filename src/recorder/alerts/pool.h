@@ -19,7 +19,7 @@ struct jg_trend {
     } cells[JG_TREND_CELLS + 1];
 };
 
-/* Bytes, or NAN. The last three are an allocator's own figures. */
+/* Bytes, or NAN. `allocated`, `reserved` and `split` are an allocator's own figures. */
 struct jg_pool_reading {
     double own; /* the job's part of `used`, by its own evidence */
     double used;
@@ -27,6 +27,7 @@ struct jg_pool_reading {
     double allocated;
     double reserved;
     double split;     /* free, but inside blocks that are partly in use */
+    double filled;    /* the part of `own` that went into space that the job had reserved */
     bool is_of_ranks; /* the limit is that of the job's ranks together, and theirs alone */
 };
 
@@ -37,6 +38,7 @@ struct jg_pool {
     double first_others; /* what others held when the limit was first read */
     struct jg_trend scales[JG_POOL_SCALES], others_scales[JG_POOL_SCALES];
     struct jg_trend short_run, long_run; /* of the job's own part */
+    struct jg_trend filled;              /* in the stretches of `long_run` */
     double forecast_bytes;               /* in use at the latest forecast */
     int64_t unfragmented_us;
     struct jg_episode episodes[JG_RULES];

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/thrashing.h"
 #include "base/units.h"
 
 const struct jg_rule_info jg_rules[] = {
@@ -16,7 +17,7 @@ const struct jg_rule_info jg_rules[] = {
     [JG_MEMORY_JUMP] = {"memory-jump", "info", JG_IN_BYTES, NAN},
     [JG_MEMORY_GROWTH] = {"memory-growth", "warning", JG_IN_SECONDS, 300},
     [JG_FRAGMENTATION] = {"fragmentation", "warning", JG_IN_PERCENT, 30},
-    [JG_THRASHING] = {"thrashing", "warning", JG_PER_SECOND, 20},
+    [JG_THRASHING] = {"thrashing", "warning", JG_PER_SECOND, JG_THRASHING_RATE},
     [JG_CPU_THROTTLED] = {"cpu-throttled", "warning", JG_IN_PERCENT, 25},
     [JG_TIME_LIMIT] = {"time-limit", "warning", JG_IN_SECONDS, NAN},
     [JG_GPU_IDLE] = {"gpu-idle", "warning", JG_IN_SECONDS, 600},

@@ -204,7 +204,8 @@ static void share_out(struct jg_estimate *estimate)
         process->peak = jg_max(process->peak, process->charge + rest);
         figures->largest_process = jg_max(figures->largest_process, now->anonymous + rest);
         figures->main_peak = jg_max(figures->main_peak, now->is_main ? process->peak : 0);
-        figures->copied += process->parent ? jg_min(process->copied, process->charge) : 0;
+        process->copied = jg_min(process->copied, process->charge);
+        figures->copied += process->parent ? process->copied : 0;
         const struct jg_process *parent =
             now->swap > 0 ? jg_process_find(&estimate->processes, process->parent) : NULL;
         figures->swap += jg_max(now->swap - (parent ? parent->now.swap : 0), 0);

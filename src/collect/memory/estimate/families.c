@@ -47,6 +47,8 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     int64_t born_with = jg_min(fork->now.anonymous, origin->top);
     int64_t taken_later = jg_max(origin->now.anonymous - born_with, 0);
     fork->inherited = fork->common = born_with;
+    fork->unborn = jg_max(born_with - origin->began_with, 0);
+    origin->looked_anonymous = jg_max(origin->looked_anonymous, born_with);
     /* The pages that only its origin held are common now, perhaps where others are already. */
     int64_t likely = jg_clamp(origin->alone.likely - taken_later, 0, born_with);
     int64_t most = jg_min(origin->alone.most, born_with);
@@ -116,8 +118,11 @@ struct tally {
 };
 
 static void take_member(struct jg_family *family, struct jg_process *member,
-                        const struct jg_fork_reading *look, struct tally *tally)
+                        const struct jg_process *parent, const struct jg_fork_reading *look,
+                        struct tally *tally)
 {
+    member->let_go = jg_max(member->looked_anonymous - look->anonymous, 0);
+    member->looked_anonymous = look->anonymous;
     member->gone = jg_max(member->now.anonymous - look->anonymous, 0);
     family->doubt += jg_min(member->gone, member->common);
     member->is_closed = !jg_known(look->common) && look->anonymous > 0;
@@ -134,9 +139,13 @@ static void take_member(struct jg_family *family, struct jg_process *member,
         inherited = member->inherited;
     }
     tally->revealed += member->inherited - inherited;
-    int64_t copied = jg_clamp(member->inherited - inherited, 0, member->copies);
+    /* Pages that it never inherited, or that its parent has let go of, are its own uncopied. */
+    int64_t parted =
+        jg_max(member->inherited - inherited - member->unborn - (parent ? parent->let_go : 0), 0);
+    int64_t copied = jg_min(parted, member->copies);
     member->copied += copied;
-    member->early_copies = jg_max(member->inherited - inherited - copied, 0);
+    member->early_copies = parted - copied;
+    member->unborn = 0;
     member->may_have_freed |=
         member->lazy > 0 && jg_distance(member->common, look->common) > JG_KIB;
     member->inherited = inherited;
@@ -178,7 +187,7 @@ void jg_families_take_looks(struct jg_buffer *families, struct jg_buffer *proces
             tally = (struct tally){0};
         }
         family = jg_family_of(families, member);
-        take_member(family, member, look, &tally);
+        take_member(family, member, jg_process_find(processes, member->parent), look, &tally);
     }
     if (family)
         count_versions(family, &tally);

@@ -8,6 +8,14 @@ struct jg_guess {
     int64_t likely, most;
 };
 
+/* See sources/filling.h. */
+struct jg_filling {
+    int64_t held, room; /* at the latest reading: in use, and reserved beyond that */
+    int64_t filled;     /* the part of `held` that went into such room */
+    int64_t declared;   /* see sources/runtime.h */
+    int64_t read_us;
+};
+
 struct jg_process {
     struct jg_process_reading now;
     int64_t read_us; /* when that was taken */
@@ -16,6 +24,7 @@ struct jg_process {
     int64_t top;        /* the most anonymous memory that it can have held in its latest gap */
     int64_t charge;     /* the anonymous memory that it surely adds to its elders' */
     int64_t peak;       /* of that and its shared memory */
+    struct jg_filling filling;
 
     /* See families.h. */
     int64_t family;    /* from 1; or 0 if it shares with nobody */
@@ -29,8 +38,10 @@ struct jg_process {
     int64_t copied;    /* what looks have shown that it did copy */
     int64_t
         early_copies; /* what the last showed beyond its faults, which may have come during it */
-    bool is_closed;   /* its page tables are, to us */
-    struct jg_guess alone; /* the pages that only it holds */
+    int64_t unborn;   /* of `inherited`, what its origin may have taken only after the fork */
+    int64_t looked_anonymous, let_go; /* at the last look, and the fall since the one before */
+    bool is_closed;                   /* its page tables are, to us */
+    struct jg_guess alone;            /* the pages that only it holds */
 
     /* See lazy.h. */
     int64_t lazy, private_lazy; /* at the last rollup */
