@@ -12,11 +12,11 @@ struct jg_paging {
     /* Levels. `used` cannot be dropped; `cache` can. */
     double limit, used, cache;
     /* The job's own, a second. Times are cores: 1 is one thread all the time. */
-    double major_faults, disk_read, io_read, cpu_time, system_time, blocked;
+    double major_faults, disk_read, disk_written, io_read, cpu_time, system_time, blocked;
     /* Its cgroup's, a second. `pressure` is NAN unless that cgroup enforces the limit. */
     double refaults, recent_refaults, pressure;
-    /* Since the start. `fetched` is what the job read from storage or wrote to it. */
-    double all_fetched, all_refaults, all_mapped_reread;
+    /* Since the start. The first two are from and to storage. */
+    double all_read, all_written, all_refaults, all_recent_refaults, all_mapped_reread;
     double ranks; /* that share the cgroup, each taken to do as this one does */
     bool is_enforced;
 };

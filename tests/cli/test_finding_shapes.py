@@ -21,7 +21,9 @@ def job(seconds, series, **allocation):
     data = spec.HEADER + spec.record(spec.START, spec.fields(unix_us=10**15, mode=b"run"))
     data += spec.record(ALLOCATION, spec.fields(**allocation))
     for index, (name, device) in enumerate(series):
-        is_counter = name.endswith(("_time", "_periods", "faults", "_read", "_reread", "_exits"))
+        is_counter = name.endswith(
+            ("_time", "_periods", "faults", "_read", "_written", "_reread", "_exits")
+        )
         data += spec.series(index, name.encode(), device.encode(), kind=is_counter, divisor=1000)
     for step in range(SAMPLES + 1):
         values = [int(1000 * value(step / SAMPLES)) for value in series.values()]
@@ -110,6 +112,20 @@ def test_one_pass_waits_for_storage_and_does_not_thrash(mapped):
     for how in ({}, {"evicted_before": True}, {"counts_refaults": False}):
         (found,) = slow_disk(1, 9000, mapped=mapped, **how)
         assert (found["name"], "mapped file" in found["suggestion"]) == ("io-wait", mapped)
+
+
+def test_what_a_job_writes_proves_nothing_of_a_file_that_it_reads_once():
+    for written in (lambda x: 3000 * MIB * x, lambda x: 9000 * MIB * min(100 * x, 1)):
+        found = slow_disk(1, 9000, mapped=True, evicted_before=True, disk_written=written)
+        assert names(found) == ["io-wait"]
+
+
+def test_a_job_may_thrash_on_its_own_output():
+    def written(x):
+        return 1200 * MIB * min(100 * x, 1)
+
+    found = slow_disk(20, 1200, mapped=False, evicted_before=True, disk_written=written)
+    assert names(found) == ["thrashing"]
 
 
 def test_passes_in_order_thrash_only_if_the_data_nearly_fits():

@@ -39,10 +39,10 @@ def read_once(file, size):
         os.pread(file, MIB, offset)
 
 
-def map_once(file, size):
+def map_backwards(file, size):
+    """Little is read ahead, so it takes many faults."""
     data = mapped(file)
-    data.madvise(mmap.MADV_RANDOM)  # a fault for each page, as where nothing is read ahead
-    for offset in paced(range(0, size, mmap.PAGESIZE)):
+    for offset in paced(range(size - 1, 0, -4 * mmap.PAGESIZE)):
         data[offset]
 
 
@@ -60,7 +60,7 @@ def map_in_order(file, size):
 
 
 def read_again(file, size):
-    for _ in for_a_while(2000):
+    for _ in for_a_while(1200):
         os.pread(file, 64 << 10, random.randrange(size) & -(64 << 10))
 
 
@@ -70,24 +70,23 @@ def read_when_squeezed(file, size):
     read_again(file, size // 5)
 
 
+def read_when_throttled(file, size):
+    """The same above memory.high, where no cache is left at all."""
+    _held = b"x" * (16 * MIB)
+    for number in for_a_while(0):
+        os.pread(file, 64 << 10, number % 16 * (64 << 10))
+
+
 def read_in_epochs(file, size):
     for number in for_a_while(120):
         os.pread(file, MIB, number * MIB % size)
-
-
-def map_at_random(file, size):
-    """As LMDB does."""
-    data = mapped(file)
-    data.madvise(mmap.MADV_RANDOM)
-    for _ in for_a_while(20000):
-        data[random.randrange(size)]
 
 
 def query(file, size):
     database = sqlite3.connect(f"file:{sys.argv[2]}?mode=ro&immutable=1", uri=True)
     database.execute(f"pragma mmap_size={size}")
     (rows,) = database.execute("select max(rowid) from t").fetchone()
-    for _ in for_a_while(2000):
+    for _ in for_a_while(1200):
         database.execute("select v from t where rowid = ?", [random.randrange(rows)]).fetchone()
 
 

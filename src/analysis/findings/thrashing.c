@@ -35,6 +35,7 @@ static struct jg_paging paging_during(const struct jg_rule_input *input, jg_buck
             is_enforced && cache >= 0 ? cache : mean(input, JG_MEMORY_MAPPED_FILES, JG_TREE, set),
         .major_faults = mean(input, JG_MAJOR_FAULTS, JG_TREE, set),
         .disk_read = mean(input, JG_DISK_READ, JG_TREE, set),
+        .disk_written = mean(input, JG_DISK_WRITTEN, JG_TREE, set),
         .io_read = mean(input, JG_IO_READ, JG_TREE, set),
         .cpu_time = mean(input, JG_CPU_TIME, JG_TREE, set),
         .system_time = mean(input, JG_CPU_SYSTEM_TIME, JG_TREE, set),
@@ -42,10 +43,11 @@ static struct jg_paging paging_during(const struct jg_rule_input *input, jg_buck
         .refaults = mean(input, JG_REFAULTS, JG_CGROUP, set),
         .recent_refaults = mean(input, JG_RECENT_REFAULTS, JG_CGROUP, set),
         .pressure = is_enforced ? mean(input, JG_MEMORY_PRESSURE, JG_CGROUP, set) : NAN,
-        .all_fetched =
-            total(input, JG_DISK_READ, JG_TREE, set) + total(input, JG_DISK_WRITTEN, JG_TREE, set),
+        .all_read = total(input, JG_DISK_READ, JG_TREE, set),
+        .all_written = total(input, JG_DISK_WRITTEN, JG_TREE, set),
         .all_refaults = total(input, JG_REFAULTS, JG_CGROUP, set),
-        /* That proof comes late, and holds for the time before it too. */
+        /* These proofs come late, and hold for the time before them too. */
+        .all_recent_refaults = jg_digest_track(input->digest, JG_RECENT_REFAULTS, JG_CGROUP)->high,
         .all_mapped_reread = jg_rule_input_track(input, JG_MAPPED_REREAD)->high,
         .ranks = jg_real(allocation->local_ranks),
         .is_enforced = is_enforced};

@@ -30,20 +30,24 @@ static struct jg_paging read_totals(const struct jg_allocation *allocation,
     double cache = latest(frame, JG_MEMORY_CACHE, JG_CGROUP);
     double refaults = latest(frame, JG_REFAULTS, JG_CGROUP);
     double disk_read = latest(frame, JG_DISK_READ, JG_TREE);
+    double disk_written = latest(frame, JG_DISK_WRITTEN, JG_TREE);
     return (struct jg_paging){
         .limit = latest(frame, JG_MEMORY_LIMIT, JG_ALLOCATION),
         .used = latest(frame, JG_MEMORY, JG_ALLOCATION),
         .cache = is_enforced && cache >= 0 ? cache : latest(frame, JG_MEMORY_MAPPED_FILES, JG_TREE),
         .major_faults = latest(frame, JG_MAJOR_FAULTS, JG_TREE),
         .disk_read = disk_read,
+        .disk_written = disk_written,
         .io_read = latest(frame, JG_IO_READ, JG_TREE),
         .cpu_time = latest(frame, JG_CPU_TIME, JG_TREE),
         .system_time = latest(frame, JG_CPU_SYSTEM_TIME, JG_TREE),
         .refaults = refaults,
         .recent_refaults = latest(frame, JG_RECENT_REFAULTS, JG_CGROUP),
         .pressure = is_enforced ? latest(frame, JG_MEMORY_PRESSURE, JG_CGROUP) : NAN,
-        .all_fetched = disk_read + latest(frame, JG_DISK_WRITTEN, JG_TREE),
+        .all_read = disk_read,
+        .all_written = disk_written,
         .all_refaults = refaults,
+        .all_recent_refaults = latest(frame, JG_RECENT_REFAULTS, JG_CGROUP),
         .all_mapped_reread = latest(frame, JG_MAPPED_REREAD, JG_TREE),
         .ranks = jg_real(allocation->local_ranks),
         .is_enforced = is_enforced};
@@ -57,6 +61,7 @@ static struct jg_paging close_window(struct jg_thrashing_watch *watch, struct jg
     struct jg_paging rates = totals;
     rates.major_faults = (totals.major_faults - before->major_faults) / seconds;
     rates.disk_read = (totals.disk_read - before->disk_read) / seconds;
+    rates.disk_written = (totals.disk_written - before->disk_written) / seconds;
     rates.io_read = (totals.io_read - before->io_read) / seconds;
     rates.cpu_time = (totals.cpu_time - before->cpu_time) / seconds;
     rates.system_time = (totals.system_time - before->system_time) / seconds;

@@ -47,7 +47,6 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     int64_t born_with = jg_min(fork->now.anonymous, origin->top);
     int64_t taken_later = jg_max(origin->now.anonymous - born_with, 0);
     fork->inherited = fork->common = born_with;
-    fork->unborn = jg_max(born_with - origin->began_with, 0);
     origin->looked_anonymous = jg_max(origin->looked_anonymous, born_with);
     /* The pages that only its origin held are common now, perhaps where others are already. */
     int64_t likely = jg_clamp(origin->alone.likely - taken_later, 0, born_with);
@@ -59,7 +58,8 @@ void jg_family_join(struct jg_buffer *families, struct jg_process *fork, struct 
     /* What its origin took in this gap it may have taken itself, with a few huge pages. */
     int64_t most_taken = jg_min(fork->now.faults * jg_huge_page_kib(page_kib),
                                 (fork->now.cpu_us + JG_MILLISECOND) * JG_FASTEST_KIB_PER_US);
-    add_doubt(family, fork, jg_min(born_with - origin->began_with, most_taken));
+    fork->unborn = jg_clamp(born_with - origin->began_with, 0, most_taken);
+    add_doubt(family, fork, fork->unborn);
     fork->now = (struct jg_process_reading){
         .id = fork->now.id,
         .anonymous = born_with,

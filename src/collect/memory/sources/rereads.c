@@ -5,16 +5,17 @@
 #include "base/clock.h"
 #include "collect/memory/sources/maps.h"
 
+/* Listing takes 0.1% of a core in the long run. */
+static const struct jg_budget full_budget = {.most = 200 * JG_MILLISECOND, .us_per_unit = 1000};
+
 enum {
-    LEAST_FAULTS_A_SECOND = 10,
-    /* What the kernel reads around a fault, by default. */
-    READ_AROUND_KIB = 128,
+    LEAST_FAULTS_A_SECOND = 5,
+    /* What the kernel reads around a fault at most, as disks are usually set. */
+    READ_AROUND_KIB = 4 << 10,
     /* The files' size is taken to be one part in this many larger, for the filesystem's own reads.
      */
     MARGIN_PARTS = 4,
     MOST_FILES = 8192,
-    /* Listing takes at most 0.1% of a core. */
-    PAUSE_PER_COST = 1000,
 };
 
 struct file {
@@ -91,7 +92,9 @@ void jg_rereads_update(struct jg_rereads *rereads, const struct jg_members *memb
                        const struct jg_usage *used, int64_t now_us)
 {
     int64_t span_us = now_us - rereads->from_us;
-    if (span_us < jg_max(rereads->pause_us, JG_SECOND))
+    if (rereads->budget.most == 0)
+        rereads->budget = full_budget;
+    if (span_us < JG_SECOND || jg_budget_left(&rereads->budget, now_us) <= 0)
         return;
     int64_t faults = used->of[JG_COUNT_MAJOR_FAULTS] - rereads->used.of[JG_COUNT_MAJOR_FAULTS];
     int64_t fetched_kib = fetched_by_faults(&rereads->used, used);
@@ -105,7 +108,7 @@ void jg_rereads_update(struct jg_rereads *rereads, const struct jg_members *memb
 
     int64_t size_before_kib = rereads->size_kib, started_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
     bool is_whole = list_files(rereads, members);
-    rereads->pause_us = PAUSE_PER_COST * (jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us);
+    rereads->budget.spent += jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - started_us;
     /* A job that moves on to new files has probably mapped others that no list saw. */
     if (!is_whole || rereads->size_kib != size_before_kib)
         return;

@@ -3,6 +3,7 @@
  * that an earlier job lost. */
 #pragma once
 
+#include "base/budget.h"
 #include "collect/tree/members.h"
 
 /* Zeroed, it is ready. Sizes are KiB. */
@@ -12,7 +13,8 @@ struct jg_rereads {
     int64_t size_kib;       /* of the files */
     struct jg_buffer files; /* that were seen mapped, in the order of their identity */
     struct jg_usage used;   /* at `from_us` */
-    int64_t from_us, pause_us;
+    int64_t from_us;
+    struct jg_budget budget;
     bool was_faulting;
 };
 
