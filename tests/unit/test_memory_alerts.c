@@ -82,7 +82,7 @@ static int thrashing_alerts(struct job job)
             jg_frame_set(&frame, jg_frame_add(&frame, readings[i].metric, readings[i].scope),
                          readings[i].value);
         frame.time_us = judge.now_us = second * JG_SECOND;
-        if (jg_thrashing_follow(&watch, &frame))
+        if (jg_thrashing_follow(&watch, &judge, &frame))
             jg_thrashing_judge(&watch, &episode, &judge, &frame, false);
     }
     return raised[JG_THRASHING];

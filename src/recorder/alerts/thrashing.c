@@ -15,12 +15,13 @@ static double latest(const struct jg_frame *frame, enum jg_metric metric, enum j
     return jg_frame_value(frame, jg_frame_find(frame, metric, scope));
 }
 
-bool jg_thrashing_follow(struct jg_thrashing_watch *watch, const struct jg_frame *frame)
+bool jg_thrashing_follow(struct jg_thrashing_watch *watch, const struct jg_alert_context *judge,
+                         const struct jg_frame *frame)
 {
     watch->blocked_seconds += jg_larger(latest(frame, JG_THREADS_BLOCKED, JG_TREE), 0) *
-                              jg_seconds(frame->time_us - watch->sampled_us);
-    watch->sampled_us = frame->time_us;
-    return frame->time_us - watch->from_us >= WINDOW_US;
+                              jg_seconds(judge->now_us - watch->sampled_us);
+    watch->sampled_us = judge->now_us;
+    return judge->now_us - watch->from_us >= WINDOW_US;
 }
 
 static struct jg_paging read_totals(const struct jg_allocation *allocation,
@@ -81,7 +82,7 @@ void jg_thrashing_judge(struct jg_thrashing_watch *watch, struct jg_episode *epi
 {
     double threshold = judge->settings->thresholds[JG_THRASHING];
     struct jg_paging paging =
-        close_window(watch, read_totals(judge->allocation, frame), frame->time_us);
+        close_window(watch, read_totals(judge->allocation, frame), judge->now_us);
     enum jg_thrashing kind = jg_thrashing_of(&paging, threshold);
     watch->windows = kind != JG_NOT_THRASHING ? watch->windows + 1 : 0;
     bool has_ended = kind == JG_NOT_THRASHING && !(paging.major_faults >= threshold / 2);

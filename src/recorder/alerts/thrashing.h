@@ -14,7 +14,8 @@ struct jg_thrashing_watch {
 };
 
 /* Call for each frame. Returns whether a window has ended, and then jg_thrashing_judge() is due. */
-bool jg_thrashing_follow(struct jg_thrashing_watch *watch, const struct jg_frame *frame);
+bool jg_thrashing_follow(struct jg_thrashing_watch *watch, const struct jg_alert_context *judge,
+                         const struct jg_frame *frame);
 void jg_thrashing_judge(struct jg_thrashing_watch *watch, struct jg_episode *episode,
                         const struct jg_alert_context *judge, const struct jg_frame *frame,
                         bool others_fill_memory);
