@@ -16,7 +16,7 @@ from collecting import ALLOCATION
 from harness import ROOT
 
 KEPT = ROOT / "tests/data/replayed"
-ANYWHERE = {"host": b"node", "boot_id": b"0" * 32, "cgroup": b"/"}
+ANYWHERE = {"host": b"node", "boot_id": b"0" * 32, "cgroup": b"/", "user": b"user"}
 
 
 def without_this_machine(data):

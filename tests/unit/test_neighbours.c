@@ -53,6 +53,8 @@ static void play(struct scene scene)
                            : jg_frame_add(&frame, JG_MEMORY, JG_TREE);
     int own_cpu = jg_frame_add(&frame, JG_CPU_TIME, JG_TREE);
     int faults = jg_frame_add(&frame, JG_MAJOR_FAULTS, JG_TREE);
+    int blocked = jg_frame_add(&frame, JG_THREADS_BLOCKED, JG_TREE);
+    int refaults = jg_frame_add(&frame, JG_REFAULTS, JG_CGROUP);
     int group_cpu = jg_frame_add(&frame, JG_CPU_TIME, JG_CGROUP);
     int periods = jg_frame_add(&frame, JG_CPU_PERIODS, JG_CGROUP);
     int throttled = jg_frame_add(&frame, JG_CPU_THROTTLED_PERIODS, JG_CGROUP);
@@ -63,6 +65,8 @@ static void play(struct scene scene)
         frame.values[own] = scene.hides_own ? JG_UNKNOWN : now.own * JG_KIB;
         frame.values[own_cpu] = frame.time_us * now.own_cpu / 100;
         frame.values[faults] = second * now.major_faults;
+        frame.values[blocked] = now.major_faults > 0;
+        frame.values[refaults] = 4 * frame.values[faults];
         frame.values[group_cpu] = frame.time_us * (now.own_cpu + now.others_cpu) / 100;
         frame.values[periods] = 10 * second;
         frame.values[throttled] = now.own_cpu + now.others_cpu == 100 ? 10 * second : 0;

@@ -8,14 +8,9 @@
 /* By default the time limit is announced when this part of it is left, or five minutes. */
 #define TIME_WARNING_PARTS 10
 #define LONGEST_TIME_WARNING_SECONDS 300.0
-/* Of the limit, in memory and cached files together. Below it the kernel need not evict pages. */
-#define FULL_SHARE 0.75
 #define IDLE_BELOW 0.05
 
 enum {
-    THRASHING_WINDOWS = 2,
-    /* Without a count of refaults, a first pass over a mapped file looks like thrashing. */
-    BLIND_FAULT_FACTOR = 10,
     LEAST_PERIODS = 5,
     IDLE_CELLS = 20,
     /* Others are to blame if the cgroup used this many times the job's CPU time. It is over 2 since
@@ -73,6 +68,7 @@ enum {
     ALLOCATED,
     RESERVED,
     SPLIT,
+    FILLED,
     POOL_SERIES
 };
 
@@ -86,8 +82,8 @@ struct pool_slot {
 static void find_pools(struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
     static const enum jg_metric metrics[POOL_SERIES] = {
-        JG_GPU_JOB_MEMORY,      JG_GPU_JOB_UTIL,       JG_MEMORY,         JG_MEMORY_LIMIT,
-        JG_ALLOCATOR_ALLOCATED, JG_ALLOCATOR_RESERVED, JG_ALLOCATOR_SPLIT};
+        JG_GPU_JOB_MEMORY,      JG_GPU_JOB_UTIL,       JG_MEMORY,          JG_MEMORY_LIMIT,
+        JG_ALLOCATOR_ALLOCATED, JG_ALLOCATOR_RESERVED, JG_ALLOCATOR_SPLIT, JG_MEMORY_FILLED};
     for (; engine->known_series < frame->count; engine->known_series++) {
         const struct jg_series *series = &frame->series[engine->known_series];
         bool is_known = series->scope != JG_ALLOCATION && series->scope != JG_GPU &&
@@ -104,8 +100,10 @@ static void find_pools(struct jg_alert_engine *engine, const struct jg_frame *fr
     JG_EACH_ITEM (slot, &engine->pools, struct pool_slot) {
         for (int figure = 0; figure < POOL_SERIES; figure++)
             slot->series[figure] = jg_frame_find_on(frame, metrics[figure], slot->pool.device);
-        if (slot->pool.is_host)
+        if (slot->pool.is_host) {
             slot->series[OWN] = jg_frame_find(frame, JG_MEMORY, JG_TREE);
+            slot->series[FILLED] = jg_frame_find(frame, JG_MEMORY_FILLED, JG_TREE);
+        }
     }
 }
 
@@ -128,6 +126,7 @@ static struct jg_pool_reading read_pool(const struct jg_alert_engine *engine,
         .allocated = jg_frame_value(frame, slot->series[ALLOCATED]),
         .reserved = jg_frame_value(frame, slot->series[RESERVED]),
         .split = jg_frame_value(frame, slot->series[SPLIT]),
+        .filled = jg_frame_value(frame, slot->series[FILLED]),
     };
     /* Where a driver hides the job's part, its allocator may tell. */
     if (isnan(reading.own) && !slot->pool.is_host)
@@ -163,27 +162,6 @@ static double gain(int64_t now, int64_t before)
     return jg_real(now) - jg_real(before);
 }
 
-/* Reading files at the limit refaults too, and is harmless. It is the job's own page faults that
- * show it waiting for pages which it had a moment ago. */
-static void judge_thrashing(struct jg_alert_engine *engine, const struct jg_rate_window *now)
-{
-    double seconds = jg_seconds(now->from_us - engine->window.from_us);
-    double threshold = engine->judge.settings->thresholds[JG_THRASHING];
-    double faults = gain(now->major_faults, engine->window.major_faults);
-    double refaults_kib = gain(now->refaults_kib, engine->window.refaults_kib);
-    bool waits = isnan(refaults_kib)
-                     ? faults / seconds >= BLIND_FAULT_FACTOR * threshold && now->is_full
-                     : faults / seconds >= threshold && refaults_kib >= 2 * faults && now->is_full;
-    engine->thrashing_windows = waits ? engine->thrashing_windows + 1 : 0;
-    if (begins(engine, JG_THRASHING, engine->thrashing_windows >= THRASHING_WINDOWS,
-               !(faults / seconds >= threshold / 2), now->others_fill_memory))
-        jg_episode_raise(&engine->episodes[JG_THRASHING], &engine->judge,
-                         "The job is short of memory, so the kernel keeps evicting pages that it "
-                         "still uses: it waits "
-                         "for the disk %.0f times a second.",
-                         faults / seconds);
-}
-
 static void judge_throttling(struct jg_alert_engine *engine, const struct jg_rate_window *now)
 {
     double threshold = engine->judge.settings->thresholds[JG_CPU_THROTTLED];
@@ -208,17 +186,6 @@ static int64_t latest(const struct jg_frame *frame, enum jg_metric metric, enum 
     return jg_frame_get(frame, jg_frame_find(frame, metric, scope));
 }
 
-/* Whether memory and cached files together leave the kernel little room. */
-static bool is_full(const struct jg_alert_engine *engine, const struct jg_frame *frame)
-{
-    double used = jg_real(latest(frame, JG_MEMORY, JG_ALLOCATION));
-    double limit = jg_real(latest(frame, JG_MEMORY_LIMIT, JG_ALLOCATION));
-    double cache = jg_real(latest(frame, JG_MEMORY_CACHE, JG_CGROUP));
-    if (engine->judge.allocation->memory_kind != JG_LIMIT_ENFORCED || isnan(cache))
-        cache = jg_real(jg_or(latest(frame, JG_MEMORY_MAPPED_FILES, JG_TREE), 0));
-    return used + cache >= FULL_SHARE * limit;
-}
-
 static bool others_fill_memory(const struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
     JG_EACH_ITEM (slot, &engine->pools, const struct pool_slot) {
@@ -236,16 +203,11 @@ static void judge_rates(struct jg_alert_engine *engine, const struct jg_frame *f
         return;
     struct jg_rate_window now = {
         .from_us = frame->time_us,
-        .major_faults = latest(frame, JG_MAJOR_FAULTS, JG_TREE),
-        .refaults_kib = latest(frame, JG_REFAULTS, JG_CGROUP),
         .periods = latest(frame, JG_CPU_PERIODS, JG_CGROUP),
         .throttled_periods = latest(frame, JG_CPU_THROTTLED_PERIODS, JG_CGROUP),
         .own_cpu_us = latest(frame, JG_CPU_TIME, JG_TREE),
         .group_cpu_us = latest(frame, JG_CPU_TIME, JG_CGROUP),
-        .is_full = is_full(engine, frame),
-        .others_fill_memory = others_fill_memory(engine, frame),
     };
-    judge_thrashing(engine, &now);
     judge_throttling(engine, &now);
     engine->window = now;
 }
@@ -271,6 +233,9 @@ void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame
 {
     engine->judge.now_us = frame->time_us;
     judge_pools(engine, frame);
+    if (jg_thrashing_follow(&engine->thrashing, &engine->judge, frame))
+        jg_thrashing_judge(&engine->thrashing, &engine->episodes[JG_THRASHING], &engine->judge,
+                           frame, others_fill_memory(engine, frame));
     judge_rates(engine, frame);
     judge_time(engine);
 }

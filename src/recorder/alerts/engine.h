@@ -2,14 +2,14 @@
 #pragma once
 
 #include "recorder/alerts/episode.h"
+#include "recorder/alerts/thrashing.h"
 #include "recording/series.h"
 
 /* Counters at the start of a window, for the rules that judge rates. */
 struct jg_rate_window {
     int64_t from_us;
-    int64_t major_faults, refaults_kib, periods, throttled_periods;
+    int64_t periods, throttled_periods;
     int64_t own_cpu_us, group_cpu_us;
-    bool is_full, others_fill_memory;
 };
 
 /* Zero it, and set `judge` and `started_unix_us`. */
@@ -19,7 +19,7 @@ struct jg_alert_engine {
     int known_series;
     struct jg_buffer pools;
     struct jg_rate_window window;
-    int thrashing_windows;
+    struct jg_thrashing_watch thrashing;
     struct jg_episode episodes[JG_RULES];
 };
 
