@@ -5,6 +5,8 @@
 #define LEAST_BYTES (48.0 * JG_MIB)
 /* Any forked interpreter copies a few MiB. */
 #define LEAST_BYTES_EACH (12.0 * JG_MIB)
+/* R's garbage collector marks all of the interpreter's own heap, 30 to 45 MiB, in every fork. */
+#define LEAST_BYTES_EACH_IN_R (64.0 * JG_MIB)
 #define LEAST_SHARE_OF_PEAK 0.2
 /* The finding spans the time in which the copies grew between these shares of their peak. */
 #define BEGUN_SHARE 0.05
@@ -22,7 +24,9 @@ bool jg_find_copy_on_write(const struct jg_rule_input *input, struct jg_finding 
     double workers =
         jg_larger(jg_track_high(jg_rule_input_track(input, JG_PROCESSES), last) - 1, 1);
     double peak = input->summary->totals.tree.peak_bytes;
-    if (!(copied->high >= jg_larger(LEAST_BYTES, LEAST_BYTES_EACH * workers) &&
+    enum jg_language language = jg_language_in(input->digest, "");
+    double least_each = language == JG_R ? LEAST_BYTES_EACH_IN_R : LEAST_BYTES_EACH;
+    if (!(copied->high >= jg_larger(LEAST_BYTES, least_each * workers) &&
           copied->high >= LEAST_SHARE_OF_PEAK * peak))
         return false;
 
@@ -35,7 +39,7 @@ bool jg_find_copy_on_write(const struct jg_rule_input *input, struct jg_finding 
                             jg_format_percent(jg_smaller(finding->cost_percent, 100)).text,
                             workers + 1);
     finding->suggestion =
-        jg_language_in(input->digest, "") == JG_PYTHON
+        language == JG_PYTHON
             ? "Keep shared data in NumPy arrays (not dtype=object), and only read them: even "
               "reading a Python object writes to its reference count."
             : "Let the workers only read what they inherit, or keep it in shared memory.";

@@ -1,5 +1,6 @@
 /* Memory that grows steadily until the job ends: `memory-leak` and `gpu-memory-leak`. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "analysis/findings/programs.h"
 #include "analysis/findings/rules.h"
@@ -18,6 +19,10 @@
 #define LEAST_WRITTEN_OF_GAIN 0.5
 /* Growth is no leak if this share of it went into reserved space. The rest is a runtime's own. */
 #define FILLED_SHARE 0.6
+
+/* A surge marks a stage if it is this share of the gain, and this many times the usual surge. */
+#define SURGE_OF_GAIN 0.2
+#define SURGE_RATIO 2.5
 
 /* Processes of one name are named if they grow at this share of the job's rate. */
 #define LEAST_SHARE_OF_RATE 0.25
@@ -78,6 +83,28 @@ static bool is_starting_up(const struct jg_rule_input *input, const struct jg_st
                        written < MOST_READ_OF_GAIN * gain;
     return input->seconds < JG_START_UP_SECONDS &&
            (loads_libraries || loads_data || stores_data || adds_workers_throughout(input, growth));
+}
+
+/* A loop that leaks takes and frees about as much in each round. A short job that once needs much
+ * more, and then finishes, went through stages: it gathered data, and then worked on that. */
+static bool has_stages(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
+{
+    if (input->outcome->kind != JG_OUTCOME_SUCCESS || input->seconds >= JG_START_UP_SECONDS)
+        return false;
+    const struct jg_track *memory = jg_rule_input_track(input, JG_MEMORY);
+    double surges[JG_QUARTERS] = {0}, per_bucket = growth->bytes_per_second * input->bucket_seconds;
+    double kept = NAN;
+    for (int i = input->buckets - 1; i >= growth->first; i--) {
+        /* After the growth, memory may have fallen for good. */
+        double trend = growth->from_bytes + (i - growth->first) * per_bucket;
+        kept = i >= growth->last ? trend : jg_smaller(kept, jg_track_low(memory, i + 1));
+        int quarter = (int)jg_min(
+            (i - growth->first) * JG_QUARTERS / (growth->last - growth->first), JG_QUARTERS - 1);
+        surges[quarter] = jg_larger(surges[quarter], jg_track_high(memory, i) - kept - per_bucket);
+    }
+    qsort(surges, JG_QUARTERS, sizeof *surges, jg_compare_doubles);
+    return surges[JG_QUARTERS - 1] >
+           jg_larger(SURGE_OF_GAIN * gain_of(growth), SURGE_RATIO * surges[1]);
 }
 
 /* Whether the job was filling a heap, an array or a pool that it had reserved. */
@@ -216,7 +243,8 @@ bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
     bool is_copying = jg_findings_named(input->findings, "copy-on-write") &&
                       jg_is_most_of(rise_of(input, JG_MEMORY_COPIED, &growth), gain_of(&growth));
     if (!growth.buckets || is_copying || is_starting_up(input, &growth) ||
-        fills_a_reserve(input, &growth) || is_given_back(input, &growth))
+        has_stages(input, &growth) || fills_a_reserve(input, &growth) ||
+        is_given_back(input, &growth))
         return false;
     if (jg_is_most_of(rise_of(input, JG_MEMORY_SHARED, &growth), gain_of(&growth))) {
         describe_shared_leak(input, &growth, finding);
