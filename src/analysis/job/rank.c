@@ -1,34 +1,11 @@
 #include "analysis/job/rank.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 #include "analysis/digest/digest.h"
+#include "analysis/outcome/failure_time.h"
 #include "base/clock.h"
 #include "base/text.h"
-
-/* A kill is noticed at the next sample, when its consequences may have been seen already. */
-#define KILL_LAG_SECONDS 1.0
-
-static double failed_after(const struct jg_digest *digest, const struct jg_outcome *outcome)
-{
-    double wall_seconds = jg_seconds(jg_digest_wall_us(digest));
-    if (outcome->kind == JG_OUTCOME_SUCCESS || outcome->kind == JG_OUTCOME_RUNNING)
-        return NAN;
-    if (outcome->kind == JG_OUTCOME_OOM_KILL)
-        return jg_smaller(jg_seconds(outcome->killed_us), wall_seconds) - KILL_LAG_SECONDS;
-    if (outcome->failure && outcome->failure->is_fatal == 1)
-        return jg_seconds(outcome->failure->time_us);
-    /* A pool ends its idle workers so once one has died, and they may be quicker to go. */
-    if (outcome->signal == SIGTERM && outcome->phase_count == 0 && digest->allocation.name[0])
-        return wall_seconds + KILL_LAG_SECONDS;
-    if (outcome->kind != JG_OUTCOME_UNKNOWN)
-        return wall_seconds;
-    if (!digest->has_end)
-        return wall_seconds + jg_seconds(digest->last_gap_us);
-    /* A process whose status nobody saw has failed if it vanished in the middle of a phase. */
-    return digest->end.detached != 1 && outcome->phase_count > 0 ? wall_seconds : NAN;
-}
 
 /* A group may go beyond memory.high, or hold several steps with a limit each. */
 static double cgroup_room_bytes(const struct jg_digest *digest)
@@ -75,7 +52,7 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
         .host_cpus = digest->start.host_cpus,
         .allocation = *allocation,
         .started_at = jg_seconds(digest->start.unix_us),
-        .failed_after = failed_after(digest, outcome),
+        .failed_after = jg_failed_after(digest, outcome),
         .outcome = *outcome,
         .totals = *totals,
         .now = {NAN, NAN, NAN, NAN, NAN},
