@@ -2,7 +2,7 @@
 
 import sys
 
-from . import _native, _oom, _reserve, _unwinding
+from . import _native, _oom, _reserve, _unwinding, _workers
 
 
 def report(error: BaseException, *, is_fatal: bool, only_to: str | None = None) -> bool:
@@ -15,6 +15,8 @@ def report(error: BaseException, *, is_fatal: bool, only_to: str | None = None) 
         import traceback
 
         kind, cause = _oom.find(error) or ("exception", error)
+        for death in _workers.describe_deaths() if is_fatal else ():
+            _native.report_failure("death", False, "", death, "", [], only_to)
         if is_fatal or kind != "exception":
             left = filter(None, map(_unwinding.phases_of, (cause, *_oom.chain(error))))
             phases = next(left, None) or _native.open_phases()

@@ -111,7 +111,10 @@ def _watch_workers() -> None:
         return bootstrap(process, *arguments, **keywords)
 
     if _is_first("workers"):
+        from . import _workers
+
         base._bootstrap = watched_bootstrap
+        _workers.watch(sys.modules["multiprocessing.process"])
         for callback in on_multiprocessing_import:
             callback()
 

@@ -3,16 +3,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "analysis/catalog/identity.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 
 /* A rank that starts this long after another has failed may still be of the same attempt. */
 #define LAUNCH_SECONDS(allocation) ((allocation).job_id[0] ? 60.0 : 0.5)
+/* Rank 0 may take 0.6 s to ask Slurm. The watcher waits 1.4 s for a summary. */
+#define LONGEST_WAIT_FOR_RANK_0_US (800 * JG_MILLISECOND)
+#define CLAIM_POLL_US (200 * JG_MILLISECOND)
 
 static void add_folder(struct jg_buffer *out, const char *path)
 {
@@ -37,6 +42,28 @@ static bool is_claimed(const char *claim, const struct jg_job *own)
                own->totals.wall_seconds + LAUNCH_SECONDS(own->lead->allocation);
 }
 
+/* Of a job that Slurm is ending, only rank 0 knows the reason. So it has the first choice. */
+static void await_rank_0(const char *claim, const struct jg_job *own)
+{
+    const struct jg_allocation *allocation = &own->lead->allocation;
+    if (allocation->rank <= 0 || strcmp(allocation->scheduler, "slurm") != 0 ||
+        !jg_known(own->outcome.stopped_us) || own->outcome.was_stopped_by_alert)
+        return;
+    int64_t until_us = jg_now_us() + LONGEST_WAIT_FOR_RANK_0_US;
+    while (!is_claimed(claim, own) && jg_now_us() + CLAIM_POLL_US / 2 < until_us)
+        usleep(CLAIM_POLL_US);
+}
+
+/* Each attempt has a summary, however soon it follows the one before. */
+static void add_attempt(struct jg_buffer *key)
+{
+    static const char *const counts[] = {"TORCHELASTIC_RESTART_COUNT", "SLURM_RESTART_COUNT"};
+    for (size_t i = 0; i < JG_COUNT(counts); i++) {
+        const char *count = getenv(counts[i]);
+        jg_buffer_printf(key, "/%s", count ? count : "0");
+    }
+}
+
 bool jg_is_summary_rank(const struct jg_job *own)
 {
     const struct jg_allocation *allocation = &own->lead->allocation;
@@ -48,8 +75,10 @@ bool jg_is_summary_rank(const struct jg_job *own)
     JG_AUTO_BUFFER key = {0};
     JG_AUTO_BUFFER claim = {0};
     jg_job_key(&key, own->details.start, allocation);
+    add_attempt(&key);
     add_folder(&claim, own->lead->path);
     jg_buffer_printf(&claim, "/.failed-%08lx", crc32(0, (const Bytef *)key.data, (uInt)key.size));
+    await_rank_0(jg_buffer_text(&claim), own);
     if (is_claimed(jg_buffer_text(&claim), own))
         return false;
     if (!has_failed)

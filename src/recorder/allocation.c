@@ -1,13 +1,24 @@
 #include "recorder/allocation.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define SQUEUE_PATIENCE_US (120 * JG_SECOND)
+/* Once the job has ended. The watcher waits 1.4 s for the summary, and SIGKILL may be near. */
+#define LONGEST_WAIT_FOR_WHY_MS 600
 
-static void write_allocation(const struct jg_allocation_log *log)
+enum {
+    /* Gang scheduling may suspend a job every minute for a month. So the deadline is written again
+     * only when it has moved by this part of all its moves, and at a signal or the end. */
+    POSTPONEMENT_PARTS = 20
+};
+
+static void write_allocation(struct jg_allocation_log *log)
 {
+    log->unwritten_us = 0;
     jg_writer_add_fields(log->writer, JG_RECORD_ALLOCATION, jg_allocation_fields,
                          &log->plan->resources.allocation);
 }
@@ -39,9 +50,62 @@ static void warn_if_no_time_limit(const struct jg_allocation_log *log)
     }
 }
 
+void jg_allocation_log_postpone(struct jg_allocation_log *log, int64_t by_us)
+{
+    struct jg_allocation *allocation = &log->plan->resources.allocation;
+    if (!jg_known(allocation->ends_unix_us))
+        return;
+    allocation->ends_unix_us += by_us;
+    log->postponed_us += by_us;
+    log->unwritten_us += by_us;
+    if (log->unwritten_us > log->postponed_us / POSTPONEMENT_PARTS)
+        write_allocation(log);
+}
+
+void jg_allocation_log_write_stop(const struct jg_allocation_log *log, int64_t time_us,
+                                  enum jg_stop_reason reason)
+{
+    struct jg_stop_record stop = {.time_us = time_us};
+    jg_text_copy(stop.reason, sizeof stop.reason, jg_stop_reason_names[reason]);
+    if (reason != JG_STOP_UNEXPLAINED)
+        jg_writer_add_fields(log->writer, JG_RECORD_STOP, jg_stop_record_fields, &stop);
+}
+
+void jg_allocation_log_take_signal(struct jg_allocation_log *log, const struct jg_signal *signal)
+{
+    if (log->unwritten_us > 0)
+        write_allocation(log);
+    if (signal->signal == SIGTERM && log->asked_why_us == 0)
+        log->asked_why_us = jg_max(signal->time_us, 1);
+}
+
+static void poll_why(struct jg_allocation_log *log, int timeout_ms)
+{
+    /* Not at the signal itself, whose record must reach the file before any SIGKILL. */
+    if (log->why.give_up_at_us == 0)
+        jg_squeue_ask_why(&log->why, &log->plan->resources, SQUEUE_PATIENCE_US);
+    jg_allocation_log_write_stop(log, log->asked_why_us,
+                                 jg_squeue_poll_why(&log->why, &log->plan->resources, timeout_ms));
+}
+
+bool jg_allocation_log_is_asking(const struct jg_allocation_log *log)
+{
+    return log->asked_why_us > 0 && (log->why.give_up_at_us == 0 || log->why.pid != 0);
+}
+
+void jg_allocation_log_await_answer(struct jg_allocation_log *log)
+{
+    poll_why(log, LONGEST_WAIT_FOR_WHY_MS);
+    jg_squeue_stop(&log->why);
+}
+
 void jg_allocation_log_update(struct jg_allocation_log *log, bool is_last)
 {
     struct jg_resources *resources = &log->plan->resources;
+    if (is_last && log->unwritten_us > 0)
+        write_allocation(log);
+    if (!is_last && jg_allocation_log_is_asking(log))
+        poll_why(log, 0);
     bool is_first = !is_last && log->squeue.give_up_at_us == 0;
     if (is_first)
         jg_squeue_start(&log->squeue, resources, SQUEUE_PATIENCE_US);
@@ -58,5 +122,6 @@ void jg_allocation_log_update(struct jg_allocation_log *log, bool is_last)
 void jg_allocation_log_close(struct jg_allocation_log *log)
 {
     jg_squeue_stop(&log->squeue);
+    jg_squeue_stop(&log->why);
     jg_resources_free(&log->plan->resources);
 }

@@ -46,6 +46,7 @@ static void raise_alert(void *context, enum jg_rule rule, const struct jg_alert 
 
     struct jg_alert alert = *raised;
     alert.signal = JG_UNKNOWN;
+    alert.time_us = health->frame->time_us;
     const struct jg_gpu_record *gpu = find_gpu(health->plan, alert.device);
     /* A GPU is the job's only by a guess if no process of the job was seen on it, and nothing gave
      * it to the job beyond doubt. */
@@ -141,7 +142,12 @@ bool jg_health_check(struct jg_health *health, bool last)
     check_for_kill(health, last);
     if (last)
         return true;
-    jg_alert_engine_judge(&health->engine, health->frame);
+    int64_t run_us =
+        jg_max(health->frame->time_us - health->suspended_us, health->engine.judge.now_us);
+    if (!health->is_suspended) {
+        health->engine.suspended_us = health->frame->time_us - run_us;
+        jg_alert_engine_judge(&health->engine, health->frame);
+    }
     jg_actions_follow_up(&health->actions, health->frame->time_us);
 
     measure_headroom(health);

@@ -20,6 +20,9 @@ struct jg_health {
     struct jg_writer *writer;
     struct jg_buffer *warnings; /* for the user: strings, each followed by a NUL */
 
+    bool is_suspended;    /* the job: keep these two up to date */
+    int64_t suspended_us; /* so far */
+
     bool in_trouble; /* in this tick */
     bool was_written;
     int64_t used_kib, used_at_us, highest_kib;

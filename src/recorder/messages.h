@@ -16,7 +16,9 @@ enum jg_message_type {
     JG_MESSAGE_DONE,          /* text: the path of the recording, if all of it is stored */
     JG_MESSAGE_STDERR_CLOSED, /* no process of the job can write to ours any more */
     /* From the watcher. */
-    JG_MESSAGE_SIGNAL, /* text: the number of a signal that it got */
+    JG_MESSAGE_SIGNAL,       /* text: the number of a signal that it got */
+    JG_MESSAGE_JOBS_SIGNAL,  /* likewise, from a process of the job */
+    JG_MESSAGE_SCRIPT_ENDED, /* its parent, a Slurm batch script, has ended */
     JG_MESSAGE_END,
 };
 

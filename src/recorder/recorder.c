@@ -36,7 +36,8 @@ struct jg_recorder {
     struct jg_sampler *sampler;
     int64_t period_us;
     struct jg_buffer queue;
-    bool ended;
+    bool is_ending; /* the last sample is taken */
+    bool ended;     /* and all is in the queue */
     bool abandoned; /* the file gets no more */
     bool storing;   /* some thread is in store() */
     int64_t storing_since_us;
@@ -108,7 +109,7 @@ void jg_recorder_take_output(struct jg_recorder *recorder)
 
 static void set_timer(struct jg_recorder *recorder)
 {
-    int64_t period_us = recorder->ended ? 0 : jg_sampler_period_us(recorder->sampler);
+    int64_t period_us = recorder->is_ending ? 0 : jg_sampler_period_us(recorder->sampler);
     if (period_us == recorder->period_us)
         return;
     recorder->period_us = period_us;
@@ -124,18 +125,52 @@ void jg_recorder_set_deadline(int64_t after_us)
         timer_settime(timer, 0, &(struct itimerspec){.it_value = jg_timespec(after_us)}, NULL);
 }
 
+static void store(struct jg_recorder *recorder);
+
+static void send_summary(const struct jg_recorder *recorder)
+{
+    const struct jg_observer *observer = &recorder->plan->settings->observer;
+    if (!observer->conclude)
+        return;
+    JG_AUTO_BUFFER summary = {0};
+    observer->conclude(observer->context, &summary, path_of(recorder));
+    send_message(recorder, JG_MESSAGE_SUMMARY, jg_buffer_text(&summary));
+}
+
+void jg_recorder_sum_up_early(struct jg_recorder *recorder)
+{
+    store(recorder);
+    const struct jg_observer *observer = &recorder->plan->settings->observer;
+    if (recorder->is_ending || !observer->take)
+        return;
+    /* Only the summary is told of this end, since the job might yet live on. */
+    struct jg_end end;
+    jg_fields_reset(jg_end_fields, &end);
+    JG_AUTO_BUFFER payload = {0};
+    JG_AUTO_BUFFER record = {0};
+    jg_fields_put(&payload, jg_end_fields, &end);
+    jg_put_record(&record, JG_RECORD_END, &payload);
+    observer->take(observer->context, record.data, record.size);
+    send_summary(recorder);
+}
+
 void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
                         const struct jg_reaped *reaped)
 {
     jg_sampler_finish(recorder->sampler, end, reaped);
     jg_recorder_take_output(recorder);
-    recorder->ended = true;
-    const struct jg_observer *observer = &recorder->plan->settings->observer;
-    if (end && observer->conclude) {
-        JG_AUTO_BUFFER summary = {0};
-        observer->conclude(observer->context, &summary, path_of(recorder));
-        send_message(recorder, JG_MESSAGE_SUMMARY, jg_buffer_text(&summary));
+    recorder->is_ending = true;
+    if (jg_sampler_is_asking(recorder->sampler)) {
+        /* The other thread stores the end meanwhile: SIGKILL may come before Slurm's answer. */
+        timerfd_settime(recorder->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+        pthread_mutex_unlock(&recorder->lock);
+        jg_sampler_await_answer(recorder->sampler);
+        pthread_mutex_lock(&recorder->lock);
+        jg_recorder_take_output(recorder);
     }
+    recorder->ended = true;
+    if (end)
+        send_summary(recorder);
 }
 
 static void handle(struct jg_recorder *recorder, int fd)
@@ -255,10 +290,13 @@ static void *run_event_loop(void *context)
 {
     struct jg_recorder *recorder = context;
     for (struct epoll_event event = {.data.fd = -1};; event.data.fd = -1) {
-        if (epoll_wait(recorder->events, &event, 1, -1) < 0 && errno != EINTR)
-            _exit(1);
+        if (epoll_wait(recorder->events, &event, 1, -1) < 0) {
+            if (errno != EINTR)
+                _exit(1);
+            jg_sampler_note_interruption(recorder->sampler);
+        }
         pthread_mutex_lock(&recorder->lock);
-        if (!recorder->ended)
+        if (!recorder->is_ending)
             handle(recorder, event.data.fd);
         store(recorder);
         pthread_mutex_unlock(&recorder->lock);

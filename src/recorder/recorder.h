@@ -32,6 +32,8 @@ void jg_recorder_take_output(struct jg_recorder *recorder);
 void jg_recorder_set_deadline(int64_t after_us);
 /* Has `on_readable` called when this descriptor can be read, too. */
 bool jg_recorder_listen(const struct jg_recorder *recorder, int fd, bool for_room_too);
+/* Stores what there is, and sends the summary of a job that is about to be killed with us. */
+void jg_recorder_sum_up_early(struct jg_recorder *recorder);
 /* With no `end`, the recording is left unfinished. `reaped` may be NULL. */
 void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
                         const struct jg_reaped *reaped);

@@ -1,5 +1,6 @@
 #include "recorder/sampler.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "recorder/health.h"
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
+#include "recorder/suspension.h"
 #include "recording/place.h"
 #include "recording/writer.h"
 
@@ -64,6 +66,7 @@ struct jg_sampler {
 
     struct jg_notes notes;
     struct jg_allocation_log allocation_log;
+    struct jg_suspensions suspensions;
     struct jg_health health;
     struct jg_marks marks;
     bool has_waited_for_gpus;
@@ -244,6 +247,9 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     jg_marks_open(&sampler->marks);
 
     collect(sampler, true);
+    sampler->suspensions = (struct jg_suspensions){
+        .log = &sampler->allocation_log, .tree = sampler->states[TREE], .frame = frame};
+    jg_suspensions_open(&sampler->suspensions);
     read_own_cpu(sampler);
     write_peak(sampler, false);
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
@@ -289,6 +295,15 @@ static void write_sample(struct jg_sampler *sampler, enum sample_kind sample_kin
     }
 }
 
+static void follow_suspensions(struct jg_sampler *sampler, int64_t age_us)
+{
+    struct jg_health *health = &sampler->health;
+    jg_suspensions_follow(&sampler->suspensions, age_us, sampler->period_us);
+    jg_actions_postpone(&health->actions, sampler->suspensions.total_us - health->suspended_us);
+    health->is_suspended = sampler->suspensions.is_suspended;
+    health->suspended_us = sampler->suspensions.total_us;
+}
+
 static void take_sample(struct jg_sampler *sampler, enum sample_kind sample_kind)
 {
     struct jg_frame *frame = &sampler->frame;
@@ -298,6 +313,7 @@ static void take_sample(struct jg_sampler *sampler, enum sample_kind sample_kind
     if (sample_kind == REGULAR)
         jg_pace_take_regular(&sampler->pace, frame->time_us);
     collect(sampler, sample_kind == URGENT);
+    follow_suspensions(sampler, frame->time_us);
     if (sample_kind != PROBE && sampler->samples % SAMPLES_PER_OWN_CPU == 0)
         read_own_cpu(sampler);
     jg_allocation_log_update(&sampler->allocation_log, false);
@@ -311,11 +327,15 @@ static void probe(struct jg_sampler *sampler)
     int64_t age_us = jg_now_us() - sampler->started_us;
     /* Near a limit, what others do to it matters too. */
     bool is_near_limit = jg_health_wanted_us(&sampler->health) <= JG_FIRST_INTERVAL_US;
-    if (!is_near_limit && sampler->states[TREE] &&
-        jg_tree_skip_probe(sampler->states[TREE], age_us))
-        choose_period(sampler, age_us);
-    else
+    bool needs_reading = is_near_limit || jg_allocation_log_is_asking(&sampler->allocation_log) ||
+                         jg_suspensions_is_late(&sampler->suspensions, age_us, sampler->period_us);
+    if (needs_reading || !sampler->states[TREE] ||
+        !jg_tree_skip_probe(sampler->states[TREE], age_us)) {
         take_sample(sampler, PROBE);
+        return;
+    }
+    follow_suspensions(sampler, age_us);
+    choose_period(sampler, age_us);
 }
 
 void jg_sampler_tick(struct jg_sampler *sampler)
@@ -368,12 +388,28 @@ const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler)
     return &sampler->frame;
 }
 
-void jg_sampler_take_signal(struct jg_sampler *sampler, int signal)
+void jg_sampler_take_signal(struct jg_sampler *sampler, int signal, bool is_from_job)
 {
-    struct jg_signal record = {jg_now_us() - sampler->started_us, signal};
+    const struct jg_tree *tree = sampler->states[TREE];
+    bool is_ignored = tree && jg_signal_asks_to_end(signal) && jg_tree_ignores(tree, signal);
+    struct jg_signal record = {jg_now_us() - sampler->started_us, signal,
+                               is_from_job ? 1 : JG_UNKNOWN, is_ignored ? 1 : JG_UNKNOWN};
     jg_writer_add_fields(&sampler->writer, JG_RECORD_SIGNAL, jg_signal_fields, &record);
     jg_flight_write(&sampler->health.flight, &sampler->writer);
     take_sample(sampler, URGENT);
+    if (!is_from_job)
+        jg_allocation_log_take_signal(&sampler->allocation_log, &record);
+}
+
+void jg_sampler_lose_script(struct jg_sampler *sampler)
+{
+    jg_allocation_log_write_stop(&sampler->allocation_log, jg_now_us() - sampler->started_us,
+                                 JG_STOP_SCRIPT_ENDED);
+}
+
+void jg_sampler_note_interruption(struct jg_sampler *sampler)
+{
+    atomic_store(&sampler->suspensions.interrupted_us, jg_now_us() - sampler->started_us);
 }
 
 void jg_sampler_lose_watcher(struct jg_sampler *sampler)
@@ -394,6 +430,20 @@ int64_t jg_sampler_period_us(const struct jg_sampler *sampler)
     return sampler->period_us;
 }
 
+static void write_deaths(struct jg_sampler *sampler)
+{
+    const struct jg_exits *exits =
+        sampler->states[TREE] ? jg_tree_exits(sampler->states[TREE]) : NULL;
+    bool has_crash = false;
+    for (int i = 0; exits && i < exits->count; i++)
+        has_crash |=
+            jg_signal_is_crash(exits->deaths[i].signal) || exits->deaths[i].signal == SIGKILL;
+    /* The others only help to tell whether a crash came first. */
+    for (int i = 0; has_crash && i < exits->count; i++)
+        jg_writer_add_fields(&sampler->writer, JG_RECORD_DEATH, jg_process_death_fields,
+                             &exits->deaths[i]);
+}
+
 void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
                        const struct jg_reaped *reaped)
 {
@@ -408,6 +458,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     if (reaped && reaped->pid && sampler->states[TREE])
         jg_tree_take_reaped(sampler->states[TREE], reaped);
     collect(sampler, true);
+    follow_suspensions(sampler, frame->time_us);
     jg_allocation_log_update(&sampler->allocation_log, true);
     jg_health_check(&sampler->health, true);
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
@@ -417,6 +468,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
     jg_marks_write(&sampler->marks, true);
     write_breakdown(sampler);
+    write_deaths(sampler);
     if (!end)
         return;
     struct jg_end last = *end;
@@ -427,6 +479,16 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
         jg_tree_name_running(sampler->states[TREE], JG_NAMED_LEFTOVERS, &names);
     jg_text_copy(last.leftover_names, sizeof last.leftover_names, jg_buffer_text(&names));
     jg_writer_add_fields(&sampler->writer, JG_RECORD_END, jg_end_fields, &last);
+}
+
+bool jg_sampler_is_asking(const struct jg_sampler *sampler)
+{
+    return jg_allocation_log_is_asking(&sampler->allocation_log);
+}
+
+void jg_sampler_await_answer(struct jg_sampler *sampler)
+{
+    jg_allocation_log_await_answer(&sampler->allocation_log);
 }
 
 struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler)

@@ -1,5 +1,5 @@
 /* Runs the collectors and turns their readings into the bytes of a recording. It does no output,
- * and waits only for GPUs: briefly, when catching up or finishing. Not thread-safe. */
+ * and waits only for GPUs and Slurm: briefly, when catching up or finishing. Not thread-safe. */
 #pragma once
 
 #include "collect/reaped.h"
@@ -24,7 +24,11 @@ void jg_sampler_receive_marks(struct jg_sampler *sampler);
 void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule);
 const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler);
 /* Records that the watcher got a signal, with a sample, since a SIGKILL often follows. */
-void jg_sampler_take_signal(struct jg_sampler *sampler, int signal);
+void jg_sampler_take_signal(struct jg_sampler *sampler, int signal, bool is_from_job);
+/* Records that the batch script which started the watcher has ended, so that SIGKILL is near. */
+void jg_sampler_lose_script(struct jg_sampler *sampler);
+/* Call when a wait has failed with EINTR. This alone is thread-safe. */
+void jg_sampler_note_interruption(struct jg_sampler *sampler);
 /* Goes on as if attached to the job, whose watcher has been killed. */
 void jg_sampler_lose_watcher(struct jg_sampler *sampler);
 /* The time from one sample to the next, which any sample can change. */
@@ -32,6 +36,10 @@ int64_t jg_sampler_period_us(const struct jg_sampler *sampler);
 /* Takes the last sample. With no `end`, the recording is left unfinished. */
 void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
                        const struct jg_reaped *reaped);
+/* After that: whether Slurm has yet to say why it ended the job. The second waits for it, briefly.
+ */
+bool jg_sampler_is_asking(const struct jg_sampler *sampler);
+void jg_sampler_await_answer(struct jg_sampler *sampler);
 /* The bytes made since the caller last cleared this buffer. */
 struct jg_buffer *jg_sampler_output(struct jg_sampler *sampler);
 /* Likewise what to tell the user: strings, each followed by a NUL. */

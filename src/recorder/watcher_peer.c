@@ -167,15 +167,24 @@ static void on_readable(void *context, struct jg_recorder *recorder)
         return;
     struct jg_message message;
     enum jg_receive_result state;
+    bool has_lost_script = false;
     while ((state = jg_message_receive(self->socket_fd, &message)) == JG_RECEIVED_MESSAGE &&
-           message.type == JG_MESSAGE_SIGNAL) {
-        jg_sampler_take_signal(jg_recorder_sampler(recorder), (int)jg_parse_count(message.text));
+           message.type != JG_MESSAGE_END) {
+        struct jg_sampler *sampler = jg_recorder_sampler(recorder);
+        has_lost_script |= message.type == JG_MESSAGE_SCRIPT_ENDED;
+        if (message.type == JG_MESSAGE_SCRIPT_ENDED)
+            jg_sampler_lose_script(sampler);
+        else
+            jg_sampler_take_signal(sampler, (int)jg_parse_count(message.text),
+                                   message.type == JG_MESSAGE_JOBS_SIGNAL);
         jg_recorder_take_output(recorder);
     }
     if (state == JG_RECEIVED_MESSAGE)
         finish(self, recorder, &message.end, &message.reaped);
     else if (state == JG_RECEIVED_END)
         continue_without_watcher(self, recorder);
+    else if (has_lost_script)
+        jg_recorder_sum_up_early(recorder);
 }
 
 void jg_record_for_watcher(struct jg_plan *plan, int socket_fd)

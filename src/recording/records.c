@@ -1,6 +1,7 @@
 #include "recording/records.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 #include "base/files.h"
 #include "base/number.h"
@@ -100,6 +101,53 @@ const struct jg_field jg_gpu_record_fields[] = {
 const struct jg_field jg_signal_fields[] = {
     JG_FIELD(INTEGER, struct jg_signal, time_us),
     JG_FIELD(INTEGER, struct jg_signal, signal),
+    JG_FIELD(INTEGER, struct jg_signal, is_from_job),
+    JG_FIELD(INTEGER, struct jg_signal, is_ignored),
+    {0},
+};
+
+bool jg_signal_asks_to_end(int64_t signal)
+{
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT ||
+           signal == SIGXCPU;
+}
+
+const struct jg_field jg_suspension_fields[] = {
+    JG_FIELD(INTEGER, struct jg_suspension, from_us),
+    JG_FIELD(INTEGER, struct jg_suspension, to_us),
+    {0},
+};
+
+const struct jg_field jg_process_death_fields[] = {
+    JG_FIELD(INTEGER, struct jg_process_death, after_us),
+    JG_FIELD(INTEGER, struct jg_process_death, time_us),
+    JG_FIELD(INTEGER, struct jg_process_death, pid),
+    JG_FIELD(INTEGER, struct jg_process_death, signal),
+    JG_FIELD(INTEGER, struct jg_process_death, exit_code),
+    JG_FIELD(TEXT, struct jg_process_death, name),
+    {0},
+};
+
+bool jg_signal_is_crash(int64_t signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL ||
+           signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS || signal == SIGXFSZ ||
+           signal == SIGXCPU;
+}
+
+const char *const jg_stop_reason_names[JG_STOP_REASONS] = {
+    [JG_STOP_UNEXPLAINED] = "",
+    [JG_STOP_CANCELLED] = "cancelled",
+    [JG_STOP_PREEMPTED] = "preempted",
+    [JG_STOP_REQUEUED] = "requeued",
+    [JG_STOP_NODE_FAILURE] = "node_failure",
+    [JG_STOP_TIME_LIMIT] = "time_limit",
+    [JG_STOP_SCRIPT_ENDED] = "script_ended",
+};
+
+const struct jg_field jg_stop_record_fields[] = {
+    JG_FIELD(INTEGER, struct jg_stop_record, time_us),
+    JG_FIELD(TEXT, struct jg_stop_record, reason),
     {0},
 };
 

@@ -142,8 +142,53 @@ void jg_gpu_records_keep(struct jg_buffer *records, const struct jg_gpu_record *
 struct jg_signal {
     int64_t time_us;
     int64_t signal;
+    int64_t is_from_job; /* 1 if a process of the job sent it, as `kill 0` does */
+    int64_t is_ignored;  /* 1 if every process of the job ignores it, as under nohup */
 };
 extern const struct jg_field jg_signal_fields[];
+/* Whether that is a way to ask a program to end. */
+bool jg_signal_asks_to_end(int64_t signal);
+
+#define JG_RECORD_SUSPENSION ((enum jg_record_type)24)
+#define JG_RECORD_DEATH ((enum jg_record_type)25)
+#define JG_RECORD_STOP ((enum jg_record_type)26)
+
+/* A time in which the job was stopped or frozen. It comes before the sample that ends it. */
+struct jg_suspension {
+    int64_t from_us;
+    int64_t to_us; /* unknown while it lasts: another record then follows */
+};
+extern const struct jg_field jg_suspension_fields[];
+
+/* A process of the job, other than the command, that failed. */
+struct jg_process_death {
+    int64_t after_us, time_us; /* the readings between which it did */
+    int64_t pid;
+    int64_t signal, exit_code; /* one of these is known */
+    char name[JG_NAME_BYTES];
+};
+extern const struct jg_field jg_process_death_fields[];
+/* Whether the kernel or the program itself ends a process with it, for a fault. */
+bool jg_signal_is_crash(int64_t signal);
+
+enum jg_stop_reason {
+    JG_STOP_UNEXPLAINED,
+    JG_STOP_CANCELLED,
+    JG_STOP_PREEMPTED,
+    JG_STOP_REQUEUED,
+    JG_STOP_NODE_FAILURE,
+    JG_STOP_TIME_LIMIT,
+    JG_STOP_SCRIPT_ENDED, /* the batch script that started jobgauge */
+    JG_STOP_REASONS
+};
+extern const char *const jg_stop_reason_names[JG_STOP_REASONS];
+
+/* Why the scheduler is ending the job. It may follow the end record. */
+struct jg_stop_record {
+    int64_t time_us;
+    char reason[16]; /* one of jg_stop_reason_names */
+};
+extern const struct jg_field jg_stop_record_fields[];
 
 /* Something that the job had to say, in a form of its own. The owner frees `text`. */
 struct jg_event {

@@ -167,6 +167,8 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
                   witnesses[1].socket_fd};
     jg_close_all_but(kept, JG_COUNT(kept));
 
+    jg_signals_watch_script(signals);
+
     struct jg_reaped reaped = {0};
     int64_t drop_code_at_us = started_us + DROP_CODE_AFTER_US;
     do {
@@ -184,6 +186,7 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
     end.time_us = jg_now_us() - started_us;
+    jg_signals_report_last(signals, watcher->socket_fd);
     jg_relay_kill_witnesses(relay);
     reap_last_orphans(watcher, relay, &reaped);
     jg_reap(&reaped, job, job);
@@ -210,6 +213,7 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
         return status;
     __attribute__((cleanup(jg_plan_free))) struct jg_plan plan;
     jg_plan_init(&plan, settings, "run");
+    plan.watcher_continued_us = signals.continued_us;
     for (char *const *word = command; *word; word++)
         jg_plan_add_word(&plan, *word);
 

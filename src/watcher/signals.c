@@ -3,20 +3,27 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "collect/procfs.h"
 #include "recorder/messages.h"
 
 enum {
-    MOST_REPORTED = 32
+    MOST_REPORTED = 32,
+    MOST_GENERATIONS = 16,
 };
 
 int jg_signals_capture(struct jg_signals *signals, struct jg_error *error)
 {
     *signals = (struct jg_signals){0};
+    void *shared = mmap(NULL, sizeof *signals->continued_us, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    signals->continued_us = shared == MAP_FAILED ? NULL : shared;
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &signals->original_mask);
@@ -71,17 +78,65 @@ static void stop_with(struct jg_signals *signals, pid_t job)
         raise_by_default(is_stop(child.si_status) ? child.si_status : SIGTSTP);
 }
 
-/* So few that they cannot fill the socket, which must have room for the end. */
-static void report_to_recorder(struct jg_signals *signals, int socket_fd, int signal)
+static bool is_from_job(const struct signalfd_siginfo *info)
 {
-    bool is_new = !sigismember(&signals->reported, signal) || signal == SIGTERM;
+    JG_AUTO_BUFFER text = {0};
+    struct jg_stat stat = {.parent = (pid_t)info->ssi_pid};
+    for (int i = 0; i < MOST_GENERATIONS && stat.parent > 0; i++) {
+        if (jg_read_stat(stat.parent, &stat, &text) < 0)
+            return false;
+        if (stat.parent == getpid())
+            return true;
+    }
+    return false;
+}
+
+/* So few that they cannot fill the socket, which must have room for the end. */
+static void report_to_recorder(struct jg_signals *signals, int socket_fd,
+                               const struct signalfd_siginfo *info)
+{
+    int signal = (int)info->ssi_signo;
+    bool is_new = !sigismember(&signals->reported, signal) || signal == SIGTERM ||
+                  (jg_signal_asks_to_end(signal) && signals->reported_count < MOST_REPORTED / 2);
     sigaddset(&signals->reported, signal);
     if (!is_new || signal == SIGWINCH || signal == SIGCONT || is_stop(signal) ||
         signals->reported_count++ >= MOST_REPORTED)
         return;
     char number[16];
     snprintf(number, sizeof number, "%d", signal);
-    jg_message_send_text(socket_fd, JG_MESSAGE_SIGNAL, number);
+    jg_message_send_text(socket_fd, is_from_job(info) ? JG_MESSAGE_JOBS_SIGNAL : JG_MESSAGE_SIGNAL,
+                         number);
+}
+
+/* Our own writes raise SIGPIPE and SIGXFSZ. */
+static bool is_for_job(const struct signalfd_siginfo *info)
+{
+    return info->ssi_signo != SIGCHLD && (pid_t)info->ssi_pid != getpid();
+}
+
+/* Slurm may signal only the script's shell, which then dies. SIGKILL for the rest follows. */
+void jg_signals_watch_script(struct jg_signals *signals)
+{
+    JG_AUTO_BUFFER text = {0};
+    struct jg_stat stat;
+    pid_t parent = getppid();
+    int wanted = 0;
+    if (!getenv("SLURM_JOB_ID") || jg_read_stat(parent, &stat, &text) < 0 ||
+        jg_read_stat(stat.parent, &stat, &text) < 0 || strcmp(stat.name, "slurmstepd") != 0)
+        return;
+    /* Whoever started us may have asked for a signal already. SIGCHLD only wakes us. */
+    if (prctl(PR_GET_PDEATHSIG, &wanted) == 0 && wanted == 0 &&
+        prctl(PR_SET_PDEATHSIG, SIGCHLD) == 0)
+        signals->script = parent;
+}
+
+void jg_signals_report_last(struct jg_signals *signals, int socket_fd)
+{
+    struct signalfd_siginfo info;
+    while (read(signals->fd, &info, sizeof info) == sizeof info) {
+        if (is_for_job(&info))
+            report_to_recorder(signals, socket_fd, &info);
+    }
 }
 
 void jg_signals_forward(struct jg_signals *signals, int socket_fd)
@@ -89,13 +144,18 @@ void jg_signals_forward(struct jg_signals *signals, int socket_fd)
     struct signalfd_siginfo info;
     while (read(signals->fd, &info, sizeof info) == sizeof info) {
         int signal = (int)info.ssi_signo;
-        /* Our own writes raise SIGPIPE and SIGXFSZ. */
-        if (signal == SIGCHLD || (pid_t)info.ssi_pid == getpid())
+        if (!is_for_job(&info))
             continue;
+        if (signal == SIGCONT && signals->continued_us)
+            *signals->continued_us = jg_now_us();
         if (is_stop(signal) || signal == SIGCONT)
             signals->asked_to_stop = is_stop(signal);
-        report_to_recorder(signals, socket_fd, signal);
+        report_to_recorder(signals, socket_fd, &info);
         jg_relay_hold(&signals->relay, &info);
+    }
+    if (signals->script && getppid() != signals->script) {
+        signals->script = 0;
+        jg_message_send_text(socket_fd, JG_MESSAGE_SCRIPT_ENDED, "");
     }
     if (jg_relay_pass_on(&signals->relay))
         stop_with(signals, signals->relay.job);

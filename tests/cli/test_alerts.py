@@ -166,7 +166,7 @@ def test_a_sigkill_alone_is_never_an_oom_kill():
     assert replayed([199] * 10, end(1, signal=9), kills=[0])["kind"] == "signal"
 
 
-@pytest.mark.parametrize(("left", "kind"), [(0, "time_limit"), (600, "success")])
+@pytest.mark.parametrize(("left", "kind"), [(0, "time_limit"), (600, "interrupted")])
 def test_sigterm_at_the_time_limit_even_if_the_job_exits_0(left, kind):
     now = int(time.time())
     slurm = {

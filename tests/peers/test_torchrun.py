@@ -65,3 +65,20 @@ while ("""
     done = jobgauge("run", *alert, "--", *torchrun(port, 2), sys.executable, "rank.py", timeout=300)
     assert (done.returncode, done.stdout.count("saved")) == (0, 2), done.stderr
     assert "sent SIGUSR1 to 2 processes that handle it" in done.stderr
+
+
+@pytest.mark.parametrize("wrapped", ["each rank", pytest.param("both", marks=pytest.mark.soak)])
+def test_a_restart_that_succeeds_is_a_success(wrapped, port):
+    script = """
+        : >began$RANK; until [ -e began0 -a -e began1 ]; do sleep 0.02; done
+        case $TORCHELASTIC_RESTART_COUNT$RANK in 00) exec sleep 600;; 01) exit 1;; esac"""
+    launcher = [*torchrun(port, 2), "--max-restarts=1", "--rdzv-id=job"]
+    outer = RUN if wrapped == "both" else []
+    with started([*outer, *launcher, *RUN, "sh", "-c", script]) as job:
+        log = job.communicate()[1]
+    assert (log.count(" failed with exit code 1"), log.count(" finished in ")) == (
+        1,
+        1 + len(outer[:1]),
+    ), log
+    assert report()["outcome"]["kind"] == "success"
+    assert jobgauge("check", "--max-memory", "10G").returncode == 0

@@ -10,7 +10,8 @@ const MOST_HEAT_ROWS = 128;
 const HEAT_SHADES = 48;
 const SCALE_PIXELS = 20;
 
-const hasFailed = (outcome) => !["success", "running", "unknown"].includes(outcome.kind);
+const hasFailed = (outcome) =>
+  !["success", "interrupted", "running", "unknown"].includes(outcome.kind);
 
 function heatShades() {
   const stops = [0, 1, 2, 3].map((index) =>

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 
 enum {
     MOST_NOTES = 64,
@@ -98,7 +99,10 @@ static void digest_sample(struct jg_digest *digest, const struct jg_reader *read
     digest->last_sample_us = to_us;
     digest->last_gap_us = to_us - from_us;
 
-    jg_batch_add(&digest->batch, reader, from_us, to_us);
+    int64_t run_us =
+        jg_max(jg_run_time_us(&digest->suspensions, to_us), jg_or(digest->sampled_run_us, 0));
+    jg_batch_add(&digest->batch, reader, jg_or(digest->sampled_run_us, run_us), run_us);
+    digest->sampled_run_us = run_us;
     if (digest->followed_definitions != reader->definitions)
         find_followed(digest);
     follow_tree(digest);
@@ -165,6 +169,39 @@ static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
     jg_gpu_records_keep(&digest->gpus, &record);
 }
 
+/* The scheduler's own word counts for more than the end of the script, which it may have caused. */
+static void take_stop(struct jg_digest *digest, struct jg_cursor payload)
+{
+    struct jg_stop_record stop;
+    jg_fields_get(payload, jg_stop_record_fields, &stop);
+    for (enum jg_stop_reason reason = JG_STOP_CANCELLED; reason < JG_STOP_REASONS; reason++) {
+        if (strcmp(stop.reason, jg_stop_reason_names[reason]) == 0 &&
+            (digest->stop_reason == JG_STOP_UNEXPLAINED || reason != JG_STOP_SCRIPT_ENDED)) {
+            digest->stop_reason = reason;
+            digest->stop_us = jg_clamp(stop.time_us, 0, JG_LATEST_TIME_US);
+        }
+    }
+}
+
+/* A Python parent tells of its dead workers in failure records. Returns whether this is one. */
+static bool take_reported_death(struct jg_digest *digest, struct jg_cursor payload)
+{
+    struct jg_failure failure = {0};
+    jg_fields_get(payload, jg_failure_fields, &failure);
+    jg_failure_free(&failure);
+    if (strcmp(failure.kind, "death") != 0)
+        return false;
+    const char *at = failure.message;
+    struct jg_process_death death = {.exit_code = JG_UNKNOWN};
+    death.pid = jg_take_integer(&at);
+    death.signal = jg_take_integer(&at);
+    int64_t now_us = jg_clamp(failure.time_us, 0, JG_LATEST_TIME_US);
+    death.after_us = death.time_us = now_us - jg_clamp(jg_take_integer(&at), 0, now_us);
+    if (JG_ITEM_COUNT(&digest->deaths, struct jg_process_death) < MOST_EVENTS)
+        jg_buffer_add(&digest->deaths, &death, sizeof death);
+    return true;
+}
+
 static void take_record(void *context, const struct jg_reader *reader,
                         const struct jg_record *record)
 {
@@ -199,6 +236,16 @@ static void take_record(void *context, const struct jg_reader *reader,
         take_item(&digest->signals, sizeof(struct jg_signal), MOST_EVENTS, jg_signal_fields,
                   record->payload);
         break;
+    case JG_RECORD_SUSPENSION:
+        jg_suspension_log_add(&digest->suspensions, record->payload);
+        break;
+    case JG_RECORD_DEATH:
+        take_item(&digest->deaths, sizeof(struct jg_process_death), MOST_EVENTS,
+                  jg_process_death_fields, record->payload);
+        break;
+    case JG_RECORD_STOP:
+        take_stop(digest, record->payload);
+        break;
     case JG_RECORD_GPU:
         take_gpu(digest, record->payload);
         break;
@@ -207,6 +254,10 @@ static void take_record(void *context, const struct jg_reader *reader,
         break;
     case JG_RECORD_LARGEST:
         jg_growth_log_add(&digest->growth, record->payload);
+        break;
+    case JG_RECORD_FAILURE:
+        if (!take_reported_death(digest, record->payload))
+            jg_mark_log_add(&digest->marks, record);
         break;
     default:
         jg_mark_log_add(&digest->marks, record);
@@ -225,7 +276,7 @@ struct jg_digest *jg_digest_new(void)
     jg_fields_reset(jg_end_fields, &digest->end);
     jg_fields_reset(jg_allocation_fields, &digest->allocation);
     digest->last_memory.used_bytes = digest->last_memory.limit_bytes = NAN;
-    digest->last_sample_us = digest->modified_us = JG_UNKNOWN;
+    digest->last_sample_us = digest->sampled_run_us = digest->modified_us = JG_UNKNOWN;
     digest->reader.visitor = (struct jg_visitor){digest, take_sample, take_record};
     digest->bucket_us = 10 * JG_MILLISECOND;
     digest->batch = (struct jg_batch){.tracks = &digest->tracks, .bucket_us = &digest->bucket_us};
@@ -264,6 +315,8 @@ void jg_digest_free(struct jg_digest **digest)
     jg_buffer_free(&(*digest)->gpus);
     jg_buffer_free(&(*digest)->kills);
     jg_buffer_free(&(*digest)->signals);
+    jg_buffer_free(&(*digest)->deaths);
+    jg_buffer_free(&(*digest)->suspensions.ended);
     jg_mark_log_free(&(*digest)->marks);
     jg_growth_log_free(&(*digest)->growth);
     jg_buffer_free(&(*digest)->processes);
@@ -315,4 +368,9 @@ bool jg_digest_is_of_client(const struct jg_digest *digest)
 int64_t jg_digest_wall_us(const struct jg_digest *digest)
 {
     return jg_or(digest->end.time_us, digest->last_sample_us);
+}
+
+int64_t jg_digest_run_us(const struct jg_digest *digest)
+{
+    return jg_run_time_us(&digest->suspensions, jg_digest_wall_us(digest));
 }

@@ -5,6 +5,7 @@
 #include "analysis/digest/batching.h"
 #include "analysis/digest/growth.h"
 #include "analysis/digest/marks.h"
+#include "analysis/digest/suspensions.h"
 #include "analysis/series/lower_bound.h"
 #include "recording/reader.h"
 #include "recording/records.h"
@@ -41,6 +42,7 @@ struct jg_digest {
     bool has_end;
     int64_t last_sample_us; /* JG_UNKNOWN if none is intact */
     int64_t last_gap_us;    /* between the last two */
+    int64_t sampled_run_us; /* the run time at the last: tracks leave out suspensions */
     int64_t modified_us;    /* the file's time of day, if it came from a file */
 
     struct jg_last_memory last_memory;
@@ -51,11 +53,15 @@ struct jg_digest {
     struct jg_lower_bound lower_bound;
     struct jg_growth_log growth;
     struct jg_mark_log marks;
+    struct jg_suspension_log suspensions;
+    enum jg_stop_reason stop_reason;
+    int64_t stop_us; /* when the scheduler began to end the job for that reason */
 
     struct jg_buffer gpus;      /* of struct jg_gpu_record */
     struct jg_buffer alerts;    /* of struct jg_alert */
     struct jg_buffer kills;     /* of struct jg_digested_kill */
     struct jg_buffer signals;   /* of struct jg_signal */
+    struct jg_buffer deaths;    /* of struct jg_process_death */
     struct jg_buffer notes;     /* of struct jg_note */
     struct jg_buffer processes; /* of struct jg_process_row */
     struct jg_buffer tracks;    /* of struct jg_track, by the index of the series */
@@ -88,5 +94,7 @@ bool jg_digest_has_alert(const struct jg_digest *digest, const char *name);
 bool jg_digest_has_note(const struct jg_digest *digest, const char *topic);
 /* Whether the command is a client such as srun or docker, whose work is done outside its tree. */
 bool jg_digest_is_of_client(const struct jg_digest *digest);
-/* How long the job ran, or has been seen to run. */
+/* From its start to its end, or to its last sample. */
 int64_t jg_digest_wall_us(const struct jg_digest *digest);
+/* The same, less the time for which it was suspended. */
+int64_t jg_digest_run_us(const struct jg_digest *digest);

@@ -11,12 +11,12 @@ static_assert(JG_TRACK_BUCKETS <= 64, "a set of buckets fits in jg_bucket_set");
 void jg_rule_input_make(struct jg_rule_input *input, const struct jg_digest *digest,
                         const struct jg_summary *summary, const struct jg_outcome *outcome)
 {
-    int64_t width_us = jg_max(digest->bucket_us, 1), span_us = jg_max(digest->last_sample_us, 1);
+    int64_t width_us = jg_max(digest->bucket_us, 1), span_us = jg_max(digest->sampled_run_us, 1);
     *input = (struct jg_rule_input){
         .summary = summary,
         .digest = digest,
         .outcome = outcome,
-        .seconds = jg_smaller(jg_seconds(span_us), summary->totals.wall_seconds),
+        .seconds = jg_smaller(jg_seconds(span_us), summary->totals.run_seconds),
         .bucket_seconds = jg_seconds(width_us),
         .buckets = (int)jg_min((span_us - 1) / width_us + 1, JG_TRACK_BUCKETS),
         .allocated_cores = jg_real(digest->allocation.centicores) / 100,
@@ -131,7 +131,10 @@ double jg_mean_during(const struct jg_track *track, jg_bucket_set set)
 void jg_finding_set_span(struct jg_finding *finding, const struct jg_rule_input *input,
                          jg_bucket_set set, double loss)
 {
-    finding->start_seconds = set ? start_of(input, __builtin_ctzll(set)) : NAN;
-    finding->end_seconds = set ? start_of(input, 64 - __builtin_clzll(set)) : NAN;
+    const struct jg_suspension_log *log = &input->digest->suspensions;
+    finding->start_seconds =
+        set ? jg_recording_seconds(log, start_of(input, __builtin_ctzll(set))) : NAN;
+    finding->end_seconds =
+        set ? jg_recording_seconds(log, start_of(input, 64 - __builtin_clzll(set))) : NAN;
     finding->cost_percent = 100 * loss * jg_buckets_share(input, set);
 }

@@ -26,7 +26,7 @@ struct jg_rule_input {
     const struct jg_digest *digest;
     const struct jg_outcome *outcome;
     const struct jg_buffer *findings; /* that the earlier rules made */
-    double seconds, bucket_seconds;
+    double seconds, bucket_seconds;   /* of run time, as all buckets are */
     int buckets;
     jg_bucket_set whole_job;
     double allocated_cores;

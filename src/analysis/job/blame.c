@@ -1,6 +1,7 @@
 #include "analysis/job/blame.h"
 
 #include "analysis/job/first_failure.h"
+#include "analysis/job/whole_stop.h"
 #include "base/units.h"
 
 static struct jg_rank *ranks_of(const struct jg_job *job)
@@ -12,8 +13,10 @@ const struct jg_rank *jg_choose_lead(const struct jg_job *job, bool *is_sure)
 {
     const struct jg_rank *ranks = ranks_of(job);
     int first = jg_find_first_failure(ranks, job->rank_count, is_sure);
+    const struct jg_rank *stopped =
+        first < 0 ? NULL : jg_find_whole_stop(ranks, job->rank_count, &ranks[first]);
     if (first >= 0)
-        return &ranks[first];
+        return stopped ? stopped : &ranks[first];
     *is_sure = true;
     static const enum jg_outcome_kind kinds[] = {JG_OUTCOME_RUNNING, JG_OUTCOME_UNKNOWN};
     for (size_t kind = 0; kind < JG_COUNT(kinds); kind++) {
@@ -36,7 +39,8 @@ static void add_nested_failure(const struct jg_job *job, struct jg_outcome *outc
     bool is_the_leads =
         first >= 0 && (job->rank_count == 1 || (nested[first].ranks != job->lead->ranks &&
                                                 strcmp(nested[first].host, job->lead->host) == 0));
-    if (is_the_leads && !isnan(job->lead->failed_after) && jg_known(nested[first].rank))
+    if (is_the_leads && !isnan(job->lead->failed_after) && jg_known(nested[first].rank) &&
+        !jg_known(outcome->stopped_us) && outcome->kind != JG_OUTCOME_TIME_LIMIT)
         outcome->rank = nested[first].rank;
     enum jg_outcome_kind kind = first < 0 ? JG_OUTCOME_SUCCESS : nested[first].outcome.kind;
     if ((kind == JG_OUTCOME_SIGNAL || kind == JG_OUTCOME_OOM_KILL || kind == JG_OUTCOME_UNKNOWN) &&
@@ -63,6 +67,24 @@ static const struct jg_rank *find_silent_before_lead(const struct jg_job *job)
     return NULL;
 }
 
+static void tell_of_silent_rank(const struct jg_job *job, struct jg_outcome *outcome)
+{
+    const struct jg_rank *silent = find_silent_before_lead(job);
+    if (!silent)
+        return;
+    outcome->certain = false;
+    jg_outcome_add_evidence(outcome, "%s has recorded nothing since %s, and may have died first.",
+                            jg_rank_label(silent).text,
+                            jg_format_duration(silent->totals.wall_seconds).text);
+}
+
+static bool was_stopped_as_a_whole(const struct jg_job *job)
+{
+    bool is_sure;
+    int first = jg_find_first_failure(ranks_of(job), job->rank_count, &is_sure);
+    return first >= 0 && jg_find_whole_stop(ranks_of(job), job->rank_count, &ranks_of(job)[first]);
+}
+
 static void name_first_failure(const struct jg_job *job, struct jg_outcome *outcome, bool is_sure)
 {
     size_t others = 0;
@@ -85,13 +107,7 @@ static void name_first_failure(const struct jg_job *job, struct jg_outcome *outc
         jg_outcome_add_evidence(outcome,
                                 "It launched ranks of its own, and rank %lld of those failed.",
                                 (long long)outcome->rank);
-    const struct jg_rank *silent = find_silent_before_lead(job);
-    if (silent) {
-        outcome->certain = false;
-        jg_outcome_add_evidence(
-            outcome, "%s has recorded nothing since %s, and may have died first.",
-            jg_rank_label(silent).text, jg_format_duration(silent->totals.wall_seconds).text);
-    }
+    tell_of_silent_rank(job, outcome);
     if (outcome->obvious_evidence >= 0)
         outcome->obvious_evidence += outcome->evidence_count;
     for (int i = 0; i < own.evidence_count; i++)
@@ -103,7 +119,11 @@ struct jg_outcome jg_blame_ranks(const struct jg_job *job, const struct jg_outco
 {
     struct jg_outcome outcome = *own;
     add_nested_failure(job, &outcome);
-    if (job->rank_count > 1 && !isnan(job->lead->failed_after))
+    if (job->rank_count == 1 || isnan(job->lead->failed_after))
+        return outcome;
+    if (!was_stopped_as_a_whole(job))
         name_first_failure(job, &outcome, is_sure);
+    else if (outcome.kind != JG_OUTCOME_TIME_LIMIT && outcome.stop_reason == JG_STOP_UNEXPLAINED)
+        tell_of_silent_rank(job, &outcome);
     return outcome;
 }

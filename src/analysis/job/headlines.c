@@ -20,7 +20,7 @@ void jg_headlines_find(double values[JG_HEADLINES], const struct jg_job *job)
         joules += gpu->energy_joules;
         bytes = isnan(bytes) || bytes >= gpu->peak_bytes ? bytes : gpu->peak_bytes;
     }
-    values[JG_HEADLINE_TIME] = job->totals.wall_seconds;
+    values[JG_HEADLINE_TIME] = job->totals.run_seconds;
     values[JG_HEADLINE_CPU_TIME] = job->totals.tree.cpu_seconds;
     values[JG_HEADLINE_MEMORY] = job->totals.tree.peak_bytes;
     values[JG_HEADLINE_GPU_MEMORY] = count > 0 ? bytes : NAN;
@@ -35,6 +35,8 @@ const char *jg_why_partial(const struct jg_job *job)
     enum jg_outcome_kind kind = job->outcome.kind;
     if (kind == JG_OUTCOME_RUNNING)
         return "is still running";
+    if (kind == JG_OUTCOME_INTERRUPTED)
+        return "was interrupted";
     if (kind != JG_OUTCOME_SUCCESS)
         return kind == JG_OUTCOME_UNKNOWN ? "has an unknown outcome" : "did not succeed";
     if (job->missing_count > 0 || job->complaints.size > 0)

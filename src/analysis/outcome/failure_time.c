@@ -15,11 +15,15 @@ double jg_failed_after(const struct jg_digest *digest, const struct jg_outcome *
         return NAN;
     if (outcome->kind == JG_OUTCOME_OOM_KILL)
         return jg_smaller(jg_seconds(outcome->killed_us), wall_seconds) - KILL_LAG_SECONDS;
-    if (outcome->failure && outcome->failure->is_fatal == 1)
+    if (jg_known(outcome->crashed_us))
+        return jg_seconds(outcome->crashed_us);
+    if (outcome->failure && outcome->failure->is_fatal == 1 && !jg_known(outcome->stopped_us))
         return jg_seconds(outcome->failure->time_us);
     /* A pool ends its idle workers so once one has died, and they may be quicker to go. */
     if (outcome->signal == SIGTERM && outcome->phase_count == 0 && digest->allocation.name[0])
         return wall_seconds + KILL_LAG_SECONDS;
+    if (jg_known(outcome->stopped_us))
+        return jg_smaller(jg_seconds(outcome->stopped_us), wall_seconds);
     if (outcome->kind != JG_OUTCOME_UNKNOWN)
         return wall_seconds;
     if (!digest->has_end)

@@ -14,8 +14,6 @@
 #define MOST_MISSED_SAMPLES 3
 /* The time of the last sample is by the other host's clock, which may be off by this much. */
 #define CLOCK_SKEW_SECONDS 60.0
-/* As in a wait status. A damaged recording may hold any number. */
-#define SIGNAL_MASK 0x7f
 
 static bool was_written_lately(const struct jg_digest *digest)
 {
@@ -66,7 +64,7 @@ static bool add_status_evidence(struct jg_outcome *outcome, const struct jg_dige
                                 end->block_failed ? "raised an exception" : "ran to its end");
     else if (end->detached == 1)
         jg_outcome_add_evidence(outcome, "jobgauge was told to stop while the process still ran.");
-    else if (digest->has_end)
+    else if (digest->has_end && !jg_known(outcome->stopped_us))
         jg_outcome_add_evidence(
             outcome, "The exit status is unknown, because jobgauge was not the process's parent.");
     else if (outcome->kind == JG_OUTCOME_RUNNING)
@@ -78,7 +76,8 @@ static bool add_status_evidence(struct jg_outcome *outcome, const struct jg_dige
         jg_outcome_add_evidence(outcome,
                                 "The recording has no end: jobgauge was killed, its machine "
                                 "stopped, or the file is incomplete.");
-    bool is_plain = outcome->kind == JG_OUTCOME_SUCCESS || outcome->kind == JG_OUTCOME_SIGNAL ||
+    bool is_plain = outcome->kind == JG_OUTCOME_SUCCESS ||
+                    (outcome->kind == JG_OUTCOME_SIGNAL && !outcome->lost_worker) ||
                     ((outcome->kind == JG_OUTCOME_FAILURE || outcome->failure) &&
                      end->exit_code <= JG_SHELL_SIGNAL_BASE);
     return is_plain || (outcome->kind == JG_OUTCOME_RUNNING && outcome->certain);
@@ -86,16 +85,21 @@ static bool add_status_evidence(struct jg_outcome *outcome, const struct jg_dige
 
 static void add_alert_action_evidence(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
-    JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert) {
-        if (jg_known(alert->signal) &&
-            (alert->signal == SIGTERM ||
-             jg_outcome_died_of(outcome, (int)(alert->signal & SIGNAL_MASK)))) {
-            jg_outcome_add_evidence(outcome, "As `--on %s` asked, jobgauge sent %s at %s.",
-                                    alert->name, jg_format_signal((int)alert->signal).text,
-                                    jg_format_duration(jg_seconds(alert->time_us)).text);
-            return;
-        }
-    }
+    const struct jg_alert *alert = jg_find_ending_alert(outcome, digest);
+    if (alert)
+        jg_outcome_add_evidence(outcome, "As `--on %s` asked, jobgauge sent %s at %s.", alert->name,
+                                jg_format_signal((int)alert->signal).text,
+                                jg_format_duration(jg_seconds(alert->time_us)).text);
+}
+
+/* A job that was told to stop, or ran out of time, has no rank to blame. */
+static int64_t rank_to_blame(const struct jg_outcome *outcome, const struct jg_digest *digest)
+{
+    bool has_failed = outcome->kind != JG_OUTCOME_SUCCESS && outcome->kind != JG_OUTCOME_RUNNING &&
+                      outcome->kind != JG_OUTCOME_UNKNOWN && outcome->kind != JG_OUTCOME_TIME_LIMIT;
+    if (!has_failed || jg_known(outcome->stopped_us))
+        return JG_UNKNOWN;
+    return jg_or(outcome->failure ? outcome->failure->rank : JG_UNKNOWN, digest->allocation.rank);
 }
 
 void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
@@ -105,9 +109,12 @@ void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
                                    .signal = digest->end.signal,
                                    .victim_pid = JG_UNKNOWN,
                                    .killed_us = JG_UNKNOWN,
+                                   .crashed_us = JG_UNKNOWN,
+                                   .stopped_us = JG_UNKNOWN,
                                    .phase_seconds = NAN,
                                    .certain = true};
     judge_status(outcome, digest);
+    jg_find_stop(outcome, digest);
     /* The earlier cause wins: a job that lost a worker to an OOM kill often hangs to its limit. */
     struct jg_outcome timed = *outcome;
     bool ran_out_of_time = jg_judge_time_limit(&timed, digest);
@@ -118,16 +125,15 @@ void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
     else if (ran_out_of_time)
         jg_outcome_add_evidence(outcome, "%s", timed.evidence[0]);
     jg_judge_exceptions(outcome, digest);
+    jg_judge_crash(outcome, digest);
+    jg_judge_stop(outcome, digest);
     jg_find_last_phase(outcome, digest);
-    bool has_failed = outcome->kind != JG_OUTCOME_SUCCESS && outcome->kind != JG_OUTCOME_RUNNING &&
-                      outcome->kind != JG_OUTCOME_UNKNOWN;
-    outcome->rank = has_failed ? jg_or(outcome->failure ? outcome->failure->rank : JG_UNKNOWN,
-                                       digest->allocation.rank)
-                               : JG_UNKNOWN;
+    outcome->rank = rank_to_blame(outcome, digest);
     jg_judge_full_shm(outcome, digest);
     add_alert_action_evidence(outcome, digest);
     int index = outcome->evidence_count;
-    outcome->obvious_evidence = add_status_evidence(outcome, digest) ? index : -1;
+    bool is_obvious = add_status_evidence(outcome, digest);
+    outcome->obvious_evidence = is_obvious && index < outcome->evidence_count ? index : -1;
 }
 
 int jg_outcome_read_kind(enum jg_outcome_kind *kind, const char *path, struct jg_error *error)

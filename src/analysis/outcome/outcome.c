@@ -8,7 +8,7 @@ const char *const jg_outcome_names[] = {
     [JG_OUTCOME_SIGNAL] = "signal",         [JG_OUTCOME_RUNNING] = "running",
     [JG_OUTCOME_UNKNOWN] = "unknown",       [JG_OUTCOME_OOM_KILL] = "oom_kill",
     [JG_OUTCOME_GPU_OOM] = "gpu_oom",       [JG_OUTCOME_MEMORY_ERROR] = "memory_error",
-    [JG_OUTCOME_TIME_LIMIT] = "time_limit",
+    [JG_OUTCOME_TIME_LIMIT] = "time_limit", [JG_OUTCOME_INTERRUPTED] = "interrupted",
 };
 
 void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...)

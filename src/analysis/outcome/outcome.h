@@ -15,6 +15,7 @@ enum jg_outcome_kind {
     JG_OUTCOME_TIME_LIMIT,
     JG_OUTCOME_RUNNING,
     JG_OUTCOME_UNKNOWN,
+    JG_OUTCOME_INTERRUPTED, /* told to stop, and exited with 0 */
 };
 extern const char *const jg_outcome_names[];
 
@@ -32,14 +33,18 @@ struct jg_outcome {
     int64_t exit_code;
     int64_t signal;
     bool certain;
-    bool lost_worker;     /* the victim of an OOM kill was not the command itself */
+    bool lost_worker;     /* an OOM kill or the signal hit another process than the command */
     bool filled_shm;      /* the likely cause of any signal or failure */
     int obvious_evidence; /* the index of a sentence that only repeats the status, or -1 */
     int evidence_count;
     char evidence[JG_MOST_EVIDENCE][320]; /* sentences, the most important first */
-    int64_t victim_pid, killed_us;        /* of an OOM kill */
-    int64_t rank;                         /* that failed first */
-    double phase_seconds;                 /* for which the innermost phase has been open, or NAN */
+    int64_t victim_pid, killed_us;        /* of an OOM kill; the first also of a crash */
+    int64_t crashed_us;                   /* of that other process, at the earliest */
+    int64_t stopped_us;                   /* when it was told to stop, if that is why it ended */
+    bool was_stopped_by_alert;
+    enum jg_stop_reason stop_reason; /* as the scheduler gave it */
+    int64_t rank;                    /* that failed first */
+    double phase_seconds;            /* for which the innermost phase has been open, or NAN */
 
     /* These are borrowed from the digest. */
     const struct jg_failure *failure;     /* the exception that explains the end, or NULL */

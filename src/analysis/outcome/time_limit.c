@@ -21,8 +21,6 @@
 #define GIVEN_GRACE_SECONDS 35.0
 /* A signal later than this after the deadline leaves the verdict uncertain. */
 #define PROMPT_SECONDS 120.0
-/* The time between a scheduler's SIGTERM and its SIGKILL is seldom longer. */
-#define LONGEST_GRACE_SECONDS 330.0
 
 /* In seconds since the job began. */
 struct ending {
@@ -44,7 +42,7 @@ static struct ending find_ending(const struct jg_outcome *outcome, const struct 
     JG_EACH_ITEM (got, &digest->signals, const struct jg_signal) {
         double time = jg_seconds(got->time_us);
         if (is_time_limit_signal(got->signal) && time >= earliest &&
-            end - time < LONGEST_GRACE_SECONDS)
+            end - time < JG_LONGEST_GRACE_SECONDS)
             return (struct ending){got->signal, time};
     }
     int64_t signal = jg_outcome_died_of(outcome, SIGTERM)   ? SIGTERM
@@ -68,7 +66,7 @@ static void add_evidence(struct jg_outcome *outcome, const struct jg_allocation 
         allocation->time_source);
 }
 
-bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *digest)
+static bool judge_by_deadline(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     const struct jg_allocation *allocation = &digest->allocation;
     double deadline = jg_seconds(allocation->ends_unix_us) - jg_seconds(digest->start.unix_us);
@@ -84,7 +82,8 @@ bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *dig
     bool is_near_deadline =
         ending.seconds >= deadline - slack && ending.seconds <= deadline + most_late;
     bool has_signal = is_time_limit_signal(ending.signal);
-    bool vanished = outcome->kind == JG_OUTCOME_UNKNOWN && !digest->has_end;
+    bool vanished = outcome->kind == JG_OUTCOME_UNKNOWN &&
+                    (!digest->has_end || outcome->stop_reason == JG_STOP_SCRIPT_ENDED);
     if (outcome->kind == JG_OUTCOME_RUNNING || !(has_signal || vanished) || !is_near_deadline)
         return false;
 
@@ -93,5 +92,30 @@ bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *dig
     outcome->certain = has_signal && ending.seconds >= deadline - precision &&
                        ending.seconds <= deadline + PROMPT_SECONDS;
     add_evidence(outcome, allocation, ending, deadline);
+    return true;
+}
+
+bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *digest)
+{
+    const struct jg_alert *alert = jg_find_ending_alert(outcome, digest);
+    bool is_by_alert = outcome->was_stopped_by_alert && strcmp(alert->name, "time-limit") == 0;
+    enum jg_stop_reason reason = outcome->stop_reason;
+    struct jg_outcome timed = *outcome;
+    bool is_near = !outcome->was_stopped_by_alert && judge_by_deadline(&timed, digest);
+    /* A cancel is what is left when Slurm gives no other reason, so it counts for less. */
+    if (is_near && (reason == JG_STOP_UNEXPLAINED || reason == JG_STOP_SCRIPT_ENDED ||
+                    reason == JG_STOP_TIME_LIMIT || (reason == JG_STOP_CANCELLED && timed.certain)))
+        *outcome = timed;
+    else if (is_by_alert)
+        jg_outcome_add_evidence(outcome, "At %s: %s",
+                                jg_format_duration(jg_seconds(alert->time_us)).text,
+                                alert->message);
+    else if (reason == JG_STOP_TIME_LIMIT)
+        jg_outcome_add_evidence(outcome, "Slurm says that the job reached its time limit.");
+    else
+        return false;
+    outcome->kind = JG_OUTCOME_TIME_LIMIT;
+    outcome->certain |= is_by_alert || reason == JG_STOP_TIME_LIMIT;
+    outcome->stop_reason = reason == JG_STOP_TIME_LIMIT ? reason : JG_STOP_UNEXPLAINED;
     return true;
 }

@@ -35,6 +35,8 @@ const struct jg_figure jg_figures[] = {
     {"io", "all_read_bytes", OF_EACH_PART(io_read_bytes), JG_MERGE_SUM, JG_IO_READ, JG_TREE, false},
     {"io", "all_write_bytes", OF_EACH_PART(io_written_bytes), JG_MERGE_SUM, JG_IO_WRITTEN, JG_TREE, false},
 
+    {"", "run_seconds", AT(run_seconds), JG_MERGE_LARGEST, DERIVED, JG_TREE, true},
+    {"", "suspended_seconds", AT(suspended_seconds), JG_MERGE_LARGEST, DERIVED, JG_TREE, true},
     {"", "peak_processes", AT(peak_processes), JG_MERGE_PEAKS, JG_PROCESSES, JG_TREE, false},
 
     {"cgroup", "peak_memory_bytes", AT(cgroup.peak_bytes), JG_MERGE_ONCE_PER_CGROUP, JG_MEMORY, JG_CGROUP, false},
@@ -105,6 +107,9 @@ struct jg_totals jg_totals_find(const struct jg_digest *digest)
     totals.possible_peak_bytes = jg_possible_peak_bytes(digest);
     totals.uncounted_shm_bytes = jg_uncounted_shm_bytes(digest);
     totals.peak_source = jg_peak_source_find(digest);
+    /* Release 1.0 did not look for suspensions. */
+    if (totals.peak_source != JG_PEAK_FROM_RELEASE_1_0 || digest->suspensions.total_us > 0)
+        totals.suspended_seconds = totals.wall_seconds - jg_seconds(jg_digest_run_us(digest));
     totals.peak_parts = jg_peak_parts_find(digest);
     jg_totals_finish(&totals);
     return totals;
@@ -115,9 +120,12 @@ void jg_totals_finish(struct jg_totals *totals)
 {
     const struct jg_use *tree = &totals->tree;
     struct jg_use *uses[] = {&totals->tree, &totals->main, &totals->descendants};
+    /* Some ranks may have run while another was suspended. */
+    totals->run_seconds = jg_larger(totals->wall_seconds - jg_larger(totals->suspended_seconds, 0),
+                                    totals->run_seconds);
     for (int part = 0; part < JG_PARTS; part++) {
         struct jg_use *use = uses[part];
-        use->mean_cores = totals->wall_seconds > 0 ? use->cpu_seconds / totals->wall_seconds : NAN;
+        use->mean_cores = totals->run_seconds > 0 ? use->cpu_seconds / totals->run_seconds : NAN;
         use->peak_bytes = jg_at_most(use->peak_bytes, tree->peak_bytes);
         use->sampled_peak_bytes = jg_at_most(use->sampled_peak_bytes, tree->sampled_peak_bytes);
         use->mean_bytes = jg_at_most(use->mean_bytes, tree->mean_bytes);

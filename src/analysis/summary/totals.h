@@ -28,7 +28,8 @@ enum jg_part {
 };
 
 struct jg_totals {
-    double wall_seconds;
+    double wall_seconds; /* from start to end, with any suspensions */
+    double run_seconds, suspended_seconds;
     struct jg_use tree, main, descendants; /* in the order of enum jg_part */
     double peak_cores, peak_processes;
     double possible_peak_bytes, largest_process_bytes, shared_peak_bytes, mapped_file_peak_bytes;

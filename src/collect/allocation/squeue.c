@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spawn.h"
+#include "base/units.h"
 
 enum {
     LONGEST_ANSWER_BYTES = 4096
@@ -27,6 +28,22 @@ static bool name_job(char *id, size_t capacity, const struct jg_resources *resou
     return id[0] && !id[strspn(id, "0123456789_")];
 }
 
+static bool spawn(struct jg_squeue *squeue, const char *id, const char *option, const char *columns)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return false;
+    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
+    static char format[] = "SLURM_TIME_FORMAT=%s";
+    struct jg_buffer variables = {.data = format, .size = sizeof format};
+    const char *words[] = {"squeue", "-h", "-j", id, option, columns, "-t", "all", NULL};
+    squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
+    squeue->fd = ends[0];
+    if (!squeue->pid)
+        jg_close(&squeue->fd);
+    return squeue->pid != 0;
+}
+
 void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resources,
                      int64_t patience_us)
 {
@@ -40,19 +57,19 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resour
     if (allocation->rank > 0)
         return;
     squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue cannot be run";
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return;
-    JG_AUTO_CLOSE far_end = jg_fd_above_stdio(ends[1]);
-    static char format[] = "SLURM_TIME_FORMAT=%s";
-    struct jg_buffer variables = {.data = format, .size = sizeof format};
-    const char *words[] = {"squeue", "-h", "-j", id, "-o", "%S %e", NULL};
-    squeue->pid = (pid_t)jg_max(jg_spawn(words, &variables, far_end, -1), 0);
-    squeue->fd = ends[0];
-    if (squeue->pid)
+    if (spawn(squeue, id, "-o", "%S %e"))
         squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue did not answer in time";
-    else
-        jg_close(&squeue->fd);
+}
+
+void jg_squeue_ask_why(struct jg_squeue *squeue, const struct jg_resources *resources,
+                       int64_t patience_us)
+{
+    const struct jg_allocation *allocation = &resources->allocation;
+    *squeue = (struct jg_squeue){.fd = -1, .give_up_at_us = jg_now_us() + patience_us};
+    char id[sizeof allocation->job_id];
+    if (strcmp(allocation->scheduler, "slurm") == 0 && allocation->rank <= 0 &&
+        name_job(id, sizeof id, resources))
+        spawn(squeue, id, "-O", "State,RestartCnt,PreemptTime,Reason");
 }
 
 void jg_squeue_stop(struct jg_squeue *squeue)
@@ -68,17 +85,26 @@ void jg_squeue_stop(struct jg_squeue *squeue)
     jg_buffer_free(&squeue->answer);
 }
 
-bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms)
+/* Returns whether the answer is whole. */
+static bool read_answer(struct jg_squeue *squeue, int timeout_ms)
 {
-    if (squeue->pid == 0)
-        return false;
+    int64_t until_us = jg_now_us() + timeout_ms * JG_MILLISECOND;
     bool ended = false;
-    while (!ended && poll(&(struct pollfd){squeue->fd, POLLIN, 0}, 1, timeout_ms) > 0) {
+    while (!ended && poll(&(struct pollfd){squeue->fd, POLLIN, 0}, 1,
+                          (int)jg_max((until_us - jg_now_us()) / JG_MILLISECOND, 0)) > 0) {
         char chunk[256];
         ssize_t got = read(squeue->fd, chunk, sizeof chunk);
         jg_buffer_add(&squeue->answer, chunk, got > 0 ? (size_t)got : 0);
         ended = got <= 0 || squeue->answer.size > LONGEST_ANSWER_BYTES;
     }
+    return ended;
+}
+
+bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms)
+{
+    if (squeue->pid == 0)
+        return false;
+    bool ended = read_answer(squeue, timeout_ms);
     if (ended) {
         const char *at = jg_buffer_text(&squeue->answer);
         int64_t start = jg_take_integer(&at);
@@ -91,4 +117,40 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
     if (ended || jg_now_us() > squeue->give_up_at_us)
         jg_squeue_stop(squeue);
     return ended && !squeue->failure;
+}
+
+/* While its processes last, a job's state is COMPLETING whatever ended it, or still RUNNING in the
+ * grace time of a preemption. So the other columns must tell. */
+static enum jg_stop_reason parse_why(const char *answer, const struct jg_resources *resources)
+{
+    char state[32], restarts[32], preempted[32], reason[32];
+    if (sscanf(answer, "%31s %31s %31s %31s", state, restarts, preempted, reason) != 4)
+        return JG_STOP_UNEXPLAINED;
+    const char *before = jg_environment_text(&resources->environment, "SLURM_RESTART_COUNT");
+    if (jg_parse_count(preempted) > 0 || strcmp(state, "PREEMPTED") == 0)
+        return JG_STOP_PREEMPTED;
+    if (strcmp(reason, "TimeLimit") == 0 || strcmp(state, "TIMEOUT") == 0)
+        return JG_STOP_TIME_LIMIT;
+    if (strcmp(reason, "NodeDown") == 0 || strcmp(state, "NODE_FAIL") == 0)
+        return JG_STOP_NODE_FAILURE;
+    bool is_ending = strcmp(state, "COMPLETING") == 0;
+    if (is_ending && jg_parse_count(restarts) > (before ? jg_or(jg_parse_count(before), 0) : 0))
+        return JG_STOP_REQUEUED;
+    /* A job whose script has failed gives that as its reason. */
+    return (is_ending && strcmp(reason, "None") == 0) || strcmp(state, "CANCELLED") == 0
+               ? JG_STOP_CANCELLED
+               : JG_STOP_UNEXPLAINED;
+}
+
+enum jg_stop_reason jg_squeue_poll_why(struct jg_squeue *squeue,
+                                       const struct jg_resources *resources, int timeout_ms)
+{
+    if (squeue->pid == 0)
+        return JG_STOP_UNEXPLAINED;
+    bool ended = read_answer(squeue, timeout_ms);
+    enum jg_stop_reason reason =
+        ended ? parse_why(jg_buffer_text(&squeue->answer), resources) : JG_STOP_UNEXPLAINED;
+    if (ended || jg_now_us() > squeue->give_up_at_us)
+        jg_squeue_stop(squeue);
+    return reason;
 }

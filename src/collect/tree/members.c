@@ -299,7 +299,7 @@ struct jg_member *jg_members_add(struct jg_members *members, pid_t pid)
                                  .clock_us = jg_clock_us(clock),
                                  .fresh = true,
                                  .kib_per_fault = jg_page_kib(),
-                                 .fds = {-1, -1, -1, -1},
+                                 .fds = {-1, -1, -1, -1, -1},
                                  .next_in_bucket = *bucket};
     *bucket = member;
     members->all[members->count++] = member;

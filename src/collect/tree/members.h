@@ -11,7 +11,8 @@ enum jg_member_file {
     JG_STAT_FILE,
     JG_STATUS_FILE,
     JG_IO_FILE,
-    JG_PIDFD, /* not of /proc. See probing.c */
+    JG_PIDFD,      /* not of /proc. See probing.c */
+    JG_EXIT_PIDFD, /* likewise. See exits.c */
     JG_MEMBER_FILES
 };
 
@@ -60,6 +61,7 @@ struct jg_member {
     bool only_ran; /* nothing but its CPU time was new in its latest reading */
     bool hides_io; /* its latest reading lacks the I/O */
     bool is_ours;  /* a recorder, or the `jobgauge run` that started one */
+    bool is_exit_watched, is_exit_logged;
 
     pid_t reading_pid;   /* a thread that shows its address space: the first may have ended */
     struct jg_stat stat; /* `own` has the exact CPU time, and the I/O with its reaped children's */

@@ -4,6 +4,7 @@
 #include "collect/tree/breakdown.h"
 #include "collect/tree/deaths.h"
 #include "collect/tree/discovery.h"
+#include "collect/tree/exits.h"
 #include "collect/tree/probing.h"
 #include "collect/tree/thread_counts.h"
 
@@ -24,6 +25,7 @@ struct jg_tree {
     struct jg_thread_counts thread_counts;
     struct jg_probing probing;
     struct jg_breakdown ended;
+    struct jg_exits exits;
     struct jg_death death; /* the likeliest victim of this tick; of size 0 if none ended */
 
     int64_t ticks, viewed_tick;
@@ -32,6 +34,7 @@ struct jg_tree {
     int64_t previous_us;
     int64_t largest_reaped_kib;
     bool has_changes;
+    bool is_stopped;
     bool loses_children; /* a running member's use will be thrown away when it ends */
     int64_t rate_from_us;
     int64_t rate_from_cpu_us;

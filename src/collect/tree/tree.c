@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collect/tree/state.h"
+#include "collect/tree/stops.h"
 
 static void close_tree(void *state)
 {
@@ -148,6 +149,7 @@ static bool update_memory(struct jg_tree *tree, int64_t began_us, bool has_chang
 static void remove_ended(struct jg_tree *tree)
 {
     tree->death = jg_deaths_of_tick(&tree->members, tree->ledger.hidden_faults);
+    jg_exits_take(&tree->exits, &tree->members, tree->previous_us, tree->now_us);
     JG_EACH_MEMBER (member, &tree->members) {
         if (member->gone && member->stat.state && !member->is_ours) {
             struct jg_process_row row =
@@ -201,6 +203,10 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
         jg_probing_watch_ends(members);
         activity = JG_MAY_HAVE_CHANGED;
     }
+    if (activity == JG_MAY_HAVE_CHANGED || tree->exits.has_unwatched)
+        jg_exits_watch(&tree->exits, members, tree->boot_to_start_us + tree->now_us);
+    if (activity != JG_SLEEPS)
+        tree->is_stopped = jg_members_are_stopped(members);
     jg_probing_take(&tree->probing, members,
                     &(struct jg_probing_input){tree->previous_us, tree->now_us, frame->period_us,
                                                activity != JG_SLEEPS,
@@ -251,6 +257,21 @@ struct jg_death jg_tree_find_victim(struct jg_tree *tree)
     struct jg_death likeliest = jg_tree_has_lost(tree) ? tree->death : (struct jg_death){0};
     jg_deaths_look_again(&tree->members, &likeliest);
     return likeliest;
+}
+
+const struct jg_exits *jg_tree_exits(const struct jg_tree *tree)
+{
+    return &tree->exits;
+}
+
+bool jg_tree_is_stopped(const struct jg_tree *tree)
+{
+    return tree->is_stopped;
+}
+
+bool jg_tree_ignores(const struct jg_tree *tree, int signal)
+{
+    return jg_members_ignore(&tree->members, signal);
 }
 
 void jg_tree_put_largest(const struct jg_tree *tree, struct jg_buffer *out)

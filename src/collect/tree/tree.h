@@ -3,6 +3,7 @@
 
 #include "collect/reaped.h"
 #include "collect/tree/deaths.h"
+#include "collect/tree/exits.h"
 
 struct jg_tree;
 
@@ -37,6 +38,11 @@ void jg_tree_put_largest(const struct jg_tree *tree, struct jg_buffer *out);
 bool jg_tree_has_lost(const struct jg_tree *tree);
 /* The likeliest victim of a kill since the tick before that. */
 struct jg_death jg_tree_find_victim(struct jg_tree *tree);
+/* The processes that have failed so far. */
+const struct jg_exits *jg_tree_exits(const struct jg_tree *tree);
+/* See stops.h. */
+bool jg_tree_is_stopped(const struct jg_tree *tree);
+bool jg_tree_ignores(const struct jg_tree *tree, int signal);
 /* Returns false for a process that the latest tick did not have. */
 bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view);
 /* Call just before the target becomes an attached one. */

@@ -162,6 +162,12 @@ void jg_actions_take(struct jg_actions *actions, enum jg_rule rule, struct jg_al
     jg_text_copy(alert->actions, sizeof alert->actions, jg_buffer_text(&done));
 }
 
+void jg_actions_postpone(struct jg_actions *actions, int64_t by_us)
+{
+    if (actions->kill_at_us > 0)
+        actions->kill_at_us += by_us;
+}
+
 void jg_actions_follow_up(struct jg_actions *actions, int64_t now_us)
 {
     if (actions->kill_at_us > 0 && now_us >= actions->kill_at_us)

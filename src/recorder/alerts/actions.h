@@ -20,6 +20,8 @@ struct jg_actions {
 void jg_actions_take(struct jg_actions *actions, enum jg_rule rule, struct jg_alert *alert,
                      const struct jg_frame *frame, const char *shared_as);
 void jg_actions_end_episode(struct jg_actions *actions, enum jg_rule rule, const char *device);
+/* Gives a job that is being stopped its time to end, after it was suspended for so long. */
+void jg_actions_postpone(struct jg_actions *actions, int64_t by_us);
 /* Call once a tick. */
 void jg_actions_follow_up(struct jg_actions *actions, int64_t now_us);
 /* Commands that still run are left to finish. */

@@ -232,10 +232,10 @@ static bool others_fill_memory(const struct jg_alert_engine *engine, const struc
 
 static void judge_rates(struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
-    if (frame->time_us - engine->window.from_us < RATE_WINDOW_US)
+    if (engine->judge.now_us - engine->window.from_us < RATE_WINDOW_US)
         return;
     struct jg_rate_window now = {
-        .from_us = frame->time_us,
+        .from_us = engine->judge.now_us,
         .major_faults = latest(frame, JG_MAJOR_FAULTS, JG_TREE),
         .refaults_kib = latest(frame, JG_REFAULTS, JG_CGROUP),
         .periods = latest(frame, JG_CPU_PERIODS, JG_CGROUP),
@@ -259,8 +259,8 @@ static void judge_time(struct jg_alert_engine *engine)
                                LONGEST_TIME_WARNING_SECONDS);
     if (!jg_known(allocation->ends_unix_us))
         return;
-    double left =
-        jg_seconds(allocation->ends_unix_us - engine->started_unix_us - engine->judge.now_us);
+    double left = jg_seconds(allocation->ends_unix_us - engine->started_unix_us -
+                             engine->judge.now_us - engine->suspended_us);
     if (begins(engine, JG_TIME_LIMIT, left <= threshold, false, false))
         jg_episode_raise(&engine->episodes[JG_TIME_LIMIT], &engine->judge,
                          "The time limit comes in %s (%s).",
@@ -269,7 +269,7 @@ static void judge_time(struct jg_alert_engine *engine)
 
 void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
-    engine->judge.now_us = frame->time_us;
+    engine->judge.now_us = frame->time_us - engine->suspended_us;
     judge_pools(engine, frame);
     judge_rates(engine, frame);
     judge_time(engine);

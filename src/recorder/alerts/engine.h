@@ -16,6 +16,7 @@ struct jg_rate_window {
 struct jg_alert_engine {
     struct jg_alert_context judge;
     int64_t started_unix_us;
+    int64_t suspended_us; /* so far. The rules go by run time, which leaves that out */
     int known_series;
     struct jg_buffer pools;
     struct jg_rate_window window;

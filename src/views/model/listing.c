@@ -41,7 +41,7 @@ void jg_listing_add(struct jg_table *table, const struct jg_job *job)
     jg_table_add_cell(table, NAN, "%s%s",
                       has_status ? jg_format_outcome(&job->outcome).text : jg_outcome_names[kind],
                       job->damaged_count > 0 ? " (damaged)" : "");
-    jg_table_add_text(table, jg_format_duration(job->totals.wall_seconds).text);
+    jg_table_add_text(table, jg_format_duration(job->totals.run_seconds).text);
     jg_table_add_text(table, jg_format_size(job->totals.tree.peak_bytes).text);
     jg_table_add_text(table, jg_format_cores(job->totals.tree.mean_cores).text);
     JG_AUTO_BUFFER text = {0};

@@ -89,7 +89,7 @@ static void add_time(struct jg_buffer *meters, const struct jg_job *job, enum jg
         return;
     /* A scheduler's limit is for the whole job, and a --time-limit for one rank. */
     bool is_of_rank = time->rank->allocation.time_kind == JG_LIMIT_GIVEN;
-    double wall = is_of_rank ? time->rank->totals.wall_seconds : job->totals.wall_seconds;
+    double wall = is_of_rank ? time->rank->totals.run_seconds : job->totals.run_seconds;
     double used = jg_larger(time->used, wall);
     bool is_late = used > wall + LATE_SECONDS;
     struct jg_meter meter =

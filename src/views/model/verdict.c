@@ -8,10 +8,35 @@ enum {
     PHASE_CHARACTERS = 48
 };
 
+/* What the scheduler did to the job, or NULL. */
+static const char *name_stop(const struct jg_outcome *outcome)
+{
+    static const char *const words[JG_STOP_REASONS] = {
+        [JG_STOP_CANCELLED] = "cancelled",
+        [JG_STOP_PREEMPTED] = "preempted",
+        [JG_STOP_REQUEUED] = "requeued",
+        [JG_STOP_NODE_FAILURE] = "ended by a node failure",
+    };
+    return words[outcome->stop_reason];
+}
+
 static void add_ending(struct jg_buffer *out, const struct jg_job *job)
 {
     const struct jg_outcome *outcome = &job->outcome;
     const char *probably = outcome->certain ? "" : "probably ";
+    if (outcome->kind == JG_OUTCOME_INTERRUPTED) {
+        jg_buffer_printf(out, "was %sinterrupted%s%s,", probably, name_stop(outcome) ? ": " : "",
+                         name_stop(outcome) ? name_stop(outcome) : "");
+        return;
+    }
+    if (outcome->kind == JG_OUTCOME_SIGNAL && outcome->lost_worker) {
+        jg_buffer_printf(out, "%sfailed because a process died of %s%s,", probably,
+                         jg_format_signal((int)outcome->signal).text,
+                         outcome->filled_shm ? ": /dev/shm is full" : "");
+        return;
+    }
+    if (name_stop(outcome))
+        jg_buffer_printf(out, "was %s, and ", name_stop(outcome));
     if (outcome->kind == JG_OUTCOME_OOM_KILL && outcome->lost_worker)
         jg_buffer_printf(out, "%slost a process to the kernel: out of memory. It ended", probably);
     else if (outcome->kind == JG_OUTCOME_OOM_KILL)
@@ -26,7 +51,9 @@ static void add_ending(struct jg_buffer *out, const struct jg_job *job)
     else if (outcome->kind == JG_OUTCOME_FAILURE)
         jg_buffer_printf(out, "failed with exit code %lld", (long long)outcome->exit_code);
     else if (outcome->kind == JG_OUTCOME_SIGNAL)
-        jg_buffer_printf(out, "was killed by %s", jg_format_signal((int)outcome->signal).text);
+        jg_buffer_printf(out, "was %skilled by %s",
+                         jg_known(job->details.end->signal) ? "" : probably,
+                         jg_format_signal((int)outcome->signal).text);
     else if (outcome->kind == JG_OUTCOME_SUCCESS)
         jg_buffer_add_text(out, "finished");
     else if (job->details.end->detached == 1)
@@ -44,7 +71,7 @@ static void add_ending(struct jg_buffer *out, const struct jg_job *job)
 void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job)
 {
     const struct jg_outcome *outcome = &job->outcome;
-    struct jg_label wall = jg_format_duration(job->totals.wall_seconds);
+    struct jg_label wall = jg_format_duration(job->totals.run_seconds);
     bool attached = strcmp(job->details.start->mode, "attach") == 0;
     if (jg_known(job->details.end->exec_errno)) {
         jg_buffer_printf(out, "could not be started: %s",
@@ -60,6 +87,9 @@ void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job)
                          outcome->kind == JG_OUTCOME_SUCCESS && !attached ? "in" : "after",
                          wall.text, attached ? " of watching" : "");
     }
+    if (job->totals.suspended_seconds > 0)
+        jg_buffer_printf(out, " (and %s suspended)",
+                         jg_format_duration(job->totals.suspended_seconds).text);
     if (jg_known(outcome->rank) && (job->rank_count > 1 || outcome->rank != job->lead->rank))
         jg_buffer_printf(out, ", first in rank %lld", (long long)outcome->rank);
     if (outcome->phase_count > 0) {
@@ -80,6 +110,7 @@ struct jg_label jg_format_outcome(const struct jg_outcome *outcome)
         [JG_OUTCOME_TIME_LIMIT] = {"time limit"},
         [JG_OUTCOME_RUNNING] = {"running"},
         [JG_OUTCOME_UNKNOWN] = {"unknown"},
+        [JG_OUTCOME_INTERRUPTED] = {"interrupted"},
     };
     struct jg_label label = labels[outcome->kind];
     if (outcome->kind == JG_OUTCOME_SIGNAL)
@@ -91,10 +122,10 @@ struct jg_label jg_format_outcome(const struct jg_outcome *outcome)
 
 enum jg_tone jg_outcome_tone(enum jg_outcome_kind kind)
 {
-    return kind == JG_OUTCOME_SUCCESS   ? JG_GOOD
-           : kind == JG_OUTCOME_RUNNING ? JG_INFO
-           : kind == JG_OUTCOME_UNKNOWN ? JG_DOUBTFUL
-                                        : JG_BAD;
+    return kind == JG_OUTCOME_SUCCESS                                     ? JG_GOOD
+           : kind == JG_OUTCOME_RUNNING                                   ? JG_INFO
+           : kind == JG_OUTCOME_UNKNOWN || kind == JG_OUTCOME_INTERRUPTED ? JG_DOUBTFUL
+                                                                          : JG_BAD;
 }
 
 void jg_list_evidence(struct jg_buffer *sentences, const struct jg_job *job)
