@@ -1,4 +1,4 @@
-"""Notes the workers of multiprocessing that die of a signal, which a recorder may not get to see."""
+"""Notes the workers of multiprocessing that die of a signal, which a recorder may miss."""
 
 import os
 import time

@@ -88,13 +88,14 @@ static void begin(struct jg_suspensions *suspensions, int64_t from_us)
         return;
     suspensions->is_suspended = true;
     suspensions->is_written = suspensions->includes_us = false;
-    suspensions->from_us = from_us;
+    suspensions->from_us = jg_max(from_us, suspensions->ended_us);
 }
 
 static void end(struct jg_suspensions *suspensions, int64_t to_us)
 {
     int64_t length_us = to_us - suspensions->from_us;
     suspensions->is_suspended = false;
+    suspensions->ended_us = to_us;
     if (length_us < SHORTEST_US && !suspensions->is_written)
         return;
     write_record(suspensions, to_us);
@@ -112,7 +113,8 @@ static void look_for_freezer(struct jg_suspensions *suspensions, int64_t now_us,
         suspensions->ran_us = now_us;
         suspensions->has_looked_at_cgroup = false;
     }
-    bool is_due = !suspensions->has_looked_at_cgroup && now_us - suspensions->ran_us >= SHORTEST_US;
+    bool is_due = !suspensions->has_looked_at_cgroup &&
+                  suspensions->frame->time_us - suspensions->ran_us >= SHORTEST_US;
     if (!is_due && !suspensions->is_frozen)
         return;
     suspensions->has_looked_at_cgroup = is_due || suspensions->has_looked_at_cgroup;

@@ -24,10 +24,10 @@ struct jg_suspensions {
     bool has_looked_at_cgroup, is_frozen; /* since then */
 
     bool is_suspended;
-    bool is_written;  /* its beginning */
-    bool includes_us; /* the recorder was suspended too, as it is by a scheduler */
-    int64_t from_us;
-    int64_t total_us; /* of those that have ended */
+    bool is_written;           /* its beginning */
+    bool includes_us;          /* the recorder was suspended too, as it is by a scheduler */
+    int64_t from_us, ended_us; /* the second is of the one before */
+    int64_t total_us;          /* of those that have ended */
 };
 
 void jg_suspensions_open(struct jg_suspensions *suspensions);

@@ -124,6 +124,7 @@ const struct jg_field jg_process_death_fields[] = {
     JG_FIELD(INTEGER, struct jg_process_death, pid),
     JG_FIELD(INTEGER, struct jg_process_death, signal),
     JG_FIELD(INTEGER, struct jg_process_death, exit_code),
+    JG_FIELD(INTEGER, struct jg_process_death, peers_left),
     JG_FIELD(TEXT, struct jg_process_death, name),
     {0},
 };

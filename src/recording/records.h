@@ -165,6 +165,7 @@ struct jg_process_death {
     int64_t after_us, time_us; /* the readings between which it did */
     int64_t pid;
     int64_t signal, exit_code; /* one of these is known */
+    int64_t peers_left;        /* after SIGKILL: its parent's other children of that name, alive */
     char name[JG_NAME_BYTES];
 };
 extern const struct jg_field jg_process_death_fields[];

@@ -159,7 +159,7 @@ def slurm(squeue, **variables):
     ("answer", "said"),
     [
         ("COMPLETING 0 N/A None", "was cancelled"),
-        ("COMPLETING 1 N/A BeginTime", "was requeued"),
+        ("COMPLETING 1 N/A None", "was requeued"),
         ("COMPLETING 0 1798749000 None", "was preempted"),
         ("RUNNING 0 1798749000 None", "was preempted"),
         ("COMPLETING 0 N/A TimeLimit", "reached its time limit"),

@@ -27,7 +27,7 @@ PAUSE_SECONDS = 0.8
 
 
 def paused(victims, *options, script="echo; read line", **variables):
-    """Stops some processes for a while. Returns the report, and the longest that it can have been."""
+    """Stops some processes for a while. Returns the report, and an upper bound on that time."""
     command = [JOBGAUGE, "run", *options, "--", "sh", "-c", script]
     with started(command, stdin=-1, env=os.environ | variables) as run:
         run.stdout.readline()

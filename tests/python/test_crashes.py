@@ -22,8 +22,10 @@ def lose_worker(number):
     if not (pid := os.fork()):
         os.kill(os.getpid(), number)
     os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-    samples = []
-    until_reported(lambda x: samples.append(x["recorder"]["samples"]) or samples[-1] > samples[0] + 1)
+    sizes = set()
+    while len(sizes) < 4:  # So that a whole sample has seen it.
+        sizes.add(os.path.getsize("job.jg"))
+        time.sleep(0.01)
 """
 
 
@@ -43,6 +45,7 @@ def test_with_python_even_the_briefest_worker_is_named(number):
         (7, "raise EOFError", ["--python"], ("signal", 7)),
         (11, "raise ValueError", ["--python"], ("failure", None)),
         (9, "sys.exit(1)", [], ("failure", None)),
+        (9, "raise BrokenPipeError", ["--python"], ("signal", 9)),
         (11, "pass", [], ("success", None)),
     ],
 )
@@ -52,3 +55,10 @@ def test_the_recorder_sees_a_death_by_itself(number, ending, flags, verdict):
     assert (outcome["kind"], outcome["signal"]) == verdict
     told = f"died of {signal.Signals(number).name}" in " ".join(outcome["evidence"])
     assert told == (verdict[0] != "success")
+
+
+def test_sigkill_for_one_worker_of_several_is_no_clearing_up():
+    peer = "reader, writer = os.pipe()\n"
+    peer += "os.fork() or (os.close(writer), os.read(reader, 1), os._exit(0))\n"
+    outcome = recorded(FORK + peer + "lose_worker(9); sys.exit(1)")[0]["outcome"]
+    assert (outcome["kind"], outcome["signal"], outcome["confidence"]) == ("signal", 9, "probable")

@@ -225,6 +225,31 @@ def test_a_slurm_time_limit_is_recognised(guest):
     assert found["advice"]["seconds"] > 60
 
 
+def test_a_cancel_is_named_and_blames_no_rank(guest):
+    found = guest.report("slurm-cancelled")
+    assert (verdict(found), found["outcome"]["rank"]) == (("interrupted", "certain"), None)
+    assert (len(found["ranks"]), found["advice"]["lower_bound"]) == (2, True)
+    assert guest.text("slurm-cancelled.err").count("was interrupted: cancelled") == 1
+
+
+def test_a_job_is_suspended_and_then_preempted(guest):
+    found = guest.report("slurm-preempted")
+    assert "Slurm says that the job was preempted" in evidence(found)
+    # Slurm lets a job run on for 2 s of the 4, unless SIGTSTP stops it.
+    assert 1 < found["suspended_seconds"] < 6
+    assert (alerts(found), found["findings"]) == ([], [])
+
+
+def test_a_script_without_exec_is_cancelled(guest):
+    assert verdict(guest.report("slurm-script")) == ("signal", "probable")
+    assert "The batch script ended" in guest.text("slurm-script.err")
+
+
+@pytest.mark.parametrize("name", ["frozen", "frozen-alone"])
+def test_a_frozen_cgroup_is_a_suspension(guest, name):
+    assert guest.report(name)["suspended_seconds"] == pytest.approx(2, abs=0.6)
+
+
 def test_wrapping_srun_warns(guest):
     assert "`srun --mem 50M -n1 jobgauge run -- true`" in guest.text("client.err")
 

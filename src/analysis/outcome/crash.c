@@ -90,6 +90,16 @@ static bool were_peers_ended(const struct jg_process_death *crash, const struct 
     return false;
 }
 
+static bool was_killed_alone(const struct jg_process_death *crash, const struct jg_digest *digest)
+{
+    JG_EACH_ITEM (death, &digest->deaths, const struct jg_process_death) {
+        if (death->signal == SIGKILL && death->pid != crash->pid &&
+            death->time_us >= crash->time_us)
+            return false;
+    }
+    return crash->peers_left > 0;
+}
+
 static bool is_the_cause(const struct jg_process_death *crash, const struct jg_outcome *outcome,
                          const struct jg_digest *digest)
 {
@@ -99,8 +109,9 @@ static bool is_the_cause(const struct jg_process_death *crash, const struct jg_o
     if (seconds_before_end(crash, digest) > FOLLOWING_SECONDS ||
         ((crash->signal == SIGABRT || crash->signal == SIGKILL) && follows_a_peer(crash, digest)))
         return false;
-    /* A program that fails for its own reasons may well kill its helpers as it goes. */
-    return crash->signal != SIGKILL || were_peers_ended(crash, digest);
+    /* A program that fails for its own reasons may well kill all its helpers as it goes. */
+    return crash->signal != SIGKILL || were_peers_ended(crash, digest) ||
+           was_killed_alone(crash, digest);
 }
 
 static void add_evidence(struct jg_outcome *outcome, const struct jg_process_death *crash)

@@ -103,6 +103,21 @@ static void make_room(struct jg_exits *exits)
             (size_t)(exits->count - dropped) * sizeof *exits->deaths);
 }
 
+static int64_t count_peers(const struct jg_members *members, const struct jg_member *dead)
+{
+    int64_t count = 0;
+    JG_EACH_MEMBER (member, members) {
+        const struct jg_stat *stat = &member->stat;
+        /* A new one may be about to exec, or may have taken the dead one's place. */
+        bool was_beside = !member->fresh || jg_is_elder(member->pid, stat->start_ticks, dead->pid,
+                                                        dead->stat.start_ticks);
+        count += was_beside && jg_member_is_alive(member) && !stat->is_exiting &&
+                 !stat->is_killed && stat->parent == dead->stat.parent &&
+                 strcmp(stat->name, dead->stat.name) == 0;
+    }
+    return count;
+}
+
 void jg_exits_take(struct jg_exits *exits, struct jg_members *members, int64_t after_us,
                    int64_t now_us)
 {
@@ -121,6 +136,7 @@ void jg_exits_take(struct jg_exits *exits, struct jg_members *members, int64_t a
             .pid = member->pid,
             .signal = WIFSIGNALED(status) ? WTERMSIG(status) : JG_UNKNOWN,
             .exit_code = WIFSIGNALED(status) ? JG_UNKNOWN : WEXITSTATUS(status)};
+        death->peers_left = death->signal == SIGKILL ? count_peers(members, member) : JG_UNKNOWN;
         jg_text_copy(death->name, sizeof death->name, member->stat.name);
     }
 }

@@ -254,6 +254,8 @@ static bool only_computes(struct jg_members *members, struct jg_member *member, 
     struct jg_stat now;
     if (read_file(members, member, JG_STAT_FILE) < 0 || !jg_parse_stat(members->text.data, &now))
         return false;
+    if (before->state == 'T' || now.state == 'T')
+        return false;
     /* System time comes in ticks, so it tells nothing of a brief run. */
     bool has_run_long = (before->state == 'R' && now.state == 'R') ||
                         clock_us - member->clock_us > jg_ticks_to_us(2);

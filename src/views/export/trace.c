@@ -197,8 +197,9 @@ static void take_instant(struct pass *pass, const struct jg_record *record)
     } else if (record->type == JG_RECORD_FAILURE) {
         struct jg_failure failure = {0};
         jg_fields_get(record->payload, jg_failure_fields, &failure);
-        add_instant(pass, "failure", failure.exception[0] ? failure.exception : failure.kind,
-                    failure.time_us, failure.message);
+        if (strcmp(failure.kind, "death") != 0)
+            add_instant(pass, "failure", failure.exception[0] ? failure.exception : failure.kind,
+                        failure.time_us, failure.message);
         jg_failure_free(&failure);
     }
 }
