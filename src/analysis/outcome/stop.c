@@ -103,12 +103,13 @@ static void add_reason_evidence(struct jg_outcome *outcome)
         [JG_STOP_PREEMPTED] = "Slurm says that the job was preempted, to make room for another.",
         [JG_STOP_REQUEUED] = "Slurm says that the job was requeued.",
         [JG_STOP_NODE_FAILURE] = "Slurm says that a node of the job has failed.",
-        [JG_STOP_SCRIPT_ENDED] =
-            "The batch script ended while the command ran, as it does when the job is cancelled, "
-            "and Slurm kills what is left. Put `exec` or `srun` before `jobgauge`, so that the "
-            "command has time to end.",
     };
-    if (sentences[outcome->stop_reason])
+    if (outcome->stop_reason == JG_STOP_SCRIPT_ENDED)
+        jg_outcome_add_evidence(outcome,
+                                "The batch script ended while the command ran, as it does when the "
+                                "job is cancelled, and Slurm kills what is left. Put `exec` before "
+                                "`jobgauge`, so that the command has time to end.");
+    else if (sentences[outcome->stop_reason])
         jg_outcome_add_evidence(outcome, "%s", sentences[outcome->stop_reason]);
 }
 

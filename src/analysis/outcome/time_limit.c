@@ -98,7 +98,8 @@ static bool judge_by_deadline(struct jg_outcome *outcome, const struct jg_digest
 bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     const struct jg_alert *alert = jg_find_ending_alert(outcome, digest);
-    bool is_by_alert = outcome->was_stopped_by_alert && strcmp(alert->name, "time-limit") == 0;
+    bool is_by_alert =
+        alert && outcome->was_stopped_by_alert && strcmp(alert->name, "time-limit") == 0;
     enum jg_stop_reason reason = outcome->stop_reason;
     struct jg_outcome timed = *outcome;
     bool is_near = !outcome->was_stopped_by_alert && judge_by_deadline(&timed, digest);

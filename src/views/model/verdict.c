@@ -20,23 +20,10 @@ static const char *name_stop(const struct jg_outcome *outcome)
     return words[outcome->stop_reason];
 }
 
-static void add_ending(struct jg_buffer *out, const struct jg_job *job)
+static void add_status_or_cause(struct jg_buffer *out, const struct jg_job *job)
 {
     const struct jg_outcome *outcome = &job->outcome;
     const char *probably = outcome->certain ? "" : "probably ";
-    if (outcome->kind == JG_OUTCOME_INTERRUPTED) {
-        jg_buffer_printf(out, "was %sinterrupted%s%s,", probably, name_stop(outcome) ? ": " : "",
-                         name_stop(outcome) ? name_stop(outcome) : "");
-        return;
-    }
-    if (outcome->kind == JG_OUTCOME_SIGNAL && outcome->lost_worker) {
-        jg_buffer_printf(out, "%sfailed because a process died of %s%s,", probably,
-                         jg_format_signal((int)outcome->signal).text,
-                         outcome->filled_shm ? ": /dev/shm is full" : "");
-        return;
-    }
-    if (name_stop(outcome))
-        jg_buffer_printf(out, "was %s, and ", name_stop(outcome));
     if (outcome->kind == JG_OUTCOME_OOM_KILL && outcome->lost_worker)
         jg_buffer_printf(out, "%slost a process to the kernel: out of memory. It ended", probably);
     else if (outcome->kind == JG_OUTCOME_OOM_KILL)
@@ -66,6 +53,24 @@ static void add_ending(struct jg_buffer *out, const struct jg_job *job)
         jg_buffer_add_text(out, "has an unknown outcome: its recording stops");
     if (outcome->kind == JG_OUTCOME_FAILURE || outcome->kind == JG_OUTCOME_SIGNAL)
         jg_buffer_add_text(out, outcome->filled_shm ? ": /dev/shm is full," : ",");
+}
+
+static void add_ending(struct jg_buffer *out, const struct jg_job *job)
+{
+    const struct jg_outcome *outcome = &job->outcome;
+    const char *probably = outcome->certain ? "" : "probably ", *stop = name_stop(outcome);
+    if (outcome->kind == JG_OUTCOME_INTERRUPTED) {
+        jg_buffer_printf(out, "was %sinterrupted%s%s,", probably, stop ? ": " : "",
+                         stop ? stop : "");
+    } else if (outcome->kind == JG_OUTCOME_SIGNAL && outcome->lost_worker) {
+        jg_buffer_printf(out, "%sfailed because a process died of %s%s,", probably,
+                         jg_format_signal((int)outcome->signal).text,
+                         outcome->filled_shm ? ": /dev/shm is full" : "");
+    } else {
+        if (stop)
+            jg_buffer_printf(out, "was %s, and ", stop);
+        add_status_or_cause(out, job);
+    }
 }
 
 void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job)
