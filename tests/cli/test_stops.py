@@ -172,6 +172,15 @@ def test_slurm_is_asked_why(answer, said):
     assert Path("asked").read_text() == "\n"
 
 
+def test_the_moment_of_a_cancel_is_not_taken_for_the_time_limit():
+    squeue = 'case "$*" in *%T*) date +"%s %s COMPLETING" | sed "s/^../10/";; esac'
+    variables = slurm(squeue)
+    del variables["SLURM_JOB_END_TIME"]
+    command = [JOBGAUGE, "run", "--on=time-limit=stop", "--", "sh", "-c", OBEYS]
+    with started(command, env=os.environ | variables) as job:
+        assert "No time limit is known" in job.stderr.readline()
+
+
 def test_a_silent_controller_costs_no_summary():
     assert "was interrupted, after" in signalled(OBEYS, **slurm("exec sleep 600"))
 

@@ -57,7 +57,7 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resour
     if (allocation->rank > 0)
         return;
     squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue cannot be run";
-    if (spawn(squeue, id, "-o", "%S %e"))
+    if (spawn(squeue, id, "-o", "%S %e %T"))
         squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue did not answer in time";
 }
 
@@ -109,7 +109,10 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
         const char *at = jg_buffer_text(&squeue->answer);
         int64_t start = jg_take_integer(&at);
         int64_t end = jg_take_integer(&at);
-        if (start > 0 && end > start && end < INT64_C(1) << 40)
+        /* The end of a job that was cancelled a moment ago is not its limit. */
+        bool has_ended =
+            strstr(at, "COMPLET") || strstr(at, "CANCELLED") || strstr(at, "PREEMPTED");
+        if (!has_ended && start > 0 && end > start && end < INT64_C(1) << 40)
             jg_allocation_set_time(allocation, start, end, "Slurm request, squeue");
         squeue->failure =
             jg_known(allocation->ends_unix_us) ? NULL : "squeue shows no time limit for this job";
