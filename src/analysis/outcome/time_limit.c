@@ -103,9 +103,8 @@ bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *dig
     enum jg_stop_reason reason = outcome->stop_reason;
     struct jg_outcome timed = *outcome;
     bool is_near = !outcome->was_stopped_by_alert && judge_by_deadline(&timed, digest);
-    /* A cancel is what is left when Slurm gives no other reason, so it counts for less. */
     if (is_near && (reason == JG_STOP_UNEXPLAINED || reason == JG_STOP_SCRIPT_ENDED ||
-                    reason == JG_STOP_TIME_LIMIT || (reason == JG_STOP_CANCELLED && timed.certain)))
+                    reason == JG_STOP_TIME_LIMIT))
         *outcome = timed;
     else if (is_by_alert)
         jg_outcome_add_evidence(outcome, "At %s: %s",
