@@ -6,8 +6,10 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-/* The watcher waits 1.4 s for the summary. */
+/* The watcher waits 1.4 s for the summary. After a signal, asking Slurm why may take 0.6 s of it.
+ */
 #define PATIENCE_US (800 * JG_MILLISECOND)
+#define PATIENCE_AFTER_SIGNAL_US (300 * JG_MILLISECOND)
 /* The ranks of an MPI job end within moments of each other. */
 #define OTHER_RANKS_END_US (40 * JG_MILLISECOND)
 #define CLOCK_SKEW_US (120 * JG_SECOND)
@@ -83,7 +85,9 @@ bool jg_join_neighbours(struct jg_job *own)
         submission_began_us(own),
         (size_t)jg_smaller(RECORDINGS_AT_LEAST + own->totals.wall_seconds, RECORDINGS_AT_MOST)};
     pthread_t thread;
-    struct timespec deadline = jg_timespec(jg_clock_us(CLOCK_REALTIME) + PATIENCE_US);
+    struct timespec deadline =
+        jg_timespec(jg_clock_us(CLOCK_REALTIME) +
+                    (jg_known(own->outcome.stopped_us) ? PATIENCE_AFTER_SIGNAL_US : PATIENCE_US));
     bool has_started = allocation->array_tasks <= MOST_ARRAY_TASKS &&
                        allocation->ranks <= RECORDINGS_AT_MOST &&
                        jg_thread_start(&thread, JG_SMALL_STACK_BYTES, read_neighbours, &reading);

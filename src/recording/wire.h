@@ -39,6 +39,9 @@ enum jg_record_type {
     JG_RECORD_FAILURE = 18,
     JG_RECORD_EVENT = 19,
     JG_RECORD_PEAK = 20,
+    JG_RECORD_SUSPENSION = 24,
+    JG_RECORD_DEATH = 25,
+    JG_RECORD_STOP = 26,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

@@ -75,7 +75,7 @@ static double usual_level(const struct jg_digest *digest, enum jg_metric metric)
 
 static double cores_wanted(const struct jg_digest *digest)
 {
-    double wall = jg_seconds(jg_digest_wall_us(digest));
+    double wall = jg_seconds(jg_digest_run_us(digest));
     double mean = wall > 0 ? jg_digest_track(digest, JG_CPU_TIME, JG_TREE)->high / wall : NAN;
     double busy = jg_larger(usual_level(digest, JG_CPU_CORES), mean);
     if (isnan(busy))

@@ -26,17 +26,6 @@ static bool is_of_one_rank(const struct jg_allocation *allocation)
            jg_text_ends(allocation->cpus_source, "_PER_TASK");
 }
 
-/* How many ranks share the allocation's cores; NAN if the launcher did not say. */
-static double ranks_sharing_cores(const struct jg_allocation *allocation)
-{
-    if (jg_text_ends(allocation->cpus_source, "_PER_TASK") &&
-        allocation->local_ranks <= jg_or(allocation->local_tasks, 1))
-        return 1;
-    if (allocation->local_ranks >= 1)
-        return jg_real(allocation->local_ranks);
-    return allocation->ranks > 1 ? NAN : 1;
-}
-
 static double cores_that_come_with_gpus(const struct jg_summary *summary)
 {
     double cores = 0;
@@ -71,7 +60,7 @@ static void add_allocation_evidence(struct jg_finding *finding, const struct jg_
 bool jg_find_cores_unused(const struct jg_rule_input *input, struct jg_finding *finding)
 {
     const struct jg_allocation *allocation = &input->digest->allocation;
-    double ranks = ranks_sharing_cores(allocation), cores = input->allocated_cores / ranks;
+    double ranks = jg_ranks_sharing_cores(allocation), cores = input->allocated_cores / ranks;
     bool could_request_fewer = cores >= LEAST_CORES_TO_SPARE &&
                                strcmp(allocation->cpus_source, "machine") != 0 &&
                                cores > cores_that_come_with_gpus(input->summary);
@@ -103,7 +92,7 @@ bool jg_find_oversubscription(const struct jg_rule_input *input, struct jg_findi
     double given = jg_larger(input->allocated_cores, 1);
     double share = is_of_one_rank(allocation)
                        ? given
-                       : jg_larger(given / jg_larger(ranks_sharing_cores(allocation), 1), 1);
+                       : jg_larger(given / jg_larger(jg_ranks_sharing_cores(allocation), 1), 1);
     struct jg_curve runnable = jg_curve_smooth(input, input->runnable);
     struct jg_curve used = jg_curve_smooth(input, input->cpu_time);
     jg_bucket_set crowded = 0;
@@ -132,7 +121,7 @@ bool jg_find_oversubscription(const struct jg_rule_input *input, struct jg_findi
                                 "CPU affinity confines the threads, though the job has %s.",
                                 jg_format_allocated_cores(given).text);
     else if (share < given)
-        add_allocation_evidence(finding, input, ranks_sharing_cores(allocation));
+        add_allocation_evidence(finding, input, jg_ranks_sharing_cores(allocation));
     else if (strcmp(allocation->cpus_source, "machine") != 0)
         add_allocation_evidence(finding, input, 1);
     if (jg_is_most_of(cores - busy, cores))

@@ -108,11 +108,8 @@ struct host_use {
 
 static double cores_of_this_rank(const struct jg_rule_input *input)
 {
-    const struct jg_allocation *allocation = &input->digest->allocation;
-    bool is_per_rank = jg_text_ends(allocation->cpus_source, "_PER_TASK") &&
-                       allocation->local_ranks <= jg_or(allocation->local_tasks, 1);
     return input->allocated_cores /
-           (is_per_rank ? 1 : jg_larger(jg_real(allocation->local_ranks), 1));
+           jg_larger(jg_ranks_sharing_cores(&input->digest->allocation), 1);
 }
 
 static double tree_mean(const struct jg_rule_input *input, enum jg_metric metric, jg_bucket_set set)

@@ -134,8 +134,9 @@ static struct jg_growing_process find_grower(const struct jg_rule_input *input,
     const struct jg_digest *digest = input->digest;
     const int starts[] = {(growth->first + growth->last) / 2, growth->first};
     for (size_t i = 0; i < JG_COUNT(starts); i++) {
+        double from = jg_recording_seconds(&digest->suspensions, starts[i] * input->bucket_seconds);
         struct jg_growing_process grower = jg_growth_log_compare(
-            &digest->growth, &digest->processes, starts[i] * digest->bucket_us);
+            &digest->growth, &digest->processes, (int64_t)jg_smaller(from * 1e6, 0x1p62));
         if (grower.bytes_per_second >= LEAST_SHARE_OF_RATE * growth->bytes_per_second)
             return grower;
     }

@@ -21,7 +21,7 @@ struct jg_rule_input {
     const struct jg_digest *digest;
     const struct jg_outcome *outcome;
     const struct jg_buffer *findings; /* that the earlier rules made */
-    double seconds, bucket_seconds;
+    double seconds, bucket_seconds;   /* of run time, as all buckets are */
     int buckets;
     jg_bucket_set whole_job;
     double allocated_cores;
@@ -40,6 +40,8 @@ const struct jg_track *jg_rule_input_track(const struct jg_rule_input *input,
 /* False for a running job that may still be starting up, and for a client such as srun, whose
  * work is done elsewhere. */
 bool jg_can_judge_unused(const struct jg_rule_input *input);
+/* How many ranks share the allocation's cores; NAN if the launcher did not say. */
+double jg_ranks_sharing_cores(const struct jg_allocation *allocation);
 
 struct jg_curve jg_curve_of(const struct jg_track *track);
 /* A moving average over about a second, and over three buckets at least. */

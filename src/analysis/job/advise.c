@@ -59,12 +59,14 @@ static double run_seconds(const struct jg_job *job)
     double seconds = NAN, end = NAN, suspended = 0;
     JG_EACH_ITEM (step, &job->steps, const struct jg_step) {
         double wall = step->totals.wall_seconds;
+        if (!(end > step->started_at + wall / 2)) /* else its suspensions are another step's too */
+            suspended += wall - step->totals.run_seconds;
         seconds = jg_sum(seconds, wall - jg_at_most(jg_larger(end - step->started_at, 0), wall));
         end = jg_larger(end, step->started_at + wall);
     }
     if (allocation->is_batch == 1)
         seconds = jg_larger(seconds, end - jg_seconds(allocation->job_unix_us));
-    return seconds - suspended;
+    return jg_larger(seconds - jg_larger(suspended, 0), isnan(seconds) ? NAN : 0);
 }
 
 static void advise_time(struct jg_advice *advice, const struct jg_job *job)
@@ -146,7 +148,7 @@ static enum jg_withheld why_too_early(const struct jg_job *job)
 {
     if (job->outcome.kind != JG_OUTCOME_RUNNING)
         return JG_NOT_WITHHELD;
-    if (!(job->totals.wall_seconds >= JG_START_UP_SECONDS))
+    if (!(job->totals.run_seconds >= JG_START_UP_SECONDS))
         return JG_WITHHELD_YOUNG;
     JG_EACH_ITEM (rank, &job->ranks, const struct jg_rank) {
         if (rank->outcome.kind == JG_OUTCOME_RUNNING && !rank->need.is_stalled)

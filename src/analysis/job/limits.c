@@ -213,7 +213,8 @@ struct jg_limit_use jg_fullest_time_limit(struct jg_rank_set host)
         const struct jg_rank *rank = host.ranks[i];
         struct jg_limits own = jg_limits_of_allocation(&rank->allocation);
         double wall = rank->totals.wall_seconds, left = own.ends_at - rank->started_at - wall;
-        struct jg_limit_use use = {rank, 1, jg_larger(wall, own.seconds - left), own.seconds};
+        struct jg_limit_use use = {rank, 1, jg_larger(rank->totals.run_seconds, own.seconds - left),
+                                   own.seconds};
         fullest = own.seconds > 0 && jg_limit_is_fuller(&use, &fullest) ? use : fullest;
     }
     return fullest;

@@ -8,7 +8,7 @@ enum {
 
 static double figure_of(const struct jg_rank *rank, enum jg_spread_figure figure)
 {
-    return figure == JG_SPREAD_WALL  ? rank->totals.wall_seconds
+    return figure == JG_SPREAD_WALL  ? rank->totals.run_seconds
            : figure == JG_SPREAD_CPU ? rank->totals.tree.cpu_seconds
                                      : rank->totals.tree.peak_bytes;
 }

@@ -65,8 +65,8 @@ static void list_stragglers(struct jg_job *job)
     /* After a rank has failed, the others' times say only how long they took to notice. */
     double usual = job->spreads[JG_SPREAD_WALL].median;
     for (size_t i = 0; i < job->rank_count && isnan(job->lead->failed_after); i++) {
-        if (jg_known(ranks[i].ranks) && lags(ranks[i].totals.wall_seconds, usual, 0))
-            add_straggler(job, &ranks[i], ranks[i].totals.wall_seconds, usual, NULL);
+        if (jg_known(ranks[i].ranks) && lags(ranks[i].totals.run_seconds, usual, 0))
+            add_straggler(job, &ranks[i], ranks[i].totals.run_seconds, usual, NULL);
     }
 }
 

@@ -13,9 +13,6 @@
 /* What a request of 0 means, while the requests are compared. */
 #define WHOLE_NODE INT64_MAX
 
-/* The batch script, salloc's shell and the like have step ids from here on, or negative ones. */
-#define FIRST_SPECIAL_STEP INT64_C(0xfffffff0)
-
 /* A type goes into a line that is pasted into a script. */
 #define GPU_TYPE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.+"
 
@@ -122,8 +119,7 @@ static void read_identity(struct jg_allocation *allocation, struct jg_environmen
     allocation->restarts = jg_environment_count(environment, "SLURM_RESTART_COUNT");
     allocation->is_batch = has_value(environment, "ENVIRONMENT", "BATCH") ? 1 : JG_UNKNOWN;
     const char *step = jg_environment_text(environment, "SLURM_STEP_ID");
-    int64_t step_id = step ? jg_parse_count(step) : JG_UNKNOWN;
-    allocation->step_id = step_id < FIRST_SPECIAL_STEP ? step_id : JG_UNKNOWN;
+    allocation->step_id = step && jg_names_slurm_launch(step) ? jg_parse_count(step) : JG_UNKNOWN;
 }
 
 /* In a task of srun, the numbers of tasks are the step's. */

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/spawn.h"
+#include "base/units.h"
 #include "collect/allocation/flux.h"
 
 enum {
@@ -63,8 +64,22 @@ void jg_squeue_start(struct jg_squeue *squeue, const struct jg_resources *resour
     if (allocation->rank > 0)
         return;
     squeue->failure = "SLURM_JOB_END_TIME is not set, and squeue cannot be run";
-    ask(squeue, (const char *[]){"squeue", "-h", "-j", id, "-o", "%S %e", NULL},
+    ask(squeue, (const char *[]){"squeue", "-h", "-j", id, "-o", "%S %e %T", "-t", "all", NULL},
         "SLURM_JOB_END_TIME is not set, and squeue did not answer in time");
+}
+
+void jg_squeue_ask_why(struct jg_squeue *squeue, const struct jg_resources *resources,
+                       int64_t patience_us)
+{
+    const struct jg_allocation *allocation = &resources->allocation;
+    *squeue = (struct jg_squeue){.fd = -1, .give_up_at_us = jg_now_us() + patience_us};
+    char id[sizeof allocation->job_id];
+    if (strcmp(allocation->scheduler, "slurm") == 0 && allocation->rank <= 0 &&
+        name_job(id, sizeof id, resources))
+        ask(squeue,
+            (const char *[]){"squeue", "-h", "-j", id, "-O", "State,RestartCnt,PreemptTime,Reason",
+                             "-t", "all", NULL},
+            NULL);
 }
 
 void jg_squeue_stop(struct jg_squeue *squeue)
@@ -80,17 +95,26 @@ void jg_squeue_stop(struct jg_squeue *squeue)
     jg_buffer_free(&squeue->answer);
 }
 
-bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms)
+/* Returns whether the answer is whole. */
+static bool read_answer(struct jg_squeue *squeue, int timeout_ms)
 {
-    if (squeue->pid == 0)
-        return false;
+    int64_t until_us = jg_now_us() + timeout_ms * JG_MILLISECOND;
     bool ended = false;
-    while (!ended && poll(&(struct pollfd){squeue->fd, POLLIN, 0}, 1, timeout_ms) > 0) {
+    while (!ended && poll(&(struct pollfd){squeue->fd, POLLIN, 0}, 1,
+                          (int)jg_max((until_us - jg_now_us()) / JG_MILLISECOND, 0)) > 0) {
         char chunk[256];
         ssize_t got = read(squeue->fd, chunk, sizeof chunk);
         jg_buffer_add(&squeue->answer, chunk, got > 0 ? (size_t)got : 0);
         ended = got <= 0 || squeue->answer.size > LONGEST_ANSWER_BYTES;
     }
+    return ended;
+}
+
+bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, int timeout_ms)
+{
+    if (squeue->pid == 0)
+        return false;
+    bool ended = read_answer(squeue, timeout_ms);
     if (ended && strcmp(allocation->scheduler, "flux") == 0) {
         jg_flux_take_time_left(allocation, jg_buffer_text(&squeue->answer));
         squeue->failure =
@@ -99,7 +123,10 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
         const char *at = jg_buffer_text(&squeue->answer);
         int64_t start = jg_take_integer(&at);
         int64_t end = jg_take_integer(&at);
-        if (start > 0 && end > start && end < INT64_C(1) << 40)
+        /* The end of a job that was cancelled a moment ago is not its limit. */
+        bool has_ended =
+            strstr(at, "COMPLET") || strstr(at, "CANCELLED") || strstr(at, "PREEMPTED");
+        if (!has_ended && start > 0 && end > start && end < INT64_C(1) << 40)
             jg_allocation_set_time(allocation, start, end, "Slurm request, squeue");
         squeue->failure =
             jg_known(allocation->ends_unix_us) ? NULL : "squeue shows no time limit for this job";
@@ -107,4 +134,40 @@ bool jg_squeue_poll(struct jg_squeue *squeue, struct jg_allocation *allocation, 
     if (ended || jg_now_us() > squeue->give_up_at_us)
         jg_squeue_stop(squeue);
     return ended && !squeue->failure;
+}
+
+/* While its processes last, a job's state is COMPLETING whatever ended it, or still RUNNING in the
+ * grace time of a preemption. So the other columns must tell. */
+static enum jg_stop_reason parse_why(const char *answer, const struct jg_resources *resources)
+{
+    char state[32], restarts[32], preempted[32], reason[32];
+    if (sscanf(answer, "%31s %31s %31s %31s", state, restarts, preempted, reason) != 4)
+        return JG_STOP_UNEXPLAINED;
+    const char *before = jg_environment_text(&resources->environment, "SLURM_RESTART_COUNT");
+    if (jg_parse_count(preempted) > 0 || strcmp(state, "PREEMPTED") == 0)
+        return JG_STOP_PREEMPTED;
+    if (strcmp(reason, "TimeLimit") == 0 || strcmp(state, "TIMEOUT") == 0)
+        return JG_STOP_TIME_LIMIT;
+    if (strcmp(reason, "NodeDown") == 0 || strcmp(state, "NODE_FAIL") == 0)
+        return JG_STOP_NODE_FAILURE;
+    bool is_ending = strcmp(state, "COMPLETING") == 0;
+    if (is_ending && jg_parse_count(restarts) > (before ? jg_or(jg_parse_count(before), 0) : 0))
+        return JG_STOP_REQUEUED;
+    /* A job whose script has failed gives that as its reason. */
+    return (is_ending && strcmp(reason, "None") == 0) || strcmp(state, "CANCELLED") == 0
+               ? JG_STOP_CANCELLED
+               : JG_STOP_UNEXPLAINED;
+}
+
+enum jg_stop_reason jg_squeue_poll_why(struct jg_squeue *squeue,
+                                       const struct jg_resources *resources, int timeout_ms)
+{
+    if (squeue->pid == 0)
+        return JG_STOP_UNEXPLAINED;
+    bool ended = read_answer(squeue, timeout_ms);
+    enum jg_stop_reason reason =
+        ended ? parse_why(jg_buffer_text(&squeue->answer), resources) : JG_STOP_UNEXPLAINED;
+    if (ended || jg_now_us() > squeue->give_up_at_us)
+        jg_squeue_stop(squeue);
+    return reason;
 }

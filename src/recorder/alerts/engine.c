@@ -199,10 +199,10 @@ static bool others_fill_memory(const struct jg_alert_engine *engine, const struc
 
 static void judge_rates(struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
-    if (frame->time_us - engine->window.from_us < RATE_WINDOW_US)
+    if (engine->judge.now_us - engine->window.from_us < RATE_WINDOW_US)
         return;
     struct jg_rate_window now = {
-        .from_us = frame->time_us,
+        .from_us = engine->judge.now_us,
         .periods = latest(frame, JG_CPU_PERIODS, JG_CGROUP),
         .throttled_periods = latest(frame, JG_CPU_THROTTLED_PERIODS, JG_CGROUP),
         .own_cpu_us = latest(frame, JG_CPU_TIME, JG_TREE),
@@ -221,8 +221,8 @@ static void judge_time(struct jg_alert_engine *engine)
                                LONGEST_TIME_WARNING_SECONDS);
     if (!jg_known(allocation->ends_unix_us))
         return;
-    double left =
-        jg_seconds(allocation->ends_unix_us - engine->started_unix_us - engine->judge.now_us);
+    double left = jg_seconds(allocation->ends_unix_us - engine->started_unix_us -
+                             engine->judge.now_us - engine->suspended_us);
     if (begins(engine, JG_TIME_LIMIT, left <= threshold, false, false))
         jg_episode_raise(&engine->episodes[JG_TIME_LIMIT], &engine->judge,
                          "The time limit comes in %s (%s).",
@@ -231,7 +231,7 @@ static void judge_time(struct jg_alert_engine *engine)
 
 void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame *frame)
 {
-    engine->judge.now_us = frame->time_us;
+    engine->judge.now_us = frame->time_us - engine->suspended_us;
     judge_pools(engine, frame);
     if (jg_thrashing_follow(&engine->thrashing, &engine->judge, frame))
         jg_thrashing_judge(&engine->thrashing, &engine->episodes[JG_THRASHING], &engine->judge,

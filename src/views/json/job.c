@@ -48,6 +48,7 @@ static void begin_outcome(struct jg_json *json, const struct jg_outcome *outcome
         jg_json_string(json, NULL, outcome->evidence[i]);
     jg_json_close(json, ']');
     jg_json_integer(json, "rank", outcome->rank);
+    jg_json_name(json, "stop_reason", jg_stop_reason_names[outcome->stop_reason]);
 }
 
 static void put_part(struct jg_json *json, const char *key, const struct jg_totals *totals,
