@@ -91,14 +91,6 @@ static void read_slurm_memory(struct jg_allocation *allocation, struct jg_enviro
         set_slurm_memory(allocation, environment, name, gpus);
 }
 
-static void copy_text(char *to, size_t capacity, const struct jg_environment *environment,
-                      const char *name)
-{
-    const char *text = jg_environment_text(environment, name);
-    if (text)
-        jg_text_copy(to, capacity, text);
-}
-
 static bool has_value(const struct jg_environment *environment, const char *name, const char *value)
 {
     const char *text = jg_environment_text(environment, name);
@@ -107,13 +99,11 @@ static bool has_value(const struct jg_environment *environment, const char *name
 
 static void read_identity(struct jg_allocation *allocation, struct jg_environment *environment)
 {
-#define COPY(member, name) \
-    copy_text(allocation->member, sizeof allocation->member, environment, name)
-    COPY(user, "SLURM_JOB_USER");
-    COPY(account, "SLURM_JOB_ACCOUNT");
-    COPY(partition, "SLURM_JOB_PARTITION");
-    COPY(job_name, "SLURM_JOB_NAME");
-    COPY(array_id, "SLURM_ARRAY_JOB_ID");
+    JG_TAKE_TEXT(allocation->user, environment, "SLURM_JOB_USER");
+    JG_TAKE_TEXT(allocation->account, environment, "SLURM_JOB_ACCOUNT");
+    JG_TAKE_TEXT(allocation->partition, environment, "SLURM_JOB_PARTITION");
+    JG_TAKE_TEXT(allocation->job_name, environment, "SLURM_JOB_NAME");
+    JG_TAKE_TEXT(allocation->array_id, environment, "SLURM_ARRAY_JOB_ID");
     allocation->array_index = jg_environment_count(environment, "SLURM_ARRAY_TASK_ID");
     allocation->array_tasks = jg_environment_count(environment, "SLURM_ARRAY_TASK_COUNT");
     allocation->restarts = jg_environment_count(environment, "SLURM_RESTART_COUNT");
