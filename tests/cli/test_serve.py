@@ -1,5 +1,6 @@
 """What the collector tells of the recordings that it has."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -42,7 +43,10 @@ def test_a_jobs_summary_is_the_report_of_its_ranks():
         summary = server.get(f"jobs/{job['id']}/summary")
         assert summary == report("collected") == server.get(f"jobs/{last['id']}/summary")
         assert (summary["outcome"]["rank"], len(summary["ranks"])) == (1, 2)
-        assert server.get(f"recordings/{last['id']}/summary") == report(f"collected/{last['file']}")
+        # `report` also looks at the other ranks in the file's folder.
+        alone = shutil.copy(f"collected/{last['file']}", ".")
+        shown = json.dumps(server.get(f"recordings/{last['id']}/summary"))
+        assert json.loads(shown.replace('"collected/', '"./')) == report(alone)
         events = server.get(f"jobs/{job['id']}/events?kind=end")["events"]
         assert [(event["rank"], event["exit_code"]) for event in events] == [(0, 0), (1, 3)]
 

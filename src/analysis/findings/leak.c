@@ -20,6 +20,8 @@
 /* Growth is no leak if this share of it went into reserved space. The rest is a runtime's own. */
 #define FILLED_SHARE 0.6
 
+/* Growth for less of a short job is one of its stages, such as fitting a model. */
+#define LEAST_SHARE_OF_SHORT_JOB 0.65
 /* A surge marks a stage if it is this share of the gain, and this many times the usual surge. */
 #define SURGE_OF_GAIN 0.2
 #define SURGE_RATIO 2.5
@@ -91,6 +93,8 @@ static bool has_stages(const struct jg_rule_input *input, const struct jg_steady
 {
     if (input->outcome->kind != JG_OUTCOME_SUCCESS || input->seconds >= JG_START_UP_SECONDS)
         return false;
+    if (jg_buckets_share(input, growth->buckets) < LEAST_SHARE_OF_SHORT_JOB)
+        return true;
     const struct jg_track *memory = jg_rule_input_track(input, JG_MEMORY);
     double surges[JG_QUARTERS] = {0}, per_bucket = growth->bytes_per_second * input->bucket_seconds;
     double kept = NAN;

@@ -25,7 +25,8 @@ enum jg_language jg_language_in(const struct jg_digest *digest, const char *name
     const struct jg_process_row *largest = NULL;
     JG_EACH_ITEM (row, &digest->processes, const struct jg_process_row)
         largest = !largest || row->peak_kib > largest->peak_kib ? row : largest;
-    return jg_language_of(name[0] || !largest ? name : largest->name);
+    const char *command = basename(jg_buffer_text(&digest->start.command));
+    return jg_language_of(name[0] ? name : largest ? largest->name : command);
 }
 
 bool jg_grows_by_design(const char *name)
