@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/job/read.h"
+#include "cli/last_rank.h"
 #include "cli/neighbours.h"
 #include "cli/summary_rank.h"
 #include "views/json/job.h"
@@ -31,12 +32,20 @@ static void conclude(void *context, struct jg_buffer *text, const char *path)
         jg_view_json(&(struct jg_json){.out = text}, &job, SIZE_MAX);
         return;
     }
-    if (!jg_is_summary_rank(&job))
+    bool has_summary = jg_is_summary_rank(&job);
+    if (!has_summary && !jg_last_rank_is_awaited(&job))
         return;
     bool may_be_freed = jg_join_neighbours(&job);
-    jg_buffer_add_byte(text, '\n');
-    jg_view_text(text, &live->style, &job, JG_AS_IT_ENDS);
-    jg_summary_rank_add_remark(text, &job);
+    if (has_summary) {
+        jg_last_rank_leave_advice(&job);
+        jg_buffer_add_byte(text, '\n');
+        jg_view_text(text, &live->style, &job, JG_AS_IT_ENDS);
+        jg_summary_rank_add_remark(text, &job);
+    } else if (jg_last_rank_must_correct(&job)) {
+        jg_buffer_add_text(
+            text, "\nThe last rank has ended, and the job needs more than rank 0 could tell.\n");
+        jg_view_advice(text, &live->style, &job);
+    }
     if (!may_be_freed)
         job = (struct jg_job){0};
 }

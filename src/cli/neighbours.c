@@ -44,16 +44,6 @@ static int64_t submission_began_us(const struct jg_job *own)
            CLOCK_SKEW_US;
 }
 
-static bool has_running_ranks(const struct jg_submission *submission, const struct jg_job *own)
-{
-    JG_EACH_ITEM (step, &submission->steps, const struct jg_submitted_step) {
-        if (step->outcome == JG_OUTCOME_RUNNING && step->rank_count > 1 &&
-            strcmp(step->job_id, own->lead->allocation.job_id) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void *read_neighbours(void *context)
 {
     struct reading *reading = context;
@@ -65,7 +55,7 @@ static void *read_neighbours(void *context)
     int64_t last_try_us = jg_now_us() + MOST_READINGS * OTHER_RANKS_END_US;
     while (jg_submission_read(&reading->submission, &reading->catalog, &member, own) &&
            own->outcome.kind == JG_OUTCOME_SUCCESS &&
-           has_running_ranks(&reading->submission, own) && jg_now_us() < last_try_us) {
+           jg_has_running_ranks(&reading->submission, own) && jg_now_us() < last_try_us) {
         jg_submission_free(&reading->submission);
         usleep(OTHER_RANKS_END_US);
     }

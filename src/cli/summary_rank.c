@@ -64,6 +64,16 @@ static void add_attempt(struct jg_buffer *key)
     }
 }
 
+void jg_name_ranks_file(struct jg_buffer *path, const struct jg_job *own, const char *purpose)
+{
+    JG_AUTO_BUFFER key = {0};
+    jg_job_key(&key, own->details.start, &own->lead->allocation);
+    add_attempt(&key);
+    add_folder(path, own->lead->path);
+    jg_buffer_printf(path, "/.%s-%08lx", purpose,
+                     crc32(0, (const Bytef *)key.data, (uInt)key.size));
+}
+
 bool jg_is_summary_rank(const struct jg_job *own)
 {
     const struct jg_allocation *allocation = &own->lead->allocation;
@@ -72,12 +82,8 @@ bool jg_is_summary_rank(const struct jg_job *own)
     bool has_failed = !isnan(own->lead->failed_after);
     if (!has_failed && allocation->rank != 0)
         return false;
-    JG_AUTO_BUFFER key = {0};
     JG_AUTO_BUFFER claim = {0};
-    jg_job_key(&key, own->details.start, allocation);
-    add_attempt(&key);
-    add_folder(&claim, own->lead->path);
-    jg_buffer_printf(&claim, "/.failed-%08lx", crc32(0, (const Bytef *)key.data, (uInt)key.size));
+    jg_name_ranks_file(&claim, own, "failed");
     await_rank_0(jg_buffer_text(&claim), own);
     if (is_claimed(jg_buffer_text(&claim), own))
         return false;

@@ -8,3 +8,5 @@
 bool jg_is_summary_rank(const struct jg_job *own);
 /* Appends a line that says whose summary this is, if there are others. */
 void jg_summary_rank_add_remark(struct jg_buffer *out, const struct jg_job *own);
+/* Appends the path of such a hidden file, which is the same for all ranks of a launch. */
+void jg_name_ranks_file(struct jg_buffer *path, const struct jg_job *own, const char *purpose);

@@ -218,7 +218,7 @@ LARGE = {"memory_bytes": 20000 * MIB, "memory_kind": REQUESTED}
 def test_memory_that_was_requested_and_not_used():
     step(5, **LARGE)
     assert list(suggestions()) == ["memory-unused"]
-    assert "given 19.5 GiB of memory, and used 5.00 MiB" in printed(".")
+    assert "given 19.5 GiB of memory, and needs 32.0 MiB at most" in printed(".")
 
 
 @pytest.mark.parametrize(

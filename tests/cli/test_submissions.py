@@ -14,6 +14,7 @@ from collecting import record
 from harness import JOBGAUGE, MIB, SANITIZED, SHAPE, jobgauge, report
 from submitting import BEGAN, advised, covers, in_slurm, line_in, printed, srun, step
 
+SIGNAL = 11
 TERMINATED = {"signal": 15}
 HOUR = {"time_us": 3600 * scenes.SECOND}
 
@@ -29,7 +30,7 @@ def test_steps_take_the_largest_memory_and_the_sum_of_their_times():
     assert listed == [("0", 200), ("1", 20)]
     text = printed(".")
     assert "0 finished 20m 00s 40m 00s 200 MiB step200 1 finished" in text
-    assert "This covers all 2 steps of job 7." in text
+    assert "This covers the 2 steps of job 7." in text
     assert "step200" in str(scenes.data_in(scenes.page_of("."))["tables"]["Steps"])
 
 
@@ -85,7 +86,7 @@ def test_an_arrays_tasks_each_need_the_most_of_any():
     assert covers(advised()["mem"], 200)
     assert (advised()["time"], report(".")["advice"]["lower_bound"]) == ("00:10:00", False)
     assert [each["array_index"] for each in report(".")["submission"]] == [0, 1, 2]
-    assert "This covers all 3 tasks of array 40." in printed(".")
+    assert "This covers the 3 tasks of array 40." in printed(".")
 
 
 @pytest.mark.parametrize(("name", "mib"), [("40", 200), ("40_0", 50), ("41", 50), ("40_2", 20)])
@@ -176,7 +177,7 @@ def test_the_log_of_the_last_step_covers_the_first():
         jobgauge("run", "--", SHAPE, "steady", mib, env=in_slurm()).stderr for mib in ("200", "20")
     ]
     assert covers(line_in(logs[1])["mem"], 202)
-    assert "all 2 steps of job 7 so far" in logs[1]
+    assert "the 2 steps of job 7 so far" in logs[1]
 
 
 def test_the_log_of_a_rank_covers_the_larger_one():
@@ -213,3 +214,66 @@ def test_a_recording_that_cannot_be_opened_does_not_hold_up_the_summary():
         done = subprocess.run(command, env=in_slurm(), capture_output=True, text=True, check=False)
     signal.signal(signal.SIGIO, before)
     assert (done.returncode, "may leave out other steps" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(("mib", "is_corrected"), [("300", True), ("20", False)])
+def test_the_last_rank_corrects_a_line_that_was_too_small(mib, is_corrected):
+    sizes = {"OMPI_COMM_WORLD_SIZE": "2", "OMPI_COMM_WORLD_LOCAL_SIZE": "2"}
+    first, last = (
+        jobgauge(
+            "run",
+            "--",
+            SHAPE,
+            "steady",
+            size,
+            env=os.environ | sizes | {"OMPI_COMM_WORLD_RANK": rank},
+        ).stderr
+        for rank, size in (("0", "100"), ("1", mib))
+    )
+    assert "at least this" in first
+    assert covers(line_in(last)["mem"], 402) if is_corrected else last == ""
+    assert not list(Path("jobgauge-runs").glob(".advised-*"))
+
+
+def test_commands_that_follow_each_other_in_each_task_do_not_add_up():
+    for rank, begins in enumerate((100, 103)):
+        common = {"rank": rank, "ranks": 2, "local_ranks": 2, "launch": "0", "step_id": 0}
+        step(200, seconds=begins, **common)
+        step(200, start=begins, **common)
+    assert covers(advised()["mem"], 400)
+
+
+def test_a_failed_command_is_named_as_a_step():
+    step(5, ending={"exit_code": 1})
+    step(start=100)
+    assert "The step `step5` on a was the only one to fail" in printed("--job", "7", ".")
+    assert "Another part of the job did not finish" in printed(".")
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "time"), [("pbs", "walltime"), ("lsf", "-W"), ("grid_engine", "h_rt")]
+)
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_failed_job_keeps_a_time_limit_that_it_was_not_told(scheduler, time, code):
+    step(scheduler=scheduler, ending={"exit_code": code})
+    assert (time in report(".")["advice"]["line"]) == (code == 0)
+    assert ("Keep your time limit" in printed(".")) == (code == 1)
+
+
+@pytest.mark.parametrize(
+    ("sent", "number", "kind"),
+    [
+        (2950, signal.SIGUSR1, "interrupted"),
+        (100, signal.SIGUSR1, "success"),
+        (3, signal.SIGTERM, "interrupted"),
+    ],
+)
+def test_a_job_that_saves_itself_when_slurm_says_so_keeps_its_time(sent, number, kind):
+    limit = HOUR | {"time_kind": 2, "ends_unix_us": (BEGAN + 3600) * scenes.SECOND}
+    got = record(SIGNAL, time_us=sent * scenes.SECOND, signal=int(number))
+    step(seconds=sent + 20, extra=got, **limit)
+    found = report(".")
+    assert (found["outcome"]["kind"], found["advice"]["seconds"] >= 3600) == (
+        kind,
+        kind != "success",
+    )

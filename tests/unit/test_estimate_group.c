@@ -49,6 +49,19 @@ TEST(what_a_cgroup_gains_while_the_job_sleeps_is_a_visitors)
     ASSERT_PEAKS(50, 50, 50);
 }
 
+TEST(what_the_job_takes_between_two_reads_while_a_helper_runs_stays_its_own)
+{
+    holds(1, 1, 1, 1);
+    group_holds(3, 0, 53, false);
+    holds(1, 10, 10, 9);
+    group_holds(12, 0, 62, true);
+    holds(1, 60, 60, 50);
+    group_holds(70, 0, 120, false);
+    holds(1, 120, 120, 60);
+    group_holds(122, 0, 172, true);
+    assert_int_equal(figures->level, 120 * MIB);
+}
+
 static void group_marks_as_lazy(int64_t held_mib, int64_t lazy_mib)
 {
     evidence.group = (struct jg_group_reading){
@@ -89,5 +102,6 @@ TEST(shared_memory_in_swap_counts_as_swap)
 RUN_TESTS(CASE(a_cgroup_gives_what_no_process_shows_less_what_was_there_before),
           CASE(a_cgroups_own_peak_gives_a_spike_and_caps_the_bound),
           CASE(what_a_cgroup_gains_while_the_job_sleeps_is_a_visitors),
+          CASE(what_the_job_takes_between_two_reads_while_a_helper_runs_stays_its_own),
           CASE(a_cgroups_lazy_pages_count_only_if_a_process_has_taken_them_back),
           CASE(shared_memory_in_swap_counts_as_swap))

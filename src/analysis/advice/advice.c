@@ -43,6 +43,7 @@ void jg_advice_cover(struct jg_advice *all, const struct jg_advice *other)
         all->cpus = jg_larger(all->cpus, all->task_cpus * all->tasks);
     all->borrows_cpus |= other->borrows_cpus;
     all->is_lower_bound |= other->is_lower_bound;
+    all->keeps_time |= other->keeps_time;
     all->met_limit |= other->met_limit;
 }
 

@@ -46,7 +46,8 @@ struct jg_advice {
     double earlier_bytes; /* an untracked command of the script held this, more than any other */
     double srun_bytes;    /* the --mem of the script's srun commands, where they have their own */
     bool is_lower_bound;
-    bool met_limit; /* was killed at its limit on memory or time */
+    bool keeps_time; /* it ended early, and its time limit is unknown: the user's should stay */
+    bool met_limit;  /* was killed at its limit on memory or time, or thrashed */
     enum jg_withheld withheld;
 };
 

@@ -83,6 +83,7 @@ static void advise_time(struct jg_advice *advice, const struct jg_job *job)
             seconds = jg_larger(seconds, limit);
     }
     advice->seconds = jg_round_up_time(seconds);
+    advice->keeps_time = advice->is_lower_bound && isnan(job->limits.seconds);
 }
 
 /* Whether the work that a client such as srun started has recordings of its own. */
@@ -108,11 +109,6 @@ static void advise_nodes(struct jg_advice *advice, const struct jg_job *job)
         is_whole &= rank->allocation.launches_beside != 1 && !rank->need.is_elsewhere;
         saw_script |= rank->allocation.launches_beside == 0;
     }
-    JG_EACH_ITEM (step, &job->steps, const struct jg_step) {
-        const struct jg_allocation *allocation = &step->ranks.ranks[0]->allocation;
-        is_whole &= !jg_allocation_has_other_ranks(allocation) ||
-                    allocation->ranks <= (int64_t)step->ranks.count;
-    }
     advice->used_nodes = is_whole ? (double)job->host_count : given;
     advice->nodes = saw_script ? advice->used_nodes : given;
 }
@@ -125,9 +121,12 @@ struct jg_advice jg_advise(const struct jg_job *job)
         const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[i];
         unknown_ranks += rank->need.is_elsewhere && !is_covered(job, rank);
         advice.is_lower_bound |= rank->need.is_lower_bound || unknown_ranks > 0;
-        advice.met_limit |= rank->outcome.kind == JG_OUTCOME_OOM_KILL ||
-                            rank->outcome.kind == JG_OUTCOME_TIME_LIMIT;
+        advice.met_limit |=
+            rank->need.met_memory_limit || rank->outcome.kind == JG_OUTCOME_TIME_LIMIT;
     }
+    JG_EACH_ITEM (step, &job->steps, const struct jg_step)
+        advice.is_lower_bound |= jg_step_lacks_ranks(step);
+    advice.is_lower_bound |= advice.met_limit;
     if (unknown_ranks == job->rank_count) {
         advice.withheld = JG_WITHHELD_ELSEWHERE;
         return advice;

@@ -22,6 +22,13 @@ struct jg_step {
     struct jg_totals totals;
 };
 
+static inline bool jg_step_lacks_ranks(const struct jg_step *step)
+{
+    const struct jg_rank *first = step->ranks.ranks[0];
+    return jg_allocation_has_other_ranks(&first->allocation) &&
+           first->ranks > (int64_t)step->ranks.count;
+}
+
 enum jg_spread_figure {
     JG_SPREAD_WALL,
     JG_SPREAD_CPU,
@@ -40,7 +47,7 @@ struct jg_straggler {
     const struct jg_rank *rank;
     double seconds, usual_seconds;
     bool is_in_phase; /* else in all */
-    char message[320];
+    char message[384];
 };
 
 struct jg_job {

@@ -116,10 +116,12 @@ double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared
 struct jg_rank_label jg_rank_label(const struct jg_rank *rank)
 {
     struct jg_rank_label label;
-    char who[32] = "A process";
+    char who[JG_BRIEF_COMMAND_BYTES + 16] = "A process";
     if (jg_known(rank->rank) || jg_known(rank->pid))
         snprintf(who, sizeof who, "%s %lld", jg_known(rank->rank) ? "Rank" : "Process",
                  (long long)jg_or(rank->rank, rank->pid));
+    if (rank->step && !rank->step[0] && !jg_known(rank->rank) && !rank->allocation.name[0])
+        snprintf(who, sizeof who, "The step `%s`", rank->command);
     bool has_step = rank->step && rank->step[0];
     snprintf(label.text, sizeof label.text, "%s%s%.32s%s%s", who, has_step ? " of step " : "",
              has_step ? rank->step : "", rank->host[0] ? " on " : "", rank->host);

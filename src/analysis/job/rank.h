@@ -65,5 +65,5 @@ double jg_rank_shared_share(const struct jg_rank *rank, double shared_bytes);
 double jg_rank_own_bytes(const struct jg_rank *rank, double bytes, double shared_bytes);
 /* "Rank 3 on node7", or "Process 4121 of step 2 on node7". */
 struct jg_rank_label {
-    char text[160];
+    char text[224];
 } jg_rank_label(const struct jg_rank *rank);

@@ -88,8 +88,21 @@ static bool starts_with(const struct jg_rank *other, const struct jg_rank *rank)
            (!is_worker(other) && !is_worker(rank) && jg_ranks_by_step(other, rank) == 0);
 }
 
+/* As in `srun sh -c 'jobgauge run a; jobgauge run b'`, where a quick rank begins b while a slow one
+ * still ends a. */
+static bool may_precede_in_its_tasks(const struct jg_rank *other, const struct jg_rank *rank)
+{
+    return !is_worker(other) && !is_worker(rank) && other->launch != rank->launch &&
+           rank->allocation.launch[0] &&
+           strcmp(other->allocation.launch, rank->allocation.launch) == 0;
+}
+
 static bool runs_at_start_of(const struct jg_rank *other, const struct jg_rank *rank)
 {
+    if (may_precede_in_its_tasks(other, rank))
+        return other->from <= rank->from &&
+               other->until - rank->from >
+                   jg_smaller(rank->until - rank->from, other->until - other->from) / 2;
     return starts_with(other, rank) || (other->from <= rank->from && rank->from < other->until);
 }
 

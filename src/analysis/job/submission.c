@@ -161,7 +161,7 @@ static struct jg_advice advise_task(const struct task *task)
     advice.nodes = task->last.nodes;
     advice.used_nodes = task->last.used_nodes;
     advice.gpus = task->last.gpus;
-    advice.is_lower_bound = advice.met_limit = false;
+    advice.is_lower_bound = advice.met_limit = advice.keeps_time = false;
     return advice;
 }
 
@@ -196,6 +196,8 @@ static void read_attempt(struct jg_submission *submission, struct task *task,
     add_attempt(task, attempt);
     list_steps(&submission->steps, attempt);
     submission->attempt_count++;
+    JG_EACH_ITEM (step, &attempt->steps, const struct jg_step)
+        submission->lacks_ranks |= jg_step_lacks_ranks(step);
     submission->array_tasks =
         jg_max(submission->array_tasks, attempt->lead->allocation.array_tasks);
 }
@@ -231,6 +233,16 @@ bool jg_submission_read(struct jg_submission *submission, const struct jg_catalo
     if (withheld == submission->task_count)
         submission->advice.withheld = JG_WITHHELD_ELSEWHERE;
     return submission->task_count > 0;
+}
+
+bool jg_has_running_ranks(const struct jg_submission *submission, const struct jg_job *own)
+{
+    JG_EACH_ITEM (step, &submission->steps, const struct jg_submitted_step) {
+        if (step->outcome == JG_OUTCOME_RUNNING && step->rank_count > 1 &&
+            strcmp(step->job_id, own->lead->allocation.job_id) == 0)
+            return true;
+    }
+    return false;
 }
 
 void jg_job_join(struct jg_job *job, const struct jg_submission *submission)

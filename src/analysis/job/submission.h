@@ -26,6 +26,7 @@ struct jg_submission {
     int64_t array_tasks; /* how many were submitted, or unknown */
     /* Of the last attempt of a task that failed, or else of the one that needs most memory. */
     struct jg_identity telling;
+    bool lacks_ranks;  /* a step has fewer recordings than ranks */
     bool is_cut_short; /* some of its recordings may not have been read */
     bool may_go_on;    /* it was read as one of its steps ended */
 };
@@ -39,6 +40,8 @@ bool jg_submission_read(struct jg_submission *submission, const struct jg_catalo
 /* Makes one job of all the steps of the attempt that `member` is of. */
 int jg_job_read_attempt(struct jg_job *job, const struct jg_catalog *catalog,
                         const struct jg_identity *member, struct jg_error *error);
+/* Whether a step of this job's task has ranks that still run. */
+bool jg_has_running_ranks(const struct jg_submission *submission, const struct jg_job *own);
 /* Gives a job the submission's advice. The job borrows the submission. */
 void jg_job_join(struct jg_job *job, const struct jg_submission *submission);
 /* The steps of the job's submission, or else its own, which it then lists in `storage`. */

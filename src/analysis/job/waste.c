@@ -26,7 +26,7 @@ static bool has_reserved_memory(const struct jg_job *job)
 static void find_unused_memory(struct jg_job *job)
 {
     const struct jg_host *host = job->fullest_host;
-    double given = host->limits.memory_bytes, peak = host->totals.tree.peak_bytes;
+    double given = host->limits.memory_bytes;
     double cache = job->lead->allocation.owns_cgroup == 1
                        ? jg_larger(host->totals.cgroup.peak_cache_bytes, 0)
                        : 0;
@@ -36,10 +36,14 @@ static void find_unused_memory(struct jg_job *job)
         return;
     struct jg_finding finding =
         of_whole_run(job, "memory-unused", job->advice.memory_bytes / given);
-    jg_finding_set_message(
-        &finding, "The job was given %s of memory%s, and used %s.", jg_format_size(given).text,
-        job->host_count > 1 ? " on its fullest node" : "", jg_format_size(peak).text);
-    jg_finding_add_evidence(&finding, "The size is from %s.", host->limits.memory_source);
+    jg_finding_set_message(&finding, "The job was given %s of memory%s, and needs %s at most.",
+                           jg_format_size(given).text,
+                           job->host_count > 1 ? " on its fullest node" : "",
+                           jg_format_size(job->advice.memory_bytes).text);
+    jg_finding_add_evidence(&finding, "%s used %s at its peak. What it was given is from %s.",
+                            job->launch_count > 1 ? "The job" : "This command",
+                            jg_format_size(host->totals.tree.peak_bytes).text,
+                            host->limits.memory_source);
     finding.suggestion = "Request the memory that is advised. A smaller job starts sooner, and "
                          "leaves the rest to others.";
     jg_findings_add(&job->findings, &finding);
@@ -91,7 +95,7 @@ void jg_judge_waste(struct jg_job *job)
     const struct jg_advice *advice = &job->advice;
     jg_findings_drop(&job->findings, "memory-unused");
     jg_findings_drop(&job->findings, "nodes-unused");
-    if (!advice->is_lower_bound && job->totals.wall_seconds >= JG_SHORTEST_FINDING_SECONDS)
+    if (!advice->is_lower_bound && advice->run_seconds >= JG_SHORTEST_FINDING_SECONDS)
         find_unused_memory(job);
     if (!advice->is_lower_bound)
         find_unused_nodes(job);

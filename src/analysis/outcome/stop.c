@@ -28,16 +28,31 @@ static double run_seconds_after(const struct jg_digest *digest, int64_t time_us)
     return jg_seconds(jg_digest_run_us(digest)) - run_seconds_until(digest, time_us);
 }
 
+/* As by sbatch --signal=USR1@600, on which a job saves a checkpoint and exits. */
+static bool warns_of_time_limit(const struct jg_digest *digest, int64_t signal, int64_t time_us)
+{
+    const struct jg_allocation *allocation = &digest->allocation;
+    double left = jg_seconds(allocation->ends_unix_us) - jg_seconds(digest->start.unix_us) -
+                  jg_seconds(time_us);
+    return (signal == SIGUSR1 || signal == SIGUSR2) &&
+           allocation->time_kind == JG_LIMIT_REQUESTED &&
+           left <= jg_seconds(allocation->time_us) / 2;
+}
+
 static bool has_ended_by(const struct jg_outcome *outcome, const struct jg_digest *digest,
                          int64_t signal, int64_t time_us)
 {
-    bool has_succeeded = jg_outcome_of_status(&digest->end) == JG_OUTCOME_SUCCESS;
-    double longest = signal == SIGTERM ? JG_LONGEST_GRACE_SECONDS : USUAL_GRACE_SECONDS;
+    bool is_warning = warns_of_time_limit(digest, signal, time_us);
+    /* A scheduler's SIGKILL would have come before a job could go on to finish. */
+    bool may_go_on = jg_outcome_of_status(&digest->end) == JG_OUTCOME_SUCCESS &&
+                     !(signal == SIGTERM && digest->allocation.scheduler[0]);
+    double longest =
+        signal == SIGTERM || is_warning ? JG_LONGEST_GRACE_SECONDS : USUAL_GRACE_SECONDS;
     double grace = jg_larger(jg_smaller(run_seconds_until(digest, time_us), longest),
-                             has_succeeded ? PROMPT_SECONDS : USUAL_GRACE_SECONDS);
+                             may_go_on ? PROMPT_SECONDS : USUAL_GRACE_SECONDS);
     return outcome->kind != JG_OUTCOME_RUNNING && signal > 0 &&
            run_seconds_after(digest, time_us) <= grace &&
-           (jg_signal_asks_to_end(signal) ||
+           (jg_signal_asks_to_end(signal) || is_warning ||
             jg_outcome_died_of(outcome, (int)(signal & SIGNAL_MASK)));
 }
 

@@ -126,7 +126,8 @@ void jg_describe_pbs_line(struct jg_buffer *out, const struct jg_request_shape *
         add_totals(out, shape);
     else
         add_select(out, shape);
-    jg_buffer_printf(out, " -l walltime=%s", clock_time(shape).text);
+    if (shape->seconds > 0)
+        jg_buffer_printf(out, " -l walltime=%s", clock_time(shape).text);
 }
 
 /* Sites differ in whether rusage is for each slot or for each host, so the line says which. -M is
@@ -160,7 +161,8 @@ void jg_describe_lsf_line(struct jg_buffer *out, const struct jg_request_shape *
         jg_buffer_printf(out, " -M %s -hl", jg_request_size(bytes, "MB", "GB").text);
     if (shape->gpus > 0)
         jg_buffer_printf(out, " -gpu \"num=%lld\"", shape->gpus);
-    jg_buffer_printf(out, " -W %lld:%02lld", shape->seconds / 3600, shape->seconds / 60 % 60);
+    if (shape->seconds > 0)
+        jg_buffer_printf(out, " -W %lld:%02lld", shape->seconds / 3600, shape->seconds / 60 % 60);
 }
 
 /* Every -l is multiplied by the slots, so fewer slots would also mean fewer GPUs or less address
@@ -189,9 +191,10 @@ void jg_describe_grid_engine_line(struct jg_buffer *out, const struct jg_request
                                                  slots.on_node);
     struct jg_label memory = jg_request_size(bytes, "M", "G");
     bool has_own_name = jg_request_text_is_plain(allocation->request_style, "");
-    jg_buffer_printf(out, " -l %s=%s,h_rt=%s",
-                     has_own_name ? allocation->request_style : "mem_free", memory.text,
-                     clock_time(shape).text);
+    jg_buffer_printf(out, " -l %s=%s", has_own_name ? allocation->request_style : "mem_free",
+                     memory.text);
+    if (shape->seconds > 0)
+        jg_buffer_printf(out, ",h_rt=%s", clock_time(shape).text);
     jg_request_add_extras(out, allocation, ',');
     /* Address space is more than memory by an amount that we do not know, so it is only raised. */
     if (bytes > jg_real(allocation->slot_address_bytes))

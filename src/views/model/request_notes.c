@@ -3,6 +3,7 @@
 #include "analysis/job/submission.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "views/model/request_shape.h"
 #include "views/model/sbatch_line.h"
 
 /* Every program maps its libraries. Room for files is worth a word from this size and share on. */
@@ -37,9 +38,9 @@ static void add_scope(struct jg_buffer *notes, const struct jg_job *job)
             notes, "This covers the %zu of %lld tasks of array %s that have a recording so far.",
             all->task_count, (long long)all->array_tasks, id);
     } else if (all && all->task_count > 1) {
-        jg_buffer_add_string(notes, "This covers all %zu tasks of array %s.", all->task_count, id);
+        jg_buffer_add_string(notes, "This covers the %zu tasks of array %s.", all->task_count, id);
     } else if (all && steps > 1) {
-        jg_buffer_add_string(notes, "This covers all %zu %s of job %s%s.",
+        jg_buffer_add_string(notes, "This covers the %zu %s of job %s%s.",
                              all->attempt_count > 1 ? all->attempt_count : steps,
                              all->attempt_count > 1 ? "attempts" : "steps", id,
                              all->may_go_on ? " so far" : "");
@@ -49,17 +50,36 @@ static void add_scope(struct jg_buffer *notes, const struct jg_job *job)
     }
 }
 
-static void add_running_steps(struct jg_buffer *notes, const struct jg_job *job)
+/* Why the advice is a lower bound, if the job that is shown did finish. */
+static void add_unfinished_parts(struct jg_buffer *notes, const struct jg_job *job)
 {
-    if (!job->submission || job->outcome.kind == JG_OUTCOME_RUNNING)
+    if (!job->submission || job->outcome.kind != JG_OUTCOME_SUCCESS || !job->advice.is_lower_bound)
         return;
+    bool is_running = false, has_failed = false;
     JG_EACH_ITEM (step, &job->submission->steps, const struct jg_submitted_step) {
-        if (step->outcome == JG_OUTCOME_RUNNING) {
-            jg_buffer_add_string(notes, "Parts of the job are still running. Once they have ended, "
-                                        "`jobgauge report` gives the final line.");
-            return;
-        }
+        is_running |= step->outcome == JG_OUTCOME_RUNNING;
+        has_failed |= step->outcome != JG_OUTCOME_RUNNING && step->outcome != JG_OUTCOME_SUCCESS;
     }
+    if (is_running || job->submission->lacks_ranks)
+        jg_buffer_add_string(
+            notes, "Parts of the job %s. In the end, `jobgauge report` gives the final line.",
+            is_running ? "are still running" : "have no recording so far");
+    else if (has_failed)
+        jg_buffer_add_string(notes, "Another part of the job did not finish, and may need more.");
+}
+
+static void add_reliance_on_cpus(struct jg_buffer *notes, const struct jg_job *job)
+{
+    const struct jg_advice *advice = &job->advice;
+    const struct jg_allocation *allocation = &job->lead->allocation;
+    double requested = advice->task_cpus * advice->tasks;
+    if (allocation->memory_unit == JG_PER_CPU && allocation->cpus_unit == JG_PER_TASK &&
+        advice->memory_cpus > requested &&
+        advice->task_cpus == jg_larger(jg_real(allocation->unit_cpus), 1))
+        jg_buffer_add_string(notes,
+                             "Slurm gave memory for %.0f CPUs, as it does for whole cores or "
+                             "nodes, and the line counts on that. With fewer, request %s in all.",
+                             advice->memory_cpus, jg_format_size(advice->memory_bytes).text);
 }
 
 static void add_cached_files(struct jg_buffer *notes, const struct jg_job *job)
@@ -86,6 +106,7 @@ static void add_memory(struct jg_buffer *notes, const struct jg_job *job)
 {
     const struct jg_advice *advice = &job->advice;
     add_cached_files(notes, job);
+    add_reliance_on_cpus(notes, job);
     if (jg_with_margin(advice->earlier_bytes, 2 * JG_MEMORY_MARGIN_PERCENT) >
         advice->plain_memory_bytes)
         jg_buffer_add_string(notes,
@@ -144,7 +165,10 @@ void jg_list_request_notes(struct jg_buffer *notes, const struct jg_job *job)
     if (isnan(job->advice.memory_bytes))
         return;
     add_scope(notes, job);
-    add_running_steps(notes, job);
+    add_unfinished_parts(notes, job);
+    if (job->advice.keeps_time && jg_request_line_may_lack_time(&job->lead->allocation))
+        jg_buffer_add_string(notes,
+                             "Keep your time limit: the job did not show how long it takes.");
     add_memory(notes, job);
     add_gpus(notes, job);
 }

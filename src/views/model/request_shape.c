@@ -17,6 +17,12 @@ static long long whole(double count, long long fallback)
     return count >= 1 ? (long long)jg_smaller(count, MOST_COUNT) : fallback;
 }
 
+bool jg_request_line_may_lack_time(const struct jg_allocation *allocation)
+{
+    const char *name = allocation->scheduler;
+    return strcmp(name, "pbs") == 0 || strcmp(name, "lsf") == 0 || strcmp(name, "grid_engine") == 0;
+}
+
 struct jg_request_shape jg_request_shape_of(const struct jg_advice *advice,
                                             const struct jg_allocation *allocation,
                                             struct jg_request_hints hints)
@@ -30,7 +36,9 @@ struct jg_request_shape jg_request_shape_of(const struct jg_advice *advice,
         .cpus = jg_divided_up(whole(advice->cpus, 1), tasks) * tasks,
         .tasks = tasks,
         .gpus = whole(advice->gpus, jg_count_or(allocation->node_gpus, 0)),
-        .seconds = (long long)advice->seconds,
+        .seconds = advice->keeps_time && jg_request_line_may_lack_time(allocation)
+                       ? 0
+                       : (long long)advice->seconds,
     };
 }
 

@@ -15,12 +15,14 @@ struct jg_request_shape {
     long long nodes;
     double bytes;                /* this and the next three are for each node */
     long long cpus, tasks, gpus; /* `gpus` may be 0 */
-    long long seconds;
+    long long seconds;           /* 0 if the line must leave the user's time limit alone */
 };
 
 struct jg_request_shape jg_request_shape_of(const struct jg_advice *advice,
                                             const struct jg_allocation *allocation,
                                             struct jg_request_hints hints);
+/* These schedulers have time limits that they may not tell a job. */
+bool jg_request_line_may_lack_time(const struct jg_allocation *allocation);
 /* A count from a recording, which may hold anything, or `fallback` if it is none. */
 long long jg_count_or(int64_t count, long long fallback);
 /* Whether the user's text means nothing to a shell or to the parser of a directive. It may have

@@ -105,8 +105,7 @@ static void add_tables(struct jg_buffer *out, const struct jg_style *style,
         add_table(out, style, jg_table_of_processes(job));
 }
 
-static void add_advice(struct jg_buffer *out, const struct jg_style *style,
-                       const struct jg_job *job)
+void jg_view_advice(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job)
 {
     JG_AUTO_BUFFER request = {0};
     jg_describe_request(&request, job);
@@ -144,5 +143,5 @@ void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const str
     /* A log has the summaries of the other steps already. */
     if (detail != JG_AS_IT_ENDS)
         add_table(out, style, jg_table_of_steps(job, detail == JG_IN_FULL ? SIZE_MAX : STEP_ROWS));
-    add_advice(out, style, job);
+    jg_view_advice(out, style, job);
 }

@@ -12,3 +12,5 @@ enum jg_text_detail {
 
 void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
                   enum jg_text_detail detail);
+/* Its last part alone: the line to paste, after an empty one. */
+void jg_view_advice(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job);

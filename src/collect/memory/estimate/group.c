@@ -22,9 +22,14 @@ static struct jg_guess top_by_peak(const struct jg_group_reading *before,
 static int64_t take_part(struct jg_group_part *part, int64_t held, int64_t seen, int64_t surplus,
                          bool is_continued)
 {
-    /* Where others may have had a part, the job is taken to have moved as its processes show. */
-    if (!is_continued)
-        part->others = held - (seen + part->unseen);
+    /* Where others may have had a part, the job is taken to have moved as its processes show. But
+     * those were read a moment earlier, so what they show next may still prove to be theirs. */
+    if (!is_continued) {
+        int64_t others = held - (seen + part->unseen);
+        part->visitors = jg_max(part->visitors + (part->has_begun ? others - part->others : 0), 0);
+        part->others = others;
+    }
+    part->has_begun = true;
     int64_t unseen = held - part->others - seen;
     int64_t left = surplus > 0 ? jg_clamp(unseen - jg_max(part->unseen, 0), 0, surplus) : 0;
     int64_t gone = jg_clamp(-unseen, 0, part->visitors);

@@ -8,6 +8,7 @@ struct jg_group_part {
     int64_t others;   /* what is in the group but not the job's */
     int64_t visitors; /* of that, what came while the job could not have taken it */
     int64_t unseen;   /* what the group showed that the processes did not */
+    bool has_begun;
 };
 
 /* Sizes are KiB, without hugetlb pages, which a memory cgroup does not count. */
