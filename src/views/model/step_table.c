@@ -82,8 +82,8 @@ struct jg_table jg_table_of_steps(const struct jg_job *job, size_t most_rows)
         snprintf(table.remark, sizeof table.remark, "The other figures are those of task %lld",
                  (long long)allocation->array_index);
     else if (has_attempts)
-        snprintf(table.remark, sizeof table.remark, "The other figures are those of attempt %lld",
-                 (long long)jg_max(allocation->restarts, 0) + 1);
+        snprintf(table.remark, sizeof table.remark, "The other figures are those of attempt %.0f",
+                 (double)jg_max(allocation->restarts, 0) + 1);
     else if (count > JG_ITEM_COUNT(&job->steps, struct jg_step))
         snprintf(
             table.remark, sizeof table.remark,
