@@ -15,7 +15,7 @@
 #define SPARE_CORE_SHARE 0.15
 /* On a crowded machine a thread that only wakes now and then, as at the end of a pipe, is runnable
  * for much longer than it runs. */
-#define SPARE_RUNNABLE_SHARE 0.5
+#define SPARE_RUNNABLE_SHARE 0.3
 /* A job is stalled once it has used less than this of a core, of its GPUs and of the disks for this
  * long. */
 #define STALLED_SECONDS 30.0

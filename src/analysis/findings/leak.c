@@ -24,7 +24,7 @@
 #define LEAST_SHARE_OF_SHORT_JOB 0.65
 /* A surge marks a stage if it is this share of the gain, and this many times the usual surge. */
 #define SURGE_OF_GAIN 0.2
-#define SURGE_RATIO 2.5
+#define SURGE_RATIO 2.0
 
 /* Processes of one name are named if they grow at this share of the job's rate. */
 #define LEAST_SHARE_OF_RATE 0.25
