@@ -97,7 +97,7 @@ static bool has_stages(const struct jg_rule_input *input, const struct jg_steady
         return true;
     const struct jg_track *memory = jg_rule_input_track(input, JG_MEMORY);
     double surges[JG_QUARTERS] = {0}, per_bucket = growth->bytes_per_second * input->bucket_seconds;
-    double kept = NAN;
+    double kept = NAN, highs[JG_QUARTERS] = {0};
     for (int i = input->buckets - 1; i >= growth->first; i--) {
         /* After the growth, memory may have fallen for good. */
         double trend = growth->from_bytes + (i - growth->first) * per_bucket;
@@ -105,7 +105,10 @@ static bool has_stages(const struct jg_rule_input *input, const struct jg_steady
         int quarter = (int)jg_min(
             (i - growth->first) * JG_QUARTERS / (growth->last - growth->first), JG_QUARTERS - 1);
         surges[quarter] = jg_larger(surges[quarter], jg_track_high(memory, i) - kept - per_bucket);
+        highs[quarter] = jg_larger(highs[quarter], jg_track_high(memory, i));
     }
+    if (jg_larger(highs[1], highs[2]) > highs[JG_QUARTERS - 1]) /* a leak would have topped those */
+        return true;
     qsort(surges, JG_QUARTERS, sizeof *surges, jg_compare_doubles);
     return surges[JG_QUARTERS - 1] >
            jg_larger(SURGE_OF_GAIN * gain_of(growth), SURGE_RATIO * surges[1]);
