@@ -78,7 +78,9 @@ bool jg_join_neighbours(struct jg_job *own)
     struct timespec deadline =
         jg_timespec(jg_clock_us(CLOCK_REALTIME) +
                     (jg_known(own->outcome.stopped_us) ? PATIENCE_AFTER_SIGNAL_US : PATIENCE_US));
-    bool has_started = allocation->array_tasks <= MOST_ARRAY_TASKS &&
+    /* Once its script has ended, Slurm kills the command at any moment. */
+    bool has_started = own->outcome.stop_reason != JG_STOP_SCRIPT_ENDED &&
+                       allocation->array_tasks <= MOST_ARRAY_TASKS &&
                        allocation->ranks <= RECORDINGS_AT_MOST &&
                        jg_thread_start(&thread, JG_SMALL_STACK_BYTES, read_neighbours, &reading);
     bool has_read = has_started && pthread_timedjoin_np(thread, NULL, &deadline) == 0;

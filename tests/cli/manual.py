@@ -27,7 +27,9 @@ class Block:
 
     @property
     def needs_slurm(self):
-        return self.language == "sh" and bool(re.search(r"^(srun|sbatch) ", self.text, re.M))
+        return self.language == "sh" and bool(
+            re.search(r"^(exec )?(srun|sbatch) ", self.text, re.M)
+        )
 
 
 def blocks():

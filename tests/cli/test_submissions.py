@@ -277,3 +277,11 @@ def test_a_job_that_saves_itself_when_slurm_says_so_keeps_its_time(sent, number,
         kind,
         kind != "success",
     )
+
+
+@pytest.mark.parametrize(("batch", "kind"), [({"is_batch": 1}, "signal"), ({}, "unknown")])
+def test_a_command_that_vanished_with_its_batch_script(batch, kind):
+    path = Path(step(**batch))
+    end = record(spec.END, time_us=100 * scenes.SECOND, exit_code=0)
+    path.write_bytes(path.read_bytes().removesuffix(end))
+    assert report(".")["outcome"]["kind"] == kind

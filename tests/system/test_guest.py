@@ -1,6 +1,7 @@
 """What jobgauge makes of a real kernel's limits and a real Slurm, as an ordinary user."""
 
 import json
+import os
 import re
 
 import pytest
@@ -241,8 +242,11 @@ def test_a_job_is_suspended_and_then_preempted(guest):
 
 
 def test_a_script_without_exec_is_cancelled(guest):
-    assert verdict(guest.report("slurm-script")) == ("signal", "probable")
-    assert "The batch script ended" in guest.text("slurm-script.err")
+    """Whether the summary and the last records get out before SIGKILL is a race."""
+    os.utime(guest.folder / "slurm-script.jg", (1e9, 1e9))
+    found = guest.report("slurm-script")
+    assert verdict(found) == ("signal", "probable")
+    assert "`exec`" in evidence(found)
 
 
 @pytest.mark.parametrize("name", ["frozen", "frozen-alone"])

@@ -140,10 +140,27 @@ static void judge_without_status(struct jg_outcome *outcome, const struct jg_dig
     jg_outcome_add_evidence(outcome, "jobgauge did not live to see the command's exit status.");
 }
 
+/* Slurm's SIGKILL can follow the death of the script's shell before anything is written of it. */
+static void judge_vanished_script(struct jg_outcome *outcome, const struct jg_digest *digest)
+{
+    const struct jg_allocation *allocation = &digest->allocation;
+    if (outcome->kind != JG_OUTCOME_UNKNOWN || digest->has_end || allocation->is_batch != 1 ||
+        strcmp(allocation->scheduler, "slurm") != 0 || jg_known(allocation->step_id))
+        return;
+    outcome->stopped_us = jg_digest_wall_us(digest);
+    judge_without_status(outcome, digest, NULL);
+    jg_outcome_add_evidence(
+        outcome,
+        "Slurm kills a script's commands without warning when the job is cancelled or preempted, "
+        "unless they were started with `exec` or `srun`. A failure of the node looks the same.");
+}
+
 void jg_judge_stop(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
-    if (!jg_known(outcome->stopped_us))
+    if (!jg_known(outcome->stopped_us)) {
+        judge_vanished_script(outcome, digest);
         return;
+    }
     if (had_failed_before(outcome)) {
         add_reason_evidence(outcome);
         outcome->stopped_us = JG_UNKNOWN;
