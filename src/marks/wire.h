@@ -168,6 +168,7 @@ enum jg_mark_type {
     JG_MARK_FAILURE, /* kind, exception, message, traceback, phases...; `number` is 1 if fatal, plus
                         twice one more than any rank */
     JG_MARK_EVENT,   /* a name and a text */
+    JG_MARK_MEMORY,  /* with /proc/PID/mem, open for reading; `number` is a child's pid, or 0 */
 };
 
 /* Each has a connection to itself, which carries only as much of `strings` as is used. */
