@@ -26,6 +26,9 @@ const struct jg_option jg_push_option = {"push", 0, "URL",
                                          "Send the recording to `jobgauge serve` as it grows.\n"
                                          "Its token is $JOBGAUGE_TOKEN or $JOBGAUGE_TOKEN_FILE"};
 
+const struct jg_option jg_no_stacks_option = {"no-stacks", 0, NULL,
+                                              "Do not read the stacks of Python processes"};
+
 static int read_push(const struct jg_arguments *arguments, struct jg_settings *settings,
                      struct jg_error *error)
 {
@@ -65,11 +68,12 @@ static int read_alerts(const struct jg_arguments *arguments, struct jg_alert_set
 int jg_tracking_settings(const struct jg_arguments *arguments, struct jg_settings *settings,
                          struct jg_error *error)
 {
-    *settings =
-        (struct jg_settings){.output = jg_arguments_get(arguments, &jg_output_option),
-                             .overwrite = jg_arguments_get(arguments, &jg_overwrite_option) != NULL,
-                             .quiet = jg_arguments_get(arguments, &jg_quiet_option) != NULL,
-                             .interval_us = JG_UNKNOWN};
+    *settings = (struct jg_settings){
+        .output = jg_arguments_get(arguments, &jg_output_option),
+        .overwrite = jg_arguments_get(arguments, &jg_overwrite_option) != NULL,
+        .quiet = jg_arguments_get(arguments, &jg_quiet_option) != NULL,
+        .without_stacks = jg_arguments_get(arguments, &jg_no_stacks_option) != NULL,
+        .interval_us = JG_UNKNOWN};
     if (settings->output && (!*settings->output || strcmp(settings->output, "-") == 0))
         return jg_refuse(error, "--output needs the name of a file, such as job.jg");
     if (jg_read_interval(arguments, &jg_interval_option, &settings->interval_us, error) < 0 ||

@@ -4,6 +4,9 @@
 
 #define LIST_CHANGES_EVERY_US JG_SECOND
 #define LIST_EVERY_US (30 * JG_SECOND)
+/* An alert about growth names a line only if that grew so lately. */
+#define RECENT_JUMP_US (3 * JG_SECOND)
+#define RECENT_GROWTH_US (600 * JG_SECOND)
 /* About what one core can touch. */
 #define FASTEST_GROWTH_KIB_PER_SECOND (2.0 * JG_MIB)
 
@@ -45,8 +48,17 @@ static void raise_alert(void *context, enum jg_rule rule, const struct jg_alert 
     struct jg_health *health = context;
 
     struct jg_alert alert = *raised;
-    alert.signal = JG_UNKNOWN;
+    alert.signal = alert.stack = alert.pid = JG_UNKNOWN;
     alert.time_us = health->frame->time_us;
+    bool is_of_host = !alert.device[0] || jg_scope_named(alert.device) == JG_ALLOCATION;
+    bool is_of_level = rule == JG_MEMORY_WARNING || rule == JG_MEMORY_CRITICAL;
+    bool is_of_growth =
+        rule == JG_MEMORY_FORECAST || rule == JG_MEMORY_JUMP || rule == JG_MEMORY_GROWTH;
+    if (is_of_host && (is_of_level || is_of_growth) && !alert.spares_job)
+        jg_stacks_explain_alert(health->stacks, &alert,
+                                is_of_level              ? INT64_MAX
+                                : rule == JG_MEMORY_JUMP ? RECENT_JUMP_US
+                                                         : RECENT_GROWTH_US);
     const struct jg_gpu_record *gpu = find_gpu(health->plan, alert.device);
     /* A GPU is the job's only by a guess if no process of the job was seen on it, and nothing gave
      * it to the job beyond doubt. */
@@ -131,6 +143,7 @@ static void check_for_kill(struct jg_health *health, bool last)
     jg_flight_write(&health->flight, health->writer);
     jg_writer_add_fields(health->writer, JG_RECORD_KILL, jg_kill_fields, &kill);
     health->in_trouble = true;
+    health->stack_urgency = JG_STACKS_NOW;
 }
 
 bool jg_health_check(struct jg_health *health, bool last)
@@ -139,6 +152,7 @@ bool jg_health_check(struct jg_health *health, bool last)
         health->detail_bytes.spent += health->writer->total_bytes - health->written_bytes;
     health->written_bytes = health->writer->total_bytes;
     health->in_trouble = false;
+    health->stack_urgency = JG_STACKS_IF_DUE;
     check_for_kill(health, last);
     if (last)
         return true;
@@ -164,6 +178,8 @@ bool jg_health_check(struct jg_health *health, bool last)
     health->was_written = new_high || ((is_near_limit || health->in_trouble) && affordable);
     if (health->was_written)
         jg_flight_write(&health->flight, health->writer);
+    if (health->stack_urgency == JG_STACKS_IF_DUE && (is_near_limit || health->in_trouble))
+        health->stack_urgency = new_high ? JG_STACKS_NOW : JG_STACKS_IN_TROUBLE;
     return health->was_written || health->in_trouble;
 }
 

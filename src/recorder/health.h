@@ -7,15 +7,17 @@
 #include "recorder/alerts/engine.h"
 #include "recorder/flight.h"
 #include "recorder/kills.h"
+#include "recorder/stacks/stacks.h"
 
 /* A new high of memory is recorded if it passes the last by this part: half a percent, which is the
  * tolerance of the estimate. */
 #define JG_NEW_HIGH_PARTS 200
 
-/* Zero it, and set the first five. */
+/* Zero it, and set the first six. */
 struct jg_health {
     const struct jg_plan *plan;
-    struct jg_tree *tree; /* or NULL */
+    struct jg_tree *tree;     /* or NULL */
+    struct jg_stacks *stacks; /* or NULL */
     struct jg_frame *frame;
     struct jg_writer *writer;
     struct jg_buffer *warnings; /* for the user: strings, each followed by a NUL */
@@ -25,6 +27,7 @@ struct jg_health {
 
     bool in_trouble; /* in this tick */
     bool was_written;
+    enum jg_stack_urgency stack_urgency;
     int64_t used_kib, used_at_us, highest_kib;
     double seconds_to_limit;
     int64_t listed_kib, listed_at_us;

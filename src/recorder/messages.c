@@ -15,6 +15,16 @@ void jg_message_send_text(int socket_fd, enum jg_message_type type, const char *
          MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
+void jg_message_send_memory(int socket_fd, pid_t pid, int memory_fd)
+{
+    struct jg_message message;
+    memset(&message, 0, offsetof(struct jg_message, text));
+    message.type = JG_MESSAGE_MEMORY;
+    int length = snprintf(message.text, sizeof message.text, "%d", pid);
+    jg_send_with_fd(socket_fd, &message, offsetof(struct jg_message, text) + (size_t)length + 1,
+                    memory_fd);
+}
+
 void jg_message_send_end(int socket_fd, const struct jg_end *end, const struct jg_reaped *reaped)
 {
     struct jg_message message = {.type = JG_MESSAGE_END, .end = *end, .reaped = *reaped};
@@ -24,8 +34,9 @@ void jg_message_send_end(int socket_fd, const struct jg_end *end, const struct j
 
 enum jg_receive_result jg_message_receive(int socket_fd, struct jg_message *message)
 {
-    struct iovec body = {message, sizeof *message};
-    ssize_t got = jg_receive_packet(socket_fd, &(struct msghdr){.msg_iov = &body, .msg_iovlen = 1});
+    int fd;
+    ssize_t got = jg_receive_with_fd(socket_fd, message, sizeof *message, &fd);
+    message->fd = fd;
     if (got > 0)
         return JG_RECEIVED_MESSAGE;
     return got == -EAGAIN || got == -EINTR ? JG_RECEIVED_NOTHING : JG_RECEIVED_END;

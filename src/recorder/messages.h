@@ -15,7 +15,9 @@ enum jg_message_type {
     JG_MESSAGE_SUMMARY,       /* text */
     JG_MESSAGE_DONE,          /* text: the path of the recording, if all of it is stored */
     JG_MESSAGE_STDERR_CLOSED, /* no process of the job can write to ours any more */
+    JG_MESSAGE_OPEN_MEMORY,   /* text: pids, parted by blanks */
     /* From the watcher. */
+    JG_MESSAGE_MEMORY,       /* text: a pid, whose /proc/PID/mem comes with it */
     JG_MESSAGE_SIGNAL,       /* text: the number of a signal that it got */
     JG_MESSAGE_JOBS_SIGNAL,  /* likewise, from a process of the job */
     JG_MESSAGE_SCRIPT_ENDED, /* its parent, a Slurm batch script, has ended */
@@ -24,6 +26,7 @@ enum jg_message_type {
 
 struct jg_message {
     enum jg_message_type type;
+    int fd; /* that came with it, for the receiver to close; or -1 */
     union {
         char text[8192];
         struct {
@@ -35,6 +38,7 @@ struct jg_message {
 
 /* None of these blocks: a peer that does not read loses messages. */
 void jg_message_send_text(int socket_fd, enum jg_message_type type, const char *text);
+void jg_message_send_memory(int socket_fd, pid_t pid, int memory_fd);
 void jg_message_send_end(int socket_fd, const struct jg_end *end, const struct jg_reaped *reaped);
 
 enum jg_receive_result {

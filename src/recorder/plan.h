@@ -16,6 +16,9 @@ struct jg_plan {
     int pusher_fd; /* the pusher goes on while this is open; or -1 */
     void (*take_alert)(void *context, const struct jg_alert *alert); /* or NULL */
     void *alert_context;
+    /* Has the watcher open the memory of each pid_t, or NULL. Thread-safe; it does not block. */
+    void (*ask_for_memory)(void *context, const struct jg_buffer *pids);
+    void *peer_context;
     /* When the watcher last got SIGCONT, by jg_now_us(), in memory that it shares; or NULL. */
     const _Atomic int64_t *watcher_continued_us;
 

@@ -11,6 +11,7 @@
 #include "recorder/health.h"
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
+#include "recorder/stacks/stacks.h"
 #include "recorder/suspension.h"
 #include "recording/place.h"
 #include "recording/writer.h"
@@ -70,6 +71,7 @@ struct jg_sampler {
     struct jg_suspensions suspensions;
     struct jg_health health;
     struct jg_marks marks;
+    struct jg_stacks *stacks; /* or NULL */
     bool has_waited_for_gpus;
     struct jg_writer writer;
     struct jg_frame frame;
@@ -122,6 +124,7 @@ static void collect(struct jg_sampler *sampler, bool thorough)
             collectors[i]->sample(sampler->states[i], frame, thorough);
     }
     jg_marks_read(&sampler->marks);
+    jg_stacks_update(sampler->stacks);
     sampler->samples += !frame->is_probe;
     jg_frame_set(frame, sampler->samples_series, sampler->samples);
 }
@@ -232,8 +235,11 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     sampler->described_peak_kib = JG_UNKNOWN;
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
 
+    sampler->stacks =
+        jg_stacks_open(plan, sampler->states[TREE], frame, &sampler->writer, sampler->started_us);
     struct jg_health *health = &sampler->health;
     health->plan = plan;
+    health->stacks = sampler->stacks;
     health->tree = sampler->states[TREE];
     health->frame = frame;
     health->writer = &sampler->writer;
@@ -242,6 +248,7 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
 
     sampler->marks = (struct jg_marks){.plan = plan,
                                        .tree = sampler->states[TREE],
+                                       .stacks = sampler->stacks,
                                        .frame = frame,
                                        .writer = &sampler->writer,
                                        .started_us = sampler->started_us};
@@ -320,6 +327,8 @@ static void take_sample(struct jg_sampler *sampler, enum sample_kind sample_kind
     jg_allocation_log_update(&sampler->allocation_log, false);
     bool urgent = jg_health_check(&sampler->health, false) || sample_kind == URGENT;
     write_sample(sampler, sample_kind, urgent);
+    jg_stacks_write(sampler->stacks,
+                    sample_kind == URGENT ? JG_STACKS_NOW : sampler->health.stack_urgency);
     choose_period(sampler, frame->time_us);
 }
 
@@ -408,6 +417,11 @@ void jg_sampler_lose_script(struct jg_sampler *sampler)
                                  JG_STOP_SCRIPT_ENDED);
 }
 
+void jg_sampler_take_memory(struct jg_sampler *sampler, pid_t pid, int fd)
+{
+    jg_stacks_take_memory(sampler->stacks, pid, fd);
+}
+
 void jg_sampler_note_interruption(struct jg_sampler *sampler)
 {
     atomic_store(&sampler->suspensions.interrupted_us, jg_now_us() - sampler->started_us);
@@ -468,6 +482,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     write_peak(sampler, true);
     jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
     jg_marks_write(&sampler->marks, true);
+    jg_stacks_write(sampler->stacks, JG_STACKS_LAST);
     write_breakdown(sampler);
     write_deaths(sampler);
     if (!end)
@@ -504,6 +519,7 @@ struct jg_buffer *jg_sampler_warnings(struct jg_sampler *sampler)
 
 void jg_sampler_free(struct jg_sampler *sampler)
 {
+    jg_stacks_close(sampler->stacks);
     for (int i = 0; i < COLLECTORS; i++) {
         if (sampler->states[i])
             collectors[i]->close(sampler->states[i]);

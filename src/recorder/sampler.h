@@ -27,6 +27,8 @@ const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler);
 void jg_sampler_take_signal(struct jg_sampler *sampler, int signal, bool is_from_job);
 /* Records that the batch script which started the watcher has ended, so that SIGKILL is near. */
 void jg_sampler_lose_script(struct jg_sampler *sampler);
+/* Takes a copy of a /proc/PID/mem that the watcher has opened. */
+void jg_sampler_take_memory(struct jg_sampler *sampler, pid_t pid, int fd);
 /* Call when a wait has failed with EINTR. This alone is thread-safe. */
 void jg_sampler_note_interruption(struct jg_sampler *sampler);
 /* Goes on as if attached to the job, whose watcher has been killed. */

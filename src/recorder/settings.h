@@ -20,7 +20,8 @@ struct jg_settings {
     bool stores_nothing;
     const char *variable; /* NAME=VALUE for the job, or NULL */
     bool quiet;           /* alerts are recorded and acted on, but not shown */
-    int64_t interval_us;  /* JG_UNKNOWN for the default */
+    bool without_stacks;
+    int64_t interval_us; /* JG_UNKNOWN for the default */
     struct jg_given_limits limits;
     struct jg_alert_settings alerts;
     struct jg_gpu_options gpus;

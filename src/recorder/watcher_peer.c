@@ -91,6 +91,16 @@ static void send_message(void *context, enum jg_message_type type, const char *t
     jg_message_send_text(((struct watcher_peer *)context)->socket_fd, type, text);
 }
 
+static void ask_for_memory(void *context, const struct jg_buffer *pids)
+{
+    JG_AUTO_BUFFER text = {0};
+    JG_EACH_ITEM (pid, pids, const pid_t) {
+        if (text.size < sizeof((struct jg_message *)0)->text / 2)
+            jg_buffer_printf(&text, "%d ", *pid);
+    }
+    send_message(context, JG_MESSAGE_OPEN_MEMORY, jg_buffer_text(&text));
+}
+
 static void check_job_stderr(struct watcher_peer *self)
 {
     if (!self->job_stderr.name[0] || jg_now_us() < self->checked_us + SHORTEST_STREAM_CHECK_US)
@@ -174,9 +184,12 @@ static void on_readable(void *context, struct jg_recorder *recorder)
         has_lost_script |= message.type == JG_MESSAGE_SCRIPT_ENDED;
         if (message.type == JG_MESSAGE_SCRIPT_ENDED)
             jg_sampler_lose_script(sampler);
+        else if (message.type == JG_MESSAGE_MEMORY)
+            jg_sampler_take_memory(sampler, (pid_t)jg_parse_count(message.text), message.fd);
         else
             jg_sampler_take_signal(sampler, (int)jg_parse_count(message.text),
                                    message.type == JG_MESSAGE_JOBS_SIGNAL);
+        jg_close(&message.fd);
         jg_recorder_take_output(recorder);
     }
     if (state == JG_RECEIVED_MESSAGE)
@@ -192,6 +205,8 @@ void jg_record_for_watcher(struct jg_plan *plan, int socket_fd)
     static struct watcher_peer self;
     self = (struct watcher_peer){
         .plan = plan, .socket_fd = socket_fd, .checked_us = jg_now_us(), .timer = -1};
+    plan->ask_for_memory = ask_for_memory;
+    plan->peer_context = &self;
     if (!plan->target.attached)
         find_job_stderr(&self.job_stderr, plan->target.main_pid);
     if (self.job_stderr.name[0] && plan->settings->interval_us > LONGEST_STREAM_CHECK_US) {

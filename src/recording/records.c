@@ -51,7 +51,8 @@ const struct jg_field jg_alert_fields[] = {
     JG_FIELD(INTEGER, struct jg_alert, time_us), JG_FIELD(INTEGER, struct jg_alert, signal),
     JG_FIELD(TEXT, struct jg_alert, name),       JG_FIELD(TEXT, struct jg_alert, level),
     JG_FIELD(TEXT, struct jg_alert, device),     JG_FIELD(TEXT, struct jg_alert, message),
-    JG_FIELD(TEXT, struct jg_alert, actions),    {0},
+    JG_FIELD(TEXT, struct jg_alert, actions),    JG_FIELD(INTEGER, struct jg_alert, stack),
+    JG_FIELD(INTEGER, struct jg_alert, pid),     {0},
 };
 
 const struct jg_field jg_kill_fields[] = {

@@ -65,9 +65,10 @@ enum {
 
 struct jg_alert {
     int64_t time_us;
-    int64_t signal;  /* that an action sent to the job */
-    int64_t rank;    /* not stored: a reader fills it in */
-    bool spares_job; /* not stored: the job may not be the cause, so no action signals it */
+    int64_t signal;     /* that an action sent to the job */
+    int64_t stack, pid; /* where memory grew. A digest turns the number into a jg_stack */
+    int64_t rank;       /* not stored: a reader fills it in */
+    bool spares_job;    /* not stored: the job may not be the cause, so no action signals it */
     char name[32];
     char level[16]; /* info, warning or critical */
     char device[56];

@@ -42,6 +42,10 @@ enum jg_record_type {
     JG_RECORD_SUSPENSION = 24,
     JG_RECORD_DEATH = 25,
     JG_RECORD_STOP = 26,
+    JG_RECORD_STACKS = 27,
+    JG_RECORD_STACK_TIMES = 28,
+    JG_RECORD_LATEST_STACKS = 29,
+    JG_RECORD_PEAK_STACKS = 30,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "recorder/marks/inbox.h"
 #include "recorder/watcher_peer.h"
+#include "watcher/opener.h"
 
 #define STDERR_PATH "/proc/self/fd/2"
 #define LONGEST_START_US JG_SECOND
@@ -73,6 +74,9 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
         watcher->saved = message->text[0] != '\0';
         if (watcher->saved)
             jg_text_copy(watcher->path, sizeof watcher->path, message->text);
+        break;
+    case JG_MESSAGE_OPEN_MEMORY:
+        jg_open_memories(watcher->socket_fd, message->text);
         break;
     case JG_MESSAGE_STDERR_CLOSED:
         watcher->release_stderr_at_us = jg_now_us() + CLOSING_GRACE_US;

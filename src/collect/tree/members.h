@@ -42,6 +42,12 @@ struct jg_member_wakeups {
     bool has_timer, is_end_watched;
 };
 
+/* What recorder/stacks keeps of a member. */
+struct jg_member_python {
+    bool is_followed;
+    int64_t look_at_cpu_us; /* if it is not: when to see again whether it runs Python */
+};
+
 /* Of a process with several threads, when its clock stood at `clock_us`. See thread_counts.h. */
 struct jg_thread_states {
     int64_t clock_us;
@@ -78,6 +84,7 @@ struct jg_member {
     struct jg_member_space space;
     struct jg_member_wakeups wakeups;
     struct jg_thread_states states;
+    struct jg_member_python python;
 
     struct jg_account account;
 

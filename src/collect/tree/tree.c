@@ -322,6 +322,11 @@ bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view)
     return true;
 }
 
+struct jg_members *jg_tree_members(struct jg_tree *tree)
+{
+    return &tree->members;
+}
+
 void jg_tree_lose_watcher(struct jg_tree *tree)
 {
     jg_discovery_lose_watcher(&tree->discovery, &tree->members);

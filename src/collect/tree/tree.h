@@ -45,6 +45,8 @@ bool jg_tree_is_stopped(const struct jg_tree *tree);
 bool jg_tree_ignores(const struct jg_tree *tree, int signal);
 /* Returns false for a process that the latest tick did not have. */
 bool jg_tree_view(struct jg_tree *tree, pid_t pid, struct jg_process_view *view);
+/* The processes of the latest tick. */
+struct jg_members *jg_tree_members(struct jg_tree *tree);
 /* Call just before the target becomes an attached one. */
 void jg_tree_lose_watcher(struct jg_tree *tree);
 /* Appends the pid_t of every process of the latest tick. */

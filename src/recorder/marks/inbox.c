@@ -40,22 +40,10 @@ static bool read_client(const struct jg_inbox *inbox, int client,
                         void *context)
 {
     static struct jg_mark_message message;
-    union {
-        struct cmsghdr head;
-        int words[CMSG_LEN(sizeof(int)) / sizeof(int)];
-    } control = {0};
-    struct iovec body = {&message, sizeof message - 1};
-    /* Room for exactly one descriptor: the kernel closes any others. */
-    struct msghdr whole = {.msg_iov = &body,
-                           .msg_iovlen = 1,
-                           .msg_control = &control,
-                           .msg_controllen = CMSG_LEN(sizeof(int))};
-    ssize_t got = jg_receive_packet(client, &whole);
+    JG_AUTO_CLOSE fd = -1;
+    ssize_t got = jg_receive_with_fd(client, &message, sizeof message - 1, &fd);
     if (got < 0)
         return got != -EAGAIN;
-    JG_AUTO_CLOSE fd = -1;
-    if (control.head.cmsg_type == SCM_RIGHTS && control.head.cmsg_len == CMSG_LEN(sizeof fd))
-        memcpy(&fd, CMSG_DATA(&control.head), sizeof fd);
 
     ssize_t size = got - (ssize_t)offsetof(struct jg_mark_message, strings);
     struct ucred peer;

@@ -137,6 +137,12 @@ static void take_mark(void *context, const struct jg_received_mark *received)
              "read: install the same release for the job and for the command.");
         return;
     }
+    if (message->type == JG_MARK_MEMORY) {
+        pid_t pid =
+            message->number ? (pid_t)jg_clamp(message->number, 0, INT32_MAX) : received->pid;
+        jg_stacks_take_memory(marks->stacks, pid, received->fd);
+        return;
+    }
     marks->is_used = true;
     /* A process's first phase asks for probes before we listen for that. */
     if (message->type == JG_MARK_JOIN || message->type == JG_MARK_BEGIN) {

@@ -6,11 +6,13 @@
 #include "recorder/marks/quick_probes.h"
 #include "recorder/marks/shell.h"
 #include "recorder/plan.h"
+#include "recorder/stacks/stacks.h"
 
-/* Zero it, and set the first five. */
+/* Zero it, and set the first six. */
 struct jg_marks {
     const struct jg_plan *plan;
-    struct jg_tree *tree; /* or NULL */
+    struct jg_tree *tree;     /* or NULL */
+    struct jg_stacks *stacks; /* or NULL */
     struct jg_frame *frame;
     struct jg_writer *writer;
     int64_t started_us;
