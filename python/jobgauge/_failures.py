@@ -1,5 +1,7 @@
 """Reports a process's exceptions to the recorders, which name the cause of a job's death."""
 
+from __future__ import annotations  # `--python` loads this in Python 3.9 too
+
 import sys
 
 from . import _native, _oom, _reserve, _unwinding, _workers
@@ -14,17 +16,20 @@ def report(error: BaseException, *, is_fatal: bool, only_to: str | None = None) 
     try:
         import traceback
 
+        from . import _frames
+
         kind, cause = _oom.find(error) or ("exception", error)
         for death in _workers.describe_deaths() if is_fatal else ():
-            _native.report_failure("death", False, "", death, "", [], only_to)
+            _native.report_failure("death", False, "", death, "", "", [], only_to)
         if is_fatal or kind != "exception":
             left = filter(None, map(_unwinding.phases_of, (cause, *_oom.chain(error))))
             phases = next(left, None) or _native.open_phases()
             name, message = type(cause).__qualname__, _oom.message_of(cause)
-            text = "".join(traceback.format_exception(error))
-            _native.report_failure(kind, is_fatal, name, message, text, phases, only_to)
+            text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+            frames = _frames.describe(cause, error)
+            _native.report_failure(kind, is_fatal, name, message, text, frames, phases, only_to)
     except MemoryError:
-        _native.report_failure(_oom.HOST, is_fatal, "MemoryError", "", "", [], only_to)
+        _native.report_failure(_oom.HOST, is_fatal, "MemoryError", "", "", "", [], only_to)
     except Exception:
         pass
     return True
@@ -32,7 +37,7 @@ def report(error: BaseException, *, is_fatal: bool, only_to: str | None = None) 
 
 def report_gpu_oom(message: str) -> None:
     """A GPU's allocator refused a request. The job may have caught the exception, and gone on."""
-    _native.report_failure(_oom.GPU, False, "", message, "", [], None)
+    _native.report_failure(_oom.GPU, False, "", message, "", "", [], None)
 
 
 def uncaught() -> BaseException | None:
@@ -48,4 +53,4 @@ def report_exit() -> None:
     if error := uncaught():
         report(error, is_fatal=True)
     elif phases := _unwinding.exit_phases.get(_native.count_calls()):
-        _native.report_failure("exit", True, "SystemExit", "", "", phases, None)
+        _native.report_failure("exit", True, "SystemExit", "", "", "", phases, None)

@@ -4,11 +4,12 @@ import atexit
 import os
 import sys
 
-from . import _reserve
+from . import _native, _reserve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
     from typing import Any
 
 _FRAMEWORKS = ("torch", "jax", "tensorflow")
@@ -18,6 +19,8 @@ _NOTICED = (*_FRAMEWORKS, "torch.cuda.memory", _MULTIPROCESSING)
 
 _done: set[str] = set()
 on_multiprocessing_import: "list[Callable[[], None]]" = []
+# By a module's name. Each may find that module itself, or return None.
+finders: "dict[str, Callable[[str, Any], ModuleSpec | None]]" = {}
 
 
 def _is_first(step: str) -> bool:
@@ -27,12 +30,13 @@ def _is_first(step: str) -> bool:
 
 
 class _ImportWatcher:
-    """An import finder that only observes, so that a job without a framework gets no thread."""
+    """An import finder that observes, so that a job without a framework gets no thread."""
 
     @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> None:
+    def find_spec(name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         if name in _NOTICED:
             _notice(name)
+        return finders[name](name, path) if name in finders else None
 
 
 def _notice(name: str) -> None:
@@ -59,6 +63,8 @@ def _will_import_cuda() -> bool:
 
 
 def _watch_allocators() -> None:
+    if not hasattr(_native, "publish_allocator"):  # in Python 3.9, or without the GIL
+        return
     try:
         from . import _background
 

@@ -1,5 +1,7 @@
 """Recognises the exceptions by which Python and the frameworks say that memory ran out."""
 
+from __future__ import annotations  # `--python` loads this in Python 3.9 too
+
 import errno
 
 GPU, HOST = "gpu_oom", "memory_error"

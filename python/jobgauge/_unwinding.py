@@ -16,7 +16,7 @@ def is_success(error: BaseException) -> bool:
 
 
 def on_phase_exit(
-    error: BaseException, traceback: TracebackType | None, phases: list[str], phases_begun: int
+    error: BaseException, traceback: "TracebackType | None", phases: list[str], phases_begun: int
 ) -> None:
     """The extension calls this for each phase that an exception leaves, the innermost first."""
     if traceback is None or is_success(error) or phases_of(error):

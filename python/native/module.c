@@ -1,9 +1,7 @@
 /* The module `jobgauge._native`, and its functions that reach recorders and the engine's tables. */
 #include "native.h"
 
-#include "base/buffer.h"
 #include "base/gpu_variables.h"
-#include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "marks/gauges.h"
@@ -72,50 +70,6 @@ static PyObject *publish_allocator(PyObject *Py_UNUSED(module), PyObject *argume
     Py_RETURN_NONE;
 }
 
-static bool add_text(struct jg_buffer *strings, PyObject *text, size_t capacity)
-{
-    JG_AUTO_OBJECT bytes = jg_text_bytes(text);
-    if (!bytes || !jg_buffer_reserve(strings, capacity))
-        return false;
-    jg_marks_copy_name(strings->data + strings->size, capacity, PyBytes_AsString(bytes));
-    strings->size += strlen(strings->data + strings->size) + 1;
-    return true;
-}
-
-static PyObject *report_failure(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    enum {
-        PARTS = 4,
-        MOST_PHASES = 16
-    };
-    static const size_t capacities[PARTS] = {16, 80, 1024, 12 << 10};
-    PyObject *parts[PARTS], *phases;
-    int is_fatal;
-    const char *only_to;
-    if (!PyArg_ParseTuple(arguments, "UpUUUO!z", &parts[0], &is_fatal, &parts[1], &parts[2],
-                          &parts[3], &PyList_Type, &phases, &only_to))
-        return NULL;
-    JG_AUTO_BUFFER strings = {0};
-    bool is_good = true;
-    for (int i = 0; i < PARTS; i++)
-        is_good = is_good && add_text(&strings, parts[i], capacities[i]);
-    for (Py_ssize_t i = 0; i < PyList_Size(phases) && i < MOST_PHASES; i++)
-        is_good = is_good && add_text(&strings, PyList_GetItem(phases, i), JG_PHASE_NAME_BYTES);
-    if (!is_good)
-        return PyErr_Occurred() ? NULL : PyErr_NoMemory();
-    const char *list[PARTS + MOST_PHASES + 1] = {0}, **next = list;
-    JG_EACH_STRING (text, &strings)
-        *next++ = text;
-    const char *variable = getenv("RANK");
-    int64_t rank = jg_clamp(jg_parse_count(variable ? variable : ""), -1, INT32_MAX);
-    int64_t number = is_fatal + 2 * (rank + 1);
-    if (only_to)
-        jg_recorders_send_to(only_to, JG_MARK_FAILURE, number, list);
-    else
-        jg_recorders_send(JG_MARK_FAILURE, number, list);
-    Py_RETURN_NONE;
-}
-
 static PyObject *send_event(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const char *address, *name, *text;
@@ -165,7 +119,6 @@ static PyMethodDef functions[] = {
     {"count_calls", jg_python_count_calls, METH_NOARGS, NULL},
     {"open_phases", open_phases, METH_NOARGS, NULL},
     {"publish_allocator", publish_allocator, METH_VARARGS, NULL},
-    {"report_failure", report_failure, METH_VARARGS, NULL},
     {"send_event", send_event, METH_VARARGS, NULL},
     {"format_size", format_size, METH_O, NULL},
     {"is_gpu_variable", is_gpu_variable, METH_O, NULL},
@@ -183,6 +136,7 @@ PyMODINIT_FUNC PyInit__native(void)
     if (!phase || PyModule_AddObjectRef(module, "phase", phase) < 0 ||
         PyModule_AddFunctions(module, jg_python_reading) < 0 ||
         PyModule_AddFunctions(module, jg_python_secrets) < 0 ||
+        PyModule_AddFunctions(module, jg_python_portable) < 0 ||
         PyModule_AddStringConstant(module, "VERSION", JG_VERSION) < 0)
         return NULL;
     return Py_NewRef(module);

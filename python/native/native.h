@@ -2,9 +2,7 @@
 #ifndef JG_NATIVE_H
 #define JG_NATIVE_H
 
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
-#include <stdbool.h>
+#include "portable/portable.h"
 
 #include "marks/phases.h"
 
@@ -20,8 +18,6 @@ static inline void jg_release(PyObject **object)
 PyObject *jg_name_bytes(PyObject *name, const char *of_what);
 /* Adds the items of a mapping. Returns false with an exception. */
 bool jg_metadata_add(char metadata[JG_METADATA_BYTES], PyObject *mapping);
-/* UTF-8 bytes for any text, with what that cannot hold, and NUL, escaped. */
-PyObject *jg_text_bytes(PyObject *text);
 
 /* calls.c: the calls that are open, as a chain for each thread and task. */
 

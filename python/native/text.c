@@ -3,19 +3,6 @@
 
 #include "base/json.h"
 
-PyObject *jg_text_bytes(PyObject *text)
-{
-    PyObject *bytes = PyUnicode_AsUTF8String(text); /* quicker, but refuses surrogates */
-    if (!bytes) {
-        PyErr_Clear();
-        bytes = PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace");
-    }
-    if (!bytes || strlen(PyBytes_AsString(bytes)) == (size_t)PyBytes_Size(bytes))
-        return bytes;
-    JG_AUTO_OBJECT with_nul = bytes;
-    return PyObject_CallMethod(with_nul, "replace", "y#y", "", (Py_ssize_t)1, "\\x00");
-}
-
 static bool is_blank(char byte)
 {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');

@@ -4,8 +4,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "base/text.h"
 
 enum {
     MOST_RECORDERS = 32,
@@ -130,6 +132,14 @@ void jg_recorders_remove(const char *address)
     jg_marks_unlock();
 }
 
+/* Anyone can take an abstract name that is free, as it is once its recorder has ended. */
+static bool is_of_our_user(int link)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
 /* The kernel queues the connection and its message, so the recorder need not be awake, and we keep
  * no descriptor that the job could close or inherit. Returns 0 or an errno. */
 static int call(struct jg_mark_message *message, size_t size, int fd)
@@ -139,6 +149,8 @@ static int call(struct jg_mark_message *message, size_t size, int fd)
     JG_AUTO_CLOSE link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link < 0 || connect(link, (struct sockaddr *)&name, length) < 0)
         return errno;
+    if (message->type == JG_MARK_MEMORY && !is_of_our_user(link))
+        return EPERM;
 
     union {
         struct cmsghdr head;
@@ -178,13 +190,14 @@ static int deliver(const struct recorder *recorder, struct jg_mark_message *mess
 static struct jg_mark_message message;
 
 /* Returns how much of the message's strings is used. */
-static size_t compose(enum jg_mark_type type, int64_t number, const char *const *strings)
+static size_t compose(struct jg_mark_message *to, enum jg_mark_type type, int64_t number,
+                      const char *const *strings)
 {
-    message.type = (int32_t)type;
-    message.number = number;
+    to->type = (int32_t)type;
+    to->number = number;
     size_t size = 0;
-    for (; *strings && size + strlen(*strings) < sizeof message.strings; strings++) {
-        memcpy(message.strings + size, *strings, strlen(*strings) + 1);
+    for (; *strings && size + strlen(*strings) < sizeof to->strings; strings++) {
+        memcpy(to->strings + size, *strings, strlen(*strings) + 1);
         size += strlen(*strings) + 1;
     }
     return size;
@@ -193,7 +206,7 @@ static size_t compose(enum jg_mark_type type, int64_t number, const char *const 
 int jg_recorders_send(enum jg_mark_type type, int64_t number, const char *const *strings)
 {
     jg_marks_lock();
-    size_t size = compose(type, number, strings);
+    size_t size = compose(&message, type, number, strings);
     int busy = 0;
     for (int i = 0; i < count; i++)
         busy += deliver(&recorders[i], &message, size, -1) == EAGAIN;
@@ -208,8 +221,31 @@ int jg_recorders_send_to(const char *address, enum jg_mark_type type, int64_t nu
     int cause = ENOENT;
     for (int i = 0; i < count; i++) {
         if (strcmp(recorders[i].address, address) == 0)
-            cause = deliver(&recorders[i], &message, compose(type, number, strings), -1);
+            cause = deliver(&recorders[i], &message, compose(&message, type, number, strings), -1);
     }
+    jg_marks_unlock();
+    return cause;
+}
+
+void jg_recorders_send_in_handler(enum jg_mark_type type, int64_t number,
+                                  const char *const *strings)
+{
+    static struct jg_mark_message own;
+    size_t size = compose(&own, type, number, strings);
+    for (int i = 0; i < count; i++)
+        deliver(&recorders[i], &own, size, -1);
+}
+
+int jg_recorders_send_memory(const char *address, pid_t pid)
+{
+    struct recorder recorder = {0};
+    jg_text_copy(recorder.address, sizeof recorder.address, address);
+    JG_AUTO_CLOSE memory = pid ? jg_open("/proc/%d/mem", pid) : jg_open("/proc/self/mem");
+    if (memory < 0)
+        return -memory;
+    jg_marks_lock();
+    size_t size = compose(&message, JG_MARK_MEMORY, pid, (const char *[]){NULL});
+    int cause = deliver(&recorder, &message, size, memory);
     jg_marks_unlock();
     return cause;
 }

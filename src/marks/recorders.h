@@ -1,6 +1,8 @@
 /* The recorders that listen to this process, and the sending of messages to them. Thread-safe. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "marks/wire.h"
 
 /* Rises at each fork. What was got from an earlier region means nothing in a later one. */
@@ -17,6 +19,12 @@ int jg_recorders_send(enum jg_mark_type type, int64_t number, const char *const 
 /* The same for one of them. Returns 0 or an errno. */
 int jg_recorders_send_to(const char *address, enum jg_mark_type type, int64_t number,
                          const char *const *strings);
+/* The same for all, without the lock. Safe in a signal handler, for one thread at a time. */
+void jg_recorders_send_in_handler(enum jg_mark_type type, int64_t number,
+                                  const char *const *strings);
+/* Lets the recorder at `address` read the memory of a descendant, or with pid 0 our own. Returns 0
+ * or an errno: EPERM if another user listens there. */
+int jg_recorders_send_memory(const char *address, pid_t pid);
 /* Asks for quick readings of memory. `reasons` are bits of enum jg_probe_reason. */
 void jg_recorders_ask_for_probes(int reasons);
 /* Call with the lock held, once the region is made. The child of a fork then calls `forget`. */

@@ -12,9 +12,11 @@
 unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix)
 {
     *name = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(name->sun_path + 1, sizeof name->sun_path - 1, "jobgauge-%.*s%s",
-                          (int)strcspn(address, "."), address, suffix);
-    return (unsigned)offsetof(struct sockaddr_un, sun_path) + 1 + (unsigned)length;
+    size_t id_bytes = strcspn(address, ".");
+    char *end = stpcpy(name->sun_path + 1, "jobgauge-");
+    end = mempcpy(end, address,
+                  id_bytes < JG_MARKS_ADDRESS_BYTES ? id_bytes : JG_MARKS_ADDRESS_BYTES);
+    return (unsigned)(stpcpy(end, suffix) - (char *)name);
 }
 
 int64_t jg_marks_now_ns(void)

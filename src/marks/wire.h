@@ -12,6 +12,10 @@
 
 /* Addresses parted by commas, the outermost recorder first. Each is ID.SECRET. */
 #define JG_MARKS_VARIABLE "JOBGAUGE_MARKS"
+/* Likewise, those that want stacks and that Yama keeps from the job's memory. Unset for none. */
+#define JG_STACKS_VARIABLE "JOBGAUGE_STACKS"
+/* In a failure's traceback, the last of these is followed by `frames` of struct jg_failure. */
+#define JG_FRAMES_SEPARATOR '\x1e'
 
 enum {
     /* Changes with this file's layouts. A recorder says so when it meets another. */
@@ -169,6 +173,7 @@ enum jg_mark_type {
                         twice one more than any rank */
     JG_MARK_EVENT,   /* a name and a text */
     JG_MARK_MEMORY,  /* with /proc/PID/mem, open for reading; `number` is a child's pid, or 0 */
+    JG_MARK_CRASH,   /* the process's name, and faulthandler's dump; `number` is the signal */
 };
 
 /* Each has a connection to itself, which carries only as much of `strings` as is used. */
@@ -178,7 +183,7 @@ struct jg_mark_message {
     int32_t type;
     int64_t time_ns;
     int64_t number;
-    char strings[16 << 10]; /* each followed by a NUL */
+    char strings[32 << 10]; /* each followed by a NUL */
 };
 
 enum jg_probe_reason {
@@ -194,7 +199,7 @@ struct jg_probe_request {
 };
 
 /* The abstract socket of an address, whose name leaves out the secret. Returns its length.
- * `suffix` is "" for messages, or JG_PROBES_SUFFIX. */
+ * `suffix` is "" for messages, or JG_PROBES_SUFFIX. Safe in a signal handler. */
 #define JG_PROBES_SUFFIX "-probes"
 unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix);
 int64_t jg_marks_now_ns(void);

@@ -65,11 +65,18 @@ const struct jg_field jg_failure_fields[] = {
     JG_FIELD(INTEGER, struct jg_failure, rank),    JG_FIELD(INTEGER, struct jg_failure, is_fatal),
     JG_FIELD(TEXT, struct jg_failure, kind),       JG_FIELD(TEXT, struct jg_failure, exception),
     JG_FIELD(TEXT, struct jg_failure, message),    JG_FIELD(BUFFER, struct jg_failure, traceback),
-    JG_FIELD(BUFFER, struct jg_failure, phases),   {0},
+    JG_FIELD(BUFFER, struct jg_failure, phases),   JG_FIELD(BUFFER, struct jg_failure, frames),
+    JG_FIELD(INTEGER, struct jg_failure, signal),  {0},
 };
+
+bool jg_failure_is_crash(const struct jg_failure *failure)
+{
+    return strcmp(failure->kind, "crash") == 0;
+}
 
 void jg_failure_free(struct jg_failure *failure)
 {
     jg_buffer_free(&failure->traceback);
+    jg_buffer_free(&failure->frames);
     jg_buffer_free(&failure->phases);
 }

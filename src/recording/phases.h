@@ -1,7 +1,8 @@
-/* The records of the job's phases, and of its Python exceptions. */
+/* The records of the job's phases, and of its Python exceptions and crashes. */
 #pragma once
 
 #include "recording/fields.h"
+#include "recording/stack_table.h"
 
 enum {
     JG_MOST_PHASES = 1024,
@@ -39,12 +40,18 @@ struct jg_failure {
     int64_t time_us, pid;
     int64_t rank;     /* that torchrun gave the process */
     int64_t is_fatal; /* 1 if it ended its process, or the tracked block */
-    char kind[16];    /* gpu_oom, memory_error, exception or exit */
+    char kind[16];    /* gpu_oom, memory_error, exception, exit or crash */
     char exception[80];
-    char message[1024];
+    char message[1024]; /* of a crash: the process's name */
+    int64_t signal;     /* of a crash */
     struct jg_buffer traceback;
+    /* Of the exception that is named, or the thread that crashed: the outermost first, each a line
+     * such as `File "train.py", line 6, in load`. */
+    struct jg_buffer frames;
+    jg_stack stack; /* not stored: a digest makes it, in its table */
     struct jg_buffer
         phases; /* that it was raised in, the outermost first, each followed by a NUL */
 };
 extern const struct jg_field jg_failure_fields[];
+bool jg_failure_is_crash(const struct jg_failure *failure);
 void jg_failure_free(struct jg_failure *failure);

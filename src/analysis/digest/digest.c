@@ -257,10 +257,10 @@ static void take_record(void *context, const struct jg_reader *reader,
         break;
     case JG_RECORD_FAILURE:
         if (!take_reported_death(digest, record->payload))
-            jg_mark_log_add(&digest->marks, record);
+            jg_mark_log_add(&digest->marks, record, &digest->code.table);
         break;
     default:
-        jg_mark_log_add(&digest->marks, record);
+        jg_mark_log_add(&digest->marks, record, &digest->code.table);
         break;
     }
     if (digest->listener.record)
@@ -318,6 +318,7 @@ void jg_digest_free(struct jg_digest **digest)
     jg_buffer_free(&(*digest)->deaths);
     jg_buffer_free(&(*digest)->suspensions.ended);
     jg_mark_log_free(&(*digest)->marks);
+    jg_stack_table_free(&(*digest)->code.table);
     jg_growth_log_free(&(*digest)->growth);
     jg_buffer_free(&(*digest)->processes);
     jg_buffer_free(&(*digest)->tracks);

@@ -1,5 +1,7 @@
 #include "analysis/digest/marks.h"
 
+#include "analysis/digest/traceback.h"
+
 enum {
     MOST_OPEN = 512,
     MOST_FAILURES = 32
@@ -30,7 +32,8 @@ static void take_open(struct jg_mark_log *log, struct jg_cursor payload)
     }
 }
 
-static void take_failure(struct jg_mark_log *log, struct jg_cursor payload)
+static void take_failure(struct jg_mark_log *log, struct jg_cursor payload,
+                         struct jg_stack_table *table)
 {
     struct jg_failure failure = {0};
     if (JG_ITEM_COUNT(&log->failures, struct jg_failure) == MOST_FAILURES) {
@@ -42,17 +45,19 @@ static void take_failure(struct jg_mark_log *log, struct jg_cursor payload)
     if (!jg_buffer_reserve(&log->failures, sizeof failure))
         return;
     jg_fields_get(payload, jg_failure_fields, &failure);
+    failure.stack = jg_stack_of_failure(table, &failure);
     jg_buffer_add(&log->failures, &failure, sizeof failure);
 }
 
-void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record)
+void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record,
+                     struct jg_stack_table *table)
 {
     if (record->type == JG_RECORD_PHASES)
         take_phases(log, record->payload);
     else if (record->type == JG_RECORD_OPEN_PHASES)
         take_open(log, record->payload);
     else if (record->type == JG_RECORD_FAILURE)
-        take_failure(log, record->payload);
+        take_failure(log, record->payload, table);
 }
 
 void jg_mark_log_free(struct jg_mark_log *log)

@@ -10,6 +10,7 @@ struct jg_mark_log {
     int64_t dropped_spans, lost_phases;
 };
 
-/* Ignores records of other types. */
-void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record);
+/* Ignores records of other types. The stacks of failures go into `table`. */
+void jg_mark_log_add(struct jg_mark_log *log, const struct jg_record *record,
+                     struct jg_stack_table *table);
 void jg_mark_log_free(struct jg_mark_log *log);

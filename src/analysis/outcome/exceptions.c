@@ -33,6 +33,8 @@ static double seconds_before_end(const struct jg_failure *failure, const struct 
 /* How well it explains the end of the job; 0 for not at all. */
 static int weight_of(const struct jg_failure *failure, const struct jg_digest *digest)
 {
+    if (jg_failure_is_crash(failure))
+        return 0;
     bool is_main = failure->pid == digest->start.pid;
     bool is_oom = kind_of(failure) != JG_OUTCOME_FAILURE;
     double seconds = seconds_before_end(failure, digest);
@@ -52,16 +54,16 @@ static int weight_of(const struct jg_failure *failure, const struct jg_digest *d
                         : OF_WORKER;
 }
 
-/* The traceback's last line that names a file. */
-static void tell_of_place(struct jg_outcome *outcome, const struct jg_failure *failure)
+static void tell_of_place(struct jg_outcome *outcome, const struct jg_stack_table *table,
+                          jg_stack stack)
 {
-    static const char opening[] = "  File \"";
-    const char *place = NULL;
-    for (const char *at = jg_buffer_text(&failure->traceback); (at = strstr(at, opening)); at++)
-        place = at + strlen(opening) - 1;
-    if (place)
-        jg_outcome_add_evidence(outcome, "Its traceback ends in %.*s.",
-                                (int)jg_min((int64_t)strcspn(place, "\n"), 280), place);
+    if (!stack)
+        return;
+    struct jg_place_label place = jg_format_place(table, stack);
+    if (jg_stack_cut_at_place(table, stack) == stack)
+        jg_outcome_add_evidence(outcome, "It was raised at %s.", place.text);
+    else
+        jg_outcome_add_evidence(outcome, "It was raised in a call from %s.", place.text);
 }
 
 static void tell_of_failure(struct jg_outcome *outcome, const struct jg_failure *failure)
@@ -83,7 +85,6 @@ static void tell_of_failure(struct jg_outcome *outcome, const struct jg_failure 
     else
         jg_outcome_add_evidence(outcome, "At %s, in pid %lld: %.*s%s", when.text,
                                 (long long)failure->pid, length, message, more);
-    tell_of_place(outcome, failure);
 }
 
 static void tell_of_survival(struct jg_outcome *outcome, const struct jg_digest *digest)
@@ -123,6 +124,7 @@ void jg_judge_exceptions(struct jg_outcome *outcome, const struct jg_digest *dig
     if (strcmp(best->kind, "exit") == 0)
         return;
     tell_of_failure(outcome, best);
+    tell_of_place(outcome, &digest->code.table, best->stack);
     if (kind_of(best) == JG_OUTCOME_FAILURE)
         return;
     outcome->certain =

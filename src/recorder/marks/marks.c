@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "recorder/marks/failures.h"
 #include "recorder/marks/slots.h"
 
 enum {
@@ -71,38 +71,15 @@ static void join(struct jg_marks *marks, const struct jg_received_mark *received
 
 static void record_failure(struct jg_marks *marks, const struct jg_received_mark *received)
 {
-    enum {
-        KIND,
-        EXCEPTION,
-        MESSAGE,
-        TRACEBACK
-    };
-    int64_t now_us = jg_now_us() - marks->started_us;
-    __attribute__((cleanup(jg_failure_free))) struct jg_failure failure = {
-        .time_us = now_us,
-        .pid = received->pid,
-        .is_fatal = received->message->number & 1,
-        .rank = received->message->number > 1 ? received->message->number / 2 - 1 : JG_UNKNOWN};
-    int64_t room = jg_budget_left(&marks->failure_bytes, now_us);
+    __attribute__((cleanup(jg_failure_free))) struct jg_failure failure = {0};
+    jg_failure_of_mark(&failure, received);
+    failure.time_us = jg_now_us() - marks->started_us;
+    int64_t room = jg_budget_left(&marks->failure_bytes, failure.time_us);
     /* Those that the job lives through must leave room for the one that it dies of. */
     if (room <= (!failure.is_fatal                               ? marks->failure_bytes.most / 2
                  : received->pid == marks->plan->target.main_pid ? -marks->failure_bytes.most
                                                                  : 0))
         return;
-    int part = 0;
-    JG_EACH_STRING (text, &received->strings) {
-        if (part == KIND)
-            jg_text_copy(failure.kind, sizeof failure.kind, text);
-        else if (part == EXCEPTION)
-            jg_marks_copy_name(failure.exception, sizeof failure.exception, text);
-        else if (part == MESSAGE)
-            jg_marks_copy_name(failure.message, sizeof failure.message, text);
-        else if (part == TRACEBACK)
-            jg_buffer_add_text(&failure.traceback, text);
-        else
-            jg_buffer_add_string(&failure.phases, "%s", text);
-        part++;
-    }
     int64_t before = marks->writer->total_bytes;
     jg_writer_add_fields(marks->writer, JG_RECORD_FAILURE, jg_failure_fields, &failure);
     marks->failure_bytes.spent += marks->writer->total_bytes - before;
@@ -151,7 +128,7 @@ static void take_mark(void *context, const struct jg_received_mark *received)
     } else if (message->type == JG_MARK_GAUGE) {
         jg_own_gauges_set(&marks->gauges, message->strings, jg_double_of(message->number),
                           message->time_ns);
-    } else if (message->type == JG_MARK_FAILURE) {
+    } else if (message->type == JG_MARK_FAILURE || message->type == JG_MARK_CRASH) {
         record_failure(marks, received);
     } else if (message->type == JG_MARK_EVENT) {
         record_event(marks, received);
