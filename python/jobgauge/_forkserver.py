@@ -1,4 +1,7 @@
-"""Tells a fork server's workers of the recorders, since the server keeps its first environment."""
+"""Tells a fork server's workers of the recorders, since the server keeps its first environment.
+
+Spawned workers have the right one, but may never import jobgauge, as they must under Yama.
+"""
 
 import os
 import sys
@@ -9,19 +12,24 @@ from . import _hooks, _native
 class _Addresses:
     """Travels in each process object, and acts when a worker unpickles that."""
 
-    def __reduce__(self) -> tuple[object, tuple[str, ...]]:
+    def __reduce__(self) -> tuple[object, tuple[str | None, ...]]:
         starter = sys.modules["multiprocessing.context"].get_spawning_popen()
-        addresses = os.environ.get("JOBGAUGE_MARKS")
-        if addresses and getattr(starter, "method", None) == "forkserver":
-            return _adopt, (addresses,)
+        addresses, readers = os.environ.get("JOBGAUGE_MARKS"), os.environ.get("JOBGAUGE_STACKS")
+        is_served = getattr(starter, "method", None) == "forkserver"
+        if addresses and (is_served or (readers and starter)):
+            return _adopt, (addresses, readers)
         return str, ()
 
 
-def _adopt(addresses: str) -> None:
+def _adopt(addresses: str, readers: str | None) -> _Addresses:
+    """What it returns goes on to the worker's own workers."""
     os.environ["JOBGAUGE_MARKS"] = addresses
+    if readers:
+        os.environ["JOBGAUGE_STACKS"] = readers
     for address in addresses.split(","):
         _native.join(address)
     _hooks.install()
+    return _Addresses()
 
 
 def prepare() -> None:

@@ -149,4 +149,8 @@ def install() -> None:
     if _is_first("install"):
         sys.meta_path.insert(0, _ImportWatcher)
         atexit.register(_at_exit)
+    if "JOBGAUGE_STACKS" in os.environ:
+        from . import _handover
+
+        _handover.add_inherited()
     _notice_imported()

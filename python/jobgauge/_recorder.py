@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import _allocators, _background, _environment, _failures, _forkserver, _hooks, _native
+from . import _allocators, _background, _environment, _failures, _forkserver, _hooks, _native, _yama
 from ._connection import Connection, Message
 from ._lifecycle import Registry
 
@@ -123,7 +123,11 @@ class Recorder:
                 raise RuntimeError("jobgauge's recorder did not start")
             self.is_running = True
             if self._pid in (None, os.getpid()):
-                _environment.enter(self.id, self._address, self.path)
+                reads_stacks = self.path is not None and "--no-stacks" not in self._arguments
+                needs_memory = reads_stacks and _yama.scope() > 0
+                _environment.enter(self.id, self._address, self.path, needs_memory)
+                if needs_memory:
+                    _yama.admit(self._address)
                 _allocators.publish(even_unrecorded=True)  # so that older peaks are known as such
                 _native.join(self._address)
                 _hooks.install()
@@ -257,6 +261,7 @@ class Recorder:
         _background.remove_source(self)
         _native.leave(self._address)
         _environment.leave(self.id)
+        _yama.dismiss(self._address)
         if connection and self._recorder_pid:
             with contextlib.suppress(OSError):
                 if connection.is_open:

@@ -88,11 +88,13 @@ def track(
     gpus: int | str | None = None,
     thresholds: Mapping[str, float | str] | None = None,
     on_alert: Callable[[Alert], object] | None = None,
+    stacks: bool = True,
 ) -> Run:
     """Starts recording this process and its descendants.
 
     The arguments are the flags of `jobgauge run`, and take the same texts, or seconds and bytes.
-    `on_alert` is called on a thread of ours. A wrong value raises ValueError.
+    `stacks=False` is `--no-stacks`. `on_alert` is called on a thread of ours. A wrong value raises
+    ValueError.
     """
     if on_alert is not None and not callable(on_alert):
         raise TypeError("on_alert must be a function that takes an alert")
@@ -112,6 +114,7 @@ def track(
         f"--threshold={key}={_option_text(key, to)}" for key, to in (thresholds or {}).items()
     ]
     options += ["--overwrite"] if overwrite else []
+    options += [] if stacks else ["--no-stacks"]
     recorder = Recorder(options, listener=_Forwarder(on_alert) if on_alert else None)
     recorder.start()
     return Run(recorder, has_callback=on_alert is not None)
