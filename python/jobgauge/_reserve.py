@@ -3,7 +3,10 @@
 Its pages are never touched, so it counts only against `ulimit -v`.
 """
 
-BYTES = 8 << 20
+import sys
+
+# The allocator of free-threaded builds would fill it with zeros.
+BYTES = 0 if "t" in sys.abiflags else 8 << 20
 
 _held = [bytes(BYTES)]
 release = _held.clear

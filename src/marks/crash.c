@@ -25,9 +25,9 @@ enum {
 };
 
 static struct caught {
-    const int number;
     struct sigaction beneath; /* the action that follows ours */
     void (*left)(int);        /* the handler that was there once we had stepped aside */
+    const int number;
     bool is_aside;
 } signals[] = {{.number = SIGSEGV},
                {.number = SIGBUS},
@@ -42,6 +42,7 @@ static int dump_argument;
 static char dumped[DUMP_BYTES];
 static _Atomic pid_t first_thread; /* to crash */
 static _Atomic bool is_reported;
+static void *main_thread;
 static pthread_key_t stack_key;
 
 static void finish_dump(int signal)
@@ -74,12 +75,26 @@ static int run_dumper(void *unused)
     return 0;
 }
 
+/* Where the calling thread's variables are, as clone() takes that; or NULL. */
+static void *thread_pointer(void)
+{
+#if defined(__x86_64__)
+    return (void *)pthread_self();
+#elif defined(__aarch64__)
+    return __builtin_thread_pointer();
+#else
+    return NULL;
+#endif
+}
+
 /* The memory that holds the stack may be damaged, and a second fault in this process would change
- * its signal and its core dump. The child has our thread's variables, and sends no SIGCHLD. */
-static void dump_in_child(void)
+ * its signal and its core dump. The child sends no SIGCHLD. It has the variables of `thread`, or
+ * for NULL ours, and so passes for that thread. */
+static void dump_in_child(void *thread)
 {
     static _Alignas(16) char stack[DUMPER_STACK_BYTES];
-    pid_t child = clone(run_dumper, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
+    int flags = CLONE_VM | CLONE_VFORK | (thread ? CLONE_SETTLS : 0);
+    pid_t child = clone(run_dumper, stack + sizeof stack, flags, NULL, NULL, thread, NULL);
     if (child > 0)
         waitpid(child, NULL, (int)__WCLONE);
 }
@@ -96,7 +111,10 @@ static void report(int signal)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    dump_in_child();
+    dump_in_child(NULL);
+    /* A thread without Python, such as OpenMP's, works for a call of the main thread as a rule. */
+    if (!dumped[0] && main_thread)
+        dump_in_child(main_thread);
     char name[PROCESS_NAME_BYTES + 1];
     read_process_name(name);
     jg_recorders_send_in_handler(JG_MARK_CRASH, signal, (const char *[]){name, dumped, NULL});
@@ -153,11 +171,13 @@ static void on_signal(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-static void forget_crash(void)
+static void start_anew(void)
 {
+    main_thread = thread_pointer();
     first_thread = 0;
     is_reported = false;
-    dumped[0] = '\0';
+    if (dumped[0]) /* A write would cost each fork a page. */
+        memset(dumped, 0, sizeof dumped);
 }
 
 static void free_stack(void *mapping)
@@ -209,7 +229,9 @@ void jg_crash_catch(void (*dump)(int), int argument, bool covers_handlers)
     dump_argument = argument;
     ours = (struct sigaction){.sa_sigaction = on_signal,
                               .sa_flags = (int)(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND)};
-    pthread_atfork(NULL, NULL, forget_crash);
+    /* Any other thread may end, and its variables with it. */
+    main_thread = syscall(SYS_gettid) == getpid() ? thread_pointer() : NULL;
+    pthread_atfork(NULL, NULL, start_anew);
     jg_crash_prepare_thread();
     for (struct caught *signal = signals; signal < signals_end; signal++) {
         if (covers_handlers || action_of(signal).sa_handler == SIG_DFL)

@@ -43,6 +43,9 @@ def in_thread(way):
     threading.stack_size(1 << 20)
     thread = threading.Thread(target=way)
     thread.start(), thread.join()
+def foreign():
+    start = ctypes.byref(ctypes.c_ulong()), None, libc.strlen, None
+    libc.pthread_create(*start), time.sleep(60)  # foreign
 def crowded():
     os.closerange(0, 256)
     files = [open(f"{number}.own", "w") for number in range(8)]
@@ -53,7 +56,7 @@ if __name__ == "__main__" and sys.argv[1:]:
     segv()
 elif __name__ == "__main__":
     import json, multiprocessing, subprocess
-    plan = [("fork", way, ()) for way in (segv, bus, abört_中, ill, fpe, overflow, crowded)]
+    plan = [("fork", way, ()) for way in (segv, bus, abört_中, ill, fpe, overflow, foreign, crowded)]
     plan += [("fork", in_thread, (segv,)), ("fork", in_thread, (overflow,))]
     plan += [("spawn", segv, ()), ("forkserver", segv, ())]
     ends = []
@@ -85,7 +88,7 @@ def test_every_kind_of_crash_in_every_kind_of_worker(python, request):
     assert done.stderr == ""
     ends, has_gil = json.loads(done.stdout)
     crashes = crashes_in()
-    assert len(crashes) == len(ends) == 12
+    assert len(crashes) == len(ends) == 13
     for pid, number, way in ends:
         assert crashes[pid][0] == number == SIGNALS.get(way, signal.SIGSEGV)
         assert crashes[pid][1][-1] == ("job.py", line_of(way), way)
