@@ -3,8 +3,6 @@
 #include "base/number.h"
 #include "recording/masking.h"
 
-#define LARGEST_NUMBER (INT64_C(1) << 52)
-
 enum {
     FLUSH_BYTES = 32 << 10,
     MOST_DEFINITIONS = 2 * JG_MOST_STACKS,
@@ -146,7 +144,7 @@ void jg_thread_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
 int64_t jg_stack_record_get_number(struct jg_cursor *payload)
 {
     uint64_t number = jg_get_unsigned(payload);
-    return number < LARGEST_NUMBER ? (int64_t)number : LARGEST_NUMBER;
+    return number < JG_LARGEST_STACK_NUMBER ? (int64_t)number : JG_LARGEST_STACK_NUMBER;
 }
 
 static struct definition look_up(const struct jg_stack_decoder *decoder, int64_t number)

@@ -92,7 +92,8 @@ void jg_stack_decoder_add(struct jg_stack_decoder *decoder, struct jg_stack_tabl
 /* 0 for a number whose definition is lost. */
 jg_stack jg_stack_decode(const struct jg_stack_decoder *decoder, int64_t number);
 
-/* Numbers are clamped, so that sums of them cannot overflow. */
+/* Numbers are clamped to this, so that sums of a few cannot overflow. */
+#define JG_LARGEST_STACK_NUMBER (INT64_C(1) << 52)
 int64_t jg_stack_record_get_number(struct jg_cursor *payload);
 bool jg_time_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *decoder,
                      struct jg_time_row *row);

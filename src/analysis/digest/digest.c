@@ -162,6 +162,22 @@ static void take_kill(struct jg_digest *digest, struct jg_cursor payload)
                                jg_real(found->kill.limit_kib) * JG_KIB * LEAST_GAIN_OF_LIMIT);
 }
 
+static void take_alert(struct jg_digest *digest, struct jg_cursor payload)
+{
+    struct jg_alert *alert =
+        take_item(&digest->alerts, sizeof *alert, MOST_EVENTS, jg_alert_fields, payload);
+    if (alert)
+        alert->stack = jg_stack_decode(&digest->code.decoder, alert->stack);
+}
+
+static void take_signal(struct jg_digest *digest, struct jg_cursor payload)
+{
+    const struct jg_signal *signal =
+        take_item(&digest->signals, sizeof *signal, MOST_EVENTS, jg_signal_fields, payload);
+    if (signal && signal->is_ignored != 1)
+        jg_code_take_signal(&digest->code, signal->time_us);
+}
+
 static void take_gpu(struct jg_digest *digest, struct jg_cursor payload)
 {
     struct jg_gpu_record record;
@@ -229,12 +245,10 @@ static void take_record(void *context, const struct jg_reader *reader,
                   record->payload);
         break;
     case JG_RECORD_ALERT:
-        take_item(&digest->alerts, sizeof(struct jg_alert), MOST_EVENTS, jg_alert_fields,
-                  record->payload);
+        take_alert(digest, record->payload);
         break;
     case JG_RECORD_SIGNAL:
-        take_item(&digest->signals, sizeof(struct jg_signal), MOST_EVENTS, jg_signal_fields,
-                  record->payload);
+        take_signal(digest, record->payload);
         break;
     case JG_RECORD_SUSPENSION:
         jg_suspension_log_add(&digest->suspensions, record->payload);
@@ -260,6 +274,7 @@ static void take_record(void *context, const struct jg_reader *reader,
             jg_mark_log_add(&digest->marks, record, &digest->code.table);
         break;
     default:
+        jg_code_take_record(&digest->code, record);
         jg_mark_log_add(&digest->marks, record, &digest->code.table);
         break;
     }
@@ -318,7 +333,7 @@ void jg_digest_free(struct jg_digest **digest)
     jg_buffer_free(&(*digest)->deaths);
     jg_buffer_free(&(*digest)->suspensions.ended);
     jg_mark_log_free(&(*digest)->marks);
-    jg_stack_table_free(&(*digest)->code.table);
+    jg_code_free(&(*digest)->code);
     jg_growth_log_free(&(*digest)->growth);
     jg_buffer_free(&(*digest)->processes);
     jg_buffer_free(&(*digest)->tracks);

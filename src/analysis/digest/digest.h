@@ -2,6 +2,7 @@
  * and bounded memory. Summaries and findings are computed from it. */
 #pragma once
 
+#include "analysis/code/code.h"
 #include "analysis/digest/batching.h"
 #include "analysis/digest/growth.h"
 #include "analysis/digest/marks.h"
@@ -53,9 +54,7 @@ struct jg_digest {
     struct jg_lower_bound lower_bound;
     struct jg_growth_log growth;
     struct jg_mark_log marks;
-    struct {
-        struct jg_stack_table table;
-    } code;
+    struct jg_code code;
     struct jg_suspension_log suspensions;
     enum jg_stop_reason stop_reason;
     int64_t stop_us; /* when the scheduler began to end the job for that reason */

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/buffer.h"
+#include "recording/stack_table.h"
 
 enum {
     JG_FINDING_EVIDENCE = 5,
@@ -28,6 +28,7 @@ struct jg_finding {
     double start_seconds, end_seconds;
     double cost_percent;    /* of the job's time, or of the wasted resource; or NAN */
     char device[56];        /* empty for a finding about the whole job */
+    struct jg_place place;  /* of the digest, and in a job of the job */
     struct jg_buffer ranks; /* of int64_t, rising; empty for a job without ranks */
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/findings/findings.h"
 
+#include "analysis/findings/culprit.h"
 #include "analysis/findings/rules.h"
 #include "base/text.h"
 
@@ -15,19 +16,22 @@ static const struct rule {
     jg_rule *find;
     const char *causes[4]; /* earlier findings that make this one a mere symptom */
     const char *alerts[2]; /* that report the same problem */
+    enum jg_culprit culprit;
 } rules[] = {
     {"thrashing", JOB, jg_find_thrashing, .alerts = {"thrashing"}},
-    {"io-wait", JOB, jg_find_io_wait, .causes = {"thrashing"}},
+    {"io-wait", JOB, jg_find_io_wait, .causes = {"thrashing"}, .culprit = JG_CULPRIT_OF_WAIT},
     {"cpu-throttled", JOB, jg_find_cpu_throttled, .alerts = {"cpu-throttled"}},
     {"cpu-oversubscribed", JOB, jg_find_oversubscription, .causes = {"cpu-throttled"}},
-    {"gpu-starved", EACH_GPU, jg_find_gpu_starved, .alerts = {"gpu-idle"}},
+    {"gpu-starved", EACH_GPU, jg_find_gpu_starved, .alerts = {"gpu-idle"},
+     .culprit = JG_CULPRIT_OF_IDLE_GPU},
     {"gpu-unused", EACH_GPU, jg_find_gpu_unused, .alerts = {"gpu-idle"}},
     {"gpu-low-occupancy", EACH_GPU, .find = jg_find_low_occupancy},
     {"gpu-throttled", EACH_GPU, .find = jg_find_gpu_throttled},
     {"cores-unused", JOB, jg_find_cores_unused,
      .causes = {"thrashing", "io-wait", "cpu-throttled", "gpu-starved"}},
-    {"copy-on-write", JOB, .find = jg_find_copy_on_write},
-    {"memory-leak", JOB, jg_find_leak, .alerts = {"memory-growth", "memory-forecast"}},
+    {"copy-on-write", JOB, .find = jg_find_copy_on_write, .culprit = JG_CULPRIT_OF_COPIES},
+    {"memory-leak", JOB, jg_find_leak, .alerts = {"memory-growth", "memory-forecast"},
+     .culprit = JG_CULPRIT_OF_GROWTH},
     {"gpu-memory-leak", EACH_GPU, jg_find_gpu_leak, .alerts = {"memory-growth", "memory-forecast"}},
     {"allocator-fragmentation", EACH_ALLOCATOR, jg_find_fragmentation, .alerts = {"fragmentation"}},
     {"hidden-gpu-memory", EACH_ALLOCATOR, .find = jg_find_hidden_memory},
@@ -95,6 +99,7 @@ void jg_findings_find(struct jg_buffer *findings, const struct jg_digest *digest
         struct jg_finding finding;
         if (is_a_symptom(&rules[i], findings) || !run_rule(&rules[i], &input, &finding))
             continue;
+        jg_finding_name_culprit(&finding, &input, rules[i].culprit);
         if (jg_known(rank))
             jg_finding_add_rank(&finding, rank);
         jg_findings_add(findings, &finding);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "analysis/advice/advice.h"
+#include "analysis/code/code.h"
 #include "analysis/findings/finding.h"
 #include "analysis/job/host.h"
 #include "analysis/job/phases.h"
@@ -76,6 +77,9 @@ struct jg_job {
     struct jg_buffer alerts;        /* of struct jg_alert */
     struct jg_buffer findings;      /* of struct jg_finding, the most costly first */
     struct jg_buffer caveats;       /* sentences on how far to trust it, each followed by a NUL */
+
+    struct jg_code code;
+    struct jg_buffer places; /* of struct jg_timed_place, the longest first */
 
     struct jg_spread spreads[JG_SPREADS];
     struct jg_buffer stragglers; /* of struct jg_straggler */

@@ -150,11 +150,13 @@ void jg_thin_alerts(struct jg_buffer *alerts)
     alerts->size = count * sizeof *all;
 }
 
-void jg_merge_alerts(struct jg_buffer *all, const struct jg_digest *digest)
+void jg_merge_alerts(struct jg_buffer *all, struct jg_stack_table *table,
+                     const struct jg_digest *digest)
 {
     JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert) {
         struct jg_alert copy = *alert;
         copy.rank = digest->allocation.rank;
+        copy.stack = jg_stack_copy(table, &digest->code.table, (jg_stack)alert->stack, NULL);
         jg_buffer_add(all, &copy, sizeof copy);
     }
     /* Not after every rank, since it sorts them. */

@@ -18,5 +18,6 @@ void jg_merge_process_names(struct jg_buffer *all, const struct jg_digest *diges
 /* Of struct jg_first_note. */
 void jg_merge_notes(struct jg_buffer *all, const struct jg_digest *digest, size_t rank_index);
 /* Of struct jg_alert. Call jg_thin_alerts() after the last, to limit and sort them. */
-void jg_merge_alerts(struct jg_buffer *all, const struct jg_digest *digest);
+void jg_merge_alerts(struct jg_buffer *all, struct jg_stack_table *table,
+                     const struct jg_digest *digest);
 void jg_thin_alerts(struct jg_buffer *alerts);

@@ -89,6 +89,7 @@ void jg_rank_make(struct jg_rank *rank, const struct jg_digest *digest,
     jg_text_copy(rank->phase, sizeof rank->phase,
                  outcome->phase_count ? outcome->phases[outcome->phase_count - 1] : "");
     rank->outcome.failure = NULL;
+    rank->outcome.where.place.stack = 0;
     rank->outcome.phase_metadata = NULL;
     rank->outcome.phase_count = 0;
 }

@@ -9,6 +9,7 @@
 #include "analysis/job/caveats.h"
 #include "analysis/job/lists.h"
 #include "analysis/job/merge.h"
+#include "analysis/job/merge_code.h"
 #include "analysis/job/spread.h"
 #include "analysis/job/stragglers.h"
 #include "analysis/outcome/judge.h"
@@ -39,9 +40,6 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest,
     if (!is_nested)
         jg_findings_find(&findings, digest, &summary, &outcome);
     jg_rank_make(&rank, digest, &summary, &outcome, &findings);
-    JG_EACH_ITEM (finding, &findings, const struct jg_finding)
-        jg_findings_add(&job->findings, finding);
-    jg_findings_free(&findings);
     rank.path = entry->path;
     rank.launch = entry->job;
     rank.is_nested = is_nested;
@@ -49,6 +47,10 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest,
     if (rank.is_nested)
         return;
 
+    jg_merge_code(job, digest, &findings);
+    JG_EACH_ITEM (finding, &findings, const struct jg_finding)
+        jg_findings_add(&job->findings, finding);
+    jg_findings_free(&findings);
     bool is_running = outcome.kind == JG_OUTCOME_RUNNING;
     size_t index = job->rank_count++;
     job->is_running |= is_running;
@@ -59,7 +61,7 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest,
     jg_merge_gpus(&job->gpus, &summary.gpus, &JG_ITEMS(&job->ranks, struct jg_rank)[index]);
     jg_merge_process_names(&job->process_names, digest);
     jg_merge_notes(&job->notes, digest, index);
-    jg_merge_alerts(&job->alerts, digest);
+    jg_merge_alerts(&job->alerts, &job->code.table, digest);
 }
 
 static struct jg_rank_set sort_ranks(struct jg_job *job, struct jg_buffer *storage,
@@ -168,6 +170,7 @@ static bool finish(struct jg_job *job, const struct jg_digest *lead_digest, bool
     struct jg_outcome own;
     jg_outcome_find(&own, lead_digest);
     job->outcome = jg_blame_ranks(job, &own, is_sure);
+    jg_merge_code_finish(job, lead_digest);
     struct jg_advice advice = jg_advise(job);
     jg_job_take_advice(job, &advice);
     jg_caveats_find(job);
@@ -278,14 +281,15 @@ void jg_job_free(struct jg_job *job)
 {
     jg_findings_free(&job->findings);
     jg_details_free(&job->details);
+    jg_code_free(&job->code);
     jg_digest_free(&job->owned_digest);
     JG_EACH_ITEM (rank, &job->ranks, struct jg_rank)
         jg_rank_free(rank);
-    struct jg_buffer *buffers[] = {&job->ranks,         &job->hosts,         &job->steps,
-                                   &job->gpus,          &job->phases,        &job->phase_sums.sums,
-                                   &job->process_names, &job->alerts,        &job->caveats,
-                                   &job->stragglers,    &job->missing,       &job->complaints,
-                                   &job->notes,         &job->ranks_by_host, &job->ranks_by_step};
+    struct jg_buffer *buffers[] = {
+        &job->ranks,   &job->hosts,           &job->steps,         &job->gpus,
+        &job->phases,  &job->phase_sums.sums, &job->process_names, &job->alerts,
+        &job->caveats, &job->stragglers,      &job->missing,       &job->complaints,
+        &job->notes,   &job->ranks_by_host,   &job->ranks_by_step, &job->places};
     for (size_t i = 0; i < JG_COUNT(buffers); i++)
         jg_buffer_free(buffers[i]);
 }

@@ -28,4 +28,5 @@ void jg_judge_crash(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_judge_stop(struct jg_outcome *outcome, const struct jg_digest *digest);
 /* These keep the kind. */
 void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *digest);
+void jg_find_where(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_judge_full_shm(struct jg_outcome *outcome, const struct jg_digest *digest);

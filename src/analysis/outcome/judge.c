@@ -128,6 +128,7 @@ void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
     jg_judge_crash(outcome, digest);
     jg_judge_stop(outcome, digest);
     jg_find_last_phase(outcome, digest);
+    jg_find_where(outcome, digest);
     outcome->rank = rank_to_blame(outcome, digest);
     jg_judge_full_shm(outcome, digest);
     add_alert_action_evidence(outcome, digest);

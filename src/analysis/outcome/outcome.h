@@ -28,6 +28,19 @@ enum {
 /* Starts the sentence on growth before an OOM kill, which views drop if they show a leak. */
 #define JG_EVIDENCE_OF_GROWTH "Memory grew "
 
+/* Where the process was that the job died of. The stack is the digest's, and in a job the job's. */
+struct jg_where {
+    struct jg_place place;
+    enum {
+        JG_WHERE_SAMPLED,
+        JG_WHERE_CRASHED, /* these two as the process itself reported */
+        JG_WHERE_RAISED,
+    } source;
+    double age_seconds; /* of the stack, at the death */
+    double grown_bytes; /* at that place, before an OOM kill; else NAN */
+    char name[JG_NAME_BYTES];
+};
+
 struct jg_outcome {
     enum jg_outcome_kind kind;
     int64_t exit_code;
@@ -47,6 +60,7 @@ struct jg_outcome {
     double phase_seconds;            /* for which the innermost phase has been open, or NAN */
 
     /* These are borrowed from the digest. */
+    struct jg_where where;
     const struct jg_failure *failure;     /* the exception that explains the end, or NULL */
     const char *phases[JG_DEEPEST_PHASE]; /* open at the end, or now: the innermost last */
     int phase_count;

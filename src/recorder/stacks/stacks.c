@@ -150,10 +150,16 @@ static bool add_if_python(struct jg_stacks *stacks, struct jg_member *member)
     process->clock = member->clock;
     process->is_fork = member->stat.forked;
     process->is_likely = is_likely;
-    process->found_us = process->growth.last.time_us = stacks->frame->time_us;
+    process->found_us = stacks->frame->time_us;
     const struct jg_member *origin =
         process->is_fork ? jg_members_find(stacks->members, member->stat.parent) : NULL;
-    process->growth.last.kib = origin ? jg_min(origin->memory.anonymous, size_of(member)) : 0;
+    process->growth.last.kib = process->source.inherited_kib =
+        origin ? jg_min(origin->memory.anonymous, size_of(member)) : 0;
+    process->source.kib = size_of(member);
+    process->source.shared_kib = member->memory.shared;
+    jg_growth_take(&process->growth, &stacks->shared.state.table,
+                   &(struct jg_growth_reading){stacks->frame->time_us, member->clock_us,
+                                               .kib = size_of(member)});
     jg_text_copy(process->name, sizeof process->name, member->stat.name);
     member->python.is_followed = true;
     stacks->members->spare_fds -= DESCRIPTORS_PER_PROCESS;

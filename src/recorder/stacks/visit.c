@@ -140,7 +140,7 @@ static void follow_growth(struct jg_visit *visit, int64_t kib, int64_t cpu_us, i
     bool is_running = grower && jg_thread_runs(grower->doing.state);
     bool is_seen = grower && (by_proxy || (climbs && is_running && grower->new_faults > 0)) &&
                    is_faulting(visit, grower, by_proxy);
-    if (may_copy && is_copying && source->kib > 0)
+    if (may_copy && is_copying && source->read_us > 0)
         kib += count_copies(process, faults, gain_kib);
 
     struct jg_stack_state *state = &visit->reader->shared->state;
@@ -150,10 +150,7 @@ static void follow_growth(struct jg_visit *visit, int64_t kib, int64_t cpu_us, i
     if (is_seen && is_running)
         grower->doing.state = JG_THREAD_FAULTING;
     struct jg_growth *growth = &process->growth;
-    if (source->kib == 0)
-        growth->last.kib = source->inherited_kib = jg_min(kib, growth->last.kib);
-    else
-        jg_peak_stacks_move(&state->peak, kib - growth->last.kib);
+    jg_peak_stacks_move(&state->peak, kib - growth->last.kib);
     plan_hurry(source, visit->now_us, visit->now_us - growth->last.time_us, kib - growth->last.kib,
                notable_kib, is_seen);
     jg_growth_take(growth, &state->table,

@@ -1,6 +1,7 @@
 #include "views/json/job.h"
 
 #include "analysis/job/submission.h"
+#include "views/json/code.h"
 #include "views/json/lists.h"
 #include "views/json/parts.h"
 #include "views/json/totals.h"
@@ -246,6 +247,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     jg_json_number(json, "wall_seconds", totals->wall_seconds);
     begin_outcome(json, &job->outcome);
     put_phase_and_exception(json, &job->outcome);
+    jg_json_where(json, job);
     jg_json_close(json, '}');
     jg_json_cpu_and_memory(json, totals, JG_WHOLE_TREE);
     jg_json_object_of_figures(json, "io", totals, JG_WHOLE_TREE);
@@ -255,6 +257,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     jg_json_gpus(json, job, most_gpus);
     jg_json_marks(json, job);
     jg_json_findings(json, job);
+    jg_json_code(json, job);
     put_strings(json, "notes", &job->caveats);
     put_part(json, "main", totals, JG_MAIN_PROCESS);
     put_part(json, "descendants", totals, JG_ITS_DESCENDANTS);

@@ -1,6 +1,7 @@
 #include "views/json/lists.h"
 
 #include "base/clock.h"
+#include "views/json/code.h"
 #include "views/json/parts.h"
 #include "views/model/sentences.h"
 
@@ -142,6 +143,8 @@ void jg_json_alerts(struct jg_json *json, const struct jg_job *job)
         jg_json_name(json, "device", alert->device);
         jg_json_integer(json, "rank", alert->rank);
         jg_json_name(json, "actions", alert->actions);
+        jg_json_place(json, "place", &job->code,
+                      (struct jg_place){(jg_stack)alert->stack, alert->pid});
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');
@@ -167,6 +170,7 @@ void jg_json_findings(struct jg_json *json, const struct jg_job *job)
             jg_json_integer(json, NULL, *rank);
         jg_json_close(json, ']');
         jg_json_name(json, "device", finding->device);
+        jg_json_place(json, "place", &job->code, finding->place);
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');

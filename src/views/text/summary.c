@@ -1,6 +1,7 @@
 #include "views/text/summary.h"
 
 #include "base/text.h"
+#include "views/model/code.h"
 #include "views/model/meters.h"
 #include "views/model/request.h"
 #include "views/model/request_notes.h"
@@ -20,12 +21,17 @@ enum {
     PHASE_ROWS = 8,
     GAUGE_ROWS = 4,
     STEP_ROWS = 8,
+    PLACE_ROWS = 3,
+    PLACE_ROWS_IN_FULL = 20,
 };
 
 /* A shorter job has too few samples to draw. If it is small too, and nobody limits it, nobody will
  * request anything for it. */
 #define BRIEF_SECONDS 0.5
 #define SMALL_BYTES (32.0 * JG_MIB)
+/* The summary lists the lines that took this share of the time, in a job of this length. */
+#define LEAST_PLACE_SHARE 0.05
+#define PROFILED_SECONDS 1.0
 
 static void add_headline(struct jg_buffer *out, const struct jg_style *style,
                          const struct jg_job *job)
@@ -37,6 +43,10 @@ static void add_headline(struct jg_buffer *out, const struct jg_style *style,
     jg_describe_verdict(out, job);
     jg_style_tone(out, style, JG_PLAIN);
     jg_buffer_add_byte(out, '\n');
+    JG_AUTO_BUFFER where = {0};
+    jg_describe_where(&where, job);
+    if (where.size > 0)
+        jg_style_paragraph(out, style, where.data);
 }
 
 static void add_meter(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
@@ -90,6 +100,21 @@ static void add_table(struct jg_buffer *out, const struct jg_style *style, struc
     jg_table_free(&table);
 }
 
+static void add_code(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
+                     bool is_full)
+{
+    JG_AUTO_BUFFER peak = {0};
+    jg_describe_peak_lines(&peak, job);
+    if (peak.size > 0) {
+        jg_buffer_add_byte(out, '\n');
+        jg_style_paragraph(out, style, peak.data);
+    }
+    if (is_full)
+        add_table(out, style, jg_table_of_places(job, PLACE_ROWS_IN_FULL, 0));
+    else if (job->totals.wall_seconds >= PROFILED_SECONDS)
+        add_table(out, style, jg_table_of_places(job, PLACE_ROWS, LEAST_PLACE_SHARE));
+}
+
 static void add_tables(struct jg_buffer *out, const struct jg_style *style,
                        const struct jg_job *job, bool is_full)
 {
@@ -136,6 +161,7 @@ void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const str
 {
     add_headline(out, style, job);
     add_meters(out, style, job);
+    add_code(out, style, job, detail == JG_IN_FULL);
     add_tables(out, style, job, detail == JG_IN_FULL);
     jg_view_explanations(out, style, job, detail == JG_IN_FULL);
     if (detail != JG_AS_IT_ENDS)

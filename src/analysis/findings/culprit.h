@@ -1,0 +1,16 @@
+/* Names the place in Python code that a finding is about. */
+#pragma once
+
+#include "analysis/findings/rule_input.h"
+
+enum jg_culprit {
+    JG_NO_CULPRIT,
+    JG_CULPRIT_OF_IDLE_GPU,
+    JG_CULPRIT_OF_WAIT, /* for storage */
+    JG_CULPRIT_OF_COPIES,
+    JG_CULPRIT_OF_GROWTH,
+};
+
+/* Sets the place, and adds it to the message, if the stacks of the finding's span show one. */
+void jg_finding_name_culprit(struct jg_finding *finding, const struct jg_rule_input *input,
+                             enum jg_culprit culprit);

@@ -1,0 +1,127 @@
+#include "views/model/code.h"
+
+#include "analysis/code/places.h"
+#include "base/text.h"
+
+/* An interpreter takes about this much to start. */
+#define LEAST_TOLD_BYTES (8.0 * JG_MIB)
+#define LEAST_TOLD_SHARE_OF_PEAK 0.1
+/* A stack that is younger than this is told of without its age. */
+#define LEAST_TOLD_AGE_SECONDS 0.5
+
+enum {
+    MOST_OTHER_BUILDERS = 2
+};
+
+void jg_describe_where(struct jg_buffer *out, const struct jg_job *job)
+{
+    const struct jg_where *where = &job->outcome.where;
+    if (!where->place.stack || where->source == JG_WHERE_RAISED)
+        return;
+    jg_text_add_printable(out, where->name[0] ? where->name : "Python", SIZE_MAX);
+    jg_buffer_printf(out, " (pid %lld", (long long)where->place.pid);
+    if (job->rank_count > 1 && jg_known(job->lead->rank))
+        jg_buffer_printf(out, " of rank %lld", (long long)job->lead->rank);
+    /* A crash comes in an instant, so it may well have been at a later line. */
+    bool is_loose =
+        where->source == JG_WHERE_SAMPLED &&
+        (jg_signal_is_crash(job->outcome.signal) || job->outcome.kind == JG_OUTCOME_FAILURE ||
+         where->age_seconds >= LEAST_TOLD_AGE_SECONDS);
+    jg_buffer_printf(out, ") %s at %s",
+                     where->source == JG_WHERE_CRASHED ? "crashed"
+                     : is_loose                        ? "was last seen"
+                                                       : "was",
+                     jg_format_place(&job->code.table, where->place.stack).text);
+    if (is_loose)
+        jg_buffer_printf(out, ", %s before", jg_format_duration(where->age_seconds).text);
+    if (where->grown_bytes > 0)
+        jg_buffer_printf(out, ", and had grown by %s there",
+                         jg_format_size(where->grown_bytes).text);
+    jg_buffer_add_byte(out, '.');
+}
+
+static double bytes_of(const struct jg_growth_row *row)
+{
+    return (double)row->kib * JG_KIB;
+}
+
+void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
+{
+    const struct jg_code_peak *peak = &job->code.peak;
+    const struct jg_stack_table *table = &job->code.table;
+    const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[peak->rank];
+    JG_AUTO_BUFFER whose = {0};
+    if (job->rank_count > 1)
+        jg_text_add_printable(&whose, jg_rank_label(rank).text, SIZE_MAX);
+    bool has_place = peak->place.stack && bytes_of(&peak->place) >= LEAST_TOLD_BYTES;
+    if (has_place) {
+        jg_buffer_printf(out, "%s%speaked at %s, which added %s", jg_buffer_text(&whose),
+                         whose.size ? ", the largest, " : "Memory ",
+                         jg_format_place(table, peak->place.stack).text,
+                         jg_format_size(bytes_of(&peak->place)).text);
+        if (peak->place.processes > 1)
+            jg_buffer_printf(out, " in %lld processes", (long long)peak->place.processes);
+        jg_buffer_add_byte(out, '.');
+    }
+    int told = 0;
+    JG_EACH_ITEM (builder, &peak->builders, const struct jg_growth_row) {
+        if (told == MOST_OTHER_BUILDERS || !builder->stack ||
+            bytes_of(builder) <
+                jg_larger(LEAST_TOLD_BYTES, LEAST_TOLD_SHARE_OF_PEAK * peak->bytes) ||
+            jg_stack_place(table, builder->stack) == jg_stack_place(table, peak->place.stack))
+            continue;
+        if (told++ > 0)
+            jg_buffer_add_text(out, ", and ");
+        else if (has_place)
+            jg_buffer_add_text(out, " It also held ");
+        else
+            jg_buffer_printf(out, "%s%s its peak it held ",
+                             whose.size ? whose.data : "The samples miss the line of the peak.",
+                             whose.size ? " was the largest. At" : " At");
+        jg_buffer_printf(out, "%s from %s", jg_format_size(bytes_of(builder)).text,
+                         jg_format_place(table, builder->stack).text);
+    }
+    if (told > 0)
+        jg_buffer_add_byte(out, '.');
+}
+
+static int most_active_first(const void *a, const void *b)
+{
+    const struct jg_timed_place *const *one = a, *const *other = b;
+    int order = JG_COMPARE((*other)->active_seconds, (*one)->active_seconds);
+    return order ? order : JG_COMPARE(*one, *other);
+}
+
+struct jg_table jg_table_of_places(const struct jg_job *job, size_t most_rows, double least_share)
+{
+    static const struct jg_column columns[] = {
+        JG_LONG_TEXT("Line", 0),
+        JG_NUMBER("Time", 0, jg_format_duration),
+        JG_NUMBER("Share", 1, jg_format_percent),
+        JG_NUMBER("Waiting", 2, jg_format_percent),
+        JG_NUMBER("CPU time", 3, jg_format_duration),
+        JG_NUMBER("GPU idle", 0, jg_format_duration),
+        {0},
+    };
+    struct jg_table table = {.columns = columns};
+    JG_AUTO_BUFFER order = {0};
+    double all = 0;
+    JG_EACH_ITEM (place, &job->places, const struct jg_timed_place) {
+        jg_buffer_add(&order, &place, sizeof(const struct jg_timed_place *));
+        all += place->active_seconds;
+    }
+    jg_buffer_sort(&order, sizeof(const struct jg_timed_place *), most_active_first);
+    JG_EACH_ITEM (item, &order, const struct jg_timed_place *) {
+        const struct jg_timed_place *place = *item;
+        if (jg_table_count(&table) == most_rows || !(place->active_seconds > least_share * all))
+            break;
+        double active = place->active_seconds;
+        jg_table_add_row(&table, place - JG_ITEMS(&job->places, struct jg_timed_place), JG_PLAIN,
+                         "");
+        jg_table_add_text(&table, jg_format_place(&job->code.table, place->place.stack).text);
+        JG_TABLE_ADD(&table, active, 100 * active / all,
+                     (double)(int)(100.5 - 100 * jg_smaller(jg_running_seconds(place) / active, 1)),
+                     place->cpu_seconds, place->gpu_idle_seconds * active / place->seconds);
+    }
+    return table;
+}
