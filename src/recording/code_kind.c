@@ -52,8 +52,19 @@ bool jg_is_package_command(const char *file, int32_t line)
 
 bool jg_is_start_of_worker(const char *file, const char *function)
 {
-    return strcmp(function, "_bootstrap") == 0 &&
-           (jg_text_ends(file, "/multiprocessing/process.py") ||
-            jg_text_ends(file, "/multiprocess/process.py") ||
-            jg_text_ends(file, "/billiard/process.py"));
+    static const struct {
+        const char *function, *file;
+    } starts[] = {
+        {"_bootstrap", "/multiprocessing/process.py"},
+        {"_bootstrap", "/multiprocess/process.py"},
+        {"_bootstrap", "/billiard/process.py"},
+        {"spawn_main", "/spawn.py"},
+        {"main", "/forkserver.py"},
+        {"main", "/resource_tracker.py"},
+    };
+    for (size_t i = 0; i < JG_COUNT(starts); i++) {
+        if (strcmp(function, starts[i].function) == 0 && jg_text_ends(file, starts[i].file))
+            return true;
+    }
+    return false;
 }

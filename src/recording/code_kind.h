@@ -15,5 +15,6 @@ enum jg_code_kind {
 enum jg_code_kind jg_code_kind_of(const char *file);
 /* Whether an outermost frame is in a command that pip wrote for a package, such as torchrun. */
 bool jg_is_package_command(const char *file, int32_t line);
-/* Whether a worker begins here. The frames before are its parent's, which a fork has copied. */
+/* Whether a worker begins here. The frames before are its parent's, which a fork has copied, or the
+ * `python -c` that multiprocessing starts it with. */
 bool jg_is_start_of_worker(const char *file, const char *function);

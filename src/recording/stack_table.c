@@ -81,8 +81,12 @@ static jg_stack find_or_add(struct jg_stack_table *table, struct node_key key)
     enum jg_code_kind kind = jg_code_kind_of(file);
     if (!key.caller && jg_is_package_command(file, key.line))
         kind = JG_CODE_PACKAGE;
+    const char *function = text_of(table, key.function);
+    /* A comprehension or a lambda is part of the line that it is written on. */
+    struct node_key outer = node_of(table, caller.cut).key;
+    bool is_inline = function[0] == '<' && outer.file == key.file && outer.line == key.line;
     bool is_place =
-        kind >= caller.place_kind || jg_is_start_of_worker(file, text_of(table, key.function));
+        (kind >= caller.place_kind && !is_inline) || jg_is_start_of_worker(file, function);
     *node = (struct node){key,
                           is_place ? stack : caller.cut,
                           is_place ? stack : caller.place,

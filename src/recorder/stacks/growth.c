@@ -89,7 +89,10 @@ static void add_step(struct jg_growth *growth, const struct jg_stack_table *tabl
     top->at_us = time_us;
     if (!stack)
         return;
-    top->stride_kib = jg_max(top->stride_kib, unseen_kib);
+    growth->stride_kib = is_known ? jg_max(growth->stride_kib, unseen_kib) : 0;
+    growth->stride_us =
+        is_known ? jg_max(growth->stride_us, unseen_kib ? time_us - growth->sighted_us : 0) : 0;
+    growth->sighted_us = time_us;
     top->visits += growth->has_left;
     growth->has_left = growth->has_fallen = false;
 }
@@ -192,6 +195,7 @@ int jg_growth_count_placed(const struct jg_growth *growth)
     if (growth->count < 2 || growth->has_fallen)
         return growth->count;
     const struct jg_growth_step *top = &growth->steps[growth->count - 1], *below = top - 1;
-    return growth->count -
-           (!top->stack && below->stack && top->kib <= STRIDES_IN_TAIL * below->stride_kib);
+    return growth->count - (!top->stack && below->stack &&
+                            top->kib <= STRIDES_IN_TAIL * growth->stride_kib &&
+                            top->at_us - below->at_us <= STRIDES_IN_TAIL * growth->stride_us);
 }

@@ -15,8 +15,7 @@ struct jg_growth_step {
     jg_stack stack; /* 0 if the samples do not show it */
     int32_t visits; /* to its place that added to it */
     int64_t kib;
-    int64_t at_us;      /* when it last grew */
-    int64_t stride_kib; /* the most that it grew unseen, between two sightings */
+    int64_t at_us; /* when it last grew */
 };
 
 struct jg_growth_reading {
@@ -32,9 +31,11 @@ struct jg_growth {
     struct jg_growth_step steps[JG_GROWTH_STEPS]; /* the oldest first */
     int count;
     int64_t last_gain_kib;
-    bool has_left;   /* the place of the top step, since that last grew */
-    bool has_fallen; /* since then */
-    int64_t loop_us; /* when a place was last seen to grow on a later visit; or 0 */
+    int64_t sighted_us;            /* when it was last seen to grow at a place */
+    int64_t stride_kib, stride_us; /* the most between two such sightings, in a steady climb */
+    bool has_left;                 /* the place of the top step, since that last grew */
+    bool has_fallen;               /* since then */
+    int64_t loop_us;               /* when a place was last seen to grow on a later visit; or 0 */
 };
 
 void jg_growth_take(struct jg_growth *growth, const struct jg_stack_table *table,

@@ -13,6 +13,8 @@ enum {
     UNSEEN_PER_SEEN = 3,
     /* A place that built less than this part of all is not listed. */
     LISTED_PARTS = 100,
+    /* A place is still named if it added so many times what came later from none. */
+    ADDED_PER_LATER = 4,
 };
 
 void jg_peak_stacks_move(struct jg_peak_stacks *peak, int64_t kib)
@@ -115,7 +117,7 @@ struct jg_growth_row jg_steps_choose(struct jg_buffer *steps, const struct jg_st
 {
     JG_AUTO_MAP totals = {0};
     JG_AUTO_MAP counted = {0};
-    int64_t chosen = -1;
+    int64_t chosen = -1, later_kib = 0;
     jg_buffer_sort(steps, sizeof(struct jg_growth_row), latest_first);
     JG_EACH_ITEM (step, steps, const struct jg_growth_row) {
         uint64_t place = jg_stack_place(table, step->stack),
@@ -132,12 +134,18 @@ struct jg_growth_row jg_steps_choose(struct jg_buffer *steps, const struct jg_st
             total->row.stack = step->stack;
             total->row.pid = step->pid;
         }
-        if (chosen < 0 && total->row.kib >= notable_kib)
+        if (chosen < 0 && !place)
+            later_kib += step->kib;
+        else if (chosen < 0 && total->row.kib >= notable_kib)
             chosen = total - JG_ITEMS(&totals.items, struct place_total);
     }
     if (builders)
         list_builders(builders, &totals);
-    return chosen >= 0 && JG_ITEMS(&totals.items, struct place_total)[chosen].place
-               ? JG_ITEMS(&totals.items, struct place_total)[chosen].row
+    if (chosen < 0)
+        return (struct jg_growth_row){0};
+    struct jg_growth_row row = JG_ITEMS(&totals.items, struct place_total)[chosen].row;
+    return later_kib <
+                   jg_clamp(row.kib / ADDED_PER_LATER, notable_kib, ADDED_PER_LATER * notable_kib)
+               ? row
                : (struct jg_growth_row){0};
 }

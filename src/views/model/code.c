@@ -75,9 +75,8 @@ void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
         else if (has_place)
             jg_buffer_add_text(out, " It also held ");
         else
-            jg_buffer_printf(out, "%s%s its peak it held ",
-                             whose.size ? whose.data : "The samples miss the line of the peak.",
-                             whose.size ? " was the largest. At" : " At");
+            jg_buffer_printf(out, "%s%s, at its peak, held ", whose.size ? whose.data : "Memory",
+                             whose.size ? ", the largest" : "");
         jg_buffer_printf(out, "%s from %s", jg_format_size(bytes_of(builder)).text,
                          jg_format_place(table, builder->stack).text);
     }

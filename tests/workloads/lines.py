@@ -1,0 +1,203 @@
+"""Jobs whose lines are known: `lines.py SCENE`. A comment names the scene and what its line is.
+
+It runs on every Python from 3.9.
+"""
+
+import mmap
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+MIB = 1 << 20
+
+
+def compute(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        sum(range(5000))  # all.hot
+
+
+def load():
+    return b"a" * (60 * MIB)  # all.builder
+
+
+def take(mib):
+    big = b"b" * (mib * MIB)  # all.peak
+    del big
+
+
+def take_less():
+    big = b"c" * (100 * MIB)
+    del big
+
+
+def doomed(ready):
+    ready.set()
+    while True:
+        sum(range(10**6))  # all.victim
+
+
+def all_three(method="fork"):
+    """A hot line, a brief peak on top of what it holds, and a worker that is killed."""
+    data = load()
+    compute(0.7)
+    take(150)
+    context = multiprocessing.get_context(method)
+    ready = context.Event()
+    worker = context.Process(target=doomed, args=(ready,))
+    worker.start()
+    ready.wait()
+    time.sleep(0.4)
+    os.kill(worker.pid, signal.SIGSEGV)
+    worker.join()
+    sys.exit(len(data) and 1)
+
+
+def at_once():
+    take(200)
+
+
+def small():
+    compute(0.5)
+    take(40)
+    compute(0.2)
+
+
+def higher_first():
+    compute(0.2)
+    take(200)
+    compute(0.2)
+    take_less()
+
+
+def higher_last():
+    take_less()
+    compute(0.2)
+    take(130)
+    time.sleep(0.2)
+
+
+def late_asleep():
+    time.sleep(float(sys.argv[2]))
+    take(150)
+    time.sleep(1)
+
+
+def late_busy():
+    compute(float(sys.argv[2]))
+    take(150)
+    compute(1)
+
+
+def objects():
+    rows = [str(number) for number in range(2_000_000)]  # objects.peak
+    compute(0.3)
+    return rows
+
+
+def leak(pause):
+    kept = []
+    for _ in range(150):
+        kept.append(b"d" * MIB)  # leak.peak
+        pause(0.01)
+
+
+def leak_asleep():
+    leak(time.sleep)
+
+
+def leak_busy():
+    leak(compute)
+
+
+def leak_beside_batches():
+    """The batch raises the high-water mark, and another line leaks."""
+    kept = []
+    for _ in range(60):
+        batch = b"e" * (40 * MIB)  # batches.peak
+        del batch
+        kept.append(b"f" * (2 * MIB))  # batches.leak
+        compute(0.005)
+
+
+def in_thread():
+    for _ in range(30):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+    thread = threading.Timer(0.5, take, (200,))
+    thread.start()
+    compute(0.4)
+    thread.join()
+
+
+def in_worker(method):
+    data = load()
+    worker = multiprocessing.get_context(method).Process(target=take, args=(200,))
+    worker.start()
+    worker.join()
+    return data
+
+
+def in_fork():
+    in_worker("fork")
+
+
+def in_spawn():
+    in_worker("spawn")
+
+
+def shared():
+    compute(0.2)
+    memory = mmap.mmap(-1, 200 * MIB)
+    piece = b"g" * MIB
+    for _ in range(200):
+        memory.write(piece)  # shared.peak
+    time.sleep(0.2)
+
+
+def copies():
+    rows = [str(number) for number in range(2_500_000)]
+    time.sleep(1)
+    for worker in range(3):
+        if os.fork() == 0:
+            for at in range(0, len(rows), 25_000):
+                for row in rows[at : at + 25_000]:  # copies.peak
+                    del row
+                time.sleep(0.02)
+            time.sleep(1.5 - worker / 10)
+            os._exit(0)
+    for _ in range(3):
+        os.wait()
+
+
+def foreign():
+    """The peak is another program's."""
+    data = load()
+    compute(0.2)
+    subprocess.run(["dd", "if=/dev/zero", "of=/dev/null", "bs=300M", "count=2"], check=True)
+    return data
+
+
+def first(rounds):
+    for _ in range(rounds):
+        sum(range(20000))  # shares.first
+
+
+def second(rounds):
+    for _ in range(rounds):
+        sum(range(20000))  # shares.second
+
+
+def shares():
+    end = time.monotonic() + float(sys.argv[2])
+    while time.monotonic() < end:
+        first(25)
+        second(10)
+        time.sleep(0.003)  # shares.waiting
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
