@@ -18,6 +18,8 @@ _FORKED_WITHOUT_EXEC = 0x40  # among a process's flags
 _EXEC_POLL_SECONDS = 0.0002
 _MOST_EXEC_POLLS = 250
 
+_latest: list[int] = []  # the child that was handed over last
+
 
 def _read(path: str) -> bytes:
     try:
@@ -51,37 +53,49 @@ def _children(pid: int) -> list[int]:
 def _await_exec(pid: int) -> bool:
     for _ in range(_MOST_EXEC_POLLS):
         fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-        if not fields or not int(fields[6]) & _FORKED_WITHOUT_EXEC:
-            return bool(fields)
+        if not fields or fields[0] == b"Z":
+            break
+        if not int(fields[6]) & _FORKED_WITHOUT_EXEC:
+            return True
         time.sleep(_EXEC_POLL_SECONDS)
     return False
 
 
-@functools.cache
-def _watch_subprocesses() -> None:
-    import subprocess
+def _follow(owner: object, name: str) -> None:
+    """Wraps a function that starts a program, and returns its pid or is a method of Popen."""
+    start = getattr(owner, name)
 
-    kind: Any = subprocess.Popen
-    execute = kind._execute_child
-
-    @functools.wraps(execute)
-    def execute_and_hand_over(child: Any, *arguments: object, **keywords: object) -> None:
+    @functools.wraps(start)
+    def start_and_hand_over(*arguments: Any, **keywords: object) -> object:
         try:
-            execute(child, *arguments, **keywords)
+            result = start(*arguments, **keywords)
         except BaseException as error:
             error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
             raise
-        if _handover.readers and _await_exec(child.pid):
-            _send_if_python(child.pid, list(_handover.readers))
+        pid = result or getattr(arguments[0], "pid", None)
+        # Python 3.10 calls one of these from the other.
+        if _handover.readers and isinstance(pid, int) and [pid] != _latest and _await_exec(pid):
+            _latest[:] = [pid]
+            _send_if_python(pid, list(_handover.readers))
+        return result
 
-    kind._execute_child = execute_and_hand_over
+    setattr(owner, name, start_and_hand_over)
+
+
+@functools.cache
+def _watch_subprocesses() -> None:
+    import _posixsubprocess
+    import subprocess
+
+    _follow(_posixsubprocess, "fork_exec")  # as multiprocessing and joblib start their helpers
+    _follow(subprocess.Popen, "_execute_child")
 
 
 def admit(address: str) -> None:
     """Call it only if the scope is above 0."""
     _handover.add(address)
     if scope() == _ANCESTORS_ONLY:
-        with contextlib.suppress(AttributeError):  # Popen may be gevent's.
+        with contextlib.suppress(AttributeError):  # The job may have replaced Popen.
             _watch_subprocesses()
         descendants = _children(os.getpid())
         for pid in descendants:

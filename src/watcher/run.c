@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/secrets.h"
 #include "base/sockets.h"
+#include "recorder/stacks/access.h"
 #include "watcher/reaper.h"
 #include "watcher/signals.h"
 #include "watcher/watcher.h"
@@ -25,15 +26,24 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
+static void add_address(struct jg_buffer *variables, const char *name, const struct jg_plan *plan)
+{
+    const char *outer = getenv(name);
+    jg_buffer_add_string(variables, "%s=%s%s%s", name, outer ? outer : "", outer ? "," : "",
+                         plan->marks_address);
+}
+
 static void export_variables(const struct jg_plan *plan)
 {
     static struct jg_buffer variables;
     jg_plan_list_variables(plan, &variables);
-    const char *outer = getenv(JG_MARKS_VARIABLE);
-    jg_buffer_add_string(&variables, JG_MARKS_VARIABLE "=%s%s%s", outer ? outer : "",
-                         outer ? "," : "", plan->marks_address);
-    if (plan->settings->variable)
+    add_address(&variables, JG_MARKS_VARIABLE, plan);
+    if (plan->settings->variable) {
         jg_buffer_add_string(&variables, "%s", plan->settings->variable);
+        if (!plan->settings->without_stacks &&
+            jg_access_route(jg_yama_scope(), true) == JG_ACCESS_BY_JOB)
+            add_address(&variables, JG_STACKS_VARIABLE, plan);
+    }
     JG_EACH_STRING (variable, &variables)
         putenv((char *)variable);
 }

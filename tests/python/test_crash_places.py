@@ -56,7 +56,8 @@ if __name__ == "__main__" and sys.argv[1:]:
     segv()
 elif __name__ == "__main__":
     import json, multiprocessing, subprocess
-    plan = [("fork", way, ()) for way in (segv, bus, abört_中, ill, fpe, overflow, foreign, crowded)]
+    ways = segv, bus, abört_中, ill, fpe, overflow, foreign, crowded
+    plan = [("fork", way, ()) for way in ways]
     plan += [("fork", in_thread, (segv,)), ("fork", in_thread, (overflow,))]
     plan += [("spawn", segv, ()), ("forkserver", segv, ())]
     ends = []
