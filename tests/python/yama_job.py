@@ -25,7 +25,7 @@ def wait(way):
             time.sleep(0.05)
 
     name = f"waits_in_{way}"
-    names = {"co_qualname": name} if sys.version_info >= (3, 11) else {}  # noqa: UP036
+    names = {"co_qualname": name} if sys.version_info >= (3, 11) else {}
     waits.__code__ = waits.__code__.replace(co_name=name, **names)
     waits()
 
