@@ -1,10 +1,13 @@
-"""Says which marked line of tests/workloads/lines.py a report names."""
+"""Says which marked line of tests/workloads/*lines.py a report names."""
 
+import json
 from pathlib import Path
 
-from harness import ROOT
+from harness import ROOT, jobgauge, wait_until
 
-LINES = str(ROOT / "tests/workloads/lines.py")
+LINES, HELD, REAL = (
+    str(ROOT / f"tests/workloads/{kind}lines.py") for kind in ("", "held_", "real_")
+)
 
 
 def mark_of(place):
@@ -12,9 +15,24 @@ def mark_of(place):
     if place is None:
         return None
     file = Path(place["file"])
-    line = file.read_text().splitlines()[place["line"] - 1] if file.exists() else ""
-    return line.partition("  # ")[2] or f"{file.name}:{place['line']}"
+    comments = (file.read_text().splitlines()[place["line"] - 1] if file.exists() else "").split(
+        "  # "
+    )
+    return comments[1] if len(comments) > 1 else f"{file.name}:{place['line']}"
 
 
 def busiest(report):
     return max(report["code"]["time"], key=lambda place: place["cpu_seconds"], default=None)
+
+
+def so_far(*paths):
+    """The report of a job that may not have begun."""
+    return json.loads(jobgauge("report", "--json", *paths).stdout or "null")
+
+
+def wait_for_time_at(*marks, paths=(), seconds=0.3):
+    def has_all():
+        places = (so_far(*paths) or {"code": {"time": []}})["code"]["time"]
+        return {mark_of(place) for place in places if place["seconds"] > seconds} >= set(marks)
+
+    wait_until(has_all)

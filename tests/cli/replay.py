@@ -5,6 +5,7 @@ RECORD=1 keeps the recordings of each test that passes.
 """
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -16,7 +17,20 @@ from collecting import ALLOCATION
 from harness import ROOT
 
 KEPT = ROOT / "tests/data/replayed"
+STACKS = 27
 ANYWHERE = {"host": b"node", "boot_id": b"0" * 32, "cgroup": b"/", "user": b"user"}
+
+
+def with_plain_paths(definitions):
+    body = spec.unsigned(definitions.unsigned())
+    while definitions.more():
+        body += spec.unsigned(first := definitions.unsigned())
+        if first:
+            body += b"".join(spec.unsigned(definitions.unsigned()) for _ in range(3))
+        else:
+            name = definitions.string().replace(bytes(ROOT), b".")
+            body += spec.string(re.sub(rb"^/.*(?=/lib/python3)", b"/usr", name))
+    return body
 
 
 def without_this_machine(data):
@@ -29,6 +43,8 @@ def without_this_machine(data):
                 command = command.replace(os.fsencode(sys.executable), b"python")
                 fields["command"] = command.replace(bytes(ROOT), b".")
             body = spec.fields(**fields)
+        elif kind == STACKS:
+            body = with_plain_paths(payload)
         kept += spec.record(kind, body)
     return kept
 

@@ -99,11 +99,11 @@ def objects():
     return rows
 
 
-def leak(pause):
+def leak(pause, mib=150, seconds=0.01):
     kept = []
-    for _ in range(150):
+    for _ in range(mib):
         kept.append(b"d" * MIB)  # leak.peak
-        pause(0.01)
+        pause(seconds)
 
 
 def leak_asleep():
@@ -112,6 +112,10 @@ def leak_asleep():
 
 def leak_busy():
     leak(compute)
+
+
+def steady_leak():
+    leak(time.sleep, 290, 0.02)
 
 
 def leak_beside_batches():
@@ -179,6 +183,20 @@ def foreign():
     compute(0.2)
     subprocess.run(["dd", "if=/dev/zero", "of=/dev/null", "bs=300M", "count=2"], check=True)
     return data
+
+
+def set_gpu(percent):
+    with open("gpus", "a") as scenario:
+        print(f"0.util={percent}", file=scenario)
+
+
+def starving():
+    """For the tests' fake GPU."""
+    for _ in range(4):
+        set_gpu(0)
+        compute(1.2)
+        set_gpu(95)
+        time.sleep(0.6)
 
 
 def first(rounds):

@@ -201,6 +201,14 @@ static int64_t write_peak(struct jg_stack_log *log, struct jg_stack_state *state
     if (log->rows.size == 0 && log->peak_kib == 0)
         return 0;
     log->peak_kib = peak->best_kib;
+    /* Processes that map the same pages each count them. */
+    int64_t all_kib = 0;
+    JG_EACH_ITEM (step, &peak->best, const struct jg_growth_row)
+        all_kib += step->kib;
+    double scale = jg_smaller((double)peak->best_kib / (double)jg_max(all_kib, 1), 1);
+    chosen.kib = (int64_t)(scale * (double)chosen.kib);
+    JG_EACH_ITEM (row, &log->rows, struct jg_growth_row)
+        row->kib = (int64_t)(scale * (double)row->kib);
     int64_t before = begin_record(log, peak->best_us);
     jg_put_unsigned(&log->payload, (uint64_t)peak->best_kib);
     jg_growth_row_put(&log->payload, &log->encoder, &chosen);

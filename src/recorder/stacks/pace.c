@@ -7,6 +7,8 @@
 #define LOOK_PERIOD_US (30 * JG_MILLISECOND)
 /* A long job has enough samples at this pace. */
 #define RELAXED_PERIOD_US (100 * JG_MILLISECOND)
+/* About the time that it takes to fill 1 MiB. */
+#define VIGIL_PERIOD_US 300
 #define SLEEPING_PERIOD_US JG_SECOND
 /* The added share of a young job has halved at this age. */
 #define YOUTH_US (10 * JG_SECOND)
@@ -36,6 +38,7 @@ void jg_stack_pace_init(struct jg_stack_pace *pace)
         .began_us = JG_UNKNOWN,
         .full_period_us = SHORTEST_PERIOD_US,
         .hurry_budget = {.most = 30 * JG_MILLISECOND, .us_per_unit = 2000},
+        .vigil_budget = {.most = 100 * JG_MILLISECOND, .us_per_unit = 2000},
         .examining_budget = {.most = 400 * JG_MILLISECOND, .us_per_unit = 1000},
         .random = UINT64_C(0x9e3779b97f4a7c15)};
 }
@@ -123,8 +126,10 @@ int64_t jg_stack_pace_take_round(struct jg_stack_pace *pace, const struct jg_rou
         take_cost(&pace->full_cost_us, round->cost_us);
         pace->full_period_us = full_period_us(pace, round);
         pace->full_due_us = now_us + jitter(pace, pace->full_period_us);
-    } else if (round->kind == JG_ROUND_LOOK && !round->has_hurried) {
+    } else if (round->kind == JG_ROUND_LOOK && round->threads == 0) {
         take_cost(&pace->look_cost_us, round->cost_us);
+    } else if (pace->is_in_vigil) {
+        pace->vigil_budget.spent += round->cost_us;
     } else if (!is_setting_records(pace, now_us)) {
         pace->hurry_budget.spent += round->cost_us;
     }
@@ -137,6 +142,9 @@ int64_t jg_stack_pace_take_round(struct jg_stack_pace *pace, const struct jg_rou
         pace->look_due_us = is_too_near ? pace->full_due_us : now_us + period_us;
     }
     int64_t due_us = jg_min(pace->full_due_us, pace->look_due_us);
+    pace->is_in_vigil = round->wants_vigil && jg_budget_left(&pace->vigil_budget, now_us) > 0;
+    if (pace->is_in_vigil)
+        return jg_min(due_us, now_us + VIGIL_PERIOD_US);
     if (round->hurry_us < due_us - now_us && jg_stack_pace_may_hurry(pace, now_us, level_kib))
         return now_us + jitter(pace, round->hurry_us);
     return due_us;

@@ -16,7 +16,8 @@ struct jg_stack_pace {
     int64_t full_period_us;
     int64_t full_cost_us, look_cost_us;
     int64_t record_kib, record_us; /* the highest level of memory, in notable steps */
-    struct jg_budget hurry_budget, examining_budget;
+    struct jg_budget hurry_budget, vigil_budget, examining_budget;
+    bool is_in_vigil;
     uint64_t random;
 };
 
@@ -28,7 +29,7 @@ struct jg_round {
     int threads;                   /* whose stacks were read */
     bool is_woken;                 /* by the sampler, so it looks at every size */
     bool is_busy;
-    bool has_hurried; /* it has read stacks that were not due */
+    bool wants_vigil; /* some process is to be watched closely, to catch it growing */
     int64_t hurry_us; /* the shortest gap that a process calls for */
 };
 

@@ -43,6 +43,7 @@ struct jg_process_source {
     int64_t mapped_pages, shared_kib, copied_kib, inherited_kib, kib;
     int64_t grew_us;              /* or unknown */
     int64_t hurry_us, hurried_us; /* the gap that its growth calls for, and when it last did */
+    int64_t vigil_until_us, vigil_kib, unplaced_gains, watched_faults; /* see visit.c */
 };
 
 struct jg_python_process {

@@ -6,8 +6,10 @@
 /* How long to wait for the next page fault. A huge page takes long to clear. */
 #define FAULT_PATIENCE_US 100
 #define HUGE_FAULT_PATIENCE_US 1500
+#define LONGEST_CHECK_US (7 * JG_MILLISECOND)
 /* Faults are watched for in a process that has grown within this time. */
 #define CLIMBING_US (20 * JG_SECOND)
+#define LONGEST_VIGIL_US (3 * JG_SECOND)
 #define SHORTEST_HURRY_US (3 * JG_MILLISECOND)
 /* A longer gap means that we were frozen with the job, and nobody knows what it did. */
 #define LONGEST_GAP_US (60 * JG_SECOND)
@@ -19,6 +21,16 @@ enum {
     /* After a fast climb, visits slow down to so many in the time since. */
     VISITS_PER_CALM = 2,
     BUSY_PARTS = 20, /* of a core */
+    /* A vigil is kept once this part of a process, and this much, has grown unplaced. */
+    VIGIL_PARTS = 10,
+    VIGIL_KIB = 4 << 10,
+    GAINS_BEFORE_VIGIL = 3,
+    TURNS_IN_VIGIL = 6,
+};
+
+struct size_look {
+    int64_t kib, notable_kib;
+    bool is_copying;
 };
 
 /* Its anonymous and shared memory; unknown once it has none. */
@@ -67,9 +79,14 @@ static bool faults_again(struct jg_visit *visit, const struct jg_python_thread *
 static bool is_faulting(struct jg_visit *visit, struct jg_python_thread *thread, bool by_proxy)
 {
     const struct jg_python_thread *counted = by_proxy ? NULL : thread;
-    return faults_again(visit, counted) &&
-           jg_threads_read_stack(visit, thread, thread->doing.state) &&
-           faults_again(visit, counted);
+    int64_t began_us = jg_now_us(), cpu_us = jg_clock_us(visit->process->clock);
+    if (!faults_again(visit, counted) ||
+        !jg_threads_read_stack(visit, thread, thread->doing.state) || !faults_again(visit, counted))
+        return false;
+    /* If we lost our core meanwhile, the job may have come round to the next burst. */
+    return jg_now_us() - began_us < LONGEST_CHECK_US ||
+           jg_or(jg_clock_us(visit->process->clock), INT64_MAX) - jg_or(cpu_us, 0) <
+               LONGEST_CHECK_US;
 }
 
 static struct jg_python_thread *find_grower(const struct jg_visit *visit, int64_t *faults)
@@ -115,9 +132,28 @@ static int64_t hurry_us(const struct jg_process_source *source, int64_t now_us)
                : INT64_MAX;
 }
 
-static void follow_growth(struct jg_visit *visit, int64_t kib, int64_t cpu_us, int64_t notable_kib,
-                          bool is_copying)
+/* A loop that keeps a little in each turn is seldom caught at it by chance. So when much has grown
+ * without a place, its size is watched closely for a few turns. If that fails, twice as much must.
+ */
+static void plan_vigil(struct jg_python_process *process, int64_t now_us, int64_t turn_us)
 {
+    struct jg_process_source *source = &process->source;
+    const struct jg_growth *growth = &process->growth;
+    const struct jg_growth_step *top = growth->count ? &growth->steps[growth->count - 1] : NULL;
+    if (!top || top->stack) {
+        source->vigil_until_us = source->vigil_kib = source->unplaced_gains = 0;
+    } else if (++source->unplaced_gains >= GAINS_BEFORE_VIGIL &&
+               top->kib >= jg_max(jg_max(growth->last.kib / VIGIL_PARTS, VIGIL_KIB),
+                                  2 * source->vigil_kib)) {
+        source->vigil_kib = top->kib;
+        source->vigil_until_us = now_us + jg_min(TURNS_IN_VIGIL * turn_us, LONGEST_VIGIL_US);
+    }
+}
+
+static void follow_growth(struct jg_visit *visit, const struct size_look *size, int64_t cpu_us)
+{
+    int64_t kib = size->kib, notable_kib = size->notable_kib;
+    int64_t turn_us = visit->now_us - jg_or(visit->process->source.grew_us, 0);
     struct jg_python_process *process = visit->process;
     struct jg_process_source *source = &process->source;
     int64_t gain_kib = kib - source->kib, faults;
@@ -140,8 +176,10 @@ static void follow_growth(struct jg_visit *visit, int64_t kib, int64_t cpu_us, i
     bool is_running = grower && jg_thread_runs(grower->doing.state);
     bool is_seen = grower && (by_proxy || (climbs && is_running && grower->new_faults > 0)) &&
                    is_faulting(visit, grower, by_proxy);
-    if (may_copy && is_copying && source->read_us > 0)
+    if (may_copy && size->is_copying && source->read_us > 0)
         kib += count_copies(process, faults, gain_kib);
+    if ((gain_kib = kib - source->kib) >= LEAST_GROWTH_KIB)
+        source->grew_us = visit->now_us;
 
     struct jg_stack_state *state = &visit->reader->shared->state;
     JG_HOLD_STACKS(visit->reader->shared);
@@ -158,6 +196,8 @@ static void follow_growth(struct jg_visit *visit, int64_t kib, int64_t cpu_us, i
                                                grower ? grower->doing.stack : 0, is_running,
                                                is_seen});
     source->kib = kib;
+    if (gain_kib >= LEAST_GROWTH_KIB || is_seen)
+        plan_vigil(process, visit->now_us, turn_us);
 }
 
 static void confirm(struct jg_visit *visit, int64_t cpu_us)
@@ -174,49 +214,76 @@ static void confirm(struct jg_visit *visit, int64_t cpu_us)
     process->seen_cpu_us = cpu_us;
 }
 
+/* Looks at its size, and says whether that calls for its stacks out of turn. */
+static bool look(struct jg_visit *visit, struct size_look *size, bool is_hurried)
+{
+    struct jg_stacks_shared *shared = visit->reader->shared;
+    struct jg_process_source *source = &visit->process->source;
+    size->kib = read_size_kib(visit->reader, visit->process);
+    bool is_watched = visit->now_us < source->vigil_until_us;
+    /* A fork's copies show only in its faults. */
+    int64_t faults =
+        is_watched && source->copied_kib > 0 ? count_faults(visit, NULL) : source->watched_faults;
+    bool has_faulted = faults != source->watched_faults;
+    source->watched_faults = faults;
+    JG_HOLD_STACKS(shared);
+    const struct jg_peak_stacks *peak = &shared->state.peak;
+    int64_t level_kib = jg_max(jg_peak_stacks_level_kib(peak), peak->memory_kib);
+    int64_t seen_us = visit->process->seen_us;
+    size->notable_kib = jg_notable_growth_kib(level_kib);
+    size->is_copying = shared->is_copying;
+    /* Rounds come late by as much as half. After a longer gap, its waking has woken us. */
+    visit->gap_us =
+        seen_us ? jg_min(visit->now_us - seen_us, shared->pace.full_period_us * 3 / 2) : 0;
+    if (!jg_known(size->kib))
+        return false;
+    if (is_watched && (size->kib > source->kib || has_faulted))
+        return true;
+    return (is_hurried || jg_distance(size->kib, source->kib) >= size->notable_kib) &&
+           jg_stack_pace_may_hurry(&shared->pace, visit->now_us, level_kib);
+}
+
+static bool read_stacks(struct jg_visit *visit, const struct size_look *size, int64_t cpu_us,
+                        bool all)
+{
+    if (!jg_threads_list(visit))
+        return false;
+    visit->process->source.has_unread = false;
+    bool has_stack = jg_threads_read(visit, all);
+    if (jg_known(size->kib))
+        follow_growth(visit, size, cpu_us);
+    jg_threads_count_cpu(visit, cpu_us);
+    if (has_stack)
+        confirm(visit, cpu_us);
+    return true;
+}
+
 bool jg_visit(struct jg_stack_reader *reader, struct jg_python_process *process,
               struct jg_round *round)
 {
-    struct jg_stacks_shared *shared = reader->shared;
     struct jg_process_source *source = &process->source;
-    struct jg_visit visit = {reader, process, .now_us = jg_stacks_age_us(shared)};
-    /* Rounds come early by as much as half. */
-    bool is_hurried = visit.now_us - source->read_us >= hurry_us(source, visit.now_us) / 3;
-    int64_t cpu_us = jg_clock_us(process->clock);
-    round->is_busy |= cpu_us > source->cpu_us + (visit.now_us - source->read_us) / BUSY_PARTS;
+    struct jg_visit visit = {reader, process, .now_us = jg_stacks_age_us(reader->shared)};
+    int64_t cpu_us = jg_clock_us(process->clock), gap_us = visit.now_us - source->read_us;
+    if (!jg_known(cpu_us))
+        return true;
+    round->is_busy |= cpu_us > source->cpu_us + gap_us / BUSY_PARTS;
+    bool is_full = round->kind == JG_ROUND_FULL, is_watched = visit.now_us < source->vigil_until_us;
+    /* Rounds come early by as much as half, too. */
+    bool is_hurried = gap_us >= hurry_us(source, visit.now_us) / 3;
     bool has_run = cpu_us != source->cpu_us || source->has_runner;
-    /* Threads that were passed over at its last run may have moved since. */
-    if (jg_known(cpu_us) && !has_run && !(source->has_unread && round->kind == JG_ROUND_FULL))
+    /* Threads that were passed over at its last run may have moved before it fell asleep. */
+    bool has_news = has_run || (source->has_unread && is_full);
+    if (!has_news)
         confirm(&visit, cpu_us);
-    else if (jg_known(cpu_us) &&
-             (round->kind != JG_ROUND_HURRIED || is_hurried || round->is_woken)) {
-        int64_t kib = read_size_kib(reader, process);
-        pthread_mutex_lock(&shared->lock);
-        int64_t level_kib = jg_peak_stacks_level_kib(&shared->state.peak);
-        int64_t notable_kib = jg_notable_growth_kib(level_kib);
-        bool is_copying = shared->is_copying;
-        bool is_wanted = jg_known(kib) &&
-                         (is_hurried || jg_distance(kib, source->kib) >= notable_kib) &&
-                         jg_stack_pace_may_hurry(&shared->pace, visit.now_us,
-                                                 jg_max(level_kib, shared->state.peak.memory_kib));
-        visit.gap_us = process->seen_us ? jg_min(visit.now_us - process->seen_us,
-                                                 shared->pace.full_period_us * 3 / 2)
-                                        : 0;
-        pthread_mutex_unlock(&shared->lock);
-        if (round->kind == JG_ROUND_FULL || is_wanted || source->read_us == 0) {
-            if (!jg_threads_list(&visit))
-                return false;
-            source->has_unread = false;
-            bool has_stack = jg_threads_read(&visit, !has_run);
-            if (jg_known(kib))
-                follow_growth(&visit, kib, cpu_us, notable_kib, is_copying);
-            jg_threads_count_cpu(&visit, cpu_us);
-            if (has_stack)
-                confirm(&visit, cpu_us);
-            round->threads += visit.threads_read;
-            round->has_hurried = true;
-        }
+    if (is_watched ||
+        (has_news && (round->kind != JG_ROUND_HURRIED || is_hurried || round->is_woken))) {
+        struct size_look size;
+        if ((look(&visit, &size, is_hurried) || is_full || source->read_us == 0) &&
+            !read_stacks(&visit, &size, cpu_us, !has_run))
+            return false;
     }
+    round->threads += visit.threads_read;
     round->hurry_us = jg_min(round->hurry_us, hurry_us(source, visit.now_us));
+    round->wants_vigil |= visit.now_us < source->vigil_until_us;
     return true;
 }
