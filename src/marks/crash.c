@@ -79,7 +79,7 @@ static int run_dumper(void *unused)
 static void *thread_pointer(void)
 {
 #if defined(__x86_64__)
-    return (void *)pthread_self();
+    return (void *)pthread_self(); /* NOLINT(performance-no-int-to-ptr) */
 #elif defined(__aarch64__)
     return __builtin_thread_pointer();
 #else

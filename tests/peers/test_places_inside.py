@@ -12,7 +12,7 @@ import pytest
 from collecting import reserved_port
 from harness import jobgauge, report, require
 from jobs import recorded, script
-from places import crashes_in, line_of, raised_at
+from places import crashes_in, line_of, place_in, raised_at
 
 NO_CORE = "import ctypes, resource\nresource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
 LOADER = """
@@ -65,8 +65,8 @@ def test_a_data_loaders_exception_is_in_the_workers_getitem():
 def test_so_is_its_crash_and_pytorch_still_has_its_say(method):
     code = NO_CORE + LOADER.format(failure="ctypes.CDLL(None).strlen(None)")
     found, done = recorded(code + f"if __name__ == '__main__': load({method!r})", "--python")
-    ((number, frames),) = crashes_in().values()
-    assert (number, frames[-1]) == (11, ("job.py", line_of("here"), "__getitem__"))
+    assert place_in(found["outcome"]) == ("job.py", line_of("here"), "__getitem__")
+    assert found["outcome"]["where"]["age_seconds"] == 0
     assert done.stderr.count("Unexpected segmentation fault encountered in worker") == 1
     assert (found["outcome"]["kind"], found["outcome"]["signal"]) == ("signal", 11)
 

@@ -1,16 +1,11 @@
 """Finds the lines that a test's job has marked, and what the job reported of them."""
 
 import re
-import sys
 from pathlib import Path
 
 import spec
-from harness import ROOT
 
 FAILURE = 18
-INTERPRETERS = {"own": sys.executable} | {
-    p.parents[1].name: str(p) for p in ROOT.glob("build/pythons/*/bin/python")
-}
 
 
 def line_of(mark, file="job.py"):
@@ -32,9 +27,16 @@ def crashes_in(path="job.jg"):
     return found
 
 
+def place_in(outcome):
+    where = outcome["where"]
+    return where and (Path(where["file"]).name, where["line"], where["function"])
+
+
 def raised_at(outcome):
-    """The place that the evidence gives for an exception, or None."""
-    found = re.search(
-        r"It was raised (?:at|in a call from) (.*)\.$", "\n".join(outcome["evidence"]), re.M
-    )
-    return found and found[1]
+    """The place that the evidence gives for an exception, which must be the outcome's too."""
+    file, line, function = place_in(outcome)
+    place = f"{file}:{line}" + f" in {function}" * (function != "<module>")
+    assert {f"It was raised {how} {place}." for how in ("at", "in a call from")} & {
+        *outcome["evidence"]
+    }
+    return place

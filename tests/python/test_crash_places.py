@@ -12,7 +12,8 @@ import pytest
 
 from harness import jobgauge, report
 from jobs import recorded, script
-from places import INTERPRETERS, crashes_in, line_of
+from places import crashes_in, line_of, place_in
+from pythons import each_version, python_of
 
 # ctypes lets go of the GIL for these calls.
 WAYS = """
@@ -82,10 +83,10 @@ def without_our_package(empty_folder, monkeypatch):
     monkeypatch.delenv("PYTHONPATH")
 
 
-@pytest.mark.parametrize("python", INTERPRETERS.values(), ids=INTERPRETERS)
-def test_every_kind_of_crash_in_every_kind_of_worker(python, request):
+@each_version
+def test_every_kind_of_crash_in_every_kind_of_worker(build):
     script(WAYS + WORKERS)
-    done = jobgauge("run", "-q", "-o", "job.jg", "--python", "--", python, "job.py")
+    done = jobgauge("run", "-q", "-o", "job.jg", "--python", "--", python_of(build), "job.py")
     assert done.stderr == ""
     ends, has_gil = json.loads(done.stdout)
     crashes = crashes_in()
@@ -93,7 +94,7 @@ def test_every_kind_of_crash_in_every_kind_of_worker(python, request):
     for pid, number, way in ends:
         assert crashes[pid][0] == number == SIGNALS.get(way, signal.SIGSEGV)
         assert crashes[pid][1][-1] == ("job.py", line_of(way), way)
-    assert not (has_gil and request.node.callspec.id.endswith("t"))
+    assert not (has_gil and build.endswith("t"))
     assert {path.stat().st_size for path in Path().glob("*.own")} == {0}
     assert report("job.jg")["outcome"]["kind"] == "success"
 
@@ -179,6 +180,10 @@ raise EOFError
     outcome = recorded(WAYS + code, "--python")[0]["outcome"]
     assert (outcome["kind"], outcome["signal"], outcome["confidence"]) == ("signal", 11, "certain")
     (pid,) = crashes_in()
+    assert (place_in(outcome), outcome["where"]["pid"]) == (
+        ("job.py", line_of("segv"), "segv"),
+        pid,
+    )
     assert (
         f"{os.path.basename(sys.executable)} (pid {pid}) died of SIGSEGV" in outcome["evidence"][0]
     )
@@ -188,3 +193,9 @@ def test_a_crash_that_is_not_the_cause_has_its_line_in_the_evidence():
     outcome = recorded(WAYS + "os.fork() or segv()\nos.wait()\n1 / 0", "--python")[0]["outcome"]
     assert (outcome["kind"], outcome["exception"]) == ("failure", "ZeroDivisionError")
     assert f"That process was at job.py:{line_of('segv')} in segv." in outcome["evidence"]
+
+
+@pytest.mark.parametrize("shell", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["own", "shell's"])
+def test_the_commands_crash_is_the_outcomes_place(shell):
+    jobgauge("run", "--python", "--", *shell, *script(WAYS + "in_thread(abört_中)"))
+    assert place_in(report()["outcome"]) == ("job.py", line_of("abört_中"), "abört_中")

@@ -7,7 +7,8 @@ import pytest
 
 from harness import jobgauge, report
 from jobs import recorded, script
-from places import INTERPRETERS, line_of, raised_at
+from places import line_of, raised_at
+from pythons import each_version, python_of
 
 # Release 1.0 sent only the traceback's text.
 WITHOUT_FRAMES = "import jobgauge._frames; jobgauge._frames.describe = lambda *errors: ''\n"
@@ -174,11 +175,11 @@ def test_a_cause_that_a_library_caught_has_the_users_frames_around_it():
     assert place_of(code) == f"job.py:{line_of('here')}"
 
 
-@pytest.mark.parametrize("python", INTERPRETERS.values(), ids=INTERPRETERS)
-def test_every_interpreter_reports_its_exception(python, monkeypatch):
+@each_version
+def test_every_interpreter_reports_its_exception(build, monkeypatch):
     monkeypatch.delenv("PYTHONPATH")
     script(JOBS["the cause that ran out of memory"])
-    jobgauge("run", "--python", "--", python, "job.py")
+    jobgauge("run", "--python", "--", python_of(build), "job.py")
     outcome = report()["outcome"]
     assert outcome["kind"] == "memory_error"
     assert raised_at(outcome) == f"job.py:{line_of('here')} in parse"

@@ -9,7 +9,7 @@ import pytest
 
 from harness import ROOT, jobgauge
 from jobs import alone, recorded
-from places import INTERPRETERS
+from pythons import python_of
 
 JOB = str(ROOT / "tests/python/yama_job.py")
 WORKERS = ["fork", "spawn", "forkserver"]
@@ -26,11 +26,12 @@ def set_scope(monkeypatch):
     return set_to
 
 
-@pytest.mark.parametrize("python", INTERPRETERS.values(), ids=INTERPRETERS)
-def test_with_python_every_interpreter_is_read(python, set_scope, monkeypatch):
+# These differ in how they load our package.
+@pytest.mark.parametrize("build", ["conda-3.9", "conda-3.14", "conda-3.14t"])
+def test_with_python_every_interpreter_is_read(build, set_scope, monkeypatch):
     set_scope(3)
     monkeypatch.delenv("PYTHONPATH")
-    command = [python, JOB, "run", *WORKERS, "subprocess"]
+    command = [python_of(build), JOB, "run", *WORKERS, "subprocess"]
     done = jobgauge("run", "-q", "--python", "-o", "job.jg", "--", *command)
     assert (done.stdout, done.stderr) == ("all were read\n", "")
 
