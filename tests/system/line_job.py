@@ -17,14 +17,13 @@ class Dataset:
 
 
 def leak():
-    for _ in Dataset():
-        pass
+    for count, _ in enumerate(Dataset()):
+        if count == 43:  # The kernel takes no second victim while one of this priority exits.
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
 
 
 def worker():
     if os.fork() == 0:
-        # The kernel takes no second victim while one of this priority exits.
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
         leak()
     os.wait()
     sys.exit(1)

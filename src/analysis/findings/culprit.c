@@ -75,6 +75,8 @@ static void name_builder(struct jg_finding *finding, const struct jg_rule_input 
         snprintf(opening, sizeof opening, "%s that was never freed came from",
                  jg_format_size(bytes).text);
         name(finding, code, (struct jg_place){builder->stack, builder->pid}, opening);
+        finding->suggestion = "Find what keeps the objects that this line makes: often a list or "
+                              "cache that only grows.";
         return;
     }
 }

@@ -9,8 +9,8 @@
 #include "options/installation.h"
 
 static const struct jg_option python = {"python", 0, NULL,
-                                        "Record ML frameworks' memory and out-of-memory\n"
-                                        "exceptions in every Python process of the job"};
+                                        "Record ML frameworks' memory, exceptions and\n"
+                                        "crashes in every Python process of the job"};
 static const struct jg_option *const options[] = {JG_TRACKING_OPTIONS, &python, NULL};
 
 /* Appends the PYTHONPATH=... that makes every interpreter of the job import our package. */

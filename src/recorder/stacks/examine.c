@@ -124,8 +124,10 @@ static enum jg_process_stage identify(struct jg_stack_reader *reader,
         return JG_STAGE_CLOSED;
     }
     if (result == JG_PYTHON_NOT_RUNNING) {
-        /* It may be another program by now, or not have the addresses that it inherited. */
-        bool looks_again = process->is_fork || !is_current(source->memory_fd, &source->candidates);
+        /* Its libpython may not have been loaded, it may be another program by now, or it may not
+         * have the addresses that it inherited. */
+        bool looks_again = !source->candidates.all[0].runtime || process->is_fork ||
+                           !is_current(source->memory_fd, &source->candidates);
         return source->tries >= (process->is_likely ? MOST_IDENTIFICATIONS : 1)
                    ? JG_STAGE_NOT_PYTHON
                : looks_again ? JG_STAGE_UNEXAMINED

@@ -1,0 +1,205 @@
+/* Which lines get a process's growth, and the job's peak, on scripted readings. */
+#include "base/clock.h"
+#include "recorder/stacks/peak.h"
+#include "unit.h"
+
+enum {
+    NONE,
+    LOAD,
+    BATCH,
+    KEEP,
+    COMPUTE,
+    LINES
+};
+enum seen {
+    ASLEEP,
+    RUNNING,
+    FAULTING
+};
+
+static struct jg_stack_table table;
+static jg_stack stacks[LINES];
+static struct jg_growth growth;
+
+static int begin(__attribute__((unused)) void **state)
+{
+    jg_stack_table_free(&table);
+    for (int line = LOAD; line < LINES; line++) {
+        uint32_t file = jg_stack_table_name(&table, "job.py");
+        stacks[line] = jg_stack_push(&table, 0, file, jg_stack_table_name(&table, "main"), line);
+    }
+    growth = (struct jg_growth){0};
+    return 0;
+}
+
+static void see_after(int64_t ms, int line, enum seen seen, int64_t gain_mib)
+{
+    const struct jg_growth_reading *last = &growth.last;
+    jg_growth_take(&growth, &table,
+                   &(struct jg_growth_reading){last->time_us + ms * JG_MILLISECOND,
+                                               last->cpu_us + ms * JG_MILLISECOND,
+                                               last->kib + gain_mib * JG_KIB, stacks[line],
+                                               seen != ASLEEP, seen == FAULTING});
+}
+
+static void see(int line, enum seen seen, int64_t gain_mib)
+{
+    see_after(10, line, seen, gain_mib);
+}
+
+static void climb(int line, int64_t mib)
+{
+    for (int i = 0; i < mib / 10; i++)
+        see(line, FAULTING, 10);
+    see(COMPUTE, RUNNING, 0);
+}
+
+static int64_t mib_at(int line)
+{
+    return jg_growth_at_place(&growth, &table, stacks[line]) / JG_KIB;
+}
+
+static int line_in(struct jg_buffer *steps, int64_t kib)
+{
+    return jg_stack_top(&table, jg_steps_choose(steps, &table, kib / 20, NULL).stack).line;
+}
+
+static int chosen_line(void)
+{
+    JG_AUTO_BUFFER steps = {0};
+    jg_steps_add(&steps, &growth, 1);
+    return line_in(&steps, growth.last.kib);
+}
+
+TEST(the_last_notable_climb_is_chosen_and_each_keeps_its_size)
+{
+    climb(LOAD, 1000);
+    climb(BATCH, 200);
+    climb(KEEP, 10);
+    assert_int_equal(chosen_line(), BATCH);
+    assert_int_equal(mib_at(LOAD), 1000);
+    assert_int_equal(mib_at(BATCH), 200);
+}
+
+TEST(a_line_that_only_runs_while_memory_grows_gets_none_of_it)
+{
+    for (int i = 0; i < 200; i++)
+        see(COMPUTE, RUNNING, 1);
+    assert_int_equal(mib_at(COMPUTE), 0);
+    assert_int_equal(chosen_line(), NONE);
+}
+
+TEST(a_leak_that_is_seen_now_and_then_gets_what_grew_between)
+{
+    for (int i = 0; i < 230; i++)
+        see(i % 50 == 20 ? KEEP : COMPUTE, i % 50 == 20 ? FAULTING : RUNNING, 1);
+    for (int i = 0; i < 100; i++)
+        see(COMPUTE, RUNNING, 1);
+    assert_in_range(mib_at(KEEP), 200, 203);
+    assert_int_equal(mib_at(COMPUTE), 0);
+    assert_int_equal(chosen_line(), KEEP);
+
+    see_after(60000, COMPUTE, ASLEEP, 0);
+    see(COMPUTE, ASLEEP, 100);
+    assert_int_equal(chosen_line(), NONE);
+}
+
+TEST(the_line_that_sets_the_high_water_mark_is_not_blamed_for_a_leak)
+{
+    for (int turn = 0; turn < 100; turn++) {
+        for (int i = 0; i < 4; i++)
+            see(BATCH, FAULTING, 10);
+        /* Every third time, the fall and the next rise come between the same two samples. */
+        if (turn % 3 == 0) {
+            see(BATCH, FAULTING, -35);
+            continue;
+        }
+        see(COMPUTE, RUNNING, -38);
+    }
+    climb(BATCH, 40);
+    assert_true(growth.last.kib > 300 * JG_KIB);
+    assert_in_range(mib_at(BATCH), 40, 50);
+    assert_int_equal(chosen_line(), BATCH);
+}
+
+TEST(a_fall_frees_the_step_of_its_size)
+{
+    climb(LOAD, 500);
+    climb(BATCH, 300);
+    see(COMPUTE, RUNNING, -500);
+    assert_int_equal(mib_at(LOAD), 0);
+    assert_int_equal(mib_at(BATCH), 300);
+}
+
+TEST(a_call_keeps_its_result_when_it_frees_what_it_worked_with)
+{
+    climb(LOAD, 1000);
+    see(COMPUTE, RUNNING, -600);
+    assert_int_equal(mib_at(LOAD), 400);
+}
+
+TEST(a_dense_climb_at_one_line_needs_no_sighting_but_a_jump_does)
+{
+    see(LOAD, RUNNING, 0);
+    for (int i = 0; i < 10; i++)
+        see(LOAD, RUNNING, 20);
+    assert_int_equal(mib_at(LOAD), 200);
+    see(COMPUTE, RUNNING, 200);
+    assert_int_equal(mib_at(COMPUTE), 0);
+    assert_int_equal(chosen_line(), NONE);
+}
+
+TEST(more_steps_than_there_is_room_for_keep_their_sum)
+{
+    see(COMPUTE, RUNNING, 5);
+    for (int i = 0; i < 3 * JG_GROWTH_STEPS; i++)
+        climb(i % 2 ? LOAD : BATCH, i % 2 ? 30 : 10);
+    assert_int_equal(mib_at(LOAD), 30 * 36);
+    assert_int_equal(mib_at(BATCH), 10 * 36);
+}
+
+static struct jg_peak_stacks peak;
+
+/* The stacks' thread sees `seen_mib` of a spike, which the sampler knows by its high-water mark. */
+static void spike(int line, int64_t seen_mib, int64_t mib)
+{
+    int64_t base_kib = growth.last.kib;
+    climb(line, seen_mib);
+    jg_peak_stacks_move(&peak, seen_mib * JG_KIB);
+    if (seen_mib > 0 && jg_peak_stacks_begin_candidate(&peak))
+        jg_steps_add(&peak.candidate, &growth, 1);
+    see(COMPUTE, RUNNING, -seen_mib);
+    jg_peak_stacks_move(&peak, -seen_mib * JG_KIB);
+    int64_t peak_kib = jg_max(peak.peak_kib, base_kib + mib * JG_KIB);
+    for (int i = 0; i < 3; i++) {
+        jg_peak_stacks_take_reading(&peak, growth.last.time_us, base_kib, peak_kib);
+        see_after(1000, COMPUTE, RUNNING, 0);
+    }
+}
+
+TEST(the_peak_keeps_the_highest_spike_and_claims_none_that_it_missed)
+{
+    spike(LOAD, 500, 500);
+    spike(BATCH, 300, 300);
+    assert_int_equal(line_in(&peak.best, peak.best_kib), LOAD);
+
+    spike(KEEP, 400, 600);
+    assert_int_equal(line_in(&peak.best, peak.best_kib), KEEP);
+    assert_int_equal(peak.best_kib, 600 * JG_KIB);
+
+    spike(BATCH, 0, 900);
+    spike(LOAD, 10, 1000);
+    assert_int_equal(peak.best_kib, 600 * JG_KIB);
+    jg_peak_stacks_free(&peak);
+}
+
+#define FRESH(test) cmocka_unit_test_setup(test, begin)
+RUN_TESTS(FRESH(the_last_notable_climb_is_chosen_and_each_keeps_its_size),
+          FRESH(a_line_that_only_runs_while_memory_grows_gets_none_of_it),
+          FRESH(a_leak_that_is_seen_now_and_then_gets_what_grew_between),
+          FRESH(the_line_that_sets_the_high_water_mark_is_not_blamed_for_a_leak),
+          FRESH(a_fall_frees_the_step_of_its_size),
+          FRESH(a_call_keeps_its_result_when_it_frees_what_it_worked_with),
+          FRESH(a_dense_climb_at_one_line_needs_no_sighting_but_a_jump_does),
+          FRESH(more_steps_than_there_is_room_for_keep_their_sum),
+          FRESH(the_peak_keeps_the_highest_spike_and_claims_none_that_it_missed))
