@@ -127,16 +127,16 @@ format:
 	@clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format .
 
-# prmon comes from conda-forge, and is left out on a machine with no way to install that.
+# prmon and Austin come from conda-forge, and are left out on a machine that cannot install them.
 CONDA = $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 bench:
 	@tools/need build parts python test browser bench
 	@$(call pip,bench/requirements.txt)
 	@$(call build,build,-DJOBGAUGE_TESTS=ON)
 	@if command -v apt-get >/dev/null; then tools/monitoring; fi
-	@$(if $(CONDA),test -d build/prmon || \
-		$(CONDA) create -q -y -p '$(CURDIR)/build/prmon' --override-channels -c conda-forge prmon)
-	@PATH='$(CURDIR)/$(VENV)/bin':"$$PATH":'$(CURDIR)/build/prmon/bin' python3 bench/run.py $(BENCH)
+	@$(if $(CONDA),test -d build/profilers || \
+		$(CONDA) create -q -y -p '$(CURDIR)/build/profilers' --override-channels -c conda-forge prmon austin)
+	@PATH='$(CURDIR)/$(VENV)/bin':"$$PATH":'$(CURDIR)/build/profilers/bin' python3 bench/run.py $(BENCH)
 
 clean:
 	rm -rf build build-sanitized build-fuzz build-races dist $(VENV) .venv-release

@@ -96,5 +96,5 @@ def measure_start(peers: Sequence[Tracker]) -> None:
     theirs = [statistics.median(wall_ms(p.command(["true"])) for _ in range(3)) for p in peers]
     names = [peer.name for peer in peers]
     table.begin("Running `true`, ms", "Bare", TIME.name, "jobgauge", "Ratio", *names)
-    ratio = table.judge("start", f"{ours / timed:.2f}", ours <= 2.5 * timed)
+    ratio = table.judge("start", f"{ours / timed:.2f}", ours <= 2 * timed)
     table.row(f"{bare:.2f}", f"{timed:.2f}", f"{ours:.2f}", ratio, *(f"{t:.0f}" for t in theirs))

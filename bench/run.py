@@ -17,6 +17,7 @@ import merging
 import profiled
 import reading
 import remote
+import stacks
 import steady
 import table
 import trackers
@@ -27,6 +28,7 @@ PARTS: dict[str, Callable[[Sequence[Tracker]], None]] = {
     "accuracy": lambda peers: accuracy.measure([trackers.JOBGAUGE, *peers]),
     "samples": cost.measure_samples,
     "steady": steady.measure,
+    "stacks": stacks.measure,
     "growth": cost.measure_growth,
     "cgroup": cgroups.measure,
     "gpus": gpus.measure,

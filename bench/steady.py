@@ -28,7 +28,7 @@ while True:
 """
 JOBS = {
     "Asleep": (None, 0.03),
-    "Nine busy processes": ("pass", 0.3),
+    "Nine busy processes": ("pass", 0.5),
     "Nine that take and free 40 MiB all the time": ("b'x' * (os.getpid() % 2 + 40 << 20)", None),
 }
 # The last job first spends the allowance that a job starts with.

@@ -44,14 +44,14 @@ def doomed(ready):
 def all_three(method="fork"):
     """A hot line, a brief peak on top of what it holds, and a worker that is killed."""
     data = load()
-    compute(0.7)
+    compute(0.4)
     take(150)
     context = multiprocessing.get_context(method)
     ready = context.Event()
     worker = context.Process(target=doomed, args=(ready,))
     worker.start()
     ready.wait()
-    time.sleep(0.4)
+    time.sleep(0.3)
     os.kill(worker.pid, signal.SIGSEGV)
     worker.join()
     sys.exit(len(data) and 1)

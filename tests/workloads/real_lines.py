@@ -54,5 +54,13 @@ def array():
     print(np.ones(40_000_000).sum())  # array.peak
 
 
+def segfault():
+    import numpy as np
+
+    beyond = np.lib.stride_tricks.as_strided(np.zeros(40_000_000), shape=(10**11,), strides=(8,))
+    time.sleep(0.2)
+    print(np.sin(beyond, out=beyond))  # segfault.victim
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
