@@ -3,10 +3,10 @@ find_path(JOBGAUGE_DYGRAPHS_DIR dygraph.min.js PATHS ENV JOBGAUGE_DYGRAPHS_DIR
           /usr/share/javascript/dygraphs NO_DEFAULT_PATH DOC "The folder that holds dygraph.min.js")
 
 # In the order that they run in.
-set(page_scripts dom format theme axis input plotter chart catalogue phases heat timeline table tables
-                 overview job jobs dashboard main)
+set(page_scripts dom format theme axis input plotter chart catalogue phases heat profile stacks
+                 lines tree flame timeline table tables overview job jobs dashboard main)
 list(TRANSFORM page_scripts REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/scripts/\\0.js")
-set(page_styles base overview timeline tables print)
+set(page_styles base overview timeline code tables print)
 list(TRANSFORM page_styles REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/styles/\\0.css")
 
 set(dygraphs "")

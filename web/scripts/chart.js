@@ -43,6 +43,7 @@ class Chart {
       this.plot,
     );
     scene.axis.add(this, `Chart of ${plan.group ?? ""} ${plan.title}`);
+    if (plan.id === "memory") this.peak = new PeakLabel(scene, this);
   }
 
   update(plan, times) {
@@ -79,7 +80,7 @@ class Chart {
     [low, high] = low <= high ? [clamp(low, -1e300, 1e300), clamp(high, -1e300, 1e300)] : [0, 1];
     const room =
       high - low > Math.max(Math.abs(high) * 1e-9, 1e-290)
-        ? (high - low) * 0.08
+        ? (high - low) * (this.peak && this.scene.peak?.place ? 0.16 : 0.08) // for the label
         : Math.max(Math.abs(high) / 10, 1e-9);
     const range = [unit.floats ? low - room : 0, high + room];
     const step = unit.step((range[1] - range[0]) / (this.plan.size === "tall" ? 5 : 3.4));
@@ -116,6 +117,7 @@ class Chart {
     }
     this.rows = null;
     this.drawnWidth = this.width;
+    this.peak?.draw();
   }
 
   fixedOptions() {
@@ -172,6 +174,8 @@ class Chart {
     return [
       describeMoment(this.scene, this.times[index]),
       el("table", rows),
+      describePlaces(this.scene, time, 1),
+      this.peak?.describe(time),
       describeMarkers(this.scene, this, time),
     ];
   }

@@ -6,6 +6,7 @@ class JobPage {
   verdict = el("section.verdict");
   figures = el("dl.figures");
   minorFigures = el("dl.minor");
+  peak = el("section.peak");
   findings = el("section.findings");
   advice = el("section.advice");
   notes = el("ul.notes");
@@ -20,6 +21,7 @@ class JobPage {
       this.verdict,
       this.figures,
       this.minorFigures,
+      this.peak,
       el("div.answers", this.findings, this.advice),
       this.notes,
       this.timeline.element,
@@ -36,19 +38,21 @@ class JobPage {
       headline.place,
       formatDate(summary.started_at),
     ]).join(" · ");
+    const code = data.code && readCode(data);
     renew(this.verdict, [headline.verdict, headline.evidence, summary.outcome], () =>
-      verdictOf(data),
+      verdictOf(data, code),
     );
+    renew(this.peak, code?.peak ?? null, () => code?.peak && peakOf(code.peak, this.timeline));
     const main = headline.meters.filter((each) => each.is_main);
     const minor = headline.meters.filter((each) => !each.is_main);
     renew(this.figures, main, () => main.map(figureOf));
     renew(this.minorFigures, minor, () => minor.map(minorFigureOf));
     renew(this.findings, [summary.findings, summary.recorder.samples > 1], () =>
-      findingsOf(data, this.timeline),
+      findingsOf(data, code, this.timeline),
     );
     renew(this.advice, summary.advice, () => adviceOf(data));
     renew(this.notes, summary.notes, () => summary.notes.map((note) => el("li", note)));
-    for (const [title, ...content] of tablesOf(data, this.timeline, this.hasLinks)) {
+    for (const [title, ...content] of tablesOf(data, code, this.timeline, this.hasLinks)) {
       if (!this.tables.has(title)) {
         this.tables.set(title, new Table(title));
         this.tablePlace.append(this.tables.get(title).element);
@@ -58,7 +62,7 @@ class JobPage {
     renew(this.smallPrint, [summary.recorder, headline.recordings], () =>
       smallPrintOf(data),
     );
-    this.timeline.update(data);
+    this.timeline.update(data, code);
   }
 
   remove() {

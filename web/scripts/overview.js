@@ -1,6 +1,6 @@
 // What comes first: the verdict, the main figures, the findings and the advice. And the small print.
 
-function verdictOf({ headline, summary }) {
+function verdictOf({ headline, summary }, code) {
   const { outcome } = summary;
   return [
     el(
@@ -10,6 +10,7 @@ function verdictOf({ headline, summary }) {
       " ",
       el("span", headline.verdict),
     ),
+    code?.where && deathOf(code.where),
     headline.evidence.length > 0 &&
       el(
         "ul.evidence",
@@ -40,7 +41,7 @@ const minorFigureOf = ({ label, text, details }) => [
   el("dd", present([text, details]).join(", ")),
 ];
 
-function findingOf(data, finding, index, timeline) {
+function findingOf(data, finding, stack, index, timeline) {
   const { start_seconds: start, end_seconds: end, cost_percent: cost } = finding;
   const [from, to] = [start, end].map((time) => time + offsetOfRank(data, finding.ranks[0]));
   const span = start != null && end != null && `${formatDuration(from)} to ${formatDuration(to)}`;
@@ -48,6 +49,7 @@ function findingOf(data, finding, index, timeline) {
     "li.finding",
     el("p.message", finding.message),
     finding.evidence.length > 0 && el("p.quiet", finding.evidence.join(" ")),
+    stack && placeWithStack(stack, `finding stack ${index}`),
     finding.suggestion && el("p", el("b", "Try: "), finding.suggestion),
     el(
       "p.tags",
@@ -61,7 +63,7 @@ function findingOf(data, finding, index, timeline) {
   );
 }
 
-function findingsOf(data, timeline) {
+function findingsOf(data, code, timeline) {
   const { summary } = data;
   const { findings } = summary;
   if (findings.length > 0) {
@@ -69,7 +71,9 @@ function findingsOf(data, timeline) {
       el("h2", "Findings"),
       el(
         "ol",
-        findings.map((finding, index) => findingOf(data, finding, index, timeline)),
+        findings.map((finding, index) =>
+          findingOf(data, finding, code?.findings[index], index, timeline),
+        ),
       ),
     ];
   }

@@ -3,7 +3,7 @@
 const marked = (text, { tone }) => el("span.unbroken", tone && swatch(tone, "dot"), text);
 
 // By table and column: what to draw in place of a cell's text.
-function decorationsOf(data, timeline, hasLinks) {
+function decorationsOf(data, code, timeline, hasLinks) {
   const colourOf = phaseColours(data.summary);
   const phaseName = (name, { depth = 0 }, isInOrder) =>
     el(
@@ -27,6 +27,10 @@ function decorationsOf(data, timeline, hasLinks) {
       { class: "link", title: "Show on the charts" },
     );
   };
+  const alertMessage = (text, { id }) => [
+    text,
+    code?.alerts[id] && placeWithStack(code.alerts[id], `alert stack ${id}`),
+  ];
   const share = (seconds) => `${100 * clamp(seconds / data.summary.wall_seconds || 0, 0, 1)}%`;
   const lifetime = (text, row) => {
     const { start_seconds: start, wall_seconds: length } = data.summary.processes[row.id];
@@ -35,7 +39,7 @@ function decorationsOf(data, timeline, hasLinks) {
   };
   return {
     Processes: { Lifetime: lifetime },
-    Alerts: { At: alertTime, Level: marked, Alert: (name) => marked(name, {}) },
+    Alerts: { At: alertTime, Level: marked, Alert: (name) => marked(name, {}), Message: alertMessage },
     Phases: { Phase: phaseName },
     Functions: { Function: phaseName },
     Ranks: { Rank: hasLinks ? rankLink : null, Outcome: marked },
@@ -65,8 +69,8 @@ function columnsOf(columns, decorations = {}) {
 const hasFailedRow = (row) => row.tone === "critical";
 
 // Each is its title, columns, rows and remark.
-function tablesOf(data, timeline, hasLinks) {
-  const decorations = decorationsOf(data, timeline, hasLinks);
+function tablesOf(data, code, timeline, hasLinks) {
+  const decorations = decorationsOf(data, code, timeline, hasLinks);
   return Object.entries(data.tables).map(([title, { columns, rows, remark, left_out: more }]) => {
     const placed = rows.map((row, place) => ({
       ...row,

@@ -31,6 +31,8 @@ function markersOf(data) {
 class Timeline {
   scene = { axis: new Axis(() => this.showRange()), phases: arrangeBands([]), markers: [] };
   strip = new PhaseStrip(this.scene);
+  lines = null; // these two once the job has shown Python
+  flame = null;
   charts = [];
   chosen = null; // the path of the recording that has the charts, if not the lead's
 
@@ -73,7 +75,7 @@ class Timeline {
     this.watcher.observe(this.element);
   }
 
-  update(data) {
+  update(data, code) {
     this.data = data;
     const picked = data.summary.ranks.findIndex(
       (rank, index) => rank.path === this.chosen && data.recordings[index].charts,
@@ -85,6 +87,9 @@ class Timeline {
     const { scene } = this;
     scene.axis.span = Math.max(data.span, times.at(-1) ?? 0);
     scene.markers = markersOf(data);
+    scene.code = code;
+    scene.peak = code?.peak?.recording === index ? code.peak : null;
+    if (code?.places.length > 0) this.showCode(data.recordings.length > 1);
     scene.phases = arrangeBands(
       charts.bands.map((band) => ({
         ...band,
@@ -113,7 +118,20 @@ class Timeline {
   choose(index) {
     if (!this.data.recordings[index]?.charts) return;
     this.chosen = this.data.summary.ranks[index].path;
-    this.update(this.data);
+    this.update(this.data, this.scene.code);
+  }
+
+  showCode(hasRanks) {
+    if (!this.flame) {
+      this.lines = new LineStrip(this.scene);
+      this.flame = new FlameGraph(this.scene);
+      this.bar.append(this.lines.plot);
+      const jump = () => this.flame.element.scrollIntoView({ block: "start" });
+      this.range.after(button("flame", "Flame graph ↓", jump, { class: "link jump" }));
+      this.remarks.after(this.flame.element);
+    }
+    this.scene.whose = hasRanks ? " of all ranks" : "";
+    this.flame.update();
   }
 
   showRanks(shown) {
@@ -179,12 +197,14 @@ class Timeline {
       ? axis.zoom.map((time) => formatMoment(time, axis.width / 100)).join(" to ")
       : "";
     this.resetButton.setAttribute("aria-disabled", !axis.zoom && !axis.marked);
+    this.flame?.draw();
   }
 
   // Marks a span, zooms to it with some room around, and brings the chart that tells most into view.
-  reveal(from, to, { ranks, device } = {}) {
+  reveal(from, to, { ranks, device, recording } = {}) {
     const { axis } = this.scene;
     if (ranks?.length) this.choose(indexOfRank(this.data, ranks[0]));
+    if (recording != null) this.choose(recording);
     const room = to > from ? (to - from) / 4 : Math.min(axis.span / 10, 120);
     axis.marked = [from, to];
     axis.show(Math.max(from - room, 0), Math.min(to + room, axis.span));

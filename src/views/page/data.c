@@ -29,6 +29,7 @@ struct layout {
     size_t charted_count;
     double span_seconds;
     size_t heat_columns;
+    struct jg_page_code *code;
 };
 
 static int64_t microseconds_of(double seconds)
@@ -103,7 +104,8 @@ static struct jg_key_times key_times_of(const struct jg_job *job, const struct j
 static struct jg_timeline_plan plan_for(const struct layout *layout, const struct jg_rank *rank)
 {
     struct jg_timeline_plan plan = {.span_us = microseconds_of(rank->totals.wall_seconds),
-                                    .window_count = 2 * (int64_t)layout->heat_columns};
+                                    .window_count = 2 * (int64_t)layout->heat_columns,
+                                    .code = layout->code};
     if (!is_charted(layout, rank))
         return plan;
     /* The lead has twice the share of another, and many ranks need half the page for themselves. */
@@ -126,11 +128,12 @@ static int put_recording(struct jg_json *json, const struct layout *layout,
                          "%.300s is no regular file, and a page needs two reads: save it first",
                          rank->path);
     struct jg_timeline_plan plan = plan_for(layout, rank);
+    double offset = offset_of(layout->job, rank);
+    jg_page_code_begin_recording(layout->code, microseconds_of(offset));
     JG_AUTO_TIMELINE timeline = NULL;
     int status = jg_timeline_read(&timeline, rank->path, &plan, error);
     if (status < 0)
         return status;
-    double offset = offset_of(layout->job, rank);
     jg_json_open(json, NULL, '{');
     jg_json_string(json, "id", timeline->start.id);
     jg_json_string(json, "label", jg_rank_label(rank).text);
@@ -145,10 +148,28 @@ static int put_recording(struct jg_json *json, const struct layout *layout,
     return 0;
 }
 
+/* The report's JSON spells out every frame of every stack. The page has those in its "code". */
+static void put_summary(struct jg_buffer *out, const struct jg_job *job)
+{
+    JG_AUTO_BUFFER alerts = {0};
+    jg_buffer_add(&alerts, job->alerts.data, job->alerts.size);
+    JG_EACH_ITEM (alert, &alerts, struct jg_alert)
+        alert->stack = 0;
+    struct jg_job brief = *job;
+    brief.alerts = alerts;
+    brief.places = brief.code.peak.builders = (struct jg_buffer){0};
+    out->failed |= alerts.failed;
+    jg_buffer_add_text(out, ", \"summary\": ");
+    jg_view_json(&(struct jg_json){.out = out}, &brief, JG_PAGE_MOST_GPUS);
+}
+
 int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error)
 {
     const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
-    struct layout layout = {.job = job, .count = JG_ITEM_COUNT(&job->ranks, struct jg_rank)};
+    JG_AUTO_PAGE_CODE code = {0};
+    jg_page_code_init(&code, job);
+    struct layout layout = {
+        .job = job, .count = JG_ITEM_COUNT(&job->ranks, struct jg_rank), .code = &code};
     choose_charted(&layout);
     layout.span_seconds = jg_larger(job->totals.wall_seconds, 1e-3);
     layout.heat_columns = (size_t)jg_clamp(HEAT_CELLS / jg_max((int64_t)layout.count, 1),
@@ -158,8 +179,7 @@ int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_erro
     jg_json_open(&json, NULL, '{');
     jg_json_string(&json, "version", JG_VERSION);
     jg_page_put_model(&json, job);
-    jg_buffer_add_text(out, ", \"summary\": ");
-    jg_view_json(&(struct jg_json){.out = out}, job, JG_PAGE_MOST_GPUS);
+    put_summary(out, job);
     jg_json_number(&json, "span", layout.span_seconds);
     jg_json_integer(&json, "lead", job->lead - ranks);
     jg_json_open(&json, "recordings", '[');
@@ -169,6 +189,7 @@ int jg_page_data(struct jg_buffer *out, const struct jg_job *job, struct jg_erro
             return status;
     }
     jg_json_close(&json, ']');
+    jg_page_put_code(&json, &code);
     jg_json_close(&json, '}');
     return out->failed ? jg_fail(error, ENOMEM, "cannot make the page of %s", job->lead->path) : 0;
 }

@@ -40,3 +40,14 @@ void jg_page_put_numbers(struct jg_json *json, const char *key, const double *va
     }
     jg_json_close(json, ']');
 }
+
+void jg_page_put_column(struct jg_json *json, const char *key, const struct jg_buffer *rows,
+                        size_t index, size_t width, int digits)
+{
+    JG_AUTO_BUFFER column = {0};
+    for (size_t i = index; i < JG_ITEM_COUNT(rows, double); i += width)
+        jg_buffer_add(&column, JG_ITEMS(rows, double) + i, sizeof(double));
+    json->out->failed |= rows->failed || column.failed;
+    jg_page_put_numbers(json, key, JG_ITEMS(&column, double), JG_ITEM_COUNT(&column, double),
+                        digits);
+}

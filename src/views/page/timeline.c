@@ -113,6 +113,8 @@ static void take_record(void *context, const struct jg_reader *reader,
     } else if (record->type == JG_RECORD_OPEN_PHASES && timeline->bands.most > 0) {
         jg_buffer_clear(&timeline->open_calls);
         jg_buffer_add(&timeline->open_calls, payload.at, (size_t)(payload.end - payload.at));
+    } else {
+        jg_page_code_take_record(timeline->code, record);
     }
 }
 
@@ -125,6 +127,7 @@ int jg_timeline_read(struct jg_timeline **timeline, const char *path,
     if (!fresh || fresh->windows.failed)
         return jg_fail(error, ENOMEM, "cannot read %s", path);
     fresh->bands = (struct jg_bands){.most = plan->most_bands, .span_us = plan->span_us};
+    fresh->code = plan->code;
     jg_fields_reset(jg_allocation_fields, &fresh->allocation);
     fresh->last_us[JG_SAMPLE_STREAM] = JG_UNKNOWN;
     fresh->reader.visitor = (struct jg_visitor){fresh, take_sample, take_record};

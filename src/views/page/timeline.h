@@ -3,6 +3,7 @@
 
 #include "recording/records.h"
 #include "views/page/bands.h"
+#include "views/page/code.h"
 #include "views/page/curves.h"
 #include "views/page/windows.h"
 
@@ -10,7 +11,8 @@ struct jg_timeline_plan {
     int64_t span_us;
     int64_t window_count;
     struct jg_key_times key_times;
-    size_t most_bands; /* may be 0 */
+    size_t most_bands;         /* may be 0 */
+    struct jg_page_code *code; /* is given the records of stacks */
 };
 
 struct jg_timeline {
@@ -21,6 +23,7 @@ struct jg_timeline {
     struct jg_allocation allocation;
     struct jg_bands bands;
 
+    struct jg_page_code *code;
     int own_gauges;
     int64_t definitions; /* the reader's count of them when `is_seen` was set */
     bool is_seen[JG_MOST_SERIES];
