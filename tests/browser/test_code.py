@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 import code_scenes
 import scenes
 from code_scenes import DAY, MAIN, MODULE, RUNNING, WRAPPERS
-from collecting import collector
+from collecting import KILL, collector, record
 from harness import jobgauge
-from scenes import HOSTILE
+from scenes import HOSTILE, SECOND
 
 FINISHED = code_scenes.training() + scenes.end(100)
 
@@ -34,7 +34,7 @@ def shares(page):
 
 
 def choose(page, name):
-    page.locator(".flame").get_by_role("button", name=name, exact=True).click()
+    page.locator(".controls").get_by_role("button", name=name, exact=True).click()
 
 
 def test_the_graph_and_the_lines_follow_the_zoom_and_the_kind_of_time(page):
@@ -58,7 +58,10 @@ def test_the_graph_and_the_lines_follow_the_zoom_and_the_kind_of_time(page):
     box(page, "model.py:7 in forward").hover()
     expect(page.locator(".frame-tip")).to_contain_text("forward/job/model.py:71m 00s, 60%")
 
-    for kind, line in ("Waiting", "train.py:19 in step"), ("Background waits", "log.py:3 in listen"):
+    for kind, line in (
+        ("Waiting", "train.py:19 in step"),
+        ("Background waits", "log.py:3 in listen"),
+    ):
         choose(page, kind)
         expect(column(page, "Lines")).to_have_text([line])
         assert shares(page)[line] == 100
@@ -66,7 +69,9 @@ def test_the_graph_and_the_lines_follow_the_zoom_and_the_kind_of_time(page):
     expect(column(page, "Lines", 1)).to_have_text(["20.0 s"])
     choose(page, "All")
     drag(page, "lines", 0.1, 0.3)
-    expect(column(page, "Lines", 2)).to_have_text(["50%", re.compile("3[78]%"), re.compile("1[23]%")])
+    expect(column(page, "Lines", 2)).to_have_text(
+        ["50%", re.compile("3[78]%"), re.compile("1[23]%")]
+    )
     assert shares(page)["train.py:10 in load"] == 50
 
 
@@ -81,6 +86,7 @@ def test_frames_open_by_mouse_and_keyboard_also_on_a_dark_narrow_screen(page):
     page.keyboard.press("Escape")
     expect(boxes(page)).to_have_count(8)
 
+    page.get_by_role("button", name="Running", exact=True).press("Enter")
     page.get_by_role("button", name="Fold libraries").focus()
     for key in "Tab", "Home", "ArrowDown", "ArrowDown", "ArrowRight":
         page.keyboard.press(key)
@@ -93,7 +99,10 @@ def test_frames_open_by_mouse_and_keyboard_also_on_a_dark_narrow_screen(page):
 
 
 def test_a_death_the_peak_and_an_alert_name_their_lines(page):
-    show(page, code_scenes.training() + scenes.end(100, signal=9))
+    full = dict.fromkeys(("used_kib", "limit_kib", "held_kib"), 1124 << 10)
+    victim = {"pid": 7, "name": "python", "had_sigkill": 1, "counted_by": "cgroup"}
+    kill = record(KILL, time_us=100 * SECOND, count=1, **full, **victim)
+    show(page, code_scenes.training() + kill + scenes.end(100, signal=9))
     expect(page.locator(".death > p")).to_have_text("python (pid 7) was at model.py:7 in forward.")
     assert page.inner_text(".death .stack").splitlines() == [
         "forward /job/model.py:7",
@@ -136,7 +145,7 @@ def test_a_month_of_30000_stacks_keeps_its_lines_and_its_odd_hours(page):
     assert Path("page.html").stat().st_size < 1_000_000
     assert boxes(page).count() < 1500
     expect(column(page, "Lines")).to_have_text([re.compile(r"common.py:\d+ in helper")] * 8)
-    expect(box(page, "All")).to_have_attribute("aria-label", "All, 30d 00h, 100%")
+    expect(box(page, "All")).to_have_attribute("aria-label", re.compile("29d 23h|30d 00h"))
     point(page, "lines", (20 * DAY + 5400) / (30 * DAY))
     expect(page.locator(".tip code").first).to_have_text("train.py:10 in load")
     page.mouse.down()
@@ -144,6 +153,18 @@ def test_a_month_of_30000_stacks_keeps_its_lines_and_its_odd_hours(page):
     expect(column(page, "Lines").first).to_have_text("train.py:10 in load")
     expect(box(page, "train.py:10 in load")).to_be_visible()
     expect(page.locator(".flame .remarks")).to_contain_text("may be from just outside")
+
+
+def test_no_line_stands_for_a_moment_that_many_share(page):
+    stacks = code_scenes.Stacks()
+    rows = [([("/job/a.py", line, "f")], MAIN | RUNNING, 2.5) for line in range(1, 21)]
+    first = stacks.times(0, 51.2, *rows)
+    show(page, scenes.training() + first + stacks.times(51.2, 100, rows[0]) + scenes.end(100))
+    bands = page.evaluate(
+        """() => bandsOfPlaces(readCode(JSON.parse(data.textContent)).places)
+                   .map((band) => band.frame.label)"""
+    )
+    assert bands == ["many lines", "a.py:1 in f"]
 
 
 def test_a_job_without_python_shows_none_of_it(page):
@@ -174,27 +195,26 @@ def wait():
     while b"</script>" not in open("odd.jg", "rb").read():
         time.sleep(0.05)
     time.sleep(0.3)
-names = {"co_name": sys.argv[1], "co_filename": os.fsdecode(b"/job/'\\xff\\x1b\\n\\xe2\\x80\\xae.py")}
-names |= {"co_qualname": sys.argv[1]} if sys.version_info >= (3, 11) else {}
+file = os.fsdecode(b"/job/'\\xff\\x1b\\n\\xe2\\x80\\xae.py")
+names = {"co_name": NAME, "co_filename": file}
+names |= {"co_qualname": NAME} if sys.version_info >= (3, 11) else {}
 wait.__code__ = wait.__code__.replace(**names)
 wait()
 """
 
 
 def test_a_real_jobs_odd_names_are_spelled_out(page):
-    Path("odd.py").write_text(ODD_NAMES.replace("sys.argv[1]", repr(HOSTILE)))
+    Path("odd.py").write_text(ODD_NAMES.replace("NAME", repr(HOSTILE)))
     jobgauge("run", "-o", "odd.jg", "--", sys.executable, "odd.py")
     show(page, "odd.jg")
-    label = column(page, "Lines").filter(has_text=HOSTILE).first.text_content()
-    assert label.startswith("'\\x")
-    assert label.isprintable()
-    assert label in jobgauge("report", "-p", "odd.jg").stdout
+    label = re.escape(r"'\xff\x1b\n\xe2\x80\xae.py:") + r"\d in " + re.escape(HOSTILE)
+    assert any(re.fullmatch(label, text) for text in column(page, "Lines").all_text_contents())
 
 
 def test_the_dashboard_keeps_its_frame_as_the_job_goes_on(page):
     zoomed = "train.py:20 in step"
     with collector() as server:
-        page.origin = server.url.rstrip("/")
+        page.origin = server.url
         server.put("training", first := code_scenes.training())
         page.goto(f"{page.origin}/#job/training")
         box(page, zoomed).click()

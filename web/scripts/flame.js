@@ -3,6 +3,7 @@
 const BOX_PIXELS = 21;
 const NARROWEST_BOX_PIXELS = 3;
 const NARROWEST_LABEL_PIXELS = 26;
+const LETTER_PIXELS = 7;
 const MOST_BOX_ROWS = 18;
 const MOST_BOXES = 1500;
 const CALLERS_SHOWN = 3; // of the box that is zoomed to, besides the root
@@ -36,6 +37,13 @@ function layOut(zoomed, pixels) {
     row = next;
   }
   return rows;
+}
+
+// A file's name cut short says less than the line and the function do.
+function labelThatFits({ label, frame, isRun }, pixels) {
+  if (pixels < NARROWEST_LABEL_PIXELS) return "";
+  if (!frame || isRun || (frame.at.length + 2) * LETTER_PIXELS <= pixels) return label;
+  return label.slice(Math.max(frame.at.search(/:\d+$/), 0)).replace(" in ", " ");
 }
 
 class FlameGraph {
@@ -89,8 +97,9 @@ class FlameGraph {
     this.measures = MEASURES.filter(
       (measure, index) => index === 0 || stacks.some((cell) => measure.of(cell) > 0),
     );
-    const users = placesIn(places, [0, Infinity]).filter((place) => place.frame.isUsers);
-    this.isUsersJob = users.reduce((sum, place) => sum + place.share, 0) >= LEAST_USERS_SHARE;
+    const all = placesIn(places, [0, Infinity]);
+    const sum = (some) => some.reduce((seconds, place) => seconds + place.seconds, 0);
+    this.isUsersJob = sum(all.filter(({ frame }) => frame.isUsers)) >= LEAST_USERS_SHARE * sum(all);
     this.version++;
   }
 
@@ -99,7 +108,7 @@ class FlameGraph {
     this.draw();
   }
 
-  // A run of libraries' frames opens when it is zoomed to, and stays so while the zoom is inside it.
+  // A run of libraries' frames opens when it is zoomed to, and stays so while the zoom is in it.
   zoomTo(box) {
     const runs = pathTo(box).filter((each) => each.isRun);
     const isInside = (run) => run === box || this.opened.has(run.id);
@@ -132,7 +141,8 @@ class FlameGraph {
       this.remark,
       this.rows.length === 0 && "No such time was seen in this span. ",
       isCoarse &&
-        `Stacks are kept in steps of ${formatDuration(code.stackStep)}, so some may be from just outside this span.`,
+        `Stacks are kept in steps of ${formatDuration(code.stackStep)}, ` +
+          "so some may be from just outside this span.",
     );
   }
 
@@ -181,7 +191,7 @@ class FlameGraph {
     };
     return button(
       `box ${box.id}`,
-      pixels >= NARROWEST_LABEL_PIXELS && box.label,
+      labelThatFits(box, pixels),
       () => this.zoomTo(box === this.zoomed ? (box.parent ?? box) : box),
       {
         class: present(["box", isUsers && "own", isCaller && "caller", hasMore && "cut"]).join(" "),

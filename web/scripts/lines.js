@@ -2,6 +2,9 @@
 
 const NEAR_PIXELS = 7;
 const PLACES_IN_TIP = 4;
+// A line with less of a moment's time than this does not stand for that moment.
+const LEAST_BAND_SHARE = 0.1;
+const MANY_LINES = { label: "many lines", at: "", isUsers: false };
 
 function describePlaces({ code, whose }, time, most) {
   const cells = code?.places.filter((cell) => cell.start <= time && time <= cell.end) ?? [];
@@ -34,6 +37,7 @@ function bandsOfPlaces(cells) {
     const [top] = placesIn(own, [0, Infinity]);
     const [last, { end }] = [bands.at(-1), own[0]];
     if (!top) continue;
+    if (top.share < LEAST_BAND_SHARE) top.frame = MANY_LINES;
     if (last?.frame === top.frame && start - last.end < (end - start) / 2) {
       last.end = end;
       addTime(last, top);

@@ -42,7 +42,7 @@ function frameOf(caller, file, name, line, isUsers) {
 
 const isSameLine = (frame, other) => frame.path === other?.path && frame.name === other.name;
 
-// `span` cuts the last bucket short, so that a zoom to the job's end gets all of that bucket's time.
+// `span` cuts the last bucket short, so that a zoom to the job's end gets all of its time.
 function cellsOf(profile, frames, span) {
   const width = profile.bucket_seconds;
   return Array.from({ length: profile.count }, (_, index) => {

@@ -39,7 +39,12 @@ function decorationsOf(data, code, timeline, hasLinks) {
   };
   return {
     Processes: { Lifetime: lifetime },
-    Alerts: { At: alertTime, Level: marked, Alert: (name) => marked(name, {}), Message: alertMessage },
+    Alerts: {
+      At: alertTime,
+      Level: marked,
+      Alert: (name) => marked(name, {}),
+      Message: alertMessage,
+    },
     Phases: { Phase: phaseName },
     Functions: { Function: phaseName },
     Ranks: { Rank: hasLinks ? rankLink : null, Outcome: marked },
