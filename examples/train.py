@@ -6,8 +6,6 @@ moment, in a child. Its true peak is therefore 700 MiB, plus the interpreters.
 
 import contextlib
 import multiprocessing
-import subprocess
-import sys
 import time
 import zlib
 
@@ -29,17 +27,25 @@ def learn_from(shard: int) -> int:
     return len(zlib.compress(dataset[shard]))
 
 
+def save_checkpoint() -> int:
+    checkpoint = b"x" * (300 * MIB)
+    return zlib.crc32(checkpoint)
+
+
 def main() -> None:
     with phase("load"):
         for shard in range(16):
             dataset.append(bytes([shard]) * (25 * MIB))
             time.sleep(0.05)
-    with multiprocessing.get_context("fork").Pool(4) as workers:
+    context = multiprocessing.get_context("fork")
+    with context.Pool(4) as workers:
         for epoch in range(EPOCHS):
             with phase("epoch", number=epoch):
                 workers.map(learn_from, range(len(dataset)), chunksize=8)
     with phase("checkpoint"):
-        subprocess.run([sys.executable, "-c", f"checkpoint = b'x' * {300 * MIB}"], check=True)
+        saver = context.Process(target=save_checkpoint)
+        saver.start()
+        saver.join()
     time.sleep(0.5)
 
 

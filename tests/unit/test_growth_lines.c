@@ -104,6 +104,18 @@ TEST(a_leak_that_is_seen_now_and_then_gets_what_grew_between)
     assert_int_equal(chosen_line(), NONE);
 }
 
+TEST(a_climb_keeps_its_line_for_a_while_after_the_last_sighting)
+{
+    for (int i = 0; i < 100; i++)
+        see(i % 2 ? KEEP : COMPUTE, i % 2 ? FAULTING : ASLEEP, 1);
+    for (int i = 0; i < 40; i++)
+        see(COMPUTE, ASLEEP, 1);
+    assert_int_equal(chosen_line(), KEEP);
+    for (int i = 0; i < 40; i++)
+        see(COMPUTE, ASLEEP, 1);
+    assert_int_equal(chosen_line(), NONE);
+}
+
 TEST(the_line_that_sets_the_high_water_mark_is_not_blamed_for_a_leak)
 {
     for (int turn = 0; turn < 100; turn++) {
@@ -197,6 +209,7 @@ TEST(the_peak_keeps_the_highest_spike_and_claims_none_that_it_missed)
 RUN_TESTS(FRESH(the_last_notable_climb_is_chosen_and_each_keeps_its_size),
           FRESH(a_line_that_only_runs_while_memory_grows_gets_none_of_it),
           FRESH(a_leak_that_is_seen_now_and_then_gets_what_grew_between),
+          FRESH(a_climb_keeps_its_line_for_a_while_after_the_last_sighting),
           FRESH(the_line_that_sets_the_high_water_mark_is_not_blamed_for_a_leak),
           FRESH(a_fall_frees_the_step_of_its_size),
           FRESH(a_call_keeps_its_result_when_it_frees_what_it_worked_with),

@@ -19,6 +19,8 @@ enum {
     KEPT_PARTS = 4,
     /* Sightings come at random, so the latest may be several strides ago. */
     STRIDES_IN_TAIL = 6,
+    /* Or they stop, as when the machine gets busy, while the climb goes on in so many steps. */
+    GAINS_IN_LONG_TAIL = 3,
 };
 
 static bool is_at(const struct jg_stack_table *table, jg_stack stack, jg_stack other)
@@ -82,11 +84,12 @@ static void add_step(struct jg_growth *growth, const struct jg_stack_table *tabl
         if (growth->count == JG_GROWTH_STEPS)
             make_room(growth, table);
         top = &growth->steps[growth->count++];
-        *top = (struct jg_growth_step){.visits = !growth->has_left};
+        *top = (struct jg_growth_step){.visits = stack && !growth->has_left, .since_us = time_us};
     }
     top->stack = kib >= top->kib / TRIFLING_PARTS || !top->stack ? stack : top->stack;
     top->kib += kib + unseen_kib;
     top->at_us = time_us;
+    top->visits += !stack;
     if (!stack)
         return;
     growth->stride_kib = is_known ? jg_max(growth->stride_kib, unseen_kib) : 0;
@@ -195,7 +198,12 @@ int jg_growth_count_placed(const struct jg_growth *growth)
     if (growth->count < 2 || growth->has_fallen)
         return growth->count;
     const struct jg_growth_step *top = &growth->steps[growth->count - 1], *below = top - 1;
-    return growth->count - (!top->stack && below->stack &&
-                            top->kib <= STRIDES_IN_TAIL * growth->stride_kib &&
-                            top->at_us - below->at_us <= STRIDES_IN_TAIL * growth->stride_us);
+    if (top->stack || !below->stack || growth->loop_us == 0)
+        return growth->count;
+    int64_t patience_us = STRIDES_IN_TAIL * growth->stride_us;
+    bool is_short = top->kib <= STRIDES_IN_TAIL * growth->stride_kib &&
+                    top->at_us - below->at_us <= patience_us;
+    bool goes_on = top->visits >= GAINS_IN_LONG_TAIL && top->kib <= below->kib / 2 &&
+                   top->since_us - below->at_us <= jg_max(patience_us, LOOP_MEMORY_US);
+    return growth->count - (is_short || goes_on);
 }

@@ -13,9 +13,9 @@ enum {
 
 struct jg_growth_step {
     jg_stack stack; /* 0 if the samples do not show it */
-    int32_t visits; /* to its place that added to it */
+    int32_t visits; /* to its place that added to it; without a place, the readings that did */
     int64_t kib;
-    int64_t at_us; /* when it last grew */
+    int64_t since_us, at_us; /* when it first and last grew */
 };
 
 struct jg_growth_reading {

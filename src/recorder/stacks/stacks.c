@@ -77,6 +77,7 @@ static void end_process(struct jg_stacks *stacks, struct jg_python_process *proc
     JG_EACH_ITEM (thread, &process->threads, struct jg_python_thread)
         jg_stack_state_count_thread(state, process, thread, process->seen_us);
     process->has_ended = true;
+    jg_peak_stacks_move(&state->peak, -process->growth.last.kib);
     if (process->threads.size > 0)
         state->changed_us = stacks->frame->time_us;
     /* What it did before an exec says nothing of how it ends. */
@@ -173,7 +174,7 @@ static void follow_others(struct jg_stacks *stacks)
     struct jg_stack_state *state = &stacks->shared.state;
     int64_t kib = jg_or(jg_frame_get(stacks->frame, stacks->stored), 0);
     JG_EACH_MEMBER (member, stacks->members)
-        kib += member->python.is_followed ? 0 : size_of(member);
+        kib += member->python.is_followed || member->stat.is_exiting ? 0 : size_of(member);
     int64_t gain_kib = kib - state->others.last.kib;
     jg_growth_take(&state->others, &state->table,
                    &(struct jg_growth_reading){.time_us = stacks->frame->time_us, .kib = kib});

@@ -1,6 +1,7 @@
 #include "recorder/stacks/visit.h"
 
 #include "base/files.h"
+#include "collect/tree/members.h"
 #include "recorder/stacks/threads.h"
 
 /* How long to wait for the next page fault. A huge page takes long to clear. */
@@ -55,23 +56,26 @@ static int64_t read_size_kib(struct jg_stack_reader *reader, struct jg_python_pr
     return (resident - mapped) * jg_page_kib() + source->shared_kib + source->copied_kib;
 }
 
-static int64_t count_faults(struct jg_visit *visit, const struct jg_python_thread *thread)
+/* Of a thread, or with NULL of the process. All zero if it has ended. */
+static struct jg_usage read_usage(struct jg_visit *visit, const struct jg_python_thread *thread)
 {
     struct jg_stat stat;
-    return jg_threads_read_stat(visit, thread, &stat) ? stat.own.of[JG_COUNT_MINOR_FAULTS]
-                                                      : JG_UNKNOWN;
+    return jg_threads_read_stat(visit, thread, &stat) ? stat.own : (struct jg_usage){0};
 }
 
 /* The sleep also gives back the core, if we have taken it from that thread. */
-static bool faults_again(struct jg_visit *visit, const struct jg_python_thread *thread)
+static bool faults_again(struct jg_visit *visit, const struct jg_python_thread *thread,
+                         struct jg_usage *before, struct jg_usage *after)
 {
-    int64_t faults = count_faults(visit, thread);
-    if (!jg_known(faults) || count_faults(visit, thread) > faults)
-        return jg_known(faults);
-    struct timespec pause = jg_timespec(
-        visit->process->source.has_huge_pages ? HUGE_FAULT_PATIENCE_US : FAULT_PATIENCE_US);
-    nanosleep(&pause, NULL);
-    return count_faults(visit, thread) > faults;
+    *before = read_usage(visit, thread);
+    *after = read_usage(visit, thread);
+    if (jg_minor_faults(after) == jg_minor_faults(before)) {
+        struct timespec pause = jg_timespec(
+            visit->process->source.has_huge_pages ? HUGE_FAULT_PATIENCE_US : FAULT_PATIENCE_US);
+        nanosleep(&pause, NULL);
+        *after = read_usage(visit, thread);
+    }
+    return jg_minor_faults(after) > jg_minor_faults(before);
 }
 
 /* A burst of faults that comes both before and after a stack is read belongs to that stack. One
@@ -80,13 +84,17 @@ static bool is_faulting(struct jg_visit *visit, struct jg_python_thread *thread,
 {
     const struct jg_python_thread *counted = by_proxy ? NULL : thread;
     int64_t began_us = jg_now_us(), cpu_us = jg_clock_us(visit->process->clock);
-    if (!faults_again(visit, counted) ||
-        !jg_threads_read_stack(visit, thread, thread->doing.state) || !faults_again(visit, counted))
+    struct jg_usage first, middle, last;
+    if (!faults_again(visit, counted, &first, &middle) ||
+        !jg_threads_read_stack(visit, thread, thread->doing.state) ||
+        !faults_again(visit, counted, &middle, &last))
         return false;
-    /* If we lost our core meanwhile, the job may have come round to the next burst. */
+    /* If we lost our core meanwhile, the job may have come round to the next burst; unless it spent
+     * most of that time in the kernel. */
+    int64_t system_us = last.of[JG_COUNT_SYSTEM_US] - first.of[JG_COUNT_SYSTEM_US];
     return jg_now_us() - began_us < LONGEST_CHECK_US ||
-           jg_or(jg_clock_us(visit->process->clock), INT64_MAX) - jg_or(cpu_us, 0) <
-               LONGEST_CHECK_US;
+           jg_or(jg_clock_us(visit->process->clock), INT64_MAX) - jg_or(cpu_us, 0) < LONGEST_CHECK_US ||
+           2 * system_us > last.of[JG_COUNT_CPU_US] - first.of[JG_COUNT_CPU_US];
 }
 
 static struct jg_python_thread *find_grower(const struct jg_visit *visit, int64_t *faults)
@@ -223,7 +231,7 @@ static bool look(struct jg_visit *visit, struct size_look *size, bool is_hurried
     bool is_watched = visit->now_us < source->vigil_until_us;
     /* A fork's copies show only in its faults. */
     int64_t faults =
-        is_watched && source->copied_kib > 0 ? count_faults(visit, NULL) : source->watched_faults;
+        is_watched && source->copied_kib > 0 ? read_usage(visit, NULL).of[JG_COUNT_MINOR_FAULTS] : source->watched_faults;
     bool has_faulted = faults != source->watched_faults;
     source->watched_faults = faults;
     JG_HOLD_STACKS(shared);

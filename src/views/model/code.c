@@ -3,8 +3,6 @@
 #include "analysis/code/places.h"
 #include "base/text.h"
 
-/* An interpreter takes about this much to start. */
-#define LEAST_TOLD_BYTES (8.0 * JG_MIB)
 #define LEAST_TOLD_SHARE_OF_PEAK 0.1
 /* A stack that is younger than this is told of without its age. */
 #define LEAST_TOLD_AGE_SECONDS 0.5
@@ -53,7 +51,7 @@ void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
     JG_AUTO_BUFFER whose = {0};
     if (job->rank_count > 1)
         jg_text_add_printable(&whose, jg_rank_label(rank).text, SIZE_MAX);
-    bool has_place = peak->place.stack && bytes_of(&peak->place) >= LEAST_TOLD_BYTES;
+    bool has_place = peak->place.stack && bytes_of(&peak->place) >= JG_LEAST_TOLD_BYTES;
     if (has_place) {
         jg_buffer_printf(out, "%s%speaked at %s, which added %s", jg_buffer_text(&whose),
                          whose.size ? ", the largest, " : "Memory ",
@@ -67,7 +65,7 @@ void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
     JG_EACH_ITEM (builder, &peak->builders, const struct jg_growth_row) {
         if (told == MOST_OTHER_BUILDERS || !builder->stack ||
             bytes_of(builder) <
-                jg_larger(LEAST_TOLD_BYTES, LEAST_TOLD_SHARE_OF_PEAK * peak->bytes) ||
+                jg_larger(JG_LEAST_TOLD_BYTES, LEAST_TOLD_SHARE_OF_PEAK * peak->bytes) ||
             jg_stack_place(table, builder->stack) == jg_stack_place(table, peak->place.stack))
             continue;
         if (told++ > 0)

@@ -5,6 +5,9 @@
 #include "analysis/job/job.h"
 #include "views/model/table.h"
 
+/* No line is named for less memory than an interpreter takes to start. */
+#define JG_LEAST_TOLD_BYTES (8.0 * JG_MIB)
+
 /* "pt_data_worker (pid 4121) was at dataset.py:88 in __getitem__, and had grown by 9.2 GiB there."
  * An exception's place is in the outcome's evidence instead. */
 void jg_describe_where(struct jg_buffer *out, const struct jg_job *job);
