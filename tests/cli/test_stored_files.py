@@ -1,10 +1,12 @@
 """The files that a job stores in memory are its use, for as long as they exist."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import JOBGAUGE, MIB, recorder_of, report, wait_until
+from harness import JOBGAUGE, MIB, jobgauge, recorder_of, report, wait_until
+from lockstep import AWAITS_SAMPLES
 from own_shm import FILL, levels, python, shell
 from waiting import held, wait_for_alert, wait_for_samples
 
@@ -144,3 +146,29 @@ time.sleep(0.3)
     shell(inside, f"{JOBGAUGE} run -q -i 1 -- python3 cache.py")
     assert report()["memory"]["source"] != "cgroup"
     assert levels("shm_used")[-1] == pytest.approx(100, rel=0.01)
+
+
+def test_a_mapping_is_found_after_looks_that_found_none():
+    """Contending threads cause those looks. Only `maps` shows that two mappings are of one file."""
+    script = f"""{AWAITS_SAMPLES}
+import ctypes, mmap, os, threading
+def contend():
+    while True:
+        os.stat("/")
+for _ in range(8):
+    threading.Thread(target=contend, daemon=True).start()
+await_samples(4)
+fd, size = os.memfd_create("data"), 60 << 20
+os.ftruncate(fd, size)
+libc = ctypes.CDLL(None)
+libc.mmap.restype = ctypes.c_void_p
+how = ctypes.c_size_t(size), mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED, fd, ctypes.c_long(0)
+addresses = [libc.mmap(None, *how) for _ in range(2)]
+os.close(fd)
+for address in addresses:
+    ctypes.memset(address, 1, size)
+await_samples(4)
+os._exit(0)
+"""
+    assert jobgauge("run", "--", sys.executable, "-S", "-c", script).returncode == 0
+    assert [mib for mib in levels("memory_shared") if mib][-1] == pytest.approx(60, abs=2)

@@ -16,12 +16,18 @@ enum jg_member_file {
     JG_MEMBER_FILES
 };
 
+/* What changes when a process maps something and uses it. See objects.c. */
+struct jg_mapping_signs {
+    int64_t space_id, faults, virtual_bytes;
+};
+
 /* What collect/memory keeps of a member's address space. */
 struct jg_member_space {
     int64_t id;      /* in the estimator; 0 while it has none of its own */
     int64_t last_id; /* before its latest exec or its end */
     int64_t cpu_us, system_us, children_faults; /* at the previous reading */
     int64_t held_nothing_at_us;                 /* by its CPU clock. See objects.c */
+    struct jg_mapping_signs mapped_nothing_at;
     int64_t listed_in_cgroup;
     int64_t machine_lazy_kib; /* at its last rollup. See rollup.h */
 };

@@ -119,10 +119,11 @@ static bool take_mapped_file(struct jg_job_files *job_files, pid_t pid,
     return file.is_own && jg_job_files_add(job_files, &file);
 }
 
-static void list_mappings(struct jg_objects *objects, struct jg_maps *maps, pid_t pid,
+/* Returns whether it could read them. */
+static bool list_mappings(struct jg_objects *objects, struct jg_maps *maps, pid_t pid,
                           struct jg_buffer *uses)
 {
-    jg_maps_open(maps, pid);
+    bool is_open = jg_maps_open(maps, pid);
     for (struct jg_segment_use use = {.pid = pid}; jg_maps_next(maps, &use.mapping);) {
         if (use.mapping.backing != JG_BACKED_BY_TMPFS &&
             use.mapping.backing != JG_BACKED_BY_HUGETLB)
@@ -133,6 +134,25 @@ static void list_mappings(struct jg_objects *objects, struct jg_maps *maps, pid_
             !use.is_system_v && take_mapped_file(&objects->job_files, pid, &use.mapping);
         jg_buffer_add(uses, &use, sizeof use);
     }
+    return is_open;
+}
+
+/* Threads that contend for a lock take system time, and so cause looks; and each adds two lines to
+ * `maps`. But a new mapping changes the virtual size, or takes a page fault when it is used. */
+static void look_at_mappings(struct jg_objects *objects, struct jg_maps *maps,
+                             struct jg_member *member, struct jg_buffer *uses)
+{
+    const int64_t *own = member->stat.own.of;
+    struct jg_mapping_signs now = {.space_id = member->space.id,
+                                   .faults =
+                                       own[JG_COUNT_MINOR_FAULTS] + own[JG_COUNT_MAJOR_FAULTS],
+                                   .virtual_bytes = member->stat.virtual_bytes};
+    struct jg_mapping_signs *without_objects = &member->space.mapped_nothing_at;
+    if (now.virtual_bytes > 0 && now.faults > 0 && memcmp(&now, without_objects, sizeof now) == 0)
+        return;
+    size_t before = uses->size;
+    bool has_none = list_mappings(objects, maps, member->reading_pid, uses) && uses->size == before;
+    *without_objects = has_none ? now : (struct jg_mapping_signs){0};
 }
 
 static bool may_hold_objects(const struct jg_member *member)
@@ -153,7 +173,7 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
         jg_tmpfs_list_open(&objects->finder, member->reading_pid, &objects->found, &sockets);
         bool has_files = objects->found.size > 0;
         jg_objects_take_found(objects);
-        list_mappings(objects, &maps, member->reading_pid, &uses);
+        look_at_mappings(objects, &maps, member, &uses);
         if (!has_files && sockets.size + uses.size == before)
             member->space.held_nothing_at_us = member->clock_us;
     }
