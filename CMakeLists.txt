@@ -55,6 +55,8 @@ add_library(jg_cli OBJECT ${cli_sources})
 target_link_libraries(jg_cli PUBLIC jg_options jg_watcher jg_views)
 add_executable(jobgauge)
 target_link_libraries(jobgauge PRIVATE jg_cli)
+# Symbols are bound once, before the forks. Bound lazily, each child would fault the loader in again.
+target_link_options(jobgauge PRIVATE -Wl,-z,now)
 add_custom_target(product)
 add_dependencies(product jobgauge)
 set(programs jobgauge)

@@ -35,6 +35,7 @@ int main(void)
         usleep(100);
     }
     struct jg_sampler *sampler = jg_sampler_start(&plan);
+    jg_sampler_watch_shm(sampler);
     JG_AUTO_DIGEST digest = jg_digest_new();
     struct jg_error error;
     for (int i = 1; i <= SAMPLES; i++) {

@@ -22,7 +22,9 @@
 #endif
 
 enum {
-    LARGEST_TEXT_BYTES = 64 << 20
+    LARGEST_TEXT_BYTES = 64 << 20,
+    FIRST_READ_BYTES = 4096,
+    LEAST_READ_BYTES = 1024,
 };
 
 void jg_close(int *fd)
@@ -108,7 +110,8 @@ static int read_text(int fd, struct jg_buffer *text, bool short_read_ends)
     if (fd < 0)
         return fd;
     while (text->size < LARGEST_TEXT_BYTES) {
-        if (!jg_buffer_reserve(text, 4096))
+        /* Most files need only one more read, to see their end. That should not grow the buffer. */
+        if (!jg_buffer_reserve(text, text->size == 0 ? FIRST_READ_BYTES : LEAST_READ_BYTES))
             return -ENOMEM;
         size_t room = text->capacity - text->size - 1;
         ssize_t got = pread(fd, text->data + text->size, room, (off_t)text->size);

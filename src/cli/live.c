@@ -21,6 +21,12 @@ static void take(void *context, const void *bytes, size_t size)
     jg_growing_recording_add(&live->recording, bytes, size);
 }
 
+static void prepare(void *context)
+{
+    struct live_summary *live = context;
+    jg_growing_recording_catch_up(&live->recording);
+}
+
 static void conclude(void *context, struct jg_buffer *text, const char *path)
 {
     struct live_summary *live = context;
@@ -55,5 +61,5 @@ struct jg_observer jg_live_summary(bool is_json)
     static struct live_summary only;
     only.is_json = is_json;
     only.style = jg_style_for(STDERR_FILENO);
-    return (struct jg_observer){&only, take, conclude};
+    return (struct jg_observer){&only, take, conclude, prepare};
 }

@@ -51,6 +51,14 @@ int64_t jg_page_kib(void)
     return getpagesize() / JG_KIB;
 }
 
+int64_t jg_host_cpus(void)
+{
+    static _Atomic int64_t count;
+    if (count == 0)
+        count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count;
+}
+
 int64_t jg_ticks_to_us(int64_t ticks)
 {
     static _Atomic int64_t tick_us;

@@ -62,6 +62,8 @@ static inline int64_t jg_memory_resident(const struct jg_memory *memory)
 }
 
 int64_t jg_page_kib(void);
+/* Those online at the first call. The C library would read a file each time. */
+int64_t jg_host_cpus(void);
 int64_t jg_ticks_to_us(int64_t ticks);
 
 bool jg_parse_stat(const char *text, struct jg_stat *stat);

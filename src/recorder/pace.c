@@ -20,6 +20,9 @@ int64_t jg_pace_interval_us(const struct jg_pace *pace, int64_t age_us)
 {
     /* In whole steps, so that the timer is seldom set. */
     int64_t relaxed = age_us / SAMPLES_PER_AGE / JG_FIRST_INTERVAL_US * JG_FIRST_INTERVAL_US;
+    /* The first two steps take ten readings a second. If those are all alike, six will do. */
+    if (pace->calm_us > 0 && relaxed <= 2 * JG_FIRST_INTERVAL_US)
+        relaxed = pace->calm_us;
     return jg_or(pace->fixed_us, jg_clamp(relaxed, JG_FIRST_INTERVAL_US, LAST_INTERVAL_US));
 }
 

@@ -9,6 +9,7 @@
 
 struct jg_pace {
     int64_t fixed_us; /* JG_UNKNOWN if the user left it to us */
+    int64_t calm_us;  /* the longest gap between readings, while the job only computes; else 0 */
     int64_t due_us;   /* of the next regular sample */
     int64_t cpu_us;   /* ours, at the previous sample */
     int64_t cost_us;  /* of a probe, lately */

@@ -360,6 +360,7 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     /* Only a name that the user chose can be taken already, which must stop the job. */
     if (!plan->settings->output)
         send_message(&recorder, JG_MESSAGE_READY, "");
+    jg_sampler_watch_shm(recorder.sampler);
     jg_recorder_listen(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
     /* Without it all still works, except that a hung write would stop the sampling too. */
@@ -368,6 +369,9 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     open_file(&recorder);
     pthread_mutex_lock(&recorder.lock);
     store(&recorder);
+    const struct jg_observer *observer = &plan->settings->observer;
+    if (observer->prepare && !recorder.is_ending)
+        observer->prepare(observer->context);
     pthread_mutex_unlock(&recorder.lock);
     run_event_loop(&recorder);
     _exit(1);

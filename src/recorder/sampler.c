@@ -150,6 +150,9 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
         requests.wanted_us = jg_min(requests.wanted_us, age_us - begun_us);
     if (age_us < FIRST_PROBE_US / 2)
         requests.wanted_us = jg_min(requests.wanted_us, FIRST_PROBE_US);
+    bool has_gpus = sampler->frame.gpus_to_us > 0;
+    sampler->pace.calm_us =
+        tree && jg_tree_only_computes(tree) && !has_gpus ? jg_tree_longest_gap_us(tree) : 0;
     sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, requests);
 }
 
@@ -202,7 +205,7 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     plan->start.unix_us = jg_clock_us(CLOCK_REALTIME);
     plan->start.pid = plan->target.main_pid;
     plan->start.uid = geteuid();
-    plan->start.host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    plan->start.host_cpus = jg_host_cpus();
     mark_watcher(plan);
     jg_pace_init(&sampler->pace, plan->settings->interval_us);
     jg_writer_begin(&sampler->writer);
@@ -224,8 +227,6 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
         if (!sampler->states[i])
             write_note(sampler, collectors[i]->name, error.text);
     }
-    if (sampler->states[TREE])
-        jg_tree_watch_shm(sampler->states[TREE]);
     sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
     sampler->peak_series = jg_frame_find(frame, JG_MEMORY_PEAK, JG_TREE);
     sampler->memory_series = jg_frame_find(frame, JG_MEMORY, JG_TREE);
@@ -352,6 +353,12 @@ void jg_sampler_wake(struct jg_sampler *sampler)
     if (sampler->states[TREE])
         jg_tree_wake(sampler->states[TREE], jg_now_us() - sampler->started_us);
     probe(sampler);
+}
+
+void jg_sampler_watch_shm(struct jg_sampler *sampler)
+{
+    if (sampler->states[TREE])
+        jg_tree_watch_shm(sampler->states[TREE]);
 }
 
 int jg_sampler_marks_fd(const struct jg_sampler *sampler)

@@ -9,6 +9,8 @@ struct jg_sampler;
 
 /* Takes the first sample. Returns NULL without memory. The plan must outlive the sampler. */
 struct jg_sampler *jg_sampler_start(struct jg_plan *plan);
+/* Starts the thread that watches /dev/shm. The job need not wait for this. */
+void jg_sampler_watch_shm(struct jg_sampler *sampler);
 /* Takes a sample if one is due, else a probe. That reads the job's memory, for its peak, phases and
  * alerts, and writes only if there is trouble. */
 void jg_sampler_tick(struct jg_sampler *sampler);

@@ -12,6 +12,8 @@ struct jg_observer {
     void (*take)(void *context, const void *bytes, size_t size);
     /* Appends a summary of all that it has taken. */
     void (*conclude)(void *context, struct jg_buffer *text, const char *path);
+    /* Called while the job starts, for work that its end would otherwise wait for. May be NULL. */
+    void (*prepare)(void *context);
 };
 
 struct jg_settings {

@@ -42,7 +42,8 @@ int jg_attach(pid_t pid, const struct jg_settings *settings, struct jg_error *er
         jg_watcher_wait(&watcher, (int[JG_WATCHER_FDS]){stop_fd, pidfd, -1},
                         pidfd < 0 ? jg_now_us() + POLL_US : INT64_MAX);
     }
-    jg_watcher_finish(&watcher, &end, &(struct jg_reaped){0});
+    jg_message_send_end(watcher.socket_fd, &end, &(struct jg_reaped){0});
+    jg_watcher_finish(&watcher);
     return watcher.done || watcher.summarised ? 0
                                               : jg_refuse(error, "the recording is not complete");
 }

@@ -151,6 +151,12 @@ int64_t jg_relay_due_us(const struct jg_relay *relay)
                                         : jg_arrivals_expiry_us(&relay->arrivals);
 }
 
+bool jg_relay_is_witness(const struct jg_relay *relay, pid_t child)
+{
+    return relay->witnesses[JG_IN_OUR_GROUP].pid == child ||
+           relay->witnesses[JG_IN_OWN_GROUP].pid == child;
+}
+
 bool jg_relay_reap_witness(struct jg_relay *relay, pid_t child)
 {
     for (int place = 0; place < JG_WITNESSES; place++) {

@@ -23,6 +23,7 @@ void jg_relay_hold(struct jg_relay *relay, const struct signalfd_siginfo *signal
  * time that the next gives. Returns whether none is held any more. */
 bool jg_relay_pass_on(struct jg_relay *relay);
 int64_t jg_relay_due_us(const struct jg_relay *relay);
+bool jg_relay_is_witness(const struct jg_relay *relay, pid_t child);
 /* Reaps a child that has ended if it is a witness, and returns whether it was. */
 bool jg_relay_reap_witness(struct jg_relay *relay, pid_t child);
 /* Kills the witnesses, so that they are gone when the next waits for them. */

@@ -97,7 +97,9 @@ static void reap_last_orphans(struct jg_watcher *watcher, struct jg_relay *relay
     const char *next = jg_buffer_text(&children);
     for (pid_t pid;
          (pid = (pid_t)jg_or(jg_take_integer(&next), 0)) > 0 && jg_now_us() < deadline_us;) {
-        if (pid != relay->job && jg_child_ends_by(pid, deadline_us - LAST_ORPHANS_US / 2))
+        bool is_ours = pid == watcher->recorder_pid || jg_relay_is_witness(relay, pid);
+        if (pid != relay->job && !is_ours &&
+            jg_child_ends_by(pid, deadline_us - LAST_ORPHANS_US / 2))
             reap_other(watcher, relay, pid, reaped);
     }
 }
@@ -187,7 +189,6 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     jg_fields_reset(jg_end_fields, &end);
     end.time_us = jg_now_us() - started_us;
     jg_signals_report_last(signals, watcher->socket_fd);
-    jg_relay_kill_witnesses(relay);
     reap_last_orphans(watcher, relay, &reaped);
     jg_reap(&reaped, job, job);
     if (WIFSIGNALED(reaped.wait_status))
@@ -199,7 +200,10 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
         end.exec_errno = cause;
         explain_failed_exec(watcher, jg_buffer_text(&plan->start.command), cause);
     }
-    jg_watcher_finish(watcher, &end, &reaped);
+    jg_message_send_end(watcher->socket_fd, &end, &reaped);
+    /* They die while the recorder sums up. */
+    jg_relay_kill_witnesses(relay);
+    jg_watcher_finish(watcher);
     return reaped.wait_status;
 }
 

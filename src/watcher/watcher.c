@@ -236,11 +236,9 @@ int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error
     return -error->code;
 }
 
-void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
-                       const struct jg_reaped *reaped)
+void jg_watcher_finish(struct jg_watcher *watcher)
 {
     int64_t deadline_us = jg_now_us() + LONGEST_FINISH_US;
-    jg_message_send_end(watcher->socket_fd, end, reaped);
     while (watcher->socket_fd >= 0 && !watcher->done && wait_until(watcher, deadline_us))
         continue;
     if (watcher->socket_fd >= 0 && !watcher->done) {

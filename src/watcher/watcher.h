@@ -38,6 +38,6 @@ int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error
 void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_us);
 /* Queues a line for standard error. The text may hold any bytes. */
 void jg_watcher_print(struct jg_watcher *watcher, const char *prefix, const char *text);
-/* Ends the recording and prints the summary, within two seconds whatever happens. */
-void jg_watcher_finish(struct jg_watcher *watcher, const struct jg_end *end,
-                       const struct jg_reaped *reaped);
+/* Call after sending the end. Awaits the recorder and prints the summary, within two seconds
+ * whatever happens. */
+void jg_watcher_finish(struct jg_watcher *watcher);

@@ -11,9 +11,12 @@ struct sum {
 static void add_tracks(struct jg_batch *batch, int count)
 {
     struct jg_buffer *tracks = batch->tracks;
-    while (JG_ITEM_COUNT(tracks, struct jg_track) < (size_t)count &&
-           jg_buffer_reserve(&batch->sums, sizeof(struct sum)) &&
-           jg_buffer_reserve(tracks, sizeof(struct jg_track))) {
+    int missing = count - (int)JG_ITEM_COUNT(tracks, struct jg_track);
+    /* All at once: a buffer that grows by steps touches twice as many pages. */
+    if (missing <= 0 || !jg_buffer_reserve(&batch->sums, (size_t)missing * sizeof(struct sum)) ||
+        !jg_buffer_reserve(tracks, (size_t)missing * sizeof(struct jg_track)))
+        return;
+    while (missing-- > 0) {
         struct jg_track fresh;
         jg_track_init(&fresh, *batch->bucket_us);
         jg_buffer_add(tracks, &fresh, sizeof fresh);

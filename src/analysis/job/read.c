@@ -248,7 +248,7 @@ bool jg_job_of_one(struct jg_job *job, const struct jg_digest *digest, const cha
     return jg_job_of_digests(job, &(struct jg_catalog_entry){.path = (char *)path}, &digest, 1);
 }
 
-static void catch_up(struct jg_growing_recording *recording)
+void jg_growing_recording_catch_up(struct jg_growing_recording *recording)
 {
     struct jg_error ignored;
     if (!recording->digest)
@@ -264,13 +264,13 @@ void jg_growing_recording_add(struct jg_growing_recording *recording, const void
 {
     jg_buffer_add(&recording->unread, bytes, size);
     if (recording->unread.size > BATCH_BYTES)
-        catch_up(recording);
+        jg_growing_recording_catch_up(recording);
 }
 
 bool jg_job_of_growing(struct jg_job *job, struct jg_growing_recording *recording, const char *path)
 {
     *job = (struct jg_job){0};
-    catch_up(recording);
+    jg_growing_recording_catch_up(recording);
     return recording->digest && jg_job_of_one(job, recording->digest, path);
 }
 

@@ -26,6 +26,8 @@ struct jg_growing_recording {
 
 void jg_growing_recording_add(struct jg_growing_recording *recording, const void *bytes,
                               size_t size);
+/* Reads what has been added, which is otherwise put off until there is a batch. */
+void jg_growing_recording_catch_up(struct jg_growing_recording *recording);
 /* `path` may be NULL. */
 bool jg_job_of_growing(struct jg_job *job, struct jg_growing_recording *recording,
                        const char *path);

@@ -9,6 +9,7 @@
 #include "collect/allocation/job_cgroup.h"
 #include "collect/allocation/scheduler.h"
 #include "collect/allocation/user.h"
+#include "collect/procfs.h"
 
 /* A site may allow a tenth more than was requested (AllowedRAMSpace). A request that is further
  * below the limit is stale. */
@@ -135,7 +136,7 @@ static void settle_cpus(struct jg_resources *resources, pid_t pid)
     name_request(allocation->cpus_source, allocation);
     /* The mask of one rank is narrower than the job's, and ours says nothing of another root. */
     int count = jg_cpus_parse(cgroups->cpuset, &resources->cpus);
-    bool confined = count > 0 && (*jg_sysroot() || count < sysconf(_SC_NPROCESSORS_ONLN));
+    bool confined = count > 0 && (*jg_sysroot() || count < jg_host_cpus());
     if (!confined && !*jg_sysroot() &&
         sched_getaffinity(pid, sizeof resources->cpus, resources->cpus.sets) == 0)
         count = CPU_COUNT_S(sizeof resources->cpus, resources->cpus.sets);
@@ -149,7 +150,7 @@ static void settle_cpus(struct jg_resources *resources, pid_t pid)
         record_mask(allocation, &resources->cpus);
         allocation->centicores = 100 * count;
         jg_text_copy(allocation->cpus_source, sizeof allocation->cpus_source,
-                     count < sysconf(_SC_NPROCESSORS_ONLN) ? "CPU affinity" : "machine");
+                     count < jg_host_cpus() ? "CPU affinity" : "machine");
     }
     if (is_tighter(cgroups->quota_centicores, allocation->centicores)) {
         allocation->centicores = cgroups->quota_centicores;

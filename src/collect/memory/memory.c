@@ -265,7 +265,8 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     counters->largest_reaped = tick->largest_reaped_kib;
     jg_counters_gather(&meter->counters, members, ledger);
     if (change == JG_ANY_CHANGE || meter->cgroup.readings < 2) {
-        evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us);
+        evidence->group = jg_own_cgroup_read(&meter->cgroup, members, now_us,
+                                             tick->is_last && ledger->hidden_faults == 0);
         meter->measured_us = now_us;
     }
     jg_estimate_take_counters(estimate, counters);

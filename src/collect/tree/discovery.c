@@ -23,12 +23,14 @@ struct parent_link {
 };
 
 /* ns_last_pid is one number; loadavg ends with it. */
-static pid_t read_last_pid(int fd, struct jg_buffer *text)
+static pid_t read_last_pid(int fd)
 {
-    if (jg_read_piece(fd, text) < 0)
+    /* For a sysctl the kernel allocates and clears as many bytes as we ask for. */
+    char text[128] = "";
+    if (pread(fd, text, sizeof text - 1, 0) < 0)
         return 0;
-    const char *blank = strrchr(text->data, ' ');
-    return (pid_t)jg_clamp(jg_parse_count(blank ? blank : text->data), 0, INT_MAX - 1);
+    const char *blank = strrchr(text, ' ');
+    return (pid_t)jg_clamp(jg_parse_count(blank ? blank : text), 0, INT_MAX - 1);
 }
 
 static bool is_ours(const struct jg_discovery *discovery, const struct jg_members *members,
@@ -123,7 +125,7 @@ static void try_range(const struct jg_discovery *discovery, struct jg_members *m
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us)
 {
     size_t known = members->count;
-    pid_t last_pid = read_last_pid(discovery->last_pid_fd, &members->text);
+    pid_t last_pid = read_last_pid(discovery->last_pid_fd);
     if (last_pid == 0 || now_us - discovery->previous_us > LONGEST_TRUSTED_PAUSE_US)
         scan_all_processes(discovery, members);
     discovery->previous_us = now_us;
@@ -142,13 +144,13 @@ bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int
 }
 
 /* Sandboxes and lxcfs make up loadavg. A real one has counted our own id a moment ago. */
-static int open_last_pid(pid_t own_pid, struct jg_buffer *text)
+static int open_last_pid(pid_t own_pid)
 {
     int fd = jg_open("%s/proc/sys/kernel/ns_last_pid", jg_process_root());
     if (fd >= 0)
         return fd;
     fd = jg_open("%s/proc/loadavg", jg_process_root());
-    pid_t last_pid = read_last_pid(fd, text);
+    pid_t last_pid = read_last_pid(fd);
     if (last_pid < own_pid || last_pid - own_pid > MOST_IDS_TO_TRY)
         jg_close(&fd);
     return fd;
@@ -183,8 +185,8 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
     int status = check_proc_is_ours(discovery->own_pid, error);
     if (status < 0)
         return status;
-    discovery->last_pid_fd = open_last_pid(discovery->own_pid, &members->text);
-    discovery->tried_pid = read_last_pid(discovery->last_pid_fd, &members->text);
+    discovery->last_pid_fd = open_last_pid(discovery->own_pid);
+    discovery->tried_pid = read_last_pid(discovery->last_pid_fd);
     discovery->retried_pid = discovery->retry_up_to_pid = discovery->tried_pid;
     if (target->main_pid == 0) {
         scan_all_processes(discovery, members);
@@ -197,7 +199,8 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
     discovery->main_start_ticks = first->stat.start_ticks;
     if (!target->attached) {
         /* On a slow start the command may be running already. */
-        discovery->tried_pid = discovery->retried_pid = target->main_pid;
+        discovery->tried_pid = target->main_pid;
+        discovery->retried_pid = discovery->retry_up_to_pid = target->main_pid;
         return 0;
     }
     find_ancestors(discovery, members);

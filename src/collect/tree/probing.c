@@ -17,6 +17,7 @@
 #define LONGEST_NAP_US (10 * JG_SECOND)
 #define LONGEST_REST_US (10 * JG_SECOND)
 #define ASLEEP_AFTER_US (80 * JG_MILLISECOND)
+#define ONLY_COMPUTES_AFTER_US JG_SECOND
 /* The recorder blocks every signal. */
 #define TIMER_SIGNAL SIGVTALRM
 
@@ -137,6 +138,8 @@ void jg_probing_take(struct jg_probing *probing, struct jg_members *members,
     if (input->cpu_us - probing->cpu_us > gap_us / ASLEEP_PARTS)
         probing->busy_us = input->to_us;
     probing->cpu_us = input->cpu_us;
+    if (!input->only_computes || probing->busy_us != input->to_us)
+        probing->varied_us = input->to_us;
     if (input->has_run)
         clear_timers(probing);
     /* Where samples come often, a job that runs briefly in each of them is not worth the timers. */
@@ -172,6 +175,11 @@ int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us)
 {
     return jg_known(probing->moved_us) ? (now_us - probing->moved_us) / PROBES_PER_CALM : INT64_MAX;
+}
+
+bool jg_probing_only_computes(const struct jg_probing *probing, int64_t now_us)
+{
+    return now_us - probing->varied_us >= ONLY_COMPUTES_AFTER_US && !probing->is_asleep;
 }
 
 int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us)

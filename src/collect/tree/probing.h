@@ -5,10 +5,11 @@
 
 /* Times are the job's age. The owner closes `signal_fd`. */
 struct jg_probing {
-    int signal_fd;    /* where the timers fire; or -1 */
-    bool has_timers;  /* set since they were last cleared */
-    int64_t moved_us; /* when its memory last moved fast; or unknown */
-    int64_t busy_us;  /* when it last used notable CPU time */
+    int signal_fd;     /* where the timers fire; or -1 */
+    bool has_timers;   /* set since they were last cleared */
+    int64_t moved_us;  /* when its memory last moved fast; or unknown */
+    int64_t busy_us;   /* when it last used notable CPU time */
+    int64_t varied_us; /* when it last did anything but compute, sleeping included */
     int64_t cpu_us;
     bool is_asleep;   /* and will wake us */
     int64_t woken_us; /* when it last did */
@@ -19,7 +20,8 @@ struct jg_probing_input {
     int64_t from_us, to_us;
     int64_t interval_us; /* between samples */
     bool has_run;
-    int64_t cpu_us; /* so far */
+    bool only_computes; /* as the processes were read, whatever the memory's sources then found */
+    int64_t cpu_us;     /* so far */
     int64_t moved_kib, peak_kib;
 };
 
@@ -31,6 +33,9 @@ bool jg_probing_can_skip(struct jg_probing *probing, struct jg_members *members,
                          int64_t now_us);
 int64_t jg_probing_longest_gap_us(const struct jg_probing *probing, int64_t now_us);
 int64_t jg_probing_wanted_gap_us(const struct jg_probing *probing, int64_t now_us);
+/* Whether it has long been busy with no page fault, no I/O, and no process or thread begun or
+ * ended. */
+bool jg_probing_only_computes(const struct jg_probing *probing, int64_t now_us);
 /* How often the job's surroundings need to be read. */
 int64_t jg_probing_rest_us(const struct jg_probing *probing, int64_t now_us);
 /* Asks to be woken by the end of each member that has become large. */

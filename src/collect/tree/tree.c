@@ -41,7 +41,7 @@ static void *open_tree(const struct jg_target *target, struct jg_frame *frame,
     }
     tree->probing = (struct jg_probing){.signal_fd = -1, .moved_us = JG_UNKNOWN};
     tree->boot_to_start_us = jg_clock_us(CLOCK_BOOTTIME);
-    tree->host_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    tree->host_cpus = jg_host_cpus();
     jg_members_init(&tree->members, target);
     int status = jg_discovery_open(&tree->discovery, &tree->members, error);
     jg_memory_open(&tree->memory, target, find_beginning(tree));
@@ -193,7 +193,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
         jg_objects_take_found(&tree->memory.objects) || tree->has_changes || thorough;
     activity = has_changes ? JG_MAY_HAVE_CHANGED : activity;
     tree->has_changes = false;
-    bool has_read_memory = false;
+    bool only_computes = activity == JG_COMPUTES, has_read_memory = false;
     if (activity != JG_SLEEPS || tree->memory.is_look_due) {
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members, activity != JG_MAY_HAVE_CHANGED);
@@ -214,7 +214,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
         tree->is_stopped = jg_members_are_stopped(members);
     jg_probing_take(&tree->probing, members,
                     &(struct jg_probing_input){tree->previous_us, tree->now_us, frame->period_us,
-                                               activity != JG_SLEEPS,
+                                               activity != JG_SLEEPS, only_computes,
                                                tree->ledger.tree.of[JG_COUNT_CPU_US],
                                                has_read_memory ? tree->memory.moved_kib : 0,
                                                tree->memory.estimate.figures.peak});
@@ -245,6 +245,11 @@ int64_t jg_tree_longest_gap_us(const struct jg_tree *tree)
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree)
 {
     return tree->loses_children ? 0 : jg_probing_wanted_gap_us(&tree->probing, tree->now_us);
+}
+
+bool jg_tree_only_computes(const struct jg_tree *tree)
+{
+    return jg_probing_only_computes(&tree->probing, tree->now_us);
 }
 
 void jg_tree_describe_peak(const struct jg_tree *tree, struct jg_peak *record)

@@ -24,6 +24,8 @@ void jg_tree_take_reaped(struct jg_tree *tree, const struct jg_reaped *reaped);
  * while memory moves or CPU time is being lost. */
 int64_t jg_tree_longest_gap_us(const struct jg_tree *tree);
 int64_t jg_tree_wanted_gap_us(const struct jg_tree *tree);
+/* Whether nothing but CPU time has changed for a while. */
+bool jg_tree_only_computes(const struct jg_tree *tree);
 /* Call when a JG_PROBE_EVENT has come. */
 void jg_tree_wake(struct jg_tree *tree, int64_t now_us);
 /* Whether a probe would find nothing, as the job sleeps or computes. It counts as a reading. */

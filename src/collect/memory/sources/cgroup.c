@@ -1,6 +1,7 @@
 #include "collect/memory/sources/cgroup.h"
 
 #include <fts.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -15,6 +16,8 @@ enum {
     MOST_BYSTANDERS = 16,
     MOST_SUBGROUPS = 64,
     LARGEST_BYSTANDER_KIB = 16 << 10,
+    /* The recorder and any program take about half of this to start, with the kernel's part. */
+    STARTING_KIB = 2 << 10,
     /* The members are listed again when the group's use has moved by one part in this many. */
     LISTED_PARTS = 50,
 };
@@ -22,7 +25,7 @@ enum {
 struct bystander {
     pid_t pid;
     clockid_t clock;
-    int64_t clock_us, children_faults, anonymous_kib;
+    int64_t clock_us, children_faults;
 };
 
 void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group)
@@ -41,20 +44,27 @@ void jg_own_cgroup_close(struct jg_own_cgroup *own)
     jg_buffer_free(&own->text);
 }
 
+static bool add_pids(struct jg_own_cgroup *own, const char *folder, struct jg_buffer *pids)
+{
+    bool has_read = jg_read_path(&own->text, "%s/cgroup.procs", folder) == 0;
+    const char *at = jg_buffer_text(&own->text);
+    for (int64_t pid; jg_known(pid = jg_take_integer(&at)); at += *at == '\n')
+        jg_buffer_add(pids, &(pid_t){(pid_t)jg_min(pid, INT32_MAX)}, sizeof(pid_t));
+    return has_read;
+}
+
 static bool list_pids(struct jg_own_cgroup *own, struct jg_buffer *pids)
 {
+    /* A folder has two links, and one more for each folder in it. */
+    struct stat folder;
+    if (stat(own->group.folder, &folder) == 0 && folder.st_nlink == 2)
+        return add_pids(own, own->group.folder, pids);
     FTS *walk = fts_open((char *[]){own->group.folder, NULL},
                          FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
     int groups = 0;
     for (const FTSENT *entry; walk && groups <= MOST_SUBGROUPS && (entry = fts_read(walk));) {
-        if (entry->fts_info != FTS_D)
-            continue;
-        groups += jg_read_path(&own->text, "%s/cgroup.procs", entry->fts_path) == 0
-                      ? 1
-                      : MOST_SUBGROUPS + 1;
-        const char *at = jg_buffer_text(&own->text);
-        for (int64_t pid; jg_known(pid = jg_take_integer(&at)); at += *at == '\n')
-            jg_buffer_add(pids, &(pid_t){(pid_t)jg_min(pid, INT32_MAX)}, sizeof(pid_t));
+        if (entry->fts_info == FTS_D)
+            groups += add_pids(own, entry->fts_path, pids) ? 1 : MOST_SUBGROUPS + 1;
     }
     if (walk)
         fts_close(walk);
@@ -70,13 +80,29 @@ static bool is_bystander(const struct jg_own_cgroup *own, pid_t pid)
     return false;
 }
 
+static struct jg_memory read_memory(struct jg_own_cgroup *own, pid_t pid)
+{
+    struct jg_memory memory = {0};
+    jg_read_path(&own->text, "%s/proc/%d/status", jg_process_root(), pid);
+    jg_parse_status(jg_buffer_text(&own->text), &memory);
+    return memory;
+}
+
+static bool is_large(struct jg_own_cgroup *own, pid_t pid, const struct jg_stat *stat)
+{
+    /* The size in stat is rough, and includes mapped files, but it clears a shell at no cost. */
+    if (stat->resident_pages < LARGEST_BYSTANDER_KIB / 2 / jg_page_kib())
+        return false;
+    struct jg_memory memory = read_memory(own, pid);
+    return memory.anonymous + memory.shared > LARGEST_BYSTANDER_KIB;
+}
+
 /* Returns whether the process is new, and not the job's or ours. */
 static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members, pid_t pid)
 {
     const struct jg_target *target = members->target;
     struct bystander fresh = {.pid = pid};
     struct jg_stat stat;
-    struct jg_memory memory = {0};
     own->is_shared |= pid == 0; /* of another PID namespace */
     if (pid == getpid() || pid == target->watcher_pid || is_bystander(own, pid) ||
         jg_read_stat(pid, &stat, &own->text) < 0 || clock_getcpuclockid(pid, &fresh.clock) != 0)
@@ -85,16 +111,12 @@ static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members,
     if (jg_members_find_even_if_gone(members, stat.parent) ||
         (stat.parent == target->watcher_pid && !target->attached))
         return false;
-    jg_read_path(&own->text, "%s/proc/%d/status", jg_process_root(), pid);
-    jg_parse_status(jg_buffer_text(&own->text), &memory);
     fresh.clock_us = jg_clock_us(fresh.clock);
-    fresh.anonymous_kib = memory.anonymous;
     fresh.children_faults = stat.children.of[JG_COUNT_MINOR_FAULTS];
     /* Such as squeue, which will soon have ended. */
     bool is_helper = stat.parent == getpid();
     own->has_helper |= is_helper;
-    own->is_shared |= (stat.state == 'R' && !is_helper) ||
-                      memory.anonymous + memory.shared > LARGEST_BYSTANDER_KIB ||
+    own->is_shared |= (stat.state == 'R' && !is_helper) || is_large(own, pid, &stat) ||
                       JG_ITEM_COUNT(&own->bystanders, struct bystander) == MOST_BYSTANDERS;
     jg_buffer_add(&own->bystanders, &fresh, sizeof fresh);
     return true;
@@ -102,7 +124,7 @@ static bool take_stranger(struct jg_own_cgroup *own, struct jg_members *members,
 
 /* Version 1 does not list the processes of other PID namespaces. There are none if the group is a
  * container's own, unless its memory is more than those that it lists can hold. */
-static bool may_hide_others(const struct jg_own_cgroup *own, const struct jg_members *members,
+static bool may_hide_others(struct jg_own_cgroup *own, const struct jg_members *members,
                             const struct jg_group_reading *reading)
 {
     if (own->group.version != 1 || !jg_is_in_pid_namespace())
@@ -111,7 +133,7 @@ static bool may_hide_others(const struct jg_own_cgroup *own, const struct jg_mem
     JG_EACH_MEMBER (member, members)
         kib += member->memory.anonymous + member->memory_before.anonymous;
     JG_EACH_ITEM (bystander, &own->bystanders, const struct bystander)
-        kib += bystander->anonymous_kib;
+        kib += read_memory(own, bystander->pid).anonymous;
     return *jg_cgroup_name(&own->group) || reading->held - reading->shared > kib;
 }
 
@@ -191,8 +213,15 @@ static void open_counts(struct jg_own_cgroup *own)
     own->own_statm_fd = jg_open("%s/proc/self/statm", jg_process_root());
 }
 
+static bool has_hardly_moved(const struct jg_group_reading *before,
+                             const struct jg_group_reading *now)
+{
+    return jg_distance(now->held, before->held) < JG_KIB &&
+           now->peak - before->peak < STARTING_KIB && now->swap == before->swap;
+}
+
 struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_members *members,
-                                           int64_t now_us)
+                                           int64_t now_us, bool has_ended_alone)
 {
     if (own->stat_fd < 0 || (own->is_shared && now_us < own->list_at_us))
         return (struct jg_group_reading){0};
@@ -202,7 +231,10 @@ struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_
     struct jg_group_reading reading = read_counts(own);
     /* The first reading only tells what was there, so that a brief command pays for no more. */
     if (own->readings == 1)
-        return reading;
+        return own->first = reading;
+    /* Nor does it pay to learn who else is there, if the group has nothing to tell of it. */
+    if (own->readings == 2 && has_ended_alone && has_hardly_moved(&own->first, &reading))
+        return (struct jg_group_reading){0};
     if (now_us >= own->list_at_us || !is_quiet ||
         jg_distance(reading.held, own->listed_held_kib) >
             jg_max(reading.held / LISTED_PARTS, JG_KIB)) {

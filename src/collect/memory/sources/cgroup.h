@@ -15,10 +15,12 @@ struct jg_own_cgroup {
     bool is_shared, has_helper;
     int64_t readings, list_at_us;
     int64_t listed_held_kib;
+    struct jg_group_reading first;
     struct jg_buffer text;
 };
 
 void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group);
+/* `has_ended_alone`: this is the last reading, and the job ran no process that went unread. */
 struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_members *members,
-                                           int64_t now_us);
+                                           int64_t now_us, bool has_ended_alone);
 void jg_own_cgroup_close(struct jg_own_cgroup *own);
