@@ -57,6 +57,7 @@ const char *jg_recording_folder(void)
 }
 
 #define STAMP_FORMAT "%Y%m%d-%H%M%S"
+#define DAY_SECONDS 86400
 
 bool jg_names_recording_before(const char *name, int64_t unix_us)
 {
@@ -65,14 +66,32 @@ bool jg_names_recording_before(const char *name, int64_t unix_us)
     return rest && *rest == '-' && timegm(&utc) < unix_us / JG_SECOND;
 }
 
+static int days_in_month(int year, int month)
+{
+    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    return days[month - 1] + (month == 2 && year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
+
+/* As STAMP_FORMAT, in UTC. gmtime_r() would first load the time zone, while the job waits. */
+static void add_stamp(struct jg_buffer *path, int64_t unix_us)
+{
+    int64_t seconds = jg_max(unix_us, 0) / JG_SECOND;
+    int day = (int)(seconds / DAY_SECONDS), second = (int)(seconds % DAY_SECONDS);
+    int year = 1970, month = 1;
+    while (day >= days_in_month(year, month)) {
+        day -= days_in_month(year, month);
+        year += month == 12;
+        month = month % 12 + 1;
+    }
+    jg_buffer_printf(path, "%d%02d%02d-%02d%02d%02d", year, month, day + 1, second / 3600,
+                     second / 60 % 60, second % 60);
+}
+
 void jg_new_recording_path(const struct jg_start *start, const char *folder, struct jg_buffer *path)
 {
-    time_t seconds = start->unix_us / JG_SECOND;
-    struct tm utc;
-    char stamp[32] = "";
-    if (gmtime_r(&seconds, &utc))
-        strftime(stamp, sizeof stamp, STAMP_FORMAT, &utc);
-    jg_buffer_printf(path, "%s%s%s-", folder, jg_text_ends(folder, "/") ? "" : "/", stamp);
+    jg_buffer_printf(path, "%s%s", folder, jg_text_ends(folder, "/") ? "" : "/");
+    add_stamp(path, start->unix_us);
+    jg_buffer_add_byte(path, '-');
     for (const char *at = start->host; *at && *at != '.'; at++)
         jg_buffer_add_byte(path, isalnum((unsigned char)*at) ? *at : '-');
     jg_buffer_printf(path, "-%s" JG_RECORDING_SUFFIX, start->id);

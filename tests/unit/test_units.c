@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "recording/place.h"
 #include "unit.h"
 
 struct example {
@@ -74,7 +75,22 @@ TEST(signals_go_by_name_or_number)
     assert_string_equal(jg_format_signal(SIGKILL).text, "SIGKILL");
 }
 
-RUN_TESTS(cmocka_unit_test(durations_are_read_as_people_type_them),
+TEST(a_recording_is_named_by_its_start_in_utc)
+{
+    /* Every day to past 2100, which is no leap year, each at another time. */
+    for (time_t seconds = 0; seconds < INT64_C(4200000000); seconds += 86400 - 7) {
+        struct jg_start start = {.unix_us = seconds * JG_SECOND, .host = "node", .id = "1"};
+        JG_AUTO_BUFFER path = {0};
+        jg_new_recording_path(&start, "runs", &path);
+        char expected[64];
+        strftime(expected, sizeof expected, "runs/%Y%m%d-%H%M%S-node-1.jg",
+                 gmtime_r(&seconds, &(struct tm){0}));
+        assert_string_equal(path.data, expected);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_recording_is_named_by_its_start_in_utc),
+          cmocka_unit_test(durations_are_read_as_people_type_them),
           cmocka_unit_test(sizes_are_powers_of_1024), cmocka_unit_test(nonsense_is_refused),
           cmocka_unit_test(figures_round_into_the_next_unit),
           cmocka_unit_test(signals_go_by_name_or_number))
