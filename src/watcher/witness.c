@@ -12,14 +12,18 @@
 #include "recording/place.h"
 
 /* The witness must match a search if and only if the job does: `pkill -f train.py`, but not
- * `pkill jobgauge`. So its command line becomes its name and the job's words. */
-static void set_process_title(char *const *command)
+ * `pkill jobgauge`. So its command line becomes its name and the job's words. The old bytes go into
+ * `saved`; if there is no memory for them, nothing changes. */
+static void set_process_title(char *const *command, struct jg_buffer *saved)
 {
     char *const *last = command;
     while (last[1])
         last++;
     char *title = program_invocation_name, *end = *last + strlen(*last);
     size_t room = (size_t)(command[0] - title), length = (size_t)(end - command[0]);
+    jg_buffer_add(saved, title, room + length);
+    if (saved->failed)
+        return;
     size_t name_size = room >= sizeof JG_WITNESS_NAME ? sizeof JG_WITNESS_NAME : 0;
     memcpy(title, JG_WITNESS_NAME, name_size);
     memmove(title + name_size, command[0], length);
@@ -56,13 +60,17 @@ void jg_witness_start(struct jg_witness *witness, bool in_own_group, int signal_
     char own_name[JG_NAME_BYTES] = "";
     prctl(PR_GET_NAME, own_name);
     prctl(PR_SET_NAME, JG_WITNESS_NAME);
+    /* And with its title: on a busy machine it may first run long after the job has begun. */
+    JG_AUTO_BUFFER own_title = {0};
+    set_process_title(command, &own_title);
     pid_t watcher = getpid(), pid = fork();
     if (pid == 0) {
-        set_process_title(command);
         jg_close_all_but((int[]){far_end, signal_fd}, 2);
         report_signals(far_end, signal_fd, watcher);
     }
     prctl(PR_SET_NAME, own_name);
+    if (own_title.size > 0)
+        memcpy(program_invocation_name, own_title.data, own_title.size);
     if (pid < 0) {
         jg_close(&witness->socket_fd);
         return;
