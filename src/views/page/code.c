@@ -7,8 +7,6 @@
 
 /* A line that held less of the peak than this is not listed. */
 #define LEAST_SHARE_OF_PEAK 0.02
-/* The sentence on the peak names no line that added less, so the chart names none. */
-#define LEAST_LABELLED_KIB (8 * JG_KIB)
 
 /* A cell takes about 20 bytes. */
 enum {
@@ -162,7 +160,7 @@ static void put_peak(struct jg_json *json, struct jg_page_code *code)
     /* From the start of that recording. */
     jg_json_number(json, "at_seconds", jg_seconds(peak->time_us) - (start - job->code.started_at));
     jg_json_number(json, "bytes", peak->bytes);
-    if (peak->place.stack && peak->place.kib >= LEAST_LABELLED_KIB)
+    if (peak->place.stack && (double)peak->place.kib * JG_KIB >= JG_LEAST_TOLD_BYTES)
         put_growth(json, "place", code, &peak->place);
     jg_json_open(json, "lines", '[');
     int count = 0;
