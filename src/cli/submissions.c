@@ -2,6 +2,12 @@
 
 #include <unistd.h>
 
+#include "options/console.h"
+
+const struct jg_option jg_job_option = {"job", 'j', "ID",
+                                        "Take this job or array of the scheduler's, with\n"
+                                        "all its steps: 4711, or 4711_3 for one task"};
+
 static void look_around(struct jg_submissions *submissions)
 {
     if (jg_catalog_count(&submissions->all) > 0)
@@ -59,7 +65,8 @@ static int read_named_job(struct jg_job *job, const struct jg_catalog *catalog,
     return jg_job_read(job, entries, count, error);
 }
 
-int jg_submissions_read_job(struct jg_submissions *submissions, struct jg_job *job, const char *id,
+/* Free the job after a failure too. */
+static int read_by_id(struct jg_submissions *submissions, struct jg_job *job, const char *id,
                             struct jg_error *error)
 {
     *job = (struct jg_job){0};
@@ -82,6 +89,20 @@ int jg_submissions_read_job(struct jg_submissions *submissions, struct jg_job *j
     if (status == 0)
         jg_job_join(job, &submissions->latest);
     return status;
+}
+
+int jg_submissions_show_job(struct jg_submissions *submissions, const char *id,
+                            void (*show)(void *context, struct jg_job *job), void *context)
+{
+    JG_AUTO_JOB job;
+    struct jg_error error;
+    if (read_by_id(submissions, &job, id, &error) < 0)
+        return jg_complain("%s", error.text);
+    int exit_code = 0;
+    JG_EACH_STRING (complaint, &job.complaints)
+        exit_code = jg_complain("%s", complaint);
+    show(context, &job);
+    return exit_code;
 }
 
 void jg_submissions_free(struct jg_submissions *submissions)

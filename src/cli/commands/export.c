@@ -8,9 +8,11 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "options/console.h"
+#include "views/export/folded.h"
 #include "views/export/trace.h"
+#include "views/model/stack_notes.h"
 
-static const struct jg_option format = {"format", 'f', "jsonl|csv|perfetto",
+static const struct jg_option format = {"format", 'f', "jsonl|csv|perfetto|folded",
                                         "The default is jsonl"};
 static const struct jg_option *const options[] = {&format, NULL};
 
@@ -60,14 +62,33 @@ static int export_trace(const struct jg_catalog *catalog)
     return exit_code;
 }
 
+static void fold_job(void *context, struct jg_job *job)
+{
+    JG_AUTO_BUFFER notes = {0};
+    jg_list_stack_notes(&notes, job);
+    JG_EACH_STRING (note, &notes)
+        jg_complain("warning: %s: %s", job->lead->path, note);
+    jg_export_folded(context, job);
+}
+
+static int export_folded(const struct jg_catalog *catalog)
+{
+    struct jg_export export = {.fd = STDOUT_FILENO};
+    int exit_code = jg_reading_each(catalog, fold_job, &export);
+    if (export.write_errno && export.write_errno != EPIPE)
+        return jg_complain("cannot write the export: %s", strerror(export.write_errno));
+    return exit_code;
+}
+
 static int export(const struct jg_arguments *arguments)
 {
     struct jg_error error;
     const char *name = jg_arguments_get(arguments, &format);
     bool csv = name && strcasecmp(name, "csv") == 0;
     bool trace = name && strcasecmp(name, "perfetto") == 0;
-    if (name && !csv && !trace && strcasecmp(name, "jsonl") != 0) {
-        jg_refuse(&error, "--format must be jsonl or csv, or perfetto for a trace, not '%.60s'",
+    bool folded = name && strcasecmp(name, "folded") == 0;
+    if (name && !csv && !trace && !folded && strcasecmp(name, "jsonl") != 0) {
+        jg_refuse(&error, "--format must be jsonl or csv, perfetto for a trace or folded for a flame graph, not '%.60s'",
                   name);
         return jg_complain_of_usage(arguments->command, error.text);
     }
@@ -76,19 +97,23 @@ static int export(const struct jg_arguments *arguments)
         return jg_complain("%s", error.text);
     if (isatty(STDOUT_FILENO))
         jg_progress_end();
+    if (folded)
+        return export_folded(&catalog);
     return trace ? export_trace(&catalog) : export_lines(&catalog, csv ? JG_CSV : JG_JSON_LINES);
 }
 
 const struct jg_command jg_export_command = {
     .name = "export",
     .operands = "[PATH...]",
-    .summary = "Print every sample of a recording, as lines or as a trace",
+    .summary = "Print a recording's samples as lines or a trace, or its stacks",
     .details = "The columns are timestamp, device, name, statistic, value and unit; with\n"
                "several recordings, also recording. A folder stands for its latest job.\n"
-               "perfetto is a Chrome trace of counters, phases, processes and alerts.\n",
+               "perfetto is a Chrome trace of counters, phases, processes and alerts.\n"
+"folded has the milliseconds at each Python stack, for a flame graph.\n",
     .options = options,
     .examples = "  jobgauge export --format csv > job.csv\n"
                 "  jobgauge export --format perfetto > trace.json\n"
+"  jobgauge export --format folded | flamegraph.pl > flame.svg\n"
                 "  jobgauge export job.jg | jq 'select(.name == \"memory\")'\n",
     .run = export,
 };

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/limits.h"
 #include "cli/reading.h"
+#include "cli/stack_access.h"
 #include "collect/allocation/squeue.h"
 #include "collect/cgroup/memory.h"
 #include "collect/survey.h"
@@ -59,7 +60,7 @@ static bool has_counters(const struct jg_survey *survey)
 }
 
 static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
-                      const char *time_failure)
+                      const struct jg_stack_access *stacks, const char *time_failure)
 {
     const struct jg_allocation *allocation = &survey->resources.allocation;
     const struct jg_cgroup_limits *cgroups = &survey->resources.cgroups;
@@ -91,6 +92,7 @@ static void find_gaps(struct jg_buffer *gaps, const struct jg_survey *survey,
     add_gap(gaps, lacks_own_file("io"), "I/O",
             "this kernel does not count the I/O of each process");
     add_gap(gaps, lacks_own_file("pagemap"), "copy-on-write", "this kernel shows no page tables");
+    add_gap(gaps, !stacks->by_run, "Python stacks", jg_stack_access_lack(stacks));
 }
 
 /* The recorder's series, and the kernel's own totals, which other tools show. */
@@ -116,7 +118,7 @@ static void put_cgroup(struct jg_json *json, const struct jg_survey *survey)
     jg_json_close(json, '}');
 }
 
-static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
+static void put_json(struct jg_buffer *out, const struct jg_survey *survey, const struct jg_stack_access *stacks,
                      const struct jg_buffer *gaps)
 {
     struct jg_json json = {.out = out, .indented = true};
@@ -133,6 +135,7 @@ static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
         jg_json_close(&json, '}');
     }
     jg_json_close(&json, ']');
+    jg_stack_access_put_json(&json, stacks);
     jg_json_open(&json, "unavailable", '[');
     JG_EACH_ITEM (gap, gaps, const struct gap) {
         jg_json_open(&json, NULL, '{');
@@ -198,7 +201,7 @@ static void put_section(struct jg_buffer *out, const char *title, const struct j
         jg_style_paragraph(out, &(struct jg_style){0}, line);
 }
 
-static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
+static void put_text(struct jg_buffer *out, const struct jg_survey *survey, const struct jg_stack_access *stacks,
                      const struct jg_buffer *gaps)
 {
     JG_AUTO_BUFFER lines = {0};
@@ -218,6 +221,10 @@ static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
                              has_counters(survey) ? "; SM occupancy and the other precise metrics"
                                                   : "");
     put_section(out, "Measured here", &lines);
+
+    jg_buffer_clear(&lines);
+    jg_stack_access_describe(&lines, stacks);
+    put_section(out, "Python stacks", &lines);
 
     jg_buffer_clear(&lines);
     JG_EACH_ITEM (gap, gaps, const struct gap)
@@ -266,9 +273,10 @@ static int info(const struct jg_arguments *arguments)
     jg_squeue_stop(&squeue);
 
     JG_AUTO_BUFFER gaps = {0};
-    find_gaps(&gaps, survey, squeue.failure);
+    struct jg_stack_access stacks = jg_stack_access_find();
+    find_gaps(&gaps, survey, &stacks, squeue.failure);
     JG_AUTO_BUFFER out = {0};
-    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &gaps);
+    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &stacks, &gaps);
     return jg_survey_leave_if_stuck(jg_print(&out));
 }
 

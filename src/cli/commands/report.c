@@ -17,10 +17,7 @@ static const struct jg_option processes = {"processes", 'p', NULL,
 static const struct jg_option html = {"html", 0, "FILE",
                                       "Write a page with charts, which works offline.\n"
                                       "A FILE of - is standard output"};
-static const struct jg_option job_id = {"job", 'j', "ID",
-                                        "Take this job or array of the scheduler's, with\n"
-                                        "all its steps: 4711, or 4711_3 for one task"};
-static const struct jg_option *const options[] = {&job_id, &jg_json_option, &html, &processes,
+static const struct jg_option *const options[] = {&jg_job_option, &jg_json_option, &html, &processes,
                                                   NULL};
 
 struct report {
@@ -68,8 +65,9 @@ static void write_page(struct report *report, const struct jg_job *job)
         show(report, job);
 }
 
-static void present(struct report *report, const struct jg_job *job)
+static void present(void *context, struct jg_job *job)
 {
+    struct report *report = context;
     if (jg_arguments_get(report->arguments, &html))
         write_page(report, job);
     else
@@ -81,19 +79,6 @@ static void present_with_its_submission(void *context, struct jg_job *job)
     struct report *report = context;
     jg_submissions_join(report->submissions, job);
     present(report, job);
-}
-
-static int present_by_id(struct report *report, const char *id)
-{
-    JG_AUTO_JOB job;
-    struct jg_error error;
-    if (jg_submissions_read_job(report->submissions, &job, id, &error) < 0)
-        return jg_complain("%s", error.text);
-    int exit_code = 0;
-    JG_EACH_STRING (complaint, &job.complaints)
-        exit_code = jg_complain("%s", complaint);
-    present(report, &job);
-    return exit_code;
 }
 
 static int check_page_path(const struct jg_arguments *arguments, const char *path,
@@ -123,9 +108,9 @@ static int report(const struct jg_arguments *arguments)
     if (page_path && check_page_path(arguments, page_path, &error) < 0)
         return error.code == EINVAL ? jg_complain_of_usage(arguments->command, error.text)
                                     : jg_complain("%s", error.text);
-    const char *id = jg_arguments_get(arguments, &job_id);
+    const char *id = jg_arguments_get(arguments, &jg_job_option);
     if (id && !*id)
-        return jg_complain_of_usage(arguments->command, "--job needs a job's id, such as 4711");
+        return jg_complain_of_usage(arguments->command, JG_EMPTY_JOB_ID);
     if (jg_reading_find(&catalog, arguments, id ? JG_EVERY_JOB : JG_LATEST_JOB, &error) < 0)
         return jg_complain("%s", error.text);
     if (page_path && !id && !is_one_job(&catalog))
@@ -138,7 +123,7 @@ static int report(const struct jg_arguments *arguments)
     JG_AUTO_BUFFER out = {0};
     JG_AUTO_SUBMISSIONS submissions = {.given = &catalog};
     struct report state = {.arguments = arguments, .out = &out, .submissions = &submissions};
-    int exit_code = id ? present_by_id(&state, id)
+    int exit_code = id ? jg_submissions_show_job(&submissions, id, present, &state)
                        : jg_reading_each(&catalog, present_with_its_submission, &state);
     return jg_print(&out) | exit_code | state.exit_code;
 }

@@ -72,13 +72,22 @@ static const struct jg_row *row_at(const struct layout *layout, int place)
     return JG_ITEMS(&layout->order, const struct jg_row *)[place];
 }
 
+/* The first long text follows the rows' guides. */
+static bool has_guide(const struct layout *layout, int index)
+{
+    int first = 0;
+    while (first < index && layout->table->columns[first].kind != JG_COLUMN_LONG_TEXT)
+        first++;
+    return first == index && layout->table->columns[index].kind == JG_COLUMN_LONG_TEXT;
+}
+
 static int natural_width(const struct layout *layout, int index)
 {
     const struct jg_column *column = &layout->table->columns[index];
     int64_t width = 0;
     for (int i = 0; i < rows_of(layout); i++) {
         const struct jg_row *row = row_at(layout, i);
-        int guide = column->kind == JG_COLUMN_LONG_TEXT ? GUIDE_WIDTH * (int)strlen(row->guide) : 0;
+        int guide = has_guide(layout, index) ? GUIDE_WIDTH * (int)strlen(row->guide) : 0;
         width = jg_max(width, guide + jg_width_of(jg_table_text_of(layout->table, row, index)));
     }
     if (width == 0 || column->kind == JG_COLUMN_BAR)
@@ -90,15 +99,15 @@ static int natural_width(const struct layout *layout, int index)
 static void fit(struct layout *layout, int room)
 {
     const struct jg_column *columns = layout->table->columns;
-    int needed = 0, longest = -1, wanted = 0;
+    int needed = 0, long_texts = 0, wanted[JG_MOST_COLUMNS];
     for (int i = 0; i < layout->count; i++) {
-        layout->widths[i] = natural_width(layout, i);
-        if (columns[i].kind == JG_COLUMN_LONG_TEXT) {
-            longest = i;
-            wanted = layout->widths[i];
-            layout->widths[i] =
-                (int)jg_min(wanted, jg_max(LEAST_LONG_TEXT, columns[i].spare ? 0 : room / 3));
-        }
+        wanted[i] = layout->widths[i] = natural_width(layout, i);
+        long_texts += columns[i].kind == JG_COLUMN_LONG_TEXT && wanted[i] > 0;
+    }
+    for (int i = 0; i < layout->count; i++) {
+        if (columns[i].kind == JG_COLUMN_LONG_TEXT)
+            layout->widths[i] = (int)jg_min(
+                wanted[i], jg_max(LEAST_LONG_TEXT, columns[i].spare ? 0 : room / (2 + long_texts)));
         needed += layout->widths[i] ? layout->widths[i] + GAP : 0;
     }
     while (needed > room) {
@@ -112,8 +121,13 @@ static void fit(struct layout *layout, int room)
         needed -= layout->widths[spare] + GAP;
         layout->widths[spare] = 0;
     }
-    if (longest >= 0 && layout->widths[longest])
-        layout->widths[longest] = (int)jg_clamp(layout->widths[longest] + room - needed, 1, wanted);
+    /* The last gets what is left first, since a line of code is short and a command endless. */
+    for (int i = layout->count; i-- > 0;) {
+        int width = layout->widths[i];
+        if (columns[i].kind == JG_COLUMN_LONG_TEXT && width > 0)
+            layout->widths[i] = (int)jg_clamp(width + room - needed, 1, wanted[i]);
+        needed += layout->widths[i] - width;
+    }
 }
 
 static void draw_heading(const struct layout *layout, struct jg_box line)
@@ -158,7 +172,7 @@ static void draw_row(const struct layout *layout, struct jg_box line, const stru
         const char *text = jg_table_text_of(layout->table, row, i);
         struct jg_box cell = jg_take_left(&line, layout->widths[i]);
         jg_take_left(&line, GAP);
-        if (kind == JG_COLUMN_LONG_TEXT && layout->sorted_by < 0)
+        if (has_guide(layout, i) && layout->sorted_by < 0)
             draw_guide(&cell, is_chosen ? ink : JG_FAINT, row->guide);
         if (kind == JG_COLUMN_BAR && *text)
             jg_draw_bar(cell, is_chosen ? ink : JG_INFO, row->cells[i].key, NAN);

@@ -16,7 +16,7 @@ void jg_screen_show(struct jg_screen *screen, struct jg_snapshot *snapshot)
     if (screen->loading)
         return;
     /* A job that ends trades its live tree for recorded rows, which have other columns. */
-    if (screen->snapshot && screen->snapshot->processes.columns != snapshot->processes.columns)
+    if (screen->snapshot && screen->snapshot->has_live_processes != snapshot->has_live_processes)
         screen->grids[JG_VIEW_PROCESSES] = (struct jg_grid){0};
     jg_snapshot_free(screen->snapshot);
     screen->snapshot = snapshot;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "top/follow/source.h"
 #include "top/snapshot/charts.h"
+#include "top/snapshot/lines.h"
 #include "top/snapshot/passages.h"
 #include "top/snapshot/processes.h"
 #include "views/model/meters.h"
@@ -34,6 +35,8 @@ static void show_job(struct jg_snapshot *snapshot, const struct jg_job *job,
     snapshot->gpus = jg_table_of_gpus(job, period_of(job), SIZE_MAX);
     snapshot->phases = jg_table_of_phases(job, true, SIZE_MAX);
     snapshot->processes = jg_table_of_live_processes(job, tree);
+    snapshot->has_live_processes = tree->processes.size > 0;
+    jg_snapshot_add_process_lines(snapshot, job);
     jg_snapshot_add_charts(snapshot, job, sources, zoom);
     jg_snapshot_add_passages(snapshot, job);
 }
@@ -80,6 +83,7 @@ void jg_snapshot_fill(struct jg_snapshot *snapshot, const struct jg_follower *fo
     }
     const struct jg_source *const *sources = JG_ITEMS(&members, const struct jg_source *);
     snapshot->ranks = jg_table_of_ranks(&job, period_of(&job));
+    jg_snapshot_add_rank_lines(snapshot, &job);
     /* A rank's index changes as others turn up. */
     JG_EACH_ITEM (row, &snapshot->ranks.rows, struct jg_row)
         row->id = sources[row->id]->serial;

@@ -3,13 +3,17 @@
 #include "analysis/job/caveats.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "views/model/code.h"
 #include "views/model/request.h"
 #include "views/model/request_notes.h"
 #include "views/model/sentences.h"
 
 enum {
-    COMMAND_CHARACTERS = 200
+    COMMAND_CHARACTERS = 200,
+    MOST_PLACES = 8,
 };
+
+#define LEAST_PLACE_SHARE 0.01
 
 static void add(struct jg_buffer *passages, struct jg_passage passage, const char *format, ...)
     JG_PRINTF(3);
@@ -52,12 +56,18 @@ static void add_outcome(struct jg_snapshot *snapshot, const struct jg_job *job)
     begin_section(&snapshot->findings, "Verdict", JG_BOLD, "");
     add(&snapshot->findings, (struct jg_passage){.indent = 2, .ink = snapshot->ink}, "%.300s %s.",
         jg_buffer_text(&snapshot->command), jg_buffer_text(&snapshot->verdict));
+    JG_AUTO_BUFFER where = {0};
+    jg_describe_where(&where, job);
+    if (where.size > 0)
+        add(&snapshot->findings, detail, "%s", where.data);
     JG_AUTO_BUFFER evidence = {0};
     jg_list_evidence(&evidence, job);
     JG_EACH_STRING (sentence, &evidence)
         add(&snapshot->findings, detail, "%s", sentence);
     if (evidence.size > 0 && (snapshot->ink == JG_BAD || snapshot->ink == JG_DOUBTFUL))
         add(&snapshot->notices, labelled("Why", snapshot->ink), "%s", evidence.data);
+    if (where.size > 0)
+        add(&snapshot->notices, labelled("Where", snapshot->ink), "%s", where.data);
 }
 
 /* The latest first. */
@@ -101,6 +111,45 @@ static void add_findings(struct jg_snapshot *snapshot, const struct jg_job *job)
     if (snapshot->finding_count == 0)
         begin_section(&snapshot->findings, "Findings", JG_BOLD,
                       snapshot->is_running ? "none so far" : "none");
+}
+
+/* "42%  1.20 s  train.py:9 in step (Waiting 3%, CPU time 1.16 s)" */
+static void add_place(struct jg_snapshot *snapshot, const struct jg_table *table,
+                      const struct jg_row *row)
+{
+    enum {
+        LINE,
+        TIME,
+        SHARE,
+        FIRST_DETAIL
+    };
+    struct jg_passage passage = detail;
+    snprintf(passage.label, sizeof passage.label, "%4s %8s", jg_table_text_of(table, row, SHARE),
+             jg_table_text_of(table, row, TIME));
+    JG_AUTO_BUFFER details = {0};
+    for (int i = FIRST_DETAIL; table->columns[i].title; i++) {
+        if (row->cells[i].key > 0)
+            jg_buffer_printf(&details, "%s%s %s", details.size ? ", " : " (",
+                             table->columns[i].title, jg_table_text_of(table, row, i));
+    }
+    add(&snapshot->findings, passage, "%s%s%s", jg_table_text_of(table, row, LINE),
+        jg_buffer_text(&details), details.size ? ")" : "");
+}
+
+static void add_code(struct jg_snapshot *snapshot, const struct jg_job *job)
+{
+    JG_AUTO_BUFFER peak = {0};
+    jg_describe_peak_lines(&peak, job);
+    JG_AUTO_TABLE places = jg_table_of_places(job, MOST_PLACES, LEAST_PLACE_SHARE);
+    if (peak.size == 0 && jg_table_count(&places) == 0)
+        return;
+    begin_section(&snapshot->findings, "Python", JG_BOLD, "where memory and time went");
+    if (peak.size > 0) {
+        add(&snapshot->findings, detail, "%s", peak.data);
+        add(&snapshot->notices, labelled("Peak", JG_BOLD), "%s", peak.data);
+    }
+    for (size_t i = 0; i < jg_table_count(&places); i++)
+        add_place(snapshot, &places, &JG_ITEMS(&places.rows, struct jg_row)[i]);
 }
 
 static void add_advice(struct jg_snapshot *snapshot, const struct jg_job *job)
@@ -153,6 +202,7 @@ void jg_snapshot_add_passages(struct jg_snapshot *snapshot, const struct jg_job 
     add_outcome(snapshot, job);
     add_alerts(snapshot, job);
     add_findings(snapshot, job);
+    add_code(snapshot, job);
     add_advice(snapshot, job);
     add_caveats(snapshot, job);
     add_traceback(snapshot, job->outcome.failure);

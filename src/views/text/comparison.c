@@ -1,13 +1,16 @@
 #include "views/text/comparison.h"
 
 #include "base/text.h"
+#include "views/model/place_changes.h"
 #include "views/model/sentences.h"
+#include "views/model/stack_notes.h"
 #include "views/text/columns.h"
 
 enum {
     COMMAND_CHARACTERS = 40,
     NAME_CHARACTERS = 36,
-    PHASE_FIGURES = 5
+    PHASE_FIGURES = 5,
+    MOST_SHOWN_PLACES = 8,
 };
 
 static const struct jg_headline_info phase_figures[PHASE_FIGURES] = {
@@ -16,6 +19,15 @@ static const struct jg_headline_info phase_figures[PHASE_FIGURES] = {
     {"cpu_seconds", "CPU time", jg_format_duration},
     {"peak_memory_bytes", "Peak memory", jg_format_size},
     {"peak_gpu_memory_bytes", "Peak GPU memory", jg_format_size},
+};
+
+static const struct place_figure {
+    const char *key;
+    struct jg_headline_info figure;
+    void (*list)(struct jg_buffer *changes, const struct jg_job *const pair[2]);
+} place_figures[] = {
+    {"time", {"seconds", "Time by line", jg_format_duration}, jg_list_time_changes},
+    {"peak", {"added_bytes", "Peak memory by line", jg_format_size}, jg_list_peak_changes},
 };
 
 struct phase_pair {
@@ -47,13 +59,8 @@ static void pair_phases(struct jg_buffer *pairs, const struct jg_job *const jobs
     }
 }
 
-static void add_row(struct jg_table *table, const char *indent,
-                    const struct jg_headline_info *figure, double a, double b)
+static void add_values(struct jg_table *table, const struct jg_headline_info *figure, double a, double b)
 {
-    if (!(a > 0) && !(b > 0))
-        return;
-    jg_table_add_row(table, 0, JG_PLAIN, "");
-    jg_table_add_cell(table, NAN, "%s%s", indent, figure->title);
     jg_table_add_text(table, figure->format(a).text);
     jg_table_add_text(table, figure->format(b).text);
     if (!(b > a || b < a))
@@ -62,6 +69,68 @@ static void add_row(struct jg_table *table, const char *indent,
                       figure->format(b > a ? b - a : a - b).text);
     if (a > 0)
         jg_table_add_cell(table, b / a, "%+.1f%%", 100 * (b - a) / a);
+}
+
+static void add_row(struct jg_table *table, const char *indent,
+                    const struct jg_headline_info *figure, double a, double b)
+{
+    if (!(a > 0) && !(b > 0))
+        return;
+    jg_table_add_row(table, 0, JG_PLAIN, "");
+    jg_table_add_cell(table, NAN, "%s%s", indent, figure->title);
+    add_values(table, figure, a, b);
+}
+
+/* "train.py:14 in build (A: train.py:12)" */
+static void describe_change(struct jg_buffer *text, const struct jg_job *const pair[2],
+                            const struct jg_place_change *change)
+{
+    jg_stack a = change->places[0].stack, b = change->places[1].stack;
+    const struct jg_stack_table *of_a = &pair[0]->code.table, *of_b = &pair[1]->code.table;
+    jg_buffer_add_text(text, b ? jg_format_place(of_b, b).text : jg_format_place(of_a, a).text);
+    if (!a || !b)
+        jg_buffer_printf(text, " (only %c)", a ? 'A' : 'B');
+    else if (strcmp(jg_format_line(of_a, a).text, jg_format_line(of_b, b).text) != 0)
+        jg_buffer_printf(text, " (A: %s)", jg_format_line(of_a, a).text);
+}
+
+/* Returns whether any differ. */
+static bool add_places(struct jg_buffer *out, const struct jg_style *style,
+                       const struct jg_job *const pair[2], const struct place_figure *kind)
+{
+    const struct jg_column columns[] = {
+        JG_TEXT(kind->figure.title, 0), JG_NUMBER("A", 0, NULL),      JG_NUMBER("B", 0, NULL),
+        JG_NUMBER("B - A", 0, NULL),    JG_NUMBER("Change", 0, NULL), {0}};
+    JG_AUTO_TABLE table = {.columns = columns};
+    JG_AUTO_BUFFER changes = {0};
+    kind->list(&changes, pair);
+    size_t count = JG_ITEM_COUNT(&changes, struct jg_place_change);
+    for (size_t i = 0; i < count && i < MOST_SHOWN_PLACES; i++) {
+        const struct jg_place_change *change = &JG_ITEMS(&changes, struct jg_place_change)[i];
+        JG_AUTO_BUFFER name = {0};
+        describe_change(&name, pair, change);
+        jg_table_add_row(&table, 0, JG_PLAIN, "");
+        jg_table_add_text(&table, jg_buffer_text(&name));
+        add_values(&table, &kind->figure, change->values[0], change->values[1]);
+    }
+    jg_buffer_add_text(out, count > 0 ? "\n" : "");
+    jg_columns_print(out, style, &table, "  ");
+    if (count > MOST_SHOWN_PLACES)
+        jg_buffer_printf(out, "  and %zu more, which --json lists\n", count - MOST_SHOWN_PLACES);
+    return count > 0;
+}
+
+static void add_code(struct jg_buffer *out, const struct jg_style *style,
+                     const struct jg_job *const pair[2])
+{
+    bool has_a = jg_job_has_stacks(pair[0]), has_b = jg_job_has_stacks(pair[1]), differs = false;
+    for (size_t i = 0; i < JG_COUNT(place_figures); i++)
+        differs |= add_places(out, style, pair, &place_figures[i]);
+    if (has_a != has_b)
+        jg_buffer_printf(out, "\n  %c has no Python stacks, so lines are not compared.\n",
+                         has_a ? 'B' : 'A');
+    else if (has_a && !differs)
+        jg_buffer_add_text(out, "\n  The samples show no line of Python that clearly differs.\n");
 }
 
 void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style,
@@ -94,6 +163,7 @@ void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style
     }
     jg_buffer_add_byte(out, '\n');
     jg_columns_print(out, style, &table, "  ");
+    add_code(out, style, pair);
     for (int side = 0; side < 2; side++) {
         if (jg_why_partial(pair[side]))
             jg_buffer_printf(out, "\n  %c %s, so its figures may be of less than a whole run.\n",
@@ -112,6 +182,44 @@ static void put_figures(struct jg_json *json, const struct jg_headline_info *fig
         jg_json_number(json, "percent", a[i] > 0 ? 100 * (b[i] - a[i]) / a[i] : NAN);
         jg_json_close(json, '}');
     }
+}
+
+static void put_line(struct jg_json *json, const char *key, const struct jg_job *job, jg_stack stack)
+{
+    if (!stack) {
+        jg_json_string(json, key, NULL);
+        return;
+    }
+    struct jg_code_frame frame =
+        jg_stack_top(&job->code.table, jg_stack_place(&job->code.table, stack));
+    jg_json_open(json, key, '{');
+    jg_json_string(json, "file", frame.file);
+    jg_json_integer(json, "line", frame.line > 0 ? frame.line : JG_UNKNOWN);
+    jg_json_string(json, "function", frame.function);
+    jg_json_close(json, '}');
+}
+
+static void put_code(struct jg_json *json, const struct jg_job *const pair[2])
+{
+    if (!jg_job_has_stacks(pair[0]) || !jg_job_has_stacks(pair[1])) {
+        jg_json_string(json, "code", NULL);
+        return;
+    }
+    jg_json_open(json, "code", '{');
+    for (size_t i = 0; i < JG_COUNT(place_figures); i++) {
+        JG_AUTO_BUFFER changes = {0};
+        place_figures[i].list(&changes, pair);
+        jg_json_open(json, place_figures[i].key, '[');
+        JG_EACH_ITEM (change, &changes, const struct jg_place_change) {
+            jg_json_open(json, NULL, '{');
+            put_line(json, "a", pair[0], change->places[0].stack);
+            put_line(json, "b", pair[1], change->places[1].stack);
+            put_figures(json, &place_figures[i].figure, 1, &change->values[0], &change->values[1]);
+            jg_json_close(json, '}');
+        }
+        jg_json_close(json, ']');
+    }
+    jg_json_close(json, '}');
 }
 
 void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pair[2])
@@ -139,5 +247,6 @@ void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pa
         jg_json_close(json, '}');
     }
     jg_json_close(json, ']');
+    put_code(json, pair);
     jg_json_close(json, '}');
 }

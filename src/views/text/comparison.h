@@ -1,4 +1,4 @@
-/* Two jobs side by side, overall and by phase. */
+/* Two jobs side by side, overall, by phase and by line. */
 #pragma once
 
 #include "analysis/job/headlines.h"

@@ -1,0 +1,189 @@
+#include "views/model/line_matching.h"
+
+#include <stdlib.h>
+
+#include "base/number.h"
+
+/* What speaks for two lines of a function being the same. Of all pairings that keep the lines'
+ * order, the one with the highest sum is taken. */
+#define SCORE_OF_PAIR 1.0
+#define SCORE_OF_EQUAL_WEIGHT 2.0
+#define SCORE_OF_EQUAL_SHIFT 0.5
+#define SCORE_OF_EQUAL_CALLEE 1.0
+/* A line with less of its function's weight may have had no sample in the other job, so its score
+ * counts for less. */
+#define SURELY_SEEN_SHARE 0.05
+
+enum {
+    /* Matching takes time as the square of this. */
+    MOST_LINES = 512
+};
+
+struct function {
+    struct jg_weighed_line *lines;
+    size_t count;
+    double weight;
+    bool has_namesake; /* the other job has a file with the same last name */
+    struct function *best;
+    int best_likeness;
+};
+
+struct step {
+    double score;
+    int64_t shift; /* of the last pair on the way here */
+    enum {
+        SKIP_A,
+        SKIP_B,
+        PAIR
+    } move;
+};
+
+struct jg_weighed_line jg_weighed_line_of(const struct jg_stack_table *table, struct jg_place place,
+                                          double weight)
+{
+    jg_stack cut = jg_stack_cut_at_place(table, place.stack), callee = 0;
+    for (jg_stack at = place.stack; at && at != cut; at = jg_stack_top(table, at).caller)
+        callee = at;
+    struct jg_code_frame frame = jg_stack_top(table, cut);
+    return (struct jg_weighed_line){place, frame, jg_stack_top(table, callee).function,
+                                    !jg_stack_is_of_user(table, frame.caller), .weight = weight};
+}
+
+static int heaviest_first(const void *a, const void *b)
+{
+    return JG_COMPARE(((const struct jg_weighed_line *)b)->weight,
+                      ((const struct jg_weighed_line *)a)->weight);
+}
+
+static int by_function(const struct jg_weighed_line *one, const struct jg_weighed_line *other)
+{
+    int order = strcmp(one->frame.file, other->frame.file);
+    return order ? order : strcmp(one->frame.function, other->frame.function);
+}
+
+static int by_line(const void *a, const void *b)
+{
+    const struct jg_weighed_line *one = a, *other = b;
+    int order = by_function(one, other);
+    return order ? order : JG_COMPARE(one->frame.line, other->frame.line);
+}
+
+static void list_functions(struct jg_buffer *functions, struct jg_buffer *lines)
+{
+    jg_buffer_sort(lines, sizeof(struct jg_weighed_line), heaviest_first);
+    if (JG_ITEM_COUNT(lines, struct jg_weighed_line) > MOST_LINES)
+        lines->size = MOST_LINES * sizeof(struct jg_weighed_line);
+    jg_buffer_sort(lines, sizeof(struct jg_weighed_line), by_line);
+    struct function *last = NULL;
+    JG_EACH_ITEM (line, lines, struct jg_weighed_line) {
+        if (!last || by_function(last->lines, line) != 0)
+            last = jg_buffer_push(functions, &(struct function){.lines = line}, sizeof *last);
+        if (!last)
+            return;
+        last->count++;
+        last->weight += line->weight;
+    }
+}
+
+/* How many of their last components two paths share. */
+static int shared_components(const char *one, const char *other)
+{
+    const char *a = one + strlen(one), *b = other + strlen(other);
+    int count = 0;
+    for (; a > one && b > other && a[-1] == b[-1]; a--, b--)
+        count += a[-1] == '/';
+    return count + ((a == one || a[-1] == '/') && (b == other || b[-1] == '/'));
+}
+
+/* 0 if they are not the same function. A file of the user's may have been renamed, as when one
+ * compares before.py with after.py. */
+static int likeness(const struct function *a, const struct function *b)
+{
+    const struct jg_weighed_line *one = a->lines, *other = b->lines;
+    if (strcmp(one->frame.function, other->frame.function) != 0)
+        return 0;
+    int shared = shared_components(one->frame.file, other->frame.file);
+    if (shared > 0)
+        return 1 + shared;
+    return !a->has_namesake && !b->has_namesake && one->frame.kind >= JG_CODE_WITHOUT_FILE &&
+           other->frame.kind >= JG_CODE_WITHOUT_FILE &&
+           (strcmp(one->frame.function, "<module>") != 0 ||
+            (one->is_in_script && other->is_in_script));
+}
+
+static void offer(struct function *function, struct function *other, int how_alike)
+{
+    if (how_alike > function->best_likeness) {
+        function->best = other;
+        function->best_likeness = how_alike;
+    }
+}
+
+static double score_of(const struct jg_weighed_line *a, const struct jg_weighed_line *b,
+                       int64_t shift, double surely_seen)
+{
+    double low = jg_smaller(a->weight, b->weight), high = jg_larger(a->weight, b->weight);
+    double score = SCORE_OF_PAIR + SCORE_OF_EQUAL_WEIGHT * (high > 0 ? low / high : 1);
+    score += (int64_t)b->frame.line - a->frame.line == shift ? SCORE_OF_EQUAL_SHIFT : 0;
+    if (strcmp(a->callee, b->callee) != 0)
+        score -= SCORE_OF_EQUAL_CALLEE;
+    else if (a->callee[0])
+        score += SCORE_OF_EQUAL_CALLEE;
+    return low < surely_seen ? score * low / surely_seen : score;
+}
+
+static void align(const struct function *a, const struct function *b)
+{
+    size_t width = b->count + 1;
+    struct step *steps = calloc((a->count + 1) * width, sizeof *steps);
+    if (!steps)
+        return;
+    double surely_seen = SURELY_SEEN_SHARE * jg_smaller(a->weight, b->weight);
+    for (size_t i = 1; i <= a->count; i++) {
+        for (size_t j = 1; j <= b->count; j++) {
+            const struct jg_weighed_line *one = &a->lines[i - 1], *other = &b->lines[j - 1];
+            struct step *step = &steps[i * width + j];
+            const struct step *above = step - width, *before = above - 1, *left = step - 1;
+            *step = above->score >= left->score ? (struct step){above->score, above->shift, SKIP_A}
+                                                : (struct step){left->score, left->shift, SKIP_B};
+            double score = before->score + score_of(one, other, before->shift, surely_seen);
+            if (score > step->score)
+                *step = (struct step){score, (int64_t)other->frame.line - one->frame.line, PAIR};
+        }
+    }
+    for (size_t i = a->count, j = b->count; i > 0 && j > 0;) {
+        const struct step *step = &steps[i * width + j];
+        if (step->move == PAIR) {
+            a->lines[i - 1].match = &b->lines[j - 1];
+            b->lines[j - 1].match = &a->lines[i - 1];
+        }
+        i -= step->move != SKIP_B;
+        j -= step->move != SKIP_A;
+    }
+    free(steps);
+}
+
+void jg_match_lines(struct jg_buffer lines[2])
+{
+    JG_AUTO_BUFFER of_a = {0};
+    JG_AUTO_BUFFER of_b = {0};
+    list_functions(&of_a, &lines[0]);
+    list_functions(&of_b, &lines[1]);
+    JG_EACH_ITEM (a, &of_a, struct function) {
+        JG_EACH_ITEM (b, &of_b, struct function) {
+            if (shared_components(a->lines->frame.file, b->lines->frame.file) > 0)
+                a->has_namesake = b->has_namesake = true;
+        }
+    }
+    JG_EACH_ITEM (a, &of_a, struct function) {
+        JG_EACH_ITEM (b, &of_b, struct function) {
+            int how_alike = likeness(a, b);
+            offer(a, b, how_alike);
+            offer(b, a, how_alike);
+        }
+    }
+    JG_EACH_ITEM (a, &of_a, const struct function) {
+        if (a->best && a->best->best == a)
+            align(a, a->best);
+    }
+}
