@@ -61,7 +61,8 @@ void jg_stack_access_describe(struct jg_buffer *lines, const struct jg_stack_acc
         jg_buffer_add_string(lines, "Not by %s`attach`, since kernel.yama.ptrace_scope is %d",
                              access->by_run ? "" : "plain `run` or ", access->yama_scope);
     else if (access->yama_scope > 0)
-        jg_buffer_add_string(lines, "kernel.yama.ptrace_scope is %d, which CAP_SYS_PTRACE overrides",
+        jg_buffer_add_string(lines,
+                             "kernel.yama.ptrace_scope is %d, which CAP_SYS_PTRACE overrides",
                              access->yama_scope);
 }
 

@@ -67,7 +67,7 @@ static int read_named_job(struct jg_job *job, const struct jg_catalog *catalog,
 
 /* Free the job after a failure too. */
 static int read_by_id(struct jg_submissions *submissions, struct jg_job *job, const char *id,
-                            struct jg_error *error)
+                      struct jg_error *error)
 {
     *job = (struct jg_job){0};
     const struct jg_catalog *catalog = submissions->given;

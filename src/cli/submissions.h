@@ -1,4 +1,5 @@
-/* For `report` and `stacks`: gives each job the advice for its whole submission, and finds a job by its id. */
+/* For `report` and `stacks`: gives each job the advice for its whole submission, and finds a job by
+ * its id. */
 #pragma once
 
 #include "analysis/job/submission.h"
@@ -16,8 +17,8 @@ struct jg_submissions {
 
 /* The job borrows from `submissions` until the next call. */
 void jg_submissions_join(struct jg_submissions *submissions, struct jg_job *job);
-/* Shows one job made of all the steps of a scheduler's job. For an array it takes a task that failed, or
- * else the largest, and for a requeued job the last attempt. Returns an exit code. */
+/* Shows one job made of all the steps of a scheduler's job. For an array it takes a task that
+ * failed, or else the largest, and for a requeued job the last attempt. Returns an exit code. */
 int jg_submissions_show_job(struct jg_submissions *submissions, const char *id,
                             void (*show)(void *context, struct jg_job *job), void *context);
 void jg_submissions_free(struct jg_submissions *submissions);

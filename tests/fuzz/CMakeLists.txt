@@ -22,7 +22,7 @@ foreach(name kernel marks)
 endforeach()
 
 get_target_property(commands jg_cli SOURCES)
-list(FILTER commands INCLUDE REGEX "/(check|export|reading|submissions|report|stacks)\\.c$")
+list(FILTER commands INCLUDE REGEX "/(check|export|reading|submissions|report)\\.c$")
 add_fuzzer(recording change_records.c)
 target_link_libraries(fuzz_recording PRIVATE jg_options)
 

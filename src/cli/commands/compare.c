@@ -32,7 +32,7 @@ const struct jg_command jg_compare_command = {
     .operands = "A B",
     .summary = "Show two jobs side by side, overall, by phase and by line",
     .details = "A folder stands for its latest job, with its ranks merged. Lines of Python are\n"
-"listed if their time, or their memory at the peak, differs by more than chance.\n",
+               "listed if their time, or their memory at the peak, differs by more than chance.\n",
     .options = options,
     .examples = "  jobgauge compare before.jg after.jg\n"
                 "  jobgauge compare --json old/ new/ | jq .overall.wall_seconds.percent\n",

@@ -88,7 +88,9 @@ static int export(const struct jg_arguments *arguments)
     bool trace = name && strcasecmp(name, "perfetto") == 0;
     bool folded = name && strcasecmp(name, "folded") == 0;
     if (name && !csv && !trace && !folded && strcasecmp(name, "jsonl") != 0) {
-        jg_refuse(&error, "--format must be jsonl or csv, perfetto for a trace or folded for a flame graph, not '%.60s'",
+        jg_refuse(&error,
+                  "--format must be jsonl or csv, perfetto for a trace or folded for a flame "
+                  "graph, not '%.60s'",
                   name);
         return jg_complain_of_usage(arguments->command, error.text);
     }
@@ -109,11 +111,11 @@ const struct jg_command jg_export_command = {
     .details = "The columns are timestamp, device, name, statistic, value and unit; with\n"
                "several recordings, also recording. A folder stands for its latest job.\n"
                "perfetto is a Chrome trace of counters, phases, processes and alerts.\n"
-"folded has the milliseconds at each Python stack, for a flame graph.\n",
+               "folded has the milliseconds at each Python stack, for a flame graph.\n",
     .options = options,
     .examples = "  jobgauge export --format csv > job.csv\n"
                 "  jobgauge export --format perfetto > trace.json\n"
-"  jobgauge export --format folded | flamegraph.pl > flame.svg\n"
+                "  jobgauge export --format folded | flamegraph.pl > flame.svg\n"
                 "  jobgauge export job.jg | jq 'select(.name == \"memory\")'\n",
     .run = export,
 };

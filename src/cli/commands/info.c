@@ -118,8 +118,8 @@ static void put_cgroup(struct jg_json *json, const struct jg_survey *survey)
     jg_json_close(json, '}');
 }
 
-static void put_json(struct jg_buffer *out, const struct jg_survey *survey, const struct jg_stack_access *stacks,
-                     const struct jg_buffer *gaps)
+static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
+                     const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
 {
     struct jg_json json = {.out = out, .indented = true};
     jg_json_open(&json, NULL, '{');
@@ -201,8 +201,8 @@ static void put_section(struct jg_buffer *out, const char *title, const struct j
         jg_style_paragraph(out, &(struct jg_style){0}, line);
 }
 
-static void put_text(struct jg_buffer *out, const struct jg_survey *survey, const struct jg_stack_access *stacks,
-                     const struct jg_buffer *gaps)
+static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
+                     const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
 {
     JG_AUTO_BUFFER lines = {0};
     describe_allocation(&lines, survey);
@@ -276,7 +276,8 @@ static int info(const struct jg_arguments *arguments)
     struct jg_stack_access stacks = jg_stack_access_find();
     find_gaps(&gaps, survey, &stacks, squeue.failure);
     JG_AUTO_BUFFER out = {0};
-    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &stacks, &gaps);
+    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &stacks,
+                                                                         &gaps);
     return jg_survey_leave_if_stuck(jg_print(&out));
 }
 

@@ -17,8 +17,8 @@ static const struct jg_option processes = {"processes", 'p', NULL,
 static const struct jg_option html = {"html", 0, "FILE",
                                       "Write a page with charts, which works offline.\n"
                                       "A FILE of - is standard output"};
-static const struct jg_option *const options[] = {&jg_job_option, &jg_json_option, &html, &processes,
-                                                  NULL};
+static const struct jg_option *const options[] = {&jg_job_option, &jg_json_option, &html,
+                                                  &processes, NULL};
 
 struct report {
     const struct jg_arguments *arguments;

@@ -65,7 +65,7 @@ struct jg_snapshot {
     struct jg_buffer charts, gpu_charts; /* of struct jg_chart; two for each row of `gpus` */
     struct jg_table processes, gpus, ranks, phases;
     struct jg_column process_columns[JG_MOST_COLUMNS + 1], rank_columns[JG_MOST_COLUMNS + 1];
-    bool has_live_processes; /* rather than the recorded ones */
+    bool has_live_processes;                    /* rather than the recorded ones */
     struct jg_buffer notices, alerts, findings; /* of struct jg_passage */
 };
 

@@ -13,6 +13,9 @@
 /* A line with less of its function's weight may have had no sample in the other job, so its score
  * counts for less. */
 #define SURELY_SEEN_SHARE 0.05
+/* If one shift gives all other lines a partner, an edit inside the function must score this much
+ * more to be believed. Else noise in the weights of neighbouring lines would pass for one. */
+#define SCORE_OF_NO_EDIT 2.0
 
 enum {
     /* Matching takes time as the square of this. */
@@ -119,6 +122,12 @@ static void offer(struct function *function, struct function *other, int how_ali
     }
 }
 
+static void pair(struct jg_weighed_line *one, struct jg_weighed_line *other)
+{
+    one->match = other;
+    other->match = one;
+}
+
 static double score_of(const struct jg_weighed_line *a, const struct jg_weighed_line *b,
                        int64_t shift, double surely_seen)
 {
@@ -130,6 +139,51 @@ static double score_of(const struct jg_weighed_line *a, const struct jg_weighed_
     else if (a->callee[0])
         score += SCORE_OF_EQUAL_CALLEE;
     return low < surely_seen ? score * low / surely_seen : score;
+}
+
+/* The score of pairing the lines that are `shift` apart, which it does if `takes`. NAN if that
+ * leaves a line alone that was surely seen. */
+static double pair_by_shift(const struct function *a, const struct function *b, int64_t shift,
+                            double surely_seen, bool takes)
+{
+    double score = shift ? -SCORE_OF_EQUAL_SHIFT : 0;
+    struct jg_weighed_line *one = a->lines, *other = b->lines;
+    const struct jg_weighed_line *a_end = one + a->count, *b_end = other + b->count;
+    while (one < a_end || other < b_end) {
+        int order = one == a_end     ? 1
+                    : other == b_end ? -1
+                                     : JG_COMPARE(one->frame.line + shift, other->frame.line);
+        if (order != 0 && (order < 0 ? one++ : other++)->weight >= surely_seen)
+            return NAN;
+        if (order != 0)
+            continue;
+        if (takes)
+            pair(one, other);
+        score += score_of(one++, other++, shift, surely_seen);
+    }
+    return score;
+}
+
+/* Returns whether it has paired the lines as those of a function that has only moved, or not. */
+static bool pair_unedited(const struct function *a, const struct function *b, double surely_seen,
+                          double score_of_edit)
+{
+    const struct jg_weighed_line *heaviest = a->lines;
+    for (size_t i = 0; i < a->count; i++)
+        heaviest = a->lines[i].weight > heaviest->weight ? &a->lines[i] : heaviest;
+    double best = score_of_edit - SCORE_OF_NO_EDIT;
+    int64_t best_shift = JG_UNKNOWN;
+    for (size_t j = 0; j < b->count; j++) {
+        int64_t shift = (int64_t)b->lines[j].frame.line - heaviest->frame.line;
+        double score = pair_by_shift(a, b, shift, surely_seen, false);
+        if (score > best) {
+            best = score;
+            best_shift = shift;
+        }
+    }
+    if (jg_known(best_shift))
+        pair_by_shift(a, b, best_shift, surely_seen, true);
+    return jg_known(best_shift);
 }
 
 static void align(const struct function *a, const struct function *b)
@@ -151,12 +205,11 @@ static void align(const struct function *a, const struct function *b)
                 *step = (struct step){score, (int64_t)other->frame.line - one->frame.line, PAIR};
         }
     }
-    for (size_t i = a->count, j = b->count; i > 0 && j > 0;) {
+    bool is_edited = !pair_unedited(a, b, surely_seen, steps[a->count * width + b->count].score);
+    for (size_t i = a->count, j = b->count; is_edited && i > 0 && j > 0;) {
         const struct step *step = &steps[i * width + j];
-        if (step->move == PAIR) {
-            a->lines[i - 1].match = &b->lines[j - 1];
-            b->lines[j - 1].match = &a->lines[i - 1];
-        }
+        if (step->move == PAIR)
+            pair(&a->lines[i - 1], &b->lines[j - 1]);
         i -= step->move != SKIP_B;
         j -= step->move != SKIP_A;
     }

@@ -1,5 +1,6 @@
 /* Tells which place of one job is which of another, though the code was edited or moved between
- * them. Recordings have no source text, so it goes by names, the order of lines and their weights. */
+ * them. Recordings have no source text, so it goes by names, the order of lines and their weights.
+ */
 #pragma once
 
 #include "recording/stack_table.h"

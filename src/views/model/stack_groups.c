@@ -80,6 +80,7 @@ static int most_telling_first(const void *a, const void *b)
     const struct jg_stack_group *one = a, *other = b;
     const int orders[] = {
         JG_COMPARE(other->differs, one->differs),
+        one->differs ? JG_COMPARE(one->threads, other->threads) : 0,
         JG_COMPARE(one->key.is_idle, other->key.is_idle),
         JG_COMPARE(one->key.has_ended, other->key.has_ended),
         JG_COMPARE(other->is_of_user, one->is_of_user),
@@ -111,24 +112,37 @@ static bool has_rank(const struct jg_stack_group *group, const struct jg_rank *r
     return false;
 }
 
+static bool is_in_same_function(const struct jg_stack_table *table, const struct jg_stack_group *a,
+                                const struct jg_stack_group *b)
+{
+    struct jg_code_frame one = jg_stack_top(table, jg_stack_place(table, a->key.stack)),
+                         other = jg_stack_top(table, jg_stack_place(table, b->key.stack));
+    return one.file == other.file && one.function == other.function &&
+           a->key.has_ended == b->key.has_ended;
+}
+
 /* Peers are the main threads of one program, as a launcher starts them. A rank that has none in the
- * usual group may have left that program already. */
+ * usual group may have left that program already. Those that poll in a loop agree only loosely, on
+ * the function. */
 static bool mark_odd_leaders(struct jg_stack_groups *groups, const struct jg_stack_group *usual,
-                             const struct jg_stack_table *table)
+                             const struct jg_stack_table *table, bool is_loose)
 {
     const char *program = program_of(table, usual->key.stack);
-    int64_t odd = 0;
+    int64_t odd = 0, alike = 0;
     JG_EACH_ITEM (group, &groups->all, struct jg_stack_group) {
-        group->differs = group != usual && group->leaders > 0 &&
+        bool is_alike = group == usual || (is_loose && is_in_same_function(table, group, usual));
+        alike += is_alike ? group->leaders : 0;
+        group->differs = !is_alike && group->leaders > 0 &&
                          (strcmp(program_of(table, group->key.stack), program) == 0 ||
                           (usual->commands > 1 && group->commands > 0 &&
                            !has_rank(usual, first_member(group)->process.rank)));
         odd += group->differs ? group->leaders : 0;
     }
-    if (odd == 0 || USUAL_PER_ODD * odd > usual->leaders)
+    if (odd == 0 || USUAL_PER_ODD * odd > alike)
         return false;
     groups->usual = usual->key.stack;
-    groups->usual_count = usual->leaders;
+    groups->usual_count = alike;
+    groups->is_usual_loose = alike > usual->leaders;
     return true;
 }
 
@@ -158,7 +172,8 @@ static void mark_differences(struct jg_stack_groups *groups, const struct jg_sta
     int tried = 0;
     JG_EACH_ITEM (usual, &groups->all, const struct jg_stack_group) {
         if (usual->leaders >= USUAL_PER_ODD && tried++ < MOST_CANDIDATES &&
-            mark_odd_leaders(groups, usual, table))
+            (mark_odd_leaders(groups, usual, table, true) ||
+             mark_odd_leaders(groups, usual, table, false)))
             return;
     }
     mark_rare_stacks(groups);

@@ -31,7 +31,8 @@ struct jg_stack_groups {
     struct jg_buffer all; /* of struct jg_stack_group: first those that differ, last the idle */
     jg_stack usual;       /* what the peers of those do, if that is one thing; else 0 */
     int64_t usual_count;
-    size_t left_out; /* processes that ended earlier */
+    bool is_usual_loose; /* some of so many are only in the same function */
+    size_t left_out;     /* processes that ended earlier */
 };
 
 struct jg_stack_groups jg_stack_groups_find(const struct jg_job *job, bool takes_all);

@@ -26,10 +26,11 @@ static bool seems_to_run_python(const struct jg_job *job)
 
 static const char *explain_absence(const struct jg_job *job)
 {
-    if (job->totals.peak_source == JG_PEAK_FROM_RELEASE_1_0 && job->details.has_end &&
+    bool is_young = job->is_running && !(job->totals.wall_seconds > FIRST_STACKS_SECONDS);
+    if (job->totals.peak_source == JG_PEAK_FROM_RELEASE_1_0 && !is_young &&
         jg_text_starts(job->details.start->version, "1.0."))
         return "There are no Python stacks, since jobgauge 1.0 recorded none.";
-    if (job->is_running && !(job->totals.wall_seconds > FIRST_STACKS_SECONDS))
+    if (is_young)
         return "There are no Python stacks yet: the job has only just begun.";
     if (!seems_to_run_python(job))
         return "There are no Python stacks: no Python was seen in the job, or it was recorded with "
@@ -61,7 +62,7 @@ static void add_ranks_without(struct jg_buffer *notes, const struct jg_job *job)
     JG_AUTO_BUFFER without = {0};
     JG_EACH_ITEM (process, &job->code.processes, const struct jg_last_stacks)
         (void)JG_MAP_GET(&seen, size_t, &process->rank);
-    for (size_t i = 0; i < job->rank_count && job->launch_count == 1; i++) {
+    for (size_t i = 0; i < job->rank_count && job->launch_count == 1 && seen.items.size > 0; i++) {
         const int64_t *number = &JG_ITEMS(&job->ranks, struct jg_rank)[i].rank;
         if (jg_known(*number) && !JG_MAP_FIND(&seen, size_t, &i))
             jg_buffer_add(&without, number, sizeof *number);

@@ -59,7 +59,8 @@ static void pair_phases(struct jg_buffer *pairs, const struct jg_job *const jobs
     }
 }
 
-static void add_values(struct jg_table *table, const struct jg_headline_info *figure, double a, double b)
+static void add_values(struct jg_table *table, const struct jg_headline_info *figure, double a,
+                       double b)
 {
     jg_table_add_text(table, figure->format(a).text);
     jg_table_add_text(table, figure->format(b).text);
@@ -98,9 +99,9 @@ static void describe_change(struct jg_buffer *text, const struct jg_job *const p
 static bool add_places(struct jg_buffer *out, const struct jg_style *style,
                        const struct jg_job *const pair[2], const struct place_figure *kind)
 {
-    const struct jg_column columns[] = {
-        JG_TEXT(kind->figure.title, 0), JG_NUMBER("A", 0, NULL),      JG_NUMBER("B", 0, NULL),
-        JG_NUMBER("B - A", 0, NULL),    JG_NUMBER("Change", 0, NULL), {0}};
+    const struct jg_column columns[] = {JG_TEXT(kind->figure.title, 0), JG_NUMBER("A", 0, NULL),
+                                        JG_NUMBER("B", 0, NULL),        JG_NUMBER("B - A", 0, NULL),
+                                        JG_NUMBER("Change", 0, NULL),   {0}};
     JG_AUTO_TABLE table = {.columns = columns};
     JG_AUTO_BUFFER changes = {0};
     kind->list(&changes, pair);
@@ -184,7 +185,8 @@ static void put_figures(struct jg_json *json, const struct jg_headline_info *fig
     }
 }
 
-static void put_line(struct jg_json *json, const char *key, const struct jg_job *job, jg_stack stack)
+static void put_line(struct jg_json *json, const char *key, const struct jg_job *job,
+                     jg_stack stack)
 {
     if (!stack) {
         jg_json_string(json, key, NULL);

@@ -43,7 +43,8 @@ static void describe_ranks(struct jg_buffer *text, const struct jg_job *job,
     if (job->rank_count == 1)
         return;
     if (group->rank_count == 1) {
-        const struct jg_rank *rank = JG_ITEMS(&group->members, struct jg_stack_member)->process.rank;
+        const struct jg_rank *rank =
+            JG_ITEMS(&group->members, struct jg_stack_member)->process.rank;
         jg_buffer_add_text(text, jg_rank_label(rank).text);
     } else if (count == group->rank_count) {
         jg_buffer_add_text(text, "Ranks ");
@@ -103,9 +104,13 @@ static void describe_age(struct jg_buffer *text, const struct jg_job *job,
 {
     struct jg_label least = jg_format_duration(group->least_age_seconds),
                     most = jg_format_duration(group->most_age_seconds);
-    const struct jg_rank *rank = JG_ITEMS(&group->members, struct jg_stack_member)->process.rank;
-    jg_buffer_add_text(text, group->key.has_ended && job->is_running ? "; ended, last seen "
-                                                                     : "; seen ");
+    const struct jg_last_process *first =
+        &JG_ITEMS(&group->members, struct jg_stack_member)->process;
+    const struct jg_rank *rank = first->rank;
+    bool is_lost = !first->stacks->row.has_ended && rank->outcome.kind == JG_OUTCOME_UNKNOWN;
+    jg_buffer_add_text(text, !group->key.has_ended || !job->is_running ? "; seen "
+                             : is_lost ? "; no longer recorded, last seen "
+                                       : "; ended, last seen ");
     if (strcmp(least.text, most.text) != 0)
         jg_buffer_printf(text, "%s to ", least.text);
     jg_buffer_printf(text, "%s %s", most.text,
@@ -215,12 +220,11 @@ static void add_group(const struct view *view, const struct jg_stack_group *grou
     add_frames(view, group->key.stack);
 }
 
-static const char *state_of(const struct jg_job *job, const struct jg_stack_group *group,
-                            bool are_several)
+static const char *state_of(const struct jg_stack_group *group, bool are_several)
 {
     if (group->key.has_ended)
-        return job->is_running ? "ended" : are_several ? "were" : "was";
-    return are_several ? "are" : "is";
+        return are_several ? "they were last seen" : "it was last seen";
+    return are_several ? "they are" : "it is";
 }
 
 /* "Rank 17 on node3 differs: it is at train.py:40 in load, and 63 others at train.py:52." */
@@ -240,11 +244,10 @@ static void add_difference(const struct view *view, const struct jg_stack_groups
         jg_buffer_printf(&text, "no other rank has %s stack at %s.", are_several ? "their" : "its",
                          place.text);
     else
-        jg_buffer_printf(&text, "%s %s at %s, ", are_several ? "they" : "it",
-                         state_of(view->job, group, are_several), place.text);
+        jg_buffer_printf(&text, "%s at %s, ", state_of(group, are_several), place.text);
     if (groups->usual && strcmp(place.text, usual.text) != 0)
-        jg_buffer_printf(&text, "and %lld others at %s.", (long long)groups->usual_count,
-                         usual.text);
+        jg_buffer_printf(&text, "and %lld others at %s%s.", (long long)groups->usual_count,
+                         groups->is_usual_loose ? "or near " : "", usual.text);
     else if (groups->usual)
         jg_buffer_printf(&text, "like %lld others, but %s.", (long long)groups->usual_count,
                          groups->usual != group->key.stack ? "with another stack"
@@ -273,11 +276,13 @@ static void add_headline(const struct view *view, const struct jg_stack_groups *
     }
 }
 
-static void add_omission(struct jg_buffer *text, int64_t count, const char *one, const char *several)
+static void add_omission(struct jg_buffer *text, int64_t count, const char *one,
+                         const char *several)
 {
     if (count > 0)
-        jg_buffer_printf(text, "%s%lld %s", text->size ? ", " : "Not shown without --all: ",
-                         (long long)count, count == 1 ? one : several);
+        jg_buffer_printf(text, "%s%lld %s",
+                         text->size ? ", " : "Not shown without --all: ", (long long)count,
+                         count == 1 ? one : several);
 }
 
 void jg_view_stacks_text(struct jg_buffer *out, const struct jg_style *style,
