@@ -61,6 +61,12 @@ def test_lines_are_matched_across_edits_and_folders(other, before, after, expect
     assert changes() == expected
 
 
+def test_a_line_with_one_sample_does_not_shift_the_others():
+    write_steps("a.jg", lines("/t.py", {1: 0.03, 10: 0.3, 11: 0.3}))
+    write_steps("b.jg", lines("/t.py", {10: 0.03, 11: 0.07}))
+    assert sorted(changes()) == [(10, 10, 0), (11, 11, 0)]
+
+
 def test_files_of_one_name_are_kept_apart():
     write_steps("a.jg", {"/old/data/util.py:5 run": 5, "/old/model/util.py:9 run": 20})
     write_steps("b.jg", {"/new/data/util.py:6 run": 20, "/new/model/util.py:8 run": 20})

@@ -186,13 +186,14 @@ static bool pair_unedited(const struct function *a, const struct function *b, do
     return jg_known(best_shift);
 }
 
-static void align(const struct function *a, const struct function *b)
+static void align(const struct function *a, const struct function *b, double least_seen)
 {
     size_t width = b->count + 1;
     struct step *steps = calloc((a->count + 1) * width, sizeof *steps);
     if (!steps)
         return;
-    double surely_seen = SURELY_SEEN_SHARE * jg_smaller(a->weight, b->weight);
+    double surely_seen =
+        jg_larger(SURELY_SEEN_SHARE * jg_smaller(a->weight, b->weight), least_seen);
     for (size_t i = 1; i <= a->count; i++) {
         for (size_t j = 1; j <= b->count; j++) {
             const struct jg_weighed_line *one = &a->lines[i - 1], *other = &b->lines[j - 1];
@@ -216,7 +217,7 @@ static void align(const struct function *a, const struct function *b)
     free(steps);
 }
 
-void jg_match_lines(struct jg_buffer lines[2])
+void jg_match_lines(struct jg_buffer lines[2], double least_seen)
 {
     JG_AUTO_BUFFER of_a = {0};
     JG_AUTO_BUFFER of_b = {0};
@@ -237,6 +238,6 @@ void jg_match_lines(struct jg_buffer lines[2])
     }
     JG_EACH_ITEM (a, &of_a, const struct function) {
         if (a->best && a->best->best == a)
-            align(a, a->best);
+            align(a, a->best, least_seen);
     }
 }

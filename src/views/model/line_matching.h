@@ -19,5 +19,5 @@ struct jg_weighed_line {
 struct jg_weighed_line jg_weighed_line_of(const struct jg_stack_table *table, struct jg_place place,
                                           double weight);
 /* Takes two buffers of struct jg_weighed_line. It sorts them, drops the lightest of very many, and
- * sets `match` where it finds one. */
-void jg_match_lines(struct jg_buffer lines[2]);
+ * sets `match` where it finds one. A line under `least_seen` may have had no sample in one job. */
+void jg_match_lines(struct jg_buffer lines[2], double least_seen);

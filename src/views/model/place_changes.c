@@ -22,6 +22,8 @@
 #define YOUNGEST_PERIOD_SHARE 0.2
 /* A place's share is judged in spans of so many samples. */
 #define SAMPLES_PER_SPAN 10.0
+/* A place with the time of so many samples has nearly always had one. */
+#define SURELY_SEEN_SAMPLES 4.0
 
 struct span_time {
     struct span_key {
@@ -39,7 +41,8 @@ struct place_variance {
 /* What a difference must exceed. */
 struct thresholds {
     double least;
-    double unseen[2]; /* so much more may have been at any place of that job */
+    double least_seen; /* a lighter place may be missing by chance */
+    double unseen[2];  /* so much more may have been at any place of that job */
 };
 
 static double sampling_period(const struct jg_job *job)
@@ -138,7 +141,7 @@ static int largest_first(const void *a, const void *b)
 static void list_changes(struct jg_buffer *changes, struct jg_buffer lines[2],
                          const struct thresholds *thresholds)
 {
-    jg_match_lines(lines);
+    jg_match_lines(lines, thresholds->least_seen);
     JG_EACH_ITEM (line, &lines[0], const struct jg_weighed_line)
         consider(changes, line, line->match, thresholds);
     JG_EACH_ITEM (line, &lines[1], const struct jg_weighed_line) {
@@ -159,6 +162,8 @@ void jg_list_time_changes(struct jg_buffer *changes, const struct jg_job *const 
     for (int side = 0; side < 2; side++) {
         double all = list_timed_lines(&lines[side], pair[side], &thresholds.unseen[side]);
         thresholds.least = jg_larger(thresholds.least, LEAST_SHARE_OF_TIME * all);
+        thresholds.least_seen =
+            jg_larger(thresholds.least_seen, SURELY_SEEN_SAMPLES * thresholds.unseen[side]);
     }
     list_changes(changes, lines, &thresholds);
 }
@@ -168,7 +173,7 @@ void jg_list_peak_changes(struct jg_buffer *changes, const struct jg_job *const 
     if (!jg_job_has_stacks(pair[0]) || !jg_job_has_stacks(pair[1]))
         return;
     struct jg_buffer lines[2] = {0};
-    struct thresholds thresholds = {.least = LEAST_BYTES};
+    struct thresholds thresholds = {.least = LEAST_BYTES, .least_seen = LEAST_BYTES / 2};
     double unplaced[2];
     for (int side = 0; side < 2; side++) {
         const struct jg_code *code = &pair[side]->code;
