@@ -18,12 +18,14 @@ enum {
 static const struct jg_python_layout fixed[] = {
     {9, .runtime_interpreters = 32, .interpreter_threads = 8, .gil_holder = 360,
      .thread_pthread = 176, .thread_frame = 24, .frame_caller = 24, .frame_code = 32,
-     .frame_position = 104, .frame_state = 116, .code_first_line = 40, .code_file = 104,
-     .code_name = 112, .code_line_table = 120, .text_ascii_data = 48, .text_other_data = 72},
+     .frame_position = 104, .frame_state = 116, .frame_values = 120, .function_code = 16,
+     .code_first_line = 40, .code_file = 104, .code_name = 112, .code_line_table = 120,
+     .text_ascii_data = 48, .text_other_data = 72},
     {10, .runtime_interpreters = 32, .interpreter_threads = 8, .gil_holder = 360,
      .thread_pthread = 176, .thread_frame = 24, .frame_caller = 24, .frame_code = 32,
-     .frame_position = 96, .frame_state = 108, .code_first_line = 40, .code_file = 104,
-     .code_name = 112, .code_line_table = 120, .text_ascii_data = 48, .text_other_data = 72},
+     .frame_position = 96, .frame_state = 108, .frame_values = 112, .function_code = 48,
+     .code_first_line = 40, .code_file = 104, .code_name = 112, .code_line_table = 120,
+     .text_ascii_data = 48, .text_other_data = 72},
     {11,
      .runtime_interpreters = 40,
      .interpreter_threads = 16,
@@ -36,6 +38,7 @@ static const struct jg_python_layout fixed[] = {
      .frame_code = 32,
      .frame_position = 56,
      .frame_state = 69,
+     .frame_values = 72,
      .code_first_line = 72,
      .code_file = 112,
      .code_name = 120,
@@ -44,13 +47,28 @@ static const struct jg_python_layout fixed[] = {
      .text_ascii_data = 48,
      .text_other_data = 72,
      .return_opcodes = {83, 83}},
-    {12, .runtime_interpreters = 40, .interpreter_threads = 72, .gil_holder = 1048,
-     .thread_pthread = 136, .thread_native_id = 144, .thread_frame = 56, .frame_caller = 8,
-     .frame_position = 56, .frame_state = 70, .code_first_line = 68, .code_file = 112,
-     .code_name = 120, .code_line_table = 136, .code_bytecode = 192, .text_ascii_data = 40,
-     .text_other_data = 56, .return_opcodes = {83, 121}},
-    {13, .return_opcodes = {36, 103}},
-    {14, .return_opcodes = {35, 35}},
+    {12,
+     .runtime_interpreters = 40,
+     .interpreter_threads = 72,
+     .gil_holder = 1048,
+     .thread_pthread = 136,
+     .thread_native_id = 144,
+     .thread_frame = 56,
+     .frame_caller = 8,
+     .frame_position = 56,
+     .frame_state = 70,
+     .frame_function = 16,
+     .frame_values = 72,
+     .code_first_line = 68,
+     .code_file = 112,
+     .code_name = 120,
+     .code_line_table = 136,
+     .code_bytecode = 192,
+     .text_ascii_data = 40,
+     .text_other_data = 56,
+     .return_opcodes = {83, 121}},
+    {13, .frame_function = 16, .return_opcodes = {36, 103}},
+    {14, .frame_function = 16, .return_opcodes = {35, 35}},
 };
 _Static_assert(JG_COUNT(fixed) == JG_NEWEST_PYTHON - JG_OLDEST_PYTHON + 1, "a version has no row");
 
@@ -70,7 +88,7 @@ static const struct {
     {AT(code_file), {280, 320}},          {AT(code_name), {288, 328}},
     {AT(code_line_table), {304, 344}},    {AT(code_first_line), {312, 352}},
     {AT(code_bytecode), {344, 384}},      {AT(code_bytecodes), {0, 392}},
-    {AT(text_ascii_data), {560, 640}},
+    {AT(text_ascii_data), {560, 640}},    {AT(frame_values), {256, 280}},
 };
 
 struct jg_python_version jg_python_version_of(uint64_t hex)
@@ -95,6 +113,18 @@ bool jg_python_read_version(struct jg_remote *remote, uint64_t runtime,
     return true;
 }
 
+/* A frame's head is read as one piece, and these are then taken from it unchecked. */
+static bool has_whole_frame_head(const struct jg_python_layout *layout)
+{
+    uint32_t end = layout->frame_values;
+    uint32_t height_bytes = layout->minor == 13 ? sizeof(int32_t) : 0;
+    return end <= JG_LARGEST_FRAME_HEAD && layout->frame_caller + sizeof(uint64_t) <= end &&
+           layout->frame_code + sizeof(uint64_t) <= end &&
+           layout->frame_function + sizeof(uint64_t) <= end &&
+           layout->frame_position + sizeof(uint64_t) + height_bytes <= end &&
+           layout->frame_bytecode + sizeof(int32_t) <= end && layout->frame_state < end;
+}
+
 static bool read_published(struct jg_python_layout *layout, struct jg_remote *remote,
                            uint64_t runtime)
 {
@@ -107,7 +137,7 @@ static bool read_published(struct jg_python_layout *layout, struct jg_remote *re
                sizeof(uint32_t));
     }
     layout->text_other_data = layout->text_ascii_data + UTF8_FORM_BYTES;
-    return !remote->failed;
+    return !remote->failed && has_whole_frame_head(layout);
 }
 
 bool jg_python_layout_find(struct jg_python_layout *layout, struct jg_python_version version,

@@ -6,6 +6,7 @@
 enum {
     JG_OLDEST_PYTHON = 9, /* 3.9 */
     JG_NEWEST_PYTHON = 14,
+    JG_LARGEST_FRAME_HEAD = 128, /* bytes before `frame_values` */
 };
 
 struct jg_python_version {
@@ -30,6 +31,9 @@ struct jg_python_layout {
     uint32_t frame_caller, frame_code, frame_position;
     uint32_t frame_state;    /* one byte: whether it executes, or from 3.11 who owns it */
     uint32_t frame_bytecode; /* the index of its thread's own copy; or 0 */
+    uint32_t frame_function; /* from 3.11 */
+    uint32_t frame_values;   /* where its variables begin, or at least all the above end */
+    uint32_t function_code;  /* until 3.10 */
     uint32_t code_first_line, code_file, code_name, code_line_table, code_bytecode;
     uint32_t code_bytecodes; /* the threads' copies; or 0 */
     uint32_t object_type, object_size, type_name;

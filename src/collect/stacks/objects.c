@@ -3,8 +3,6 @@
 #include "recording/stack_table.h"
 
 enum {
-    /* Enough for a function or a module of some ten thousand lines. */
-    LONGEST_LINE_TABLE = 256 << 10,
     LONGEST_OBJECT = 1 << 28,
     /* Python holds a byte of a path that is not UTF-8 as this plus the byte. */
     ESCAPED_BYTES = 0xdc00,
@@ -111,7 +109,7 @@ bool jg_python_read_line_table(struct jg_interpreter *interpreter, struct jg_rem
     if (!has_type(layout, remote, code->line_table, "bytes", &interpreter->bytes_type) ||
         size > LONGEST_OBJECT || is_freed(layout, remote, code->line_table))
         return false;
-    size = size < LONGEST_LINE_TABLE ? size : LONGEST_LINE_TABLE;
+    size = size < JG_LONGEST_LINE_TABLE ? size : JG_LONGEST_LINE_TABLE;
     if (!jg_buffer_reserve(table, size))
         return false;
     jg_remote_read(remote, code->line_table + layout->bytes_data, table->data, size);

@@ -4,6 +4,11 @@
 
 #include "collect/stacks/interpreter.h"
 
+enum {
+    /* Enough for a function or a module of some ten thousand lines. */
+    JG_LONGEST_LINE_TABLE = 256 << 10
+};
+
 /* What never changes in a code object. */
 struct jg_python_code {
     uint64_t address, file, name, line_table;

@@ -10,28 +10,50 @@ void jg_remote_begin(struct jg_remote *remote, int fd)
 {
     remote->fd = fd;
     remote->failed = false;
-    remote->loaded = remote->last = 0;
+    remote->loaded = remote->last = remote->spare = 0;
 }
 
 static const unsigned char *find_page(struct jg_remote *remote, uint64_t address)
 {
+    if (address == 0 || address >= END_OF_ADDRESSES)
+        return NULL;
     if (remote->loaded > 0 && remote->addresses[remote->last] == address)
         return remote->pages[remote->last];
     for (unsigned i = 0; i < remote->loaded && i < JG_REMOTE_PAGES; i++) {
         if (remote->addresses[i] == address)
             return remote->pages[remote->last = i];
     }
-    unsigned slot = remote->loaded % JG_REMOTE_PAGES;
-    if (remote->failed || address == 0 || address >= END_OF_ADDRESSES)
+    if (remote->failed)
         return NULL;
+    unsigned slot = remote->spare ? remote->spare - 1 : remote->loaded % JG_REMOTE_PAGES;
+    remote->addresses[slot] = 0;
     if (pread(remote->fd, remote->pages[slot], JG_REMOTE_PAGE_BYTES, (off_t)address) !=
-        JG_REMOTE_PAGE_BYTES) {
-        remote->loaded = remote->last = 0;
+        JG_REMOTE_PAGE_BYTES)
         return NULL;
-    }
-    remote->loaded++;
+    remote->loaded += !remote->spare;
+    remote->spare = 0;
     remote->addresses[slot] = address;
     return remote->pages[remote->last = slot];
+}
+
+void jg_remote_forget(struct jg_remote *remote, uint64_t address)
+{
+    for (unsigned i = 0; i < remote->loaded && i < JG_REMOTE_PAGES; i++) {
+        if (remote->addresses[i] == address - address % JG_REMOTE_PAGE_BYTES) {
+            remote->addresses[i] = 0;
+            /* So that reading one page over and over does not push the others out. */
+            remote->spare = i + 1;
+        }
+    }
+}
+
+bool jg_remote_peek(struct jg_remote *remote, uint64_t address, void *bytes, size_t size)
+{
+    if (address >= JG_REMOTE_PAGE_BYTES && address < END_OF_ADDRESSES &&
+        pread(remote->fd, bytes, size, (off_t)address) == (ssize_t)size)
+        return true;
+    memset(bytes, 0, size);
+    return false;
 }
 
 size_t jg_remote_view(struct jg_remote *remote, uint64_t address, const unsigned char **bytes)

@@ -3,9 +3,13 @@
 #include "base/files.h"
 
 enum {
-    /* glibc has it at 720 on x86-64 and 208 on arm64, and musl at 48. */
-    SEARCHED_PTHREAD_BYTES = 1024
+    SEARCHED_PTHREAD_BYTES = 1024,
+    /* In a container the process's id may be 1, which flags and counts in a thread are too. */
+    SMALLEST_TELLING_ID = 256,
 };
+
+/* Where a thread has its id: in glibc on x86-64 and arm64, and in musl on those. */
+static const uint32_t usual_offsets[] = {720, 208, 48, 32};
 
 struct pair {
     pid_t ours, own;
@@ -29,6 +33,22 @@ void jg_thread_ids_open(struct jg_thread_ids *ids, pid_t pid)
     *ids = (struct jg_thread_ids){.pid = pid, .own_pid = read_innermost_id(pid, pid)};
 }
 
+static uint32_t search_id(struct jg_remote *remote, uint64_t pthread, pid_t id)
+{
+    for (size_t i = 0; i < JG_COUNT(usual_offsets); i++) {
+        if (jg_remote_i32(remote, pthread + usual_offsets[i]) == id)
+            return usual_offsets[i];
+        remote->failed = false;
+    }
+    for (uint32_t at = sizeof id;
+         id >= SMALLEST_TELLING_ID && at < SEARCHED_PTHREAD_BYTES && !remote->failed;
+         at += sizeof id) {
+        if (jg_remote_i32(remote, pthread + at) == id)
+            return at;
+    }
+    return 0;
+}
+
 pid_t jg_thread_read_own_id(struct jg_interpreter *interpreter, struct jg_remote *remote,
                             const struct jg_thread_ids *ids, uint64_t thread)
 {
@@ -36,12 +56,8 @@ pid_t jg_thread_read_own_id(struct jg_interpreter *interpreter, struct jg_remote
     if (layout->thread_native_id)
         return jg_remote_i32(remote, thread + layout->thread_native_id);
     uint64_t pthread = jg_remote_u64(remote, thread + layout->thread_pthread);
-    for (uint32_t at = sizeof(pid_t);
-         !interpreter->pthread_id_offset && at < SEARCHED_PTHREAD_BYTES && !remote->failed;
-         at += sizeof(pid_t)) {
-        if (jg_remote_i32(remote, pthread + at) == ids->own_pid)
-            interpreter->pthread_id_offset = at;
-    }
+    if (!interpreter->pthread_id_offset)
+        interpreter->pthread_id_offset = search_id(remote, pthread, ids->own_pid);
     return interpreter->pthread_id_offset
                ? jg_remote_i32(remote, pthread + interpreter->pthread_id_offset)
                : 0;

@@ -4,21 +4,20 @@
  * often take the very addresses of freed ones. */
 #pragma once
 
-#include "collect/stacks/objects.h"
+#include "collect/stacks/callers.h"
 #include "recording/stack_table.h"
 
 /* Zeroed, it is ready. */
 struct jg_walk {
     struct jg_buffer frames; /* of struct jg_walked_frame, the innermost first */
     struct jg_buffer names, line_table;
-    bool is_cut; /* the outermost frames were not reached */
+    struct jg_callers callers;
+    size_t decoded_bytes; /* of line tables */
 };
 
 struct jg_walked_frame {
-    uint64_t address, caller;
     struct jg_python_code code;
-    uint64_t position;
-    int32_t bytecode_index, line;
+    int32_t line;
     uint32_t file, function; /* in `names` */
 };
 

@@ -1,0 +1,15 @@
+/* Follows a thread's frames from the innermost outwards, while the thread runs on. */
+#pragma once
+
+#include "collect/stacks/frames.h"
+
+/* Zeroed, it is ready. The owner frees the buffer. */
+struct jg_callers {
+    struct jg_buffer frames; /* of struct jg_python_frame, the innermost first */
+    bool is_cut;             /* the outermost frames were not reached */
+    bool stands;             /* the thread stayed at one instruction meanwhile */
+};
+
+/* Returns false if they are torn. A thread that runs no Python has no frames. */
+bool jg_callers_follow(struct jg_callers *callers, struct jg_interpreter *interpreter,
+                       struct jg_remote *remote, uint64_t thread);
