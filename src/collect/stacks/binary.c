@@ -9,6 +9,10 @@ enum {
     /* CPython's own symbols take 50 KiB. A program that embeds it may export many more. */
     LARGEST_TABLE_BYTES = 4 << 20,
     MOST_HEADERS = 512,
+    /* CPython has over 200 KiB of types and over 130 KiB of zeroed variables. Few programs do. */
+    LEAST_DATA_BYTES = 128 << 10,
+    LEAST_BSS_BYTES = 64 << 10,
+    SEARCHED_PIECE_BYTES = 64 << 10,
 };
 
 static bool load(struct jg_buffer *table, int fd, uint64_t offset, uint64_t size)
@@ -53,6 +57,23 @@ static void read_symbols(struct jg_python_binary *binary, int fd, const struct j
     }
 }
 
+/* The message with which it refuses a bad seed. No program that only starts Python has that. */
+static bool has_pythons_text(int fd, const Elf64_Shdr *constants)
+{
+    static const char text[] = "PYTHONHASHSEED must be";
+    JG_AUTO_BUFFER piece = {0};
+    for (uint64_t at = 0; at < constants->sh_size && at < LARGEST_TABLE_BYTES;
+         at += SEARCHED_PIECE_BYTES - sizeof text) {
+        uint64_t rest = constants->sh_size - at;
+        if (!load(&piece, fd, constants->sh_offset + at,
+                  rest < SEARCHED_PIECE_BYTES ? rest : SEARCHED_PIECE_BYTES))
+            return false;
+        if (memmem(piece.data, piece.size, text, sizeof text - 1))
+            return true;
+    }
+    return false;
+}
+
 static void read_sections(struct jg_python_binary *binary, int fd, const Elf64_Ehdr *head)
 {
     JG_AUTO_BUFFER sections = {0};
@@ -61,7 +82,8 @@ static void read_sections(struct jg_python_binary *binary, int fd, const Elf64_E
         !load(&sections, fd, head->e_shoff, head->e_shnum * sizeof(Elf64_Shdr)) ||
         !load_section(&names, fd, &sections, head->e_shstrndx))
         return;
-    const Elf64_Shdr *symbols = NULL;
+    const Elf64_Shdr *symbols = NULL, *constants = NULL;
+    uint64_t data_bytes = 0;
     JG_EACH_ITEM (section, &sections, const Elf64_Shdr) {
         if (section->sh_type == SHT_DYNSYM) {
             symbols = section;
@@ -71,10 +93,16 @@ static void read_sections(struct jg_python_binary *binary, int fd, const Elf64_E
         } else if (is_named(&names, section->sh_name, ".bss")) {
             binary->bss = section->sh_addr;
             binary->bss_bytes = section->sh_size;
+        } else if (is_named(&names, section->sh_name, ".data")) {
+            data_bytes = section->sh_size;
+        } else if (is_named(&names, section->sh_name, ".rodata")) {
+            constants = section;
         }
     }
     if (symbols)
         read_symbols(binary, fd, &sections, symbols);
+    binary->is_unmarked = !binary->runtime && constants && data_bytes >= LEAST_DATA_BYTES &&
+                          binary->bss_bytes >= LEAST_BSS_BYTES && has_pythons_text(fd, constants);
 }
 
 bool jg_python_binary_read(struct jg_python_binary *binary, int fd, uint64_t offset)

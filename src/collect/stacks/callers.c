@@ -168,9 +168,10 @@ static bool follow(struct jg_callers *callers, const struct reading *reading,
         if (!frame.is_entry)
             jg_buffer_add(&callers->frames, &frame, sizeof frame);
         callers->is_cut = frame.caller && count == MOST_WALKED;
-        /* In 3.11, C may be the caller of a generator too, but only one that stands proves it. */
+        /* A generator without a caller has yielded, unless the thread stands in it. */
         if (!frame.caller || callers->is_cut)
-            return callers->is_cut || (frame.may_be_root && !(checks && frame.is_generator));
+            return callers->is_cut ||
+                   (frame.may_be_root && !(checks && (frame.is_generator || frame.is_paused)));
         landmark = (count & (count - 1)) == 0 ? frame.address : landmark; /* finds any circle */
         struct jg_python_frame caller = read_past_entries(reading, frame.caller, false);
         if (checks && !caller.is_entry) {

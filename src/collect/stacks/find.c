@@ -69,7 +69,6 @@ bool jg_python_find(struct jg_python_finder *finder, pid_t pid,
         jg_read_path(&maps, "/proc/%d/maps", pid) < 0)
         return false;
     bool has_seen_executable = false;
-    struct jg_python_binary unmarked = {0};
     char *rest = maps.data;
     for (const char *line;
          (line = strsep(&rest, "\n")) && candidates->count < JG_MOST_CANDIDATES;) {
@@ -86,16 +85,11 @@ bool jg_python_find(struct jg_python_finder *finder, pid_t pid,
         if (!known || !known->is_elf)
             continue;
         struct jg_python_binary binary = relocate(known->binary, mapping.start);
-        if (!binary.runtime && is_executable && strstr(name, "py"))
-            unmarked = binary;
-        if (!binary.runtime)
+        if (!binary.runtime && !binary.is_unmarked)
             continue;
         candidates->all[candidates->count++] = is_executable ? candidates->all[0] : binary;
         if (is_executable)
             candidates->all[0] = binary;
     }
-    /* Nothing but its name marks a static 3.9 without symbols. */
-    if (candidates->count == 0 && unmarked.bss_bytes > 0)
-        candidates->all[candidates->count++] = unmarked;
     return candidates->count > 0;
 }

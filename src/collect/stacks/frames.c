@@ -14,6 +14,12 @@ enum {
     OLD_GENERATOR_FRAME = 16,
 };
 
+/* The range of a frame's states in 3.10, short of "cleared". */
+enum {
+    STATE_CREATED = -2,
+    STATE_RAISED = 3,
+};
+
 /* Who owns a frame, from 3.11. */
 enum {
     OWNER_THREAD,
@@ -51,7 +57,10 @@ static struct jg_python_frame parse(const struct jg_python_layout *layout, uint6
     uint8_t state = head[layout->frame_state];
     if (layout->minor <= 10) {
         frame.position = (uint64_t)(int64_t)i32_at(head, layout->frame_position);
-        frame.is_live = state == (layout->minor == 9); /* f_executing, or FRAME_EXECUTING */
+        frame.is_paused = state != (layout->minor == 9); /* f_executing, or FRAME_EXECUTING */
+        frame.is_live =
+            !frame.is_paused || (layout->minor == 10 && (int8_t)state >= STATE_CREATED &&
+                                 (int8_t)state <= STATE_RAISED);
         frame.may_be_root = true;
         return frame;
     }
@@ -134,7 +143,7 @@ bool jg_frame_is_under_way(struct jg_interpreter *interpreter, struct jg_remote 
 {
     const struct jg_python_layout *layout = &interpreter->layout;
     if (!frame->is_live || layout->minor <= 10)
-        return frame->is_live;
+        return frame->is_live && !frame->is_paused;
     struct jg_python_code code;
     int64_t offset;
     if (!jg_python_read_code(interpreter, remote, frame->code, &code) ||
@@ -192,6 +201,22 @@ static bool is_called_for(const struct jg_python_layout *layout, struct jg_remot
                       jg_remote_u64(remote, value + layout->function_code) == callee->code);
 }
 
+/* Values above the top of a stack are left over from earlier calls, and the top is not known. So a
+ * generator proves nothing if another lies below it. */
+static bool lies_on_its_kind(const struct jg_python_layout *layout, struct jg_remote *remote,
+                             uint64_t start, uint64_t at)
+{
+    uint64_t object = untagged(jg_remote_u64(remote, at));
+    for (; start < at; start += 8) {
+        uint64_t lower = untagged(jg_remote_u64(remote, start));
+        if (lower && lower != object &&
+            answer(remote, jg_remote_u64(remote, lower + layout->object_type) ==
+                               jg_remote_u64(remote, object + layout->object_type)))
+            return true;
+    }
+    return false;
+}
+
 bool jg_frame_shows_call(struct jg_interpreter *interpreter, struct jg_remote *remote,
                          const struct jg_python_frame *caller, const struct jg_python_frame *callee)
 {
@@ -199,11 +224,12 @@ bool jg_frame_shows_call(struct jg_interpreter *interpreter, struct jg_remote *r
     if (!jg_frame_is_under_way(interpreter, remote, caller))
         return false;
     struct values values = find_values(layout, remote, caller);
-    for (int i = 0; i < SEARCHED_VALUES && values.start < values.end && !remote->failed; i++) {
-        uint64_t value = untagged(jg_remote_u64(remote, values.start));
+    uint64_t at = values.start;
+    for (int i = 0; i < SEARCHED_VALUES && at < values.end && !remote->failed; i++, at += 8) {
+        uint64_t value = untagged(jg_remote_u64(remote, at));
         if (value && is_called_for(layout, remote, value, callee))
-            return true;
-        values.start += 8;
+            return answer(remote, !callee->is_generator ||
+                                      !lies_on_its_kind(layout, remote, values.start, at));
     }
     return answer(remote, false);
 }

@@ -13,6 +13,7 @@ struct jg_python_frame {
     bool is_live;      /* as far as the frame itself tells */
     bool is_entry;     /* from 3.12: no code, but a mark where C has called Python */
     bool is_generator; /* from 3.11: it lies in its generator, and not on the thread's stack */
+    bool is_paused;    /* 3.10: it starts, returns or unwinds, and may yet call a hook or __del__ */
     bool may_be_root;
     bool is_handed_over; /* 3.11 to 3.13: to a callee, or to its caller for good */
 };
@@ -36,7 +37,7 @@ bool jg_frame_find_offset(const struct jg_python_layout *layout, struct jg_remot
 
 /* These never leave `remote` failed. */
 
-/* Whether it is live, in a code object, and not at a return. */
+/* Whether it is live, in a code object, and not paused or at a return. */
 bool jg_frame_is_under_way(struct jg_interpreter *interpreter, struct jg_remote *remote,
                            const struct jg_python_frame *frame);
 /* Whether it is under way, with no sign of a callee. */

@@ -1,0 +1,33 @@
+"""Stacks that change every microsecond, read from another core. See racing.py."""
+
+import pytest
+
+from pythons import each_version, python_of
+from stack_reading import innermost_shares, is_possible, is_stale, race, share
+
+pytestmark = pytest.mark.soak
+
+
+@each_version
+@pytest.mark.parametrize("job", ["chains", "generators", "coroutines", "exceptions", "threads"])
+def test_few_stacks_are_impossible_or_dropped(build, job):
+    reading = race(python_of(build), job, rounds=20_000)
+    assert share(reading, lambda frames: not is_possible(frames)) < 0.02
+    assert reading["dropped"] < 0.05 * reading["walks"]
+
+
+@each_version
+def test_code_at_reused_addresses_never_has_another_ones_name(build):
+    reading = race(python_of(build), "new_code", rounds=50_000)
+    assert share(reading, lambda frames: frames[-1][0].startswith(b"made ")) > 0.3
+    assert share(reading, is_stale) == 0
+
+
+@each_version
+def test_calls_of_a_microsecond_get_their_shares(build):
+    """On the reader's own core the job stands still while it is read, which gives the truth."""
+    found, true = (
+        innermost_shares(race(python_of(build), "shares", rounds=8000, gap_us=200, cores=cores))
+        for cores in ((0, -1), (0, 0))
+    )
+    assert found == pytest.approx({name: true[name] for name in found}, abs=0.07)
