@@ -16,6 +16,8 @@ foreach(name open opendir access clock_gettime clock_getcpuclockid getsockopt ki
 endforeach()
 
 add_fuzzer(units)
+add_fuzzer(stacks)
+target_link_options(fuzz_stacks PRIVATE -Wl,--wrap=pread)
 foreach(name kernel marks)
   add_fuzzer(${name} change_numbers.c)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_machine)

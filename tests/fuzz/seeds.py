@@ -15,6 +15,7 @@ from pathlib import Path
 
 import scenes
 import spec
+import stack_seeds
 from collecting import PEAK, record
 from harness import HOG, JOBGAUGE, MARKER, ROOT, SHAPE
 from replay import KEPT, without_this_machine
@@ -277,7 +278,12 @@ def rank_with_a_window(rank: int) -> bytes:
 
 
 def recording() -> list[bytes]:
-    return [b"".join(ranks) for ranks in [*recordings(), map(rank_with_a_window, range(2))]]
+    jobs = [*recordings(), map(rank_with_a_window, range(2)), *stack_seeds.recordings()]
+    return [b"".join(ranks) for ranks in jobs]
+
+
+def stacks() -> list[bytes]:
+    return [seed for seed, _ in stack_seeds.with_answers()]
 
 
 def upload() -> list[bytes]:
@@ -297,4 +303,5 @@ def upload() -> list[bytes]:
         return script + b"".join(step(f"GET {route}") for route in routes)
 
     lists = step("GET /api/v1/jobs") + step("GET /api/v1/recordings?limit=1") + step("GET /metrics")
-    return [b"".join(map(requests, ranks)) + lists for ranks in recordings()]
+    jobs = [*recordings(), stack_seeds.recordings()[-1]]
+    return [b"".join(map(requests, ranks)) + lists for ranks in jobs]

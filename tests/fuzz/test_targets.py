@@ -12,12 +12,13 @@ from pathlib import Path
 
 import pytest
 import seeds
+import stack_seeds
 
 from harness import ROOT
 
 BUILD = ROOT / "build-fuzz"
-LONGEST_BYTES = {"units": 80, "kernel": 6000, "marks": 8000, "upload": 12000, "recording": 12000}
-INPUTS = {"units": 100_000, "kernel": 3000, "marks": 1500, "upload": 1500, "recording": 400}
+LONGEST_BYTES = {"units": 80, "kernel": 6000, "marks": 8000, "upload": 12000, "recording": 12000, "stacks": 6000}
+INPUTS = {"units": 100_000, "kernel": 3000, "marks": 1500, "upload": 1500, "recording": 400, "stacks": 8000}
 # A hang is told by the clock on the wall, which runs on while a busy machine leaves us waiting.
 OPTIONS = ["-timeout=100", "-close_fd_mask=3", "-print_final_stats=1"]
 ENVIRONMENT = {"UBSAN_OPTIONS": "print_stacktrace=1", "ASAN_OPTIONS": "quarantine_size_mb=32"}
@@ -84,3 +85,17 @@ def test_target(name):
     edges = re.findall(r" cov: (\d+)", said)[-1]
     print(f"{name}: {len(findings)} findings replayed; {tried} inputs in {seconds:.0f} s", end="")
     print(f" of CPU time reached {edges} edges")
+
+
+def test_the_seeds_of_stacks_are_read_to_the_end():
+    """Or else the fuzzer would try no more than the first check."""
+    for seed, wanted in stack_seeds.with_answers():
+        Path("seed").write_bytes(seed)
+        done = subprocess.run(
+            [BUILD / "tests/fuzz/fuzz_stacks", "seed"],
+            env=os.environ | {"FUZZ_TELLS": "1"},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        assert set(done.stdout.splitlines()) == {wanted}

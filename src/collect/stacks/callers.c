@@ -19,7 +19,7 @@ enum {
     CALM_CALLS = 8,
     /* Bounds the time. A loop of a few microseconds has no room for more calls that tear. */
     MOST_REPAIRS = 8,
-    MOST_ENTRIES_IN_A_ROW = 16,
+    MOST_ENTRIES_IN_A_ROW = 4,
 };
 
 struct reading {

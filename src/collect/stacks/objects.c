@@ -62,6 +62,18 @@ static void add_character(struct jg_buffer *out, uint32_t point)
         jg_buffer_add_byte(out, (int)(0x80 | (point >> 6 * more & 0x3f)));
 }
 
+/* Cuts the front off the text from `start` on, between two characters. */
+static void keep_end(struct jg_buffer *out, size_t start, size_t most)
+{
+    if (out->size - start <= most)
+        return;
+    size_t from = out->size - most;
+    for (int i = 0; i < 3 && from < out->size && (out->data[from] & 0xc0) == 0x80; i++)
+        from++;
+    memmove(out->data + start, out->data + from, out->size - from);
+    out->size -= from - start;
+}
+
 bool jg_python_read_name(struct jg_interpreter *interpreter, struct jg_remote *remote,
                          uint64_t address, size_t capacity, struct jg_buffer *out)
 {
@@ -79,11 +91,9 @@ bool jg_python_read_name(struct jg_interpreter *interpreter, struct jg_remote *r
     if (!is_compact || (width != 1 && (is_ascii || (width != 2 && width != 4))) ||
         length > LONGEST_OBJECT || is_freed(layout, remote, address))
         return false;
-    unsigned char bytes[JG_FILE_NAME_BYTES];
-    size_t most =
-        ((capacity < sizeof bytes ? capacity : sizeof bytes) - 1) / (is_ascii     ? 1
-                                                                     : width == 4 ? 4
-                                                                                  : width + 1);
+    unsigned char bytes[JG_FILE_NAME_BYTES * sizeof(uint32_t)];
+    size_t most = (capacity < JG_FILE_NAME_BYTES ? capacity : JG_FILE_NAME_BYTES) - 1;
+    size_t start = out->size;
     size_t count = length < most ? length : most;
     uint64_t data = address + (is_ascii ? layout->text_ascii_data : layout->text_other_data);
     jg_remote_read(remote, data + (length - count) * width, bytes, count * width);
@@ -96,6 +106,7 @@ bool jg_python_read_name(struct jg_interpreter *interpreter, struct jg_remote *r
             add_character(out, point);
         }
     }
+    keep_end(out, start, most);
     jg_buffer_add_byte(out, '\0');
     return !remote->failed;
 }

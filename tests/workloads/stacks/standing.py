@@ -154,6 +154,7 @@ STACKS = [
     made("\n" * 70_000 + SHORT),
     made(SHORT, "/données/é.py", "café"),
     made(SHORT, "/数据/训练.py", "训练"),
+    made(SHORT, "/deep" * 90 + "/长.py"),
     made(SHORT, "/🐍.py", "𠀀"),
     made(SHORT, os.fsdecode(b"/not\xff\xfeutf8.py"), '<b>"\x1b[31m\n'),
     made(SHORT, "/long" * 400 + ".py", "long" * 400 + "end"),
