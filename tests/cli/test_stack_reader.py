@@ -65,7 +65,12 @@ def test_threads_have_our_ids_when_the_job_is_pid_1_of_a_namespace(build):
 
 @pytest.mark.parametrize(
     ("build", "unused"),
-    [("conda-3.9", "3.9"), ("conda-3.10", "3.14"), ("stripped-3.9", "3.14"), ("shared-3.12", "3.9")],
+    [
+        ("conda-3.9", "3.9"),
+        ("conda-3.10", "3.14"),
+        ("stripped-3.9", "3.14"),
+        ("shared-3.12", "3.9"),
+    ],
 )
 def test_a_second_libpython_that_is_only_loaded_does_not_mislead(build, unused):
     library = Path(python_of(f"conda-{unused}")).parents[1] / f"lib/libpython{unused}.so.1.0"
@@ -126,7 +131,9 @@ waits()
 )
 def test_it_follows_an_exec_into_another_python(first, second):
     later = "import os\ndef after(): os.read(0, 1)\nafter()"
-    job = "import os, sys\ndef before(): os.read(0, 1)\nbefore(); os.execv(sys.argv[1], sys.argv[1:])"
+    job = (
+        "import os, sys\ndef before(): os.read(0, 1)\nbefore(); os.execv(sys.argv[1], sys.argv[1:])"
+    )
     with recording(python_of(first), "-S", "-c", job, python_of(second), "-S", "-c", later) as run:
         wait_until(lambda: "before" in places_so_far(), 60)
         run.stdin.write("x")

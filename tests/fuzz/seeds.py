@@ -13,9 +13,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import stack_seeds
+
 import scenes
 import spec
-import stack_seeds
 from collecting import PEAK, record
 from harness import HOG, JOBGAUGE, MARKER, ROOT, SHAPE
 from replay import KEPT, without_this_machine

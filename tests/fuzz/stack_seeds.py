@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import scenes
 import spec
+from collecting import record
 
 VERSIONS = ["9", "10", "11", "12", "13", "13t", "14", "14t"]
 # Offsets by version, in that order.
@@ -48,7 +49,14 @@ PUBLISHED = {
     "copies": (0, 392),
     "ascii": (560, 640),
 }
-RUNTIME, VERSION, INTERPRETER, THREAD, CFRAME, PTHREAD = 0x1000, 0x1800, 0x2000, 0x2200, 0x2400, 0x2800
+RUNTIME, VERSION, INTERPRETER, THREAD, CFRAME, PTHREAD = (
+    0x1000,
+    0x1800,
+    0x2000,
+    0x2200,
+    0x2400,
+    0x2800,
+)
 OBJECTS, ENTRY = 0x3000, 0x9000
 # The innermost first. The third is a generator, and so on a page of its own.
 FRAMES = {"𠀀": 0x7200, "训练": 0x7000, "é": 0x8050, "main": 0x6000}
@@ -171,7 +179,9 @@ def program(symbols: list[bytes], constants: bytes = b"", section: bytes = b".ot
         heads += struct.pack("<2I4Q24x", *where)
         body += data
     counts = (64, 56, 1, 64, len(sections) + 1, 0)
-    head = struct.pack("<16s2HI3QI6H", b"\x7fELF\2\1", 2, 62, 1, 0, 64, start + len(body), 0, *counts)
+    head = struct.pack(
+        "<16s2HI3QI6H", b"\x7fELF\2\1", 2, 62, 1, 0, 64, start + len(body), 0, *counts
+    )
     return head + struct.pack("<2I6Q", 1, 5, 0, 0, 0, 4096, 4096, 0) + body + heads
 
 
@@ -189,7 +199,7 @@ def with_answers() -> Iterator[tuple[bytes, str]]:
 
 
 STACKS, STACK_TIMES, LATEST_STACKS, PEAK_STACKS = range(27, 31)
-PID = 41
+KILL, PID = 10, 41
 
 
 def numbers(*values: int) -> bytes:
@@ -202,8 +212,14 @@ def rank_with_stacks(rank: int, **end: int) -> bytes:
     frames = numbers(4, 3, 9, 0, 5, 3, 88, 1, 3, 4, 7, 1)
     stacks = numbers(1) + b"".join(b"\0" + spec.string(name) for name in names) + frames
     second, worker = 1_000_000, PID + 1
-    who = {"job_id": "7", "rank": rank, "ranks": 2}
-    parts = [scenes.head(f"s{rank}", ["tree memory"], **who), spec.record(STACKS, stacks)]
+    first = PID - 1 if end.get("exit_code") else PID  # a shell
+    parts = [
+        spec.HEADER,
+        record(spec.START, id=f"s{rank}", host="node", unix_us=1 << 50, command="a\0", pid=first),
+        record(scenes.ALLOCATION, job_id="7", rank=rank, ranks=2),
+        spec.series(0, b"memory", b"tree", b"", 0, 1, 1),
+        spec.record(STACKS, stacks),
+    ]
     for time in range(3):
         now, growth = time * second, numbers(6, worker, 1 << 20, 2, time * second)
         times = numbers(now, second, 7, 9, PID, second, second, 0, 6, 19, worker, second, 9, 5)
@@ -215,10 +231,14 @@ def rank_with_stacks(rank: int, **end: int) -> bytes:
             spec.record(LATEST_STACKS, latest + growth + numbers(2, 6, 27, 1, 5, 0, 3)),
             spec.record(PEAK_STACKS, numbers(now, time << 20) + growth * 2),
         ]
+    if end.get("signal") == 9:
+        parts.append(
+            record(KILL, time_us=2 * second, count=1, used_kib=1 << 21, limit_kib=1 << 21, pid=PID)
+        )
     return b"".join(parts) + (scenes.end(2, **end) if end else b"")
 
 
 def recordings() -> list[list[bytes]]:
-    ends = [{}, {"signal": 9, "oom_kills": 1}, {"signal": 15}, {"exit_code": 139}]
+    ends = [{}, {"signal": 9}, {"signal": 15}, {"exit_code": 139}]
     jobs = [[rank_with_stacks(0, **end)] for end in ends]
     return [*jobs, [rank_with_stacks(0, exit_code=0), rank_with_stacks(1, signal=11)]]

@@ -17,8 +17,22 @@ import stack_seeds
 from harness import ROOT
 
 BUILD = ROOT / "build-fuzz"
-LONGEST_BYTES = {"units": 80, "kernel": 6000, "marks": 8000, "upload": 12000, "recording": 12000, "stacks": 6000}
-INPUTS = {"units": 100_000, "kernel": 3000, "marks": 1500, "upload": 1500, "recording": 400, "stacks": 8000}
+LONGEST_BYTES = {
+    "units": 80,
+    "kernel": 6000,
+    "marks": 8000,
+    "upload": 12000,
+    "recording": 12000,
+    "stacks": 6000,
+}
+INPUTS = {
+    "units": 100_000,
+    "kernel": 3000,
+    "marks": 1500,
+    "upload": 1500,
+    "recording": 400,
+    "stacks": 8000,
+}
 # A hang is told by the clock on the wall, which runs on while a busy machine leaves us waiting.
 OPTIONS = ["-timeout=100", "-close_fd_mask=3", "-print_final_stats=1"]
 ENVIRONMENT = {"UBSAN_OPTIONS": "print_stacktrace=1", "ASAN_OPTIONS": "quarantine_size_mb=32"}

@@ -9,7 +9,7 @@ enum {
     /* CPython's own symbols take 50 KiB. A program that embeds it may export many more. */
     LARGEST_TABLE_BYTES = 4 << 20,
     MOST_HEADERS = 512,
-    /* CPython has over 200 KiB of types and over 130 KiB of zeroed variables. Few programs do. */
+    /* CPython 3.9 has over 200 KiB of types, and over 130 KiB of zeroed variables. */
     LEAST_DATA_BYTES = 128 << 10,
     LEAST_BSS_BYTES = 64 << 10,
     SEARCHED_PIECE_BYTES = 64 << 10,
