@@ -233,7 +233,14 @@ def rank_with_stacks(rank: int, **end: int) -> bytes:
         ]
     if end.get("signal") == 9:
         parts.append(
-            record(KILL, time_us=2 * second, count=1, used_kib=1 << 21, limit_kib=1 << 21, pid=PID)
+            record(
+                KILL,
+                time_us=2 * second,
+                count=1,
+                used_kib=1 << 21,
+                limit_kib=1 << 21,
+                counted_by="cgroup",
+            )
         )
     return b"".join(parts) + (scenes.end(2, **end) if end else b"")
 
