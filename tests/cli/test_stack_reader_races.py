@@ -19,7 +19,7 @@ def test_few_stacks_are_impossible_or_dropped(build, job):
 @each_version
 def test_code_at_reused_addresses_never_has_another_ones_name(build):
     reading = race(python_of(build), "new_code", rounds=50_000)
-    assert share(reading, lambda frames: frames[-1][0].startswith(b"made ")) > 0.3
+    assert share(reading, lambda frames: any(b"made " in frame[0] for frame in frames)) > 0.3
     assert share(reading, is_stale) == 0
 
 

@@ -200,6 +200,7 @@ def with_answers() -> Iterator[tuple[bytes, str]]:
 
 STACKS, STACK_TIMES, LATEST_STACKS, PEAK_STACKS = range(27, 31)
 KILL, PID = 10, 41
+ENFORCED = {"memory_bytes": 2 << 30, "memory_kind": 1, "memory_source": "cgroup v2"}
 
 
 def numbers(*values: int) -> bytes:
@@ -216,7 +217,7 @@ def rank_with_stacks(rank: int, **end: int) -> bytes:
     parts = [
         spec.HEADER,
         record(spec.START, id=f"s{rank}", host="node", unix_us=1 << 50, command="a\0", pid=first),
-        record(scenes.ALLOCATION, job_id="7", rank=rank, ranks=2),
+        record(scenes.ALLOCATION, job_id="7", rank=rank, ranks=2, **ENFORCED),
         spec.series(0, b"memory", b"tree", b"", 0, 1, 1),
         spec.record(STACKS, stacks),
     ]

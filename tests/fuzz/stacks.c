@@ -98,8 +98,11 @@ static void check_stack(const struct jg_walk *walk)
 static void try_memory(int fd, uint8_t symbols)
 {
     static struct jg_remote remote;
-    struct jg_python_candidates candidates = {
-        {{.runtime = symbols & 1 ? RUNTIME : 0, .version = symbols & 2 ? VERSION : 0, .bss = RUNTIME, .bss_bytes = BSS_BYTES}}, 1};
+    struct jg_python_candidates candidates = {{{.runtime = symbols & 1 ? RUNTIME : 0,
+                                                .version = symbols & 2 ? VERSION : 0,
+                                                .bss = RUNTIME,
+                                                .bss_bytes = BSS_BYTES}},
+                                              1};
     struct jg_interpreter interpreter;
     jg_remote_begin(&remote, fd);
     if (jg_interpreter_identify(&interpreter, &candidates, &remote) != JG_PYTHON_KNOWN)

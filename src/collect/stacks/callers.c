@@ -13,8 +13,8 @@ enum {
     CALLER_READS = 24,
     /* Readings in a row that must be equal before we take a frame to be at rest. */
     EQUAL_FOR_TOP = 6,
-    EQUAL_FOR_STANDING = 2,
     EQUAL_FOR_CALL = 3,
+    STANDING_FRAMES = 3,
     /* After so many calls that fitted at once, those further out last too long to tear. */
     CALM_CALLS = 8,
     /* Bounds the time. A loop of a few microseconds has no room for more calls that tear. */
@@ -44,10 +44,11 @@ static uint64_t read_top(const struct reading *reading, uint64_t thread)
 static bool is_still_top(const struct reading *reading, uint64_t thread, uint64_t top)
 {
     uint64_t now = 0;
-    jg_remote_peek(reading->remote, thread + reading->layout->thread_frame, &now, sizeof now);
-    if (has_cframe(reading->layout))
-        jg_remote_peek(reading->remote, now + reading->layout->cframe_frame, &now, sizeof now);
-    return now == top;
+    const struct jg_python_layout *layout = reading->layout;
+    return jg_remote_peek(reading->remote, thread + layout->thread_frame, &now, sizeof now) &&
+           (!has_cframe(layout) ||
+            jg_remote_peek(reading->remote, now + layout->cframe_frame, &now, sizeof now)) &&
+           now == top;
 }
 
 /* The first frame with code from this address on; or else the last entry. */
@@ -68,7 +69,8 @@ static struct jg_python_frame read_past_entries(const struct reading *reading, u
 static bool is_same_instruction(const struct jg_python_frame *frame,
                                 const struct jg_python_frame *later)
 {
-    return jg_frame_is_same_call(frame, later) && later->position == frame->position;
+    return jg_frame_is_same_call(frame, later) && later->position == frame->position &&
+           later->is_paused == frame->is_paused && later->is_handed_over == frame->is_handed_over;
 }
 
 static bool stays(const struct reading *reading, const struct jg_python_frame *frame)
@@ -99,10 +101,13 @@ static bool catch_top(const struct reading *reading, uint64_t thread, uint64_t t
     return false;
 }
 
-static bool stands(const struct reading *reading, const struct jg_python_frame *frame)
+/* A frame may be at the same instruction by chance, so its nearest callers must be too. */
+static bool stands(const struct reading *reading, const struct jg_callers *callers)
 {
-    for (int i = 0; i < EQUAL_FOR_STANDING; i++) {
-        if (!stays(reading, frame))
+    const struct jg_python_frame *frames = JG_ITEMS(&callers->frames, struct jg_python_frame);
+    size_t count = JG_ITEM_COUNT(&callers->frames, struct jg_python_frame);
+    for (size_t i = 0; i < count && i < STANDING_FRAMES; i++) {
+        if (!stays(reading, &frames[i]) || (i > 0 && !stays(reading, &frames[0])))
             return false;
     }
     return true;
@@ -203,6 +208,6 @@ bool jg_callers_follow(struct jg_callers *callers, struct jg_interpreter *interp
     struct jg_python_frame frame = {0};
     if (!catch_top(&reading, thread, top, &frame))
         return false;
-    callers->stands = follow(callers, &reading, frame, false) && stands(&reading, &frame);
+    callers->stands = follow(callers, &reading, frame, false) && stands(&reading, callers);
     return (callers->stands || follow(callers, &reading, frame, true)) && !callers->frames.failed;
 }
