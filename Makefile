@@ -56,6 +56,7 @@ sanitized: test-programs
 
 # Most tests wait for their jobs, so there are more of them at once than cores.
 test: sanitized
+	@tools/pythons
 	cd build-sanitized && ctest --output-on-failure -j $(JOBS)
 	WORKERS=6 tools/pytest-twice $(VENV)/bin/pytest $(PYTEST)
 
@@ -78,7 +79,7 @@ fuzz: test-programs
 
 # The tests that are marked `soak`, one at a time. They need the machine to themselves.
 trials: sanitized
-	@tools/need trials && tools/peers
+	@tools/need trials && tools/peers && tools/pythons
 	$(VENV)/bin/pytest -m soak $(PYTEST)
 
 # The trials and new inputs for the parsers. Then a long job at the highest rate, a thousand that are
@@ -87,7 +88,7 @@ trials: sanitized
 soak: sanitized
 	@tools/need system
 	@tests/system/in-guest true
-	@tools/healthy && tools/schedulers
+	@tools/healthy && tools/schedulers && tools/pythons
 ifndef PYTEST
 	@$(MAKE) trials fuzz SECONDS_EACH=20
 endif

@@ -1,6 +1,5 @@
 #include "recorder/sampler.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,19 +10,11 @@
 #include "recorder/health.h"
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
+#include "recorder/sample_log.h"
 #include "recorder/stacks/stacks.h"
 #include "recorder/suspension.h"
 #include "recording/place.h"
 #include "recording/writer.h"
-
-enum {
-    /* The peak record is written again when its parts have moved by 2% of the peak. */
-    PEAK_RECORD_PARTS = 50,
-    /* A probe enters the next sample if it is 10% above that sample's memory so far. */
-    NOTABLE_PROBE_PARTS = 10,
-    /* A peak that rose by 1% is written at once: a kill may come before a long window ends. */
-    NEW_PEAK_PARTS = 100,
-};
 
 enum {
     TREE,
@@ -40,7 +31,6 @@ static const struct jg_collector *const collectors[COLLECTORS] = {
 };
 
 enum {
-    SAMPLE_BYTES_PER_BREAKDOWN_BYTE = 8,
     SAMPLES_PER_OWN_CPU = 16,
 };
 
@@ -55,17 +45,9 @@ struct jg_sampler {
     int64_t period_us;
     int64_t started_us;
     int64_t samples;
-    int samples_series, own_cpu_series, peak_series, processes_series;
-    int memory_series;
-    int64_t written_peak_kib, described_peak_kib;
-    int64_t highest_kib; /* that any sample shows */
-    int64_t window_kib;  /* the most memory that the sample in the making shows */
-    struct jg_peak peak; /* as last written */
+    int samples_series, own_cpu_series, processes_series;
 
-    int64_t breakdown_due_us;
-    int64_t breakdown_due_bytes;
-    struct jg_buffer payload;
-
+    struct jg_sample_log log;
     struct jg_notes notes;
     struct jg_allocation_log allocation_log;
     struct jg_suspensions suspensions;
@@ -99,20 +81,6 @@ static void list_processes(void *context, struct jg_buffer *pids)
     const struct jg_sampler *sampler = context;
     if (sampler->states[TREE])
         jg_tree_list(sampler->states[TREE], pids);
-}
-
-/* Written again whenever the job's age has doubled or the recording has grown enough to bear it,
- * so that one that is cut short has a recent breakdown. */
-static void write_breakdown(struct jg_sampler *sampler)
-{
-    if (!sampler->states[TREE])
-        return;
-    jg_buffer_clear(&sampler->payload);
-    jg_tree_put_processes(sampler->states[TREE], &sampler->payload);
-    jg_writer_add_record(&sampler->writer, JG_RECORD_PROCESSES, &sampler->payload);
-    sampler->breakdown_due_us = 2 * sampler->frame.time_us;
-    sampler->breakdown_due_bytes = sampler->writer.total_bytes + 2 * JG_KIB +
-                                   SAMPLE_BYTES_PER_BREAKDOWN_BYTE * (int64_t)sampler->payload.size;
 }
 
 static void collect(struct jg_sampler *sampler, bool thorough)
@@ -157,27 +125,6 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
     sampler->pace.calm_us =
         tree && jg_tree_only_computes(tree) && !has_gpus ? jg_tree_longest_gap_us(tree) : 0;
     sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, requests);
-}
-
-static void write_peak(struct jg_sampler *sampler, bool is_last)
-{
-    struct jg_peak *peak = &sampler->peak;
-    struct jg_peak written = *peak;
-    int64_t kib = jg_frame_get(&sampler->frame, sampler->peak_series);
-    if (!sampler->states[TREE] || kib == sampler->described_peak_kib)
-        return;
-    jg_tree_describe_peak(sampler->states[TREE], peak);
-    int64_t moved_kib = jg_distance(peak->shared_kib, written.shared_kib) +
-                        jg_distance(peak->tmpfs_kib, written.tmpfs_kib) +
-                        jg_distance(peak->huge_kib, written.huge_kib);
-    if (strcmp(peak->source, written.source) == 0 &&
-        moved_kib <= (is_last ? 0 : kib / PEAK_RECORD_PARTS + JG_KIB)) {
-        written.objects = peak->objects;
-        *peak = written;
-        return;
-    }
-    sampler->described_peak_kib = kib;
-    jg_writer_add_fields(&sampler->writer, JG_RECORD_PEAK, jg_peak_fields, peak);
 }
 
 /* If it was killed already, no process has its start time. An unknown one would make readers take
@@ -231,9 +178,6 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
             write_note(sampler, collectors[i]->name, error.text);
     }
     sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
-    sampler->peak_series = jg_frame_find(frame, JG_MEMORY_PEAK, JG_TREE);
-    sampler->memory_series = jg_frame_find(frame, JG_MEMORY, JG_TREE);
-    sampler->described_peak_kib = JG_UNKNOWN;
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
 
     sampler->stacks =
@@ -260,48 +204,15 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
         .log = &sampler->allocation_log, .tree = sampler->states[TREE], .frame = frame};
     jg_suspensions_open(&sampler->suspensions);
     read_own_cpu(sampler);
-    write_peak(sampler, false);
-    jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
+    sampler->log = (struct jg_sample_log){.tree = sampler->states[TREE],
+                                          .frame = frame,
+                                          .writer = &sampler->writer,
+                                          .marks = &sampler->marks,
+                                          .flight = &health->flight};
+    jg_sample_log_open(&sampler->log);
     jg_pace_take_regular(&sampler->pace, 0);
     choose_period(sampler, 0);
     return sampler;
-}
-
-enum sample_kind {
-    REGULAR,
-    PROBE, /* it enters the next sample only if it is notably higher */
-    EXTRA, /* its extremes go into the next sample */
-    URGENT,
-};
-
-static void write_sample(struct jg_sampler *sampler, enum sample_kind sample_kind, bool urgent)
-{
-    struct jg_frame *frame = &sampler->frame;
-    int64_t kib = jg_or(jg_frame_get(frame, sampler->memory_series), 0);
-    int64_t peak_kib = jg_or(jg_frame_get(frame, sampler->peak_series), 0);
-    bool is_higher =
-        kib > sampler->window_kib + jg_max(sampler->window_kib / NOTABLE_PROBE_PARTS, JG_KIB) ||
-        kib > sampler->highest_kib + sampler->highest_kib / JG_NEW_HIGH_PARTS;
-    if (sample_kind == PROBE && !urgent && !is_higher)
-        return;
-    sampler->highest_kib = jg_max(sampler->highest_kib, kib);
-    sampler->window_kib = jg_max(sampler->window_kib, kib);
-    bool regular = sample_kind == REGULAR;
-    urgent |= regular &&
-              peak_kib > sampler->written_peak_kib + sampler->written_peak_kib / NEW_PEAK_PARTS;
-    if (urgent || regular)
-        write_peak(sampler, sample_kind == URGENT);
-    enum jg_urgency urgency = urgent ? JG_WRITE_NOW : regular ? JG_WRITE_IF_DUE : JG_WRITE_LATER;
-    if (jg_writer_add_frame(&sampler->writer, frame, urgency)) {
-        sampler->written_peak_kib = peak_kib;
-        sampler->window_kib = kib;
-        jg_marks_write(&sampler->marks, sample_kind == URGENT);
-        if (frame->time_us >= sampler->breakdown_due_us ||
-            sampler->writer.total_bytes >= sampler->breakdown_due_bytes)
-            write_breakdown(sampler);
-    } else if (regular) {
-        jg_flight_add_frame(&sampler->health.flight, frame);
-    }
 }
 
 static void follow_suspensions(struct jg_sampler *sampler, int64_t age_us)
@@ -313,23 +224,25 @@ static void follow_suspensions(struct jg_sampler *sampler, int64_t age_us)
     health->suspended_us = sampler->suspensions.total_us;
 }
 
-static void take_sample(struct jg_sampler *sampler, enum sample_kind sample_kind)
+static void take_sample(struct jg_sampler *sampler, enum jg_sample_kind sample_kind)
 {
     struct jg_frame *frame = &sampler->frame;
-    jg_marks_prepare(&sampler->marks, sample_kind == EXTRA || sample_kind == URGENT);
+    jg_marks_prepare(&sampler->marks,
+                     sample_kind == JG_SAMPLE_EXTRA || sample_kind == JG_SAMPLE_URGENT);
     frame->time_us = jg_now_us() - sampler->started_us;
-    frame->is_probe = sample_kind == PROBE;
-    if (sample_kind == REGULAR)
+    frame->is_probe = sample_kind == JG_SAMPLE_PROBE;
+    if (sample_kind == JG_SAMPLE_REGULAR)
         jg_pace_take_regular(&sampler->pace, frame->time_us);
-    collect(sampler, sample_kind == URGENT);
+    collect(sampler, sample_kind == JG_SAMPLE_URGENT);
     follow_suspensions(sampler, frame->time_us);
-    if (sample_kind != PROBE && sampler->samples % SAMPLES_PER_OWN_CPU == 0)
+    if (sample_kind != JG_SAMPLE_PROBE && sampler->samples % SAMPLES_PER_OWN_CPU == 0)
         read_own_cpu(sampler);
     jg_allocation_log_update(&sampler->allocation_log, false);
-    bool urgent = jg_health_check(&sampler->health, false) || sample_kind == URGENT;
-    write_sample(sampler, sample_kind, urgent);
-    jg_stacks_write(sampler->stacks,
-                    sample_kind == URGENT ? JG_STACKS_NOW : sampler->health.stack_urgency);
+    bool urgent = jg_health_check(&sampler->health, false) || sample_kind == JG_SAMPLE_URGENT;
+    jg_sample_log_add(&sampler->log, sample_kind, urgent);
+    jg_stacks_write(sampler->stacks, sample_kind == JG_SAMPLE_URGENT
+                                         ? JG_STACKS_NOW
+                                         : sampler->health.stack_urgency);
     choose_period(sampler, frame->time_us);
 }
 
@@ -342,7 +255,7 @@ static void probe(struct jg_sampler *sampler)
                          jg_suspensions_is_late(&sampler->suspensions, age_us, sampler->period_us);
     if (needs_reading || !sampler->states[TREE] ||
         !jg_tree_skip_probe(sampler->states[TREE], age_us)) {
-        take_sample(sampler, PROBE);
+        take_sample(sampler, JG_SAMPLE_PROBE);
         return;
     }
     follow_suspensions(sampler, age_us);
@@ -352,7 +265,7 @@ static void probe(struct jg_sampler *sampler)
 void jg_sampler_tick(struct jg_sampler *sampler)
 {
     if (jg_pace_is_regular(&sampler->pace, jg_now_us() - sampler->started_us))
-        take_sample(sampler, REGULAR);
+        take_sample(sampler, JG_SAMPLE_REGULAR);
     else
         probe(sampler);
 }
@@ -378,10 +291,10 @@ int jg_sampler_marks_fd(const struct jg_sampler *sampler)
 void jg_sampler_receive_marks(struct jg_sampler *sampler)
 {
     if (jg_marks_receive(&sampler->marks)) {
-        take_sample(sampler, EXTRA);
+        take_sample(sampler, JG_SAMPLE_EXTRA);
     } else if (sampler->marks.wants_probe) {
         sampler->pace.is_hurried = false; /* since phases have a budget of their own */
-        take_sample(sampler, PROBE);
+        take_sample(sampler, JG_SAMPLE_PROBE);
     }
 }
 
@@ -389,10 +302,10 @@ void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes)
 {
     sampler->frame.patience_us = writes || !sampler->has_waited_for_gpus ? LONGEST_GPU_WAIT_US : 0;
     sampler->has_waited_for_gpus = true;
-    take_sample(sampler, writes ? URGENT : EXTRA);
+    take_sample(sampler, writes ? JG_SAMPLE_URGENT : JG_SAMPLE_EXTRA);
     sampler->frame.patience_us = 0;
     if (writes)
-        write_breakdown(sampler);
+        jg_sample_log_write_breakdown(&sampler->log);
 }
 
 void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule)
@@ -413,7 +326,7 @@ void jg_sampler_take_signal(struct jg_sampler *sampler, int signal, bool is_from
                                is_from_job ? 1 : JG_UNKNOWN, is_ignored ? 1 : JG_UNKNOWN};
     jg_writer_add_fields(&sampler->writer, JG_RECORD_SIGNAL, jg_signal_fields, &record);
     jg_flight_write(&sampler->health.flight, &sampler->writer);
-    take_sample(sampler, URGENT);
+    take_sample(sampler, JG_SAMPLE_URGENT);
     if (!is_from_job)
         jg_allocation_log_take_signal(&sampler->allocation_log, &record);
 }
@@ -444,26 +357,12 @@ void jg_sampler_lose_watcher(struct jg_sampler *sampler)
     write_note(sampler, "watcher",
                "jobgauge was killed while the job ran on. From then on the job was recorded as "
                "by `jobgauge attach`.");
-    take_sample(sampler, URGENT);
+    take_sample(sampler, JG_SAMPLE_URGENT);
 }
 
 int64_t jg_sampler_period_us(const struct jg_sampler *sampler)
 {
     return sampler->period_us;
-}
-
-static void write_deaths(struct jg_sampler *sampler)
-{
-    const struct jg_exits *exits =
-        sampler->states[TREE] ? jg_tree_exits(sampler->states[TREE]) : NULL;
-    bool has_crash = false;
-    for (int i = 0; exits && i < exits->count; i++)
-        has_crash |=
-            jg_signal_is_crash(exits->deaths[i].signal) || exits->deaths[i].signal == SIGKILL;
-    /* The others only help to tell whether a crash came first. */
-    for (int i = 0; has_crash && i < exits->count; i++)
-        jg_writer_add_fields(&sampler->writer, JG_RECORD_DEATH, jg_process_death_fields,
-                             &exits->deaths[i]);
 }
 
 void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
@@ -486,12 +385,8 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
         jg_flight_write(&sampler->health.flight, &sampler->writer);
     read_own_cpu(sampler);
-    write_peak(sampler, true);
-    jg_writer_add_frame(&sampler->writer, frame, JG_WRITE_KEY);
-    jg_marks_write(&sampler->marks, true);
+    jg_sample_log_finish(&sampler->log);
     jg_stacks_write(sampler->stacks, JG_STACKS_LAST);
-    write_breakdown(sampler);
-    write_deaths(sampler);
     if (!end)
         return;
     struct jg_end last = *end;
@@ -536,7 +431,6 @@ void jg_sampler_free(struct jg_sampler *sampler)
     jg_allocation_log_close(&sampler->allocation_log);
     jg_buffer_free(&sampler->notes.warnings);
     jg_writer_free(&sampler->writer);
-    jg_buffer_free(&sampler->payload);
-    jg_buffer_free(&sampler->peak.objects);
+    jg_sample_log_close(&sampler->log);
     free(sampler);
 }
