@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import scenes
 import spec
-from collecting import record
+from collecting import PEAK, record
 
 VERSIONS = ["9", "10", "11", "12", "13", "13t", "14", "14t"]
 # Offsets by version, in that order.
@@ -233,16 +233,9 @@ def rank_with_stacks(rank: int, **end: int) -> bytes:
             spec.record(PEAK_STACKS, numbers(now, time << 20) + growth * 2),
         ]
     if end.get("signal") == 9:
-        parts.append(
-            record(
-                KILL,
-                time_us=2 * second,
-                count=1,
-                used_kib=1 << 21,
-                limit_kib=1 << 21,
-                counted_by="cgroup",
-            )
-        )
+        sizes = dict.fromkeys(("used_kib", "held_kib", "limit_kib", "size_kib"), 2 << 20)
+        kill = {"time_us": 2 * second, "count": 1, "counted_by": "cgroup", "pid": PID}
+        parts += [record(PEAK, source="cgroup"), record(KILL, **kill, **sizes)]
     return b"".join(parts) + (scenes.end(2, **end) if end else b"")
 
 
