@@ -21,7 +21,7 @@ from spec import MAIN, WAITING, Growth, Time
 JOB = """\
 import os, queue, sys, threading
 def hold():
-    os.read(0, 1)
+    while os.read(0, 1) == b".": pass
 hold.__code__ = hold.__code__.replace(
     co_name="# a;b\\n\\x1b[2J 7", co_filename="/x/\\x1b]0;t\\x07\\u202e\\udcff; 9.py"
 )
@@ -34,10 +34,17 @@ hold()
 HOSTILE = r"\x1b]0;t\x07\xe2\x80\xae"
 
 
-def places():
+def places(job):
+    """A process is read when it has run, so this wakes its main thread."""
+    os.write(job.stdin.fileno(), b".")
     done = jobgauge("stacks", "--json", "job.jg")
     found = json.loads(done.stdout)["stacks"] if done.returncode == 0 else []
-    return [(each["line"], each["threads"], each["running_threads"]) for each in found[:2]]
+    mains = [each["line"] for each in found if each["main_threads"]]
+    return mains, [
+        (each["stack"][0]["function"], each["threads"], each["running_threads"], each["idle"])
+        for each in found
+        if not each["main_threads"] and each["stack"][1]["function"] in ("run", "get")
+    ]
 
 
 @contextlib.contextmanager
@@ -53,13 +60,11 @@ def assert_harmless(text):
 
 
 def test_a_job_that_stands_still(tmux):
-    with standing_job(JOBGAUGE, "run", "-o", "job.jg", "--"):
-        wait_until(lambda: places() == [(3, 1, 0), (8, 2, 0)])
+    with standing_job(JOBGAUGE, "run", "-o", "job.jg", "--") as job:
+        wait_until(lambda: places(job) == ([3], [("serve", 2, 0, False), ("wait", 1, 0, True)]))
         text = output("stacks", "job.jg")
         assert_harmless(text)
-        assert re.search(
-            r"is running.*\n\n.*\(pid \d+\)\n  Main thread, waiting; seen .* ago", text
-        )
+        assert re.search(r"is running.*\n\n.*\(pid \d+\)\n  Main thread, \w+; seen .* ago", text)
         assert f"    > /x/{HOSTILE}" in text
         assert r"9.py:3 in # a;b\n\x1b[2J 7" in text
         assert "2 threads, waiting" in text
@@ -71,7 +76,7 @@ def test_a_job_that_stands_still(tmux):
         tmux.top("-i", "0.1", "job.jg")
         tmux.shows("Command +Line", rf"job\.py +{re.escape(HOSTILE)}.*9\.py:3 in # a;b")
         tmux.press("8")
-        tmux.shows(rf"^ +\d+% +[\d.]+ m?s +{re.escape(HOSTILE)}.*Waiting 100%")
+        tmux.shows(rf"^ +\d+% +[\d.]+ m?s +{re.escape(HOSTILE)}.*Waiting \d+%")
         tmux.quit()
 
     folded = output("export", "--format", "folded", "job.jg")

@@ -112,6 +112,14 @@ def test_a_launchers_worker_differs_but_the_launcher_does_not():
     assert "python3 (pid 204) differs" in output("stacks", "a.jg")
 
 
+def test_waiting_workers_are_idle_only_beside_the_users_code():
+    start = ["<string>:1 <module>", f"{LIB}/multiprocessing/spawn.py:122 spawn_main"]
+    worker = process(stack(*start, f"{TORCH}/worker.py:9 loop"), pid=101)
+    for main, is_idle in ((LOADING, True), (stack(f"{TORCH}/serve.py:3 main"), False)):
+        write("a.jg", spec.CodeWriter().latest(0, [process(main), worker]), running=True)
+        assert [each["idle"] for each in as_json("stacks", "a.jg")["stacks"]] == [False, is_idle]
+
+
 def test_only_the_processes_that_were_there_last_are_shown():
     old = [process(LOADING, pid=pid, seen=pid / 10, has_ended=1) for pid in range(200, 400)]
     last = [process(REDUCING, pid=pid, seen=59.5, has_ended=1) for pid in (100, 500)]

@@ -38,38 +38,44 @@ static void add_threads(struct jg_stack_group *group, const struct jg_last_proce
     group->most_age_seconds = jg_larger(group->most_age_seconds, process->age_seconds);
 }
 
-static bool has_leader(const struct jg_buffer *processes)
+static bool has_user_stacks(const struct jg_buffer *processes, const struct jg_code *code)
 {
     JG_EACH_ITEM (process, processes, const struct jg_last_process) {
-        JG_EACH_ITEM (row, &process->stacks->threads, const struct jg_thread_row) {
-            if (row->key.is_main && !row->key.is_fork)
-                return true;
-        }
+        if (jg_stack_is_of_user(&code->table, jg_last_stacks_choose(code, process->stacks)))
+            return true;
     }
     return false;
+}
+
+/* Else it is a program's own, whose main thread is never idle: it may hang in a library. */
+static bool is_of_worker(const struct jg_stack_table *table, struct jg_activity_key doing)
+{
+    for (jg_stack stack = doing.stack; stack; stack = jg_stack_top(table, stack).caller) {
+        struct jg_code_frame frame = jg_stack_top(table, stack);
+        if (jg_is_start_of_worker(frame.file, frame.function))
+            return true;
+    }
+    return doing.is_fork;
 }
 
 static void merge(struct jg_buffer *all, const struct jg_buffer *processes,
                   const struct jg_code *code)
 {
     JG_AUTO_MAP groups = {0};
-    bool hides_forks = has_leader(processes);
+    bool hides_workers = has_user_stacks(processes, code);
     JG_EACH_ITEM (process, processes, const struct jg_last_process) {
         JG_EACH_ITEM (row, &process->stacks->threads, const struct jg_thread_row) {
-            /* A program's own main thread is never idle: it may hang in a library, as it exits. */
             struct jg_stack_group_key key = {
                 row->key.stack, process->has_ended,
-                jg_is_idle_thread(code, row->key, row->key.is_fork && hides_forks)};
+                jg_is_idle_thread(code, row->key,
+                                  hides_workers && is_of_worker(&code->table, row->key))};
             struct jg_stack_group *group = JG_MAP_GET(&groups, struct jg_stack_group, &key);
             if (group)
                 add_threads(group, process, row);
         }
     }
     JG_EACH_ITEM (group, &groups.items, struct jg_stack_group) {
-        /* The standard library's helper processes begin in `python -c`. */
-        group->is_of_user =
-            jg_stack_top(&code->table, jg_stack_place(&code->table, group->key.stack)).kind ==
-            JG_CODE_USER;
+        group->is_of_user = jg_stack_is_of_user(&code->table, group->key.stack);
         if (group->members.size == 0 || !jg_buffer_push(all, group, sizeof *group))
             jg_buffer_free(&group->members);
     }
