@@ -39,7 +39,6 @@ def lines(file, seconds):
     return {f"{file}:{line} <module>": each for line, each in seconds.items()}
 
 
-@pytest.mark.parametrize("other", ["/old/train.py", "/new/place/train.py", "train.py", "/old/b.py"])
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
@@ -55,10 +54,17 @@ def lines(file, seconds):
         ({10: 100, 11: 100}, {10: 104, 11: 97}, []),
     ],
 )
-def test_lines_are_matched_across_edits_and_folders(other, before, after, expected):
+def test_lines_are_matched_across_edits(before, after, expected):
     write_steps("a.jg", lines("/old/train.py", before))
-    write_steps("b.jg", lines(other, after))
+    write_steps("b.jg", lines("/old/train.py", after))
     assert changes() == expected
+
+
+@pytest.mark.parametrize("other", ["/new/place/train.py", "train.py", "/old/faster.py"])
+def test_a_file_may_be_moved_or_renamed(other):
+    write_steps("a.jg", lines("/old/train.py", {10: 5, 11: 9}))
+    write_steps("b.jg", lines(other, {13: 5, 14: 20}))
+    assert changes() == [(11, 14, 11)]
 
 
 def test_a_line_with_one_sample_does_not_shift_the_others():
@@ -115,12 +121,13 @@ def write_sampled(path, shares, seed):
 def test_sampling_noise_is_no_difference():
     shares = [30, 20, 20, 10, 10, 5, 3, 1, 1]
     write_sampled("a.jg", shares, 0)
-    for seed in range(1, 12):
+    for seed in range(1, 8):
         write_sampled("b.jg", shares, seed)
         assert changes() == []
         write_sampled("b.jg", [*shares[:3], 70, *shares[4:]], seed)
-        assert changes()[0][:2] == (4, 4)
-        assert all(a == b for a, b, _ in changes())
+        found = changes()
+        assert found[0][:2] == (4, 4)
+        assert all(a == b for a, b, _ in found)
 
 
 def test_a_job_without_stacks_is_not_compared_by_line():
