@@ -46,7 +46,8 @@ size_t jg_text_decode(const char *text, uint32_t *code_point)
 
 bool jg_text_is_control(uint32_t code_point)
 {
-    return code_point < 0x20 || (code_point >= 0x7f && code_point <= 0x9f) ||
+    return code_point < 0x20 || (code_point >= 0x7f && code_point <= 0x9f) || code_point == 0x61c ||
+           code_point == 0x200e || code_point == 0x200f ||
            (code_point >= 0x2028 && code_point <= 0x202e) ||
            (code_point >= 0x2066 && code_point <= 0x2069);
 }

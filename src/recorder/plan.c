@@ -30,6 +30,7 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
     jg_fields_reset(jg_start_fields, start);
     start->unix_us = jg_clock_us(CLOCK_REALTIME);
     start->interval_us = settings->interval_us;
+    start->without_stacks = settings->without_stacks ? 1 : JG_UNKNOWN;
     jg_text_copy(start->mode, sizeof start->mode, mode);
     jg_text_copy(start->version, sizeof start->version, JG_VERSION);
 

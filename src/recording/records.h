@@ -19,6 +19,7 @@ struct jg_start {
     int64_t recorder_pid; /* of `run`, which outlives a watcher that is killed */
     int64_t recorder_start_ticks;
     int64_t pid_namespace;
+    int64_t without_stacks; /* 1 or unknown */
     char boot_id[40];
     char id[24];
     char enclosing_id[24];

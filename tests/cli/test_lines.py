@@ -131,7 +131,9 @@ def test_a_recording_that_is_cut_short_has_the_last_line():
 
 
 def test_an_exit_code_has_no_place():
-    with started([JOBGAUGE, "run", "--", "sh", "-c", f"{sys.executable} {HELD} spin; exit 3"]) as job:
+    with started(
+        [JOBGAUGE, "run", "--", "sh", "-c", f"{sys.executable} {HELD} spin; exit 3"]
+    ) as job:
         wait_for_time_at("hot")
         Path("go").touch()
         job.wait()

@@ -10,9 +10,11 @@
 #include "cli/reading.h"
 #include "fuzz.h"
 #include "recording/masking.h"
+#include "views/json/stacks.h"
 #include "views/model/listing.h"
 #include "views/text/columns.h"
 #include "views/text/comparison.h"
+#include "views/text/stacks.h"
 #include "views/text/summary.h"
 
 #define FOLDER "job"
@@ -33,6 +35,7 @@ static const struct use {
     {&jg_export_command, {"export", FIRST}},
     {&jg_export_command, {"export", "--format", "csv", FIRST}},
     {&jg_export_command, {"export", "--format", "perfetto", FOLDER}},
+    {&jg_export_command, {"export", "--format", "folded", FOLDER}},
 };
 
 /* Returns the size of the first. */
@@ -90,6 +93,8 @@ static void show_summaries(const uint8_t *data, size_t size)
     jg_buffer_clear(&out);
 
     jg_view_text(&out, &plain, pair[1], JG_IN_FULL);
+    jg_view_stacks_text(&out, &plain, pair[1], false);
+    jg_view_stacks_json(&(struct jg_json){.out = &out}, pair[1], true);
     jg_view_comparison_text(&out, &plain, pair);
     jg_view_comparison_json(&(struct jg_json){.out = &out}, pair);
     JG_AUTO_TABLE table = jg_listing_begin();

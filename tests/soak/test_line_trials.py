@@ -48,11 +48,8 @@ def hottest(found):
 @pytest.mark.parametrize(
     ("scene", "mark"),
     [
-        *[
-            (scene, "all.peak")
-            for scene in ("at_once", "small", "higher_first", "higher_last")
-            + ("in_thread", "in_fork", "in_spawn")
-        ],
+        *[(scene, "all.peak") for scene in ("at_once", "small", "higher_first", "higher_last")],
+        *[(scene, "all.peak") for scene in ("in_thread", "in_fork", "in_spawn")],
         ("objects", "objects.peak"),
         ("leak_asleep", "leak.peak"),
         ("leak_busy", "leak.peak"),

@@ -21,7 +21,10 @@ def test_the_victim_is_named_with_the_line_that_grew(guests, name, mark):
     assert where["added_bytes"] > 40 * MIB
     assert where["age_seconds"] < 3
     for place in (where, found["code"]["peak"]):
-        assert mark_of(place | {"file": os.path.join(os.path.dirname(__file__), "line_job.py")}) == mark
+        assert (
+            mark_of(place | {"file": os.path.join(os.path.dirname(__file__), "line_job.py")})
+            == mark
+        )
 
 
 def test_the_summary_says_it_under_the_verdict(guests):

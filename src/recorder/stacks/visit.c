@@ -93,7 +93,8 @@ static bool is_faulting(struct jg_visit *visit, struct jg_python_thread *thread,
      * most of that time in the kernel. */
     int64_t system_us = last.of[JG_COUNT_SYSTEM_US] - first.of[JG_COUNT_SYSTEM_US];
     return jg_now_us() - began_us < LONGEST_CHECK_US ||
-           jg_or(jg_clock_us(visit->process->clock), INT64_MAX) - jg_or(cpu_us, 0) < LONGEST_CHECK_US ||
+           jg_or(jg_clock_us(visit->process->clock), INT64_MAX) - jg_or(cpu_us, 0) <
+               LONGEST_CHECK_US ||
            2 * system_us > last.of[JG_COUNT_CPU_US] - first.of[JG_COUNT_CPU_US];
 }
 
@@ -230,8 +231,9 @@ static bool look(struct jg_visit *visit, struct size_look *size, bool is_hurried
     size->kib = read_size_kib(visit->reader, visit->process);
     bool is_watched = visit->now_us < source->vigil_until_us;
     /* A fork's copies show only in its faults. */
-    int64_t faults =
-        is_watched && source->copied_kib > 0 ? read_usage(visit, NULL).of[JG_COUNT_MINOR_FAULTS] : source->watched_faults;
+    int64_t faults = is_watched && source->copied_kib > 0
+                         ? read_usage(visit, NULL).of[JG_COUNT_MINOR_FAULTS]
+                         : source->watched_faults;
     bool has_faulted = faults != source->watched_faults;
     source->watched_faults = faults;
     JG_HOLD_STACKS(shared);
@@ -279,8 +281,8 @@ bool jg_visit(struct jg_stack_reader *reader, struct jg_python_process *process,
     /* Rounds come early by as much as half, too. */
     bool is_hurried = gap_us >= hurry_us(source, visit.now_us) / 3;
     bool has_run = cpu_us != source->cpu_us || source->has_runner;
-    /* Threads that were passed over at its last run may have moved before it fell asleep. */
-    bool has_news = has_run || (source->has_unread && is_full);
+    /* Threads that were passed over at its last run, or are new, may have moved before it slept. */
+    bool has_news = has_run || ((source->has_unread || source->needs_list) && is_full);
     if (!has_news)
         confirm(&visit, cpu_us);
     if (is_watched ||

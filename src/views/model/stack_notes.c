@@ -30,15 +30,15 @@ static const char *explain_absence(const struct jg_job *job)
     if (job->totals.peak_source == JG_PEAK_FROM_RELEASE_1_0 && !is_young &&
         jg_text_starts(job->details.start->version, "1.0."))
         return "There are no Python stacks, since jobgauge 1.0 recorded none.";
+    if (job->details.start->without_stacks == 1)
+        return "There are no Python stacks: the job was recorded with --no-stacks.";
     if (is_young)
         return "There are no Python stacks yet: the job has only just begun.";
     if (!seems_to_run_python(job))
-        return "There are no Python stacks: no Python was seen in the job, or it was recorded with "
-               "--no-stacks.";
-    return job->is_running ? "There are no Python stacks: the job is recorded with --no-stacks, or "
-                             "its Python has only just begun."
-                           : "There are no Python stacks: the job was recorded with --no-stacks, "
-                             "or its Python ended before the first sample.";
+        return "There are no Python stacks: no Python was seen in the job.";
+    return job->is_running
+               ? "There are no Python stacks yet: the job's Python has only just begun."
+               : "There are no Python stacks: the job's Python ended before the first sample.";
 }
 
 static int by_number(const void *a, const void *b)
