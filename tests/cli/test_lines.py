@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -154,6 +155,20 @@ def test_ranks_merge():
     merged = seconds("0.jg", "1.jg", "2.jg")
     assert merged["hot"] == pytest.approx(seconds("0.jg")["hot"] + seconds("1.jg")["hot"], abs=1e-3)
     assert merged["waiting"] == pytest.approx(seconds("2.jg")["waiting"], abs=1e-3)
+
+
+@pytest.mark.parametrize("with_us", [False, True], ids=["the job", "jobgauge too"])
+def test_time_in_which_the_job_is_stopped_does_not_count(with_us):
+    with held("spin") as job:
+        wait_for_time_at("hot")
+        pids = [so_far()["processes"][0]["pid"], *[recorder_of(job.pid)] * with_us]
+        for sent, pause in ((signal.SIGSTOP, 4), (signal.SIGCONT, 0)):
+            for pid in pids:
+                os.kill(pid, sent)
+            time.sleep(pause)
+        wait_for_time_at("hot", seconds=1)
+    found = report()
+    assert busiest(found)["seconds"] < found["wall_seconds"] - 2.5
 
 
 def test_the_job_gets_no_signal():

@@ -10,7 +10,7 @@ enum subject {
     EACH_ALLOCATOR
 };
 
-static const struct rule {
+static const struct rule { // NOLINT(clang-analyzer-optin.performance.Padding)
     const char *name;
     enum subject subject;
     jg_rule *find;

@@ -26,6 +26,7 @@ static int record(const struct jg_arguments *arguments)
         return jg_complain("a process id must be a whole number from 1");
     settings.quiet = true;
     settings.stores_nothing = jg_arguments_get(arguments, &no_file) != NULL;
+    settings.without_stacks |= settings.stores_nothing;
     settings.observer = jg_live_summary(true);
 
     JG_AUTO_BUFFER words = {0};

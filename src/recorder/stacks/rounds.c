@@ -7,6 +7,8 @@
 #include "recorder/stacks/visit.h"
 
 #define STUCK_US JG_SECOND
+/* A round that is so late was stopped or frozen with the job. */
+#define FROZEN_US (2 * JG_SECOND)
 /* While a process is on its way to being readable. */
 #define STARTING_GAP_US (5 * JG_MILLISECOND)
 
@@ -91,10 +93,12 @@ static void *run(void *context)
     struct jg_stack_reader *reader = context;
     struct jg_stacks_shared *shared = reader->shared;
     reader->yama_scope = jg_yama_scope();
-    int64_t cpu_us = own_cpu_us();
+    int64_t cpu_us = own_cpu_us(), due_us = INT64_MAX;
     pthread_mutex_lock(&shared->lock);
     while (is_current(reader)) {
         int64_t now_us = jg_stacks_age_us(shared);
+        if (now_us - FROZEN_US > due_us)
+            jg_stack_state_skip_time(&shared->state, now_us);
         int64_t gained_kib = shared->state.peak.all_gained_kib;
         struct jg_round round = {jg_stack_pace_kind(&shared->pace, now_us), now_us,
                                  .is_woken = shared->is_woken, .hurry_us = INT64_MAX};
@@ -109,10 +113,9 @@ static void *run(void *context)
         jg_buffer_clear(&reader->wanted);
         round.cost_us = own_cpu_us() - cpu_us - round.examining_us;
         cpu_us += round.cost_us + round.examining_us;
-        struct timespec due =
-            jg_timespec(shared->started_us +
-                        jg_stack_pace_take_round(&shared->pace, &round,
-                                                 jg_peak_stacks_level_kib(&shared->state.peak)));
+        due_us = jg_stack_pace_take_round(&shared->pace, &round,
+                                          jg_peak_stacks_level_kib(&shared->state.peak));
+        struct timespec due = jg_timespec(shared->started_us + due_us);
         if (!has_work && !shared->is_woken)
             shared->current_reader = 0;
         while (is_current(reader) && !shared->is_woken &&

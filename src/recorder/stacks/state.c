@@ -85,6 +85,15 @@ void jg_stack_state_count_all(struct jg_stack_state *state)
     }
 }
 
+void jg_stack_state_skip_time(struct jg_stack_state *state, int64_t now_us)
+{
+    jg_stack_state_count_all(state);
+    JG_EACH_PYTHON_PROCESS (process, state) {
+        JG_EACH_ITEM (thread, &process->threads, struct jg_python_thread)
+            thread->since_us = now_us;
+    }
+}
+
 void jg_stack_state_list_steps(const struct jg_stack_state *state, struct jg_buffer *steps)
 {
     jg_steps_add(steps, &state->others, 0);

@@ -100,6 +100,8 @@ void jg_stack_state_count_thread(struct jg_stack_state *state,
                                  struct jg_python_thread *thread, int64_t until_us);
 /* Counts every thread's, up to when it was last seen. */
 void jg_stack_state_count_all(struct jg_stack_state *state);
+/* Leaves out the time from then until now, in which we were stopped with the job. */
+void jg_stack_state_skip_time(struct jg_stack_state *state, int64_t now_us);
 /* Appends the steps of growth of all live processes, as in peak.h. */
 void jg_stack_state_list_steps(const struct jg_stack_state *state, struct jg_buffer *steps);
 /* Call after memory has grown. */

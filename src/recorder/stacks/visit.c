@@ -12,8 +12,6 @@
 #define CLIMBING_US (20 * JG_SECOND)
 #define LONGEST_VIGIL_US (3 * JG_SECOND)
 #define SHORTEST_HURRY_US (3 * JG_MILLISECOND)
-/* A longer gap means that we were frozen with the job, and nobody knows what it did. */
-#define LONGEST_GAP_US (60 * JG_SECOND)
 
 enum {
     LEAST_GROWTH_KIB = 256,
@@ -215,10 +213,6 @@ static void confirm(struct jg_visit *visit, int64_t cpu_us)
     JG_HOLD_STACKS(visit->reader->shared);
     if (process->has_ended)
         return;
-    JG_EACH_ITEM (thread, &process->threads, struct jg_python_thread) {
-        if (visit->now_us - process->seen_us > LONGEST_GAP_US)
-            thread->since_us = visit->now_us;
-    }
     process->seen_us = visit->now_us;
     process->seen_cpu_us = cpu_us;
 }
