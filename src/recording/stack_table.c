@@ -166,13 +166,32 @@ bool jg_stack_is_of_user(const struct jg_stack_table *table, jg_stack stack)
     return node_of(table, stack).place_kind >= JG_CODE_WITHOUT_FILE;
 }
 
+/* Whether another of the user's files has the same last name, in a folder of another name. */
+static bool has_namesake(const struct jg_stack_table *table, const char *file)
+{
+    const char *name = strrchr(file, '/'), *end = table->text.data + table->text.size;
+    const char *folder = name ? memrchr(file, '/', (size_t)(name - file)) : NULL;
+    for (const char *at = table->text.data;
+         folder && (at = memmem(at, (size_t)(end - at), name, strlen(name) + 1)); at++) {
+        const char *other = at;
+        while (other > table->text.data && other[-1])
+            other--;
+        if (!jg_text_ends(other, folder) && jg_code_kind_of(other) == JG_CODE_USER)
+            return true;
+    }
+    return false;
+}
+
 static struct jg_place_label format(const struct jg_stack_table *table, jg_stack stack,
                                     bool names_function)
 {
     struct jg_code_frame frame = jg_stack_top(table, jg_stack_cut_at_place(table, stack));
     const char *name = frame.file + strlen(frame.file);
     /* Every package has an __init__.py, so its folder is named too. */
-    int slashes = jg_text_ends(frame.file, "/__init__.py") ? 2 : 1;
+    int slashes = jg_text_ends(frame.file, "/__init__.py") ||
+                          (frame.kind == JG_CODE_USER && has_namesake(table, frame.file))
+                      ? 2
+                      : 1;
     while (name > frame.file && (name[-1] != '/' || --slashes > 0))
         name--;
     JG_AUTO_BUFFER text = {0};

@@ -131,6 +131,26 @@ def test_a_recording_that_is_cut_short_has_the_last_line():
     assert (outcome["kind"], mark_of(outcome["where"])) == ("unknown", "hot")
 
 
+def test_an_interpreter_that_had_ended_is_not_where_the_job_died():
+    script = f"{sys.executable} {HELD} wait; echo; exec sleep 999"
+    with started([JOBGAUGE, "run", "--", "sh", "-c", script]) as job:
+        wait_for_time_at("waiting")
+        Path("go").touch()
+        job.stdout.readline()
+        ended = so_far()["wall_seconds"]
+        wait_until(lambda: so_far()["wall_seconds"] > ended + 1.5)
+        job.terminate()
+        job.wait()
+    assert report()["outcome"]["where"] is None
+
+
+def test_a_limit_on_open_files_that_leaves_no_room_is_named():
+    limited = ["prlimit", "--nofile=40:40", JOBGAUGE, "run", "--", sys.executable, HELD, "wait"]
+    with started(limited):
+        (note,) = wait_until(lambda: (found := so_far()) and notes_on_stacks(found))
+    assert "ulimit" in note
+
+
 def test_an_exit_code_has_no_place():
     with started(
         [JOBGAUGE, "run", "--", "sh", "-c", f"{sys.executable} {HELD} spin; exit 3"]
@@ -282,8 +302,8 @@ def test_peaks_that_do_not_wait(recorded):
     # The batch's line is not blamed for the 120 MiB that the next one kept.
     assert found["leak_beside_batches"]["code"]["peak"]["added_bytes"] < 50 * MIB
     summary = jobgauge("report", "in_fork.jg").stdout
-    assert re.search(r"peaked at lines.py:\d+ in take, which added \d+ MiB. It also held", summary)
-    assert re.search(r"at its peak, held .* in load", jobgauge("report", "foreign.jg").stdout)
+    assert re.search(r"peaked at lines.py:\d+ in take, and grew by \d+ MiB there. It had", summary)
+    assert "lines.py:" not in jobgauge("report", "foreign.jg").stdout.partition("  Line ")[0]
 
 
 def test_findings_and_alerts_name_their_lines(recorded):

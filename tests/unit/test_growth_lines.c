@@ -39,7 +39,7 @@ static void see_after(int64_t ms, int line, enum seen seen, int64_t gain_mib)
                    &(struct jg_growth_reading){last->time_us + ms * JG_MILLISECOND,
                                                last->cpu_us + ms * JG_MILLISECOND,
                                                last->kib + gain_mib * JG_KIB, stacks[line],
-                                               seen != ASLEEP, seen == FAULTING});
+                                               seen != ASLEEP, seen == FAULTING, false});
 }
 
 static void see(int line, enum seen seen, int64_t gain_mib)
@@ -56,7 +56,8 @@ static void climb(int line, int64_t mib)
 
 static int64_t mib_at(int line)
 {
-    return jg_growth_at_place(&growth, &table, stacks[line]) / JG_KIB;
+    struct jg_steps steps = jg_growth_steps(&growth, &table);
+    return jg_steps_at_place(&steps, &table, stacks[line]) / JG_KIB;
 }
 
 static int line_in(struct jg_buffer *steps, int64_t kib)
@@ -67,7 +68,7 @@ static int line_in(struct jg_buffer *steps, int64_t kib)
 static int chosen_line(void)
 {
     JG_AUTO_BUFFER steps = {0};
-    jg_steps_add(&steps, &growth, 1);
+    jg_steps_add(&steps, &growth, &table, 1);
     return line_in(&steps, growth.last.kib);
 }
 
@@ -143,9 +144,62 @@ TEST(a_fall_frees_the_step_of_its_size)
     assert_int_equal(mib_at(BATCH), 300);
 }
 
-TEST(a_call_keeps_its_result_when_it_frees_what_it_worked_with)
+TEST(a_fall_may_come_in_pieces_and_free_several_lines)
+{
+    climb(LOAD, 300);
+    climb(BATCH, 200);
+    climb(KEEP, 100);
+    for (int i = 0; i < 50; i++)
+        see(COMPUTE, RUNNING, -10);
+    assert_int_equal(mib_at(LOAD) + mib_at(BATCH), 0);
+    assert_int_equal(mib_at(KEEP), 100);
+}
+
+TEST(a_fall_that_fits_either_of_two_lines_leaves_neither_named)
+{
+    climb(KEEP, 1000);
+    climb(LOAD, 400);
+    climb(BATCH, 400);
+    see(COMPUTE, RUNNING, -400);
+    assert_int_equal(mib_at(LOAD) + mib_at(BATCH), 0);
+    assert_int_equal(mib_at(KEEP), 1000);
+}
+
+TEST(a_fall_that_fits_no_line_may_be_of_any)
 {
     climb(LOAD, 1000);
+    climb(BATCH, 500);
+    see(COMPUTE, RUNNING, -300);
+    assert_int_equal(mib_at(LOAD), 700);
+    assert_int_equal(mib_at(BATCH), 200);
+    assert_int_equal(mib_at(NONE), 300);
+}
+
+TEST(what_a_line_keeps_on_its_first_visit_survives_the_loops_later_turns)
+{
+    for (int turn = 0; turn < 20; turn++) {
+        climb(BATCH, 130);
+        climb(KEEP, turn == 0 ? 260 : 30);
+        see(COMPUTE, RUNNING, turn == 0 ? -130 : -160);
+    }
+    assert_int_equal(mib_at(KEEP), 260);
+}
+
+TEST(the_end_of_a_climb_does_not_go_to_the_next_line)
+{
+    for (int i = 0; i < 10; i++)
+        see(LOAD, RUNNING, 20);
+    see(BATCH, FAULTING, 20);
+    assert_in_range(mib_at(BATCH), 0, 2);
+    see(BATCH, FAULTING, 1);
+    see(KEEP, RUNNING, 100);
+    assert_in_range(mib_at(BATCH), 0, 6);
+}
+
+TEST(a_call_keeps_its_result_when_it_frees_what_it_worked_with)
+{
+    for (int i = 0; i < 100; i++)
+        see(LOAD, FAULTING, 10);
     see(COMPUTE, RUNNING, -600);
     assert_int_equal(mib_at(LOAD), 400);
 }
@@ -163,7 +217,7 @@ TEST(a_dense_climb_at_one_line_needs_no_sighting_but_a_jump_does)
 
 TEST(more_steps_than_there_is_room_for_keep_their_sum)
 {
-    see(COMPUTE, RUNNING, 5);
+    see(COMPUTE, ASLEEP, 5);
     for (int i = 0; i < 3 * JG_GROWTH_STEPS; i++)
         climb(i % 2 ? LOAD : BATCH, i % 2 ? 30 : 10);
     assert_int_equal(mib_at(LOAD), 30 * 36);
@@ -179,7 +233,7 @@ static void spike(int line, int64_t seen_mib, int64_t mib)
     climb(line, seen_mib);
     jg_peak_stacks_move(&peak, seen_mib * JG_KIB);
     if (seen_mib > 0 && jg_peak_stacks_begin_candidate(&peak))
-        jg_steps_add(&peak.candidate, &growth, 1);
+        jg_steps_add(&peak.candidate, &growth, &table, 1);
     see(COMPUTE, RUNNING, -seen_mib);
     jg_peak_stacks_move(&peak, -seen_mib * JG_KIB);
     int64_t peak_kib = jg_max(peak.peak_kib, base_kib + mib * JG_KIB);
@@ -212,6 +266,11 @@ RUN_TESTS(FRESH(the_last_notable_climb_is_chosen_and_each_keeps_its_size),
           FRESH(a_climb_keeps_its_line_for_a_while_after_the_last_sighting),
           FRESH(the_line_that_sets_the_high_water_mark_is_not_blamed_for_a_leak),
           FRESH(a_fall_frees_the_step_of_its_size),
+          FRESH(a_fall_may_come_in_pieces_and_free_several_lines),
+          FRESH(a_fall_that_fits_either_of_two_lines_leaves_neither_named),
+          FRESH(a_fall_that_fits_no_line_may_be_of_any),
+          FRESH(what_a_line_keeps_on_its_first_visit_survives_the_loops_later_turns),
+          FRESH(the_end_of_a_climb_does_not_go_to_the_next_line),
           FRESH(a_call_keeps_its_result_when_it_frees_what_it_worked_with),
           FRESH(a_dense_climb_at_one_line_needs_no_sighting_but_a_jump_does),
           FRESH(more_steps_than_there_is_room_for_keep_their_sum),

@@ -40,6 +40,12 @@ TEST(the_users_innermost_frame_is_the_place)
            "<ipython-input-3-ab>|2|<module>");
 }
 
+TEST(files_of_one_name_are_told_apart_by_their_folders)
+{
+    EXPECT("b/utils.py:2 in g", true, "/src/a/utils.py|1|f", "/src/b/utils.py|2|g");
+    EXPECT("utils.py:2 in g", true, SITE "a/utils.py|1|f", "/src/b/utils.py|2|g");
+}
+
 TEST(a_comprehension_belongs_to_its_line)
 {
     EXPECT("a.py:5 in f", true, "a.py|5|f", "a.py|5|<listcomp>");
@@ -64,6 +70,7 @@ TEST(a_worker_is_not_at_the_line_that_started_it)
 }
 
 RUN_TESTS(cmocka_unit_test(the_users_innermost_frame_is_the_place),
+          cmocka_unit_test(files_of_one_name_are_told_apart_by_their_folders),
           cmocka_unit_test(a_comprehension_belongs_to_its_line),
           cmocka_unit_test(without_one_a_package_comes_before_the_standard_library),
           cmocka_unit_test(a_worker_is_not_at_the_line_that_started_it))

@@ -63,7 +63,7 @@ def at_once():
 
 def small():
     compute(0.5)
-    take(40)
+    take(80)
     compute(0.2)
 
 

@@ -63,7 +63,6 @@ struct jg_last_stacks *jg_last_stacks_copy(struct jg_buffer *list,
 static bool get_process(struct jg_code *code, struct jg_cursor *payload,
                         struct jg_last_stacks *process)
 {
-    *process = (struct jg_last_stacks){0};
     jg_process_stacks_row_get(payload, &code->decoder, &process->row);
     struct jg_thread_row row;
     for (int64_t i = 0;
@@ -78,7 +77,7 @@ static bool get_process(struct jg_code *code, struct jg_cursor *payload,
  * first in our list, in the order in which they did. */
 static void take_latest(struct jg_code *code, struct jg_cursor payload)
 {
-    jg_stack_record_get_number(&payload);
+    int64_t time_us = jg_stack_record_get_number(&payload);
     struct jg_buffer *all = &code->processes;
     JG_AUTO_BUFFER live = {0};
     struct jg_last_stacks *kept = JG_ITEMS(all, struct jg_last_stacks);
@@ -87,7 +86,7 @@ static void take_latest(struct jg_code *code, struct jg_cursor payload)
         jg_buffer_free(&kept[ended - 1].threads);
     all->size = ended * sizeof *kept;
     for (int i = 0; i < MOST_LIVE && jg_cursor_has_more(&payload); i++) {
-        struct jg_last_stacks process;
+        struct jg_last_stacks process = {.listed_us = time_us};
         if (!get_process(code, &payload, &process) || process.threads.size == 0 ||
             !jg_buffer_push(process.row.has_ended ? all : &live, &process, sizeof process))
             jg_buffer_free(&process.threads);

@@ -7,6 +7,7 @@
 /* A process as it was last seen. */
 struct jg_last_stacks {
     struct jg_process_stacks_row row;
+    int64_t listed_us;        /* the time of its record: if it has ended, it had by then */
     size_t rank;              /* in a job: the index of its rank */
     double age_seconds;       /* in a job: at the last sample of that rank */
     struct jg_buffer threads; /* of struct jg_thread_row, the main thread's first */

@@ -72,11 +72,11 @@ static void name_builder(struct jg_finding *finding, const struct jg_rule_input 
             bytes < LEAST_SHARE_OF_PEAK * input->summary->totals.tree.peak_bytes)
             continue;
         char opening[96];
-        snprintf(opening, sizeof opening, "%s that was never freed came from",
-                 jg_format_size(bytes).text);
+        snprintf(opening, sizeof opening, "%s of that grew at", jg_format_size(bytes).text);
         name(finding, code, (struct jg_place){builder->stack, builder->pid}, opening);
-        finding->suggestion = "Find what keeps the objects that this line makes: often a list or "
-                              "cache that only grows.";
+        /* The allocator hands what one line has freed to the next, which then takes no fault. */
+        finding->suggestion = "Look for a list or cache that only grows, in that line's loop. The "
+                              "line that takes new memory need not be the one that keeps it.";
         return;
     }
 }

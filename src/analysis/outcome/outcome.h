@@ -38,6 +38,7 @@ struct jg_where {
     } source;
     double age_seconds; /* of the stack, at the death */
     double grown_bytes; /* at that place, before an OOM kill; else NAN */
+    int64_t threads;    /* in the user's code, if the stack is only the likeliest of theirs */
     char name[JG_NAME_BYTES];
 };
 

@@ -36,7 +36,9 @@ static const struct jg_last_stacks *choose_among_all(const struct jg_buffer *pro
     int64_t best_rank[4] = {0};
     JG_EACH_ITEM (process, processes, const struct jg_last_stacks) {
         const struct jg_process_stacks_row *row = &process->row;
-        if (row->has_ended && row->seen_us < end_us - TOGETHER_US && row->pid != digest->start.pid)
+        bool had_ended = row->has_ended && (row->seen_us < end_us - TOGETHER_US ||
+                                            process->listed_us < end_us - SHELLS_DELAY_US / 2);
+        if (had_ended && row->pid != digest->start.pid)
             continue;
         int64_t rank[JG_COUNT(best_rank)] = {
             is_oom && row->growth.stack ? row->growth.kib : 0,
@@ -96,6 +98,11 @@ static void take_sampled(struct jg_outcome *outcome, const struct jg_digest *dig
         JG_WHERE_SAMPLED,
         .age_seconds = jg_larger(jg_seconds(end_us) - jg_seconds(seen_us), 0),
         .grown_bytes = is_growing ? (double)row->growth.kib * JG_KIB : NAN};
+    JG_EACH_ITEM (thread, &process->threads, const struct jg_thread_row)
+        outcome->where.threads +=
+            !is_growing && jg_stack_is_of_user(&digest->code.table, thread->key.stack)
+                ? thread->count
+                : 0;
     jg_text_copy(outcome->where.name, sizeof outcome->where.name, row->name);
 }
 

@@ -83,15 +83,18 @@ static struct jg_growth_row latest_growth(const struct jg_stack_state *state,
                                           const struct jg_python_process *process)
 {
     const struct jg_growth *growth = &process->growth;
-    if (growth->count == 0 ||
-        process->seen_us - growth->steps[growth->count - 1].at_us > STILL_GROWING_US)
+    const struct jg_steps *all = &growth->steps;
+    if (all->count == 0 || process->seen_us - all->all[all->count - 1].at_us > STILL_GROWING_US)
         return (struct jg_growth_row){0};
     JG_AUTO_BUFFER steps = {0};
-    jg_steps_add(&steps, growth, process->pid);
+    jg_steps_add(&steps, growth, &state->table, process->pid);
     struct jg_growth_row row = jg_steps_choose(
         &steps, &state->table, jg_max(growth->last.kib / NOTABLE_PARTS, NOTABLE_KIB), NULL);
-    const struct jg_growth_step *last_placed = &growth->steps[jg_growth_count_placed(growth) - 1];
-    return last_placed->at_us - row.seen_us <= STILL_GROWING_US ? row : (struct jg_growth_row){0};
+    /* They are sorted now, the latest first. */
+    return row.stack &&
+                   JG_ITEMS(&steps, struct jg_growth_row)->seen_us - row.seen_us <= STILL_GROWING_US
+               ? row
+               : (struct jg_growth_row){0};
 }
 
 static void put_process(struct jg_stack_log *log, const struct jg_stack_state *state,

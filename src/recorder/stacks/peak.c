@@ -69,10 +69,11 @@ void jg_peak_stacks_free(struct jg_peak_stacks *peak)
     jg_buffer_free(&peak->best);
 }
 
-void jg_steps_add(struct jg_buffer *steps, const struct jg_growth *growth, int64_t pid)
+void jg_steps_add(struct jg_buffer *steps, const struct jg_growth *growth,
+                  const struct jg_stack_table *table, int64_t pid)
 {
-    for (int i = 0, count = jg_growth_count_placed(growth); i < count; i++) {
-        const struct jg_growth_step *step = &growth->steps[i];
+    struct jg_steps own = jg_growth_steps(growth, table);
+    for (const struct jg_growth_step *step = own.all; step < own.all + own.count; step++) {
         struct jg_growth_row row = {step->stack, pid, step->kib, 1, step->at_us};
         jg_buffer_add(steps, &row, sizeof row);
     }

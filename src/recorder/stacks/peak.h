@@ -39,7 +39,8 @@ void jg_peak_stacks_take_reading(struct jg_peak_stacks *peak, int64_t time_us, i
 void jg_peak_stacks_free(struct jg_peak_stacks *peak);
 
 /* Appends a process's steps to such a list. */
-void jg_steps_add(struct jg_buffer *steps, const struct jg_growth *growth, int64_t pid);
+void jg_steps_add(struct jg_buffer *steps, const struct jg_growth *growth,
+                  const struct jg_stack_table *table, int64_t pid);
 /* The last place to have added a notable amount. Its stack is 0 if much came later that
  * has no place. Also replaces `builders`, if given, with the places that added most. */
 struct jg_growth_row jg_steps_choose(struct jg_buffer *steps, const struct jg_stack_table *table,

@@ -140,10 +140,19 @@ static bool add_if_python(struct jg_stacks *stacks, struct jg_member *member)
         return false;
     const struct jg_python_process *parent = python_parent(stacks, member);
     bool is_likely = parent || jg_text_starts(member->stat.name, "python");
-    if ((!is_likely &&
-         (member->clock_us < FIRST_LOOK_CPU_US || size_of(member) < LEAST_PYTHON_KIB)) ||
-        stacks->live == MOST_PROCESSES || stacks->members->spare_fds < DESCRIPTORS_PER_PROCESS)
+    if (!is_likely && (member->clock_us < FIRST_LOOK_CPU_US || size_of(member) < LEAST_PYTHON_KIB))
         return false;
+    if (stacks->live == MOST_PROCESSES || stacks->members->spare_fds < DESCRIPTORS_PER_PROCESS) {
+        const struct jg_target *target = stacks->members->target;
+        if (is_likely)
+            target->note(
+                target->context, "stacks",
+                stacks->live == MOST_PROCESSES
+                    ? "Some Python stacks were not read: the job has over 4,096 interpreters."
+                    : "Some Python stacks were not read: the hard limit on open files (ulimit -Hn) "
+                      "is too low.");
+        return false;
+    }
     struct jg_python_process *process = jg_stack_state_add(&stacks->shared.state, member->pid);
     if (!process)
         return false;

@@ -96,10 +96,10 @@ void jg_stack_state_skip_time(struct jg_stack_state *state, int64_t now_us)
 
 void jg_stack_state_list_steps(const struct jg_stack_state *state, struct jg_buffer *steps)
 {
-    jg_steps_add(steps, &state->others, 0);
+    jg_steps_add(steps, &state->others, &state->table, 0);
     JG_EACH_PYTHON_PROCESS (process, state) {
         if (!process->has_ended)
-            jg_steps_add(steps, &process->growth, process->pid);
+            jg_steps_add(steps, &process->growth, &state->table, process->pid);
     }
 }
 
@@ -131,8 +131,11 @@ bool jg_stack_state_compact(struct jg_stack_state *state)
         JG_EACH_ITEM (thread, &process->threads, struct jg_python_thread)
             move_stack(&move, &thread->doing.stack);
         move_stack(&move, &process->growth.last.stack);
-        for (int i = 0; i < process->growth.count; i++)
-            move_stack(&move, &process->growth.steps[i].stack);
+        struct jg_steps *steps = &process->growth.steps;
+        for (int i = 0; i < steps->count; i++)
+            move_stack(&move, &steps->all[i].stack);
+        for (int i = 0; i < JG_REMEMBERED_FREERS; i++)
+            move_stack(&move, &steps->freers[i]);
     }
     JG_EACH_ITEM (step, &state->peak.best, struct jg_growth_row)
         move_stack(&move, &step->stack);

@@ -14,6 +14,7 @@ struct jg_python_thread {
     int64_t since_us; /* its time before that has been counted */
     int64_t changed_us, read_us;
     int64_t faults, new_faults;
+    int64_t faulted_us; /* when it was last found running after new faults */
 };
 
 enum jg_process_stage {
@@ -37,7 +38,7 @@ struct jg_process_source {
     int64_t read_us, cpu_us; /* when its stacks were last read */
     int64_t unspent_cpu_us;
     int64_t kernel_threads, listed_us;
-    uint64_t newest_thread;
+    uint64_t newest_thread, grower;
     bool needs_list, has_runner, has_unread, has_huge_pages;
 
     int64_t mapped_pages, shared_kib, copied_kib, inherited_kib, kib;

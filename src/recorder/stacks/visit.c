@@ -11,6 +11,7 @@
 /* Faults are watched for in a process that has grown within this time. */
 #define CLIMBING_US (20 * JG_SECOND)
 #define LONGEST_VIGIL_US (3 * JG_SECOND)
+#define RIVALRY_US (20 * JG_MILLISECOND)
 #define SHORTEST_HURRY_US (3 * JG_MILLISECOND)
 
 enum {
@@ -77,15 +78,19 @@ static bool faults_again(struct jg_visit *visit, const struct jg_python_thread *
 }
 
 /* A burst of faults that comes both before and after a stack is read belongs to that stack. One
- * that is briefer than the wait cannot fool this, unless the next follows as soon. */
-static bool is_faulting(struct jg_visit *visit, struct jg_python_thread *thread, bool by_proxy)
+ * that is briefer than the wait cannot fool this, unless the next follows as soon. It reads the
+ * size again with the stack, since the job may have grown at another line while we waited. */
+static bool is_faulting(struct jg_visit *visit, struct jg_python_thread *thread, bool by_proxy,
+                        int64_t *kib)
 {
     const struct jg_python_thread *counted = by_proxy ? NULL : thread;
     int64_t began_us = jg_now_us(), cpu_us = jg_clock_us(visit->process->clock);
     struct jg_usage first, middle, last;
     if (!faults_again(visit, counted, &first, &middle) ||
-        !jg_threads_read_stack(visit, thread, thread->doing.state) ||
-        !faults_again(visit, counted, &middle, &last))
+        !jg_threads_read_stack(visit, thread, thread->doing.state))
+        return false;
+    *kib = jg_or(read_size_kib(visit->reader, visit->process), *kib);
+    if (!faults_again(visit, counted, &middle, &last))
         return false;
     /* If we lost our core meanwhile, the job may have come round to the next burst; unless it spent
      * most of that time in the kernel. */
@@ -96,6 +101,14 @@ static bool is_faulting(struct jg_visit *visit, struct jg_python_thread *thread,
            2 * system_us > last.of[JG_COUNT_CPU_US] - first.of[JG_COUNT_CPU_US];
 }
 
+/* Of threads without a fault, one that was growing may be clearing a huge page. */
+static int64_t rank_as_grower(const struct jg_visit *visit, const struct jg_python_thread *thread)
+{
+    bool goes_on =
+        thread->address == visit->process->source.grower && jg_thread_runs(thread->doing.state);
+    return 4 * thread->new_faults + (goes_on ? 2 : thread->address == visit->gil_holder);
+}
+
 static struct jg_python_thread *find_grower(const struct jg_visit *visit, int64_t *faults)
 {
     struct jg_python_thread *grower = NULL;
@@ -103,11 +116,30 @@ static struct jg_python_thread *find_grower(const struct jg_visit *visit, int64_
     JG_EACH_ITEM (thread, &visit->process->threads, struct jg_python_thread) {
         *faults += thread->new_faults;
         if (thread->is_timed &&
-            (!grower || thread->new_faults > grower->new_faults ||
-             (thread->new_faults == grower->new_faults && grower->address != visit->gil_holder)))
+            (!grower || rank_as_grower(visit, thread) >= rank_as_grower(visit, grower)))
             grower = thread;
     }
+    if (grower && grower->new_faults > 0)
+        visit->process->source.grower = grower->address;
     return grower;
+}
+
+/* Counts of faults do not say who took how much: one may bring 4 KiB or 2 MiB, or be freed again.
+ */
+static bool has_rival(const struct jg_visit *visit, const struct jg_python_thread *grower,
+                      const struct jg_stack_table *table)
+{
+    JG_EACH_ITEM (thread, &visit->process->threads, struct jg_python_thread) {
+        if (thread->new_faults > 0 && thread->read_us == visit->now_us &&
+            thread->faults > thread->new_faults && jg_thread_runs(thread->doing.state))
+            thread->faulted_us = visit->now_us;
+    }
+    JG_EACH_ITEM (thread, &visit->process->threads, const struct jg_python_thread) {
+        if (grower && thread->faulted_us > 0 && visit->now_us - thread->faulted_us < RIVALRY_US &&
+            !jg_is_same_place(table, thread->doing.stack, grower->doing.stack))
+            return true;
+    }
+    return false;
 }
 
 /* Pages that a fork copies from its parent take faults, and add nothing to its size. */
@@ -145,8 +177,8 @@ static int64_t hurry_us(const struct jg_process_source *source, int64_t now_us)
 static void plan_vigil(struct jg_python_process *process, int64_t now_us, int64_t turn_us)
 {
     struct jg_process_source *source = &process->source;
-    const struct jg_growth *growth = &process->growth;
-    const struct jg_growth_step *top = growth->count ? &growth->steps[growth->count - 1] : NULL;
+    struct jg_growth *growth = &process->growth;
+    const struct jg_growth_step *top = jg_steps_top(&growth->steps);
     if (!top || top->stack) {
         source->vigil_until_us = source->vigil_kib = source->unplaced_gains = 0;
     } else if (++source->unplaced_gains >= GAINS_BEFORE_VIGIL &&
@@ -182,7 +214,7 @@ static void follow_growth(struct jg_visit *visit, const struct size_look *size, 
         may_copy || (jg_known(source->grew_us) && visit->now_us - source->grew_us < CLIMBING_US);
     bool is_running = grower && jg_thread_runs(grower->doing.state);
     bool is_seen = grower && (by_proxy || (climbs && is_running && grower->new_faults > 0)) &&
-                   is_faulting(visit, grower, by_proxy);
+                   is_faulting(visit, grower, by_proxy, &kib);
     if (may_copy && size->is_copying && source->read_us > 0)
         kib += count_copies(process, faults, gain_kib);
     if ((gain_kib = kib - source->kib) >= LEAST_GROWTH_KIB)
@@ -201,7 +233,7 @@ static void follow_growth(struct jg_visit *visit, const struct size_look *size, 
     jg_growth_take(growth, &state->table,
                    &(struct jg_growth_reading){visit->now_us, cpu_us, kib,
                                                grower ? grower->doing.stack : 0, is_running,
-                                               is_seen});
+                                               is_seen, has_rival(visit, grower, &state->table)});
     source->kib = kib;
     if (gain_kib >= LEAST_GROWTH_KIB || is_seen)
         plan_vigil(process, visit->now_us, turn_us);

@@ -25,7 +25,10 @@ void jg_describe_where(struct jg_buffer *out, const struct jg_job *job)
         where->source == JG_WHERE_SAMPLED &&
         (jg_signal_is_crash(job->outcome.signal) || job->outcome.kind == JG_OUTCOME_FAILURE ||
          where->age_seconds >= LEAST_TOLD_AGE_SECONDS);
-    jg_buffer_printf(out, ") %s at %s",
+    jg_buffer_add_byte(out, ')');
+    if (where->threads > 1)
+        jg_buffer_printf(out, " had %lld threads in your code. One", (long long)where->threads);
+    jg_buffer_printf(out, " %s at %s",
                      where->source == JG_WHERE_CRASHED ? "crashed"
                      : is_loose                        ? "was last seen"
                                                        : "was",
@@ -53,7 +56,7 @@ void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
         jg_text_add_printable(&whose, jg_rank_label(rank).text, SIZE_MAX);
     bool has_place = peak->place.stack && bytes_of(&peak->place) >= JG_LEAST_TOLD_BYTES;
     if (has_place) {
-        jg_buffer_printf(out, "%s%speaked at %s, which added %s", jg_buffer_text(&whose),
+        jg_buffer_printf(out, "%s%speaked at %s, and grew by %s there", jg_buffer_text(&whose),
                          whose.size ? ", the largest, " : "Memory ",
                          jg_format_place(table, peak->place.stack).text,
                          jg_format_size(bytes_of(&peak->place)).text);
@@ -61,25 +64,28 @@ void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
             jg_buffer_printf(out, " in %lld processes", (long long)peak->place.processes);
         jg_buffer_add_byte(out, '.');
     }
+    JG_AUTO_BUFFER others = {0};
     int told = 0;
+    double told_bytes = 0;
     JG_EACH_ITEM (builder, &peak->builders, const struct jg_growth_row) {
         if (told == MOST_OTHER_BUILDERS || !builder->stack ||
             bytes_of(builder) <
                 jg_larger(JG_LEAST_TOLD_BYTES, LEAST_TOLD_SHARE_OF_PEAK * peak->bytes) ||
-            jg_stack_place(table, builder->stack) == jg_stack_place(table, peak->place.stack))
+            (has_place &&
+             jg_stack_place(table, builder->stack) == jg_stack_place(table, peak->place.stack)))
             continue;
-        if (told++ > 0)
-            jg_buffer_add_text(out, ", and ");
-        else if (has_place)
-            jg_buffer_add_text(out, " It also held ");
-        else
-            jg_buffer_printf(out, "%s%s, at its peak, held ", whose.size ? whose.data : "Memory",
-                             whose.size ? ", the largest" : "");
-        jg_buffer_printf(out, "%s from %s", jg_format_size(bytes_of(builder)).text,
+        jg_buffer_printf(&others, "%s by %s at %s", told++ ? ", and" : "",
+                         jg_format_size(bytes_of(builder)).text,
                          jg_format_place(table, builder->stack).text);
+        told_bytes += bytes_of(builder);
     }
-    if (told > 0)
-        jg_buffer_add_byte(out, '.');
+    /* Alone, a small line would pass for the cause. */
+    if (has_place && told > 0)
+        jg_buffer_printf(out, " It had grown%s.", others.data);
+    else if (told_bytes >= peak->bytes / 2 && told > 0)
+        jg_buffer_printf(out, "%s%s grew%s. The rest of its peak has no line.",
+                         whose.size ? whose.data : "Memory", whose.size ? ", the largest," : "",
+                         others.data);
 }
 
 static int most_active_first(const void *a, const void *b)

@@ -11,7 +11,7 @@
 /* "pt_data_worker (pid 4121) was at dataset.py:88 in __getitem__, and had grown by 9.2 GiB there."
  * An exception's place is in the outcome's evidence instead. */
 void jg_describe_where(struct jg_buffer *out, const struct jg_job *job);
-/* "Memory peaked at train.py:14 in build, which added 812 MiB. It also held ..." */
+/* "Memory peaked at train.py:14 in build, and grew by 812 MiB there. It had grown by ..." */
 void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job);
 /* Where the time went. A row's id is the index in the job's list. Beyond `most_rows`, and below
  * `least_share` of all, those are left out that did least. */
