@@ -1,6 +1,7 @@
 """CPU time per sample beside the floor, and the time that tracking adds to a start."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
@@ -89,12 +90,15 @@ def wall_ms(command: list[str]) -> float:
 
 
 def measure_start(peers: Sequence[Tracker]) -> None:
-    commands = [["true"], [TIME.program, "true"], JOBGAUGE.command(["true"])]
+    """The file that the linker wrote starts more slowly than a copy of it, as users install."""
+    built = JOBGAUGE.command(["true"])
+    installed = [shutil.copy(built[0], os.getcwd()), *built[1:]]
+    commands = [["true"], [TIME.program, "true"], installed, built]
     rounds = [[wall_ms(command) for command in commands] for _ in range(500)]
-    bare, timed, ours = (statistics.median(column) for column in zip(*rounds, strict=True))
+    bare, timed, ours, linked = (statistics.median(column) for column in zip(*rounds, strict=True))
     peers = [peer for peer in peers if peer is not TIME]
     theirs = [statistics.median(wall_ms(p.command(["true"])) for _ in range(3)) for p in peers]
     names = [peer.name for peer in peers]
-    table.begin("Running `true`, ms", "Bare", TIME.name, "jobgauge", "Ratio", *names)
-    ratio = table.judge("start", f"{ours / timed:.2f}", ours <= 2 * timed)
-    table.row(f"{bare:.2f}", f"{timed:.2f}", f"{ours:.2f}", ratio, *(f"{t:.0f}" for t in theirs))
+    table.begin("Running `true`, ms", "Bare", TIME.name, "jobgauge", "Ratio", "In build/", *names)
+    ratios = table.judge("start", f"{ours / timed:.2f}", ours <= 2 * timed), f"{linked / timed:.2f}"
+    table.row(f"{bare:.2f}", f"{timed:.2f}", f"{ours:.2f}", *ratios, *(f"{t:.0f}" for t in theirs))

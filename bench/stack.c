@@ -18,6 +18,10 @@
 #include "collect/stacks/thread_ids.h"
 #include "collect/stacks/walk.h"
 
+enum {
+    ROUNDS_PER_LIST = 20
+};
+
 struct sighting {
     struct sighting_key {
         jg_stack stack;
@@ -74,7 +78,11 @@ static void read_rounds(struct reading *reading, long rounds, long gap_us)
     reads = 0;
     for (long round = 0; round < rounds; round++) {
         jg_remote_begin(&reading->remote, reading->fd);
-        if (!jg_interpreter_list_threads(&reading->interpreter, &reading->remote, &threads))
+        /* As in the recorder, a lone thread is listed only now and then. */
+        bool is_listed =
+            threads.size == sizeof(uint64_t) && gap_us > 0 && round % ROUNDS_PER_LIST != 0;
+        if (!is_listed &&
+            !jg_interpreter_list_threads(&reading->interpreter, &reading->remote, &threads))
             continue;
         for (size_t i = JG_ITEM_COUNT(&threads, uint64_t); i-- > 0;)
             read_thread(reading, JG_ITEMS(&threads, uint64_t)[i]);

@@ -147,7 +147,7 @@ def test_top_says_where_a_job_peaked_and_died(tmux):
     tmux.top("a.jg")
     tmux.shows(
         r"Where +python3 \(pid 100\) was at train\.py:52 in step",
-        r"Peak +Memory peaked at data\.py:40 in load, which added 500 MiB",
+        r"Peak +Memory peaked at data\.py:40 in load, and grew by 500 MiB",
     )
     tmux.quit()
 

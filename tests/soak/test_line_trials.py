@@ -14,7 +14,7 @@ from pythons import each_build, python_of
 RUNS = int(os.environ.get("RUNS", "100"))
 
 
-def reports(command, runs, at_once=3):
+def reports(command, runs, at_once=4):
     def run(number):
         jobgauge("run", "-o", f"{number}.jg", "--", *command)
         return so_far(f"{number}.jg")
@@ -39,8 +39,8 @@ def test_the_peak_the_hot_line_and_the_victim(build):
 
 
 def hottest(found):
-    """Filling memory can take any time on a virtual machine, and the victim computes too."""
-    others = ("all.peak", "all.builder", "all.victim")
+    """Filling memory can take any time on a virtual machine."""
+    others = ("all.peak", "all.builder")
     places = [place for place in found["code"]["time"] if mark_of(place) not in others]
     return mark_of(busiest({"code": {"time": places}}))
 

@@ -38,13 +38,13 @@ def take_less():
 def doomed(ready):
     ready.set()
     while True:
-        sum(range(10**6))  # all.victim
+        time.sleep(0.05)  # all.victim
 
 
 def all_three(method="fork"):
     """A hot line, a brief peak on top of what it holds, and a worker that is killed."""
     data = load()
-    compute(0.4)
+    compute(0.25)
     take(150)
     context = multiprocessing.get_context(method)
     ready = context.Event()

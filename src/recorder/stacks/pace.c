@@ -18,16 +18,17 @@
 
 /* Shares of a core. A brief job needs some 500 samples for shares of its time to be within a few
  * points, and gets them from one process as fast as from several. */
-#define READING_SHARE 0.0012
-#define SHARE_PER_THREAD 0.00004
-#define MOST_READING_SHARE 0.0035
-#define YOUTH_SHARE 0.008
-#define LOOKING_SHARE 0.0012
+#define READING_SHARE 0.001
+#define SHARE_PER_THREAD 0.00002
+#define MOST_READING_SHARE 0.0018
+#define YOUTH_SHARE 0.011
+#define LOOKING_SHARE 0.001
 
 enum {
     ROUNDS_PER_AGE = 1500,
     ROUNDS_PER_SLEEP = 256,
     COST_SMOOTHING = 8,
+    THREADS_IN_CROWD = 16,
     NOTABLE_PARTS = 100,
     NOTABLE_KIB = 2 << 10,
 };
@@ -105,9 +106,11 @@ static int64_t full_period_us(const struct jg_stack_pace *pace, const struct jg_
 {
     int64_t age_us = round->time_us - jg_or(pace->began_us, round->time_us);
     double youth = (double)YOUTH_US / (double)(YOUTH_US + age_us);
+    int64_t crowd =
+        jg_max((int64_t)round->runners * round->runners, 1) + round->all_threads / THREADS_IN_CROWD;
     double share =
-        jg_smaller(READING_SHARE + SHARE_PER_THREAD * round->threads, MOST_READING_SHARE) +
-        YOUTH_SHARE * youth * youth / (double)jg_max((int64_t)round->threads * round->threads, 1);
+        jg_smaller(READING_SHARE + SHARE_PER_THREAD * round->all_threads, MOST_READING_SHARE) +
+        YOUTH_SHARE * youth * youth / (double)crowd;
     return jg_max(jg_clamp(age_us / ROUNDS_PER_AGE, SHORTEST_PERIOD_US, RELAXED_PERIOD_US),
                   jg_max((int64_t)((double)pace->full_cost_us / share),
                          sleeping_period_us(pace, round->time_us)));

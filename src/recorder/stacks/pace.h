@@ -27,7 +27,9 @@ struct jg_round {
     int64_t time_us;
     int64_t cost_us, examining_us; /* of CPU time; the first is without the second */
     int threads;                   /* whose stacks were read */
-    bool is_woken;                 /* by the sampler, so it looks at every size */
+    int all_threads,
+        runners;   /* of the processes visited; and those of them that had a running one */
+    bool is_woken; /* by the sampler, so it looks at every size */
     bool is_busy;
     bool wants_vigil; /* some process is to be watched closely, to catch it growing */
     int64_t hurry_us; /* the shortest gap that a process calls for */

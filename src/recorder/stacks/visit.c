@@ -319,6 +319,8 @@ bool jg_visit(struct jg_stack_reader *reader, struct jg_python_process *process,
             return false;
     }
     round->threads += visit.threads_read;
+    round->all_threads += (int)JG_ITEM_COUNT(&process->threads, struct jg_python_thread);
+    round->runners += source->has_runner;
     round->hurry_us = jg_min(round->hurry_us, hurry_us(source, visit.now_us));
     round->wants_vigil |= visit.now_us < source->vigil_until_us;
     return true;
