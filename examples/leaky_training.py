@@ -16,7 +16,7 @@ import jobgauge
 
 MIB = 1 << 20
 EPOCHS, STEPS, WORKERS = 5, 50, 2
-STEP_SECONDS = 0.2  # as if it waited for an accelerator
+STEP_SECONDS = 0.24  # as if it waited for an accelerator
 
 dataset: list[bytes] = []
 cache: list[bytes] = []

@@ -15,10 +15,10 @@ def mark_of(place):
     if place is None:
         return None
     file = Path(place["file"])
-    comments = (file.read_text().splitlines()[place["line"] - 1] if file.exists() else "").split(
-        "  # "
+    line = (
+        file.read_text().splitlines()[place["line"] - 1] if file.exists() and place["line"] else ""
     )
-    return comments[1] if len(comments) > 1 else f"{file.name}:{place['line']}"
+    return line.split("  # ")[1] if "  # " in line else f"{file.name}:{place['line']}"
 
 
 def busiest(report):

@@ -1,13 +1,10 @@
 """Jobs whose lines are known: `lines.py SCENE`. A comment names the scene and what its line is.
 
-It runs on every Python from 3.9.
+It runs on every Python from 3.9. A static one has few modules, so scenes import their own.
 """
 
-import mmap
-import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -35,25 +32,20 @@ def take_less():
     del big
 
 
-def doomed(ready):
-    ready.set()
+def doomed():
     while True:
         time.sleep(0.05)  # all.victim
 
 
-def all_three(method="fork"):
+def all_three():
     """A hot line, a brief peak on top of what it holds, and a worker that is killed."""
     data = load()
     compute(0.25)
     take(150)
-    context = multiprocessing.get_context(method)
-    ready = context.Event()
-    worker = context.Process(target=doomed, args=(ready,))
-    worker.start()
-    ready.wait()
-    time.sleep(0.3)
-    os.kill(worker.pid, signal.SIGSEGV)
-    worker.join()
+    worker = os.fork() or doomed()
+    time.sleep(0.4)
+    os.kill(worker, signal.SIGSEGV)
+    os.wait()
     sys.exit(len(data) and 1)
 
 
@@ -138,6 +130,8 @@ def in_thread():
 
 
 def in_worker(method):
+    import multiprocessing
+
     data = load()
     worker = multiprocessing.get_context(method).Process(target=take, args=(200,))
     worker.start()
@@ -154,6 +148,8 @@ def in_spawn():
 
 
 def shared():
+    import mmap
+
     compute(0.2)
     memory = mmap.mmap(-1, 200 * MIB)
     piece = b"g" * MIB
@@ -179,6 +175,8 @@ def copies():
 
 def foreign():
     """The peak is another program's."""
+    import subprocess
+
     data = load()
     compute(0.2)
     subprocess.run(["dd", "if=/dev/zero", "of=/dev/null", "bs=300M", "count=2"], check=True)

@@ -21,6 +21,11 @@ enum {
     GAINS_IN_LONG_TAIL = 3,
 };
 
+static bool has_fallen(const struct jg_growth *growth, const struct jg_growth_step *step)
+{
+    return growth->deepest_fall_kib > step->kib / TRIFLING_PARTS;
+}
+
 static void add_step(struct jg_growth *growth, const struct jg_stack_table *table, jg_stack stack,
                      int64_t kib, int64_t time_us)
 {
@@ -31,12 +36,12 @@ static void add_step(struct jg_growth *growth, const struct jg_stack_table *tabl
     bool is_known = stack && jg_steps_at_place(steps, table, stack) > 0;
     if (is_known && growth->has_left)
         growth->loop_us = time_us;
-    /* A place that grows again, with nothing freed since, has done so in between too. */
-    int64_t unseen_kib = top && !top->stack && is_known && !growth->has_fallen ? top->kib : 0;
+    /* A place that grows again, with next to nothing freed since, has done so in between too. */
+    int64_t unseen_kib = top && !top->stack && is_known && !has_fallen(growth, top) ? top->kib : 0;
     steps->count -= unseen_kib > 0;
     top = jg_steps_top(steps);
     if (!top || !jg_is_same_place(table, top->stack, stack) ||
-        (stack && growth->has_left && growth->has_fallen)) {
+        (stack && growth->has_left && has_fallen(growth, top))) {
         top = jg_steps_push(steps, table, stack, time_us);
         top->visits = stack && !growth->has_left;
     }
@@ -50,7 +55,8 @@ static void add_step(struct jg_growth *growth, const struct jg_stack_table *tabl
     growth->stride_us =
         is_known ? jg_max(growth->stride_us, unseen_kib ? time_us - growth->sighted_us : 0) : 0;
     growth->sighted_us = time_us;
-    growth->has_left = growth->has_fallen = false;
+    growth->has_left = false;
+    growth->deepest_fall_kib = 0;
 }
 
 static void take_fall(struct jg_growth *growth, const struct jg_stack_table *table,
@@ -61,7 +67,7 @@ static void take_fall(struct jg_growth *growth, const struct jg_stack_table *tab
     if (growth->falling_kib <= kib / TRIFLING_PARTS)
         growth->is_fall_prompt = !growth->has_left;
     growth->has_left |= !jg_is_same_place(table, now->stack, growth->last.stack);
-    growth->has_fallen |= top && growth->falling_kib + kib >= top->kib / TRIFLING_PARTS;
+    growth->deepest_fall_kib = jg_max(growth->deepest_fall_kib, growth->falling_kib + kib);
     /* A call that goes on has freed what it worked with. */
     if (top && top->stack && !growth->has_left && kib <= top->kib)
         jg_steps_free_latest(&growth->steps, table, kib, false);
@@ -132,7 +138,7 @@ void jg_growth_take(struct jg_growth *growth, const struct jg_stack_table *table
     now.is_faulting |= is_dense(growth, table, reading);
     if (now.has_rival) {
         now.is_faulting = growth->last.is_faulting = false;
-        growth->has_fallen = true; /* so that no later sighting claims this gap */
+        growth->deepest_fall_kib = INT64_MAX; /* so that no later sighting claims this gap */
     }
     if (now.kib > growth->last.kib)
         take_rise(growth, table, &now);
@@ -150,7 +156,7 @@ struct jg_steps jg_growth_steps(const struct jg_growth *growth, const struct jg_
 {
     struct jg_steps steps = growth->steps;
     jg_steps_free(&steps, table, growth->falling_kib, growth->is_fall_prompt);
-    if (steps.count < 2 || growth->has_fallen || growth->loop_us == 0)
+    if (steps.count < 2 || has_fallen(growth, jg_steps_top(&steps)) || growth->loop_us == 0)
         return steps;
     const struct jg_growth_step *top = jg_steps_top(&steps), *below = top - 1;
     int64_t patience_us = STRIDES_IN_TAIL * growth->stride_us;

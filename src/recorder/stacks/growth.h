@@ -26,7 +26,7 @@ struct jg_growth {
     int64_t sighted_us;            /* when it was last seen to grow at a place */
     int64_t stride_kib, stride_us; /* the most between two such sightings, in a steady climb */
     bool has_left;                 /* the place of the top step, since that last grew */
-    bool has_fallen;               /* since then */
+    int64_t deepest_fall_kib;      /* since then */
     int64_t loop_us;               /* when a place was last seen to grow on a later visit; or 0 */
 };
 

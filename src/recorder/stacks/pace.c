@@ -39,7 +39,7 @@ void jg_stack_pace_init(struct jg_stack_pace *pace)
         .began_us = JG_UNKNOWN,
         .full_period_us = SHORTEST_PERIOD_US,
         .hurry_budget = {.most = 30 * JG_MILLISECOND, .us_per_unit = 2000},
-        .vigil_budget = {.most = 100 * JG_MILLISECOND, .us_per_unit = 2000},
+        .vigil_budget = {.most = 250 * JG_MILLISECOND, .us_per_unit = 1000},
         .examining_budget = {.most = 400 * JG_MILLISECOND, .us_per_unit = 1000},
         .random = UINT64_C(0x9e3779b97f4a7c15)};
 }

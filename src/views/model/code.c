@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define LEAST_TOLD_SHARE_OF_PEAK 0.1
+#define LEAST_TOLD_UNPLACED_SHARE 0.3
 /* A stack that is younger than this is told of without its age. */
 #define LEAST_TOLD_AGE_SECONDS 0.5
 
@@ -80,12 +81,20 @@ void jg_describe_peak_lines(struct jg_buffer *out, const struct jg_job *job)
         told_bytes += bytes_of(builder);
     }
     /* Alone, a small line would pass for the cause. */
-    if (has_place && told > 0)
+    if (!has_place && !(told > 0 && told_bytes >= peak->bytes / 2))
+        return;
+    if (!has_place)
+        jg_buffer_printf(out, "%s%s grew%s.", whose.size ? whose.data : "Memory",
+                         whose.size ? ", the largest," : "", others.data);
+    else if (told > 0)
         jg_buffer_printf(out, " It had grown%s.", others.data);
-    else if (told_bytes >= peak->bytes / 2 && told > 0)
-        jg_buffer_printf(out, "%s%s grew%s. The rest of its peak has no line.",
-                         whose.size ? whose.data : "Memory", whose.size ? ", the largest," : "",
-                         others.data);
+    double unplaced_bytes = peak->bytes;
+    JG_EACH_ITEM (builder, &peak->builders, const struct jg_growth_row)
+        unplaced_bytes -= bytes_of(builder);
+    if (unplaced_bytes >= jg_larger(JG_LEAST_TOLD_BYTES, LEAST_TOLD_UNPLACED_SHARE * peak->bytes) ||
+        !has_place)
+        jg_buffer_printf(out, " The samples show no line for %s of the peak.",
+                         jg_format_size(jg_larger(unplaced_bytes, 0)).text);
 }
 
 static int most_active_first(const void *a, const void *b)
