@@ -324,6 +324,13 @@ def test_findings_and_alerts_name_their_lines(recorded):
         assert re.search(r"It last grew at lines.py:\d+ in leak\.$", alerts[name]["message"])
 
 
+def test_a_leak_is_not_put_down_to_the_spike_on_top_of_it(recorded):
+    found = record_scenes(recorded, {"job": [sys.executable, LINES, "spikes_on_a_leak"]})["job"]
+    (finding,) = found["findings"]
+    assert named(found["code"]["peak"]) == "take"
+    assert (finding["name"], finding["place"]) == ("memory-leak", None)
+
+
 def test_an_idle_gpu_is_put_down_to_the_line_that_ran_meanwhile(recorded):
     python = shlex.join([sys.executable, LINES, "starving"])
     script = f"{say('0.used=900', '0.compute=$$:900')}; exec {python}"

@@ -105,6 +105,17 @@ TEST(a_leak_that_is_seen_now_and_then_gets_what_grew_between)
     assert_int_equal(chosen_line(), NONE);
 }
 
+TEST(a_spike_does_not_inherit_the_unseen_leak_that_follows_it)
+{
+    for (int turn = 0; turn < 4; turn++) {
+        see(COMPUTE, ASLEEP, turn ? -80 : 0);
+        for (int i = 0; i < 30; i++)
+            see(COMPUTE, ASLEEP, 1);
+        climb(BATCH, 80);
+        assert_int_equal(mib_at(BATCH), 80);
+    }
+}
+
 TEST(small_temporaries_do_not_break_a_leak)
 {
     for (int i = 0; i < 201; i++) {
@@ -272,6 +283,7 @@ TEST(the_peak_keeps_the_highest_spike_and_claims_none_that_it_missed)
 RUN_TESTS(FRESH(the_last_notable_climb_is_chosen_and_each_keeps_its_size),
           FRESH(a_line_that_only_runs_while_memory_grows_gets_none_of_it),
           FRESH(a_leak_that_is_seen_now_and_then_gets_what_grew_between),
+          FRESH(a_spike_does_not_inherit_the_unseen_leak_that_follows_it),
           FRESH(small_temporaries_do_not_break_a_leak),
           FRESH(a_climb_keeps_its_line_for_a_while_after_the_last_sighting),
           FRESH(the_line_that_sets_the_high_water_mark_is_not_blamed_for_a_leak),

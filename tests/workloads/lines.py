@@ -110,6 +110,16 @@ def steady_leak():
     leak(time.sleep, 290, 0.02)
 
 
+def spikes_on_a_leak():
+    """The leak's pieces are too small to be caught."""
+    kept = []
+    for turn in range(1, 1501):
+        kept.append(b"h" * 100_000)
+        time.sleep(0.004)
+        if turn % 300 == 0:
+            take(80)
+
+
 def leak_beside_batches():
     """The batch raises the high-water mark, and another line leaks."""
     kept = []

@@ -7,8 +7,8 @@
 #define LEAST_SHARE 0.25
 /* Fewer samples than make up this time prove nothing. */
 #define LEAST_SECONDS 0.1
-/* A line is named for a leak if it added this share of the peak. */
-#define LEAST_SHARE_OF_PEAK 0.1
+/* A line is named for a leak if it added this share of the gain. */
+#define LEAST_SHARE_OF_GAIN 0.1
 
 static double idle_gpu_seconds(const struct jg_timed_place *place)
 {
@@ -61,15 +61,17 @@ static bool name_longest(struct jg_finding *finding, const struct jg_code *code,
     return true;
 }
 
-/* What was built before the growth began is no part of it. */
-static void name_builder(struct jg_finding *finding, const struct jg_rule_input *input)
+void jg_finding_name_grower(struct jg_finding *finding, const struct jg_rule_input *input,
+                            double from_bytes, double to_bytes)
 {
     const struct jg_code *code = &input->digest->code;
     double middle = (finding->start_seconds + finding->end_seconds) / 2;
+    double spike_bytes = input->summary->totals.tree.peak_bytes - to_bytes;
     JG_EACH_ITEM (builder, &code->peak.builders, const struct jg_growth_row) {
-        double bytes = (double)builder->kib * JG_KIB;
+        /* Neither what was built before the growth began, nor a spike on top of it. */
+        double bytes = jg_smaller((double)builder->kib * JG_KIB, to_bytes - from_bytes);
         if ((double)builder->seen_us / 1e6 < middle ||
-            bytes < LEAST_SHARE_OF_PEAK * input->summary->totals.tree.peak_bytes)
+            bytes - jg_larger(spike_bytes, 0) < LEAST_SHARE_OF_GAIN * (to_bytes - from_bytes))
             continue;
         char opening[96];
         snprintf(opening, sizeof opening, "%s of that grew at", jg_format_size(bytes).text);
@@ -89,8 +91,6 @@ void jg_finding_name_culprit(struct jg_finding *finding, const struct jg_rule_in
         name_longest(finding, code, idle_gpu_seconds, "Python's time with the GPU idle");
     else if (culprit == JG_CULPRIT_OF_WAIT)
         name_longest(finding, code, blocked_seconds, "Python's wait");
-    else if (culprit == JG_CULPRIT_OF_GROWTH)
-        name_builder(finding, input);
     else if (culprit == JG_CULPRIT_OF_COPIES &&
              !name_longest(finding, code, copying_seconds, "the copying"))
         name_longest(finding, code, workers_seconds, "their work meanwhile");

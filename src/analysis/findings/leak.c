@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/findings/culprit.h"
 #include "analysis/findings/programs.h"
 #include "analysis/findings/rules.h"
 #include "analysis/findings/steady_growth.h"
@@ -270,6 +271,10 @@ bool jg_find_leak(const struct jg_rule_input *input, struct jg_finding *finding)
                  grower.name, grower.processes == 1 ? "" : "es");
     describe_leak(input, &growth, "Memory", where, finding);
     finding->suggestion = suggest(jg_language_in(input->digest, grower.name));
+    /* By its trend, since the growth may end on a spike. */
+    double gain = growth.bytes_per_second * (growth.last - growth.first) * input->bucket_seconds;
+    jg_finding_name_grower(finding, input, growth.from_bytes,
+                           jg_smaller(growth.from_bytes + gain, growth.to_bytes));
     return true;
 }
 

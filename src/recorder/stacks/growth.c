@@ -13,6 +13,8 @@ enum {
     DENSE_KIB_PER_MS = 300,
     /* A change by a smaller part than this says nothing. */
     TRIFLING_PARTS = 16,
+    /* A fall is over once this part of it has come back. */
+    REBOUND_PARTS = 50,
     /* A line that has ended may have grown so many times faster than when it was last seen. */
     FASTEST_FINISH = 3,
     /* Sightings come at random, so the latest may be several strides ago. */
@@ -104,12 +106,13 @@ static void take_rise(struct jg_growth *growth, const struct jg_stack_table *tab
 {
     const struct jg_growth_reading *last = &growth->last;
     int64_t kib = now->kib - last->kib;
-    if (!now->is_faulting && kib <= growth->falling_kib / TRIFLING_PARTS) {
+    if (!now->is_faulting && growth->rebound_kib + kib <= growth->falling_kib / REBOUND_PARTS) {
         growth->falling_kib -= kib;
+        growth->rebound_kib += kib;
         return;
     }
     jg_steps_free(&growth->steps, table, growth->falling_kib, growth->is_fall_prompt);
-    growth->falling_kib = 0;
+    growth->falling_kib = growth->rebound_kib = 0;
 
     bool has_moved = !jg_is_same_place(table, now->stack, last->stack);
     double share =

@@ -22,6 +22,7 @@ struct jg_growth {
     int64_t last_gain_kib, last_gap_us;
     int64_t recent_gain_kib; /* in a gap at this place, fading by half with each */
     int64_t falling_kib;     /* a fall is taken from the steps once its whole size is known */
+    int64_t rebound_kib;     /* small rises in the course of that fall */
     bool is_fall_prompt;
     int64_t sighted_us;            /* when it was last seen to grow at a place */
     int64_t stride_kib, stride_us; /* the most between two such sightings, in a steady climb */

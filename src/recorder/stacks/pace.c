@@ -20,7 +20,7 @@
  * points, and gets them from one process as fast as from several. */
 #define READING_SHARE 0.001
 #define SHARE_PER_THREAD 0.00002
-#define MOST_READING_SHARE 0.0018
+#define MOST_READING_SHARE 0.0014
 #define YOUTH_SHARE 0.011
 #define LOOKING_SHARE 0.001
 
@@ -97,9 +97,12 @@ static int64_t jitter(struct jg_stack_pace *pace, int64_t period_us)
     return period_us / 2 + (int64_t)(pace->random >> 16) % (period_us + 1);
 }
 
-static void take_cost(int64_t *mean_us, int64_t cost_us)
+/* When a crowd has come, a mean would let many dear rounds pass before it caught up. */
+static void take_cost(int64_t *mean_us, const struct jg_round *round)
 {
-    *mean_us += *mean_us ? (cost_us - *mean_us) / COST_SMOOTHING : cost_us;
+    bool jumps =
+        *mean_us == 0 || (round->all_threads >= THREADS_IN_CROWD && round->cost_us > 2 * *mean_us);
+    *mean_us += (round->cost_us - *mean_us) / (jumps ? 1 : COST_SMOOTHING);
 }
 
 static int64_t full_period_us(const struct jg_stack_pace *pace, const struct jg_round *round)
@@ -126,11 +129,11 @@ int64_t jg_stack_pace_take_round(struct jg_stack_pace *pace, const struct jg_rou
         pace->busy_us = now_us;
     pace->examining_budget.spent += round->examining_us;
     if (round->kind == JG_ROUND_FULL) {
-        take_cost(&pace->full_cost_us, round->cost_us);
+        take_cost(&pace->full_cost_us, round);
         pace->full_period_us = full_period_us(pace, round);
         pace->full_due_us = now_us + jitter(pace, pace->full_period_us);
     } else if (round->kind == JG_ROUND_LOOK && round->threads == 0) {
-        take_cost(&pace->look_cost_us, round->cost_us);
+        take_cost(&pace->look_cost_us, round);
     } else if (pace->is_in_vigil) {
         pace->vigil_budget.spent += round->cost_us;
     } else if (!is_setting_records(pace, now_us)) {
