@@ -88,6 +88,9 @@ bool jg_members_ignore(const struct jg_members *members, int signal)
         if (!jg_member_is_alive(member) || member->is_ours ||
             jg_read_path(&text, "%s/proc/%d/status", jg_process_root(), member->pid) < 0)
             continue;
+        /* One that is being reaped shows no threads, and empty masks. */
+        if (jg_keyed_number(jg_buffer_text(&text), "Threads:") == 0)
+            continue;
         const char *mask = strstr(jg_buffer_text(&text), key);
         if (!mask || !(strtoull(mask + strlen(key), NULL, 16) >> (signal - 1) & 1))
             return false;
