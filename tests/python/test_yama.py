@@ -1,5 +1,5 @@
 """Under Yama the job hands its memory to the recorder. Here a file stands in for the kernel's
-setting, which the recorder obeys; tests/system/test_yama_guest.py has the real one."""
+setting, which the recorder obeys; tests/system/test_guest.py has the real one."""
 
 import os
 import sys

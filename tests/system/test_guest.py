@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from lines import mark_of
+
 MIB = 1 << 20
 RECORDER = "jobgauge-record"
 
@@ -264,3 +266,45 @@ def test_a_wrapper_that_passes_the_signal_on_is_not_the_victim(guest):
 
 def test_a_limit_that_is_raised_is_followed(guest):
     assert alerts(guest.report("resized")) == []
+
+
+# Python jobs of an ordinary user under Yama: see line-scenes and yama-scenes. They are in this file
+# because each file that uses `guests` may boot them anew.
+
+
+@pytest.mark.parametrize(
+    ("name", "mark"), [("worker", "leak"), ("whole", "leak"), ("sudden", "sudden")]
+)
+def test_the_victim_is_named_with_the_line_that_grew(guests, name, mark):
+    guest = guests["v2"]
+    os.utime(guest.folder / f"line-{name}.jg", (1e9, 1e9))  # or it may pass for running
+    found = guest.report(f"line-{name}")
+    where = found["outcome"]["where"]
+    assert found["outcome"]["kind"] == "oom_kill"
+    assert where["added_bytes"] > 40 * MIB
+    assert where["age_seconds"] < 3
+    for place in (where, found["code"]["peak"]):
+        assert (
+            mark_of(place | {"file": os.path.join(os.path.dirname(__file__), "line_job.py")})
+            == mark
+        )
+
+
+def test_the_summary_says_it_under_the_verdict(guests):
+    summary = guests["v2"].text("line-worker.err")
+    assert "out of memory. It ended after" in summary
+    assert " in __getitem__, " in summary.partition("It ended after")[2].split("\n")[1]
+
+
+def test_the_kernel_logged_no_refusal(guests):
+    assert "ptrace attach of" not in guests["v2"].text("line-kernel.log")
+
+
+@pytest.mark.parametrize("name", ["track", "scope-2", "scope-3"])
+def test_the_stacks_of_every_interpreter_are_read(guests, name):
+    assert guests["v2"].text(f"yama-{name}.out") == "all were read\n"
+    assert "stacks" not in " ".join(map(str, guests["v2"].report(f"yama-{name}")["notes"]))
+
+
+def test_a_listener_of_another_user_gets_no_descriptor(guests):
+    assert guests["v2"].text("yama-listeners.out") == "other 0\nsame 1\n"
