@@ -291,9 +291,11 @@ def test_the_victim_is_named_with_the_line_that_grew(guests, name, mark):
 
 
 def test_the_summary_says_it_under_the_verdict(guests):
+    """The verdict has two forms, since the kernel sometimes kills the parent too."""
     summary = guests["v2"].text("line-worker.err")
-    assert "out of memory. It ended after" in summary
-    assert " in __getitem__, " in summary.partition("It ended after")[2].split("\n")[1]
+    _, verdict, rest = summary.partition("the kernel: out of memory")
+    assert verdict, summary
+    assert " in __getitem__, " in rest.split("\n")[1]
 
 
 def test_the_kernel_logged_no_refusal(guests):
