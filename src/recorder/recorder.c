@@ -18,6 +18,7 @@
 #include "recorder/outfile.h"
 
 #define LONGEST_QUIET_STALL_US (30 * JG_SECOND)
+#define WATCH_SHM_AFTER_US (3 * JG_MILLISECOND)
 #define RETRY_WRITE_AFTER_US (5 * JG_SECOND)
 
 enum {
@@ -303,6 +304,18 @@ static void *run_event_loop(void *context)
     }
 }
 
+/* A job writes a few MiB at most in this time, and the briefest have ended and need no watch. */
+static void *run_second_thread(void *context)
+{
+    struct jg_recorder *recorder = context;
+    usleep(WATCH_SHM_AFTER_US);
+    pthread_mutex_lock(&recorder->lock);
+    if (!recorder->is_ending)
+        jg_sampler_watch_shm(recorder->sampler);
+    pthread_mutex_unlock(&recorder->lock);
+    return run_event_loop(recorder);
+}
+
 /* The job's pipes must close when the job closes them, even if we are stuck. */
 static void detach_from_job(struct jg_plan *plan, const struct jg_peer *peer)
 {
@@ -360,11 +373,10 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     /* Only a name that the user chose can be taken already, which must stop the job. */
     if (!plan->settings->output)
         send_message(&recorder, JG_MESSAGE_READY, "");
-    jg_sampler_watch_shm(recorder.sampler);
     jg_recorder_listen(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
     /* Without it all still works, except that a hung write would stop the sampling too. */
-    jg_thread_start(&(pthread_t){0}, JG_SMALL_STACK_BYTES, run_event_loop, &recorder);
+    jg_thread_start(&(pthread_t){0}, JG_SMALL_STACK_BYTES, run_second_thread, &recorder);
 
     open_file(&recorder);
     pthread_mutex_lock(&recorder.lock);

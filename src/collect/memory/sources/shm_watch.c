@@ -20,8 +20,6 @@
 /* The C library keeps this one for pthread_cancel(), which we never call. So nobody sends it, and
  * waiting for it takes no signal from the other threads; but only bare system calls accept it. */
 #define WAKE_SIGNAL 32
-/* A job writes a few MiB at most by then, and the briefest have ended. */
-#define FIRST_LOOK_AFTER_US (3 * JG_MILLISECOND)
 #define PAUSE_STEP_US (200 * JG_MILLISECOND)
 #define LONGEST_PAUSE_US (10 * JG_SECOND)
 #define LONGEST_TRY_US (25 * JG_MILLISECOND)
@@ -259,7 +257,6 @@ static void *run_watch(void *context)
     struct jg_shm_watch *watch = context;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake_set, NULL, sizeof wake_set);
     watch->thread_id = (pid_t)syscall(SYS_gettid);
-    sleep_for(watch, FIRST_LOOK_AFTER_US);
     /* Neighbours wake us too, so there is a limit: a twentieth of a percent of a core. */
     struct jg_budget budget = {
         .most = 100 * JG_MILLISECOND, .us_per_unit = 2000, .refilled_at_us = jg_now_us()};
