@@ -196,7 +196,7 @@ static bool corrects_earlier_peak(const struct jg_marks *marks, int64_t peak_bef
 static void advance_tick(struct jg_marks *marks)
 {
     const struct jg_frame *frame = marks->frame;
-    const struct jg_tick *before = &marks->tick;
+    const struct jg_tick former = marks->tick, *before = &former;
     int64_t peak_kib = jg_max(jg_frame_get(frame, marks->peak), jg_frame_get(frame, marks->memory));
     int64_t peak_before_kib = jg_or(before->peak_kib, 0);
     int64_t faults = jg_max(jg_frame_get(frame, marks->faults), before->faults);
@@ -214,10 +214,11 @@ static void advance_tick(struct jg_marks *marks)
         .files_kib = jg_or(jg_frame_get(frame, marks->files), 0),
         .files_kib_before = before->files_kib,
         .gpu_kib = marks->is_used ? gpu_memory_kib(marks) : JG_UNKNOWN,
-        .gpu_kib_before = before->gpu_kib,
+        .job_has_ended = marks->job_has_ended,
         .gpu_from_ns = time_of_poll_ns(marks, frame->gpus_from_us),
         .gpu_to_ns = time_of_poll_ns(marks, frame->gpus_to_us),
     };
+    jg_tick_follow_gpu(&marks->tick, before);
     if (marks->tick.peak_rose && corrects_earlier_peak(marks, peak_before_kib))
         marks->tick.peak_rose = false;
 }

@@ -130,6 +130,9 @@ static void list_open(struct jg_shell *shell, struct jg_phase_table *table,
         struct jg_phase *phase = jg_phase_table_change(table, mark->index);
         int64_t wall_ns = mark->is_repeat ? 0 : tick->to_ns - mark->span.start_ns;
         take_gpu_reading(phase, tick, mark);
+        if (tick->job_has_ended)
+            jg_phase_raise_peaks(phase, JG_UNKNOWN,
+                                 jg_tick_gpu_kib_at_death(tick, mark->span.start_ns));
         phase->open_count++;
         phase->open_wall_ns += wall_ns;
         phase->open_cpu_ns += mark->is_repeat ? 0 : tick->cpu_ns - mark->cpu_ns;

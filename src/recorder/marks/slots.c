@@ -360,7 +360,8 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
         phase->files_at_start_kib = tick->files_kib_before;
     phase->most_files_kib = jg_max(phase->most_files_kib, tick->files_kib);
     if (process->has_ended)
-        jg_phase_raise_peaks(phase, share_of_memory(reading, &usage), JG_UNKNOWN);
+        jg_phase_raise_peaks(phase, share_of_memory(reading, &usage),
+                             jg_tick_gpu_kib_at_death(tick, start_ns));
     int64_t *sums[] = {&phase->open_count, &phase->open_wall_ns, &phase->open_cpu_ns};
     int64_t *totals[] = {&row->count, &row->wall_ns, &row->cpu_ns};
     const int64_t amounts[] = {1, wall_ns, cpu_ns};

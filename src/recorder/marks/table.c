@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "marks/wire.h"
 
+/* From when a process loses its GPUs to when it is seen to have ended. */
+#define LONGEST_DEATH_NS INT64_C(2000000000)
+
 enum {
     MOST_OPEN_ROWS = 256,
     MOST_ABANDONED_ROWS = 64,
@@ -14,6 +17,21 @@ enum {
     /* A phase whose samples missed more than this part of its time has no figures from them. */
     PARTS_OF_TIME = 10,
 };
+
+void jg_tick_follow_gpu(struct jg_tick *tick, const struct jg_tick *before)
+{
+    bool falls = jg_or(tick->gpu_kib, 0) < before->gpu_kib;
+    tick->gpu_kib_before = before->gpu_kib;
+    tick->gpu_fell_ns = falls ? tick->to_ns : before->gpu_fell_ns;
+    tick->gpu_kib_before_fall = falls ? before->gpu_kib : before->gpu_kib_before_fall;
+}
+
+int64_t jg_tick_gpu_kib_at_death(const struct jg_tick *tick, int64_t start_ns)
+{
+    bool died_with_it = tick->gpu_fell_ns > jg_max(start_ns, 0) &&
+                        tick->to_ns - tick->gpu_fell_ns <= LONGEST_DEATH_NS;
+    return died_with_it ? tick->gpu_kib_before_fall : JG_UNKNOWN;
+}
 
 int jg_phase_table_find(struct jg_phase_table *table, const char *given, int parent)
 {

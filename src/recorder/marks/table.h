@@ -12,13 +12,20 @@ struct jg_tick {
     int64_t from_ns, to_ns;
     int64_t cpu_ns;
     int64_t kib, kib_before, peak_kib;
-    bool peak_rose;
+    bool peak_rose, job_has_ended;
     int64_t faults, faulted_kib;         /* the job's so far, and those of this tick as pages */
     int64_t files_kib, files_kib_before; /* mapped */
     struct jg_spike spike;
     int64_t gpu_kib, gpu_kib_before; /* over all the job's GPUs */
     int64_t gpu_from_ns, gpu_to_ns;  /* when that was read, which is on a thread of its own */
+    int64_t gpu_fell_ns, gpu_kib_before_fall; /* of the latest fall */
 };
+
+/* Call with each new tick, whose `gpu_kib` is set. */
+void jg_tick_follow_gpu(struct jg_tick *tick, const struct jg_tick *before);
+/* What a call held on the GPUs if it has just died. The driver frees that before the process is
+ * seen to end. */
+int64_t jg_tick_gpu_kib_at_death(const struct jg_tick *tick, int64_t start_ns);
 
 struct jg_phase {
     struct jg_phase_row row;                       /* of the calls that have ended */
