@@ -13,6 +13,8 @@
 /* Between samples while memory is short, and at least while it is not. */
 #define NEAR_GAP_SECONDS 0.05
 #define LEAST_GAP_SECONDS 0.1
+/* Two of the quickest probes. */
+#define BRINK_SECONDS 0.02
 
 enum {
     /* Memory is short from this part of the limit, or when its growth would reach the limit this
@@ -21,6 +23,7 @@ enum {
     NEAR_SECONDS = 5,
     GROWTH_COUNTS_PERCENT = 25,
     SAMPLES_BEFORE_LIMIT = 20,
+    BRINK_KIB = 4 << 10,
     /* The largest processes are listed again when memory has moved by 1%, and by this much. */
     RELIST_PARTS = 100,
     RELIST_KIB = 256,
@@ -105,18 +108,22 @@ static double percent_used(const struct jg_health *health)
            jg_real(jg_frame_get(health->frame, health->kills.limit));
 }
 
+static double left_kib(const struct jg_health *health)
+{
+    return jg_real(jg_frame_get(health->frame, health->kills.limit)) - jg_real(health->used_kib);
+}
+
 static void measure_headroom(struct jg_health *health)
 {
     int64_t used_kib = jg_frame_get(health->frame, health->kills.used);
     double grown_kib = jg_real(used_kib) - jg_real(health->used_kib);
     double seconds = jg_seconds(health->frame->time_us - health->used_at_us);
-    double left_kib = jg_real(jg_frame_get(health->frame, health->kills.limit)) - jg_real(used_kib);
+    health->used_kib = used_kib;
+    health->used_at_us = health->frame->time_us;
     /* Growth comes in steps, so the estimate fades rather than ends with a tick that has none. */
     health->seconds_to_limit =
         jg_smaller(2 * health->seconds_to_limit + seconds,
-                   grown_kib > 0 ? jg_larger(left_kib, 0) * seconds / grown_kib : NAN);
-    health->used_kib = used_kib;
-    health->used_at_us = health->frame->time_us;
+                   grown_kib > 0 ? jg_larger(left_kib(health), 0) * seconds / grown_kib : NAN);
 }
 
 static void list_largest(struct jg_health *health, bool is_near_limit)
@@ -183,14 +190,18 @@ bool jg_health_check(struct jg_health *health, bool last)
     return health->was_written || health->in_trouble;
 }
 
+bool jg_health_is_at_brink(const struct jg_health *health)
+{
+    return health->plan->resources.allocation.memory_kind == JG_LIMIT_ENFORCED &&
+           (left_kib(health) < BRINK_KIB || health->seconds_to_limit < BRINK_SECONDS);
+}
+
 int64_t jg_health_wanted_us(const struct jg_health *health)
 {
     double percent = percent_used(health);
     if (isnan(percent))
         return INT64_MAX;
-    double left_kib =
-        jg_real(jg_frame_get(health->frame, health->kills.limit)) - jg_real(health->used_kib);
-    double seconds = jg_larger(left_kib / FASTEST_GROWTH_KIB_PER_SECOND, LEAST_GAP_SECONDS);
+    double seconds = jg_larger(left_kib(health) / FASTEST_GROWTH_KIB_PER_SECOND, LEAST_GAP_SECONDS);
     if (percent >= NEAR_PERCENT)
         seconds = NEAR_GAP_SECONDS;
     if (percent >= GROWTH_COUNTS_PERCENT)

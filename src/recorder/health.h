@@ -44,6 +44,8 @@ void jg_health_open(struct jg_health *health);
 /* Call after the collectors. Returns whether the frame must be written at once. `last` says that
  * the job has ended, when no alert can help it any more. */
 bool jg_health_check(struct jg_health *health, bool last);
+/* Whether the kernel may kill a process before the next readings. */
+bool jg_health_is_at_brink(const struct jg_health *health);
 /* The longest time to the next sample that the headroom allows. */
 int64_t jg_health_wanted_us(const struct jg_health *health);
 void jg_health_close(struct jg_health *health);

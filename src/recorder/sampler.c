@@ -239,6 +239,8 @@ static void take_sample(struct jg_sampler *sampler, enum jg_sample_kind sample_k
         read_own_cpu(sampler);
     jg_allocation_log_update(&sampler->allocation_log, false);
     bool urgent = jg_health_check(&sampler->health, false) || sample_kind == JG_SAMPLE_URGENT;
+    frame->is_at_brink = jg_health_is_at_brink(&sampler->health);
+    jg_stacks_set_brink(sampler->stacks, frame->is_at_brink);
     jg_sample_log_add(&sampler->log, sample_kind, urgent);
     jg_stacks_write(sampler->stacks, sample_kind == JG_SAMPLE_URGENT
                                          ? JG_STACKS_NOW

@@ -29,6 +29,9 @@ struct jg_frame {
     bool is_probe;         /* it is taken for memory alone, between two samples */
     bool is_job_unchanged; /* since the previous frame, but for its CPU time */
     bool is_last;
+    /* Of an OOM kill. A read of a process keeps its memory alive. If the victim exits during one,
+     * the kernel finds nothing freed and may kill a second process. So long reads are rare then. */
+    bool is_at_brink;
     int64_t huge_kib;      /* the job's hugetlb pages, which its cgroup may not count */
     int64_t rewritten_kib; /* its pages in use that its cgroup still takes for lazily freed */
     /* When the GPUs' values were read, on the monotonic clock; 0 where no driver is asked. */

@@ -291,7 +291,7 @@ def test_the_victim_is_named_with_the_line_that_grew(guests, name, mark):
 
 
 def test_the_summary_says_it_under_the_verdict(guests):
-    """The verdict has two forms, since the kernel sometimes kills the parent too."""
+    """The verdict has two forms, since the kernel may kill the parent too."""
     summary = guests["v2"].text("line-worker.err")
     _, verdict, rest = summary.partition("the kernel: out of memory")
     assert verdict, summary

@@ -12,6 +12,7 @@
 #define LONGEST_ROLLUP_US (25 * JG_MILLISECOND)
 #define LONGEST_ON_CREDIT_US (5 * JG_MILLISECOND)
 #define MEASURE_EVERY_US (2 * JG_SECOND)
+#define BRINK_GAP_US JG_SECOND
 
 enum {
     /* A job that writes less in a gap has stopped filling its folders. */
@@ -221,9 +222,8 @@ static bool read_rollup(struct jg_memory_meter *meter, struct jg_members *member
     return has_read;
 }
 
-static void read_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members)
+static void look_at_mapped_files(struct jg_memory_meter *meter, const struct jg_members *members)
 {
-    jg_mapped_files_update(&meter->files, members);
     bool is_settled = meter->moved_kib < JG_KIB;
     if (!meter->files.is_look_due ||
         !can_afford(&meter->forks_budget, is_settled ? JG_NEEDED : JG_USEFUL,
@@ -273,7 +273,11 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
 
     read_objects(meter, members, ledger);
     jg_buffer_clear(&evidence->forks);
-    if (can_afford(&meter->forks_budget, jg_need_for_forks(estimate), meter->budget_clock_us))
+    bool reads_page_tables = !tick->is_at_brink || now_us - meter->page_tables_us >= BRINK_GAP_US;
+    if (reads_page_tables)
+        meter->page_tables_us = now_us;
+    if (reads_page_tables &&
+        can_afford(&meter->forks_budget, jg_need_for_forks(estimate), meter->budget_clock_us))
         look_at_forks(meter, members);
     jg_estimate_take_looks(estimate, evidence);
 
@@ -281,14 +285,17 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     bool has_all_rollups = true;
     int64_t machine_lazy_kib = JG_UNKNOWN;
     JG_EACH_MEMBER (member, members)
-        has_all_rollups &= read_rollup(meter, members, member, &machine_lazy_kib);
+        has_all_rollups &=
+            reads_page_tables && read_rollup(meter, members, member, &machine_lazy_kib);
     counters->duration_us = jg_now_us() - tick->began_us;
     int64_t highest_before = estimate->figures.highest_level;
     jg_estimate_take_evidence(estimate, counters, evidence);
     if (estimate->figures.highest_level > highest_before)
         keep_peak_objects(meter);
     meter->moved_kib = jg_moved_kib(estimate);
-    read_mapped_files(meter, members);
+    jg_mapped_files_update(&meter->files, members);
+    if (reads_page_tables)
+        look_at_mapped_files(meter, members);
     jg_habits_update(&meter->habits, estimate, members, &meter->objects, &ledger->tree);
     meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
                          meter->files.is_look_due || meter->objects.job_files.is_walk_due;

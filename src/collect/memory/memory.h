@@ -17,6 +17,7 @@ struct jg_memory_meter {
     bool is_look_due;  /* and had to be put off */
 
     int64_t measured_us, next_walk_us, vain_walks;
+    int64_t page_tables_us;  /* when they last could be read */
     int64_t budget_clock_us; /* the job's age, and half its CPU time */
     struct jg_counter_source counters;
     struct jg_own_cgroup cgroup;
@@ -32,7 +33,7 @@ struct jg_memory_tick {
     int64_t began_us; /* by the monotonic clock */
     int64_t largest_reaped_kib;
     bool has_changes; /* that the members' counters may not show */
-    bool is_last;
+    bool is_last, is_at_brink;
 };
 
 void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *target,

@@ -129,14 +129,16 @@ static void take_all_reaped(struct jg_tree *tree)
 }
 
 /* Returns whether there was anything to read. */
-static bool update_memory(struct jg_tree *tree, int64_t began_us, bool has_changes, bool is_last)
+static bool update_memory(struct jg_tree *tree, int64_t began_us, bool has_changes,
+                          const struct jg_frame *frame)
 {
     struct jg_memory_tick tick = {.from_us = tree->previous_us,
                                   .to_us = tree->now_us,
                                   .began_us = began_us,
                                   .largest_reaped_kib = tree->largest_reaped_kib,
                                   .has_changes = has_changes,
-                                  .is_last = is_last};
+                                  .is_last = frame->is_last,
+                                  .is_at_brink = frame->is_at_brink};
     if (!jg_memory_update(&tree->memory, &tree->members, &tree->ledger, &tick))
         return false;
     JG_EACH_MEMBER (member, &tree->members) {
@@ -197,7 +199,7 @@ static void sample_tree(void *state, struct jg_frame *frame, bool thorough)
     if (activity != JG_SLEEPS || tree->memory.is_look_due) {
         tree->ledger.tick_us = tree->now_us - tree->previous_us;
         jg_ledger_update(&tree->ledger, members, activity != JG_MAY_HAVE_CHANGED);
-        has_read_memory = update_memory(tree, began_us, has_changes, frame->is_last);
+        has_read_memory = update_memory(tree, began_us, has_changes, frame);
     }
     if (activity == JG_MAY_HAVE_CHANGED || has_read_memory) {
         remove_ended(tree);

@@ -10,6 +10,7 @@
 /* About the time that it takes to fill 1 MiB. */
 #define VIGIL_PERIOD_US 300
 #define SLEEPING_PERIOD_US JG_SECOND
+#define BRINK_PERIOD_US JG_SECOND
 /* The added share of a young job has halved at this age. */
 #define YOUTH_US (10 * JG_SECOND)
 /* Hurrying costs no budget for so long after a new record, since those come in ever larger steps.
@@ -90,6 +91,23 @@ bool jg_stack_pace_take_wake(struct jg_stack_pace *pace, int64_t now_us)
     return true;
 }
 
+/* So that the next stacks count for all the time since the last. */
+static void set_full_period(struct jg_stack_pace *pace, int64_t period_us)
+{
+    pace->full_period_us = jg_max(period_us, pace->is_at_brink ? BRINK_PERIOD_US : 0);
+}
+
+void jg_stack_pace_set_brink(struct jg_stack_pace *pace, bool is_at_brink)
+{
+    pace->is_at_brink = is_at_brink;
+    set_full_period(pace, pace->full_period_us);
+}
+
+int64_t jg_stack_pace_earliest_us(const struct jg_stack_pace *pace)
+{
+    return pace->is_at_brink ? pace->round_us + BRINK_PERIOD_US : 0;
+}
+
 /* From a half to one and a half times the period, so that no loop of the job keeps in step. */
 static int64_t jitter(struct jg_stack_pace *pace, int64_t period_us)
 {
@@ -122,7 +140,7 @@ static int64_t full_period_us(const struct jg_stack_pace *pace, const struct jg_
 int64_t jg_stack_pace_take_round(struct jg_stack_pace *pace, const struct jg_round *round,
                                  int64_t level_kib)
 {
-    int64_t now_us = round->time_us;
+    int64_t now_us = pace->round_us = round->time_us;
     if (round->threads > 0 && !jg_known(pace->began_us))
         pace->began_us = now_us;
     if (round->is_busy || !jg_known(pace->began_us))
@@ -130,8 +148,9 @@ int64_t jg_stack_pace_take_round(struct jg_stack_pace *pace, const struct jg_rou
     pace->examining_budget.spent += round->examining_us;
     if (round->kind == JG_ROUND_FULL) {
         take_cost(&pace->full_cost_us, round);
-        pace->full_period_us = full_period_us(pace, round);
-        pace->full_due_us = now_us + jitter(pace, pace->full_period_us);
+        int64_t period_us = full_period_us(pace, round);
+        pace->full_due_us = now_us + jitter(pace, period_us);
+        set_full_period(pace, period_us);
     } else if (round->kind == JG_ROUND_LOOK && round->threads == 0) {
         take_cost(&pace->look_cost_us, round);
     } else if (pace->is_in_vigil) {

@@ -17,7 +17,8 @@ struct jg_stack_pace {
     int64_t full_cost_us, look_cost_us;
     int64_t record_kib, record_us; /* the highest level of memory, in notable steps */
     struct jg_budget hurry_budget, vigil_budget, examining_budget;
-    bool is_in_vigil;
+    int64_t round_us; /* when the latest began */
+    bool is_in_vigil, is_at_brink;
     uint64_t random;
 };
 
@@ -44,6 +45,10 @@ bool jg_stack_pace_may_hurry(struct jg_stack_pace *pace, int64_t now_us, int64_t
 bool jg_stack_pace_may_examine(struct jg_stack_pace *pace, int64_t now_us, bool is_likely);
 /* Says that a job which slept has begun to run. Returns whether a round is wanted for it now. */
 bool jg_stack_pace_take_wake(struct jg_stack_pace *pace, int64_t now_us);
+/* See `is_at_brink` in struct jg_frame. */
+void jg_stack_pace_set_brink(struct jg_stack_pace *pace, bool is_at_brink);
+/* No round may begin before this, whoever asks for it. */
+int64_t jg_stack_pace_earliest_us(const struct jg_stack_pace *pace);
 /* Returns when the next round is due. */
 int64_t jg_stack_pace_take_round(struct jg_stack_pace *pace, const struct jg_round *round,
                                  int64_t level_kib);

@@ -88,6 +88,16 @@ static void free_reader(struct jg_stack_reader *reader)
     free(reader);
 }
 
+/* Called with the lock. */
+static void wait_until(const struct jg_stack_reader *reader, int64_t due_us)
+{
+    struct jg_stacks_shared *shared = reader->shared;
+    struct timespec due = jg_timespec(shared->started_us + due_us);
+    while (is_current(reader) && !shared->is_woken &&
+           pthread_cond_timedwait(&shared->wake, &shared->lock, &due) == 0)
+        continue;
+}
+
 static void *run(void *context)
 {
     struct jg_stack_reader *reader = context;
@@ -99,6 +109,11 @@ static void *run(void *context)
         int64_t now_us = jg_stacks_age_us(shared);
         if (now_us - FROZEN_US > due_us)
             jg_stack_state_skip_time(&shared->state, now_us);
+        if (now_us < jg_stack_pace_earliest_us(&shared->pace)) {
+            shared->is_woken = false;
+            wait_until(reader, due_us = jg_stack_pace_earliest_us(&shared->pace));
+            continue;
+        }
         int64_t gained_kib = shared->state.peak.all_gained_kib;
         struct jg_round round = {jg_stack_pace_kind(&shared->pace, now_us), now_us,
                                  .is_woken = shared->is_woken, .hurry_us = INT64_MAX};
@@ -115,12 +130,9 @@ static void *run(void *context)
         cpu_us += round.cost_us + round.examining_us;
         due_us = jg_stack_pace_take_round(&shared->pace, &round,
                                           jg_peak_stacks_level_kib(&shared->state.peak));
-        struct timespec due = jg_timespec(shared->started_us + due_us);
         if (!has_work && !shared->is_woken)
             shared->current_reader = 0;
-        while (is_current(reader) && !shared->is_woken &&
-               pthread_cond_timedwait(&shared->wake, &shared->lock, &due) == 0)
-            continue;
+        wait_until(reader, due_us);
     }
     shared->readers--;
     pthread_cond_broadcast(&shared->wake);

@@ -260,6 +260,17 @@ void jg_stacks_update(struct jg_stacks *stacks)
         jg_rounds_wake(shared);
 }
 
+void jg_stacks_set_brink(struct jg_stacks *stacks, bool is_at_brink)
+{
+    /* Only this thread writes it. */
+    if (!stacks || is_at_brink == stacks->shared.pace.is_at_brink)
+        return;
+    JG_HOLD_STACKS(&stacks->shared);
+    jg_stack_pace_set_brink(&stacks->shared.pace, is_at_brink);
+    if (!is_at_brink && stacks->live > 0)
+        jg_rounds_wake(&stacks->shared);
+}
+
 void jg_stacks_write(struct jg_stacks *stacks, enum jg_stack_urgency urgency)
 {
     if (!stacks || !stacks->has_begun)

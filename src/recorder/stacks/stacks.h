@@ -15,6 +15,8 @@ struct jg_stacks *jg_stacks_open(const struct jg_plan *plan, struct jg_tree *tre
                                  int64_t started_us);
 /* Call after the collectors. */
 void jg_stacks_update(struct jg_stacks *stacks);
+/* Call whenever the frame's `is_at_brink` may have changed. */
+void jg_stacks_set_brink(struct jg_stacks *stacks, bool is_at_brink);
 void jg_stacks_write(struct jg_stacks *stacks, enum jg_stack_urgency urgency);
 /* Takes a copy of a process's /proc/PID/mem, which someone else has opened for us. */
 void jg_stacks_take_memory(struct jg_stacks *stacks, pid_t pid, int fd);
