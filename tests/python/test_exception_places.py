@@ -154,6 +154,17 @@ def test_a_syntax_error_is_where_the_file_has_it(has_frames):
     assert place_of("import broken", has_frames) == "broken.py:2"
 
 
+def test_a_childs_exception_that_the_job_outlived_is_not_its_cause():
+    code = """
+        import subprocess, sys, time
+        subprocess.run([sys.executable, "-c", "import not_installed"])
+        time.sleep(2.5)
+        sys.exit(3)
+    """
+    outcome = recorded(code, "--python")[0]["outcome"]
+    assert (outcome["exit_code"], outcome["exception"], outcome["where"]) == (3, None, None)
+
+
 def test_the_users_last_frame_is_kept_from_the_middle_of_a_deep_stack():
     assert place_of(DEEP_IN_A_LIBRARY) == f"job.py:{line_of('here')} in parse"
 

@@ -6,6 +6,7 @@
 /* A launcher gives the other ranks a while to end after one has failed. */
 #define AFTERMATH_SECONDS 120.0
 #define PROMPT_SECONDS 10.0
+#define AT_ONCE_SECONDS 2.0
 
 /* Weights, the lightest first. */
 enum {
@@ -30,6 +31,17 @@ static double seconds_before_end(const struct jg_failure *failure, const struct 
     return jg_seconds(jg_digest_wall_us(digest)) - jg_seconds(failure->time_us);
 }
 
+/* A job may ignore a child's exception. So it must soon end with the child's code, or at once. */
+static double patience_seconds(const struct jg_failure *failure, const struct jg_digest *digest)
+{
+    if (kind_of(failure) != JG_OUTCOME_FAILURE || failure->pid == digest->start.pid ||
+        jg_known(failure->rank))
+        return AFTERMATH_SECONDS;
+    bool may_be_its_code =
+        jg_or(digest->end.exit_code, 1) == 1 || strcmp(failure->kind, "exit") == 0;
+    return may_be_its_code ? PROMPT_SECONDS : AT_ONCE_SECONDS;
+}
+
 /* How well it explains the end of the job; 0 for not at all. */
 static int weight_of(const struct jg_failure *failure, const struct jg_digest *digest)
 {
@@ -42,8 +54,7 @@ static int weight_of(const struct jg_failure *failure, const struct jg_digest *d
     /* Jobs catch these to search for a batch size, so any later exception explains more. */
     if (failure->is_fatal != 1)
         return seconds < PROMPT_SECONDS ? OF_CAUGHT : 0;
-    if (seconds >
-        (is_oom || is_main || jg_known(failure->rank) ? AFTERMATH_SECONDS : PROMPT_SECONDS))
+    if (seconds > patience_seconds(failure, digest))
         return 0;
     /* A launcher's exception only passes on that of its rank. */
     bool is_of_rank = jg_known(failure->rank) && failure->rank != digest->allocation.rank;
