@@ -67,6 +67,14 @@ def test_a_file_may_be_moved_or_renamed(other):
     assert changes() == [(11, 14, 11)]
 
 
+def test_the_lines_of_unrelated_scripts_are_not_paired():
+    write_steps("a.jg", lines("/download.py", {2: 10}))
+    write_steps("b.jg", lines("/fit.py", {7: 4}))
+    assert changes() == [(2, None, -10), (None, 7, 4)]
+    write_steps("b.jg", lines("/faster.py", {2: 4}))
+    assert changes() == [(2, 2, -6)]
+
+
 def test_a_line_with_one_sample_does_not_shift_the_others():
     write_steps("a.jg", lines("/t.py", {1: 0.03, 10: 0.3, 11: 0.3}))
     write_steps("b.jg", lines("/t.py", {10: 0.03, 11: 0.07}))

@@ -186,14 +186,37 @@ static bool pair_unedited(const struct function *a, const struct function *b, do
     return jg_known(best_shift);
 }
 
+static size_t count_seen(const struct function *function, double surely_seen)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < function->count; i++)
+        count += function->lines[i].weight >= surely_seen;
+    return count;
+}
+
+/* Any two scripts have a <module>. Those of different names are one only if their lines fit. */
+static bool pair_scripts(const struct function *a, const struct function *b, double surely_seen)
+{
+    if (strcmp(a->lines->frame.function, "<module>") != 0 ||
+        shared_components(a->lines->frame.file, b->lines->frame.file) > 0)
+        return false;
+    if (count_seen(a, surely_seen) > 1 && count_seen(b, surely_seen) > 1)
+        pair_unedited(a, b, surely_seen, 0);
+    else if (!isnan(pair_by_shift(a, b, 0, surely_seen, false)))
+        pair_by_shift(a, b, 0, surely_seen, true);
+    return true;
+}
+
 static void align(const struct function *a, const struct function *b, double least_seen)
 {
+    double surely_seen =
+        jg_larger(SURELY_SEEN_SHARE * jg_smaller(a->weight, b->weight), least_seen);
+    if (pair_scripts(a, b, surely_seen))
+        return;
     size_t width = b->count + 1;
     struct step *steps = calloc((a->count + 1) * width, sizeof *steps);
     if (!steps)
         return;
-    double surely_seen =
-        jg_larger(SURELY_SEEN_SHARE * jg_smaller(a->weight, b->weight), least_seen);
     for (size_t i = 1; i <= a->count; i++) {
         for (size_t j = 1; j <= b->count; j++) {
             const struct jg_weighed_line *one = &a->lines[i - 1], *other = &b->lines[j - 1];
