@@ -7,8 +7,9 @@
 #include "recorder/stacks/visit.h"
 
 #define STUCK_US JG_SECOND
-/* A round that is so late was stopped or frozen with the job. */
+/* A round that is so late was stopped or frozen with the job, as was a sleep that ends so late. */
 #define FROZEN_US (2 * JG_SECOND)
+#define OVERSLEPT_US (250 * JG_MILLISECOND)
 /* While a process is on its way to being readable. */
 #define STARTING_GAP_US (5 * JG_MILLISECOND)
 
@@ -93,9 +94,14 @@ static void wait_until(const struct jg_stack_reader *reader, int64_t due_us)
 {
     struct jg_stacks_shared *shared = reader->shared;
     struct timespec due = jg_timespec(shared->started_us + due_us);
+    int64_t began_us = jg_stacks_age_us(shared);
     while (is_current(reader) && !shared->is_woken &&
            pthread_cond_timedwait(&shared->wake, &shared->lock, &due) == 0)
         continue;
+    int64_t now_us = jg_stacks_age_us(shared);
+    if (is_current(reader) &&
+        (now_us - due_us > FROZEN_US || now_us - jg_max(due_us, began_us) > OVERSLEPT_US))
+        jg_stack_state_skip_time(&shared->state, now_us);
 }
 
 static void *run(void *context)
@@ -103,15 +109,13 @@ static void *run(void *context)
     struct jg_stack_reader *reader = context;
     struct jg_stacks_shared *shared = reader->shared;
     reader->yama_scope = jg_yama_scope();
-    int64_t cpu_us = own_cpu_us(), due_us = INT64_MAX;
+    int64_t cpu_us = own_cpu_us();
     pthread_mutex_lock(&shared->lock);
     while (is_current(reader)) {
         int64_t now_us = jg_stacks_age_us(shared);
-        if (now_us - FROZEN_US > due_us)
-            jg_stack_state_skip_time(&shared->state, now_us);
         if (now_us < jg_stack_pace_earliest_us(&shared->pace)) {
             shared->is_woken = false;
-            wait_until(reader, due_us = jg_stack_pace_earliest_us(&shared->pace));
+            wait_until(reader, jg_stack_pace_earliest_us(&shared->pace));
             continue;
         }
         int64_t gained_kib = shared->state.peak.all_gained_kib;
@@ -128,8 +132,8 @@ static void *run(void *context)
         jg_buffer_clear(&reader->wanted);
         round.cost_us = own_cpu_us() - cpu_us - round.examining_us;
         cpu_us += round.cost_us + round.examining_us;
-        due_us = jg_stack_pace_take_round(&shared->pace, &round,
-                                          jg_peak_stacks_level_kib(&shared->state.peak));
+        int64_t due_us = jg_stack_pace_take_round(&shared->pace, &round,
+                                                  jg_peak_stacks_level_kib(&shared->state.peak));
         if (!has_work && !shared->is_woken)
             shared->current_reader = 0;
         wait_until(reader, due_us);
@@ -171,6 +175,9 @@ void jg_rounds_wake(struct jg_stacks_shared *shared)
 
 void jg_rounds_check(struct jg_stacks_shared *shared, int64_t now_us)
 {
-    if (jg_known(shared->visit_us) && now_us - shared->visit_us > STUCK_US)
-        start_reader(shared);
+    if (!jg_known(shared->visit_us) || now_us - shared->visit_us <= STUCK_US)
+        return;
+    /* It may only have been stopped with the job, and the next one would count that time. */
+    jg_stack_state_skip_time(&shared->state, now_us);
+    start_reader(shared);
 }
