@@ -89,7 +89,7 @@ def test_a_signal_names_the_line(scene, sent, kind):
     assert (outcome["kind"], where["pid"], where["exact"]) == (kind, pid, False)
     assert "hot" in map(mark_of, where["stack"])
     assert where["age_seconds"] >= 0
-    told = "was last seen at" if sent == signal.SIGSEGV else "was (last seen )?at"
+    told = "was (last seen )?at" if sent == signal.SIGTERM else "was last seen at"
     assert re.match(rf"  python\S* \(pid {pid}\) {told} held_lines", job.summary.split("\n")[2])
 
 
@@ -101,6 +101,17 @@ def test_a_time_limit_names_the_users_process_and_not_its_launcher():
     with started([JOBGAUGE, "run", "--time-limit=0.1", "--", *command, "wait"]) as job:
         wait_for_time_at("waiting")
         os.killpg(job.pid, signal.SIGTERM)
+        job.wait()
+    assert mark_of(report()["outcome"]["where"]) == "waiting"
+
+
+@pytest.mark.parametrize("sent", ["TERM", "KILL"])
+def test_timeout_names_the_line_of_its_command(sent):
+    command = ["timeout", "-s", sent, "999", sys.executable, HELD, "wait"]
+    with started([JOBGAUGE, "run", "--", *command]) as job:
+        wait_for_time_at("waiting")
+        (pid,) = [each["pid"] for each in so_far()["processes"] if each["name"] == "timeout"]
+        os.kill(pid, signal.SIGALRM)
         job.wait()
     assert mark_of(report()["outcome"]["where"]) == "waiting"
 
@@ -178,17 +189,18 @@ def test_ranks_merge():
 
 
 @pytest.mark.parametrize("with_us", [False, True], ids=["the job", "jobgauge too"])
-def test_time_in_which_the_job_is_stopped_does_not_count(with_us):
+@pytest.mark.parametrize("seconds", [4, pytest.param(1.2, marks=pytest.mark.soak)])
+def test_time_in_which_the_job_is_stopped_does_not_count(with_us, seconds):
     with held("spin") as job:
         wait_for_time_at("hot")
         pids = [so_far()["processes"][0]["pid"], *[recorder_of(job.pid)] * with_us]
-        for sent, pause in ((signal.SIGSTOP, 4), (signal.SIGCONT, 0)):
+        for sent, pause in ((signal.SIGSTOP, seconds), (signal.SIGCONT, 0)):
             for pid in pids:
                 os.kill(pid, sent)
             time.sleep(pause)
         wait_for_time_at("hot", seconds=1)
     found = report()
-    assert busiest(found)["seconds"] < found["wall_seconds"] - 2.5
+    assert busiest(found)["seconds"] < found["wall_seconds"] - 0.6 * seconds
 
 
 def test_the_job_gets_no_signal():

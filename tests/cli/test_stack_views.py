@@ -146,7 +146,7 @@ def test_top_says_where_a_job_peaked_and_died(tmux):
         file.write(spec.record(spec.END, spec.fields(time_us=10 * SECOND, signal=15)))
     tmux.top("a.jg")
     tmux.shows(
-        r"Where +python3 \(pid 100\) was at train\.py:52 in step",
+        r"Where +python3 \(pid 100\) was last seen at train\.py:52 in step",
         r"Peak +Memory peaked at data\.py:40 in load, and grew by 500 MiB",
     )
     tmux.quit()

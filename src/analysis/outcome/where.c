@@ -10,6 +10,10 @@
 /* A shell ends at once when the command that it waits for has. */
 #define SHELLS_DELAY_US (500 * JG_MILLISECOND)
 
+enum {
+    TIMEOUTS_EXIT_CODE = 124
+};
+
 static const struct jg_last_stacks *find_process(const struct jg_buffer *processes, int64_t pid)
 {
     const struct jg_last_stacks *found = NULL;
@@ -126,6 +130,16 @@ static void find_at_stop(struct jg_outcome *outcome, const struct jg_digest *dig
     take_sampled(outcome, digest, choose_among_all(processes, digest, false, end_us), end_us);
 }
 
+/* timeout(1) has an exit code for it, but dies of its own SIGKILL. */
+static bool has_timed_out(const struct jg_outcome *outcome, const struct jg_digest *digest)
+{
+    const char *program = jg_buffer_text(&digest->start.command);
+    if (outcome->signal == SIGKILL)
+        return strcmp(program, "timeout") == 0 || jg_text_ends(program, "/timeout");
+    return outcome->exit_code == TIMEOUTS_EXIT_CODE &&
+           !find_process(&digest->code.processes, digest->start.pid);
+}
+
 void jg_find_where(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     const struct jg_buffer *processes = &digest->code.processes;
@@ -133,7 +147,8 @@ void jg_find_where(struct jg_outcome *outcome, const struct jg_digest *digest)
     enum jg_outcome_kind kind = outcome->kind;
     int64_t end_us = time_of_death_us(outcome, digest);
     bool is_stop = kind == JG_OUTCOME_TIME_LIMIT || kind == JG_OUTCOME_INTERRUPTED ||
-                   (jg_known(outcome->stopped_us) && kind != JG_OUTCOME_OOM_KILL);
+                   ((jg_known(outcome->stopped_us) || has_timed_out(outcome, digest)) &&
+                    kind != JG_OUTCOME_OOM_KILL);
     if (kind == JG_OUTCOME_SUCCESS || kind == JG_OUTCOME_RUNNING || !jg_known(end_us))
         return;
     if (jg_known(outcome->victim_pid)) {

@@ -21,11 +21,12 @@ void jg_describe_where(struct jg_buffer *out, const struct jg_job *job)
     jg_buffer_printf(out, " (pid %lld", (long long)where->place.pid);
     if (job->rank_count > 1 && jg_known(job->lead->rank))
         jg_buffer_printf(out, " of rank %lld", (long long)job->lead->rank);
-    /* A crash comes in an instant, so it may well have been at a later line. */
-    bool is_loose =
-        where->source == JG_WHERE_SAMPLED &&
-        (jg_signal_is_crash(job->outcome.signal) || job->outcome.kind == JG_OUTCOME_FAILURE ||
-         where->age_seconds >= LEAST_TOLD_AGE_SECONDS);
+    /* A process that crashes or kills itself does so in an instant, and so at a later line. */
+    bool may_be_own_doing =
+        job->outcome.kind == JG_OUTCOME_FAILURE || jg_signal_is_crash(job->outcome.signal) ||
+        (job->outcome.kind == JG_OUTCOME_SIGNAL && !jg_known(job->outcome.stopped_us));
+    bool is_loose = where->source == JG_WHERE_SAMPLED &&
+                    (may_be_own_doing || where->age_seconds >= LEAST_TOLD_AGE_SECONDS);
     jg_buffer_add_byte(out, ')');
     if (where->threads > 1)
         jg_buffer_printf(out, " had %lld threads in your code. One", (long long)where->threads);
