@@ -232,7 +232,8 @@ void jg_tree_wake(struct jg_tree *tree, int64_t now_us)
 
 bool jg_tree_skip_probe(struct jg_tree *tree, int64_t now_us)
 {
-    if (tree->has_changes ||
+    /* Where a child's CPU time is lost at its end, every reading of its clock counts. */
+    if (tree->has_changes || tree->loses_children ||
         !jg_probing_can_skip(&tree->probing, &tree->members, tree->memory.is_look_due, now_us))
         return false;
     start_reading(tree, now_us);
