@@ -41,5 +41,18 @@ TEST(at_the_brink_of_a_kill_rounds_are_a_second_apart_and_count_for_that_second)
     assert_true(pace.full_period_us < 100 * JG_MILLISECOND);
 }
 
+TEST(a_job_that_wakes_from_a_long_sleep_is_not_charged_for_ours)
+{
+    struct jg_stack_pace pace;
+    jg_stack_pace_init(&pace);
+    jg_stack_pace_take_round(&pace, &(struct jg_round){JG_ROUND_FULL, .threads = 1}, 0);
+    jg_stack_pace_take_round(&pace, &(struct jg_round){JG_ROUND_FULL, .time_us = 100 * JG_SECOND},
+                             0);
+    assert_int_equal(pace.full_period_us, JG_SECOND);
+    assert_true(jg_stack_pace_take_wake(&pace, 101 * JG_SECOND));
+    assert_int_equal(pace.full_period_us, 100 * JG_MILLISECOND);
+}
+
 RUN_TESTS(
+    cmocka_unit_test(a_job_that_wakes_from_a_long_sleep_is_not_charged_for_ours),
     cmocka_unit_test(at_the_brink_of_a_kill_rounds_are_a_second_apart_and_count_for_that_second))

@@ -10,6 +10,7 @@
 /* About the time that it takes to fill 1 MiB. */
 #define VIGIL_PERIOD_US 300
 #define SLEEPING_PERIOD_US JG_SECOND
+#define DEEP_SLEEP_US (60 * JG_SECOND)
 #define BRINK_PERIOD_US JG_SECOND
 /* The added share of a young job has halved at this age. */
 #define YOUTH_US (10 * JG_SECOND)
@@ -80,7 +81,14 @@ bool jg_stack_pace_may_examine(struct jg_stack_pace *pace, int64_t now_us, bool 
 
 static int64_t sleeping_period_us(const struct jg_stack_pace *pace, int64_t now_us)
 {
-    return jg_min((now_us - pace->busy_us) / ROUNDS_PER_SLEEP, SLEEPING_PERIOD_US);
+    int64_t asleep_us = now_us - pace->busy_us;
+    return asleep_us < DEEP_SLEEP_US ? asleep_us / ROUNDS_PER_SLEEP : SLEEPING_PERIOD_US;
+}
+
+/* So that the next stacks count for all the time since the last. */
+static void set_full_period(struct jg_stack_pace *pace, int64_t period_us)
+{
+    pace->full_period_us = jg_max(period_us, pace->is_at_brink ? BRINK_PERIOD_US : 0);
 }
 
 bool jg_stack_pace_take_wake(struct jg_stack_pace *pace, int64_t now_us)
@@ -88,13 +96,9 @@ bool jg_stack_pace_take_wake(struct jg_stack_pace *pace, int64_t now_us)
     if (sleeping_period_us(pace, now_us) <= LOOK_PERIOD_US)
         return false;
     pace->busy_us = pace->full_due_us = now_us;
+    /* Its new stacks are no older than the sampler's last reading, however long we have slept. */
+    set_full_period(pace, jg_min(pace->full_period_us, RELAXED_PERIOD_US));
     return true;
-}
-
-/* So that the next stacks count for all the time since the last. */
-static void set_full_period(struct jg_stack_pace *pace, int64_t period_us)
-{
-    pace->full_period_us = jg_max(period_us, pace->is_at_brink ? BRINK_PERIOD_US : 0);
 }
 
 void jg_stack_pace_set_brink(struct jg_stack_pace *pace, bool is_at_brink)
