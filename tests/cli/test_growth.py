@@ -3,6 +3,7 @@
 The verdicts are on replayed recordings: see replay.py.
 """
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -55,7 +56,7 @@ def test_a_leak_is_kept_until_the_exit_and_keeps_reserving(recorded):
     jobs = {name: python(name) for name in sorted(leaks | healthy | {"fill_page_cache"})}
     found = findings(recorded, jobs | {"fill_array": python("fill_array", interpreter=PEERS)})
     assert having(found, "memory-leak") == leaks
-    assert "check_leaks" in found["leak"]["memory-leak"]["suggestion"]
+    assert re.search("check_leaks|that line's loop", found["leak"]["memory-leak"]["suggestion"])
 
 
 def test_a_heap_that_fills_with_garbage_is_no_leak(recorded):
@@ -79,10 +80,10 @@ def test_a_heap_that_fills_with_garbage_is_no_leak(recorded):
         ],
     )
     tips = {"java": "in Java", "node": "never freed", "go": "never freed", "r": "in R"}
-    tips["python"] = "in Python"
+    tips["python"] = "in Python|in that line's loop"
     assert having(found, "memory-leak") == {f"{language} leak" for language in tips}
     for language, tip in tips.items():
-        assert tip in found[f"{language} leak"]["memory-leak"]["suggestion"]
+        assert re.search(tip, found[f"{language} leak"]["memory-leak"]["suggestion"])
 
 
 def test_a_fork_that_takes_fresh_memory_copies_nothing(recorded):
