@@ -9,6 +9,7 @@ from itertools import pairwise
 from harness import ROOT
 
 JOBS = ROOT / "tests/workloads/stacks"
+GAP = (b"<frames left out>", b"<frames left out>", 0)
 RACING = JOBS / "racing.py"
 CALLEES = {
     number: line.partition("  # > ")[2].split()
@@ -31,11 +32,11 @@ def read_stacks(*command, rounds=1, gap_us=0, before=()):
     return readings
 
 
-def race(python, job, rounds, gap_us=0, cores=(0, -1)):
+def race(python, job, rounds, gap_us=0, cores=(0, -1), file=RACING):
     """Stacks tear only if the job has another core than the reader."""
     allowed = sorted(os.sched_getaffinity(0))
     reader, other = (["taskset", "-c", str(allowed[core])] for core in cores)
-    return read_stacks(*other, python, RACING, job, rounds=rounds, gap_us=gap_us, before=reader)[0]
+    return read_stacks(*other, python, file, job, rounds=rounds, gap_us=gap_us, before=reader)[0]
 
 
 def is_stale(frames):
@@ -47,14 +48,21 @@ def is_stale(frames):
 
 
 def is_possible(frames):
-    if frames and frames[0][1] not in (b"<module>", b"_bootstrap"):
+    if frames and frames[0][1] not in (b"<module>", b"_bootstrap", GAP[1]):
         return False
-    for (file, _, line), (callee_file, callee, _) in pairwise(frames):
+    for (file, caller, line), (callee_file, callee, _) in pairwise(frames):
         name = "made" if callee_file.startswith(b"made ") else callee.decode(errors="replace")
         is_callback = b"weakref" in callee_file or name == "__del__"
-        if file == bytes(RACING) and name not in CALLEES.get(line, ()) and not is_callback:
+        if file == bytes(RACING) and line and name not in CALLEES.get(line, ()) and not is_callback:
+            return False
+        if name.startswith("task_") and caller not in (b"_run", b"coroutines", GAP[1]):
             return False
     return not is_stale(frames)
+
+
+def is_partial(frames):
+    """Whether it leaves out its outer frames, or a line of the job."""
+    return GAP in frames or any(file == bytes(RACING) and not line for file, _, line in frames)
 
 
 def share(reading, condition):

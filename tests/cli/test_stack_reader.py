@@ -1,19 +1,20 @@
 """The reader gives the stacks that Python itself sees, on every build."""
 
+import ctypes
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import JOBGAUGE, jobgauge, report, started, unshared, wait_until
-from pythons import UNKNOWN_VERSION, each_build, python_of
-from stack_reading import JOBS, read_stacks
+from harness import JOBGAUGE, ROOT, jobgauge, report, started, unshared, wait_until
+from pythons import UNKNOWN_VERSION, each_build, each_version, python_of
+from stack_reading import GAP, JOBS, read_stacks
 
 DEEPEST, INNERMOST_KEPT, MOST_WALKED = 256, 192, 2048
 OWN_PIDS = ("--pid", "--fork", "--kill-child")
-GAP = (b"<frames left out>", b"<frames left out>", 0)
 
 
 def as_kept(frames):
@@ -86,6 +87,50 @@ def test_a_stack_of_thirty_functions_takes_few_reads(build):
     (reading,) = read_stacks(python_of(build), "-S", JOBS / "thirty.py", rounds=10)
     assert {len(stack["frames"]) for stack in reading["stacks"]} == {30}
     assert reading["reads_per_stack"] < 60
+
+
+@each_version
+def test_a_generator_that_c_code_runs_is_the_outermost_frame(build):
+    job = """
+import _thread, os
+def waits():
+    print(os.getpid(), flush=True); os.read(0, 1)
+def items():
+    yield waits()
+_thread.start_new_thread(next, (items(),))
+os.read(0, 1)
+"""
+    (reading,) = read_stacks(python_of(build), "-S", "-c", job)
+    read = [[frame[1:] for frame in stack["frames"]] for stack in reading["stacks"]]
+    assert [(b"items", 6), (b"waits", 4)] in read
+
+
+# By enum jg_instruction, from its second member on.
+INSTRUCTIONS = (
+    "RETURN_(VALUE|CONST)",
+    "(INSTRUMENTED_|PRE)?CALL(?!_INTRINSIC).*",
+    "(INSTRUMENTED_)?FOR_ITER|UNPACK_(SEQUENCE(_ADAPTIVE)?|EX)|CONTAINS_OP|LIST_EXTEND|SET_UPDATE",
+    "YIELD_FROM|SEND(_GEN)?|FOR_ITER_GEN",
+)
+
+
+@each_version
+def test_the_opcodes_are_those_that_python_has(build, tmp_path):
+    source, library = ROOT / "src/collect/stacks/opcodes.c", tmp_path / "opcodes.so"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-I", ROOT / "src", source, "-o", library], check=True
+    )
+    kind_of = ctypes.CDLL(library).jg_python_instruction
+    job = "import dis, json; print(json.dumps(getattr(dis, '_all_opmap', dis.opmap)))"
+    opcodes = json.loads(subprocess.check_output([python_of(build), "-c", job]))
+    minor = int(build.removeprefix("conda-3.").removesuffix("t"))
+    wanted = {
+        opcode: kind
+        for kind, names in enumerate(INSTRUCTIONS, 1)
+        for name, opcode in opcodes.items()
+        if re.fullmatch(names, name) and opcode < 256
+    }
+    assert {opcode: kind for opcode in range(256) if (kind := kind_of(minor, opcode))} == wanted
 
 
 def places_so_far():

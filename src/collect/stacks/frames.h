@@ -7,15 +7,18 @@
 
 struct jg_python_frame {
     uint64_t address, caller, code;
-    uint64_t function; /* from 3.11 */
+    uint64_t function; /* until 3.10, its generator or 0 */
     uint64_t position;
     int32_t bytecode_index;
     bool is_live;      /* as far as the frame itself tells */
     bool is_entry;     /* from 3.12: no code, but a mark where C has called Python */
-    bool is_generator; /* from 3.11: it lies in its generator, and not on the thread's stack */
+    bool is_generator; /* from 3.11 it lies in its generator, and not on the thread's stack */
     bool is_paused;    /* 3.10: it starts, returns or unwinds, and may yet call a hook or __del__ */
     bool may_be_root;
     bool is_handed_over; /* 3.11 to 3.13: to a callee, or to its caller for good */
+    /* Of a caller whose call left no sign: it may be at a neighbouring line, or at any. */
+    bool is_guess, has_no_line;
+    bool is_older; /* than the copy of its page that `remote` holds */
 };
 
 /* From the pages that `remote` holds, or else as it is now. It is not live if it cannot be read. */
@@ -30,21 +33,14 @@ void jg_frame_forget(struct jg_remote *remote, uint64_t address);
 /* Whether a later reading is live, with the same code and caller. */
 bool jg_frame_is_same_call(const struct jg_python_frame *frame,
                            const struct jg_python_frame *later);
+bool jg_frame_is_same_instruction(const struct jg_python_frame *frame,
+                                  const struct jg_python_frame *later);
 /* The offset of its instruction in bytes, negative before the first. False if outside the code. */
 bool jg_frame_find_offset(const struct jg_python_layout *layout, struct jg_remote *remote,
                           const struct jg_python_frame *frame, const struct jg_python_code *code,
                           int64_t *offset);
 
-/* These never leave `remote` failed. */
-
-/* Whether it is live, in a code object, and not paused or at a return. */
+/* Whether it is live, in a code object, and not paused or at a return. It never leaves `remote`
+ * failed. */
 bool jg_frame_is_under_way(struct jg_interpreter *interpreter, struct jg_remote *remote,
                            const struct jg_python_frame *frame);
-/* Whether it is under way, with no sign of a callee. */
-bool jg_frame_is_innermost(struct jg_interpreter *interpreter, struct jg_remote *remote,
-                           const struct jg_python_frame *frame);
-/* Whether memory proves that `caller` is where it has called `callee`. A call by way of an operator
- * or of C code may leave no proof. */
-bool jg_frame_shows_call(struct jg_interpreter *interpreter, struct jg_remote *remote,
-                         const struct jg_python_frame *caller,
-                         const struct jg_python_frame *callee);

@@ -40,7 +40,6 @@ struct jg_python_layout {
     uint32_t bytes_data;
     uint32_t text_state, text_ascii_data, text_other_data;
     uint32_t text_kind_bit; /* the lowest of three; "compact" and "ASCII" follow them */
-    uint8_t return_opcodes[2];
 };
 
 /* From 3.13 the runtime begins with its version and its own offsets. False if it does not. */

@@ -6,6 +6,12 @@
 /* No program's data lies at or above this. */
 #define END_OF_ADDRESSES (UINT64_C(1) << 56)
 
+/* In turns of an empty loop. Steps of the golden ratio spread the pauses evenly. */
+enum {
+    LONGEST_PAUSE = 1597,
+    PAUSE_STEP = 987,
+};
+
 void jg_remote_begin(struct jg_remote *remote, int fd)
 {
     remote->fd = fd;
@@ -34,6 +40,13 @@ static const unsigned char *find_page(struct jg_remote *remote, uint64_t address
     remote->spare = 0;
     remote->addresses[slot] = address;
     return remote->pages[remote->last = slot];
+}
+
+void jg_remote_stagger(struct jg_remote *remote)
+{
+    remote->pause = (uint16_t)((remote->pause + PAUSE_STEP) % LONGEST_PAUSE);
+    for (volatile unsigned turns = remote->pause; turns > 0; turns--) {
+    }
 }
 
 void jg_remote_forget(struct jg_remote *remote, uint64_t address)

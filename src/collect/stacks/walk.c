@@ -6,7 +6,7 @@ enum {
     /* Of a stack that is too deep to keep. The user's code is often at its outer end. */
     OUTERMOST_KEPT = 63,
     INNERMOST_KEPT = JG_DEEPEST_STACK - OUTERMOST_KEPT - 1,
-    TRIES = 3,
+    TRIES = 4,
     /* Some milliseconds of decoding. The frames further out have no line. */
     MOST_DECODED_BYTES = 4 << 20,
 };
@@ -58,6 +58,7 @@ static bool name_frame(struct jg_walk *walk, struct jg_interpreter *interpreter,
         return false;
     /* Nothing marks the end of a table of 3.9, so one that was cut would give its last line. */
     has_line &= interpreter->layout.minor > 9 || walk->line_table.size < JG_LONGEST_LINE_TABLE;
+    has_line &= !frame->has_no_line;
     walk->decoded_bytes += walk->line_table.size;
     named->line =
         has_line ? jg_python_line(interpreter->layout.minor, (unsigned char *)walk->line_table.data,
@@ -141,7 +142,8 @@ jg_stack jg_walk_keep(const struct jg_walk *walk, struct jg_stack_table *table)
         /* 3.13 puts a frame of its own, "__init__" in a file of that name, under a constructor. */
         bool is_trampoline = frame->code.file == frame->code.name &&
                              strcmp(walk->names.data + frame->file, "__init__") == 0;
-        if (i == INNERMOST_KEPT && !is_kept(walk, i)) {
+        if (walk->callers.is_cut ? i + 1 == count_of(walk)
+                                 : i == INNERMOST_KEPT && !is_kept(walk, i)) {
             uint32_t gap = jg_stack_table_name(table, JG_FRAMES_LEFT_OUT);
             stack = jg_stack_push(table, stack, gap, gap, 0);
         }

@@ -66,6 +66,27 @@ def generators():
         take_other(other)  # > take_other
 
 
+def take_wrapped(items):
+    for _ in items:  # > other_items
+        return
+
+
+def wrappers():
+    items, number = enumerate(other_items()), Number()  # > other_items
+    while True:
+        take_wrapped(items)  # > take_wrapped
+        add(number)  # > add
+
+
+class Number:
+    def __add__(self, other):
+        leaf()  # > leaf
+
+
+def add(number):
+    return number + 1  # > __add__
+
+
 async def step_left():
     left()  # > left
     await asyncio.sleep(0)  # > sleep
@@ -129,7 +150,7 @@ def new_code():
     number = 0
     while True:
         number = number % 89 + 11
-        names["size"] = number * 5
+        names["size"] = number * number
         code = model.replace(
             co_filename=f"made {number}", co_name=f"f{number}", co_firstlineno=1000 * number
         )
@@ -160,4 +181,5 @@ def shares():
 
 
 print(os.getpid(), flush=True)
-globals()[sys.argv[1]]()  # > chains generators coroutines exceptions threads new_code shares
+job = globals()[sys.argv[1]]
+job()  # > chains generators wrappers coroutines exceptions threads new_code shares
