@@ -2,12 +2,9 @@
 
 #include "base/map.h"
 
+/* Fewer than the readings that one stack may take of its innermost frame. */
 enum {
-    /* Readings in a row are not independent, and so need half as many again. */
-    ADDED = 3,
-    TAKEN = 2,
-    /* Fewer than the readings that one stack may take of its innermost frame. */
-    MOST_COUNTED = 24 * TAKEN,
+    MOST_COUNTED = 24
 };
 
 static uint32_t hash_of(const struct jg_python_frame *frame)
@@ -22,14 +19,14 @@ void jg_call_sites_count(struct jg_call_sites *sites, const struct jg_python_fra
     struct jg_call_site *site = &sites->sites[hash % JG_CALL_SITES];
     if (site->hash != hash)
         *site = (struct jg_call_site){hash, 0};
-    site->count += site->count < MOST_COUNTED ? ADDED : 0;
+    site->count += site->count < MOST_COUNTED;
 }
 
 bool jg_call_sites_pass_over(struct jg_call_sites *sites, const struct jg_python_frame *frame)
 {
     uint32_t hash = hash_of(frame);
     struct jg_call_site *site = &sites->sites[hash % JG_CALL_SITES];
-    bool is_counted = site->hash == hash && site->count >= TAKEN;
-    site->count -= is_counted ? TAKEN : 0;
+    bool is_counted = site->hash == hash && site->count > 0;
+    site->count -= is_counted;
     return is_counted;
 }

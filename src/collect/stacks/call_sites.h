@@ -2,7 +2,7 @@
  *
  * The thread says which frame is innermost, and that frame is read some microseconds later. By then
  * it may be in a brief call, whose line would so get time that belongs to the others. This happens
- * as often as a stack is found in that call. So each such stack is counted here, and about as many
+ * as often as a stack is found in that call. So each such stack is counted here, and as many
  * readings of an innermost frame at that instruction are passed over. */
 #pragma once
 

@@ -77,15 +77,32 @@ static bool holds_function(const struct jg_python_layout *layout, struct jg_remo
     return false;
 }
 
-static bool holds_first_argument(const struct jg_python_layout *layout, struct jg_remote *remote,
-                                 struct values values, const struct jg_python_frame *callee)
+static bool holds(struct jg_remote *remote, struct values values, uint64_t object)
 {
-    uint64_t first = read_value(remote, callee->address + layout->frame_values + OLD_BLOCKS_BYTES);
-    for (uint64_t at = values.start; first && at < values.end; at += 8) {
-        if (read_value(remote, at) == first)
+    for (uint64_t at = values.start; object && at < values.end; at += 8) {
+        if (read_value(remote, at) == object)
             return true;
     }
     return false;
+}
+
+/* Before 3.11, for a call that C code has made: the first argument is an operand, or it is a new
+ * object, whose class was called. */
+static enum jg_sign find_argument(const struct jg_python_layout *layout, struct jg_remote *remote,
+                                  enum jg_instruction instruction, struct values values,
+                                  const struct jg_python_frame *callee)
+{
+    uint64_t first = read_value(remote, callee->address + layout->frame_values + OLD_BLOCKS_BYTES);
+    char name[sizeof "__init__"];
+    jg_remote_read(
+        remote, jg_remote_u64(remote, callee->code + layout->code_name) + layout->text_ascii_data,
+        name, sizeof name);
+    if (memcmp(name, "__init__", sizeof name) != 0)
+        return holds(remote, values, first) ? JG_HINT : JG_NO_SIGN;
+    return instruction == JG_CALLS &&
+                   holds(remote, values, jg_remote_u64(remote, first + layout->object_type))
+               ? JG_PROOF
+               : JG_NO_SIGN;
 }
 
 /* Values above the top of a stack are left over from earlier calls, and the top is not known. So a
@@ -137,8 +154,8 @@ struct jg_call_sign jg_find_sign(struct jg_interpreter *interpreter, struct jg_r
         sign.beneath = slot > values.start ? read_value(remote, slot - 8) : 0;
     } else if (instruction == JG_CALLS && holds_function(layout, remote, values, callee)) {
         sign.kind = JG_PROOF;
-    } else if (layout->minor <= 10 && holds_first_argument(layout, remote, values, callee)) {
-        sign.kind = JG_HINT;
+    } else if (layout->minor <= 10) {
+        sign.kind = find_argument(layout, remote, instruction, values, callee);
     }
     sign.kind = remote->failed ? JG_NO_SIGN : sign.kind;
     remote->failed = false;

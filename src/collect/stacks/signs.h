@@ -12,7 +12,7 @@ enum jg_sign {
     /* It holds the generator, but perhaps for a loop around this call, or around this loop. */
     JG_HOLDS_AT_CALL,
     JG_HOLDS_AT_LOOP,
-    /* It calls and holds the function, or it resumes and holds the generator. */
+    /* It calls and holds the function or its class, or it resumes and holds the generator. */
     JG_PROOF,
 };
 
