@@ -59,6 +59,13 @@ def test_a_leak_is_kept_until_the_exit_and_keeps_reserving(recorded):
     assert re.search("check_leaks|that line's loop", found["leak"]["memory-leak"]["suggestion"])
 
 
+def test_a_short_script_that_never_returns_to_a_line_is_no_leak(recorded):
+    found = findings(
+        recorded, {name: python(name) for name in ("build_in_stages", "leak_in_four_rounds")}
+    )
+    assert having(found, "memory-leak") == {"leak_in_four_rounds"}
+
+
 def test_a_heap_that_fills_with_garbage_is_no_leak(recorded):
     java = ["java", "-cp", ".."]
     found = findings(

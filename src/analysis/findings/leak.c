@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/code/places.h"
 #include "analysis/findings/culprit.h"
 #include "analysis/findings/programs.h"
 #include "analysis/findings/rules.h"
@@ -88,13 +89,37 @@ static bool is_starting_up(const struct jg_rule_input *input, const struct jg_st
            (loads_libraries || loads_data || stores_data || adds_workers_throughout(input, growth));
 }
 
+/* Whether Python ran none of the lines of the growth's second quarter again in its last. Steady
+ * growth in a loop has a whole round in each. */
+static bool moves_on(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
+{
+    const struct jg_code *code = &input->digest->code;
+    struct jg_finding span = {0};
+    jg_finding_set_span(&span, input, growth->buckets, 1);
+    double quarter = (span.end_seconds - span.start_seconds) / JG_QUARTERS;
+    JG_AUTO_BUFFER early = {0};
+    JG_AUTO_BUFFER late = {0};
+    jg_code_list_places(&early, code, span.start_seconds + quarter,
+                        span.start_seconds + 2 * quarter);
+    jg_code_list_places(&late, code, span.end_seconds - quarter, span.end_seconds);
+    JG_EACH_ITEM (one, &early, const struct jg_timed_place) {
+        JG_EACH_ITEM (other, &late, const struct jg_timed_place) {
+            if (jg_stack_place(&code->table, one->place.stack) ==
+                jg_stack_place(&code->table, other->place.stack))
+                return false;
+        }
+    }
+    return early.size > 0 && late.size > 0;
+}
+
 /* A loop that leaks takes and frees about as much in each round. A short job that once needs much
  * more, and then finishes, went through stages: it gathered data, and then worked on that. */
 static bool has_stages(const struct jg_rule_input *input, const struct jg_steady_growth *growth)
 {
     if (input->outcome->kind != JG_OUTCOME_SUCCESS || input->seconds >= JG_START_UP_SECONDS)
         return false;
-    if (jg_buckets_share(input, growth->buckets) < LEAST_SHARE_OF_SHORT_JOB)
+    if (jg_buckets_share(input, growth->buckets) < LEAST_SHARE_OF_SHORT_JOB ||
+        moves_on(input, growth))
         return true;
     const struct jg_track *memory = jg_rule_input_track(input, JG_MEMORY);
     double surges[JG_QUARTERS] = {0}, per_bucket = growth->bytes_per_second * input->bucket_seconds;

@@ -32,9 +32,9 @@ enum jg_language jg_language_in(const struct jg_digest *digest, const char *name
 bool jg_grows_by_design(const char *name)
 {
     static const char *const patterns[] = {
-        "cc1*", "f951", "lto1*",   "clang*", "rustc",        "cicc",     "ptxas", "as",
-        "ld",   "ld.*", "*-ld",    "*-ld.*", "mold",         "sort",     "shuf",  "xz",
-        "lzma", "zstd", "sqlite3", "duckdb", "redis-server", "memcached"};
+        "cc1*", "f951", "lto1*", "clang*",  "rustc",  "javac",        "cicc",     "ptxas",
+        "as",   "ld",   "ld.*",  "*-ld",    "*-ld.*", "mold",         "sort",     "shuf",
+        "xz",   "lzma", "zstd",  "sqlite3", "duckdb", "redis-server", "memcached"};
     for (size_t i = 0; i < JG_COUNT(patterns); i++) {
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;

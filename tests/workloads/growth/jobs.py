@@ -1,6 +1,6 @@
 """Python jobs that grow, with and without a leak: `jobs.py NAME`.
 
-Each goes by the clock, so that it keeps its shape on a loaded machine.
+Most go by the clock, so that they keep their shape on a loaded machine.
 """
 
 import ctypes
@@ -37,6 +37,20 @@ def in_forks(count, work):
 
 def leak():
     gather()
+
+
+def leak_in_four_rounds():
+    kept = []
+    for _ in range(4):
+        kept += [time.sleep(0.0125) or b"x" * (MIB // 4) for _ in range(60)]
+        kept += [time.sleep(0.0125) or b"y" * (MIB // 4) for _ in range(60)]
+
+
+def build_in_stages():
+    inputs = [time.sleep(0.0125) or b"x" * (MIB // 4) for _ in range(160)]
+    features = [time.sleep(0.0125) or b"y" * (MIB // 4) for _ in range(160)]
+    results = [time.sleep(0.0125) or b"z" * (MIB // 4) for _ in range(160)]
+    return inputs, features, results
 
 
 class SlowToUnload:
