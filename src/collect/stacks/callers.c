@@ -167,6 +167,20 @@ static bool follow(struct jg_callers *callers, const struct jg_frame_reading *re
     return false;
 }
 
+/* Whether the innermost callers are marked as such, and came in one read with their callees. Then
+ * it does not matter if the thread stands. */
+static bool is_one_reading(const struct jg_frame_reading *reading, const struct jg_callers *callers)
+{
+    const struct jg_python_frame *frames = JG_ITEMS(&callers->frames, struct jg_python_frame);
+    if (JG_ITEM_COUNT(&callers->frames, struct jg_python_frame) <= CALM_CALLS)
+        return false;
+    for (size_t i = 1; i <= CALM_CALLS; i++) {
+        if (!frames[i].is_handed_over || !shares_page(&frames[i], &frames[0]))
+            return false;
+    }
+    return jg_frame_is_under_way(reading->interpreter, reading->remote, &frames[0]);
+}
+
 static void count_unmarked_calls(struct jg_callers *callers)
 {
     const struct jg_python_frame *frames = JG_ITEMS(&callers->frames, struct jg_python_frame);
@@ -189,7 +203,8 @@ bool jg_callers_follow(struct jg_callers *callers, struct jg_interpreter *interp
     struct jg_python_frame frame = {0};
     if (!catch_top(&reading, thread, top, &callers->sites, &frame))
         return false;
-    callers->stands = follow(callers, &reading, frame, false) && stands(&reading, callers);
+    callers->stands = follow(callers, &reading, frame, false) &&
+                      !is_one_reading(&reading, callers) && stands(&reading, callers);
     if (!callers->stands) {
         if (!follow(callers, &reading, frame, true))
             return false;
