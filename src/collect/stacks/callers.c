@@ -13,6 +13,7 @@ enum {
     /* A call with a share p of the time is missed with the chance (1 - p)^32, which moves its share
      * by one point at most. */
     TOP_READS = 32,
+    CFRAME_READS = 16,
     STANDING_FRAMES = 4,
     /* After so many calls that fitted at once, those further out last too long to tear. */
     CALM_CALLS = 8,
@@ -25,14 +26,6 @@ static bool has_cframe(const struct jg_python_layout *layout)
     return layout->minor == 11 || layout->minor == 12;
 }
 
-static uint64_t read_top(const struct jg_frame_reading *reading, uint64_t thread)
-{
-    uint64_t top = jg_remote_u64(reading->remote, thread + reading->layout->thread_frame);
-    return has_cframe(reading->layout) && top
-               ? jg_remote_u64(reading->remote, top + reading->layout->cframe_frame)
-               : top;
-}
-
 static bool is_still_top(const struct jg_frame_reading *reading, uint64_t thread, uint64_t top)
 {
     uint64_t now = 0;
@@ -43,7 +36,6 @@ static bool is_still_top(const struct jg_frame_reading *reading, uint64_t thread
            now == top;
 }
 
-/* A cframe lies on the C stack, and may have been overwritten by the time it is read. */
 static bool has_no_frames(const struct jg_frame_reading *reading, uint64_t thread)
 {
     for (int i = 0; i < (has_cframe(reading->layout) ? JG_EQUAL_READINGS : 1); i++) {
@@ -51,6 +43,32 @@ static bool has_no_frames(const struct jg_frame_reading *reading, uint64_t threa
             return false;
     }
     return true;
+}
+
+/* A cframe lies on the C stack, and is overwritten once its call ends. So it too is read until the
+ * call has come again. */
+static uint64_t read_top(const struct jg_frame_reading *reading, uint64_t thread)
+{
+    uint64_t top = jg_remote_u64(reading->remote, thread + reading->layout->thread_frame);
+    if (!has_cframe(reading->layout) || !top)
+        return top;
+    uint64_t pointer = top + reading->layout->cframe_frame;
+    top = jg_remote_u64(reading->remote, pointer);
+    if (reading->remote->failed || (!top && is_still_top(reading, thread, 0)))
+        return 0;
+    for (int i = 0; i < CFRAME_READS; i++) {
+        struct jg_python_frame frame = jg_frame_read(reading->layout, reading->remote, top);
+        struct jg_python_code code;
+        bool is_frame =
+            frame.is_live && !frame.is_entry &&
+            jg_python_read_code(reading->interpreter, reading->remote, frame.code, &code);
+        reading->remote->failed = false;
+        if (is_frame)
+            break;
+        jg_frame_forget(reading->remote, top);
+        jg_remote_peek(reading->remote, pointer, &top, sizeof top);
+    }
+    return top;
 }
 
 /* Waits until the frame that was the innermost a moment ago is so again. A thread can also rest
