@@ -7,15 +7,18 @@ from stack_reading import JOBS, innermost_shares, is_partial, is_possible, is_st
 
 pytestmark = pytest.mark.soak
 
+# Nothing shows which function resumed a task; nor, before 3.11, which operator was called.
+MOST_PARTIAL = {"coroutines": 0.3, "operators": 0.8}
+
 
 @each_version
 @pytest.mark.parametrize(
-    "job", ["chains", "generators", "wrappers", "coroutines", "exceptions", "threads"]
+    "job", ["chains", "generators", "wrappers", "operators", "coroutines", "exceptions", "threads"]
 )
 def test_few_stacks_are_impossible_or_dropped(build, job):
     reading = race(python_of(build), job, rounds=20_000)
     assert share(reading, lambda frames: not is_possible(frames)) < 0.02
-    assert share(reading, is_partial) < 0.25
+    assert share(reading, is_partial) < MOST_PARTIAL.get(job, 0.1)
     assert reading["dropped"] < 0.05 * reading["walks"]
 
 

@@ -134,50 +134,84 @@ static bool fits(const struct jg_frame_reading *reading, const struct jg_python_
             jg_find_sign(reading->interpreter, reading->remote, caller, callee).kind == JG_PROOF);
 }
 
-/* A generator without a caller has yielded, unless C code with no Python above it runs it. */
+/* A generator without a caller has yielded, and the entry under it has been overwritten, unless C
+ * code with no Python above it runs it. */
 static bool is_root(const struct jg_frame_reading *reading, const struct jg_python_frame *frame,
                     const struct jg_python_frame *callee)
 {
-    for (int i = 0; frame->may_be_root && frame->is_generator && i < JG_EQUAL_READINGS; i++) {
-        if (!jg_frame_lives_on(reading, frame) || !jg_frame_lives_on(reading, callee))
+    bool is_in_doubt = frame->is_generator || (frame->is_entry && callee->is_generator);
+    for (int i = 0; frame->may_be_root && is_in_doubt && i < JG_EQUAL_READINGS; i++) {
+        if (!(frame->is_entry ? jg_frame_stays(reading, frame)
+                              : jg_frame_lives_on(reading, frame)) ||
+            !jg_frame_lives_on(reading, callee))
             return false;
     }
     return frame->may_be_root;
 }
 
+/* How far a walk has come with checking calls. */
+struct checks {
+    bool are_on;
+    int calm, repairs;
+    struct jg_python_frame function; /* the last frame that is no generator */
+};
+
+enum verdict {
+    CALLER_FOUND,
+    CALLER_IN_DOUBT,
+    STACK_TORN,
+};
+
+/* May replace `caller` with a better reading. */
+static enum verdict check_call(struct checks *checks, const struct jg_frame_reading *reading,
+                               struct jg_python_frame *caller, const struct jg_python_frame *callee)
+{
+    bool is_innermost = checks->calm == 0 && checks->repairs == 0;
+    if (!callee->is_generator)
+        checks->function = *callee;
+    if (fits(reading, caller, callee, &checks->function)) {
+        bool is_marked = caller->is_handed_over && callee->caller == caller->address;
+        if (is_innermost && !is_marked && shares_page(caller, callee))
+            jg_confirm_call(reading, caller, callee);
+        checks->are_on = ++checks->calm < CALM_CALLS;
+        return CALLER_FOUND;
+    }
+    if (caller->is_live && call_lasts(reading, caller, callee)) {
+        checks->are_on = false;
+        return CALLER_FOUND;
+    }
+    checks->calm = 0;
+    if (++checks->repairs > MOST_REPAIRS)
+        return STACK_TORN;
+    if (jg_repair_call(reading, caller, callee))
+        return CALLER_FOUND;
+    /* A new try would take time from generators, so their own frames are kept. */
+    return callee->is_generator || caller->is_generator ? CALLER_IN_DOUBT : STACK_TORN;
+}
+
 static bool follow(struct jg_callers *callers, const struct jg_frame_reading *reading,
-                   struct jg_python_frame frame, bool checks)
+                   struct jg_python_frame frame, bool is_checked)
 {
     jg_buffer_clear(&callers->frames);
     callers->is_cut = false;
     uint64_t landmark = 0;
-    int calm = 0, repairs = 0;
-    struct jg_python_frame callee = frame, function = {0};
+    struct checks checks = {.are_on = is_checked};
+    struct jg_python_frame callee = frame;
     for (int count = 1; frame.is_live && frame.address != landmark; count++) {
         if (!frame.is_entry)
             jg_buffer_add(&callers->frames, &frame, sizeof frame);
         callers->is_cut = frame.caller && count == MOST_WALKED;
         if (!frame.caller || callers->is_cut)
             return callers->is_cut ||
-                   (!(checks && frame.is_paused) && is_root(reading, &frame, &callee));
+                   (!(checks.are_on && frame.is_paused) && is_root(reading, &frame, &callee));
         landmark = (count & (count - 1)) == 0 ? frame.address : landmark; /* finds any circle */
         struct jg_python_frame caller = jg_frame_read_past_entries(reading, frame.caller, false);
-        function = frame.is_generator ? function : frame;
-        if (checks && !caller.is_entry) {
-            if (fits(reading, &caller, &frame, &function)) {
-                checks = ++calm < CALM_CALLS;
-            } else if (caller.is_live && call_lasts(reading, &caller, &frame)) {
-                checks = false;
-            } else {
-                if (++repairs > MOST_REPAIRS)
-                    return false;
-                /* A new try would take time from generators, so their own frames are kept. */
-                if (!jg_repair_call(reading, &caller, &frame)) {
-                    callers->is_cut = frame.is_generator || caller.is_generator;
-                    return callers->is_cut;
-                }
-                calm = 0;
-            }
+        enum verdict verdict = checks.are_on && !caller.is_entry
+                                   ? check_call(&checks, reading, &caller, &frame)
+                                   : CALLER_FOUND;
+        if (verdict != CALLER_FOUND) {
+            callers->is_cut = verdict == CALLER_IN_DOUBT;
+            return callers->is_cut;
         }
         callee = frame;
         frame = caller;

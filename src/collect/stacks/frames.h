@@ -16,9 +16,10 @@ struct jg_python_frame {
     bool is_paused;    /* 3.10: it starts, returns or unwinds, and may yet call a hook or __del__ */
     bool may_be_root;
     bool is_handed_over; /* 3.11 to 3.13: to a callee, or to its caller for good */
-    /* Of a caller whose call left no sign: it may be at a neighbouring line, or at any. */
-    bool is_guess, has_no_line;
-    bool is_older; /* than the copy of its page that `remote` holds */
+    bool is_guess;       /* a caller whose call left no sign */
+    bool is_one_of_many; /* a caller that fitted as well at other instructions */
+    bool has_no_line;    /* a guess that is worth nothing */
+    bool is_older;       /* than the copy of its page that `remote` holds */
 };
 
 /* From the pages that `remote` holds, or else as it is now. It is not live if it cannot be read. */

@@ -8,9 +8,10 @@ enum {
      * go straight to the frame that it has led to. */
     READS_PER_ENTRY = 4,
     ENOUGH_HINTS = 3,
-    /* How a reading lies to sightings of the callee: before one, or between two. */
+    /* How a reading lies to sightings of the callee: before one, between two, or that twice. */
     BEFORE_CALLEE = 1,
     AMID_CALLEE = 2,
+    AMID_TWICE = 3,
 };
 
 /* The best reading so far. */
@@ -20,6 +21,7 @@ struct candidate {
     int timing;
     int readings, equal_readings; /* of those that may be callers */
     bool has_other_code;          /* in any of them */
+    bool has_other_line;          /* another instruction, with as good a sign */
     bool has_rival;               /* other code, with as good a sign */
 };
 
@@ -56,7 +58,10 @@ static void weigh(struct candidate *best, const struct jg_frame_reading *reading
     best->has_other_code |= is_other;
     best->has_rival =
         !is_stronger && (best->has_rival || (is_other && sign.kind == best->sign.kind));
+    best->has_other_line =
+        !is_stronger && (best->has_other_line || (!is_equal && sign.kind == best->sign.kind));
     best->equal_readings += is_equal;
+    timing = is_equal && timing == AMID_CALLEE && best->timing >= AMID_CALLEE ? AMID_TWICE : timing;
     if (is_stronger || (sign.kind == best->sign.kind && is_better(best, frame, callee, timing))) {
         best->frame = *frame;
         best->sign = sign;
@@ -83,7 +88,7 @@ bool jg_repair_call(const struct jg_frame_reading *reading, struct jg_python_fra
         bool skips_entries = best.readings > 0 && i % READS_PER_ENTRY != 0;
         struct jg_python_frame now = jg_frame_read_past_entries(
             reading, skips_entries ? best.frame.address : callee->caller, true);
-        bool is_live = best.timing < AMID_CALLEE && jg_frame_lives_on(reading, callee);
+        bool is_live = best.timing < AMID_TWICE && jg_frame_lives_on(reading, callee);
         weigh(&best, reading, &now, callee, !is_live ? 0 : was_live ? AMID_CALLEE : BEFORE_CALLEE);
         was_live = is_live;
     }
@@ -92,6 +97,29 @@ bool jg_repair_call(const struct jg_frame_reading *reading, struct jg_python_fra
     /* Of a caller that is itself brief, we have seen too little to guess. */
     caller->has_no_line =
         caller->is_guess && best.timing < AMID_CALLEE && best.readings < READS / 2;
+    caller->is_one_of_many =
+        best.has_other_line &&
+        (caller->is_guess || (best.sign.kind == JG_HINT && !callee->is_generator));
+    if (caller->is_guess && best.timing == AMID_TWICE)
+        return true;
     return !best.has_rival && !(best.has_other_code && best.sign.kind == JG_HINT &&
                                 best.equal_readings < ENOUGH_HINTS);
+}
+
+void jg_confirm_call(const struct jg_frame_reading *reading, struct jg_python_frame *caller,
+                     const struct jg_python_frame *callee)
+{
+    for (int i = 0; i < READS; i++) {
+        struct jg_python_frame again = jg_frame_read_past_entries(reading, callee->address, true);
+        struct jg_python_frame now =
+            jg_frame_read(reading->layout, reading->remote, caller->address);
+        caller->is_older = true;
+        if (!jg_frame_is_same_call(callee, &again) || !jg_frame_may_be_caller(reading, &again) ||
+            !jg_frame_may_be_caller(reading, &now))
+            continue;
+        bool is_equal = jg_frame_is_same_instruction(caller, &now);
+        *caller = now;
+        if (is_equal)
+            return;
+    }
 }

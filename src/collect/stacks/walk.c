@@ -1,6 +1,7 @@
 #include "collect/stacks/walk.h"
 
 #include "collect/stacks/lines.h"
+#include "recording/code_kind.h"
 
 enum {
     /* Of a stack that is too deep to keep. The user's code is often at its outer end. */
@@ -102,6 +103,22 @@ static bool verify(struct jg_walk *walk, struct jg_interpreter *interpreter,
     return true;
 }
 
+/* A caller that fits at several lines is at each for its true share of the time. That is worth
+ * having where it is the place, but above the user's own code it only pairs the wrong frames. */
+static void drop_lines_in_doubt(struct jg_walk *walk)
+{
+    struct jg_walked_frame *frames = JG_ITEMS(&walk->frames, struct jg_walked_frame);
+    size_t searched = 0;
+    for (size_t i = 0; i < count_of(walk) && is_kept(walk, i); i++) {
+        if (!frame_at(walk, i)->is_one_of_many)
+            continue;
+        while (searched < i &&
+               jg_code_kind_of(walk->names.data + frames[searched].file) != JG_CODE_USER)
+            searched++;
+        frames[i].line = searched < i ? 0 : frames[i].line;
+    }
+}
+
 static bool try_walk(struct jg_walk *walk, struct jg_interpreter *interpreter,
                      struct jg_remote *remote, uint64_t thread)
 {
@@ -116,8 +133,10 @@ static bool try_walk(struct jg_walk *walk, struct jg_interpreter *interpreter,
             return false;
         jg_buffer_add(&walk->frames, &named, sizeof named);
     }
-    return !remote->failed && !walk->names.failed && !walk->frames.failed &&
-           verify(walk, interpreter, remote);
+    if (remote->failed || walk->names.failed || walk->frames.failed)
+        return false;
+    drop_lines_in_doubt(walk);
+    return verify(walk, interpreter, remote);
 }
 
 bool jg_walk_thread(struct jg_walk *walk, struct jg_interpreter *interpreter,

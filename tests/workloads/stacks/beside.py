@@ -1,4 +1,4 @@
-"""Loops that spend about half their time in a brief call, and the rest at the lines with "# own"."""
+"""Loops with about half their time in a brief call, and the rest at the lines with "# own"."""
 
 import os
 import sys

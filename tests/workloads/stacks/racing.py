@@ -83,6 +83,25 @@ class Number:
         leaf()  # > leaf
 
 
+class Operand:
+    def __add__(self, other):
+        return other * other % 7 + other * other % 5
+
+    def __getitem__(self, other):
+        return other * other % 7 + other * other % 5
+
+    def __lt__(self, other):
+        return other * other % 7 + other * other % 5
+
+
+def operators():
+    operand = Operand()
+    while True:
+        _ = operand + 1000  # > __add__
+        _ = operand[1000]  # > __getitem__
+        _ = operand < 1000  # > __lt__
+
+
 def add(number):
     return number + 1  # > __add__
 
@@ -182,4 +201,4 @@ def shares():
 
 print(os.getpid(), flush=True)
 job = globals()[sys.argv[1]]
-job()  # > chains generators wrappers coroutines exceptions threads new_code shares
+job()  # > chains generators wrappers operators coroutines exceptions threads new_code shares
