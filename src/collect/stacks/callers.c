@@ -45,28 +45,34 @@ static bool has_no_frames(const struct jg_frame_reading *reading, uint64_t threa
     return true;
 }
 
+static bool has_code(const struct jg_frame_reading *reading, const struct jg_python_frame *frame)
+{
+    struct jg_python_code code;
+    bool is_read = frame->is_live && !frame->is_entry &&
+                   jg_python_read_code(reading->interpreter, reading->remote, frame->code, &code);
+    reading->remote->failed = false;
+    return is_read;
+}
+
 /* A cframe lies on the C stack, and is overwritten once its call ends. So it too is read until the
- * call has come again. */
+ * call has come again. While it is in use, it is the frame that has been overwritten. */
 static uint64_t read_top(const struct jg_frame_reading *reading, uint64_t thread)
 {
-    uint64_t top = jg_remote_u64(reading->remote, thread + reading->layout->thread_frame);
-    if (!has_cframe(reading->layout) || !top)
-        return top;
-    uint64_t pointer = top + reading->layout->cframe_frame;
-    top = jg_remote_u64(reading->remote, pointer);
-    if (reading->remote->failed || (!top && is_still_top(reading, thread, 0)))
+    struct jg_remote *remote = reading->remote;
+    uint64_t link = thread + reading->layout->thread_frame, cframe = jg_remote_u64(remote, link);
+    if (!has_cframe(reading->layout) || !cframe)
+        return cframe;
+    uint64_t top = jg_remote_u64(remote, cframe + reading->layout->cframe_frame);
+    if (remote->failed || (!top && is_still_top(reading, thread, 0)))
         return 0;
     for (int i = 0; i < CFRAME_READS; i++) {
-        struct jg_python_frame frame = jg_frame_read(reading->layout, reading->remote, top);
-        struct jg_python_code code;
-        bool is_frame =
-            frame.is_live && !frame.is_entry &&
-            jg_python_read_code(reading->interpreter, reading->remote, frame.code, &code);
-        reading->remote->failed = false;
-        if (is_frame)
+        struct jg_python_frame frame = jg_frame_read(reading->layout, remote, top);
+        uint64_t now = 0;
+        if (has_code(reading, &frame) ||
+            (top && i == 0 && jg_remote_peek(remote, link, &now, sizeof now) && now == cframe))
             break;
-        jg_frame_forget(reading->remote, top);
-        jg_remote_peek(reading->remote, pointer, &top, sizeof top);
+        jg_frame_forget(remote, top);
+        jg_remote_peek(remote, cframe + reading->layout->cframe_frame, &top, sizeof top);
     }
     return top;
 }
