@@ -7,17 +7,19 @@
 #include "recorder/alerts/engine.h"
 #include "recorder/flight.h"
 #include "recorder/kills.h"
+#include "recorder/marks/marks.h"
 #include "recorder/stacks/stacks.h"
 
 /* A new high of memory is recorded if it passes the last by this part: half a percent, which is the
  * tolerance of the estimate. */
 #define JG_NEW_HIGH_PARTS 200
 
-/* Zero it, and set the first six. */
+/* Zero it, and set the first seven. */
 struct jg_health {
     const struct jg_plan *plan;
     struct jg_tree *tree;     /* or NULL */
     struct jg_stacks *stacks; /* or NULL */
+    const struct jg_marks *marks;
     struct jg_frame *frame;
     struct jg_writer *writer;
     struct jg_buffer *warnings; /* for the user: strings, each followed by a NUL */

@@ -185,6 +185,7 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     struct jg_health *health = &sampler->health;
     health->plan = plan;
     health->stacks = sampler->stacks;
+    health->marks = &sampler->marks;
     health->tree = sampler->states[TREE];
     health->frame = frame;
     health->writer = &sampler->writer;

@@ -21,6 +21,7 @@ const struct jg_rule_info jg_rules[] = {
     [JG_CPU_THROTTLED] = {"cpu-throttled", "warning", JG_IN_PERCENT, 25},
     [JG_TIME_LIMIT] = {"time-limit", "warning", JG_IN_SECONDS, NAN},
     [JG_GPU_IDLE] = {"gpu-idle", "warning", JG_IN_SECONDS, 600},
+    [JG_STALLED] = {"stalled", "critical", JG_IN_SECONDS, 600},
 };
 static_assert(JG_COUNT(jg_rules) == JG_RULES, "every rule has a row");
 

@@ -16,6 +16,7 @@ enum jg_rule {
     JG_CPU_THROTTLED,
     JG_TIME_LIMIT,
     JG_GPU_IDLE,
+    JG_STALLED,
     JG_RULES
 };
 
