@@ -8,10 +8,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analysis/catalog/identity.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "recording/identity.h"
 
 /* A rank that starts this long after another has failed may still be of the same attempt. */
 #define LAUNCH_SECONDS(allocation) ((allocation).job_id[0] ? 60.0 : 0.5)

@@ -99,6 +99,7 @@ void jg_health_open(struct jg_health *health)
     health->detail_bytes = (struct jg_budget){.most = JG_MIB, .us_per_unit = JG_SECOND};
     health->seconds_to_limit = INFINITY;
     health->used_kib = JG_UNKNOWN;
+    health->stalls = jg_stall_watch_open(health->marks);
     jg_kills_open(&health->kills, &plan->resources, health->frame);
 }
 
@@ -161,14 +162,21 @@ bool jg_health_check(struct jg_health *health, bool last)
     health->in_trouble = false;
     health->stack_urgency = JG_STACKS_IF_DUE;
     check_for_kill(health, last);
-    if (last)
+    if (last) {
+        jg_stall_watch_finish(health->stalls);
         return true;
+    }
+    bool was_suspended =
+        health->is_suspended || health->suspended_us != health->checked_suspended_us;
+    health->checked_suspended_us = health->suspended_us;
     int64_t run_us =
         jg_max(health->frame->time_us - health->suspended_us, health->engine.judge.now_us);
     if (!health->is_suspended) {
         health->engine.suspended_us = health->frame->time_us - run_us;
         jg_alert_engine_judge(&health->engine, health->frame);
     }
+    jg_stall_watch_update(health->stalls, &health->engine.episodes[JG_STALLED],
+                          &health->engine.judge, was_suspended);
     jg_actions_follow_up(&health->actions, health->frame->time_us);
 
     measure_headroom(health);
@@ -212,6 +220,7 @@ int64_t jg_health_wanted_us(const struct jg_health *health)
 
 void jg_health_close(struct jg_health *health)
 {
+    jg_stall_watch_close(health->stalls);
     jg_alert_engine_free(&health->engine);
     jg_actions_free(&health->actions);
     jg_kills_close(&health->kills);

@@ -9,6 +9,7 @@
 #include "recorder/kills.h"
 #include "recorder/marks/marks.h"
 #include "recorder/stacks/stacks.h"
+#include "recorder/stall/watch.h"
 
 /* A new high of memory is recorded if it passes the last by this part: half a percent, which is the
  * tolerance of the estimate. */
@@ -29,6 +30,7 @@ struct jg_health {
 
     bool in_trouble; /* in this tick */
     bool was_written;
+    int64_t checked_suspended_us;
     enum jg_stack_urgency stack_urgency;
     int64_t used_kib, used_at_us, highest_kib;
     double seconds_to_limit;
@@ -37,11 +39,13 @@ struct jg_health {
     struct jg_budget detail_bytes;
     struct jg_buffer payload;
     struct jg_alert_engine engine;
+    struct jg_stall_watch *stalls; /* or NULL */
     struct jg_actions actions;
     struct jg_kills kills;
     struct jg_flight flight;
 };
 
+/* After the marks have been opened. */
 void jg_health_open(struct jg_health *health);
 /* Call after the collectors. Returns whether the frame must be written at once. `last` says that
  * the job has ended, when no alert can help it any more. */

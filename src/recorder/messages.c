@@ -5,24 +5,25 @@
 #include "base/sockets.h"
 #include "base/text.h"
 
+/* Returns the size to send. */
+static size_t fill(struct jg_message *message, enum jg_message_type type, const char *text)
+{
+    memset(message, 0, offsetof(struct jg_message, text));
+    message->type = type;
+    jg_text_copy(message->text, sizeof message->text, text);
+    return offsetof(struct jg_message, text) + strlen(message->text) + 1;
+}
+
 void jg_message_send_text(int socket_fd, enum jg_message_type type, const char *text)
 {
     struct jg_message message;
-    memset(&message, 0, offsetof(struct jg_message, text));
-    message.type = type;
-    jg_text_copy(message.text, sizeof message.text, text);
-    send(socket_fd, &message, offsetof(struct jg_message, text) + strlen(message.text) + 1,
-         MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(socket_fd, &message, fill(&message, type, text), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void jg_message_send_memory(int socket_fd, pid_t pid, int memory_fd)
+void jg_message_send_fd(int socket_fd, enum jg_message_type type, const char *text, int fd)
 {
     struct jg_message message;
-    memset(&message, 0, offsetof(struct jg_message, text));
-    message.type = JG_MESSAGE_MEMORY;
-    int length = snprintf(message.text, sizeof message.text, "%d", pid);
-    jg_send_with_fd(socket_fd, &message, offsetof(struct jg_message, text) + (size_t)length + 1,
-                    memory_fd);
+    jg_send_with_fd(socket_fd, &message, fill(&message, type, text), fd);
 }
 
 void jg_message_send_end(int socket_fd, const struct jg_end *end, const struct jg_reaped *reaped)

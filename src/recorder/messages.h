@@ -16,6 +16,7 @@ enum jg_message_type {
     JG_MESSAGE_DONE,          /* text: the path of the recording, if all of it is stored */
     JG_MESSAGE_STDERR_CLOSED, /* no process of the job can write to ours any more */
     JG_MESSAGE_OPEN_MEMORY,   /* text: pids, parted by blanks */
+    JG_MESSAGE_READ_CALL,     /* text: a pid and a thread's id. The answer goes to its descriptor */
     /* From the watcher. */
     JG_MESSAGE_MEMORY,       /* text: a pid, whose /proc/PID/mem comes with it */
     JG_MESSAGE_SIGNAL,       /* text: the number of a signal that it got */
@@ -38,7 +39,7 @@ struct jg_message {
 
 /* None of these blocks: a peer that does not read loses messages. */
 void jg_message_send_text(int socket_fd, enum jg_message_type type, const char *text);
-void jg_message_send_memory(int socket_fd, pid_t pid, int memory_fd);
+void jg_message_send_fd(int socket_fd, enum jg_message_type type, const char *text, int fd);
 void jg_message_send_end(int socket_fd, const struct jg_end *end, const struct jg_reaped *reaped);
 
 enum jg_receive_result {

@@ -18,6 +18,8 @@ struct jg_plan {
     void *alert_context;
     /* Has the watcher open the memory of each pid_t, or NULL. Thread-safe; it does not block. */
     void (*ask_for_memory)(void *context, const struct jg_buffer *pids);
+    /* Likewise has it send a thread's system call to a socket. */
+    void (*ask_for_call)(void *context, pid_t pid, pid_t thread, int socket_fd);
     void *peer_context;
     /* When the watcher last got SIGCONT, by jg_now_us(), in memory that it shares; or NULL. */
     const _Atomic int64_t *watcher_continued_us;

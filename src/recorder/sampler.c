@@ -115,6 +115,7 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
     struct jg_pace_requests requests = {tree ? jg_tree_longest_gap_us(tree) : INT64_MAX,
                                         tree ? jg_tree_wanted_gap_us(tree) : INT64_MAX,
                                         jg_health_wanted_us(&sampler->health)};
+    requests.needed_us = jg_min(requests.needed_us, jg_stall_watch_gap_us(sampler->health.stalls));
     /* Only probes see a script's commands, which may be brief, so they come quickly at first. */
     int64_t begun_us = sampler->marks.shell.begun_us;
     if (begun_us > 0)
@@ -190,7 +191,6 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     health->frame = frame;
     health->writer = &sampler->writer;
     health->warnings = &sampler->notes.warnings;
-    jg_health_open(health);
 
     sampler->marks = (struct jg_marks){.plan = plan,
                                        .tree = sampler->states[TREE],
@@ -199,6 +199,7 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
                                        .writer = &sampler->writer,
                                        .started_us = sampler->started_us};
     jg_marks_open(&sampler->marks);
+    jg_health_open(health);
 
     collect(sampler, true);
     sampler->suspensions = (struct jg_suspensions){
@@ -255,6 +256,7 @@ static void probe(struct jg_sampler *sampler)
     /* Near a limit, what others do to it matters too. */
     bool is_near_limit = jg_health_wanted_us(&sampler->health) <= JG_FIRST_INTERVAL_US;
     bool needs_reading = is_near_limit || jg_allocation_log_is_asking(&sampler->allocation_log) ||
+                         jg_stall_watch_is_due(sampler->health.stalls, age_us) ||
                          jg_suspensions_is_late(&sampler->suspensions, age_us, sampler->period_us);
     if (needs_reading || !sampler->states[TREE] ||
         !jg_tree_skip_probe(sampler->states[TREE], age_us)) {
@@ -424,13 +426,13 @@ struct jg_buffer *jg_sampler_warnings(struct jg_sampler *sampler)
 
 void jg_sampler_free(struct jg_sampler *sampler)
 {
+    jg_health_close(&sampler->health); /* whose thread borrows from the stacks' */
     jg_stacks_close(sampler->stacks);
     for (int i = 0; i < COLLECTORS; i++) {
         if (sampler->states[i])
             collectors[i]->close(sampler->states[i]);
     }
     jg_marks_close(&sampler->marks);
-    jg_health_close(&sampler->health);
     jg_allocation_log_close(&sampler->allocation_log);
     jg_buffer_free(&sampler->notes.warnings);
     jg_writer_free(&sampler->writer);

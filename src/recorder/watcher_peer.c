@@ -101,6 +101,14 @@ static void ask_for_memory(void *context, const struct jg_buffer *pids)
     send_message(context, JG_MESSAGE_OPEN_MEMORY, jg_buffer_text(&text));
 }
 
+static void ask_for_call(void *context, pid_t pid, pid_t thread, int socket_fd)
+{
+    char ids[32];
+    snprintf(ids, sizeof ids, "%d %d", pid, thread);
+    jg_message_send_fd(((struct watcher_peer *)context)->socket_fd, JG_MESSAGE_READ_CALL, ids,
+                       socket_fd);
+}
+
 static void check_job_stderr(struct watcher_peer *self)
 {
     if (!self->job_stderr.name[0] || jg_now_us() < self->checked_us + SHORTEST_STREAM_CHECK_US)
@@ -206,6 +214,7 @@ void jg_record_for_watcher(struct jg_plan *plan, int socket_fd)
     self = (struct watcher_peer){
         .plan = plan, .socket_fd = socket_fd, .checked_us = jg_now_us(), .timer = -1};
     plan->ask_for_memory = ask_for_memory;
+    plan->ask_for_call = ask_for_call;
     plan->peer_context = &self;
     if (!plan->target.attached)
         find_job_stderr(&self.job_stderr, plan->target.main_pid);

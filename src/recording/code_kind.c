@@ -32,7 +32,8 @@ enum jg_code_kind jg_code_kind_of(const char *file)
         if (jg_text_starts(file, prompts[i]))
             return JG_CODE_USER;
     }
-    if (jg_text_starts(file, "<frozen ") || jg_text_starts(file, "<frames ") || !file[0])
+    if (jg_text_starts(file, "<frozen ") || jg_text_starts(file, "<frames ") || !file[0] ||
+        (file[0] == '[' && jg_text_ends(file, "]")))
         return JG_CODE_STANDARD;
     if (file[0] == '<')
         return strcmp(file, "<string>") == 0 ? JG_CODE_WITHOUT_FILE : JG_CODE_PACKAGE;

@@ -12,6 +12,7 @@ enum jg_code_kind {
     JG_CODE_USER,
 };
 
+/* A shared library's frames have its name in brackets, and count as standard. */
 enum jg_code_kind jg_code_kind_of(const char *file);
 /* Whether an outermost frame is in a command that pip wrote for a package, such as torchrun. */
 bool jg_is_package_command(const char *file, int32_t line);

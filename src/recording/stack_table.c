@@ -6,7 +6,8 @@
 #define MOST_TEXT_BYTES ((size_t)32 << 20)
 
 enum {
-    SHOWN_NAME_CHARACTERS = 60
+    SHOWN_NAME_CHARACTERS = 60,
+    KIND_BITS = 15,
 };
 
 struct node {
@@ -15,9 +16,10 @@ struct node {
         uint32_t file, function;
         int32_t line;
     } key;
-    jg_stack cut, place;
+    jg_stack cut, place, waiter;
     uint16_t depth;
-    uint8_t kind, place_kind;
+    uint8_t kind : 4, place_kind : 4;
+    uint8_t wait;
 };
 
 struct name {
@@ -67,6 +69,21 @@ static jg_stack number_of(const struct jg_stack_table *table, const struct node 
     return node ? (jg_stack)(node - JG_ITEMS(&table->nodes.items, struct node)) + 1 : 0;
 }
 
+/* Of a library's frames the outermost says best what it waits for: a DataLoader, and not its queue.
+ * The user's code that such a frame calls is at work, as a dataset is. */
+static void find_wait(const struct jg_stack_table *table, struct node *node, jg_stack stack,
+                      bool begins_anew)
+{
+    struct node caller = node_of(table, node->key.caller);
+    bool is_in_same_file =
+        caller.waiter && node_of(table, caller.waiter).key.file == node->key.file;
+    bool goes_on = caller.wait && (!begins_anew || is_in_same_file);
+    node->wait = goes_on ? caller.wait
+                         : (uint8_t)jg_known_wait_find(text_of(table, node->key.file),
+                                                       text_of(table, node->key.function));
+    node->waiter = goes_on ? caller.waiter : node->wait ? stack : 0;
+}
+
 static jg_stack find_or_add(struct jg_stack_table *table, struct node_key key)
 {
     struct node *node = JG_MAP_FIND(&table->nodes, struct node, &key);
@@ -85,14 +102,15 @@ static jg_stack find_or_add(struct jg_stack_table *table, struct node_key key)
     /* A comprehension or a lambda is part of the line that it is written on. */
     struct node_key outer = node_of(table, caller.cut).key;
     bool is_inline = function[0] == '<' && outer.file == key.file && outer.line == key.line;
-    bool is_place =
-        (kind >= caller.place_kind && !is_inline) || jg_is_start_of_worker(file, function);
-    *node = (struct node){key,
-                          is_place ? stack : caller.cut,
-                          is_place ? stack : caller.place,
-                          (uint16_t)(caller.depth + 1),
-                          (uint8_t)kind,
-                          is_place ? (uint8_t)kind : caller.place_kind};
+    bool is_worker = jg_is_start_of_worker(file, function);
+    bool is_place = (kind >= caller.place_kind && !is_inline) || is_worker;
+    *node = (struct node){.key = key,
+                          .cut = is_place ? stack : caller.cut,
+                          .place = is_place ? stack : caller.place,
+                          .depth = (uint16_t)(caller.depth + 1),
+                          .kind = kind & KIND_BITS,
+                          .place_kind = (is_place ? kind : caller.place_kind) & KIND_BITS};
+    find_wait(table, node, stack, kind >= JG_CODE_WITHOUT_FILE || is_worker);
     return stack;
 }
 
@@ -164,6 +182,21 @@ jg_stack jg_stack_place(const struct jg_stack_table *table, jg_stack stack)
 bool jg_stack_is_of_user(const struct jg_stack_table *table, jg_stack stack)
 {
     return node_of(table, stack).place_kind >= JG_CODE_WITHOUT_FILE;
+}
+
+struct jg_stack_wait jg_stack_wait(const struct jg_stack_table *table, jg_stack stack)
+{
+    struct node node = node_of(table, stack);
+    const struct jg_known_wait *wait = &jg_known_waits[node.wait];
+    return (struct jg_stack_wait){wait->kind, wait->title ? wait->title : wait->function};
+}
+
+bool jg_is_same_step(const struct jg_stack_table *table, jg_stack stack, jg_stack other)
+{
+    struct node one = node_of(table, stack), another = node_of(table, other);
+    return stack == other ||
+           (one.wait && one.wait == another.wait &&
+            node_of(table, one.waiter).key.caller == node_of(table, another.waiter).key.caller);
 }
 
 /* Whether another of the user's files has the same last name, in a folder of another name. */

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "recording/code_kind.h"
+#include "recording/waits.h"
 
 /* A stack's number in one table, from 1; 0 is no stack. A caller's is lower than its callee's. */
 typedef uint32_t jg_stack;
@@ -55,6 +56,15 @@ jg_stack jg_stack_cut_at_place(const struct jg_stack_table *table, jg_stack stac
 jg_stack jg_stack_place(const struct jg_stack_table *table, jg_stack stack);
 /* Whether the place is the user's, rather than a library's for want of one. */
 bool jg_stack_is_of_user(const struct jg_stack_table *table, jg_stack stack);
+
+struct jg_stack_wait {
+    enum jg_wait_kind kind;
+    const char *name; /* static, such as "Queue.get" */
+};
+/* The known wait that a stack is in, if any. */
+struct jg_stack_wait jg_stack_wait(const struct jg_stack_table *table, jg_stack stack);
+/* Whether two stacks are equal, or differ only inside one call of a known wait. */
+bool jg_is_same_step(const struct jg_stack_table *table, jg_stack stack, jg_stack other);
 
 /* A stack, and a process that had it. Zeroed, there is none. */
 struct jg_place {

@@ -47,7 +47,7 @@ enum jg_record_type {
     JG_RECORD_LATEST_STACKS = 29,
     JG_RECORD_PEAK_STACKS = 30,
     JG_RECORD_STALL = 31,
-    JG_RECORD_STALL_END = 32,
+    JG_RECORD_STALLED_THREAD = 32,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

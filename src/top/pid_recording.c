@@ -13,12 +13,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/catalog/identity.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "collect/procfs.h"
 #include "options/installation.h"
+#include "recording/identity.h"
 
 #define PREFIX "jobgauge: " /* of every error message */
 #define LONGEST_EXIT_US (3 * JG_SECOND)

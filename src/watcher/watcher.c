@@ -78,6 +78,9 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
     case JG_MESSAGE_OPEN_MEMORY:
         jg_open_memories(watcher->socket_fd, message->text);
         break;
+    case JG_MESSAGE_READ_CALL:
+        jg_read_call(message->fd, message->text);
+        break;
     case JG_MESSAGE_STDERR_CLOSED:
         watcher->release_stderr_at_us = jg_now_us() + CLOSING_GRACE_US;
         break;
@@ -90,8 +93,10 @@ static void take_messages(struct jg_watcher *watcher)
 {
     struct jg_message message;
     enum jg_receive_result state;
-    while ((state = jg_message_receive(watcher->socket_fd, &message)) == JG_RECEIVED_MESSAGE)
+    while ((state = jg_message_receive(watcher->socket_fd, &message)) == JG_RECEIVED_MESSAGE) {
         take_message(watcher, &message);
+        jg_close(&message.fd);
+    }
     if (state != JG_RECEIVED_END)
         return;
     jg_close(&watcher->socket_fd);

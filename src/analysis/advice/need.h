@@ -22,6 +22,7 @@ struct jg_need {
     bool is_lower_bound;     /* it did not get to its end */
     bool is_elsewhere;       /* work that it started ran outside its process tree */
     bool is_partly_recorded; /* and only some of that has recordings of its own */
+    double hung_seconds;     /* at its end; 0 if it did not hang */
     bool is_stalled;         /* it runs, and has done nothing for a while */
 };
 

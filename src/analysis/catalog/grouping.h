@@ -2,7 +2,7 @@
  * repeats. A copy, or a recording nested in another, goes with that other one. */
 #pragma once
 
-#include "analysis/catalog/identity.h"
+#include "recording/identity.h"
 
 struct jg_catalog_entry {
     char *path;

@@ -118,6 +118,8 @@ void jg_code_take_record(struct jg_code *code, const struct jg_record *record)
         take_latest(code, record->payload);
     else if (record->type == JG_RECORD_PEAK_STACKS)
         take_peak(code, record->payload);
+    else
+        jg_stalls_take_record(&code->stalls, &code->decoder, record);
 }
 
 void jg_code_take_signal(struct jg_code *code, int64_t time_us)
@@ -136,6 +138,7 @@ void jg_code_free(struct jg_code *code)
     jg_map_free(&code->profile.cells);
     jg_map_free(&code->decoder.definitions);
     jg_buffer_free(&code->peak.builders);
+    jg_stalls_free(&code->stalls);
     free_processes(&code->processes);
     free_processes(&code->signalled);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/code/profile.h"
+#include "analysis/code/stalls.h"
 
 /* A process as it was last seen. */
 struct jg_last_stacks {
@@ -11,6 +12,11 @@ struct jg_last_stacks {
     size_t rank;              /* in a job: the index of its rank */
     double age_seconds;       /* in a job: at the last sample of that rank */
     struct jg_buffer threads; /* of struct jg_thread_row, the main thread's first */
+
+    /* Only of a job's stall. */
+    bool is_of_stall, is_aside;
+    int64_t own_rank;
+    jg_stack blamed; /* the stack that holds up the job, or 0 */
 };
 
 struct jg_code_peak {
@@ -30,6 +36,7 @@ struct jg_code {
 
     /* Only of a recording. */
     struct jg_stack_decoder decoder;
+    struct jg_stalls stalls;
     struct jg_buffer signalled; /* `processes`, when the job was told to end */
     int64_t signalled_us;
     bool awaits_signalled;

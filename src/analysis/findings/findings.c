@@ -108,6 +108,8 @@ void jg_findings_find(struct jg_buffer *findings, const struct jg_digest *digest
 
 bool jg_findings_cover_alert(const struct jg_buffer *findings, const struct jg_alert *alert)
 {
+    if (strcmp(alert->name, "stalled") == 0)
+        return jg_findings_named(findings, alert->name);
     bool is_of_host = !alert->device[0] || jg_scope_named(alert->device) == JG_ALLOCATION;
     for (const struct rule *rule = rules; rule < rules + JG_COUNT(rules); rule++) {
         for (size_t i = 0; i < JG_COUNT(rule->alerts) && rule->alerts[i]; i++) {

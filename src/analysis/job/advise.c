@@ -69,14 +69,25 @@ static double run_seconds(const struct jg_job *job)
     return jg_larger(seconds - jg_larger(suspended, 0), isnan(seconds) ? NAN : 0);
 }
 
+static bool needed_more_time(const struct jg_rank *rank)
+{
+    return rank->outcome.kind == JG_OUTCOME_TIME_LIMIT && rank->need.hung_seconds == 0;
+}
+
 static void advise_time(struct jg_advice *advice, const struct jg_job *job)
 {
     advice->run_seconds = run_seconds(job);
-    double seconds = jg_with_margin(advice->run_seconds, JG_TIME_MARGIN_PERCENT);
+    double hung_seconds = 0;
+    for (size_t i = 0; i < job->rank_count; i++)
+        hung_seconds =
+            jg_larger(hung_seconds, JG_ITEMS(&job->ranks, struct jg_rank)[i].need.hung_seconds);
+    double seconds =
+        jg_with_margin(advice->run_seconds - jg_at_most(hung_seconds, advice->run_seconds),
+                       JG_TIME_MARGIN_PERCENT);
     for (size_t i = 0; i < job->rank_count; i++) {
         const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[i];
         double limit = jg_seconds(rank->allocation.time_us);
-        if (rank->outcome.kind == JG_OUTCOME_TIME_LIMIT)
+        if (needed_more_time(rank))
             seconds = jg_larger(seconds, jg_with_margin(jg_larger(advice->run_seconds, limit),
                                                         JG_AFTER_LIMIT_PERCENT));
         else if (advice->is_lower_bound) /* a job that died early says nothing of its length */
@@ -121,8 +132,7 @@ struct jg_advice jg_advise(const struct jg_job *job)
         const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[i];
         unknown_ranks += rank->need.is_elsewhere && !is_covered(job, rank);
         advice.is_lower_bound |= rank->need.is_lower_bound || unknown_ranks > 0;
-        advice.met_limit |=
-            rank->need.met_memory_limit || rank->outcome.kind == JG_OUTCOME_TIME_LIMIT;
+        advice.met_limit |= rank->need.met_memory_limit || needed_more_time(rank);
     }
     JG_EACH_ITEM (step, &job->steps, const struct jg_step)
         advice.is_lower_bound |= jg_step_lacks_ranks(step);

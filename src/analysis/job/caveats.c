@@ -2,8 +2,8 @@
 
 #include "analysis/digest/digest.h"
 #include "analysis/job/lists.h"
-#include "analysis/job/spread.h"
 #include "base/units.h"
+#include "recording/blame_text.h"
 
 /* Two figures for the peak that differ by less are within its stated accuracy. */
 #define NOTABLE_RATIO 1.05

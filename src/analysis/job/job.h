@@ -51,6 +51,15 @@ struct jg_straggler {
     char message[384];
 };
 
+/* The one that the finding `stalled` is about. See stall.h. */
+struct jg_job_stall {
+    double start_seconds, seconds;
+    struct jg_buffer threads; /* of struct jg_stalled_thread */
+    struct jg_buffer parts;
+    struct jg_alert alert; /* the latest, or zeros */
+    double alerted_at;     /* seconds since 1970 */
+};
+
 struct jg_job {
     struct jg_buffer ranks; /* of struct jg_rank, with the nested ones last */
     size_t rank_count;      /* without those, which count in no total */
@@ -96,6 +105,7 @@ struct jg_job {
 
     /* Only for making the above, which point into these. */
     struct jg_buffer notes; /* of struct jg_first_note */
+    struct jg_job_stall stall;
     struct jg_digest *owned_digest;
     struct jg_buffer ranks_by_host, ranks_by_step;
 };

@@ -11,6 +11,7 @@
 #include "analysis/job/merge.h"
 #include "analysis/job/merge_code.h"
 #include "analysis/job/spread.h"
+#include "analysis/job/stall.h"
 #include "analysis/job/stragglers.h"
 #include "analysis/outcome/judge.h"
 #include "base/text.h"
@@ -48,6 +49,7 @@ static void add_rank(struct jg_job *job, const struct jg_digest *digest,
         return;
 
     jg_merge_code(job, digest, &findings);
+    jg_merge_stalls(job, digest);
     JG_EACH_ITEM (finding, &findings, const struct jg_finding)
         jg_findings_add(&job->findings, finding);
     jg_findings_free(&findings);
@@ -171,6 +173,7 @@ static bool finish(struct jg_job *job, const struct jg_digest *lead_digest, bool
     jg_outcome_find(&own, lead_digest);
     job->outcome = jg_blame_ranks(job, &own, is_sure);
     jg_merge_code_finish(job, lead_digest);
+    jg_find_stall(job);
     struct jg_advice advice = jg_advise(job);
     jg_job_take_advice(job, &advice);
     jg_caveats_find(job);
@@ -282,6 +285,7 @@ void jg_job_free(struct jg_job *job)
     jg_findings_free(&job->findings);
     jg_details_free(&job->details);
     jg_code_free(&job->code);
+    jg_job_stall_free(&job->stall);
     jg_digest_free(&job->owned_digest);
     JG_EACH_ITEM (rank, &job->ranks, struct jg_rank)
         jg_rank_free(rank);

@@ -66,21 +66,3 @@ void jg_find_missing_ranks(struct jg_job *job, bool is_of_folder)
     }
     add_missing(job, next, expected);
 }
-
-void jg_describe_ranks(struct jg_buffer *out, const int64_t *ranks, size_t count, int64_t total)
-{
-    enum {
-        MOST_RUNS = 8
-    };
-    size_t first = 0;
-    for (int run = 0; run < MOST_RUNS && first < count; run++) {
-        size_t last = first;
-        while (last + 1 < count && ranks[last + 1] - 1 == ranks[last])
-            last++;
-        jg_buffer_printf(out, "%s%lld", run ? ", " : "", (long long)ranks[first]);
-        if (last > first)
-            jg_buffer_printf(out, "-%lld", (long long)ranks[last]);
-        first = last + 1;
-    }
-    jg_buffer_add_text(out, (int64_t)first < total ? " and more" : "");
-}

@@ -6,5 +6,3 @@
 void jg_find_spreads(struct jg_job *job);
 /* Unless the recordings are all those of a folder, a single one may be all that was asked for. */
 void jg_find_missing_ranks(struct jg_job *job, bool is_of_folder);
-/* Appends "1-2, 6" for `count` rising numbers, which are the first of `total`. */
-void jg_describe_ranks(struct jg_buffer *out, const int64_t *ranks, size_t count, int64_t total);

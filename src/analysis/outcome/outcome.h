@@ -35,6 +35,7 @@ struct jg_where {
         JG_WHERE_SAMPLED,
         JG_WHERE_CRASHED, /* these two as the process itself reported */
         JG_WHERE_RAISED,
+        JG_WHERE_STALLED, /* it stood there, and the job hung */
     } source;
     double age_seconds; /* of the stack, at the death */
     double grown_bytes; /* at that place, before an OOM kill; else NAN */
@@ -57,7 +58,7 @@ struct jg_outcome {
     int64_t stopped_us;                   /* when it was told to stop, if that is why it ended */
     bool was_stopped_by_alert;
     enum jg_stop_reason stop_reason; /* as the scheduler gave it */
-    int64_t rank;                    /* that failed first */
+    int64_t rank;                    /* that failed first, or that the others waited for */
     double phase_seconds;            /* for which the innermost phase has been open, or NAN */
 
     /* These are borrowed from the digest. */

@@ -39,6 +39,7 @@ static struct gauge *set(struct jg_own_gauges *gauges, const char *name, double 
                          int64_t set_ns)
 {
     struct gauge *gauge = find(gauges, name);
+    gauges->settings++;
     if (!gauge)
         return NULL;
     widen(gauges, gauge, value);

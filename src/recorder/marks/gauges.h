@@ -8,6 +8,7 @@
 struct jg_own_gauges {
     struct jg_frame *frame;
     struct jg_buffer all;
+    int64_t settings;  /* so far, as far as they were seen */
     bool has_extremes; /* between the latest two samples */
     bool is_full;
 };

@@ -130,6 +130,7 @@ static void take_mark(void *context, const struct jg_received_mark *received)
         join(marks, received);
     } else if (message->type == JG_MARK_BEGIN || message->type == JG_MARK_END) {
         jg_shell_take(&marks->shell, received, &marks->table);
+        marks->table.changes++;
         marks->wants_sample = true;
     } else if (message->type == JG_MARK_GAUGE) {
         jg_own_gauges_set(&marks->gauges, message->strings, jg_double_of(message->number),

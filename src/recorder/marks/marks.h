@@ -42,4 +42,10 @@ void jg_marks_prepare(struct jg_marks *marks, bool thorough);
 void jg_marks_read(struct jg_marks *marks);
 /* Call when a sample was written. `whole` leaves nothing for later. */
 void jg_marks_write(struct jg_marks *marks, bool whole);
+/* A number that rises with every phase and gauge. */
+static inline int64_t jg_marks_count(const struct jg_marks *marks)
+{
+    return marks->table.changes + marks->gauges.settings;
+}
+
 void jg_marks_close(struct jg_marks *marks);

@@ -418,6 +418,7 @@ static void read_slot(struct reading *reading)
     reading->reaped_ns = jg_untrusted_difference(reaped_ns, known->reaped_ns);
     reading->high_water_kib = jg_untrusted_difference(jg_shared_get(&slot->high_water_kib), 0);
     known->reaped_ns = reaped_ns;
+    reading->table->changes += known->changes != changes;
     known->changes = changes;
     read_totals(reading);
     read_ring(reading, 1);

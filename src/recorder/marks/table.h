@@ -44,6 +44,7 @@ struct jg_phase_table {
     struct jg_buffer open, abandoned;     /* of struct jg_span_row */
     struct jg_buffer open_written, spans; /* payloads */
     int64_t dropped_spans, lost_phases;
+    int64_t changes; /* rises whenever a phase is seen to begin or end */
     struct jg_budget span_bytes, row_bytes;
     int64_t rows_due_us;
     struct jg_buffer payload;

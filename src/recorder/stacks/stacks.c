@@ -316,6 +316,22 @@ void jg_stacks_explain_alert(struct jg_stacks *stacks, struct jg_alert *alert, i
         jg_text_copy(alert->message, sizeof alert->message, jg_buffer_text(&text));
 }
 
+int64_t jg_stacks_define(struct jg_stacks *stacks, const struct jg_stack_table *table,
+                         jg_stack stack)
+{
+    if (!stacks)
+        return 0;
+    JG_HOLD_STACKS(&stacks->shared);
+    return jg_stack_log_define(&stacks->log,
+                               jg_stack_copy(&stacks->shared.state.table, table, stack, NULL),
+                               stacks->frame->time_us);
+}
+
+struct jg_stacks_shared *jg_stacks_share(struct jg_stacks *stacks)
+{
+    return stacks ? &stacks->shared : NULL;
+}
+
 void jg_stacks_close(struct jg_stacks *stacks)
 {
     if (!stacks)

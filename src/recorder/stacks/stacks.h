@@ -22,4 +22,9 @@ void jg_stacks_write(struct jg_stacks *stacks, enum jg_stack_urgency urgency);
 void jg_stacks_take_memory(struct jg_stacks *stacks, pid_t pid, int fd);
 /* Adds to an alert where memory last grew, if that was within this time. */
 void jg_stacks_explain_alert(struct jg_stacks *stacks, struct jg_alert *alert, int64_t within_us);
+/* Defines a stack of another table for a record, and returns its number; or 0. */
+int64_t jg_stacks_define(struct jg_stacks *stacks, const struct jg_stack_table *table,
+                         jg_stack stack);
+/* For lending.h, whose functions any thread may call. */
+struct jg_stacks_shared *jg_stacks_share(struct jg_stacks *stacks);
 void jg_stacks_close(struct jg_stacks *stacks);

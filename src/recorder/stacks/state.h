@@ -13,6 +13,7 @@ struct jg_python_thread {
     bool is_timed;    /* not while it is stopped, or runs no Python */
     int64_t since_us; /* its time before that has been counted */
     int64_t changed_us, read_us;
+    int64_t moved_us; /* the same change, unless it was only inside a known wait */
     int64_t faults, new_faults;
     int64_t faulted_us; /* when it was last found running after new faults */
 };

@@ -137,6 +137,8 @@ static void keep(struct jg_visit *visit, struct jg_python_thread *thread,
     if (is_timed == thread->is_timed && memcmp(&doing, &thread->doing, sizeof doing) == 0)
         return;
     jg_stack_state_count_thread(all, process, thread, time_of_change(visit));
+    if (!jg_is_same_step(&all->table, thread->doing.stack, doing.stack))
+        thread->moved_us = visit->now_us;
     thread->doing = doing;
     thread->is_timed = is_timed;
     thread->changed_us = all->changed_us = visit->now_us;

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analysis/catalog/identity.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "recording/identity.h"
 
 /* What bounds the series of one recording, however many names its job makes up. */
 enum {

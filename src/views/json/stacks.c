@@ -10,7 +10,7 @@ static void put_member(struct jg_json *json, const struct jg_stack_member *membe
     jg_json_open(json, NULL, '{');
     jg_json_integer(json, "pid", process->stacks->row.pid);
     jg_json_name(json, "name", process->stacks->row.name);
-    jg_json_integer(json, "rank", process->rank->rank);
+    jg_json_integer(json, "rank", jg_last_process_rank(process));
     jg_json_name(json, "host", process->rank->host);
     jg_json_integer(json, "threads", member->threads);
     jg_json_number(json, "age_seconds", process->age_seconds);

@@ -15,7 +15,8 @@ enum {
 void jg_describe_where(struct jg_buffer *out, const struct jg_job *job)
 {
     const struct jg_where *where = &job->outcome.where;
-    if (!where->place.stack || where->source == JG_WHERE_RAISED)
+    if (!where->place.stack || where->source == JG_WHERE_RAISED ||
+        where->source == JG_WHERE_STALLED)
         return;
     jg_text_add_printable(out, where->name[0] ? where->name : "Python", SIZE_MAX);
     jg_buffer_printf(out, " (pid %lld", (long long)where->place.pid);

@@ -15,3 +15,9 @@ struct jg_last_process {
  * before the others. Returns how many those are. */
 size_t jg_list_last_processes(struct jg_buffer *processes, const struct jg_job *job,
                               bool takes_all);
+
+/* Its number, which may be unknown. One recording of a launcher has many. */
+static inline int64_t jg_last_process_rank(const struct jg_last_process *process)
+{
+    return process->stacks->is_of_stall ? process->stacks->own_rank : process->rank->rank;
+}

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "analysis/job/spread.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "recording/blame_text.h"
 
 void jg_describe_command(struct jg_buffer *out, const struct jg_start *start, size_t limit)
 {

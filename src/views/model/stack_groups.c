@@ -30,6 +30,7 @@ static void add_threads(struct jg_stack_group *group, const struct jg_last_proce
     member->threads += row->count;
     group->threads += row->count;
     group->by_state[row->key.state] += row->count;
+    group->differs |= process->stacks->blamed == row->key.stack;
     group->main_threads += row->key.is_main;
     group->leaders += is_leader;
     group->commands += is_leader && process->stacks->row.pid == process->rank->pid;
@@ -67,8 +68,9 @@ static void merge(struct jg_buffer *all, const struct jg_buffer *processes,
         JG_EACH_ITEM (row, &process->stacks->threads, const struct jg_thread_row) {
             struct jg_stack_group_key key = {
                 row->key.stack, process->has_ended,
-                jg_is_idle_thread(code, row->key,
-                                  hides_workers && is_of_worker(&code->table, row->key))};
+                process->stacks->is_aside ||
+                    jg_is_idle_thread(code, row->key,
+                                      hides_workers && is_of_worker(&code->table, row->key))};
             struct jg_stack_group *group = JG_MAP_GET(&groups, struct jg_stack_group, &key);
             if (group)
                 add_threads(group, process, row);
@@ -192,7 +194,10 @@ struct jg_stack_groups jg_stack_groups_find(const struct jg_job *job, bool takes
                                          jg_list_last_processes(&processes, job, takes_all)};
     merge(&groups.all, &processes, &job->code);
     jg_buffer_sort(&groups.all, sizeof(struct jg_stack_group), most_telling_first);
-    mark_differences(&groups, &job->code.table);
+    JG_EACH_ITEM (process, &processes, const struct jg_last_process)
+        groups.is_of_stall |= process->stacks->is_of_stall;
+    if (!groups.is_of_stall)
+        mark_differences(&groups, &job->code.table);
     jg_buffer_sort(&groups.all, sizeof(struct jg_stack_group), most_telling_first);
     return groups;
 }
@@ -213,8 +218,9 @@ void jg_stack_group_list_ranks(struct jg_buffer *ranks, const struct jg_stack_gr
 {
     JG_AUTO_MAP seen = {0};
     JG_EACH_ITEM (member, &group->members, const struct jg_stack_member) {
-        if (jg_known(member->process.rank->rank))
-            (void)JG_MAP_GET(&seen, int64_t, &member->process.rank->rank);
+        int64_t rank = jg_last_process_rank(&member->process);
+        if (jg_known(rank))
+            (void)JG_MAP_GET(&seen, int64_t, &rank);
     }
     jg_buffer_clear(ranks);
     if (seen.items.size > 0)

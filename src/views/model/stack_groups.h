@@ -32,6 +32,7 @@ struct jg_stack_groups {
     jg_stack usual;       /* what the peers of those do, if that is one thing; else 0 */
     int64_t usual_count;
     bool is_usual_loose; /* some of so many are only in the same function */
+    bool is_of_stall;    /* the stacks are those of that time, and the blamed differ */
     size_t left_out;     /* processes that ended earlier */
 };
 

@@ -1,7 +1,7 @@
 #include "views/model/stack_notes.h"
 
-#include "analysis/job/spread.h"
 #include "base/text.h"
+#include "recording/blame_text.h"
 
 /* An interpreter's first stacks are written within this time. */
 #define FIRST_STACKS_SECONDS 2.0

@@ -96,7 +96,9 @@ void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job)
         jg_buffer_printf(out, " (and %s suspended)",
                          jg_format_duration(job->totals.suspended_seconds).text);
     if (jg_known(outcome->rank) && (job->rank_count > 1 || outcome->rank != job->lead->rank))
-        jg_buffer_printf(out, ", first in rank %lld", (long long)outcome->rank);
+        jg_buffer_printf(out, ", %s rank %lld",
+                         outcome->where.source == JG_WHERE_STALLED ? "held up by" : "first in",
+                         (long long)outcome->rank);
     if (outcome->phase_count > 0) {
         jg_buffer_add_text(out, ", during \"");
         jg_text_add_printable(out, outcome->phases[outcome->phase_count - 1], PHASE_CHARACTERS);

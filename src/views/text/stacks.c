@@ -1,7 +1,7 @@
 #include "views/text/stacks.h"
 
-#include "analysis/job/spread.h"
 #include "base/text.h"
+#include "recording/blame_text.h"
 #include "views/model/code.h"
 #include "views/model/frames.h"
 #include "views/model/sentences.h"
@@ -33,21 +33,23 @@ static const char *plural(int64_t count, const char *ending)
     return count == 1 ? "" : ending;
 }
 
-/* "Rank 17 on node3", or "Ranks 0-16, 18-63". Nothing for a job of one recording. */
+/* "Rank 17 on node3", or "Ranks 0-16, 18-63". Nothing for a job without ranks. */
 static void describe_ranks(struct jg_buffer *text, const struct jg_job *job,
                            const struct jg_stack_group *group)
 {
     JG_AUTO_BUFFER ranks = {0};
     jg_stack_group_list_ranks(&ranks, group);
     size_t count = JG_ITEM_COUNT(&ranks, int64_t);
-    if (job->rank_count == 1)
+    const struct jg_last_process *first =
+        &JG_ITEMS(&group->members, struct jg_stack_member)->process;
+    bool is_launched =
+        count > group->rank_count || jg_last_process_rank(first) != first->rank->rank;
+    if (job->rank_count == 1 && !(is_launched && count > 0))
         return;
-    if (group->rank_count == 1) {
-        const struct jg_rank *rank =
-            JG_ITEMS(&group->members, struct jg_stack_member)->process.rank;
-        jg_buffer_add_text(text, jg_rank_label(rank).text);
-    } else if (count == group->rank_count) {
-        jg_buffer_add_text(text, "Ranks ");
+    if (group->rank_count == 1 && !(is_launched && count > 0)) {
+        jg_buffer_add_text(text, jg_rank_label(first->rank).text);
+    } else if (count >= group->rank_count) {
+        jg_buffer_add_text(text, count > 1 ? "Ranks " : "Rank ");
         jg_describe_ranks(text, JG_ITEMS(&ranks, int64_t), count, (int64_t)count);
     } else {
         jg_buffer_printf(text, "%zu recordings", group->rank_count);
@@ -61,11 +63,11 @@ static void describe_processes(struct jg_buffer *text, const struct jg_stack_gro
     size_t count = JG_ITEM_COUNT(&group->members, struct jg_stack_member);
     const char *name = members->process.stacks->row.name;
     for (size_t i = 0; i < count; i++)
-        name = *name && strcmp(members[i].process.stacks->row.name, name) == 0 ? name : "Python";
+        name = *name && strcmp(members[i].process.stacks->row.name, name) == 0 ? name : "";
     if (count == 1)
-        jg_buffer_printf(text, "%s (pid ", name);
+        jg_buffer_printf(text, "%s (pid ", *name ? name : "Python");
     else
-        jg_buffer_printf(text, "%zu %s processes (pids ", count, name);
+        jg_buffer_printf(text, "%zu %s%sprocesses (pids ", count, name, *name ? " " : "");
     for (size_t i = 0; i < count && i < MOST_NAMED_PIDS; i++)
         jg_buffer_printf(text, "%s%lld", i ? ", " : "",
                          (long long)members[i].process.stacks->row.pid);
@@ -269,6 +271,13 @@ static void add_headline(const struct view *view, const struct jg_stack_groups *
     JG_AUTO_BUFFER where = {0};
     jg_describe_where(&where, view->job);
     jg_style_paragraph(out, view->style, jg_buffer_text(&where));
+    const struct jg_finding *stall = jg_findings_named(&view->job->findings, "stalled");
+    if (groups->is_of_stall && stall) {
+        jg_style_tone(out, view->style, JG_DOUBTFUL);
+        jg_style_paragraph(out, view->style, stall->message);
+        jg_style_tone(out, view->style, JG_PLAIN);
+        return;
+    }
     int told = 0;
     JG_EACH_ITEM (group, &groups->all, const struct jg_stack_group) {
         if (group->differs && told++ < MOST_TOLD_DIFFERENCES)

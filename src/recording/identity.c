@@ -1,4 +1,4 @@
-#include "analysis/catalog/identity.h"
+#include "recording/identity.h"
 
 #include <stdio.h>
 #include <stdlib.h>

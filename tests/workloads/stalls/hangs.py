@@ -1,0 +1,144 @@
+"""Jobs that hang at the line marked `stuck`, by name. Each says "hung" as it comes to that."""
+
+import concurrent.futures
+import fcntl
+import logging
+import logging.handlers
+import multiprocessing
+import os
+import queue
+import socket
+import subprocess
+import sys
+import threading
+import time
+
+
+def say_hung():
+    os.write(1, b"hung %f\n" % time.time())
+
+
+def beat(action):
+    def run():
+        while True:
+            action()
+            time.sleep(0.05)
+
+    threading.Thread(target=run, daemon=True).start()
+
+
+def write_beat():
+    with open("heartbeat", "a") as file:
+        file.write(f"{time.time()}\n")
+
+
+def wait_for_ever():
+    say_hung()
+    queue.Queue().get()  # stuck
+
+
+def sleep():
+    say_hung()
+    time.sleep(9999)  # stuck
+
+
+def lock():
+    held = threading.Lock()
+    held.acquire()
+    say_hung()
+    held.acquire()  # stuck
+
+
+def polling():
+    say_hung()
+    while not os.path.exists("done"):
+        time.sleep(0.2)  # stuck
+
+
+def fifo_open():
+    os.mkfifo("input")
+    say_hung()
+    os.open("input", os.O_RDONLY)  # stuck
+
+
+def fifo_read():
+    os.mkfifo("input")
+    fd = os.open("input", os.O_RDWR)
+    say_hung()
+    os.read(fd, 1)  # stuck
+
+
+def file_lock():
+    first, second = (os.open("lock", os.O_RDWR | os.O_CREAT) for _ in range(2))
+    fcntl.flock(first, fcntl.LOCK_EX)
+    say_hung()
+    fcntl.flock(second, fcntl.LOCK_EX)  # stuck
+
+
+def silent_server():
+    server = socket.create_server(("127.0.0.1", 0))
+    client = socket.create_connection(server.getsockname(), timeout=9999)
+    say_hung()
+    client.recv(1)  # stuck
+
+
+def heartbeat():
+    beat(write_beat)
+    wait_for_ever()
+
+
+def logger():
+    records = queue.Queue()
+    logging.handlers.QueueListener(records, logging.StreamHandler()).start()
+    logging.root.addHandler(logging.handlers.QueueHandler(records))
+    beat(lambda: logging.warning("still here"))
+    lock()
+
+
+def heartbeat_that_starts_programs():
+    beat(lambda: (subprocess.run(["sleep", "0.2"], check=True), time.sleep(0.1)))
+    sleep()
+
+
+def heartbeat_over_tcp():
+    server = socket.create_server(("127.0.0.1", 0))
+    client = socket.create_connection(server.getsockname())
+    peer = server.accept()[0]
+    beat(lambda: peer.send(peer.recv(100)))
+    beat(lambda: (client.send(b"are you there?"), client.recv(100)))
+    wait_for_ever()
+
+
+def beat_for_ever():
+    while True:
+        write_beat()
+        time.sleep(0.05)
+
+
+def heartbeat_process():
+    multiprocessing.Process(target=beat_for_ever, daemon=True).start()
+    wait_for_ever()
+
+
+def joined_thread():
+    beat(write_beat)
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        pool.submit(lock).result()
+
+
+def work_or_hang(item):
+    if item == 5:
+        lock()
+
+
+def pool_worker():
+    with multiprocessing.Pool(3) as pool:
+        pool.map(work_or_hang, range(9), chunksize=1)
+
+
+def child():
+    subprocess.run([sys.executable, __file__, "fifo_read"], check=True)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
