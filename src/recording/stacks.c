@@ -113,6 +113,16 @@ void jg_time_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
     put_number(out, jg_or(row->gpu_idle_us, -1) + 1);
 }
 
+void jg_rank_time_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
+                          const struct jg_rank_time_row *row)
+{
+    put_number(out, row->key.pid);
+    put_number(out, jg_or(row->rank, -1) + 1);
+    put_number(out, jg_stack_encode(encoder, row->key.place));
+    put_number(out, row->key.waits);
+    put_number(out, row->wall_us);
+}
+
 void jg_growth_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
                        const struct jg_growth_row *row)
 {
@@ -213,6 +223,18 @@ bool jg_time_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *d
     row->cpu_us = jg_stack_record_get_number(payload);
     row->gpu_idle_us = jg_stack_record_get_number(payload) - 1;
     row->gpu_idle_us = row->gpu_idle_us < 0 ? JG_UNKNOWN : row->gpu_idle_us;
+    return !payload->failed;
+}
+
+bool jg_rank_time_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *decoder,
+                          struct jg_rank_time_row *row)
+{
+    row->key.pid = jg_stack_record_get_number(payload);
+    int64_t rank = jg_stack_record_get_number(payload);
+    row->rank = rank > 0 ? rank - 1 : JG_UNKNOWN;
+    row->key.place = jg_stack_decode(decoder, jg_stack_record_get_number(payload));
+    row->key.waits = jg_stack_record_get_number(payload) == 1;
+    row->wall_us = jg_stack_record_get_number(payload);
     return !payload->failed;
 }
 

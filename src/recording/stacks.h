@@ -33,6 +33,17 @@ struct jg_time_row {
     int64_t gpu_idle_us; /* may be unknown */
 };
 
+/* The time that the main thread of one rank spent at a place, in a window. */
+struct jg_rank_time_row {
+    struct jg_rank_time_key {
+        int64_t pid;
+        jg_stack place; /* 0 for all that took little */
+        uint32_t waits; /* 1 for other ranks or its GPU, else 0 */
+    } key;
+    int64_t rank; /* may be unknown */
+    int64_t wall_us;
+};
+
 /* Memory that grew at a stack, and has not been freed since. */
 struct jg_growth_row {
     jg_stack stack;
@@ -74,6 +85,8 @@ void jg_stack_encoder_forget(struct jg_stack_encoder *encoder);
 
 void jg_time_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
                      const struct jg_time_row *row);
+void jg_rank_time_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
+                          const struct jg_rank_time_row *row);
 void jg_growth_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
                        const struct jg_growth_row *row);
 void jg_process_stacks_row_put(struct jg_buffer *out, struct jg_stack_encoder *encoder,
@@ -97,6 +110,8 @@ jg_stack jg_stack_decode(const struct jg_stack_decoder *decoder, int64_t number)
 int64_t jg_stack_record_get_number(struct jg_cursor *payload);
 bool jg_time_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *decoder,
                      struct jg_time_row *row);
+bool jg_rank_time_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *decoder,
+                          struct jg_rank_time_row *row);
 bool jg_growth_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *decoder,
                        struct jg_growth_row *row);
 bool jg_process_stacks_row_get(struct jg_cursor *payload, const struct jg_stack_decoder *decoder,

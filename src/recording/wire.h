@@ -48,6 +48,7 @@ enum jg_record_type {
     JG_RECORD_PEAK_STACKS = 30,
     JG_RECORD_STALL = 31,
     JG_RECORD_STALLED_THREAD = 32,
+    JG_RECORD_RANK_TIMES = 40,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

@@ -10,6 +10,7 @@ enum {
     MOST_ENDED = 256,
     MOST_THREAD_ROWS = 64,
     MOST_BUILDERS = 64,
+    MOST_RANK_TIMES = 256 << 10,
 };
 
 static void take_times(struct jg_code *code, struct jg_cursor payload)
@@ -26,6 +27,25 @@ static void take_times(struct jg_code *code, struct jg_cursor payload)
         if (row.key.stack)
             jg_profile_add(&code->profile, cell, from_us, to_us);
     }
+}
+
+void jg_code_add_rank_time(struct jg_code *code, const struct jg_rank_time *time)
+{
+    struct jg_map *all = &code->rank_times;
+    struct jg_rank_time *sum = JG_ITEM_COUNT(&all->items, struct jg_rank_time) < MOST_RANK_TIMES
+                                   ? jg_map_get(all, time, JG_RANK_TIME_KEY_BYTES, sizeof *time)
+                                   : jg_map_find(all, time, JG_RANK_TIME_KEY_BYTES, sizeof *time);
+    if (sum && sum->row.wall_us == 0)
+        *sum = *time;
+    else if (sum)
+        sum->row.wall_us = jg_min(sum->row.wall_us + time->row.wall_us, JG_LARGEST_STACK_NUMBER);
+}
+
+static void take_rank_times(struct jg_code *code, struct jg_cursor payload)
+{
+    struct jg_rank_time time = {.from_us = jg_stack_record_get_number(&payload)};
+    while (jg_cursor_has_more(&payload) && jg_rank_time_row_get(&payload, &code->decoder, &time.row))
+        jg_code_add_rank_time(code, &time);
 }
 
 static void take_peak(struct jg_code *code, struct jg_cursor payload)
@@ -118,6 +138,8 @@ void jg_code_take_record(struct jg_code *code, const struct jg_record *record)
         take_latest(code, record->payload);
     else if (record->type == JG_RECORD_PEAK_STACKS)
         take_peak(code, record->payload);
+    else if (record->type == JG_RECORD_RANK_TIMES)
+        take_rank_times(code, record->payload);
     else
         jg_stalls_take_record(&code->stalls, &code->decoder, record);
 }
@@ -136,6 +158,7 @@ void jg_code_free(struct jg_code *code)
 {
     jg_stack_table_free(&code->table);
     jg_map_free(&code->profile.cells);
+    jg_map_free(&code->rank_times);
     jg_map_free(&code->decoder.definitions);
     jg_buffer_free(&code->peak.builders);
     jg_stalls_free(&code->stalls);

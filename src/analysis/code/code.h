@@ -27,11 +27,20 @@ struct jg_code_peak {
     size_t rank;                /* in a job: the index of its rank */
 };
 
+/* All the time of a rank's main thread at one place. */
+struct jg_rank_time {
+    size_t recording; /* in a job: the index of its rank. With the row's key, it is the key */
+    struct jg_rank_time_row row;
+    int64_t from_us;
+};
+#define JG_RANK_TIME_KEY_BYTES offsetof(struct jg_rank_time, row.rank)
+
 /* Zeroed, it is empty. */
 struct jg_code {
     struct jg_stack_table table;
     struct jg_profile profile;
     struct jg_code_peak peak;
+    struct jg_map rank_times; /* of struct jg_rank_time */
     struct jg_buffer processes; /* of struct jg_last_stacks: those that live, and the last to end */
 
     /* Only of a recording. */
@@ -47,6 +56,7 @@ struct jg_code {
 
 /* Ignores records of other types. */
 void jg_code_take_record(struct jg_code *code, const struct jg_record *record);
+void jg_code_add_rank_time(struct jg_code *code, const struct jg_rank_time *time);
 /* Says that the job has been told to end. */
 void jg_code_take_signal(struct jg_code *code, int64_t time_us);
 void jg_code_free(struct jg_code *code);

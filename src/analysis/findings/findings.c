@@ -14,7 +14,7 @@ static const struct rule { // NOLINT(clang-analyzer-optin.performance.Padding)
     const char *name;
     enum subject subject;
     jg_rule *find;
-    const char *causes[4]; /* earlier findings that make this one a mere symptom */
+    const char *causes[5]; /* earlier findings that make this one a mere symptom */
     const char *alerts[2]; /* that report the same problem */
     enum jg_culprit culprit;
 } rules[] = {
@@ -22,13 +22,14 @@ static const struct rule { // NOLINT(clang-analyzer-optin.performance.Padding)
     {"io-wait", JOB, jg_find_io_wait, .causes = {"thrashing"}, .culprit = JG_CULPRIT_OF_WAIT},
     {"cpu-throttled", JOB, jg_find_cpu_throttled, .alerts = {"cpu-throttled"}},
     {"cpu-oversubscribed", JOB, jg_find_oversubscription, .causes = {"cpu-throttled"}},
+    {"data-wait", JOB, jg_find_data_wait, .causes = {"thrashing"}},
     {"gpu-starved", EACH_GPU, jg_find_gpu_starved, .alerts = {"gpu-idle"},
      .culprit = JG_CULPRIT_OF_IDLE_GPU},
     {"gpu-unused", EACH_GPU, jg_find_gpu_unused, .alerts = {"gpu-idle"}},
     {"gpu-low-occupancy", EACH_GPU, .find = jg_find_low_occupancy},
     {"gpu-throttled", EACH_GPU, .find = jg_find_gpu_throttled},
     {"cores-unused", JOB, jg_find_cores_unused,
-     .causes = {"thrashing", "io-wait", "cpu-throttled", "gpu-starved"}},
+     .causes = {"thrashing", "io-wait", "cpu-throttled", "gpu-starved", "data-wait"}},
     {"copy-on-write", JOB, .find = jg_find_copy_on_write, .culprit = JG_CULPRIT_OF_COPIES},
     {"memory-leak", JOB, jg_find_leak, .alerts = {"memory-growth", "memory-forecast"}},
     {"gpu-memory-leak", EACH_GPU, jg_find_gpu_leak, .alerts = {"memory-growth", "memory-forecast"}},

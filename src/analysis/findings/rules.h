@@ -7,6 +7,7 @@
  * and device. */
 typedef bool jg_rule(const struct jg_rule_input *input, struct jg_finding *finding);
 
+jg_rule jg_find_data_wait;
 jg_rule jg_find_gpu_starved, jg_find_gpu_unused, jg_find_low_occupancy, jg_find_gpu_throttled,
     jg_find_cores_unused, jg_find_oversubscription, jg_find_cpu_throttled, jg_find_io_wait,
     jg_find_thrashing, jg_find_leak, jg_find_gpu_leak, jg_find_copy_on_write, jg_find_fragmentation,

@@ -47,6 +47,18 @@ static void add_processes(struct copying *copying, size_t rank, int64_t now_us)
     }
 }
 
+static void add_rank_times(struct copying *copying, size_t recording, const struct jg_rank *rank)
+{
+    JG_EACH_ITEM (time, &copying->from->rank_times.items, const struct jg_rank_time) {
+        struct jg_rank_time copy = *time;
+        copy.recording = recording;
+        copy.from_us += copying->shift_us;
+        copy.row.rank = jg_or(copy.row.rank, jg_allocation_has_other_ranks(&rank->allocation) ? rank->rank : JG_UNKNOWN);
+        copy_stack(copying, &copy.row.key.place);
+        jg_code_add_rank_time(copying->to, &copy);
+    }
+}
+
 /* The job's is that of the rank with the highest peak. */
 static void add_peak(struct copying *copying, size_t rank, double peak_bytes)
 {
@@ -78,6 +90,7 @@ void jg_merge_code(struct jg_job *job, const struct jg_digest *digest, struct jg
         .shift_us = fabs(shift) < FURTHEST_START_SECONDS ? (int64_t)(shift * 1e6) : 0};
     add_profile(&copying);
     add_processes(&copying, index, jg_digest_wall_us(digest));
+    add_rank_times(&copying, index, rank);
     add_peak(&copying, index, rank->totals.tree.peak_bytes);
     JG_EACH_ITEM (finding, findings, struct jg_finding)
         copy_stack(&copying, &finding->place.stack);

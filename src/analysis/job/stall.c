@@ -21,8 +21,9 @@
 /* One recording's. Times are seconds since 1970. */
 struct part {
     size_t rank;
-    double since, until, resumed; /* the last is infinite if it never did */
+    double since, until;
     bool is_latest, has_ended;
+    bool has_resumed; /* of itself, and not because it was told to stop */
     struct jg_buffer threads;
 };
 
@@ -34,6 +35,16 @@ static struct jg_rank *rank_at(const struct jg_job *job, size_t index)
 static double start_of(const struct jg_rank *rank)
 {
     return jg_larger(rank->started_at, 0);
+}
+
+static bool was_signalled(const struct jg_digest *digest, int64_t from_us, int64_t to_us)
+{
+    bool was = false;
+    JG_EACH_ITEM (signal, &digest->signals, const struct jg_signal)
+        was |= jg_signal_asks_to_end(signal->signal) && signal->time_us >= from_us && signal->time_us <= to_us;
+    JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert)
+        was |= jg_known(alert->signal) && alert->time_us >= from_us && alert->time_us <= to_us;
+    return was;
 }
 
 static void add_part(struct jg_job *job, const struct jg_digest *digest,
@@ -53,8 +64,7 @@ static void add_part(struct jg_job *job, const struct jg_digest *digest,
         .until =
             start_of(rank) +
             jg_seconds(jg_max(jg_or(stall->ended_us, jg_digest_wall_us(digest)), stall->time_us)),
-        .resumed =
-            jg_known(stall->resumed_us) ? start_of(rank) + jg_seconds(stall->resumed_us) : INFINITY,
+        .has_resumed = jg_known(stall->resumed_us) && !was_signalled(digest, stall->since_us, stall->resumed_us),
         .has_ended = jg_known(stall->ended_us),
         .is_latest = recorded == &digest->code.stalls.latest};
     bool is_rank = jg_allocation_has_other_ranks(&rank->allocation);
@@ -139,6 +149,8 @@ static struct moment gather(struct jg_job *job, double at)
                 jg_buffer_add(&job->stall.threads, &ended, sizeof ended);
         }
     }
+    JG_EACH_ITEM (step, &job->steps, const struct jg_step)
+        moment.is_whole &= !jg_step_lacks_ranks(step);
     moment.until = jg_larger(moment.until, moment.since);
     return moment;
 }
@@ -152,13 +164,13 @@ static bool was_fatal(const struct jg_job *job, const struct moment *moment,
     enum jg_outcome_kind kind = job->outcome.kind;
     double failed_at = start_of(lead) + jg_smaller(lead->failed_after, lead->totals.wall_seconds);
     if (kind == JG_OUTCOME_SUCCESS || kind == JG_OUTCOME_RUNNING || kind == JG_OUTCOME_OOM_KILL ||
-        !(failed_at - moment->until < 2 * LONGEST_EXIT_SECONDS))
+        !(failed_at > moment->since && failed_at - moment->until < 2 * LONGEST_EXIT_SECONDS))
         return false;
     if (!blamed || jg_wait_is_for_ranks(jg_stalled_thread_wait(blamed)) || blamed->ended == 1)
         return failed_at - moment->until < LONGEST_EXIT_SECONDS;
     JG_EACH_ITEM (part, &job->stall.parts, const struct part) {
         if (part->rank == blamed->recording && part->is_latest && covers(part, moment->since))
-            return part->resumed > failed_at - SLACK_SECONDS;
+            return !part->has_resumed;
     }
     return false;
 }
@@ -176,14 +188,15 @@ static void change_outcome(struct jg_job *job, const struct moment *moment,
     struct jg_outcome *outcome = &job->outcome;
     const struct jg_outcome own = *outcome;
     outcome->evidence_count = 0;
-    jg_outcome_add_evidence(
-        outcome, "It hung for %s before %s: %s.",
-        jg_format_duration(moment->until - moment->since).text,
-        was_ended_from_outside(outcome) ? "it was ended" : "a rank gave up waiting", blame);
+    struct jg_label time = jg_format_duration(moment->until - moment->since);
+    if (was_ended_from_outside(outcome))
+        jg_outcome_add_evidence(outcome, "It had hung for %s by then.", time.text);
+    else
+        jg_outcome_add_evidence(outcome, "It hung for %s, until a rank gave up waiting: %s.", time.text, blame);
     outcome->obvious_evidence += outcome->obvious_evidence >= 0;
     for (int i = 0; i < own.evidence_count; i++)
         jg_outcome_add_evidence(outcome, "%s", own.evidence[i]);
-    if (!blamed)
+    if (!blamed || (blamed->ended == 1 && outcome->where.source != JG_WHERE_SAMPLED))
         return;
     outcome->rank = jg_or(blamed->rank, outcome->rank);
     outcome->where = (struct jg_where){.place = {(jg_stack)blamed->stack, blamed->pid},

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "analysis/job/lockstep.h"
+#include "base/text.h"
 #include "base/units.h"
 
 /* A straggler takes this many times as long as the other ranks, and this much longer. */
@@ -12,6 +14,8 @@
 /* A phase is a wait if its slowest rank is above the mean by less than this share of what its
  * quickest is below: 10, 10, 10 and 1 s is a wait, and 1, 1, 1 and 10 s has a straggler. */
 #define WAITING_RATIO 0.75
+
+#define SUGGESTION "Share the work evenly. If the straggler is on the same host in each run, avoid that host."
 
 enum {
     MOST_STRAGGLERS = 64,
@@ -48,7 +52,8 @@ static bool is_a_wait(const struct jg_phase *phase)
     return phase->most_rank_seconds - mean < WAITING_RATIO * (mean - phase->least_rank_seconds);
 }
 
-/* Ranks that wait for each other end together, so only a phase can show which they waited for. */
+/* Ranks that wait for each other end together, so only a phase or their stacks can show which they
+ * waited for. */
 static void list_stragglers(struct jg_job *job)
 {
     const struct jg_rank *ranks = JG_ITEMS(&job->ranks, struct jg_rank);
@@ -96,8 +101,55 @@ static bool make_finding(const struct jg_job *job, struct jg_finding *finding)
         if (straggler != worst)
             jg_finding_add_evidence(finding, "%s", straggler->message);
     }
-    finding->suggestion =
-        "Share the work evenly. If the straggler is on the same host in each run, avoid that host.";
+    finding->suggestion = SUGGESTION;
+    return true;
+}
+
+static void describe_lag(struct jg_finding *finding, const struct jg_job *job,
+                         const struct jg_lagging_rank *lagging)
+{
+    const struct jg_stack_table *table = &job->code.table;
+    struct jg_rank named = JG_ITEMS(&job->ranks, struct jg_rank)[lagging->recording];
+    named.rank = lagging->rank;
+    named.pid = lagging->pid;
+    double lag = lagging->usual_waiting_seconds - lagging->waiting_seconds;
+    finding->start_seconds = jg_larger(lagging->start_seconds, 0);
+    finding->end_seconds = jg_smaller(finding->start_seconds + lagging->seconds, job->totals.wall_seconds);
+    finding->cost_percent = jg_smaller(100 * lag / job->totals.wall_seconds, 100);
+    finding->suggestion = SUGGESTION;
+    jg_finding_set_message(finding, "%s held up the other%s for %s%s%s.", jg_rank_label(&named).text,
+                           lagging->others == 1 ? "" : "s", jg_format_duration(lag).text,
+                           lagging->place ? ", mostly at " : "",
+                           lagging->place ? jg_format_place(table, lagging->place).text : "");
+    jg_finding_add_evidence(finding, "%s waited for %s%s%s, and it for %s.",
+                            lagging->others == 1 ? "The other rank" : "The median rank",
+                            jg_format_duration(lagging->usual_waiting_seconds).text,
+                            lagging->usual_place ? ", mostly at " : "",
+                            lagging->usual_place ? jg_format_line(table, lagging->usual_place).text : "",
+                            jg_format_duration(lagging->waiting_seconds).text);
+    if (jg_known(lagging->rank))
+        jg_finding_add_rank(finding, lagging->rank);
+}
+
+static bool make_finding_of_stacks(struct jg_job *job, struct jg_finding *finding, bool is_made)
+{
+    struct jg_lagging_rank lagging;
+    if (!jg_find_lagging_rank(job, &lagging))
+        return is_made;
+    const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[lagging.recording];
+    bool is_same = finding->ranks.size == sizeof(int64_t) && *JG_ITEMS(&finding->ranks, int64_t) == lagging.rank;
+    if ((!is_made || is_same) && lagging.place)
+        finding->place = (struct jg_place){lagging.place, lagging.pid};
+    if (is_same && lagging.place)
+        jg_finding_add_evidence(finding, "It lagged mostly at %s.", jg_format_place(&job->code.table, lagging.place).text);
+    if (is_made)
+        return true;
+    describe_lag(finding, job, &lagging);
+    struct jg_straggler straggler = {rank, lagging.seconds - lagging.waiting_seconds,
+                                     lagging.seconds - lagging.usual_waiting_seconds, true, ""};
+    jg_text_copy(straggler.message, sizeof straggler.message, finding->message);
+    if (job->rank_count > 1 && rank->rank == lagging.rank)
+        jg_buffer_add(&job->stragglers, &straggler, sizeof straggler);
     return true;
 }
 
@@ -105,7 +157,7 @@ void jg_find_stragglers(struct jg_job *job)
 {
     list_stragglers(job);
     struct jg_finding finding = {.name = "straggler"};
-    if (make_finding(job, &finding))
+    if (make_finding_of_stacks(job, &finding, make_finding(job, &finding)))
         jg_findings_add(&job->findings, &finding);
     jg_buffer_free(&finding.ranks);
 }

@@ -231,13 +231,16 @@ void jg_launchers_read(struct jg_allocation *allocation, struct jg_environment *
     memcpy(allocation->launch, launch.name, sizeof launch.name);
 }
 
-struct jg_process_rank jg_process_rank_read(int pid, const struct jg_allocation *job)
+struct jg_process_rank jg_process_rank_read(int pid)
 {
     struct jg_environment environment = {.foreign = true};
     snprintf(environment.process, sizeof environment.process, "%d", pid);
     jg_read_path(&environment.variables, "/proc/%d/environ", pid);
-    struct jg_allocation own = *job;
-    jg_launchers_read(&own, &environment, job->cgroup);
+    struct jg_allocation own;
+    jg_fields_reset(jg_allocation_fields, &own);
+    if (jg_environment_text(&environment, "SLURM_JOB_ID"))
+        jg_text_copy(own.scheduler, sizeof own.scheduler, "slurm");
+    jg_launchers_read(&own, &environment, "");
     jg_environment_close(&environment);
     return jg_allocation_has_other_ranks(&own)
                ? (struct jg_process_rank){own.rank, own.ranks, own.local_ranks}

@@ -8,7 +8,7 @@ struct jg_process_rank {
     int64_t rank, ranks, local_ranks;
 };
 /* Of a process that a launcher inside the job has started. A rank without others counts as none. */
-struct jg_process_rank jg_process_rank_read(int pid, const struct jg_allocation *job);
+struct jg_process_rank jg_process_rank_read(int pid);
 
 /* After the scheduler is known. `cgroup` is the path of the process's own. */
 void jg_launchers_read(struct jg_allocation *allocation, struct jg_environment *environment,

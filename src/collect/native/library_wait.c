@@ -6,6 +6,7 @@
 #include "base/clock.h"
 
 #define GLANCE_GAP_US 150
+#define SLOW_GLANCE_GAP_US 2500
 /* A kernel's tick, after which the CPU time shows whether the process has run. */
 #define CALM_CPU_US (10 * JG_MILLISECOND)
 #define LONGEST_WATCH_US (100 * JG_MILLISECOND)
@@ -15,11 +16,12 @@ enum {
     DEEPEST_MAIN_STACK = 4 << 20,
     /* Most of another thread's stack has never been touched. */
     DEEPEST_OTHER_STACK = 128 << 10,
-    DEEPEST_LIBRARY = 64 << 10,
+    DEEPEST_LIBRARY = 32 << 10,
     QUICK_GLANCES = 8,
+    GLANCES_BELOW_CALL = 24,
     MOST_CANDIDATES = 32,
-    /* Of the last 8. A host that takes the core from a virtual machine can cause one. */
-    MOST_CALM_READINGS = 2,
+    /* Of the last 16. A thread that shares our core may be found at one instruction for long. */
+    MOST_CALM_READINGS = 12,
 };
 
 struct copies {
@@ -63,33 +65,41 @@ static bool copy_whole_stack(struct jg_stack_copy *copy, const struct jg_unwinde
     return jg_stack_copy_read(copy, unwinder->memory_fd, end - size, end);
 }
 
-static uint64_t find_highest_change(const struct jg_modules *modules, const struct copies *copies)
+/* Returns the highest slot at which a return address into a library has changed; else the lowest
+ * of the piece if anything else has, and if that counts; else 0. */
+static uint64_t find_change(const struct jg_modules *modules, const struct copies *copies,
+                            bool takes_any)
 {
     const uint64_t *earlier = JG_ITEMS(&copies->earlier.bytes, uint64_t),
                    *later = JG_ITEMS(&copies->later.bytes, uint64_t);
+    bool has_any = false;
     for (size_t i = JG_ITEM_COUNT(&copies->later.bytes, uint64_t); i-- > 0;) {
-        if (earlier[i] != later[i] &&
-            (jg_modules_wait_at(modules, earlier[i]) || jg_modules_wait_at(modules, later[i])))
+        if (earlier[i] == later[i])
+            continue;
+        if (jg_modules_wait_at(modules, earlier[i]) || jg_modules_wait_at(modules, later[i]))
             return copies->later.start + i * WORD;
+        has_any = true;
     }
-    return 0;
+    return has_any && takes_any ? copies->later.start : 0;
 }
 
-/* Reads the piece in `earlier` again until a library's code is seen to run. Returns the highest
- * slot that shows it, or 0. */
+/* Reads the piece in `earlier` again until it changes, or the process has run for a while. Below a
+ * call that is known to be the library's, any change is the library's doing. */
 static uint64_t await_change(const struct jg_unwinder *unwinder,
-                             const struct jg_native_thread *thread, struct copies *copies)
+                             const struct jg_native_thread *thread, struct copies *copies,
+                             bool is_below_call)
 {
     int64_t began_us = jg_now_us(), cpu_us = jg_or(jg_clock_us(thread->clock), 0);
+    int quick_glances = is_below_call ? GLANCES_BELOW_CALL : QUICK_GLANCES;
     for (int glance = 0;; glance++) {
-        struct timespec pause = jg_timespec(GLANCE_GAP_US << (glance < QUICK_GLANCES ? 0 : 4));
+        struct timespec pause = jg_timespec(glance < quick_glances ? GLANCE_GAP_US : SLOW_GLANCE_GAP_US);
         nanosleep(&pause, NULL);
         if (!jg_stack_copy_read(&copies->later, unwinder->memory_fd, copies->earlier.start,
                                 jg_stack_copy_end(&copies->earlier)))
             return 0;
-        uint64_t slot = find_highest_change(unwinder->modules, copies);
+        uint64_t slot = find_change(unwinder->modules, copies, is_below_call);
         if (slot || jg_now_us() - began_us > LONGEST_WATCH_US ||
-            (glance >= QUICK_GLANCES && jg_clock_us(thread->clock) > cpu_us + CALM_CPU_US))
+            (glance >= quick_glances && jg_clock_us(thread->clock) > cpu_us + CALM_CPU_US))
             return slot;
     }
 }
@@ -112,8 +122,8 @@ static bool find_caller(struct jg_library_wait *wait, const struct jg_unwinder *
     return true;
 }
 
-/* Notes what the caller has on the stack and in its registers, and returns whether all is as it
- * was. The outermost frame that saves a register has the caller's. */
+/* Both note what the callers have, on the stack and in registers, and return whether that is as it
+ * was. */
 static bool note_callers(struct jg_library_wait *wait, const struct jg_stack_copy *copy)
 {
     uint64_t from = frame_at(wait, wait->caller)->slot,
@@ -123,6 +133,13 @@ static bool note_callers(struct jg_library_wait *wait, const struct jg_stack_cop
     uint64_t hash = jg_hash(copy->bytes.data + (from - copy->start), to - from) ^ from;
     bool is_same = hash == wait->callers_hash;
     wait->callers_hash = hash;
+    return is_same;
+}
+
+/* The outermost frame that saves a register has the caller's. */
+static bool note_registers(struct jg_library_wait *wait, const struct jg_stack_copy *copy)
+{
+    bool is_same = true;
     for (int saved = 0; saved < JG_SAVED_REGISTERS; saved++) {
         uint64_t slot = 0;
         for (size_t i = wait->caller; i-- > 0 && !slot;)
@@ -149,6 +166,7 @@ static void find_sleeper(struct jg_library_wait *wait, const struct jg_unwinder 
         return;
     wait->highest_change = frame_at(wait, wait->caller - 1)->slot;
     note_callers(wait, copy);
+    note_registers(wait, copy);
 }
 
 static void find_spinner(struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
@@ -157,7 +175,7 @@ static void find_spinner(struct jg_library_wait *wait, const struct jg_unwinder 
     if (!copy_whole_stack(&copies->earlier, unwinder, thread))
         return;
     const struct jg_stack_copy *copy = &copies->later;
-    wait->highest_change = await_change(unwinder, thread, copies);
+    wait->highest_change = await_change(unwinder, thread, copies, false);
     int candidates = 0;
     for (uint64_t slot = wait->highest_change;
          slot && slot < jg_stack_copy_end(copy) && candidates < MOST_CANDIDATES; slot += WORD) {
@@ -169,6 +187,7 @@ static void find_spinner(struct jg_library_wait *wait, const struct jg_unwinder 
         candidates++;
         if (jg_unwind(unwinder, copy, first, &wait->frames) && find_caller(wait, unwinder)) {
             note_callers(wait, copy);
+            note_registers(wait, copy);
             return;
         }
     }
@@ -180,12 +199,12 @@ static bool is_in_same_call(struct jg_library_wait *wait, const struct jg_unwind
 {
     struct jg_native_thread anywhere = {.id = thread->id};
     struct jg_stack_copy *copy = &copies->whole;
-    if (!copy_whole_stack(copy, unwinder, &anywhere))
+    if (!copy_whole_stack(copy, unwinder, &anywhere) || !note_callers(wait, copy))
         return false;
     uint64_t end = frame_at(wait, wait->caller)->slot;
     uint64_t start = end - copy->start > DEEPEST_LIBRARY ? end - DEEPEST_LIBRARY : copy->start;
-    bool lives = false;
-    if (thread->stack_pointer) {
+    bool lives = thread->naps;
+    if (thread->stack_pointer && !lives) {
         /* The addresses from its system call outwards are all of calls that are under way. */
         JG_AUTO_BUFFER frames = {0};
         jg_unwind(unwinder, copy, frame_of_sleeper(thread), &frames);
@@ -193,11 +212,11 @@ static bool is_in_same_call(struct jg_library_wait *wait, const struct jg_unwind
             lives |= frame->slot == end;
     }
     uint64_t slot = !lives && jg_stack_copy_read(&copies->earlier, unwinder->memory_fd, start, end)
-                        ? await_change(unwinder, thread, copies)
+                        ? await_change(unwinder, thread, copies, true)
                         : 0;
     wait->highest_change = slot > wait->highest_change ? slot : wait->highest_change;
-    wait->calm_readings = (uint8_t)(wait->calm_readings << 1 | (!lives && !slot));
-    return note_callers(wait, copy) &&
+    wait->calm_readings = (uint16_t)(wait->calm_readings << 1 | (!lives && !slot));
+    return note_registers(wait, copy) &&
            __builtin_popcount(wait->calm_readings) <= MOST_CALM_READINGS;
 }
 

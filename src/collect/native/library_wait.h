@@ -15,13 +15,14 @@ struct jg_library_wait {
     uint64_t callers_hash;
     uint64_t registers[JG_SAVED_REGISTERS]; /* of that frame */
     uint64_t highest_change;                /* the slot of a return address that has changed */
-    uint8_t calm_readings;                  /* a bit for each of the last: nothing changed in it */
+    uint16_t calm_readings;                  /* a bit for each of the last: nothing changed in it */
 };
 
 struct jg_native_thread {
     pid_t id;
     clockid_t clock;                         /* of its process */
     uint64_t stack_pointer, program_counter; /* if it sleeps in a system call; else 0 */
+    bool naps; /* it has slept often since the last call, and done little in between */
 };
 
 /* Returns whether the thread is still in the call in which it last was. It may take 0.1 s, for a

@@ -10,7 +10,7 @@ static enum jg_wait_kind wait_of_library(const char *name)
 {
     static const char *const of_ranks[] = {
         "libmpi.",   "libmpi_",     "libmpich", "libmpifort", "libmpicxx",  "libopen-pal", "mca_",
-        "libmca_",   "libopen-rte", "libucp.",  "libuct",     "libucs.",    "libucc",      "libpsm",
+        "libmca_",    "libucp.",  "libuct",     "libucs.",    "libucc",      "libpsm",
         "libfabric", "libhcoll",    "libnccl",  "librccl",    "liboshmem.", "libccl."};
     static const char *const of_gpus[] = {"libcuda.", "libcudart", "libamdhip64", "libhsa-runtime"};
     for (size_t i = 0; i < JG_COUNT(of_ranks); i++) {

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "collect/allocation/launchers.h"
 
 #define ASK_AGAIN_US (500 * JG_MILLISECOND)
 /* An interpreter that has our package hands its memory over as it starts. */
@@ -107,6 +108,20 @@ static enum jg_process_stage gain_access(struct jg_stack_reader *reader,
     return JG_STAGE_CLOSED;
 }
 
+/* A rank's workers have its variables too, and a launcher may have those of an outer one. */
+static void find_rank(struct jg_stack_reader *reader, struct jg_python_process *process)
+{
+    int64_t rank = process->is_fork ? JG_UNKNOWN : jg_process_rank_read(process->pid).rank;
+    if (!jg_known(rank))
+        return;
+    JG_HOLD_STACKS(reader->shared);
+    struct jg_python_process *parent = jg_stack_state_find(&reader->shared->state, process->parent);
+    process->rank = rank;
+    process->is_rank = !parent || parent->rank != rank;
+    if (parent && process->is_rank)
+        parent->is_rank = false;
+}
+
 static enum jg_process_stage identify(struct jg_stack_reader *reader,
                                       struct jg_python_process *process)
 {
@@ -133,6 +148,7 @@ static enum jg_process_stage identify(struct jg_stack_reader *reader,
                : looks_again ? JG_STAGE_UNEXAMINED
                              : JG_STAGE_STARTING;
     }
+    find_rank(reader, process);
     jg_thread_ids_open(&source->ids, process->pid);
     source->size_fd = jg_open("/proc/%d/statm", process->pid);
     source->main_thread_fd = jg_open("/proc/%d/task/%d/stat", process->pid, process->pid);

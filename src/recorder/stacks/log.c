@@ -5,6 +5,7 @@
 
 #define SHORTEST_WINDOW_US (100 * JG_MILLISECOND)
 #define SHORTEST_LATEST_PAUSE_US (500 * JG_MILLISECOND)
+#define SHORTEST_RANKS_PAUSE_US (2 * JG_SECOND)
 /* Stacks that have not changed are written again, to show that they still hold. */
 #define UNCHANGED_PAUSE_US (10 * JG_SECOND)
 /* Those that stand still for so long may be of a hang, and are written at once. */
@@ -14,12 +15,14 @@
 
 enum {
     WINDOWS_PER_AGE = 512,
+    RANK_WINDOWS_PER_AGE = 32,
     WHOLE_ROWS = 128,
     /* A record of this size is followed by a pause as long as the job's age. So each kind takes
      * this much whenever that age grows by a factor of e, of which a month has 17 at most. */
     WINDOW_BYTES_PER_AGE = 256 << 10,
     LATEST_BYTES_PER_AGE = 512 << 10,
     PEAK_BYTES_PER_AGE = 64 << 10,
+    RANKS_BYTES_PER_AGE = 64 << 10,
     /* The latest stacks always get this much: 5 MiB in a month. */
     LATEST_BYTES_PER_SECOND = 2,
     LARGEST_LATEST_BYTES = 128 << 10,
@@ -77,6 +80,20 @@ static void write_window(struct jg_stack_log *log, struct jg_stack_state *state,
     log->window_due_us =
         now_us + jg_max(jg_pause_for_period(jg_max(SHORTEST_WINDOW_US, now_us / WINDOWS_PER_AGE)),
                         pause_after(bytes, WINDOW_BYTES_PER_AGE, now_us));
+}
+
+static void write_rank_times(struct jg_stack_log *log, struct jg_stack_state *state, int64_t now_us)
+{
+    struct jg_rank_times *times = &state->rank_times;
+    int64_t from_us = times->from_us, bytes = 0;
+    times->from_us = now_us;
+    if (times->rows.items.size > 0) {
+        int64_t before = begin_record(log, from_us);
+        jg_rank_times_put(times, &log->payload, &log->encoder);
+        bytes = finish_record(log, JG_RECORD_RANK_TIMES, before);
+    }
+    log->ranks_due_us = bytes ? now_us + jg_max(jg_max(SHORTEST_RANKS_PAUSE_US, now_us / RANK_WINDOWS_PER_AGE),
+                                                pause_after(bytes, RANKS_BYTES_PER_AGE, now_us)) : 0;
 }
 
 static struct jg_growth_row latest_growth(const struct jg_stack_state *state,
@@ -241,6 +258,8 @@ void jg_stack_log_write(struct jg_stack_log *log, struct jg_stack_state *state, 
         write_window(log, state, now_us);
     consider_peak(log, state, now_us, urgency);
     consider_latest(log, state, now_us, urgency);
+    if (now_us >= log->ranks_due_us || urgency == JG_STACKS_LAST || jg_stack_state_is_large(state))
+        write_rank_times(log, state, now_us);
     if (jg_stack_state_compact(state))
         jg_stack_encoder_forget(&log->encoder);
 }

@@ -16,6 +16,7 @@ struct jg_stack_log {
     struct jg_stack_encoder encoder;
     struct jg_buffer payload, rows;
     int64_t window_us, window_due_us;
+    int64_t ranks_due_us;
     int64_t latest_us, latest_due_us;
     int64_t peak_changes, peak_kib, peak_due_us;
     struct jg_budget urgent_bytes;

@@ -22,6 +22,7 @@ struct jg_python_process *jg_stack_state_add(struct jg_stack_state *state, pid_t
     }
     *process = (struct jg_python_process){
         .pid = pid,
+        .rank = JG_UNKNOWN,
         .source = {.memory_fd = -1, .size_fd = -1, .main_thread_fd = -1, .grew_us = JG_UNKNOWN}};
     return process;
 }
@@ -74,6 +75,9 @@ void jg_stack_state_count_thread(struct jg_stack_state *state,
     if (thread->is_timed)
         jg_stack_times_add(&state->times, thread->doing, process->pid, until_us - thread->since_us,
                            0);
+    if (thread->is_timed && thread->doing.is_main && process->is_rank)
+        jg_rank_times_add(&state->rank_times, &state->table, thread->doing,
+                          &(struct jg_rank_time_row){{process->pid, 0, 0}, process->rank, until_us - thread->since_us});
     thread->since_us = until_us;
 }
 
@@ -120,11 +124,16 @@ static void move_stack(struct move *move, jg_stack *stack)
     *stack = jg_stack_copy(&move->to, move->from, *stack, &move->copies);
 }
 
+/* What is in use can be large too, and must not be copied at every call. */
+bool jg_stack_state_is_large(const struct jg_stack_state *state)
+{
+    return jg_stack_table_count(&state->table) >= LARGE_TABLE_STACKS + state->compacted_stacks ||
+           state->table.text.size >= LARGE_TABLE_TEXT_BYTES + state->compacted_text_bytes;
+}
+
 bool jg_stack_state_compact(struct jg_stack_state *state)
 {
-    /* What is in use can be large too, and must not be copied at every call. */
-    if (jg_stack_table_count(&state->table) < LARGE_TABLE_STACKS + state->compacted_stacks &&
-        state->table.text.size < LARGE_TABLE_TEXT_BYTES + state->compacted_text_bytes)
+    if (!jg_stack_state_is_large(state))
         return false;
     struct move move = {.from = &state->table};
     JG_EACH_PYTHON_PROCESS (process, state) {
@@ -166,5 +175,6 @@ void jg_stack_state_free(struct jg_stack_state *state)
     jg_buffer_free(&state->processes);
     jg_stack_table_free(&state->table);
     jg_map_free(&state->times.tallies);
+    jg_map_free(&state->rank_times.rows);
     jg_peak_stacks_free(&state->peak);
 }

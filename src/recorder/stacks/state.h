@@ -4,6 +4,7 @@
 
 #include "collect/stacks/thread_ids.h"
 #include "recorder/stacks/peak.h"
+#include "recorder/stacks/rank_times.h"
 #include "recorder/stacks/times.h"
 
 struct jg_python_thread {
@@ -57,6 +58,8 @@ struct jg_python_process {
     bool is_visited;
     bool has_ended;
     bool is_forgotten; /* it is in no list, and its visitor frees it */
+    bool is_rank;  /* by its launcher's word, or since it was seen in a collective */
+    int64_t rank; /* may be unknown even then */
     enum jg_process_stage stage;
     int64_t found_us;
 
@@ -74,6 +77,7 @@ struct jg_stack_state {
     struct jg_buffer processes; /* pointers to struct jg_python_process; ended ones until written */
     struct jg_growth others;    /* all the job's memory that is in no such process */
     struct jg_stack_times times;
+    struct jg_rank_times rank_times;
     struct jg_peak_stacks peak;
     int64_t changed_us; /* when any thread was last seen to do something else */
     size_t compacted_stacks, compacted_text_bytes;
@@ -108,6 +112,9 @@ void jg_stack_state_skip_time(struct jg_stack_state *state, int64_t now_us);
 void jg_stack_state_list_steps(const struct jg_stack_state *state, struct jg_buffer *steps);
 /* Call after memory has grown. */
 void jg_stack_state_offer_peak(struct jg_stack_state *state);
-/* Replaces the table with one of only the stacks in use, if it has grown large. Says if it did. */
+/* Whether the table has grown so large that the next would replace it. */
+bool jg_stack_state_is_large(const struct jg_stack_state *state);
+/* Replaces the table with one of only the stacks in use, if it has grown large. Says if it did.
+ * The ranks' times must have been written. */
 bool jg_stack_state_compact(struct jg_stack_state *state);
 void jg_stack_state_free(struct jg_stack_state *state);

@@ -13,8 +13,7 @@
 #define BURST_PARTS 30
 #define SHORTEST_BURST_US JG_SECOND
 #define LONGEST_BURST_US (20 * JG_SECOND)
-/* A loop that polls takes far less than this in a turn. It needs some ticks to show. */
-#define WORKING_TURN_US JG_MILLISECOND
+/* The CPU time of a loop's turns needs some ticks to show. */
 #define LEAST_TURNS_CPU_US (30 * JG_MILLISECOND)
 
 /* A leaky bucket. Returns whether it overflows, which empties it. */
@@ -64,7 +63,7 @@ static bool works_in_turns(struct jg_watched_thread *thread)
     thread->turn_wakes += thread->now.wakes - thread->before.wakes;
     if (thread->turn_cpu_us < LEAST_TURNS_CPU_US)
         return false;
-    bool works = thread->turn_cpu_us >= thread->turn_wakes * WORKING_TURN_US;
+    bool works = thread->turn_cpu_us >= thread->turn_wakes * JG_WORKING_TURN_US;
     thread->turn_cpu_us = thread->turn_wakes = 0;
     return works;
 }

@@ -179,8 +179,7 @@ static void find_wait(const struct visit *visit, struct jg_watched_thread *threa
         return;
     }
     struct jg_unwinder unwinder = {&process->modules, visit->memory_fd, &visit->reader->rules};
-    struct jg_native_thread native = {thread->id, process->listed.clock, now->call.stack_pointer,
-                                      now->call.program_counter};
+    struct jg_native_thread native = {thread->id, process->listed.clock, now->call.stack_pointer, now->call.program_counter, jg_naps(thread)};
     thread->has_left_wait |= !jg_library_wait_follow(&thread->library, &unwinder, &native);
     now->wait = thread->library.kind ? thread->library.kind : now->wait;
 }
@@ -259,6 +258,20 @@ void jg_stall_read_main_thread(struct jg_stall_reader *reader, struct jg_watched
     read_thread(&visit, visit.pid);
 }
 
+/* Threads may come and go between two readings. The others' times are read later than the
+ * process's, and rounded down by up to two ticks each, so only a new high of the rest counts. */
+static void count_unseen_cpu(struct jg_watched_process *process, int64_t now_us)
+{
+    int64_t rounding_us = 0;
+    JG_EACH_WATCHED_THREAD (thread, process) {
+        process->counted_cpu_us += thread->now.cpu_us - thread->before.cpu_us;
+        rounding_us += thread->ran_us == now_us ? jg_ticks_to_us(2) : 0;
+    }
+    int64_t unseen_us = jg_max(process->clock_us - rounding_us - process->counted_cpu_us, 0);
+    process->counted_cpu_us += unseen_us;
+    process->unseen_cpu_us += unseen_us;
+}
+
 static void read_threads(struct jg_stall_reader *reader, struct jg_watched_process *process)
 {
     JG_AUTO_CLOSE memory_fd = jg_stall_open_memory(reader, process);
@@ -272,21 +285,14 @@ static void read_threads(struct jg_stall_reader *reader, struct jg_watched_proce
     for (int i = 0; i < MOST_THREADS && (name = jg_next_name(folder)); i++)
         read_thread(&visit, (pid_t)jg_clamp(jg_parse_count(name), 0, INT32_MAX));
     jg_watched_process_sweep(process);
-    /* The threads' own times are rounded down, each by up to two ticks. */
-    int64_t unseen_us = process->clock_us - process->read_clock_us;
-    JG_EACH_WATCHED_THREAD(thread, process)
-    {
-        if (thread->ran_us == reader->now_us)
-            unseen_us -= thread->now.cpu_us - thread->before.cpu_us + jg_ticks_to_us(2);
-    }
-    process->unseen_cpu_us += jg_max(unseen_us, 0);
+    count_unseen_cpu(process, reader->now_us);
 }
 
 void jg_stall_read_process(struct jg_stall_reader *reader, struct jg_watched_process *process)
 {
     process->received_bytes = process->one_way_bytes = process->network_bytes = 0;
     if (!process->has_rank)
-        process->rank = jg_process_rank_read(jg_watched_pid(process), reader->allocation);
+        process->rank = jg_process_rank_read(jg_watched_pid(process));
     process->has_rank = true;
     bool may_be_python = reader->stacks && !process->is_python &&
                          jg_stacks_news_of(reader->stacks, jg_watched_pid(process), 0).is_known;

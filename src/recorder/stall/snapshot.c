@@ -54,7 +54,7 @@ static jg_stack keep_native_stack(struct describing *describing,
         jg_library_wait_follow(&thread->library, &describing->unwinder,
                                &(struct jg_native_thread){thread->id, process->listed.clock,
                                                           call->stack_pointer,
-                                                          call->program_counter});
+                                                          call->program_counter, false});
     return jg_native_stack_keep(&describing->names, &describing->unwinder, &thread->library,
                                 &describing->reader->job->table);
 }
@@ -154,7 +154,7 @@ void jg_stall_take_snapshot(struct jg_stall_reader *reader, struct jg_buffer *th
             add_row(threads, first, &row);
         }
     }
-    if (!jg_allocation_has_other_ranks(reader->allocation))
+    if (!reader->is_one_of_ranks)
         add_ended_ranks(threads, reader->job);
     jg_map_free(&describing.names.frames);
 }

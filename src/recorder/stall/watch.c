@@ -33,7 +33,6 @@ enum {
 struct jg_stall_watch {
     const struct jg_marks *marks;
     struct jg_stall_pace pace;
-    struct jg_allocation allocation; /* as it was at the start */
     int64_t marks_count;
     int64_t since_us; /* the latest progress */
     int64_t seen_us;  /* the latest that the sampler has seen for itself */
@@ -104,13 +103,12 @@ static bool start_thread(struct jg_stall_watch *watch)
     const struct jg_marks *marks = watch->marks;
     struct jg_looker *looker = watch->looker;
     if (!looker && (looker = watch->looker = calloc(1, sizeof *looker))) {
-        watch->allocation = marks->plan->resources.allocation;
         looker->job.main_pid = marks->plan->target.main_pid;
         looker->result.found = JG_FOUND_DOUBT;
         looker->reader.job = &looker->job;
         looker->reader.plan = marks->plan;
         looker->reader.stacks = jg_stacks_share(marks->stacks);
-        looker->reader.allocation = &watch->allocation;
+        looker->reader.is_one_of_ranks = jg_allocation_has_other_ranks(&marks->plan->resources.allocation);
         looker->reader.started_us = marks->started_us;
         jg_peers_open(&looker->peers, marks->plan);
     }

@@ -62,7 +62,7 @@ struct jg_watched_process {
     /* From one reading to the next. */
     int64_t unseen_cpu_us; /* of threads and children that have ended */
     bool has_reaped;
-    int64_t children_cpu_us, children_faults;
+    int64_t counted_cpu_us, children_cpu_us, children_faults;
     int64_t received_bytes, one_way_bytes, network_bytes;
 
     bool ignores_interrupts; /* as a shell has its background jobs do */
@@ -120,6 +120,14 @@ static inline bool jg_is_aside(const struct jg_watched_process *process)
 static inline bool jg_has_woken(const struct jg_watched_thread *thread)
 {
     return thread->now.wakes != thread->before.wakes || thread->now.state == 'R';
+}
+
+/* A loop that polls takes far less CPU time than this in a turn. */
+#define JG_WORKING_TURN_US 1000
+
+static inline bool jg_naps(const struct jg_watched_thread *thread)
+{
+    return (thread->now.wakes - thread->before.wakes - 1) * JG_WORKING_TURN_US > thread->now.cpu_us - thread->before.cpu_us;
 }
 
 /* Whether it keeps a core busy in a wait, or has lately. */

@@ -150,3 +150,5 @@ def matrix_product():
 
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
+    if dist.is_initialized():
+        dist.destroy_process_group()
