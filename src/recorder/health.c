@@ -175,7 +175,9 @@ bool jg_health_check(struct jg_health *health, bool last)
         health->engine.suspended_us = health->frame->time_us - run_us;
         jg_alert_engine_judge(&health->engine, health->frame);
     }
-    jg_stall_watch_update(health->stalls, &health->engine.episodes[JG_STALLED],
+    /* A job that we are stopping may well hang again as it ends. */
+    if (health->actions.kill_at_us == 0)
+        jg_stall_watch_update(health->stalls, &health->engine.episodes[JG_STALLED],
                           &health->engine.judge, was_suspended);
     jg_actions_follow_up(&health->actions, health->frame->time_us);
 

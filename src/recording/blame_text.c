@@ -72,9 +72,9 @@ static bool name_members(struct jg_buffer *out, const struct jg_suspects *suspec
             jg_buffer_add(&ranks, &jg_group_member(group, i)->rank, sizeof(int64_t));
     }
     jg_buffer_sort(&ranks, sizeof(int64_t), by_number);
-    const char *part = first->main != 1                      ? "thread"
-                       : jg_suspects_waiter(suspects, first) ? "worker"
-                                                             : NULL;
+    const struct jg_stalled_thread *waiter = jg_suspects_waiter(suspects, first);
+    bool is_worker = waiter && jg_stalled_thread_wait(waiter) != JG_WAIT_CHILD;
+    const char *part = first->main != 1 ? "thread" : is_worker ? "worker" : NULL;
     if (JG_ITEM_COUNT(&ranks, int64_t) == count) {
         if (part)
             jg_buffer_printf(out, count > 1 ? "%ss of " : "a %s of ", part);
@@ -154,7 +154,7 @@ void jg_describe_blame(struct jg_buffer *out, const struct jg_suspects *suspects
     const struct jg_stalled_thread *waiter =
         jg_suspects_waiter(suspects, jg_group_member(first, 0));
     if (waiter) {
-        jg_buffer_add_text(out, "; the main thread ");
+        jg_buffer_add_text(out, waiter->pid == jg_group_member(first, 0)->pid ? "; the main thread " : "; its parent ");
         jg_describe_stalled_thread(out, waiter, table, false);
     }
 }

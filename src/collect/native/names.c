@@ -19,7 +19,12 @@ static bool is_library(const char *path)
 
 static bool is_installed(const char *path)
 {
-    return jg_text_starts(path, "/usr/lib") || jg_text_starts(path, "/lib");
+    static const char *const folders[] = {"/usr/lib", "/lib", "/usr/bin/", "/bin/", "/usr/sbin/"};
+    for (size_t i = 0; i < JG_COUNT(folders); i++) {
+        if (jg_text_starts(path, folders[i]))
+            return true;
+    }
+    return false;
 }
 
 static void name_frame(struct named_frame *frame, const struct jg_modules *modules,
@@ -38,7 +43,7 @@ static void name_frame(struct named_frame *frame, const struct jg_modules *modul
     struct jg_source_line source = {0};
     if (!module->wait && !is_installed(path))
         source = jg_source_line_find(&elf, address);
-    if (source.line == 0 && is_library(path))
+    if (source.line == 0 && (is_library(path) || is_installed(path)))
         snprintf(source.file, sizeof source.file, "[%s]", basename(path));
     else if (source.line == 0)
         jg_text_copy(source.file, sizeof source.file, path);

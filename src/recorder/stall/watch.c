@@ -4,7 +4,9 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/stat.h>
+#include <sys/timerfd.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -45,6 +47,7 @@ struct jg_stall_watch {
     /* The thread has the request and the looker from when it is woken until it says so. */
     pthread_t thread;
     sem_t wake;
+    int timer; /* that wakes the sampler, or -1 */
     bool has_thread, is_looking;
     atomic_bool is_done, must_end;
     struct jg_look_request request;
@@ -58,6 +61,7 @@ struct jg_stall_watch *jg_stall_watch_open(const struct jg_marks *marks)
     if (!watch)
         return NULL;
     watch->marks = marks;
+    watch->timer = -1;
     watch->first_snapshot_us = FIRST_SNAPSHOT_US;
     watch->alerted_us = JG_UNKNOWN;
     /* 4 MiB at once, and 2.5 MiB more in a month. */
@@ -88,13 +92,21 @@ static void *run(void *context)
     if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &input) == 0)
         job->input_inode = input.stx_ino;
     watch->looker->reader.yama_scope = jg_yama_scope();
-    for (;;) {
+    for (bool is_set = false;;) {
         if (sem_wait(&watch->wake) < 0)
             continue; /* it was stopped with the job */
         if (watch->must_end)
             return NULL;
         jg_look(watch->looker, &watch->request);
+        const struct jg_look_result *result = &watch->looker->result;
+        int64_t due_us = watch->request.since_us + watch->request.threshold_us;
+        /* The sampler is to ask again just when the threshold is reached, and to act at once. */
+        bool is_wanted = !result->found && (result->began_us < due_us || result->has_snapshot);
+        struct itimerspec timer = {.it_value = jg_timespec(is_wanted ? watch->marks->started_us + due_us : 0)};
         watch->is_done = true;
+        if (is_wanted || is_set)
+            timerfd_settime(watch->timer, TFD_TIMER_ABSTIME, &timer, NULL);
+        is_set = is_wanted;
     }
 }
 
@@ -111,6 +123,9 @@ static bool start_thread(struct jg_stall_watch *watch)
         looker->reader.is_one_of_ranks = jg_allocation_has_other_ranks(&marks->plan->resources.allocation);
         looker->reader.started_us = marks->started_us;
         jg_peers_open(&looker->peers, marks->plan);
+        watch->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+        struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = JG_PROBE_EVENT};
+        epoll_ctl(marks->plan->target.events_fd, EPOLL_CTL_ADD, watch->timer, &event);
     }
     watch->has_thread = looker && jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, run, watch);
     return watch->has_thread;
@@ -292,6 +307,11 @@ static bool has_busy_gpu(const struct jg_stall_watch *watch, bool must_work)
     return false;
 }
 
+static struct jg_stall_pace_input pace_input(const struct jg_stall_watch *watch, int64_t now_us)
+{
+    return (struct jg_stall_pace_input){now_us, watch->since_us, threshold_us(watch), is_open(watch)};
+}
+
 void jg_stall_watch_update(struct jg_stall_watch *watch, struct jg_episode *episode,
                            const struct jg_alert_context *judge, bool was_suspended)
 {
@@ -310,9 +330,7 @@ void jg_stall_watch_update(struct jg_stall_watch *watch, struct jg_episode *epis
         take_progress(watch, now_us);
     if (result && !was_suspended)
         judge_stall(watch, episode, judge, result);
-    struct jg_stall_pace_input input = {now_us, watch->since_us, threshold_us(watch),
-                                        is_open(watch)};
-    if (!watch->is_looking && jg_stall_pace_is_due(&watch->pace, input))
+    if (!watch->is_looking && jg_stall_pace_is_due(&watch->pace, pace_input(watch, now_us)))
         ask_for_look(watch, now_us);
 }
 
@@ -323,7 +341,10 @@ int64_t jg_stall_watch_gap_us(const struct jg_stall_watch *watch)
 
 bool jg_stall_watch_is_due(const struct jg_stall_watch *watch, int64_t now_us)
 {
-    return is_on(watch) &&
+    if (!is_on(watch))
+        return false;
+    bool has_news = watch->is_looking && watch->is_done && watch->looker->result.has_snapshot;
+    return has_news || jg_stall_pace_reaches_threshold(&watch->pace, pace_input(watch, now_us)) ||
            now_us - watch->pace.looked_us >= jg_pause_for_period(jg_stall_watch_gap_us(watch));
 }
 
@@ -346,6 +367,7 @@ void jg_stall_watch_close(struct jg_stall_watch *watch)
     if (watch->looker)
         jg_looker_free(watch->looker);
     jg_buffer_free(&watch->request.processes);
+    jg_close(&watch->timer);
     free(watch->looker);
     free(watch);
 }
