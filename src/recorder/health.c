@@ -178,7 +178,7 @@ bool jg_health_check(struct jg_health *health, bool last)
     /* A job that we are stopping may well hang again as it ends. */
     if (health->actions.kill_at_us == 0)
         jg_stall_watch_update(health->stalls, &health->engine.episodes[JG_STALLED],
-                          &health->engine.judge, was_suspended);
+                              &health->engine.judge, was_suspended);
     jg_actions_follow_up(&health->actions, health->frame->time_us);
 
     measure_headroom(health);

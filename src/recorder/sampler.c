@@ -115,7 +115,8 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
     struct jg_pace_requests requests = {tree ? jg_tree_longest_gap_us(tree) : INT64_MAX,
                                         tree ? jg_tree_wanted_gap_us(tree) : INT64_MAX,
                                         jg_health_wanted_us(&sampler->health)};
-    requests.longest_us = jg_min(requests.longest_us, jg_stall_watch_gap_us(sampler->health.stalls));
+    requests.longest_us =
+        jg_min(requests.longest_us, jg_stall_watch_gap_us(sampler->health.stalls));
     /* Only probes see a script's commands, which may be brief, so they come quickly at first. */
     int64_t begun_us = sampler->marks.shell.begun_us;
     if (begun_us > 0)

@@ -154,7 +154,8 @@ void jg_describe_blame(struct jg_buffer *out, const struct jg_suspects *suspects
     const struct jg_stalled_thread *waiter =
         jg_suspects_waiter(suspects, jg_group_member(first, 0));
     if (waiter) {
-        jg_buffer_add_text(out, waiter->pid == jg_group_member(first, 0)->pid ? "; the main thread " : "; its parent ");
+        jg_buffer_add_text(out, waiter->pid == jg_group_member(first, 0)->pid ? "; the main thread "
+                                                                              : "; its parent ");
         jg_describe_stalled_thread(out, waiter, table, false);
     }
 }

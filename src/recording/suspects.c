@@ -197,7 +197,8 @@ const struct jg_stalled_thread *jg_suspects_waiter(const struct jg_suspects *sus
     int64_t pid = thread->main == 1 ? thread->parent : thread->pid;
     JG_EACH_ITEM (other, suspects->threads, const struct jg_stalled_thread) {
         if (other->pid == pid && other->recording == thread->recording && other->main == 1)
-            return other->aside != 1 && other->function[0] && delegates(jg_stalled_thread_wait(other))
+            return other->aside != 1 && other->function[0] &&
+                           delegates(jg_stalled_thread_wait(other))
                        ? other
                        : NULL;
     }

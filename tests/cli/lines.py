@@ -1,6 +1,7 @@
 """Says which marked line of tests/workloads/*lines.py a report names."""
 
 import json
+import os
 from pathlib import Path
 
 from harness import ROOT, jobgauge, wait_until
@@ -36,3 +37,10 @@ def wait_for_time_at(*marks, paths=(), seconds=0.3):
         return {mark_of(place) for place in places if place["seconds"] > seconds} >= set(marks)
 
     wait_until(has_all)
+
+
+def under_yama(scope):
+    path = Path("root/proc/sys/kernel/yama/ptrace_scope")
+    path.parent.mkdir(parents=True)
+    path.write_text(f"{scope}\n")
+    return os.environ | {"JOBGAUGE_SYSROOT": os.path.abspath("root")}

@@ -14,7 +14,7 @@ import pytest
 
 import spec
 from harness import JOBGAUGE, MIB, ROOT, jobgauge, recorder_of, report, started, wait_until
-from lines import HELD, LINES, busiest, mark_of, so_far, wait_for_time_at
+from lines import HELD, LINES, busiest, mark_of, so_far, under_yama, wait_for_time_at
 from pythons import each_build, python_of
 from scenarios import h200, install, say
 
@@ -242,13 +242,6 @@ def test_without_stacks_no_memory_is_opened_and_nothing_is_recorded(command):
         job.wait()
     assert not record_types() & STACK_RECORDS
     assert report()["code"] == {"peak": None, "peak_lines": [], "time": []}
-
-
-def under_yama(scope):
-    path = Path("root/proc/sys/kernel/yama/ptrace_scope")
-    path.parent.mkdir(parents=True)
-    path.write_text(f"{scope}\n")
-    return os.environ | {"JOBGAUGE_SYSROOT": os.path.abspath("root")}
 
 
 def notes_on_stacks(found):

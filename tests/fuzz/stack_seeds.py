@@ -1,6 +1,8 @@
 """Small made-up interpreters, programs and recordings of stacks. See stacks.c for the forms."""
 
 import struct
+import subprocess
+from pathlib import Path
 from collections.abc import Iterator
 
 import scenes
@@ -185,6 +187,21 @@ def program(symbols: list[bytes], constants: bytes = b"", section: bytes = b".ot
     return head + struct.pack("<2I6Q", 1, 5, 0, 0, 0, 4096, 4096, 0) + body + heads
 
 
+def compiled(dwarf: int) -> bytes:
+    """A tiny library from the real compiler. Its code is in no segment that begins the file."""
+    Path("seed.c").write_text("int f(int (*g)(int), int n) {\n return g(n) + g(n + 1) + n;\n}\n")
+    flags = [
+        "-O1",
+        f"-gdwarf-{dwarf}",
+        "-shared",
+        "-nostdlib",
+        f"-fdebug-prefix-map={Path.cwd()}=/job",
+    ]
+    pages = "-Wl,-z,max-page-size=16,-z,norelro,-z,separate-code,--build-id=none"
+    subprocess.run(["cc", *flags, pages, "seed.c", "-o", "seed.so"], check=True)
+    return Path("seed.so").read_bytes()
+
+
 def with_answers() -> Iterator[tuple[bytes, str]]:
     for version in VERSIONS:
         for is_plain in (True, False):
@@ -195,10 +212,12 @@ def with_answers() -> Iterator[tuple[bytes, str]]:
     yield program([b"_PyRuntime", b"Py_Version"]), "1 2 0"
     yield program([], section=b".PyRuntime"), "7 0 0"
     yield program([], b"PYTHONHASHSEED must be"), "0 0 1"
+    yield from ((compiled(dwarf), "f seed.c") for dwarf in (4, 5))
     yield b"L" + bytes([0x80, 0, 0xF8, 0xE0, 0, 0, 0xF0, 0x50, 6, 0, 0, 0, 0xE8, 3]), "202"
 
 
 STACKS, STACK_TIMES, LATEST_STACKS, PEAK_STACKS = range(27, 31)
+STALL, STALLED_THREAD, RANK_TIMES = 31, 32, 40
 KILL, PID = 10, 41
 ENFORCED = {"memory_bytes": 2 << 30, "memory_kind": 1, "memory_source": "cgroup v2"}
 
@@ -232,6 +251,16 @@ def rank_with_stacks(rank: int, **end: int) -> bytes:
             spec.record(LATEST_STACKS, latest + growth + numbers(2, 6, 27, 1, 5, 0, 3)),
             spec.record(PEAK_STACKS, numbers(now, time << 20) + growth * 2),
         ]
+    if end.get("signal") in (11, 15):
+        thread = {"count": 1, "main": 1, "name": "<probe>", "call": "<probe>\x1b", "rank": rank}
+        parts += [
+            record(STALL, time_us=second, since_us=0, threads=3, overdue=1),
+            record(STALLED_THREAD, pid=PID, stack=7, wait="loader", function="<probe>", **thread),
+            record(STALLED_THREAD, pid=worker, parent=PID, stack=6, wait="fifo", still=1, **thread),
+            record(STALLED_THREAD, pid=3, stack=5, wait="collective", **thread | {"rank": 2}),
+            record(scenes.ALERT, time_us=second, name="stalled", level="critical"),
+        ]
+    parts.append(spec.record(RANK_TIMES, numbers(0, PID, rank + 1, 6, rank, 9 * second)))
     if end.get("signal") == 9:
         sizes = dict.fromkeys(("used_kib", "held_kib", "limit_kib", "size_kib"), 2 << 20)
         kill = {"time_us": 2 * second, "count": 1, "counted_by": "cgroup", "pid": PID}

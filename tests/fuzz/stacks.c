@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "collect/native/frame_rules.h"
+#include "collect/native/source_lines.h"
 #include "collect/stacks/lines.h"
 #include "collect/stacks/thread_ids.h"
 #include "collect/stacks/walk.h"
@@ -61,6 +63,22 @@ static void try_binary(int fd)
     if (jg_python_binary_read(&binary, fd, 0) && tells())
         printf("%ju %ju %d\n", (uintmax_t)binary.runtime, (uintmax_t)binary.version,
                binary.is_unmarked);
+}
+
+/* At a few addresses of its code, which a small seed has all functions among. */
+static void try_native(int fd)
+{
+    JG_AUTO_ELF elf = {0};
+    const Elf64_Shdr *code = jg_elf_open(&elf, fd) ? jg_elf_section(&elf, ".text") : NULL;
+    for (uint64_t at = 0; code && at < code->sh_size && at < 64; at += 9) {
+        char function[16];
+        struct jg_frame_rule rule = jg_frame_rule_find(&elf, code->sh_addr + at);
+        struct jg_source_line line = jg_source_line_find(&elf, code->sh_addr + at);
+        bool has_name = jg_elf_name_function(&elf, code->sh_addr + at, function, sizeof function);
+        REQUIRE(line.line >= 0 && strnlen(line.file, sizeof line.file) < sizeof line.file);
+        if (tells() && has_name && rule.base && line.line > 0)
+            printf("%s %s\n", function, basename(line.file));
+    }
 }
 
 static void try_lines(const uint8_t *table, size_t size)
@@ -136,6 +154,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size > 0 && data[0] == ELFMAG0) {
         REQUIRE(jg_write_all(fd, data, size) == 0);
         try_binary(fd);
+        try_native(fd);
         return 0;
     }
     static uint8_t memory[MEMORY_BYTES + sizeof(uint64_t)];

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from hanging import HANGS, caught, ranks_by_hand
 from harness import HOG, JOBGAUGE, ROOT, jobgauge, phases_of, started, wait_until
 from scenarios import h200, install, say
 
@@ -91,3 +92,10 @@ def test_the_recorder_that_python_starts():
     environment = install([h200(util=40)]) | variables
     subprocess.run([sys.executable, "-c", code, WATCHED], env=environment, check=True)
     assert phases_of(summary())["asking"]["count"] == 60
+
+
+def test_the_recorder_of_a_job_that_hangs():
+    """Its threads for stacks and for stalls both read the job, and another rank's recorder asks."""
+    watched = [WATCHED, "run", "--threshold", "stalled=0.5", "--"]
+    command = ranks_by_hand(2, *watched, sys.executable, HANGS, "heartbeat_process")
+    assert caught(command, "ranks 0-1 are at .* in Queue.get")

@@ -1,7 +1,7 @@
 """Holds jobgauge against known loads and nvidia-smi on a real GPU: `check.py REPORT.md`.
 
 It uses the first GPU, which must be otherwise idle, and needs only Python and the driver.
-With PyTorch it also checks the Python package.
+With PyTorch it also checks the Python package, and with a second GPU a hang in NCCL.
 """
 
 import ctypes as c
@@ -121,9 +121,17 @@ def check_package():
         lines.append("| The Python package: left out, without PyTorch here | | | |")
         return
     environment = os.environ | {"PYTHONPATH": str(JOBGAUGE.parent / "python")}
-    for script in ("frameworks_check.py", "memory_check.py"):
+    two_gpus = {"CUDA_VISIBLE_DEVICES": ",".join(uuid for (uuid,) in smi("uuid")[:2])}
+    for script, gpus in {
+        "frameworks_check.py": {},
+        "memory_check.py": {},
+        "hang_check.py": two_gpus,
+    }.items():
         done = subprocess.run(
-            [sys.executable, HERE / script], env=environment, stdout=subprocess.PIPE, check=False
+            [sys.executable, HERE / script],
+            env=environment | gpus,
+            stdout=subprocess.PIPE,
+            check=False,
         )
         failures.extend([script] if done.returncode else [])
         for row in map(json.loads, done.stdout.splitlines()):

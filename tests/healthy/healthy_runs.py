@@ -57,7 +57,9 @@ def record_once(program, path):
         search = f"{INSTALLED}/bin:{os.environ['PATH']}"
         environment = {"PATH": search, "HOME": folder, "TMPDIR": folder, "LANG": "C.UTF-8"}
         options = {"cwd": folder, "env": environment, "timeout": LONGEST_SECONDS}
-        done = jobgauge("run", "-o", path, "--", *PROGRAMS[program], **options)
+        done = jobgauge(
+            "run", "-o", path, "--threshold", "stalled=2", "--", *PROGRAMS[program], **options
+        )
     assert done.returncode == 0, done.stderr
 
 

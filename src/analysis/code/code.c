@@ -44,7 +44,8 @@ void jg_code_add_rank_time(struct jg_code *code, const struct jg_rank_time *time
 static void take_rank_times(struct jg_code *code, struct jg_cursor payload)
 {
     struct jg_rank_time time = {.from_us = jg_stack_record_get_number(&payload)};
-    while (jg_cursor_has_more(&payload) && jg_rank_time_row_get(&payload, &code->decoder, &time.row))
+    while (jg_cursor_has_more(&payload) &&
+           jg_rank_time_row_get(&payload, &code->decoder, &time.row))
         jg_code_add_rank_time(code, &time);
 }
 

@@ -40,7 +40,7 @@ struct jg_code {
     struct jg_stack_table table;
     struct jg_profile profile;
     struct jg_code_peak peak;
-    struct jg_map rank_times; /* of struct jg_rank_time */
+    struct jg_map rank_times;   /* of struct jg_rank_time */
     struct jg_buffer processes; /* of struct jg_last_stacks: those that live, and the last to end */
 
     /* Only of a recording. */

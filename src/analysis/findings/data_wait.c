@@ -37,7 +37,8 @@ static bool begins_worker(struct jg_code_frame frame)
 static jg_stack find_loader(const struct jg_stack_table *table, jg_stack stack)
 {
     jg_stack loader = 0;
-    for (; stack && !begins_worker(jg_stack_top(table, stack)); stack = jg_stack_top(table, stack).caller) {
+    for (; stack && !begins_worker(jg_stack_top(table, stack));
+         stack = jg_stack_top(table, stack).caller) {
         if (jg_stack_wait(table, stack).kind == JG_WAIT_LOADER)
             loader = stack;
     }
@@ -46,8 +47,10 @@ static jg_stack find_loader(const struct jg_stack_table *table, jg_stack stack)
 
 static bool speaks_of_loading(const struct jg_stack_table *table, jg_stack stack)
 {
-    static const char *const words[] = {"load", "batch", "prefetch", "dataset", "getitem", "produce"};
-    for (; stack && !begins_worker(jg_stack_top(table, stack)); stack = jg_stack_top(table, stack).caller) {
+    static const char *const words[] = {"load",    "batch",   "prefetch",
+                                        "dataset", "getitem", "produce"};
+    for (; stack && !begins_worker(jg_stack_top(table, stack));
+         stack = jg_stack_top(table, stack).caller) {
         struct jg_code_frame frame = jg_stack_top(table, stack);
         for (size_t i = 0; i < JG_COUNT(words) && frame.kind >= JG_CODE_WITHOUT_FILE; i++) {
             if ((strcasestr(frame.function, words[i]) && !strcasestr(frame.function, "download")) ||
@@ -75,11 +78,15 @@ static bool has_function(const struct jg_stack_table *table, jg_stack stack, con
 /* A queue's reader may be a generator or an iterator, which the loop calls. */
 static jg_stack find_loop(const struct jg_stack_table *table, jg_stack stack, jg_stack loader)
 {
-    jg_stack loop = jg_stack_cut_at_place(table, loader ? jg_stack_top(table, loader).caller : stack);
+    jg_stack loop =
+        jg_stack_cut_at_place(table, loader ? jg_stack_top(table, loader).caller : stack);
     struct jg_code_frame frame = jg_stack_top(table, loop);
-    bool is_reader = strcmp(frame.function, "__next__") == 0 || strcmp(frame.function, "__iter__") == 0 ||
+    bool is_reader = strcmp(frame.function, "__next__") == 0 ||
+                     strcmp(frame.function, "__iter__") == 0 ||
                      (!loader && speaks_of_loading(table, jg_stack_place(table, loop)));
-    return is_reader && jg_stack_is_of_user(table, frame.caller) ? jg_stack_cut_at_place(table, frame.caller) : loop;
+    return is_reader && jg_stack_is_of_user(table, frame.caller)
+               ? jg_stack_cut_at_place(table, frame.caller)
+               : loop;
 }
 
 static struct loop find_longest_wait(const struct jg_code *code)
@@ -90,14 +97,18 @@ static struct loop find_longest_wait(const struct jg_code *code)
     JG_EACH_ITEM (cell, &code->profile.cells.items, const struct jg_profile_cell) {
         jg_stack stack = cell->key.doing.stack;
         jg_stack loader = cell->key.doing.is_main ? find_loader(table, stack) : 0;
-        if (!loader && !(cell->key.doing.is_main && waits_for_item(table, stack) && jg_stack_is_of_user(table, stack)))
+        if (!loader && !(cell->key.doing.is_main && waits_for_item(table, stack) &&
+                         jg_stack_is_of_user(table, stack)))
             continue;
-        struct loop *loop = JG_MAP_GET(&loops, struct loop, &(uint64_t){find_loop(table, stack, loader)});
+        struct loop *loop =
+            JG_MAP_GET(&loops, struct loop, &(uint64_t){find_loop(table, stack, loader)});
         if (!loop)
             continue;
         bool is_first = loop->pid == 0;
-        loop->first_bucket = is_first ? cell->key.bucket : jg_min(loop->first_bucket, cell->key.bucket);
-        loop->last_bucket = is_first ? cell->key.bucket : jg_max(loop->last_bucket, cell->key.bucket);
+        loop->first_bucket =
+            is_first ? cell->key.bucket : jg_min(loop->first_bucket, cell->key.bucket);
+        loop->last_bucket =
+            is_first ? cell->key.bucket : jg_max(loop->last_bucket, cell->key.bucket);
         loop->pid = cell->pid;
         loop->has_own_queue = !loader;
         loop->waiting_seconds += cell->seconds;
@@ -111,7 +122,8 @@ static struct loop find_longest_wait(const struct jg_code *code)
 static bool is_in_loop(const struct jg_stack_table *table, jg_stack stack, jg_stack loop)
 {
     struct jg_code_frame own = jg_stack_top(table, loop);
-    for (; stack && !begins_worker(jg_stack_top(table, stack)); stack = jg_stack_top(table, stack).caller) {
+    for (; stack && !begins_worker(jg_stack_top(table, stack));
+         stack = jg_stack_top(table, stack).caller) {
         struct jg_code_frame frame = jg_stack_top(table, stack);
         if (frame.caller == own.caller && frame.file == own.file && frame.function == own.function)
             return true;
@@ -135,7 +147,8 @@ static void add_to_place(struct jg_map *places, const struct jg_stack_table *tab
                          const struct jg_profile_cell *cell)
 {
     jg_stack stack = cell->key.doing.stack;
-    struct place *place = JG_MAP_GET(places, struct place, &(uint64_t){jg_stack_place(table, stack)});
+    struct place *place =
+        JG_MAP_GET(places, struct place, &(uint64_t){jg_stack_place(table, stack)});
     if (!place)
         return;
     if (cell->seconds > place->longest_seconds) {
@@ -159,7 +172,8 @@ static struct shares share_out(const struct jg_code *code, const struct loop *lo
         if (cell->key.bucket < loop->first_bucket || cell->key.bucket > loop->last_bucket)
             continue;
         struct jg_activity_key doing = cell->key.doing;
-        bool is_of_loop = doing.is_main && is_in_loop(&code->table, doing.stack, (jg_stack)loop->stack);
+        bool is_of_loop =
+            doing.is_main && is_in_loop(&code->table, doing.stack, (jg_stack)loop->stack);
         shares.loop_seconds += is_of_loop ? cell->seconds : 0;
         if (is_of_loading(&code->table, loop, doing, is_of_loop))
             add_to_place(&places, &code->table, cell);
@@ -175,11 +189,15 @@ static struct shares share_out(const struct jg_code *code, const struct loop *lo
 static const char *suggest(const struct shares *shares, bool is_inline)
 {
     if (is_inline)
-        return "Load in workers, as with DataLoader(num_workers=4), so that loading and the loop overlap.";
-    if (shares->loading_seconds > 0 && !jg_is_most_of(shares->running_seconds, shares->loading_seconds))
-        return "The workers mostly wait themselves, so more of them need no more cores. If they wait "
+        return "Load in workers, as with DataLoader(num_workers=4), so that loading and the loop "
+               "overlap.";
+    if (shares->loading_seconds > 0 &&
+        !jg_is_most_of(shares->running_seconds, shares->loading_seconds))
+        return "The workers mostly wait themselves, so more of them need no more cores. If they "
+               "wait "
                "for storage, copy the data to a local disk.";
-    return "Make that work cheaper or do it once in advance; or use more workers, with a core for each.";
+    return "Make that work cheaper or do it once in advance; or use more workers, with a core for "
+           "each.";
 }
 
 bool jg_find_data_wait(const struct jg_rule_input *input, struct jg_finding *finding)
@@ -190,28 +208,40 @@ bool jg_find_data_wait(const struct jg_rule_input *input, struct jg_finding *fin
         return false;
     struct shares shares = share_out(code, &loop);
     bool is_inline = jg_is_most_of(loop.inline_seconds, loop.waiting_seconds);
-    double share = jg_at_most(loop.waiting_seconds / shares.loop_seconds, 1), width = jg_seconds(code->profile.bucket_us);
+    double share = jg_at_most(loop.waiting_seconds / shares.loop_seconds, 1),
+           width = jg_seconds(code->profile.bucket_us);
     finding->start_seconds = (double)loop.first_bucket * width;
-    finding->end_seconds = jg_smaller((double)(loop.last_bucket + 1) * width, input->summary->totals.wall_seconds);
-    double seconds = jg_smaller(share * (finding->end_seconds - finding->start_seconds), loop.waiting_seconds);
+    finding->end_seconds =
+        jg_smaller((double)(loop.last_bucket + 1) * width, input->summary->totals.wall_seconds);
+    double seconds =
+        jg_smaller(share * (finding->end_seconds - finding->start_seconds), loop.waiting_seconds);
     if (!(share >= (is_inline || loop.has_own_queue ? LEAST_DOUBTFUL_SHARE : LEAST_SHARE)) ||
         seconds < jg_larger(JG_SHORTEST_FINDING_SECONDS, LEAST_SHARE_OF_JOB * input->seconds))
         return false;
-    if (loop.has_own_queue && (share > 1 - LEAST_OWN_SHARE || !speaks_of_loading(&code->table, shares.busiest.longest.stack)))
+    if (loop.has_own_queue && (share > 1 - LEAST_OWN_SHARE ||
+                               !speaks_of_loading(&code->table, shares.busiest.longest.stack)))
         return false;
     finding->cost_percent = 100 * seconds / input->seconds;
-    bool has_place = shares.busiest.seconds >= LEAST_PLACE_SHARE * shares.loading_seconds && shares.busiest.place;
-    finding->place = has_place ? shares.busiest.longest : (struct jg_place){(jg_stack)loop.stack, loop.pid};
-    jg_finding_set_message(finding, "The loop at %s spent %s of its time waiting for its loader%s%s.",
-                           jg_format_line(&code->table, (jg_stack)loop.stack).text, jg_format_percent(100 * share).text,
-                           !has_place ? "" : is_inline ? ", which was at " : ", whose workers were at ",
-                           has_place ? jg_format_place(&code->table, finding->place.stack).text : "");
-    jg_finding_add_evidence(finding, "That is %s of the job's %s.", jg_format_duration(seconds).text,
+    bool has_place = shares.busiest.seconds >= LEAST_PLACE_SHARE * shares.loading_seconds &&
+                     shares.busiest.place;
+    finding->place =
+        has_place ? shares.busiest.longest : (struct jg_place){(jg_stack)loop.stack, loop.pid};
+    jg_finding_set_message(
+        finding, "The loop at %s spent %s of its time waiting for its loader%s%s.",
+        jg_format_line(&code->table, (jg_stack)loop.stack).text,
+        jg_format_percent(100 * share).text,
+        !has_place  ? ""
+        : is_inline ? ", which was at "
+                    : ", whose workers were at ",
+        has_place ? jg_format_place(&code->table, finding->place.stack).text : "");
+    jg_finding_add_evidence(finding, "That is %s of the job's %s.",
+                            jg_format_duration(seconds).text,
                             jg_format_duration(input->seconds).text);
     if (has_place)
-        jg_finding_add_evidence(finding, "%s of the loading was at that line, and it ran on a core for %s of its time.",
-                                jg_format_percent(100 * shares.busiest.seconds / shares.loading_seconds).text,
-                                jg_format_percent(100 * shares.busiest.running_seconds / shares.busiest.seconds).text);
+        jg_finding_add_evidence(
+            finding, "%s of the loading was at that line, and it ran on a core for %s of its time.",
+            jg_format_percent(100 * shares.busiest.seconds / shares.loading_seconds).text,
+            jg_format_percent(100 * shares.busiest.running_seconds / shares.busiest.seconds).text);
     finding->suggestion = suggest(&shares, is_inline);
     return true;
 }

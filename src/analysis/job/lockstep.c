@@ -40,7 +40,8 @@ static void list_processes(struct jg_map *processes, const struct jg_job *job)
         if (!process)
             continue;
         double start = jg_seconds(time->from_us), seconds = jg_seconds(time->row.wall_us);
-        process->start_seconds = process->seconds > 0 ? jg_smaller(process->start_seconds, start) : start;
+        process->start_seconds =
+            process->seconds > 0 ? jg_smaller(process->start_seconds, start) : start;
         process->rank = time->row.rank;
         process->seconds += seconds;
         process->waiting_seconds += time->row.key.waits ? seconds : 0;
@@ -60,9 +61,11 @@ static double find_peers(const struct jg_map *processes, const struct process *o
     JG_EACH_ITEM (other, &processes->items, struct process) {
         other->is_peer = other != own &&
                          fabs(other->seconds - own->seconds) < SAME_LAUNCH_SHARE * own->seconds &&
-                         fabs(other->start_seconds - own->start_seconds) < SAME_LAUNCH_SHARE * own->seconds + JG_SHORTEST_FINDING_SECONDS;
+                         fabs(other->start_seconds - own->start_seconds) <
+                             SAME_LAUNCH_SHARE * own->seconds + JG_SHORTEST_FINDING_SECONDS;
         if (other->is_peer)
-            jg_buffer_add(&shares, &(double){other->waiting_seconds / other->seconds}, sizeof(double));
+            jg_buffer_add(&shares, &(double){other->waiting_seconds / other->seconds},
+                          sizeof(double));
     }
     jg_buffer_sort(&shares, sizeof(double), jg_compare_doubles);
     *count = JG_ITEM_COUNT(&shares, double);
@@ -76,17 +79,20 @@ static void find_places(struct jg_lagging_rank *lagging, const struct jg_job *jo
     JG_EACH_ITEM (time, &job->code.rank_times.items, const struct jg_rank_time) {
         struct process_key key = key_of(time);
         const struct process *process = JG_MAP_FIND(processes, struct process, &key);
-        struct place *place = process && time->row.key.place
-                                  ? JG_MAP_GET(&places, struct place, &(uint64_t){time->row.key.place})
-                                  : NULL;
+        struct place *place =
+            process && time->row.key.place
+                ? JG_MAP_GET(&places, struct place, &(uint64_t){time->row.key.place})
+                : NULL;
         double seconds = jg_seconds(time->row.wall_us);
         if (place && process == own && !time->row.key.waits)
             place->own_seconds += seconds;
         else if (place && process->is_peer)
-            *(time->row.key.waits ? &place->others_waiting_seconds : &place->others_seconds) += seconds;
+            *(time->row.key.waits ? &place->others_waiting_seconds : &place->others_seconds) +=
+                seconds;
     }
     double most_waiting = 0;
-    lagging->place_seconds = LEAST_PLACE_SHARE * (lagging->usual_waiting_seconds - lagging->waiting_seconds);
+    lagging->place_seconds =
+        LEAST_PLACE_SHARE * (lagging->usual_waiting_seconds - lagging->waiting_seconds);
     JG_EACH_ITEM (place, &places.items, const struct place) {
         double more = place->own_seconds - place->others_seconds / (double)lagging->others;
         if (more > lagging->place_seconds) {
@@ -115,14 +121,25 @@ bool jg_find_lagging_rank(const struct jg_job *job, struct jg_lagging_rank *lagg
     JG_EACH_ITEM (process, &processes.items, const struct process)
         jg_buffer_add(&order, &process, sizeof(const struct process *));
     jg_buffer_sort(&order, sizeof(const struct process *), most_working_first);
-    for (size_t i = 0; i < MOST_CANDIDATES && i < JG_ITEM_COUNT(&order, const struct process *); i++) {
+    for (size_t i = 0; i < MOST_CANDIDATES && i < JG_ITEM_COUNT(&order, const struct process *);
+         i++) {
         const struct process *own = JG_ITEMS(&order, const struct process *)[i];
         size_t others;
         double usual = find_peers(&processes, own, &others) * own->seconds;
-        if (!(usual - own->waiting_seconds >= jg_larger(LEAST_LAG_SHARE * own->seconds, JG_SHORTEST_FINDING_SECONDS)))
+        if (!(usual - own->waiting_seconds >=
+              jg_larger(LEAST_LAG_SHARE * own->seconds, JG_SHORTEST_FINDING_SECONDS)))
             continue;
-        *lagging = (struct jg_lagging_rank){(size_t)own->key.recording, own->key.pid, own->rank, others,
-                                            own->start_seconds, own->seconds, own->waiting_seconds, usual, 0, 0, 0};
+        *lagging = (struct jg_lagging_rank){(size_t)own->key.recording,
+                                            own->key.pid,
+                                            own->rank,
+                                            others,
+                                            own->start_seconds,
+                                            own->seconds,
+                                            own->waiting_seconds,
+                                            usual,
+                                            0,
+                                            0,
+                                            0};
         find_places(lagging, job, &processes, own);
         return true;
     }

@@ -53,7 +53,9 @@ static void add_rank_times(struct copying *copying, size_t recording, const stru
         struct jg_rank_time copy = *time;
         copy.recording = recording;
         copy.from_us += copying->shift_us;
-        copy.row.rank = jg_or(copy.row.rank, jg_allocation_has_other_ranks(&rank->allocation) ? rank->rank : JG_UNKNOWN);
+        copy.row.rank =
+            jg_or(copy.row.rank,
+                  jg_allocation_has_other_ranks(&rank->allocation) ? rank->rank : JG_UNKNOWN);
         copy_stack(copying, &copy.row.key.place);
         jg_code_add_rank_time(copying->to, &copy);
     }

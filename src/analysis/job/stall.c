@@ -41,7 +41,8 @@ static bool was_signalled(const struct jg_digest *digest, int64_t from_us, int64
 {
     bool was = false;
     JG_EACH_ITEM (signal, &digest->signals, const struct jg_signal)
-        was |= jg_signal_asks_to_end(signal->signal) && signal->time_us >= from_us && signal->time_us <= to_us;
+        was |= jg_signal_asks_to_end(signal->signal) && signal->time_us >= from_us &&
+               signal->time_us <= to_us;
     JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert)
         was |= jg_known(alert->signal) && alert->time_us >= from_us && alert->time_us <= to_us;
     return was;
@@ -64,7 +65,8 @@ static void add_part(struct jg_job *job, const struct jg_digest *digest,
         .until =
             start_of(rank) +
             jg_seconds(jg_max(jg_or(stall->ended_us, jg_digest_wall_us(digest)), stall->time_us)),
-        .has_resumed = jg_known(stall->resumed_us) && !was_signalled(digest, stall->since_us, stall->resumed_us),
+        .has_resumed = jg_known(stall->resumed_us) &&
+                       !was_signalled(digest, stall->since_us, stall->resumed_us),
         .has_ended = jg_known(stall->ended_us),
         .is_latest = recorded == &digest->code.stalls.latest};
     bool is_rank = jg_allocation_has_other_ranks(&rank->allocation);
@@ -192,7 +194,8 @@ static void change_outcome(struct jg_job *job, const struct moment *moment,
     if (was_ended_from_outside(outcome))
         jg_outcome_add_evidence(outcome, "It had hung for %s by then.", time.text);
     else
-        jg_outcome_add_evidence(outcome, "It hung for %s, until a rank gave up waiting: %s.", time.text, blame);
+        jg_outcome_add_evidence(outcome, "It hung for %s, until a rank gave up waiting: %s.",
+                                time.text, blame);
     outcome->obvious_evidence += outcome->obvious_evidence >= 0;
     for (int i = 0; i < own.evidence_count; i++)
         jg_outcome_add_evidence(outcome, "%s", own.evidence[i]);

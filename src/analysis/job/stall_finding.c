@@ -45,7 +45,9 @@ static void add_evidence(struct jg_finding *finding, const struct jg_job *job,
     JG_AUTO_BUFFER text = {0};
     if (waiter && groups > 1) {
         jg_describe_stalled_thread(&text, waiter, table, false);
-        jg_finding_add_evidence(finding, "Its %s %s.", waiter->pid == blamed->pid ? "main thread" : "parent", jg_buffer_text(&text));
+        jg_finding_add_evidence(finding, "Its %s %s.",
+                                waiter->pid == blamed->pid ? "main thread" : "parent",
+                                jg_buffer_text(&text));
         jg_buffer_clear(&text);
     }
     if (blamed)

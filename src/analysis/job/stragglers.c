@@ -15,7 +15,8 @@
  * quickest is below: 10, 10, 10 and 1 s is a wait, and 1, 1, 1 and 10 s has a straggler. */
 #define WAITING_RATIO 0.75
 
-#define SUGGESTION "Share the work evenly. If the straggler is on the same host in each run, avoid that host."
+#define SUGGESTION \
+    "Share the work evenly. If the straggler is on the same host in each run, avoid that host."
 
 enum {
     MOST_STRAGGLERS = 64,
@@ -114,18 +115,20 @@ static void describe_lag(struct jg_finding *finding, const struct jg_job *job,
     named.pid = lagging->pid;
     double lag = lagging->usual_waiting_seconds - lagging->waiting_seconds;
     finding->start_seconds = jg_larger(lagging->start_seconds, 0);
-    finding->end_seconds = jg_smaller(finding->start_seconds + lagging->seconds, job->totals.wall_seconds);
+    finding->end_seconds =
+        jg_smaller(finding->start_seconds + lagging->seconds, job->totals.wall_seconds);
     finding->cost_percent = jg_smaller(100 * lag / job->totals.wall_seconds, 100);
     finding->suggestion = SUGGESTION;
-    jg_finding_set_message(finding, "%s held up the other%s for %s%s%s.", jg_rank_label(&named).text,
-                           lagging->others == 1 ? "" : "s", jg_format_duration(lag).text,
-                           lagging->place ? ", mostly at " : "",
+    jg_finding_set_message(finding, "%s held up the other%s for %s%s%s.",
+                           jg_rank_label(&named).text, lagging->others == 1 ? "" : "s",
+                           jg_format_duration(lag).text, lagging->place ? ", mostly at " : "",
                            lagging->place ? jg_format_place(table, lagging->place).text : "");
     jg_finding_add_evidence(finding, "%s waited for %s%s%s, and it for %s.",
                             lagging->others == 1 ? "The other rank" : "The median rank",
                             jg_format_duration(lagging->usual_waiting_seconds).text,
                             lagging->usual_place ? ", mostly at " : "",
-                            lagging->usual_place ? jg_format_line(table, lagging->usual_place).text : "",
+                            lagging->usual_place ? jg_format_line(table, lagging->usual_place).text
+                                                 : "",
                             jg_format_duration(lagging->waiting_seconds).text);
     if (jg_known(lagging->rank))
         jg_finding_add_rank(finding, lagging->rank);
@@ -137,11 +140,13 @@ static bool make_finding_of_stacks(struct jg_job *job, struct jg_finding *findin
     if (!jg_find_lagging_rank(job, &lagging))
         return is_made;
     const struct jg_rank *rank = &JG_ITEMS(&job->ranks, struct jg_rank)[lagging.recording];
-    bool is_same = finding->ranks.size == sizeof(int64_t) && *JG_ITEMS(&finding->ranks, int64_t) == lagging.rank;
+    bool is_same = finding->ranks.size == sizeof(int64_t) &&
+                   *JG_ITEMS(&finding->ranks, int64_t) == lagging.rank;
     if ((!is_made || is_same) && lagging.place)
         finding->place = (struct jg_place){lagging.place, lagging.pid};
     if (is_same && lagging.place)
-        jg_finding_add_evidence(finding, "It lagged mostly at %s.", jg_format_place(&job->code.table, lagging.place).text);
+        jg_finding_add_evidence(finding, "It lagged mostly at %s.",
+                                jg_format_place(&job->code.table, lagging.place).text);
     if (is_made)
         return true;
     describe_lag(finding, job, &lagging);

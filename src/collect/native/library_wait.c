@@ -92,7 +92,8 @@ static uint64_t await_change(const struct jg_unwinder *unwinder,
     int64_t began_us = jg_now_us(), cpu_us = jg_or(jg_clock_us(thread->clock), 0);
     int quick_glances = is_below_call ? GLANCES_BELOW_CALL : QUICK_GLANCES;
     for (int glance = 0;; glance++) {
-        struct timespec pause = jg_timespec(glance < quick_glances ? GLANCE_GAP_US : SLOW_GLANCE_GAP_US);
+        struct timespec pause =
+            jg_timespec(glance < quick_glances ? GLANCE_GAP_US : SLOW_GLANCE_GAP_US);
         nanosleep(&pause, NULL);
         if (!jg_stack_copy_read(&copies->later, unwinder->memory_fd, copies->earlier.start,
                                 jg_stack_copy_end(&copies->earlier)))

@@ -15,7 +15,7 @@ struct jg_library_wait {
     uint64_t callers_hash;
     uint64_t registers[JG_SAVED_REGISTERS]; /* of that frame */
     uint64_t highest_change;                /* the slot of a return address that has changed */
-    uint16_t calm_readings;                  /* a bit for each of the last: nothing changed in it */
+    uint16_t calm_readings;                 /* a bit for each of the last: nothing changed in it */
 };
 
 struct jg_native_thread {

@@ -9,9 +9,9 @@
 static enum jg_wait_kind wait_of_library(const char *name)
 {
     static const char *const of_ranks[] = {
-        "libmpi.",   "libmpi_",     "libmpich", "libmpifort", "libmpicxx",  "libopen-pal", "mca_",
-        "libmca_",    "libucp.",  "libuct",     "libucs.",    "libucc",      "libpsm",
-        "libfabric", "libhcoll",    "libnccl",  "librccl",    "liboshmem.", "libccl."};
+        "libmpi.",  "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libopen-pal", "mca_",
+        "libmca_",  "libucp.", "libuct",   "libucs.",    "libucc",    "libpsm",      "libfabric",
+        "libhcoll", "libnccl", "librccl",  "liboshmem.", "libccl."};
     static const char *const of_gpus[] = {"libcuda.", "libcudart", "libamdhip64", "libhsa-runtime"};
     for (size_t i = 0; i < JG_COUNT(of_ranks); i++) {
         if (jg_text_starts(name, of_ranks[i]))

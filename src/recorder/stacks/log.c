@@ -92,8 +92,10 @@ static void write_rank_times(struct jg_stack_log *log, struct jg_stack_state *st
         jg_rank_times_put(times, &log->payload, &log->encoder);
         bytes = finish_record(log, JG_RECORD_RANK_TIMES, before);
     }
-    log->ranks_due_us = bytes ? now_us + jg_max(jg_max(SHORTEST_RANKS_PAUSE_US, now_us / RANK_WINDOWS_PER_AGE),
-                                                pause_after(bytes, RANKS_BYTES_PER_AGE, now_us)) : 0;
+    log->ranks_due_us =
+        bytes ? now_us + jg_max(jg_max(SHORTEST_RANKS_PAUSE_US, now_us / RANK_WINDOWS_PER_AGE),
+                                pause_after(bytes, RANKS_BYTES_PER_AGE, now_us))
+              : 0;
 }
 
 static struct jg_growth_row latest_growth(const struct jg_stack_state *state,

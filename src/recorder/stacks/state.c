@@ -77,7 +77,8 @@ void jg_stack_state_count_thread(struct jg_stack_state *state,
                            0);
     if (thread->is_timed && thread->doing.is_main && process->is_rank)
         jg_rank_times_add(&state->rank_times, &state->table, thread->doing,
-                          &(struct jg_rank_time_row){{process->pid, 0, 0}, process->rank, until_us - thread->since_us});
+                          &(struct jg_rank_time_row){
+                              {process->pid, 0, 0}, process->rank, until_us - thread->since_us});
     thread->since_us = until_us;
 }
 

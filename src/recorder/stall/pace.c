@@ -41,7 +41,8 @@ static int64_t wanted_gap_us(struct jg_stall_pace *pace, struct jg_stall_pace_in
     return pace->is_in_doubt ? QUICK_GAP_US : usual_us;
 }
 
-bool jg_stall_pace_reaches_threshold(const struct jg_stall_pace *pace, struct jg_stall_pace_input input)
+bool jg_stall_pace_reaches_threshold(const struct jg_stall_pace *pace,
+                                     struct jg_stall_pace_input input)
 {
     int64_t reached_us = input.since_us + input.threshold_us;
     return pace->looked_us < reached_us && reached_us <= input.now_us;
@@ -50,7 +51,8 @@ bool jg_stall_pace_reaches_threshold(const struct jg_stall_pace *pace, struct jg
 bool jg_stall_pace_is_due(struct jg_stall_pace *pace, struct jg_stall_pace_input input)
 {
     int64_t gap_us = jg_min(wanted_gap_us(pace, input), jg_longest_look_gap_us(input.threshold_us));
-    return input.now_us - pace->looked_us >= gap_us - gap_us / 4 || jg_stall_pace_reaches_threshold(pace, input);
+    return input.now_us - pace->looked_us >= gap_us - gap_us / 4 ||
+           jg_stall_pace_reaches_threshold(pace, input);
 }
 
 void jg_stall_pace_take_look(struct jg_stall_pace *pace, int64_t now_us)

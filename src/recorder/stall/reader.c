@@ -179,7 +179,8 @@ static void find_wait(const struct visit *visit, struct jg_watched_thread *threa
         return;
     }
     struct jg_unwinder unwinder = {&process->modules, visit->memory_fd, &visit->reader->rules};
-    struct jg_native_thread native = {thread->id, process->listed.clock, now->call.stack_pointer, now->call.program_counter, jg_naps(thread)};
+    struct jg_native_thread native = {thread->id, process->listed.clock, now->call.stack_pointer,
+                                      now->call.program_counter, jg_naps(thread)};
     thread->has_left_wait |= !jg_library_wait_follow(&thread->library, &unwinder, &native);
     now->wait = thread->library.kind ? thread->library.kind : now->wait;
 }
@@ -263,7 +264,8 @@ void jg_stall_read_main_thread(struct jg_stall_reader *reader, struct jg_watched
 static void count_unseen_cpu(struct jg_watched_process *process, int64_t now_us)
 {
     int64_t rounding_us = 0;
-    JG_EACH_WATCHED_THREAD (thread, process) {
+    JG_EACH_WATCHED_THREAD(thread, process)
+    {
         process->counted_cpu_us += thread->now.cpu_us - thread->before.cpu_us;
         rounding_us += thread->ran_us == now_us ? jg_ticks_to_us(2) : 0;
     }

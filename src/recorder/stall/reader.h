@@ -10,7 +10,7 @@ struct jg_stall_reader {
     struct jg_watched_job *job;
     const struct jg_plan *plan;
     struct jg_stacks_shared *stacks; /* NULL if the job's memory must not be read */
-    bool is_one_of_ranks;           /* the whole job, and the others have their own recorders */
+    bool is_one_of_ranks;            /* the whole job, and the others have their own recorders */
     int64_t started_us;
 
     int yama_scope;

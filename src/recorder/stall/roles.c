@@ -44,7 +44,8 @@ static void look_up(const struct jg_map *families)
     for (size_t i = JG_ITEM_COUNT(&families->items, struct family); i-- > 0;) {
         struct jg_watched_process *process = all[i].process, *parent = all[i].parent;
         bool waits = wait_of(process) == JG_WAIT_COLLECTIVE || wait_of(process) == JG_WAIT_MESSAGE;
-        process->is_go_between = process->listed.is_ours || process->holds_rank || (!waits && process->holds_waiting_rank);
+        process->is_go_between = process->listed.is_ours || process->holds_rank ||
+                                 (!waits && process->holds_waiting_rank);
         process->holds_waiting_rank |= waits;
         process->holds_rank |= is_rank(process, parent);
         process->is_monitor = jg_is_listed(monitors, process->listed.name);

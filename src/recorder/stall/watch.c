@@ -102,7 +102,8 @@ static void *run(void *context)
         int64_t due_us = watch->request.since_us + watch->request.threshold_us;
         /* The sampler is to ask again just when the threshold is reached, and to act at once. */
         bool is_wanted = !result->found && (result->began_us < due_us || result->has_snapshot);
-        struct itimerspec timer = {.it_value = jg_timespec(is_wanted ? watch->marks->started_us + due_us : 0)};
+        struct itimerspec timer = {
+            .it_value = jg_timespec(is_wanted ? watch->marks->started_us + due_us : 0)};
         watch->is_done = true;
         if (is_wanted || is_set)
             timerfd_settime(watch->timer, TFD_TIMER_ABSTIME, &timer, NULL);
@@ -120,7 +121,8 @@ static bool start_thread(struct jg_stall_watch *watch)
         looker->reader.job = &looker->job;
         looker->reader.plan = marks->plan;
         looker->reader.stacks = jg_stacks_share(marks->stacks);
-        looker->reader.is_one_of_ranks = jg_allocation_has_other_ranks(&marks->plan->resources.allocation);
+        looker->reader.is_one_of_ranks =
+            jg_allocation_has_other_ranks(&marks->plan->resources.allocation);
         looker->reader.started_us = marks->started_us;
         jg_peers_open(&looker->peers, marks->plan);
         watch->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -309,7 +311,8 @@ static bool has_busy_gpu(const struct jg_stall_watch *watch, bool must_work)
 
 static struct jg_stall_pace_input pace_input(const struct jg_stall_watch *watch, int64_t now_us)
 {
-    return (struct jg_stall_pace_input){now_us, watch->since_us, threshold_us(watch), is_open(watch)};
+    return (struct jg_stall_pace_input){now_us, watch->since_us, threshold_us(watch),
+                                        is_open(watch)};
 }
 
 void jg_stall_watch_update(struct jg_stall_watch *watch, struct jg_episode *episode,

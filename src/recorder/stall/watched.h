@@ -127,7 +127,8 @@ static inline bool jg_has_woken(const struct jg_watched_thread *thread)
 
 static inline bool jg_naps(const struct jg_watched_thread *thread)
 {
-    return (thread->now.wakes - thread->before.wakes - 1) * JG_WORKING_TURN_US > thread->now.cpu_us - thread->before.cpu_us;
+    return (thread->now.wakes - thread->before.wakes - 1) * JG_WORKING_TURN_US >
+           thread->now.cpu_us - thread->before.cpu_us;
 }
 
 /* Whether it keeps a core busy in a wait, or has lately. */

@@ -62,7 +62,8 @@ static void list_alerts(struct jg_buffer *lines, const struct jg_job *job)
         jg_describe_alert_time(lines, shown[i], job);
         jg_buffer_printf(lines, ", %s: ", shown[i]->name);
         if (strcmp(shown[i]->name, "stalled") == 0 && shown[i]->actions[0])
-            jg_buffer_printf(lines, "jobgauge %s.", shown[i]->actions); /* the finding has the rest */
+            jg_buffer_printf(lines, "jobgauge %s.",
+                             shown[i]->actions); /* the finding has the rest */
         else
             jg_describe_alert(lines, shown[i]);
         jg_buffer_add_byte(lines, '\0');

@@ -1,6 +1,7 @@
 """Jobs that hang at the line marked `stuck`, by name. Each says "hung" as it comes to that."""
 
 import concurrent.futures
+import ctypes
 import fcntl
 import logging
 import logging.handlers
@@ -134,6 +135,18 @@ def work_or_hang(item):
 def pool_worker():
     with multiprocessing.Pool(3) as pool:
         pool.map(work_or_hang, range(9), chunksize=1)
+
+
+def gpu_rank():
+    """The last of some ranks, while the others wait for their GPUs."""
+    if int(os.environ["RANK"]) == int(os.environ["WORLD_SIZE"]) - 1:
+        wait_for_ever()
+    gpu()
+
+
+def gpu():
+    say_hung()
+    ctypes.CDLL(os.environ["FAKE_CUDA"]).cuCtxSynchronize()  # spins
 
 
 def child():

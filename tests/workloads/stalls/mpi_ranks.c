@@ -1,5 +1,6 @@
 /* MPI jobs that hang or only seem to, by name. Comments mark the lines to be named. It declares
- * what it needs of Open MPI, or with -DMPICH of that, since their headers bring a Fortran compiler. */
+ * what it needs of Open MPI, or with -DMPICH of that, since their headers bring a Fortran compiler.
+ */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,8 +52,8 @@ static void receive_wrong_tag(int polls)
         return;
     say_hung();
     while (polls && !has_come)
-        MPI_Iprobe(0, 2, WORLD, &has_come, status);  // stuck
-    MPI_Recv(&message, sizeof message, BYTE, 0, 2, WORLD, status);  // stuck
+        MPI_Iprobe(0, 2, WORLD, &has_come, status);                // stuck
+    MPI_Recv(&message, sizeof message, BYTE, 0, 2, WORLD, status); // stuck
 }
 
 /* Nothing on its stack changes, and its only call is to MPI. */
@@ -80,7 +81,7 @@ int main(int count, char **words)
     else
         receive_wrong_tag(strcmp(name, "probe") == 0);
     if (strcmp(name, "receive_at_end") != 0)
-        MPI_Barrier(WORLD);  // waits
-    MPI_Finalize();  // waits
+        MPI_Barrier(WORLD); // waits
+    MPI_Finalize();         // waits
     return 0;
 }

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import queue
 import sys
+import threading
 import time
 
 import torch
@@ -140,12 +141,27 @@ def quick_loader():
     train(Items(0.01), 0.05)
 
 
+def slow_queue():
+    batches = queue.Queue(4)
+
+    def prefetch():
+        for index in range(int(SECONDS / 0.05)):
+            batches.put(Items(0.05)[index])
+        batches.put(None)
+
+    threading.Thread(target=prefetch).start()
+    while batches.get() is not None:
+        compute(0.008)
+
+
 def matrix_product():
     torch.set_num_threads(1)
+    matrix = torch.ones(1500, 1500, dtype=torch.double)
     began = time.monotonic()
-    torch.ones(1000, 1000).double() @ torch.ones(1000, 1000).double()
-    matrix = torch.ones(2 * (int(1000 * (SECONDS / (time.monotonic() - began)) ** (1 / 3)),))
-    matrix.double() @ matrix.double()
+    matrix @ matrix
+    side = int(1500 * (1.5 * SECONDS / (time.monotonic() - began)) ** (1 / 3))
+    matrix = torch.ones(side, side, dtype=torch.double)
+    matrix @ matrix
 
 
 if __name__ == "__main__":

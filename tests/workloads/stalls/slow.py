@@ -117,7 +117,7 @@ def download_in_a_thread():
 
 
 def gauge():
-    import jobgauge  # noqa: PLC0415
+    import jobgauge
 
     def report():
         while goes_on():
