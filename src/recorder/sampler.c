@@ -21,12 +21,17 @@ enum {
     HOST,
     CGROUP,
     HEADROOM,
+    NETWORK,
     GPUS,
     COLLECTORS
 };
 static const struct jg_collector *const collectors[COLLECTORS] = {
-    [TREE] = &jg_tree_collector,     [HOST] = &jg_host_collector,
-    [CGROUP] = &jg_cgroup_collector, [HEADROOM] = &jg_headroom_collector,
+    [TREE] = &jg_tree_collector,
+    [HOST] = &jg_host_collector,
+    [CGROUP] = &jg_cgroup_collector,
+    [HEADROOM] = &jg_headroom_collector,
+    [NETWORK] = &jg_network_collector,
+    /* Last, so that the others do not wait for a driver. */
     [GPUS] = &jg_gpu_collector,
 };
 

@@ -106,6 +106,24 @@ const struct jg_metric_info jg_metrics[] = {
                         .help = "Time that some task waited for storage"},
     [JG_IO_FULL_PRESSURE] = {"io_full_pressure", &microseconds, JG_COUNTER,
                              .help = "Time that all tasks waited for storage"},
+    [JG_NETWORK_RECEIVED] = {"network_received", &kibibytes, JG_COUNTER,
+                             .help = "Received over Ethernet, by the whole host or pod"},
+    [JG_NETWORK_SENT] = {"network_sent", &kibibytes, JG_COUNTER,
+                         .help = "Sent over Ethernet, by the whole host or pod"},
+    [JG_NETWORK_LOOPBACK] = {"network_loopback", &kibibytes, JG_COUNTER,
+                             .help = "Sent over loopback, within the host or pod"},
+    [JG_INFINIBAND_RECEIVED] = {"infiniband_received", &kibibytes, JG_COUNTER,
+                                .help = "Received over InfiniBand or RoCE, by the whole host"},
+    [JG_INFINIBAND_SENT] = {"infiniband_sent", &kibibytes, JG_COUNTER,
+                            .help = "Sent over InfiniBand or RoCE, by the whole host"},
+    [JG_SPACE_FREE] = {"space_free", &kibibytes, JG_GAUGE,
+                       .help = "The room left on a filesystem, or under the user's quota there"},
+    [JG_SPACE_SIZE] = {"space_size", &kibibytes, JG_GAUGE,
+                       .help = "The size of that filesystem or quota"},
+    [JG_SPACE_TAKEN] = {"space_taken", &kibibytes, JG_COUNTER,
+                        .help = "What the job was seen to add to files there"},
+    [JG_INODES_FREE] = {"inodes_free", &count, JG_GAUGE,
+                        .help = "How many more files can be made there"},
     [JG_ALLOCATOR_ALLOCATED] = {"allocator_allocated", &bytes, JG_GAUGE,
                                 .help = "What a framework's allocator has handed out"},
     [JG_ALLOCATOR_RESERVED] = {"allocator_reserved", &bytes, JG_GAUGE,
@@ -186,6 +204,8 @@ const char *const jg_scope_names[] = {
     [JG_RECORDER] = "recorder",
     [JG_CGROUP] = "cgroup",
     [JG_ALLOCATION] = "allocation",
+    [JG_POD] = "pod",
+    [JG_FILESYSTEM] = "filesystem",
     [JG_OWN_GAUGE] = "gauge",
     [JG_GPU] = "gpu",
 };
@@ -201,6 +221,8 @@ enum jg_metric jg_metric_named(const char *name)
 
 enum jg_scope jg_scope_named(const char *name)
 {
+    if (name[0] == '/')
+        return JG_FILESYSTEM;
     enum jg_scope scope = 0;
     while (scope < JG_SCOPE_COUNT && strcmp(jg_scope_names[scope], name) != 0)
         scope++;

@@ -50,6 +50,15 @@ enum jg_metric {
     JG_MEMORY_FULL_PRESSURE,
     JG_IO_PRESSURE,
     JG_IO_FULL_PRESSURE,
+    JG_NETWORK_RECEIVED,
+    JG_NETWORK_SENT,
+    JG_NETWORK_LOOPBACK,
+    JG_INFINIBAND_RECEIVED,
+    JG_INFINIBAND_SENT,
+    JG_SPACE_FREE,
+    JG_SPACE_SIZE,
+    JG_SPACE_TAKEN,
+    JG_INODES_FREE,
     JG_ALLOCATOR_ALLOCATED,
     JG_ALLOCATOR_RESERVED,
     JG_ALLOCATOR_SPLIT,
@@ -102,6 +111,8 @@ enum jg_scope {
     JG_RECORDER,
     JG_CGROUP,     /* the group that holds the job */
     JG_ALLOCATION, /* all that counts against the nearest limit */
+    JG_POD,        /* a network namespace other than the machine's own */
+    JG_FILESYSTEM, /* its devices are mount points, such as /scratch */
     JG_OWN_GAUGE,  /* the job's own, under names that it chose */
     JG_GPU,        /* its devices are gpu0, gpu1 and so on */
     JG_SCOPE_COUNT,

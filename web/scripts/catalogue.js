@@ -75,6 +75,47 @@ function planTraffic(charts) {
   ];
 }
 
+// Every node has some traffic, so these charts are left out unless it reaches this rate.
+const NOTABLE_BYTES_PER_SECOND = 4 * 2 ** 20;
+
+function planNetwork(charts) {
+  const find = finderOf(charts);
+  const chart = (device, prefix, title) => {
+    const lines = [
+      find(device, `${prefix}_received`, "Received", "read"),
+      find(device, `${prefix}_sent`, "Sent", "write"),
+      ifUsed(find(device, `${prefix}_loopback`, "Loopback", "third")),
+    ];
+    const isNotable = (line) => line && line.mean.some((rate) => rate >= NOTABLE_BYTES_PER_SECOND);
+    const id = `${device}-${prefix}`;
+    return { id, title, unit: UNITS.rate, size: "short", lines: lines.some(isNotable) ? lines : [] };
+  };
+  return [
+    chart("pod", "network", "Network of the pod"),
+    chart("host", "network", "Network of the whole node"),
+    chart("host", "infiniband", "InfiniBand of the whole node"),
+  ];
+}
+
+const isMount = (device) => device.startsWith("/");
+
+// Only where the room has moved by a tenth.
+function planFilesystems(charts) {
+  const hasMoved = (series) => {
+    const [low, high] = extremesOf([series], 0, series.mean.length - 1);
+    return low < 0.9 * high;
+  };
+  return charts.series
+    .filter((series) => isMount(series.device) && hasMoved(series))
+    .map((series, index) => ({
+      id: `filesystem-${index}`,
+      title: `Room on ${series.device}`,
+      unit: UNITS.bytes,
+      size: "short",
+      lines: [{ ...series, label: "Free", colour: "write" }],
+    }));
+}
+
 function planGpu(charts, device, isAlone) {
   const find = (...rest) => finderOf(charts)(device, ...rest);
   const model = charts.gpus.find((gpu) => gpu.device === device)?.name;
@@ -130,7 +171,8 @@ function planGpu(charts, device, isAlone) {
 
 function planCharts(charts) {
   const devices = [...new Set(charts.series.map((series) => series.device))]
-    .filter((device) => !["tree", "allocation", "gauge"].includes(device))
+    .filter((device) => !["tree", "allocation", "gauge", "host", "pod"].includes(device))
+    .filter((device) => !isMount(device))
     .sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   const gauges = charts.series
     .filter((series) => series.device === "gauge")
@@ -143,7 +185,8 @@ function planCharts(charts) {
       lines: [{ ...series, label: series.name, colour: "gauge" }],
     }));
   const gpus = devices.flatMap((device) => planGpu(charts, device, devices.length === 1));
-  return [...planHostCharts(charts), ...gpus, ...planTraffic(charts), ...gauges]
+  const traffic = [...planTraffic(charts), ...planNetwork(charts), ...planFilesystems(charts)];
+  return [...planHostCharts(charts), ...gpus, ...traffic, ...gauges]
     .map((plan) => ({
       ...plan,
       lines: plan.lines.filter(Boolean).map((line, index) => ({ ...line, isMain: index === 0 })),

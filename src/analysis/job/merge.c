@@ -19,6 +19,41 @@ static double most_of(struct jg_rank_set set, const struct jg_figure *figure, in
     return most;
 }
 
+struct span {
+    double from, until;
+    double total; /* its own, and then the most that spans which end no later add up to */
+};
+
+static int by_end(const void *a, const void *b)
+{
+    return JG_COMPARE(((const struct span *)a)->until, ((const struct span *)b)->until);
+}
+
+/* Ranks whose times overlap saw the same traffic. This is the largest sum over ranks that do not.
+ */
+static double sum_apart(struct jg_rank_set host, const struct jg_figure *figure)
+{
+    JG_AUTO_BUFFER list = {0};
+    for (size_t i = 0; i < host.count; i++) {
+        const struct jg_rank *rank = host.ranks[i];
+        struct span span = {rank->started_at, rank->started_at + rank->totals.wall_seconds,
+                            jg_totals_get(&rank->totals, figure, 0)};
+        if (!isnan(span.total) && !isnan(span.until))
+            jg_buffer_add(&list, &span, sizeof span);
+    }
+    jg_buffer_sort(&list, sizeof(struct span), by_end);
+    struct span *spans = JG_ITEMS(&list, struct span);
+    double most = NAN;
+    for (size_t i = 0; i < JG_ITEM_COUNT(&list, struct span); i++) {
+        size_t earlier = i;
+        while (earlier > 0 && spans[earlier - 1].until >= spans[i].from)
+            earlier--;
+        most = jg_larger(most, spans[i].total + (earlier > 0 ? spans[earlier - 1].total : 0));
+        spans[i].total = most;
+    }
+    return jg_larger(most, most_of(host, figure, 0));
+}
+
 static bool is_a_peak(const struct jg_figure *figure)
 {
     return figure->merge == JG_MERGE_PEAKS || figure->merge == JG_MERGE_MEMORY_PEAKS;
@@ -29,6 +64,8 @@ static double merge_figure(struct jg_rank_set host, const struct jg_figure *figu
 {
     if (figure->merge == JG_MERGE_SUM)
         return sum_of(host, figure, part);
+    if (figure->merge == JG_MERGE_ONCE_AT_A_TIME)
+        return sum_apart(host, figure);
     if (figure->merge != JG_MERGE_ONCE_PER_CGROUP)
         return most_of(host, figure, part);
     double sum = NAN;

@@ -35,6 +35,13 @@ const struct jg_figure jg_figures[] = {
     {"io", "all_read_bytes", OF_EACH_PART(io_read_bytes), JG_MERGE_SUM, JG_IO_READ, JG_TREE, false},
     {"io", "all_write_bytes", OF_EACH_PART(io_written_bytes), JG_MERGE_SUM, JG_IO_WRITTEN, JG_TREE, false},
 
+    {"network", "received_bytes", AT(network.received_bytes), JG_MERGE_ONCE_AT_A_TIME, DERIVED, JG_HOST, false},
+    {"network", "sent_bytes", AT(network.sent_bytes), JG_MERGE_ONCE_AT_A_TIME, DERIVED, JG_HOST, false},
+    {"network", "loopback_bytes", AT(network.loopback_bytes), JG_MERGE_ONCE_AT_A_TIME, DERIVED, JG_HOST, false},
+    {"network", "infiniband_received_bytes", AT(network.infiniband_received_bytes), JG_MERGE_ONCE_AT_A_TIME, JG_INFINIBAND_RECEIVED, JG_HOST, false},
+    {"network", "infiniband_sent_bytes", AT(network.infiniband_sent_bytes), JG_MERGE_ONCE_AT_A_TIME, JG_INFINIBAND_SENT, JG_HOST, false},
+    {NULL, "is_of_node", AT(network.is_of_node), JG_MERGE_LARGEST, DERIVED, JG_HOST, false},
+
     {"", "run_seconds", AT(run_seconds), JG_MERGE_LARGEST, DERIVED, JG_TREE, true},
     {"", "suspended_seconds", AT(suspended_seconds), JG_MERGE_LARGEST, DERIVED, JG_TREE, true},
     {"", "peak_processes", AT(peak_processes), JG_MERGE_PEAKS, JG_PROCESSES, JG_TREE, false},
@@ -88,6 +95,16 @@ static void derive_use(struct jg_use *use, const struct jg_digest *digest, enum 
     use->user_seconds = use->cpu_seconds - use->system_seconds;
 }
 
+static void derive_network(struct jg_network_use *use, const struct jg_digest *digest)
+{
+    bool is_of_node = isnan(jg_digest_track(digest, JG_NETWORK_RECEIVED, JG_POD)->high);
+    enum jg_scope scope = is_of_node ? JG_HOST : JG_POD;
+    use->received_bytes = jg_digest_track(digest, JG_NETWORK_RECEIVED, scope)->high;
+    use->sent_bytes = jg_digest_track(digest, JG_NETWORK_SENT, scope)->high;
+    use->loopback_bytes = jg_digest_track(digest, JG_NETWORK_LOOPBACK, scope)->high;
+    use->is_of_node = isnan(use->received_bytes) ? NAN : (double)is_of_node;
+}
+
 struct jg_totals jg_totals_find(const struct jg_digest *digest)
 {
     struct jg_totals totals = jg_totals_unknown();
@@ -103,6 +120,7 @@ struct jg_totals jg_totals_find(const struct jg_digest *digest)
     derive_use(&totals.tree, digest, JG_TREE);
     derive_use(&totals.main, digest, JG_MAIN);
     derive_use(&totals.descendants, digest, JG_DESCENDANTS);
+    derive_network(&totals.network, digest);
     totals.wall_seconds = jg_seconds(jg_digest_wall_us(digest));
     totals.possible_peak_bytes = jg_possible_peak_bytes(digest);
     totals.uncounted_shm_bytes = jg_uncounted_shm_bytes(digest);

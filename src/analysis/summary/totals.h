@@ -20,6 +20,13 @@ struct jg_cgroup_use {
     double cpu_pressure_seconds, memory_pressure_seconds, io_pressure_seconds;
 };
 
+/* Of all that runs in the job's pod, or on its node. */
+struct jg_network_use {
+    double received_bytes, sent_bytes, loopback_bytes;
+    double is_of_node; /* 1 if those three are, or 0 if they are a pod's */
+    double infiniband_received_bytes, infiniband_sent_bytes;
+};
+
 enum jg_part {
     JG_WHOLE_TREE,
     JG_MAIN_PROCESS,
@@ -34,6 +41,7 @@ struct jg_totals {
     double peak_cores, peak_processes;
     double possible_peak_bytes, largest_process_bytes, shared_peak_bytes, mapped_file_peak_bytes;
     double uncounted_shm_bytes; /* files in /dev/shm that release 1.0 left out of the peak */
+    struct jg_network_use network;
     enum jg_peak_source peak_source;
     struct jg_peak_parts peak_parts;
     struct jg_cgroup_use cgroup;
@@ -47,6 +55,7 @@ enum jg_merge {
     JG_MERGE_LARGEST,
     JG_MERGE_ONCE_PER_HOST,   /* every rank saw the same thing */
     JG_MERGE_ONCE_PER_CGROUP, /* likewise, within a cgroup */
+    JG_MERGE_ONCE_AT_A_TIME,  /* likewise, while they ran at the same time */
     JG_MERGE_PEAKS,           /* the sum over ranks that ran at the same time */
     JG_MERGE_MEMORY_PEAKS,    /* the same, and no more than their cgroups can hold */
 };

@@ -35,6 +35,9 @@ static bool is_charted(const struct jg_series *series)
         return series->metric == JG_MEMORY || series->metric == JG_MEMORY_SHARED ||
                series->metric == JG_CPU_CORES ||
                (series->metric >= JG_DISK_READ && series->metric <= JG_IO_WRITTEN);
+    case JG_HOST:
+    case JG_POD:
+        return series->metric >= JG_NETWORK_RECEIVED && series->metric <= JG_INFINIBAND_SENT;
     case JG_GPU:
         return series->metric == JG_MEMORY || series->metric == JG_GPU_JOB_MEMORY ||
                series->metric == JG_GPU_UTIL || series->metric == JG_GPU_JOB_UTIL;
@@ -82,9 +85,10 @@ static void take_sample(void *context, const struct jg_reader *reader)
         enum jg_metric metric = series->metric;
         if (!jg_reader_has(reader, charted->index))
             continue;
-        /* Most jobs have next to no shared memory, and a history for each rank is not free. */
-        if (!charted->history &&
-            (metric != JG_MEMORY_SHARED || jg_reader_value(reader, charted->index) >= JG_MIB))
+        /* Most jobs have next to none of these, and a history for each rank is not free. */
+        bool is_rare =
+            metric == JG_MEMORY_SHARED || series->scope == JG_HOST || series->scope == JG_POD;
+        if (!charted->history && (!is_rare || jg_reader_value(reader, charted->index) >= JG_MIB))
             charted->history = jg_history_new(metric == JG_MEMORY || metric == JG_MEMORY_SHARED ||
                                               metric == JG_GPU_JOB_MEMORY);
         struct jg_reading reading = with_spike(source, reader, charted->index);

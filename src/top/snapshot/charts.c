@@ -9,6 +9,7 @@
 #include "top/follow/source.h"
 #include "views/model/gpu_meters.h"
 #include "views/model/meters.h"
+#include "views/model/network_meters.h"
 
 #define RATE_SPAN_US (2.0 * JG_SECOND)
 
@@ -219,6 +220,51 @@ static void add_gauges(const struct input *input)
     }
 }
 
+/* The ranks of a host all saw the same traffic. */
+static void add_host_traffic(const struct input *input, struct jg_chart *chart,
+                             const struct jg_host *host, enum jg_metric metric)
+{
+    float most[JG_CHART_POINTS], points[JG_CHART_POINTS];
+    for (size_t i = 0; i < host->ranks.count; i++) {
+        const struct jg_source *source =
+            input->sources[host->ranks.ranks[i] - JG_ITEMS(&input->job->ranks, struct jg_rank)];
+        const struct jg_history *history =
+            jg_source_history_on(source, metric, jg_scope_names[JG_POD]);
+        resample(input, source,
+                 history ? history : jg_source_history_on(source, metric, jg_scope_names[JG_HOST]),
+                 points);
+        for (int point = 0; point < JG_CHART_POINTS; point++)
+            most[point] = (float)jg_larger(i > 0 ? most[point] : NAN, points[point]);
+    }
+    if (host->ranks.count > 0)
+        add_points(chart, most);
+}
+
+static void add_network_charts(const struct input *input)
+{
+    const struct jg_network_use *use = &input->job->totals.network;
+    bool is_of_node = use->is_of_node > 0;
+    const struct {
+        const char *title;
+        enum jg_metric metric;
+        double bytes;
+    } flows[] = {
+        {is_of_node ? "Node received" : "Pod received", JG_NETWORK_RECEIVED, use->received_bytes},
+        {is_of_node ? "Node sent" : "Pod sent", JG_NETWORK_SENT, use->sent_bytes},
+        {"Node's InfiniBand in", JG_INFINIBAND_RECEIVED, use->infiniband_received_bytes},
+        {"Node's InfiniBand out", JG_INFINIBAND_SENT, use->infiniband_sent_bytes},
+    };
+    for (size_t i = 0; i < JG_COUNT(flows); i++) {
+        if (!jg_is_notable_traffic(input->job, flows[i].bytes))
+            continue;
+        struct jg_chart chart = chart_of(flows[i].title, jg_format_rate, JG_HUE_OTHER);
+        chart.is_minor = true;
+        JG_EACH_ITEM (host, &input->job->hosts, const struct jg_host)
+            add_host_traffic(input, &chart, host, flows[i].metric);
+        jg_buffer_add(&input->snapshot->charts, &chart, sizeof chart);
+    }
+}
+
 static void add_minor_charts(const struct input *input)
 {
     const struct jg_use *use = &input->job->totals.tree;
@@ -239,6 +285,7 @@ static void add_minor_charts(const struct input *input)
         if (flows[i].is_notable && !isnan(add_up(input, &chart, flows[i].metric)))
             jg_buffer_add(&input->snapshot->charts, &chart, sizeof chart);
     }
+    add_network_charts(input);
     add_gauges(input);
 }
 

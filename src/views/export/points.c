@@ -87,7 +87,8 @@ static bool tag_scope(struct walk *walk, struct jg_point *point, enum jg_scope s
     *point = walk->shared;
     if (scope == JG_CGROUP)
         tag(walk, point, JG_TAG_CGROUP, allocation->cgroup);
-    return claim(walk, jg_scope_names[scope], scope == JG_HOST ? "" : allocation->cgroup);
+    bool is_of_host = scope == JG_HOST || scope == JG_POD;
+    return claim(walk, jg_scope_names[scope], is_of_host ? "" : allocation->cgroup);
 }
 
 static bool tag_gpu(struct walk *walk, struct jg_point *point, const char *device, bool is_share)
@@ -113,6 +114,11 @@ static bool tag_series(struct walk *walk, struct jg_point *point, const struct j
     if (series->scope == JG_OWN_GAUGE) {
         *point = walk->own;
         tag_own_name(walk, point, JG_TAG_NAME, series->name);
+        return true;
+    }
+    if (series->scope == JG_FILESYSTEM) {
+        *point = walk->own;
+        tag_own_name(walk, point, JG_TAG_DEVICE, series->device);
         return true;
     }
     if (series->scope != JG_GPU && series->scope != JG_SCOPE_COUNT)

@@ -73,6 +73,15 @@ static void put_machine(struct jg_json *json, const struct jg_details *details)
     jg_json_close(json, '}');
 }
 
+static void put_network(struct jg_json *json, const struct jg_totals *totals)
+{
+    double is_of_node = totals->network.is_of_node;
+    jg_json_open(json, "network", '{');
+    jg_json_string(json, "scope", isnan(is_of_node) ? NULL : is_of_node > 0 ? "node" : "pod");
+    jg_json_figures(json, "network", totals, JG_WHOLE_TREE);
+    jg_json_close(json, '}');
+}
+
 static void put_advice(struct jg_json *json, const struct jg_job *job)
 {
     const struct jg_advice *advice = &job->advice;
@@ -251,6 +260,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     jg_json_close(json, '}');
     jg_json_cpu_and_memory(json, totals, JG_WHOLE_TREE);
     jg_json_object_of_figures(json, "io", totals, JG_WHOLE_TREE);
+    put_network(json, totals);
     jg_json_allocation(json, allocation, &job->lead_host->limits);
     put_advice(json, job);
     jg_json_alerts(json, job);

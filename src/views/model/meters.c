@@ -4,6 +4,7 @@
 
 #include "views/model/gpu_meters.h"
 #include "views/model/memory_meters.h"
+#include "views/model/network_meters.h"
 
 /* An allocation that began this long before its recording has spent its time on something else. */
 #define LATE_SECONDS 60
@@ -140,6 +141,7 @@ void jg_meters_make(struct jg_buffer *meters, const struct jg_job *job,
     add_cpu(meters, job, choice->period);
     jg_gpu_meters_make(meters, job, choice->period, choice->most_gpus);
     add_io(meters, &job->totals.tree, choice);
+    jg_network_meters_make(meters, job);
     add_time(meters, job, choice->period);
     add_sources_of_limits(meters, job);
 }

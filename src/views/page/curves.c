@@ -2,8 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
+
 #define NO_PEAK JG_METRIC_COUNT
 #define LEAST_SECONDS 1e-6
+/* InfiniBand is read once a second. */
+#define SLOW_READING_US (1500 * JG_MILLISECOND)
 
 static const struct jg_curve_spec own_gauge = {JG_OWN_GAUGE, JG_METRIC_COUNT, 6, true, NO_PEAK};
 static const struct jg_curve_spec table[] = {
@@ -16,6 +20,15 @@ static const struct jg_curve_spec table[] = {
     {JG_TREE, JG_DISK_WRITTEN, 3, true, NO_PEAK},
     {JG_TREE, JG_IO_READ, 3, true, NO_PEAK},
     {JG_TREE, JG_IO_WRITTEN, 3, true, NO_PEAK},
+    {JG_HOST, JG_NETWORK_RECEIVED, 3, false, NO_PEAK},
+    {JG_HOST, JG_NETWORK_SENT, 3, false, NO_PEAK},
+    {JG_HOST, JG_NETWORK_LOOPBACK, 3, false, NO_PEAK},
+    {JG_POD, JG_NETWORK_RECEIVED, 3, false, NO_PEAK},
+    {JG_POD, JG_NETWORK_SENT, 3, false, NO_PEAK},
+    {JG_POD, JG_NETWORK_LOOPBACK, 3, false, NO_PEAK},
+    {JG_HOST, JG_INFINIBAND_RECEIVED, 3, false, NO_PEAK},
+    {JG_HOST, JG_INFINIBAND_SENT, 3, false, NO_PEAK},
+    {JG_FILESYSTEM, JG_SPACE_FREE, 4, false, NO_PEAK},
     {JG_ALLOCATION, JG_MEMORY, 4, true, NO_PEAK},
     {JG_ALLOCATION, JG_MEMORY_LIMIT, 6, false, NO_PEAK},
     {JG_GPU, JG_GPU_JOB_UTIL, 2, true, NO_PEAK},
@@ -76,6 +89,23 @@ static void add_rate(struct jg_curve *curve, const struct jg_tick *tick)
                         (struct jg_bucket){rate, rate, rate * tick->seconds, tick->seconds});
 }
 
+/* For a counter that is read less often than samples are taken: a rise covers all windows since the
+ * previous reading. */
+static void add_slow_rate(struct jg_curve *curve, const struct jg_tick *tick)
+{
+    struct jg_counter *counter = &curve->counters[tick->stream];
+    double total = value_of(&curve->series, tick->sample, curve->index);
+    if (tick->stream != JG_SAMPLE_STREAM || (counter->is_known && total == counter->total &&
+                                             tick->time_us - counter->time_us < SLOW_READING_US))
+        return;
+    double rate = jg_counter_rate(counter, total, tick->time_us);
+    size_t first = curve->rate_window + (curve->rate_window < tick->window);
+    for (size_t i = first; rate >= 0 && i <= tick->window; i++)
+        jg_bucket_merge(&curve->buckets[i],
+                        (struct jg_bucket){rate, rate, rate * tick->seconds, tick->seconds});
+    curve->rate_window = tick->window;
+}
+
 static void add_peak(struct jg_curve *curve, const struct jg_tick *tick, double level)
 {
     double peak = value_of(&tick->series[curve->peak_index], tick->sample, curve->peak_index);
@@ -97,7 +127,10 @@ void jg_curves_add(struct jg_buffer *curves, const struct jg_tick *tick)
     double seconds = jg_larger(tick->seconds, LEAST_SECONDS);
     JG_EACH_ITEM (curve, curves, struct jg_curve) {
         const struct jg_reading *reading = &tick->sample->readings[curve->index];
-        if (curve->series.kind == JG_COUNTER) {
+        enum jg_metric metric = curve->series.metric;
+        if (metric == JG_INFINIBAND_RECEIVED || metric == JG_INFINIBAND_SENT) {
+            add_slow_rate(curve, tick);
+        } else if (curve->series.kind == JG_COUNTER) {
             add_rate(curve, tick);
         } else if (curve->index < tick->sample->count && jg_known(reading->value)) {
             double value = scaled(curve, reading->value);

@@ -31,6 +31,7 @@ struct jg_curve {
     struct jg_counter counters[JG_STREAMS];
     double peaks[JG_STREAMS];  /* the highest so far */
     size_t peak_window;        /* in which the peak last rose */
+    size_t rate_window;        /* of the latest rate */
     struct jg_bucket *buckets; /* owned; one for each window */
 };
 
