@@ -9,3 +9,5 @@
 
 /* The thread has all signals blocked. Returns whether it started. */
 bool jg_thread_start(pthread_t *thread, size_t stack_bytes, void *(*run)(void *), void *context);
+/* How many have not. Each may count among the refusals of the job's cgroup. */
+int jg_threads_refused(void);

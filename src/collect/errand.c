@@ -13,12 +13,11 @@ struct jg_errand {
     pthread_mutex_t lock; /* guards this group */
     pthread_cond_t done;
     bool is_done, is_dropped;
-    int64_t cost_us;
 
     max_align_t data[];
 };
 
-static atomic_int running;
+static atomic_bool are_held;
 
 static void destroy(struct jg_errand *errand)
 {
@@ -31,10 +30,8 @@ static void *run_thread(void *context)
 {
     struct jg_errand *errand = context;
     errand->run(errand->data);
-    running--;
     pthread_mutex_lock(&errand->lock);
     errand->is_done = true;
-    errand->cost_us = jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
     bool is_dropped = errand->is_dropped;
     pthread_cond_signal(&errand->done);
     pthread_mutex_unlock(&errand->lock);
@@ -45,7 +42,7 @@ static void *run_thread(void *context)
 
 struct jg_errand *jg_errand_start(void (*run)(void *data), const void *data, size_t size)
 {
-    struct jg_errand *errand = malloc(sizeof *errand + size);
+    struct jg_errand *errand = are_held ? NULL : malloc(sizeof *errand + size);
     if (!errand)
         return NULL;
     *errand = (struct jg_errand){
@@ -58,9 +55,7 @@ struct jg_errand *jg_errand_start(void (*run)(void *data), const void *data, siz
     pthread_condattr_destroy(&attributes);
 
     pthread_t thread;
-    running++;
     if (!jg_thread_start(&thread, JG_SMALL_STACK_BYTES, run_thread, errand)) {
-        running--;
         destroy(errand);
         return NULL;
     }
@@ -86,11 +81,6 @@ int64_t jg_errand_started_us(const struct jg_errand *errand)
     return errand->started_us;
 }
 
-int64_t jg_errand_cost_us(const struct jg_errand *errand)
-{
-    return errand->cost_us;
-}
-
 void jg_errand_drop(struct jg_errand **errand)
 {
     if (!*errand)
@@ -104,7 +94,7 @@ void jg_errand_drop(struct jg_errand **errand)
     *errand = NULL;
 }
 
-bool jg_errands_are_running(void)
+void jg_errands_hold(bool holds)
 {
-    return running > 0;
+    are_held = holds;
 }

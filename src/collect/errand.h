@@ -13,9 +13,7 @@ struct jg_errand *jg_errand_start(void (*run)(void *data), const void *data, siz
 /* That copy once `run` has returned, or NULL at the deadline, which is by jg_now_us(). */
 void *jg_errand_await(struct jg_errand *errand, int64_t deadline_us);
 int64_t jg_errand_started_us(const struct jg_errand *errand);
-/* The CPU time of one that has returned. */
-int64_t jg_errand_cost_us(const struct jg_errand *errand);
 /* Frees it, or leaves that to its thread. */
 void jg_errand_drop(struct jg_errand **errand);
-/* Whether any call has yet to return. The kernel may then keep this process after its exit. */
-bool jg_errands_are_running(void);
+/* While they are held, none starts. */
+void jg_errands_hold(bool holds);

@@ -2,6 +2,7 @@
  * the recorder through a pipe. */
 #pragma once
 
+#include "collect/limits/ulimits.h"
 #include "collect/procfs.h"
 
 /* Plain data, small enough for one atomic write to a pipe. */
@@ -13,6 +14,8 @@ struct jg_reaped {
     int64_t start_ticks;
     struct jg_usage own;   /* for I/O, that of its first thread alone */
     struct jg_usage whole; /* with the children that it had waited for */
+    bool has_limits;       /* only if it failed */
+    struct jg_ulimits limits;
     /* All children so far, so that a lost message loses nothing from the totals. */
     struct jg_usage total;
     struct jg_usage left_out; /* of other recorders, which samples may have taken for the job's */

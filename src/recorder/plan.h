@@ -26,6 +26,8 @@ struct jg_plan {
     struct jg_resources resources;
     struct jg_buffer gpus; /* of struct jg_gpu_record */
     int command_output_fd; /* for the commands of actions, or -1 */
+    bool has_log;          /* the job's standard error is a file, */
+    int64_t log_start;     /* which had this size at the start */
 };
 
 /* Names the recording. It makes no file. */

@@ -8,6 +8,7 @@
 #include "collect/tree/tree.h"
 #include "recorder/allocation.h"
 #include "recorder/health.h"
+#include "recorder/limit_log.h"
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
 #include "recorder/sample_log.h"
@@ -55,6 +56,7 @@ struct jg_sampler {
     struct jg_sample_log log;
     struct jg_notes notes;
     struct jg_allocation_log allocation_log;
+    struct jg_limit_log limit_log;
     struct jg_suspensions suspensions;
     struct jg_health health;
     struct jg_marks marks;
@@ -96,6 +98,7 @@ static void collect(struct jg_sampler *sampler, bool thorough)
         if (sampler->states[i])
             collectors[i]->sample(sampler->states[i], frame, thorough);
     }
+    jg_limit_log_update(&sampler->limit_log);
     jg_marks_read(&sampler->marks);
     jg_stacks_update(sampler->stacks);
     sampler->samples += !frame->is_probe;
@@ -120,6 +123,7 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
     struct jg_pace_requests requests = {tree ? jg_tree_longest_gap_us(tree) : INT64_MAX,
                                         tree ? jg_tree_wanted_gap_us(tree) : INT64_MAX,
                                         jg_health_wanted_us(&sampler->health)};
+    requests.wanted_us = jg_min(requests.wanted_us, jg_limit_log_wanted_us(&sampler->limit_log));
     /* Only probes see a script's commands, which may be brief, so they come quickly at first. */
     int64_t begun_us = sampler->marks.shell.begun_us;
     if (begun_us > 0)
@@ -184,6 +188,9 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     }
     sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
+    sampler->limit_log = (struct jg_limit_log){
+        .plan = plan, .tree = sampler->states[TREE], .frame = frame, .writer = &sampler->writer};
+    jg_limit_log_open(&sampler->limit_log);
 
     sampler->stacks =
         jg_stacks_open(plan, sampler->states[TREE], frame, &sampler->writer, sampler->started_us);
@@ -389,6 +396,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     collect(sampler, true);
     follow_suspensions(sampler, frame->time_us);
     jg_allocation_log_update(&sampler->allocation_log, true);
+    jg_limit_log_finish(&sampler->limit_log, end, reaped);
     jg_health_check(&sampler->health, true);
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
         jg_flight_write(&sampler->health.flight, &sampler->writer);
@@ -436,6 +444,7 @@ void jg_sampler_free(struct jg_sampler *sampler)
     }
     jg_marks_close(&sampler->marks);
     jg_health_close(&sampler->health);
+    jg_limit_log_close(&sampler->limit_log);
     jg_allocation_log_close(&sampler->allocation_log);
     jg_buffer_free(&sampler->notes.warnings);
     jg_writer_free(&sampler->writer);

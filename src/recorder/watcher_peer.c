@@ -31,12 +31,16 @@ struct job_stderr {
     int writer_fd;
 };
 
-/* Call while it is still our standard error. `job` has it as its own. */
-static void find_job_stderr(struct job_stderr *stream, pid_t job)
+/* Call while it is still our standard error. The job has it as its own. */
+static void find_job_stderr(struct job_stderr *stream, struct jg_plan *plan)
 {
-    *stream = (struct job_stderr){.writer = job, .writer_fd = STDERR_FILENO};
+    *stream = (struct job_stderr){.writer = plan->target.main_pid, .writer_fd = STDERR_FILENO};
     struct stat file;
-    if (fstat(STDERR_FILENO, &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+    if (fstat(STDERR_FILENO, &file) < 0)
+        return;
+    plan->has_log = S_ISREG(file.st_mode);
+    plan->log_start = file.st_size;
+    if (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode))
         (void)!readlink("/proc/self/fd/2", stream->name, sizeof stream->name - 1);
 }
 
@@ -208,7 +212,7 @@ void jg_record_for_watcher(struct jg_plan *plan, int socket_fd)
     plan->ask_for_memory = ask_for_memory;
     plan->peer_context = &self;
     if (!plan->target.attached)
-        find_job_stderr(&self.job_stderr, plan->target.main_pid);
+        find_job_stderr(&self.job_stderr, plan);
     if (self.job_stderr.name[0] && plan->settings->interval_us > LONGEST_STREAM_CHECK_US) {
         struct timespec period = jg_timespec(LONGEST_STREAM_CHECK_US);
         self.timer = jg_fd_above_stdio(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));

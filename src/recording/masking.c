@@ -66,6 +66,8 @@ static bool mask_payload(struct jg_record record)
     case JG_RECORD_ALERT:
     case JG_RECORD_FAILURE:
     case JG_RECORD_EVENT:
+    case JG_RECORD_LIMIT:
+    case JG_RECORD_FILESYSTEM:
         mask_fields(record.payload);
         return true;
     case JG_RECORD_SERIES:

@@ -48,6 +48,10 @@ enum jg_record_type {
     JG_RECORD_PEAK_STACKS = 30,
     JG_RECORD_STALL = 31,
     JG_RECORD_STALL_END = 32,
+    JG_RECORD_LIMIT = 33,
+    JG_RECORD_FILESYSTEM = 34,
+    JG_RECORD_JAVA = 35,
+    JG_RECORD_LOG = 36,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

@@ -29,6 +29,7 @@ static void read_zombie(struct jg_reaped *reaped, struct jg_buffer *text)
     jg_text_copy(reaped->name, sizeof reaped->name, stat.name);
     reaped->start_ticks = stat.start_ticks;
     reaped->own = stat.own;
+    reaped->has_limits = stat.wait_status != 0 && jg_ulimits_read(reaped->pid, &reaped->limits);
 
     clockid_t clock;
     if (clock_getcpuclockid(reaped->pid, &clock) == 0)

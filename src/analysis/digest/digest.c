@@ -260,6 +260,12 @@ static void take_record(void *context, const struct jg_reader *reader,
     case JG_RECORD_STOP:
         take_stop(digest, record->payload);
         break;
+    case JG_RECORD_LIMIT:
+    case JG_RECORD_FILESYSTEM:
+    case JG_RECORD_JAVA:
+    case JG_RECORD_LOG:
+        jg_limit_records_add(&digest->system, record);
+        break;
     case JG_RECORD_GPU:
         take_gpu(digest, record->payload);
         break;
@@ -334,6 +340,7 @@ void jg_digest_free(struct jg_digest **digest)
     jg_buffer_free(&(*digest)->suspensions.ended);
     jg_mark_log_free(&(*digest)->marks);
     jg_code_free(&(*digest)->code);
+    jg_limit_records_free(&(*digest)->system);
     jg_growth_log_free(&(*digest)->growth);
     jg_buffer_free(&(*digest)->processes);
     jg_buffer_free(&(*digest)->tracks);

@@ -5,6 +5,7 @@
 #include "analysis/code/code.h"
 #include "analysis/digest/batching.h"
 #include "analysis/digest/growth.h"
+#include "analysis/digest/limit_records.h"
 #include "analysis/digest/marks.h"
 #include "analysis/digest/suspensions.h"
 #include "analysis/series/lower_bound.h"
@@ -56,6 +57,7 @@ struct jg_digest {
     struct jg_mark_log marks;
     struct jg_code code;
     struct jg_suspension_log suspensions;
+    struct jg_limit_records system;
     enum jg_stop_reason stop_reason;
     int64_t stop_us; /* when the scheduler began to end the job for that reason */
 

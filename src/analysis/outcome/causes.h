@@ -20,12 +20,16 @@ void jg_find_stop(struct jg_outcome *outcome, const struct jg_digest *digest);
 const struct jg_alert *jg_find_ending_alert(const struct jg_outcome *outcome,
                                             const struct jg_digest *digest);
 
+/* Whether it is what Python raises when the process at the other end has gone. */
+bool jg_failure_tells_of_loss(const struct jg_failure *failure);
+
 /* These may change the outcome's kind. The first two return whether they did. */
 bool jg_judge_oom_kill(struct jg_outcome *outcome, const struct jg_digest *digest);
 bool jg_judge_time_limit(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_judge_exceptions(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_judge_crash(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_judge_stop(struct jg_outcome *outcome, const struct jg_digest *digest);
+void jg_judge_system_limits(struct jg_outcome *outcome, const struct jg_digest *digest);
 /* These keep the kind. */
 void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *digest);
 void jg_find_where(struct jg_outcome *outcome, const struct jg_digest *digest);

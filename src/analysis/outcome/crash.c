@@ -26,7 +26,7 @@ static const char *const phrases_of_loss[] = {
     "died",
 };
 
-static bool tells_of_loss(const struct jg_failure *failure)
+bool jg_failure_tells_of_loss(const struct jg_failure *failure)
 {
     for (size_t i = 0; i < JG_COUNT(exceptions_of_loss); i++) {
         if (strcmp(failure->exception, exceptions_of_loss[i]) == 0)
@@ -107,7 +107,7 @@ static bool is_the_cause(const struct jg_process_death *crash, const struct jg_o
 {
     const struct jg_failure *failure = outcome->failure;
     if (failure && strcmp(failure->kind, "exit") != 0)
-        return tells_of_loss(failure) && failure->time_us >= crash->after_us;
+        return jg_failure_tells_of_loss(failure) && failure->time_us >= crash->after_us;
     if (seconds_before_end(crash, digest) > FOLLOWING_SECONDS ||
         ((crash->signal == SIGABRT || crash->signal == SIGKILL) && follows_a_peer(crash, deaths)))
         return false;

@@ -127,6 +127,7 @@ void jg_outcome_find(struct jg_outcome *outcome, const struct jg_digest *digest)
     jg_judge_exceptions(outcome, digest);
     jg_judge_crash(outcome, digest);
     jg_judge_stop(outcome, digest);
+    jg_judge_system_limits(outcome, digest);
     jg_find_last_phase(outcome, digest);
     jg_find_where(outcome, digest);
     outcome->rank = rank_to_blame(outcome, digest);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "recording/phases.h"
-#include "recording/records.h"
+#include "recording/system_limits.h"
 
 enum jg_outcome_kind {
     JG_OUTCOME_SUCCESS,
@@ -42,6 +42,20 @@ struct jg_where {
     char name[JG_NAME_BYTES];
 };
 
+/* The system's limit that explains a failure. */
+struct jg_reached_limit {
+    bool is_reached, is_certain;
+    enum jg_system_limit which;
+    double value; /* in bytes, seconds or things; or NAN */
+    int64_t pid;  /* that reached it, or JG_UNKNOWN */
+    enum {
+        JG_FILLED_BY_UNKNOWN,
+        JG_FILLED_BY_JOB,
+        JG_FILLED_BY_OTHERS,
+    } filler;                 /* of a filesystem */
+    char path[JG_PATH_BYTES]; /* of that, or of the file that grew too large */
+};
+
 struct jg_outcome {
     enum jg_outcome_kind kind;
     int64_t exit_code;
@@ -59,6 +73,8 @@ struct jg_outcome {
     enum jg_stop_reason stop_reason; /* as the scheduler gave it */
     int64_t rank;                    /* that failed first */
     double phase_seconds;            /* for which the innermost phase has been open, or NAN */
+
+    struct jg_reached_limit limit;
 
     /* These are borrowed from the digest. */
     struct jg_where where;

@@ -163,6 +163,8 @@ void jg_find_where(struct jg_outcome *outcome, const struct jg_digest *digest)
     } else if (failure && failure->stack && kind != JG_OUTCOME_TIME_LIMIT) {
         outcome->where =
             (struct jg_where){{failure->stack, failure->pid}, JG_WHERE_RAISED, .grown_bytes = NAN};
+    } else if (outcome->limit.is_reached && kind != JG_OUTCOME_SIGNAL) {
+        take_sampled(outcome, digest, find_process(processes, outcome->limit.pid), end_us);
     } else if (is_stop || (kind == JG_OUTCOME_UNKNOWN && digest->end.detached != 1)) {
         find_at_stop(outcome, digest);
     } else if (kind == JG_OUTCOME_SIGNAL) {

@@ -39,6 +39,24 @@ static void list_gauges(struct jg_buffer *list, const struct jg_digest *digest)
     }
 }
 
+static void list_filesystems(struct jg_buffer *list, const struct jg_digest *digest)
+{
+    const struct jg_series *next = digest->reader.series;
+    JG_EACH_ITEM (track, &digest->tracks, const struct jg_track) {
+        const struct jg_series *series = next++;
+        if (series->metric != JG_SPACE_FREE || isnan(track->last))
+            continue;
+        struct jg_filesystem_room room = {
+            .mount = series->device,
+            .size_bytes = jg_digest_track_on(digest, JG_SPACE_SIZE, series->device)->last,
+            .free_bytes = track->last,
+            .least_free_bytes = track->low,
+            .free_inodes = jg_digest_track_on(digest, JG_INODES_FREE, series->device)->last,
+            .is_quota = !isnan(jg_digest_track_on(digest, JG_SPACE_QUOTA, series->device)->last)};
+        jg_buffer_add(list, &room, sizeof room);
+    }
+}
+
 void jg_details_find(struct jg_details *details, const struct jg_digest *digest)
 {
     *details = (struct jg_details){
@@ -54,6 +72,7 @@ void jg_details_find(struct jg_details *details, const struct jg_digest *digest)
     list_processes(&details->processes, &digest->processes, digest);
     list_processes(&details->last_largest, &digest->growth.largest, digest);
     list_gauges(&details->gauges, digest);
+    list_filesystems(&details->filesystems, digest);
     jg_allocator_uses_find(&details->allocators, digest);
 }
 
@@ -63,4 +82,5 @@ void jg_details_free(struct jg_details *details)
     jg_buffer_free(&details->last_largest);
     jg_buffer_free(&details->gauges);
     jg_buffer_free(&details->allocators);
+    jg_buffer_free(&details->filesystems);
 }

@@ -25,6 +25,13 @@ struct jg_machine_use {
     double cpu_seconds, memory_bytes, peak_bytes, swap_peak_bytes;
 };
 
+/* The room on a filesystem that the job wrote to, which others share. */
+struct jg_filesystem_room {
+    const char *mount;
+    double size_bytes, free_bytes, least_free_bytes, free_inodes;
+    bool is_quota;
+};
+
 struct jg_details {
     const struct jg_start *start;
     const struct jg_end *end; /* all unknown unless `has_end` */
@@ -35,6 +42,7 @@ struct jg_details {
     struct jg_buffer last_largest; /* the same, with their sizes when they were last listed */
     struct jg_buffer gauges;       /* of struct jg_own_gauge */
     struct jg_buffer allocators;   /* of struct jg_allocator_use */
+    struct jg_buffer filesystems;  /* of struct jg_filesystem_room */
 };
 
 void jg_details_find(struct jg_details *details, const struct jg_digest *digest);

@@ -8,6 +8,7 @@
 #include "cli/limits.h"
 #include "cli/reading.h"
 #include "cli/stack_access.h"
+#include "cli/system_limits.h"
 #include "collect/allocation/squeue.h"
 #include "collect/cgroup/memory.h"
 #include "collect/survey.h"
@@ -119,13 +120,14 @@ static void put_cgroup(struct jg_json *json, const struct jg_survey *survey)
 }
 
 static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
-                     const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
+                     const struct jg_shown_limits *limits, const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
 {
     struct jg_json json = {.out = out, .indented = true};
     jg_json_open(&json, NULL, '{');
     jg_json_name(&json, "job_id", survey->resources.allocation.job_id);
     jg_json_integer(&json, "rank", survey->resources.allocation.rank);
     jg_json_allocation(&json, &survey->resources.allocation, NULL);
+    jg_shown_limits_put_json(&json, limits);
     put_cgroup(&json, survey);
     jg_json_open(&json, "gpus", '[');
     JG_EACH_ITEM (gpu, &survey->gpus, const struct jg_gpu_record) {
@@ -202,11 +204,15 @@ static void put_section(struct jg_buffer *out, const char *title, const struct j
 }
 
 static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
-                     const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
+                     const struct jg_shown_limits *limits, const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
 {
     JG_AUTO_BUFFER lines = {0};
     describe_allocation(&lines, survey);
     put_section(out, "Allocation", &lines);
+
+    jg_buffer_clear(&lines);
+    jg_shown_limits_describe(&lines, limits);
+    put_section(out, "Other limits", &lines);
 
     jg_buffer_clear(&lines);
     jg_buffer_add_string(&lines, "Memory, CPU time, faults and threads of the process tree");
@@ -272,11 +278,13 @@ static int info(const struct jg_arguments *arguments)
     jg_squeue_poll(&squeue, &survey->resources.allocation, PATIENCE_MS);
     jg_squeue_stop(&squeue);
 
+    struct jg_shown_limits limits;
+    jg_shown_limits_find(&limits, (pid_t)pid, &survey->resources.cgroups.places.of[JG_PIDS_CONTROLLER]);
     JG_AUTO_BUFFER gaps = {0};
     struct jg_stack_access stacks = jg_stack_access_find();
     find_gaps(&gaps, survey, &stacks, squeue.failure);
     JG_AUTO_BUFFER out = {0};
-    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &stacks,
+    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &limits, &stacks,
                                                                          &gaps);
     return jg_survey_leave_if_stuck(jg_print(&out));
 }

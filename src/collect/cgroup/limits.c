@@ -183,7 +183,7 @@ static void choose_job_groups(struct jg_cgroup_limits *limits)
     const struct jg_cgroup *limited = limits->level_count           ? &limits->levels[0].group
                                       : limits->quota_group.version ? &limits->quota_group
                                                                     : NULL;
-    for (int i = 0; i < JG_CONTROLLERS; i++) {
+    for (size_t i = 0; i < JG_COUNT(limits->job); i++) {
         struct jg_cgroup *group = &limits->job[i];
         *group = limits->places.of[i];
         const char *scheduler = climb_to_job(group);

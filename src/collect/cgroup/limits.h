@@ -29,7 +29,7 @@ struct jg_cgroup_limits {
 
     /* Where use is read: in the scheduler's group for the job, else where the limit is, else in
      * the process's own. A version of 0 where that would be the whole machine. */
-    struct jg_cgroup job[JG_CONTROLLERS];
+    struct jg_cgroup job[JG_PIDS_CONTROLLER];
     const char *scheduler; /* that the path tells of, or NULL */
     bool is_scheduled;     /* a batch scheduler made the group for this job alone */
     char job_id[64];

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "collect/mounts.h"
 
 /* Version 1 has no word for it, only the largest multiple of the page size. */
 #define UNLIMITED (INT64_C(1) << 62)
@@ -16,6 +17,7 @@ static const char *const v1_names[JG_CONTROLLERS] = {
     [JG_QUOTA_CONTROLLER] = "cpu",
     [JG_CPU_TIME_CONTROLLER] = "cpuacct",
     [JG_CPUSET_CONTROLLER] = "cpuset",
+    [JG_PIDS_CONTROLLER] = "pids",
 };
 
 static bool list_has(const char *list, const char *name)
@@ -49,49 +51,13 @@ static void read_memberships(char *text, struct membership *of)
     }
 }
 
-/* mountinfo spells blanks and backslashes in octal. */
-static char *unescape(char *word)
+static int version_of(const struct jg_mount *mount)
 {
-    char *to = word;
-    for (const char *at = word; *at; at++) {
-        bool octal = at[0] == '\\' && strspn(at + 1, "01234567") >= 3;
-        *to++ = (char)(octal ? (at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0') : *at);
-        at += octal ? 3 : 0;
-    }
-    *to = '\0';
-    return word;
-}
-
-struct mount {
-    int version;
-    const char *root;
-    const char *point;
-    const char *options;
-};
-
-static bool parse_mount(char *line, struct mount *mount)
-{
-    char *tail = strstr(line, " - cgroup");
-    if (!tail)
-        return false;
-    *tail = '\0';
-    tail += strlen(" - ");
-    mount->version = strcmp(strsep(&tail, " "), "cgroup2") == 0 ? 2 : 1;
-    strsep(&tail, " ");
-    mount->options = tail ? tail : "";
-    for (int skipped = 0; skipped < 3; skipped++)
-        strsep(&line, " ");
-    char *root = strsep(&line, " ");
-    char *point = strsep(&line, " ");
-    if (!root || !point)
-        return false;
-    mount->root = strcmp(root, "/") == 0 ? "" : unescape(root);
-    mount->point = unescape(point);
-    return true;
+    return strcmp(mount->type, "cgroup2") == 0 ? 2 : 1;
 }
 
 /* Of several mounts that show the group, the one that shows most of its ancestors is best. */
-static void try_mount(struct jg_cgroup *group, const struct mount *mount, const char *path)
+static void try_mount(struct jg_cgroup *group, const struct jg_mount *mount, const char *path)
 {
     if (!jg_text_starts(path, mount->root))
         return;
@@ -102,7 +68,7 @@ static void try_mount(struct jg_cgroup *group, const struct mount *mount, const 
     if ((*rest && *rest != '/') || strcmp(rest, "/..") == 0)
         return;
     rest = strcmp(rest, "/") == 0 ? "" : rest;
-    struct jg_cgroup found = {mount->version, *mount->root != 0,
+    struct jg_cgroup found = {version_of(mount), *mount->root != 0,
                               strlen(jg_sysroot()) + strlen(mount->point), ""};
     int length =
         snprintf(found.folder, sizeof found.folder, "%s%s%s", jg_sysroot(), mount->point, rest);
@@ -125,11 +91,11 @@ void jg_cgroup_find(struct jg_cgroup_places *places, const char *process)
 
     jg_read_path(&mounts, "%s/proc/self/mountinfo", jg_sysroot());
     for (char *text = mounts.data, *line; (line = strsep(&text, "\n"));) {
-        struct mount mount;
-        bool is_cgroup = parse_mount(line, &mount);
+        struct jg_mount mount;
+        bool is_cgroup = strstr(line, " - cgroup") && jg_parse_mount(line, &mount);
         for (int i = 0; is_cgroup && i < JG_CONTROLLERS; i++) {
-            if (of[i].version == mount.version &&
-                (mount.version == 2 || list_has(mount.options, v1_names[i])))
+            if (of[i].version == version_of(&mount) &&
+                (of[i].version == 2 || list_has(mount.options, v1_names[i])))
                 try_mount(&places->of[i], &mount, of[i].path);
         }
     }

@@ -84,6 +84,13 @@ static bool is_stacked(const char *path)
     return false;
 }
 
+/* After `unshare --net`, /sys still shows the interfaces of the namespace that mounted it. */
+static bool is_named_as_stacked(const char *name)
+{
+    return jg_text_starts(name, "br") || jg_text_starts(name, "bond") ||
+           jg_text_starts(name, "docker") || strchr(name, '.');
+}
+
 /* A machine's traffic all passes through its hardware. A pod's passes through a veth or the like.
  */
 static enum role find_role(const struct jg_interfaces *interfaces, const char *name)
@@ -106,10 +113,11 @@ static enum role find_role(const struct jg_interfaces *interfaces, const char *n
     bool is_tunnel = jg_known(type) && type != ARPHRD_ETHER && type != ARPHRD_INFINIBAND;
     /* Docker inside the pod gives such names to its containers' ports. */
     bool is_inner_port = jg_text_starts(name, "veth") && has_entry(folder, "master");
-    return !interfaces->is_of_pod || is_tunnel || is_inner_port || is_stacked(folder) ||
-                   strstr(jg_read_in(&text, folder, "uevent"), "DEVTYPE=")
-               ? LEFT_OUT
-               : COUNTED;
+    /* A bridge, a bond or a VXLAN. A VLAN on the machine's card may be all that a pod has. */
+    const char *kind = strstr(jg_read_in(&text, folder, "uevent"), "DEVTYPE=");
+    bool is_above_others = is_stacked(folder) || (kind && !jg_text_starts(kind, "DEVTYPE=vlan")) ||
+                           (!jg_known(type) && is_named_as_stacked(name));
+    return !interfaces->is_of_pod || is_tunnel || is_inner_port || is_above_others ? LEFT_OUT : COUNTED;
 }
 
 static void add_rise(struct jg_interfaces *interfaces, const struct interface *before,

@@ -238,6 +238,7 @@ void jg_alert_engine_judge(struct jg_alert_engine *engine, const struct jg_frame
                            frame, others_fill_memory(engine, frame));
     judge_rates(engine, frame);
     judge_time(engine);
+    jg_room_judge(&engine->room, &engine->judge, frame);
 }
 
 void jg_alert_engine_rearm(struct jg_alert_engine *engine, enum jg_rule rule)
@@ -245,9 +246,12 @@ void jg_alert_engine_rearm(struct jg_alert_engine *engine, enum jg_rule rule)
     engine->episodes[rule] = (struct jg_episode){0};
     JG_EACH_ITEM (slot, &engine->pools, struct pool_slot)
         slot->pool.episodes[rule] = (struct jg_episode){0};
+    if (rule == JG_DISK_FULL)
+        jg_room_rearm(&engine->room);
 }
 
 void jg_alert_engine_free(struct jg_alert_engine *engine)
 {
     jg_buffer_free(&engine->pools);
+    jg_buffer_free(&engine->room.watches);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/alerts/episode.h"
+#include "recorder/alerts/room.h"
 #include "recorder/alerts/thrashing.h"
 #include "recording/series.h"
 
@@ -21,6 +22,7 @@ struct jg_alert_engine {
     struct jg_buffer pools;
     struct jg_rate_window window;
     struct jg_thrashing_watch thrashing;
+    struct jg_room_watch room;
     struct jg_episode episodes[JG_RULES];
 };
 

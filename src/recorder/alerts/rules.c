@@ -22,6 +22,7 @@ const struct jg_rule_info jg_rules[] = {
     [JG_TIME_LIMIT] = {"time-limit", "warning", JG_IN_SECONDS, NAN},
     [JG_GPU_IDLE] = {"gpu-idle", "warning", JG_IN_SECONDS, 600},
     [JG_STALLED] = {"stalled", "critical", JG_IN_SECONDS, 600},
+    [JG_DISK_FULL] = {"disk-full", "warning", JG_IN_SECONDS, 600},
 };
 static_assert(JG_COUNT(jg_rules) == JG_RULES, "every rule has a row");
 

@@ -17,6 +17,7 @@ enum jg_rule {
     JG_TIME_LIMIT,
     JG_GPU_IDLE,
     JG_STALLED,
+    JG_DISK_FULL,
     JG_RULES
 };
 

@@ -35,6 +35,24 @@ static void put_phase_and_exception(struct jg_json *json, const struct jg_outcom
     jg_json_name(json, "traceback", failure ? failure->traceback.data : NULL);
 }
 
+static void put_limit(struct jg_json *json, const struct jg_reached_limit *limit)
+{
+    static const char *const fillers[] = {
+        [JG_FILLED_BY_JOB] = "job", [JG_FILLED_BY_OTHERS] = "others"};
+    if (!limit->is_reached) {
+        jg_json_string(json, "limit", NULL);
+        return;
+    }
+    jg_json_open(json, "limit", '{');
+    jg_json_string(json, "name", jg_system_limits[limit->which].name);
+    jg_json_whole(json, "value", limit->value);
+    jg_json_string(json, "confidence", limit->is_certain ? "certain" : "probable");
+    jg_json_integer(json, "pid", limit->pid);
+    jg_json_name(json, "path", limit->path);
+    jg_json_string(json, "filled_by", fillers[limit->filler]);
+    jg_json_close(json, '}');
+}
+
 /* Leaves the object open. */
 static void begin_outcome(struct jg_json *json, const struct jg_outcome *outcome)
 {
@@ -50,6 +68,7 @@ static void begin_outcome(struct jg_json *json, const struct jg_outcome *outcome
     jg_json_close(json, ']');
     jg_json_integer(json, "rank", outcome->rank);
     jg_json_name(json, "stop_reason", jg_stop_reason_names[outcome->stop_reason]);
+    put_limit(json, &outcome->limit);
 }
 
 static void put_part(struct jg_json *json, const char *key, const struct jg_totals *totals,
@@ -80,6 +99,22 @@ static void put_network(struct jg_json *json, const struct jg_totals *totals)
     jg_json_string(json, "scope", isnan(is_of_node) ? NULL : is_of_node > 0 ? "node" : "pod");
     jg_json_figures(json, "network", totals, JG_WHOLE_TREE);
     jg_json_close(json, '}');
+}
+
+static void put_filesystems(struct jg_json *json, const struct jg_details *details)
+{
+    jg_json_open(json, "filesystems", '[');
+    JG_EACH_ITEM (room, &details->filesystems, const struct jg_filesystem_room) {
+        jg_json_open(json, NULL, '{');
+        jg_json_string(json, "mount", room->mount);
+        jg_json_whole(json, "size_bytes", room->size_bytes);
+        jg_json_whole(json, "free_bytes", room->free_bytes);
+        jg_json_whole(json, "least_free_bytes", room->least_free_bytes);
+        jg_json_whole(json, "free_inodes", room->free_inodes);
+        jg_json_bool(json, "quota", room->is_quota);
+        jg_json_close(json, '}');
+    }
+    jg_json_close(json, ']');
 }
 
 static void put_advice(struct jg_json *json, const struct jg_job *job)
@@ -261,6 +296,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     jg_json_cpu_and_memory(json, totals, JG_WHOLE_TREE);
     jg_json_object_of_figures(json, "io", totals, JG_WHOLE_TREE);
     put_network(json, totals);
+    put_filesystems(json, &job->details);
     jg_json_allocation(json, allocation, &job->lead_host->limits);
     put_advice(json, job);
     jg_json_alerts(json, job);

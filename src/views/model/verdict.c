@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "views/model/reached_limit.h"
 #include "views/model/sentences.h"
 
 enum {
@@ -62,6 +63,10 @@ static void add_ending(struct jg_buffer *out, const struct jg_job *job)
     if (outcome->kind == JG_OUTCOME_INTERRUPTED) {
         jg_buffer_printf(out, "was %sinterrupted%s%s,", probably, stop ? ": " : "",
                          stop ? stop : "");
+    } else if (outcome->limit.is_reached && !outcome->filled_shm) {
+        jg_buffer_printf(out, "%sfailed because ", outcome->limit.is_certain ? "" : "probably ");
+        jg_describe_reached_limit(out, &outcome->limit);
+        jg_buffer_add_byte(out, ',');
     } else if (outcome->kind == JG_OUTCOME_SIGNAL && outcome->lost_worker) {
         jg_buffer_printf(out, "%sfailed because a process died of %s%s,", probably,
                          jg_format_signal((int)outcome->signal).text,
@@ -118,6 +123,10 @@ struct jg_label jg_format_outcome(const struct jg_outcome *outcome)
         [JG_OUTCOME_INTERRUPTED] = {"interrupted"},
     };
     struct jg_label label = labels[outcome->kind];
+    if (outcome->limit.is_reached) {
+        jg_text_copy(label.text, sizeof label.text, jg_system_limits[outcome->limit.which].setting);
+        return label;
+    }
     if (outcome->kind == JG_OUTCOME_SIGNAL)
         return jg_format_signal((int)outcome->signal);
     if (outcome->kind == JG_OUTCOME_FAILURE && jg_known(outcome->exit_code))

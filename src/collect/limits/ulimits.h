@@ -1,0 +1,14 @@
+/* Reads the soft limits of a process, as `ulimit` shows them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "recording/system_limits.h"
+
+/* In the units of jg_system_limits; JG_UNKNOWN for none. */
+struct jg_ulimits {
+    int64_t of[JG_ULIMITS];
+};
+
+/* It may be a zombie, or 0 for this process. Leaves `limits` alone if they are hidden from us. */
+bool jg_ulimits_read(pid_t pid, struct jg_ulimits *limits);
