@@ -251,6 +251,8 @@ static _Noreturn void close_and_exit(struct jg_recorder *recorder)
         whole = false;
     }
     send_message(recorder, JG_MESSAGE_DONE, whole ? jg_buffer_text(&path) : "");
+    /* An errand on a hung mount can outlast the exit, and would keep them open. */
+    jg_close_all_but(NULL, 0);
     _exit(0);
 }
 

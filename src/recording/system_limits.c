@@ -76,9 +76,11 @@ const struct jg_field jg_java_record_fields[] = {
     JG_FIELD(INTEGER, struct jg_java_record, limit_bytes),
     JG_FIELD(INTEGER, struct jg_java_record, used_bytes),
     JG_FIELD(INTEGER, struct jg_java_record, full_collections),
+    JG_FIELD(INTEGER, struct jg_java_record, full_us),
     JG_FIELD(INTEGER, struct jg_java_record, since_full_us),
     JG_FIELD(INTEGER, struct jg_java_record, after_young_us),
     JG_FIELD(TEXT, struct jg_java_record, cause),
+    JG_FIELD(TEXT, struct jg_java_record, policy),
     {0},
 };
 

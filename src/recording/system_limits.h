@@ -71,9 +71,11 @@ struct jg_java_record {
     int64_t time_us, pid;
     int64_t limit_bytes, used_bytes; /* of the heap */
     int64_t full_collections;
-    int64_t since_full_us;  /* from the end of the last of those to the JVM's end */
+    int64_t full_us; /* that the last of those took */
+    int64_t since_full_us;  /* from its end to the JVM's end */
     int64_t after_young_us; /* from the end of the last young collection to that one's start */
     char cause[48];         /* of the last collection */
+    char policy[32];        /* which names the collector */
 };
 extern const struct jg_field jg_java_record_fields[];
 

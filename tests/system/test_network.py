@@ -133,3 +133,27 @@ def test_three_hosts_end_with_the_same_bytes(cluster):
     summary = ask(head, f"jobs/{job['id']}/summary")
     assert [rank["host"] for rank in summary["ranks"]] == ["node0", "node1", "node2"]
     assert summary["memory"] == report(".")["memory"]
+
+
+RECEIVE = """import socket
+server = socket.create_server(("10.77.0.1", 9000))
+print(flush=True)
+far = server.accept()[0]
+while far.recv(1 << 20):
+    pass"""
+SEND = 'import socket; socket.create_connection(("10.77.0.1", 9000)).sendall(bytes(300 << 20))'
+
+
+@pytest.mark.parametrize("setup", ["true", "mount -t sysfs none /sys"])
+def test_traffic_through_a_bridge_and_its_port_counts_once(cluster, setup):
+    head, nodes = cluster
+    pod = [*head.enter, "unshare", "--mount", "sh", "-c", f'{setup} && exec "$@"', "-"]
+    with started([*pod, JOBGAUGE, "run", "-o", "in.jg", "--", "python3", "-c", RECEIVE]) as job:
+        assert job.stdout.readline() == "\n"
+        nodes[0].run(JOBGAUGE, "run", "-o", "out.jg", "--", "python3", "-c", SEND)
+        summary = job.communicate()[1]
+    received = report("in.jg")["network"]
+    assert received["scope"] == "pod"
+    assert received["received_bytes"] == pytest.approx(300 << 20, rel=0.1)
+    assert report("out.jg")["network"]["sent_bytes"] == pytest.approx(300 << 20, rel=0.1)
+    assert "Network  received 3" in summary

@@ -156,7 +156,7 @@ static void give(struct jg_limit_verdict *verdict, const struct jg_filesystem_re
                                                       ? (is_quota ? JG_INODE_QUOTA : JG_DISK_INODES)
                                                       : (is_quota ? JG_DISK_QUOTA : JG_DISK_SPACE),
                                          .value = jg_real(disk->size_kib) * JG_KIB,
-                                         .pid = disk->pid};
+                                         .pid = disk->pid, .was_watched = true};
     jg_text_copy(reached->path, sizeof reached->path, disk->mount);
     char state[224];
     snprintf(state, sizeof state, "%s%.120s %s full, at %s.", is_quota ? "The quota on " : "",

@@ -6,8 +6,7 @@
 
 /* Shutdown hooks take a moment, and so does the recorder to notice the end. */
 #define LONGEST_EXIT_US (3 * JG_SECOND)
-/* A routine full collection begins as a young one ends. */
-#define ROUTINE_GAP_US 300
+#define LEAST_GAP_US 300
 #define FULL_SHARE 0.85
 #define EMPTY_SHARE 0.1
 
@@ -17,14 +16,16 @@ static bool has_run_out(const struct jg_java_record *jvm)
     if (strcmp(jvm->cause, "Allocation Stall") == 0) /* ZGC, which has no full collections */
         return share >= FULL_SHARE;
     bool is_for_allocation = strstr(jvm->cause, "Allocation") || jg_text_starts(jvm->cause, "G1 ");
-    if (jvm->full_collections < 2 || jvm->after_young_us < -ROUTINE_GAP_US ||
+    if (jvm->full_collections < 2 || jvm->after_young_us < -LEAST_GAP_US ||
         !jg_known(jvm->since_full_us) || jvm->since_full_us > LONGEST_EXIT_US)
         return false;
     if (share >= FULL_SHARE)
         return is_for_allocation || strcmp(jvm->cause, "Ergonomics") == 0;
-    /* The error frees what the thread held, and the next collection finds the heap empty. Or one
-     * request was too large, and a second full collection followed the first. */
-    return is_for_allocation && (jvm->after_young_us > ROUTINE_GAP_US || share < EMPTY_SHARE);
+    /* A routine full collection begins as a young one ends. Here another lay between them. */
+    bool is_repeated = jvm->after_young_us > jg_max(jvm->full_us / 2, LEAST_GAP_US);
+    /* The error frees what the thread held. G1 alone has no routine ones that find as little. */
+    bool was_emptied = share < EMPTY_SHARE && strcmp(jvm->policy, "GarbageFirst") == 0;
+    return is_for_allocation && (is_repeated || was_emptied);
 }
 
 bool jg_find_full_java_heap(const struct jg_limit_input *input, struct jg_limit_verdict *verdict)

@@ -48,6 +48,7 @@ struct jg_reached_limit {
     enum jg_system_limit which;
     double value; /* in bytes, seconds or things; or NAN */
     int64_t pid;  /* that reached it, or JG_UNKNOWN */
+    bool was_watched; /* on its way there, so that its last stacks tell where it was */
     enum {
         JG_FILLED_BY_UNKNOWN,
         JG_FILLED_BY_JOB,

@@ -61,6 +61,9 @@ void jg_judge_system_limits(struct jg_outcome *outcome, const struct jg_digest *
     /* SIGKILL is no answer to a refused call. */
     if (outcome->signal == SIGKILL && !verdict.is_proven)
         return;
+    /* All that has been said of a SIGKILL so far is that nothing explains it. */
+    if (jg_outcome_died_of(outcome, SIGKILL) && !outcome->lost_worker && !has_raised)
+        outcome->evidence_count = 0;
     struct jg_reached_limit *limit = &outcome->limit;
     *limit = verdict.reached;
     limit->is_reached = true;

@@ -54,9 +54,9 @@ static void add_use(struct jg_limit_verdict *verdict, const struct jg_limit_reco
                              limit, used - jg_real(record->others));
     else if (which == JG_USER_TASKS)
         jg_limit_verdict_add(verdict,
-                             "The job was seen with %.0f %s, and the user had %.0f more, with "
-                             "jobgauge's, under %s.",
-                             used - jg_real(record->others), subject, jg_real(record->others), limit);
+                             "The job was seen with %.0f %s, under %s. The user had %.0f more, "
+                             "counting any of jobgauge's.",
+                             used - jg_real(record->others), subject, limit, jg_real(record->others));
     else if (record->path[0])
         jg_limit_verdict_add(verdict, "%.200s has reached %s.", record->path, limit);
     else if (record->signal == SIGXFSZ)
@@ -74,7 +74,8 @@ static bool give(struct jg_limit_verdict *verdict, const struct jg_limit_record 
     if (which >= JG_JAVA_HEAP)
         return false;
     verdict->reached = (struct jg_reached_limit){
-        .which = which, .value = value_of(record, record->limit), .pid = record->pid};
+        .which = which, .value = value_of(record, record->limit), .pid = record->pid,
+ .was_watched = record->used >= record->limit / 2};
     jg_text_copy(verdict->reached.path, sizeof verdict->reached.path, record->path);
     char limit[96];
     snprintf(limit, sizeof limit, "%s limit%s%s (%s)", jg_known(record->limit) ? "a" : "the",
@@ -158,7 +159,7 @@ static bool has_reached(const struct jg_limit_record *record)
         return false;
     if (which == JG_PROCESS_CPU_TIME)
         return jg_known(record->ended_us) && left <= 0 && -left / JG_SECOND < CPU_GRACE_SECONDS;
-    if (left <= (is_memory ? LEAST_REQUEST_BYTES : 0))
+    if (left <= (is_memory ? LEAST_REQUEST_BYTES : which == JG_USER_TASKS ? UNCOUNTED_TASKS : 0))
         return true;
     if (!jg_known(record->step))
         return false;

@@ -95,7 +95,7 @@ static void take_sampled(struct jg_outcome *outcome, const struct jg_digest *dig
         return;
     const struct jg_process_stacks_row *row = &process->row;
     /* The kernel kills a process in a page fault, not in whatever it did between two. */
-    bool is_growing = outcome->kind == JG_OUTCOME_OOM_KILL && row->growth.stack;
+    bool is_growing = (outcome->kind == JG_OUTCOME_OOM_KILL || outcome->kind == JG_OUTCOME_MEMORY_ERROR) && row->growth.stack;
     int64_t seen_us = is_growing ? row->growth.seen_us : row->seen_us;
     outcome->where = (struct jg_where){
         {is_growing ? row->growth.stack : jg_last_stacks_choose(&digest->code, process), row->pid},
@@ -128,6 +128,16 @@ static void find_at_stop(struct jg_outcome *outcome, const struct jg_digest *dig
     const struct jg_buffer *processes = is_at_signal ? &code->signalled : &code->processes;
     end_us = is_at_signal ? code->signalled_us : end_us;
     take_sampled(outcome, digest, choose_among_all(processes, digest, false, end_us), end_us);
+}
+
+/* A process that was refused runs on, so its last stack may be of its error's handling. */
+static void find_at_limit(struct jg_outcome *outcome, const struct jg_digest *digest, int64_t end_us)
+{
+    struct jg_where none = outcome->where;
+    if (outcome->limit.was_watched)
+        take_sampled(outcome, digest, find_process(&digest->code.processes, outcome->limit.pid), end_us);
+    if (!jg_stack_is_of_user(&digest->code.table, outcome->where.place.stack))
+        outcome->where = none;
 }
 
 /* timeout(1) has an exit code for it, but dies of its own SIGKILL. */
@@ -164,7 +174,7 @@ void jg_find_where(struct jg_outcome *outcome, const struct jg_digest *digest)
         outcome->where =
             (struct jg_where){{failure->stack, failure->pid}, JG_WHERE_RAISED, .grown_bytes = NAN};
     } else if (outcome->limit.is_reached && kind != JG_OUTCOME_SIGNAL) {
-        take_sampled(outcome, digest, find_process(processes, outcome->limit.pid), end_us);
+        find_at_limit(outcome, digest, end_us);
     } else if (is_stop || (kind == JG_OUTCOME_UNKNOWN && digest->end.detached != 1)) {
         find_at_stop(outcome, digest);
     } else if (kind == JG_OUTCOME_SIGNAL) {

@@ -8,7 +8,9 @@
 #include "base/text.h"
 
 enum {
-    BLOCK_BYTES = 512
+    BLOCK_BYTES = 512,
+    /* So many are looked at even if a busy machine has let the deadline pass. */
+    LEAST_ENTRIES = 1000,
 };
 
 struct identity {
@@ -76,12 +78,12 @@ void jg_new_files_find(const struct jg_file_search *search, char *const *folders
 {
     *found = (struct jg_new_files){0};
     JG_AUTO_MAP visited = {0};
-    int64_t bytes = 0;
+    int64_t bytes = 0, entries = 0;
     for (; *folders; folders++) {
         FTS *tree = fts_open((char *[]){*folders, NULL},
                              FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, files_first);
         for (FTSENT *entry;
-             tree && jg_now_us() < search->deadline_us && (entry = fts_read(tree));) {
+             tree && (entries++ < LEAST_ENTRIES || jg_now_us() < search->deadline_us) && (entry = fts_read(tree));) {
             if (entry->fts_info == FTS_F)
                 take_file(search, entry, &bytes, found);
             else if (entry->fts_info == FTS_D && !is_first_visit(&visited, entry->fts_statp))

@@ -17,7 +17,6 @@ enum {
     MOST_SEARCHES = 11,
     MOST_RECORDS = 8,
     LARGEST_FILE_BYTES = 256 << 10,
-    GENERATIONS = 2,
     /* In the file's header. */
     FIRST_ENTRY_AT = 24,
     HEADER_BYTES = 32,
@@ -70,6 +69,12 @@ JG_PRINTF(2) static int64_t number_of(struct counters all, const char *format, .
     return jg_clamp(value, 0, INT64_C(1) << 59);
 }
 
+static void copy_text(char *text, size_t capacity, struct counters all, const char *name)
+{
+    struct counters data = find_counter(all, name);
+    snprintf(text, capacity, "%.*s", (int)data.size, data.bytes);
+}
+
 static int64_t time_of(struct counters all, int collector, const char *event)
 {
     double ticks = (double)number_of(all, "sun.gc.collector.%d.last%sTime", collector, event);
@@ -86,20 +91,20 @@ bool jg_parse_java_counters(const void *bytes, size_t size, int64_t end_unix_us,
     struct counters all = {bytes, size};
     int64_t young = number_of(all, "sun.gc.generation.0.maxCapacity");
     int64_t old = number_of(all, "sun.gc.generation.1.maxCapacity");
-    /* Each generation of G1 or ZGC may take the whole heap. */
-    record->limit_bytes = young == old ? old : young + old;
-    record->used_bytes = 0;
-    for (int generation = 0; generation < GENERATIONS; generation++)
-        record->used_bytes += number_of(all, "sun.gc.generation.%d.space.0.used", generation);
+    copy_text(record->policy, sizeof record->policy, all, "sun.gc.policy.name");
+    /* Only the serial and the parallel collector divide the heap. G1 pads each size by a word. */
+    bool is_divided = jg_text_ends(record->policy, ":MSC");
+    record->limit_bytes = (is_divided ? young + old : old) / JG_KIB * JG_KIB;
+    record->used_bytes = number_of(all, "sun.gc.generation.1.space.0.used") + number_of(all, "sun.gc.generation.0.space.0.used");
     record->full_collections = number_of(all, "sun.gc.collector.1.invocations");
     int64_t began_unix_ms = jg_min(number_of(all, "sun.rt.createVmBeginTime"), INT64_C(1) << 48);
     if (record->full_collections > 0) {
+        record->full_us = time_of(all, 1, "Exit") - time_of(all, 1, "Entry");
         record->since_full_us =
             jg_max(end_unix_us - began_unix_ms * JG_MILLISECOND - time_of(all, 1, "Exit"), 0);
         record->after_young_us = time_of(all, 1, "Entry") - time_of(all, 0, "Exit");
     }
-    struct counters cause = find_counter(all, "sun.gc.lastCause");
-    snprintf(record->cause, sizeof record->cause, "%.*s", (int)cause.size, cause.bytes);
+    copy_text(record->cause, sizeof record->cause, all, "sun.gc.lastCause");
     return record->limit_bytes > 0;
 }
 

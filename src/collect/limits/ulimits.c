@@ -1,24 +1,38 @@
 #include "collect/limits/ulimits.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 
 /* So that a sum of two cannot overflow. */
 #define UNLIMITED (INT64_C(1) << 61)
 
+static const struct {
+    int resource;
+    const char *key; /* in /proc/PID/limits */
+} sources[JG_ULIMITS] = {
+    [JG_ADDRESS_SPACE] = {RLIMIT_AS, "Max address space"},
+    [JG_DATA_SIZE] = {RLIMIT_DATA, "Max data size"},
+    [JG_PROCESS_CPU_TIME] = {RLIMIT_CPU, "Max cpu time"},
+    [JG_FILE_SIZE] = {RLIMIT_FSIZE, "Max file size"},
+    [JG_OPEN_FILES] = {RLIMIT_NOFILE, "Max open files"},
+    [JG_USER_TASKS] = {RLIMIT_NPROC, "Max processes"},
+};
+
+/* The call is many times cheaper than the file, but is refused for another user's process. */
 bool jg_ulimits_read(pid_t pid, struct jg_ulimits *limits)
 {
-    static const int resources[JG_ULIMITS] = {
-        [JG_ADDRESS_SPACE] = RLIMIT_AS,     [JG_DATA_SIZE] = RLIMIT_DATA,
-        [JG_PROCESS_CPU_TIME] = RLIMIT_CPU, [JG_FILE_SIZE] = RLIMIT_FSIZE,
-        [JG_OPEN_FILES] = RLIMIT_NOFILE,    [JG_USER_TASKS] = RLIMIT_NPROC,
-    };
     struct jg_ulimits found;
+    JG_AUTO_BUFFER text = {0};
     for (int i = 0; i < JG_ULIMITS; i++) {
-        struct rlimit limit;
-        if (prlimit(pid, resources[i], NULL, &limit) < 0)
+        struct rlimit limit = {0};
+        if (text.size == 0 && prlimit(pid, sources[i].resource, NULL, &limit) < 0 &&
+            (errno == ESRCH || jg_read_path(&text, "/proc/%d/limits", pid) < 0 || text.size == 0))
             return false;
+        if (text.size > 0)
+            limit.rlim_cur = (rlim_t)jg_or(jg_keyed_number(text.data, sources[i].key), UNLIMITED);
         int64_t unit = jg_system_limits[i].unit == JG_OF_MICROSECONDS ? JG_SECOND : 1;
         found.of[i] = limit.rlim_cur < (rlim_t)(UNLIMITED / unit) ? (int64_t)limit.rlim_cur * unit
                                                                   : JG_UNKNOWN;

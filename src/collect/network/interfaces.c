@@ -1,9 +1,12 @@
 #include "collect/network/interfaces.h"
 
 #include <limits.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,14 +88,32 @@ static bool is_stacked(const char *path)
 }
 
 /* After `unshare --net`, /sys still shows the interfaces of the namespace that mounted it. */
-static bool is_named_as_stacked(const char *name)
+static bool is_stacked_by_driver(const char *name)
 {
-    return jg_text_starts(name, "br") || jg_text_starts(name, "bond") ||
-           jg_text_starts(name, "docker") || strchr(name, '.');
+    struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+    struct ifreq request = {.ifr_data = (char *)&info};
+    jg_text_copy(request.ifr_name, sizeof request.ifr_name, name);
+    JG_AUTO_CLOSE fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return ioctl(fd, SIOCETHTOOL, &request) == 0 &&
+           (strcmp(info.driver, "bridge") == 0 || strcmp(info.driver, "bonding") == 0 ||
+            jg_text_starts(info.driver, "802.1Q"));
 }
 
-/* A machine's traffic all passes through its hardware. A pod's passes through a veth or the like.
- */
+/* The traffic of a container inside the pod also passes the pod's own interface. */
+static bool is_port_of_container(const char *folder)
+{
+    static const char *const bridges[] = {"/docker", "/br-", "/podman", "/cni"};
+    char path[PATH_MAX + sizeof "/master"], master[PATH_MAX] = "";
+    snprintf(path, sizeof path, "%s/master", folder);
+    const char *name = readlink(path, master, sizeof master - 1) > 0 ? strrchr(master, '/') : NULL;
+    for (size_t i = 0; name && i < JG_COUNT(bridges); i++) {
+        if (jg_text_starts(name, bridges[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A machine's traffic all passes through its hardware. A pod's passes through a veth or the like. */
 static enum role find_role(const struct jg_interfaces *interfaces, const char *name)
 {
     if (strcmp(name, "lo") == 0)
@@ -111,13 +132,13 @@ static enum role find_role(const struct jg_interfaces *interfaces, const char *n
     if (has_entry(folder, "device"))
         return has_entry(folder, "master/device") ? LEFT_OUT : COUNTED;
     bool is_tunnel = jg_known(type) && type != ARPHRD_ETHER && type != ARPHRD_INFINIBAND;
-    /* Docker inside the pod gives such names to its containers' ports. */
-    bool is_inner_port = jg_text_starts(name, "veth") && has_entry(folder, "master");
+    if (!interfaces->is_of_pod || is_tunnel || is_port_of_container(folder))
+        return LEFT_OUT;
     /* A bridge, a bond or a VXLAN. A VLAN on the machine's card may be all that a pod has. */
     const char *kind = strstr(jg_read_in(&text, folder, "uevent"), "DEVTYPE=");
     bool is_above_others = is_stacked(folder) || (kind && !jg_text_starts(kind, "DEVTYPE=vlan")) ||
-                           (!jg_known(type) && is_named_as_stacked(name));
-    return !interfaces->is_of_pod || is_tunnel || is_inner_port || is_above_others ? LEFT_OUT : COUNTED;
+                           (!jg_known(type) && !interfaces->foreign_pid && is_stacked_by_driver(name));
+    return is_above_others ? LEFT_OUT : COUNTED;
 }
 
 static void add_rise(struct jg_interfaces *interfaces, const struct interface *before,
