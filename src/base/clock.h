@@ -40,6 +40,12 @@ static inline int64_t jg_timeval_us(struct timeval time)
     return time.tv_sec * JG_SECOND + time.tv_usec;
 }
 
+/* A file's time can be anything. */
+static inline int64_t jg_timespec_us(struct timespec time)
+{
+    return jg_clamp(time.tv_sec, 0, INT64_MAX / 2 / JG_SECOND) * JG_SECOND + time.tv_nsec / 1000;
+}
+
 static inline struct timespec jg_timespec(int64_t microseconds)
 {
     return (struct timespec){microseconds / JG_SECOND, microseconds % JG_SECOND * 1000};

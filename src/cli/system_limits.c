@@ -107,9 +107,10 @@ void jg_shown_limits_describe(struct jg_buffer *lines, const struct jg_shown_lim
         if (i == JG_CGROUP_TASKS && jg_known(shown->cgroup_tasks))
             snprintf(use, sizeof use, ", %lld in use", (long long)shown->cgroup_tasks);
         if (jg_known(shown->of[i]))
-            jg_buffer_add_string(lines, "%-10s %s %s%s%s", info->setting,
-                                 jg_format_system_limit(i, jg_system_limit_value(i, shown->of[i])).text,
-                                 info->unit == JG_OF_THINGS ? "" : "of ", info->subject, use);
+            jg_buffer_add_string(
+                lines, "%-10s %s %s%s%s", info->setting,
+                jg_format_system_limit(i, jg_system_limit_value(i, shown->of[i])).text,
+                info->unit == JG_OF_THINGS ? "" : "of ", info->subject, use);
         else if (i == JG_CGROUP_TASKS || (i < JG_ULIMITS && shown->has_ulimits))
             jg_buffer_printf(&unlimited, "%s%s", unlimited.size ? ", " : "", info->setting);
     }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/json.h"
+#include "collect/cgroup/place.h"
 #include "collect/filesystems/filesystem.h"
 #include "collect/limits/ulimits.h"
-#include "collect/cgroup/place.h"
 
 enum {
     JG_SHOWN_FOLDERS = 3

@@ -23,7 +23,7 @@ void jg_limit_log_open(struct jg_limit_log *log)
 void jg_limit_log_update(struct jg_limit_log *log)
 {
     struct jg_frame *frame = log->frame;
-    if (!log->tree || (frame->is_probe && frame->is_job_unchanged && !log->filesystems.all.size))
+    if (!log->tree)
         return;
     const struct jg_members *members = jg_tree_members(log->tree);
     jg_tasks_update(&log->tasks, members, frame);
@@ -90,13 +90,14 @@ static void write_filesystems(struct jg_limit_log *log, bool has_failed, int64_t
                                 .deadline_us = deadline_us};
     jg_take_last_look(&look, &log->filesystems, log->frame);
     JG_EACH_ITEM (record, &look.records, const struct jg_filesystem_record)
-        jg_writer_add_fields(log->writer, JG_RECORD_FILESYSTEM, jg_filesystem_record_fields, record);
+        jg_writer_add_fields(log->writer, JG_RECORD_FILESYSTEM, jg_filesystem_record_fields,
+                             record);
     jg_buffer_free(&look.records);
     if (!look.capped_file[0])
         return;
     struct jg_limit_record record;
-    jg_climb_describe(&(struct jg_climb){0}, JG_FILE_SIZE, look.file_size_limit,
-                      look.capped_us, &record);
+    jg_climb_describe(&(struct jg_climb){0}, JG_FILE_SIZE, look.file_size_limit, look.capped_us,
+                      &record);
     record.used = record.limit;
     jg_text_copy(record.path, sizeof record.path, look.capped_file);
     write_limit(log, &record);
@@ -104,9 +105,9 @@ static void write_filesystems(struct jg_limit_log *log, bool has_failed, int64_t
 
 static bool has_failed(const struct jg_end *end)
 {
-    return jg_known(end->signal) ? !jg_signal_asks_to_end(end->signal) || end->signal == SIGXCPU
-                                 : jg_or(end->exit_code, end->block_failed) > 0 &&
-                                       !jg_known(end->exec_errno);
+    return jg_known(end->signal)
+               ? !jg_signal_asks_to_end(end->signal) || end->signal == SIGXCPU
+               : jg_or(end->exit_code, end->block_failed) > 0 && !jg_known(end->exec_errno);
 }
 
 void jg_limit_log_finish(struct jg_limit_log *log, const struct jg_end *end,

@@ -1,5 +1,6 @@
 /* Runs the collectors and turns their readings into the bytes of a recording. It does no output,
- * and waits only for GPUs, filesystems and Slurm: briefly, when catching up or finishing. Not thread-safe. */
+ * and waits only for GPUs, filesystems and Slurm: briefly, when catching up or finishing. Not
+ * thread-safe. */
 #pragma once
 
 #include "collect/reaped.h"

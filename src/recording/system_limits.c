@@ -33,7 +33,8 @@ enum jg_system_limit jg_system_limit_named(const char *name)
 
 double jg_system_limit_value(enum jg_system_limit limit, int64_t stored)
 {
-    return jg_system_limits[limit].unit == JG_OF_MICROSECONDS ? jg_seconds(stored) : jg_real(stored);
+    return jg_system_limits[limit].unit == JG_OF_MICROSECONDS ? jg_seconds(stored)
+                                                              : jg_real(stored);
 }
 
 struct jg_label jg_format_system_limit(enum jg_system_limit limit, double value)
@@ -96,6 +97,7 @@ const struct jg_field jg_filesystem_record_fields[] = {
     JG_FIELD(INTEGER, struct jg_filesystem_record, least_after_kib),
     JG_FIELD(INTEGER, struct jg_filesystem_record, most_after_kib),
     JG_FIELD(INTEGER, struct jg_filesystem_record, is_named),
+    JG_FIELD(INTEGER, struct jg_filesystem_record, folder_changed_us),
     JG_FIELD(INTEGER, struct jg_filesystem_record, written_us),
     JG_FIELD(INTEGER, struct jg_filesystem_record, pid),
     JG_FIELD(INTEGER, struct jg_filesystem_record, new_files),

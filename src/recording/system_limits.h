@@ -54,8 +54,8 @@ enum {
 struct jg_limit_record {
     int64_t time_us; /* when it last held `used` */
     int64_t limit, used;
-    int64_t step; /* if its use was still rising: by how much it may have asked for more, or 0 */
-    int64_t others;   /* the part of `used` that is not the job's */
+    int64_t step;   /* if its use was still rising: by how much it may have asked for more, or 0 */
+    int64_t others; /* the part of `used` that is not the job's */
     int64_t refusals; /* that the kernel counted */
     int64_t pid;
     int64_t ended_us, signal;
@@ -71,7 +71,7 @@ struct jg_java_record {
     int64_t time_us, pid;
     int64_t limit_bytes, used_bytes; /* of the heap */
     int64_t full_collections;
-    int64_t full_us; /* that the last of those took */
+    int64_t full_us;        /* that the last of those took */
     int64_t since_full_us;  /* from its end to the JVM's end */
     int64_t after_young_us; /* from the end of the last young collection to that one's start */
     char cause[48];         /* of the last collection */
@@ -86,7 +86,8 @@ struct jg_filesystem_record {
     int64_t first_free_kib;           /* when the job was first seen to write there */
     /* The lowest of the last readings, and the bounds of what the job wrote anywhere after it. */
     int64_t low_free_kib, least_after_kib, most_after_kib;
-    int64_t is_named;   /* 1 if it holds the job's folder or $TMPDIR, or the command names it */
+    int64_t is_named; /* 1 if it holds the job's folder or $TMPDIR, or the command names it */
+    int64_t folder_changed_us; /* when a file last came to that folder or left it */
     int64_t written_us; /* when a process of the job last wrote, with a file there open to write */
     int64_t pid;        /* that one */
     /* The user's files that changed during the job, and those of them that the job had open. */

@@ -27,13 +27,21 @@ ODD = "a b\x1b[31m<i>"
 
 @pytest.fixture
 def inside():
-    """The start of a command that sees 16 MiB at `small` and at ODD, and 100 inodes at `few`."""
-    mounts = {"small": "size=16m", ODD: "size=16m", "few": "nr_inodes=100"}
-    script = "".join(f"mkdir '{at}' && mount -t tmpfs -o {how} none '{at}' && " for at, how in mounts.items())
+    """The start of a command that sees 16 MiB at `small`, 8 at ODD, and 100 inodes at `few`."""
+    mounts = {"small": "size=16m", ODD: "size=8m", "few": "nr_inodes=100"}
+    script = "".join(
+        f"mkdir '{at}' && mount -t tmpfs -o {how} none '{at}' && " for at, how in mounts.items()
+    )
     with started([*unshared("--mount"), "sh", "-c", f"{script} echo && exec sleep 120"]) as keeper:
         assert keeper.stdout.readline() == "\n"
         user = [] if os.getuid() == 0 else ["--user", "--preserve-credentials"]
-        yield ["nsenter", f"--target={keeper.pid}", "--mount", *user, f"--wd=/proc/{keeper.pid}/cwd"]
+        yield [
+            "nsenter",
+            f"--target={keeper.pid}",
+            "--mount",
+            *user,
+            f"--wd=/proc/{keeper.pid}/cwd",
+        ]
 
 
 def run(inside, script, *options):
@@ -79,12 +87,16 @@ def test_a_job_that_deletes_what_it_could_not_finish(inside):
 
 
 def test_a_filesystem_that_others_filled(inside):
-    with held("exec 3>small/out; echo >&3; read go; head -c 2M /dev/zero >&3 || exit", prefix=inside) as job:
+    with held(
+        "exec 3>small/out; echo >&3; read go; head -c 2M /dev/zero >&3 || exit", prefix=inside
+    ) as job:
         wait_until(lambda: figure_so_far("filesystems"))
         fill(inside, 15, "neighbours")
     outcome = report()["outcome"]
     assert (job.returncode, brief(outcome)) == (1, ("disk_space", "small", "others"))
-    assert "neighbours (15.0 MiB), which the job was not seen to write" in " ".join(outcome["evidence"])
+    assert "neighbours (15.0 MiB), which the job was not seen to write" in " ".join(
+        outcome["evidence"]
+    )
 
 
 def test_inodes(inside):
@@ -141,7 +153,9 @@ def test_the_room_is_recorded_and_the_alert_comes_while_some_is_left(inside):
 
 
 def test_half_a_filesystem_raises_no_alert(inside):
-    with held("exec 3>small/out; echo >&3; read go; head -c 9M /dev/zero >&3", prefix=inside) as job:
+    with held(
+        "exec 3>small/out; echo >&3; read go; head -c 9M /dev/zero >&3", prefix=inside
+    ) as job:
         wait_until(lambda: figure_so_far("filesystems"))
         job.stdin.write("\n")
         job.stdin.flush()

@@ -17,6 +17,7 @@ from scenarios import h200, install
 
 JOBS = sorted(path.name for path in (HERE / "recordings").iterdir() if path.is_dir())
 NOT_PROMISED = {"message", "evidence", "notes", "findings", "stragglers", "path"}
+LIMIT = 33
 USERS_OWN = {"metadata", "phase_metadata"}
 
 
@@ -91,16 +92,29 @@ def ranks_with_allocators():
             + spec.record(ALLOCATION, spec.fields(job_id=b"1", rank=rank, ranks=2))
             + spec.series(0, b"allocator_peak", b"gpu0")
             + spec.series(1, b"memory", b"tree")
-            + spec.key_sample(time_us, 1 << 30, 1 << 20)
+            + spec.series(2, b"space_free", b"/scratch")
+            + spec.series(3, b"network_received", b"pod")
+            + spec.key_sample(time_us, 1 << 30, 1 << 20, 1 << 20, 1 << 20)
             + spec.record(PEAK, spec.fields(source=b"processes"))
             + spec.record(spec.END, spec.fields(time_us=time_us, exit_code=0))
         )
     return report("more")
 
 
+def failed_at_a_limit():
+    Path("limited.jg").write_bytes(
+        spec.HEADER
+        + spec.record(spec.START, spec.fields(id=b"1", unix_us=10**15))
+        + spec.record(LIMIT, spec.fields(name=b"open_files", limit=9, used=9, time_us=1))
+        + spec.record(spec.END, spec.fields(time_us=1, exit_code=1))
+    )
+    return report("limited.jg")
+
+
 def test_json_keys_and_prometheus_names():
     found = [*keys(printed("compare", "gpus", "phases"), "compare")]
     found += keys(ranks_with_allocators(), "report")
+    found += keys(failed_at_a_limit(), "report")
     Path("all").mkdir()
     for job in JOBS:
         found += keys(report(job), "report")

@@ -2,8 +2,11 @@
 #include "base/units.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/refusals.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "collect/limits/java.h"
+#include "collect/mounts.h"
 #include "fuzz.h"
 #include "recorder/alerts/rules.h"
 
@@ -82,6 +85,23 @@ static void check_masking(const char *bytes, size_t size, enum jg_stars stars)
     free(twice);
 }
 
+/* A job writes its log and a JVM's counters, and may name its mounts. */
+static void check_jobs_bytes(const char *bytes, size_t size)
+{
+    REQUIRE(jg_find_last_refusal(bytes, size)->text != NULL);
+    char *line = strndup(bytes, size);
+    struct jg_mount mount;
+    REQUIRE(!jg_parse_mount(line, &mount) || (mount.device && mount.point && mount.type));
+    free(line);
+    static const char header[28] = {'\xca', '\xfe', '\xc0', '\xc0', [24] = sizeof header};
+    char *counters = memcpy(malloc(sizeof header + size), header, sizeof header);
+    memcpy(counters + sizeof header, bytes, size);
+    struct jg_java_record jvm;
+    REQUIRE(!jg_parse_java_counters(counters, sizeof header + size, 0, &jvm) ||
+            jvm.used_bytes >= 0);
+    free(counters);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = strndup((const char *)data, size);
@@ -95,6 +115,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_alerts(text);
     check_text(text);
     if (size > 0) {
+        check_jobs_bytes((const char *)data, size);
         check_masking((const char *)data, size, JG_FEW_STARS);
         check_masking((const char *)data, size, JG_STAR_EACH_BYTE);
     }

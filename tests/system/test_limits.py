@@ -35,7 +35,11 @@ def test_pids_max(played, version):
     folder = played[version]
     for name in ("forks", "threads"):
         limit = outcome_of(folder, name)["limit"]
-        assert (limit["name"], limit["value"], limit["confidence"]) == ("cgroup_tasks", 40, "certain")
+        assert (limit["name"], limit["value"], limit["confidence"]) == (
+            "cgroup_tasks",
+            40,
+            "certain",
+        )
         assert "(pids.max)" in (folder / f"{name}.err").read_text()
     assert outcome_of(folder, "few")["limit"] is None
     assert outcome_of(folder, "survived")["limit"] is None
@@ -49,7 +53,8 @@ def test_the_users_limit_on_tasks(played):
 
 
 @pytest.mark.parametrize(
-    ("scene", "name"), [("full", "disk_space"), ("quota", "disk_quota"), ("inode-quota", "inode_quota")]
+    ("scene", "name"),
+    [("full", "disk_space"), ("quota", "disk_quota"), ("inode-quota", "inode_quota")],
 )
 def test_a_real_disk_and_its_quotas(played, scene, name):
     limit = outcome_of(played["v2"], scene)["limit"]
@@ -95,7 +100,9 @@ def holds_counters(watcher):
 
 def run_java(classes, folder, collector, mode):
     java = ["java", f"-XX:+Use{collector}GC", "-Xmx64m", "-cp", classes, "Hoard", mode]
-    with started([JOBGAUGE, "run", "-o", folder / "job.jg", "--", *java], stdin=subprocess.PIPE) as job:
+    with started(
+        [JOBGAUGE, "run", "-o", folder / "job.jg", "--", *java], stdin=subprocess.PIPE
+    ) as job:
         pid = job.stdout.readline().strip()
         wait_until(lambda: holds_counters(job.pid))
         shown = json.loads(subprocess.check_output([JOBGAUGE, "info", "--json", "--pid", pid]))
@@ -106,7 +113,8 @@ def run_java(classes, folder, collector, mode):
 
 
 @pytest.mark.parametrize(
-    ("collector", "mode"), [("G1", "kept"), ("G1", "dropped"), ("Serial", "kept"), ("Parallel", "kept")]
+    ("collector", "mode"),
+    [("G1", "kept"), ("G1", "dropped"), ("Serial", "kept"), ("Parallel", "kept")],
 )
 def test_a_full_java_heap(classes, tmp_path, collector, mode):
     outcome, printed = run_java(classes, tmp_path, collector, mode)
@@ -117,7 +125,9 @@ def test_a_full_java_heap(classes, tmp_path, collector, mode):
 
 
 @pytest.mark.parametrize("collector", ["G1", "Serial", "Parallel"])
-def test_another_exception_after_full_collections_is_an_ordinary_failure(classes, tmp_path, collector):
+def test_another_exception_after_full_collections_is_an_ordinary_failure(
+    classes, tmp_path, collector
+):
     outcome, printed = run_java(classes, tmp_path, collector, "collected")
     assert "IllegalStateException" in printed
     assert (outcome["kind"], outcome["limit"]) == ("failure", None)

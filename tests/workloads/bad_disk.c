@@ -1,8 +1,8 @@
 /* Sets up troubled filesystems, as root in the guest.
  *
- *   bad_disk hang FOLDER                     mounts a FUSE filesystem with one file, `file`. It takes
- *                                            every write, and never answers a statfs
- *   bad_disk quota DEVICE UID KIB INODES     sets a user's hard limits */
+ *   bad_disk hang FOLDER                     mounts a FUSE filesystem with one file, `file`. It
+ * takes every write, and never answers a statfs bad_disk quota DEVICE UID KIB INODES     sets a
+ * user's hard limits */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fuse.h>

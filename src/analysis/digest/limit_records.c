@@ -15,8 +15,8 @@ static void add(struct jg_buffer *list, const struct jg_field *fields, struct jg
 void jg_limit_records_add(struct jg_limit_records *records, const struct jg_record *record)
 {
     if (record->type == JG_RECORD_LIMIT)
-        add(&records->limits, jg_limit_record_fields, record->payload,
-            &(struct jg_limit_record){0}, sizeof(struct jg_limit_record));
+        add(&records->limits, jg_limit_record_fields, record->payload, &(struct jg_limit_record){0},
+            sizeof(struct jg_limit_record));
     else if (record->type == JG_RECORD_JAVA)
         add(&records->jvms, jg_java_record_fields, record->payload, &(struct jg_java_record){0},
             sizeof(struct jg_java_record));

@@ -59,7 +59,9 @@ static bool has_fitted(const struct jg_filesystem_record *disk, const struct jg_
         is_just(jg_real(disk->low_free_kib), jg_real(disk->least_after_kib),
                 jg_real(disk->most_after_kib), disk->size_kib))
         return true;
-    return (disk->is_named == 1 || jg_known(disk->pid)) &&
+    bool has_deleted =
+        disk->is_named == 1 && jg_is_just_before_end(digest, disk->folder_changed_us);
+    return (has_deleted || jg_known(disk->pid)) &&
            is_just(jg_real(disk->free_kib), all_kib, all_kib, disk->size_kib);
 }
 
@@ -75,7 +77,8 @@ static enum sign sign_of(const struct jg_filesystem_record *disk,
     bool has_written = has_written_lately(disk, input->digest);
     /* On a filesystem that is full already, a job may not get to write a byte. */
     if (is_full(disk))
-        return has_written || (input->said != JG_NO_REFUSAL && disk->is_named == 1) ? FULL : NO_SIGN;
+        return has_written || (input->said != JG_NO_REFUSAL && disk->is_named == 1) ? FULL
+                                                                                    : NO_SIGN;
     return has_fitted(disk, input->digest) ? FITTED : has_written ? ONLY_WRITTEN : NO_SIGN;
 }
 
@@ -104,11 +107,10 @@ static void tell_of_space(struct jg_limit_verdict *verdict, const struct jg_file
     /* A filesystem in the job's own namespace ends with it, and cannot be searched. */
     if (!jg_known(disk->new_files) && most >= jg_real(disk->first_free_kib))
         least = jg_real(disk->first_free_kib);
-    double enough =
-        jg_smaller(size / 2, jg_larger(jg_larger(jg_real(disk->first_free_kib) / 2, least / 2),
-                                       MUCH_KIB));
+    double enough = jg_smaller(
+        size / 2, jg_larger(jg_larger(jg_real(disk->first_free_kib) / 2, least / 2), MUCH_KIB));
     bool has_ranks = jg_allocation_has_other_ranks(&digest->allocation);
-    verdict->reached.filler = least >= enough ? JG_FILLED_BY_JOB
+    verdict->reached.filler = least >= enough               ? JG_FILLED_BY_JOB
                               : most < enough && !has_ranks ? JG_FILLED_BY_OTHERS
                                                             : JG_FILLED_BY_UNKNOWN;
     char writer[sizeof(struct jg_process_label) + 32] = "";
@@ -119,11 +121,12 @@ static void tell_of_space(struct jg_limit_verdict *verdict, const struct jg_file
         jg_limit_verdict_add(verdict, "%s The job filled it, with %s%s.", state,
                              jg_format_size(least * JG_KIB).text, writer);
     else if (verdict->reached.filler == JG_FILLED_BY_OTHERS)
-        jg_limit_verdict_add(verdict,
-                             "%s Other programs or older files filled it: the job wrote at most %s.",
-                             state, jg_format_size(most * JG_KIB).text);
+        jg_limit_verdict_add(
+            verdict, "%s Other programs or older files filled it: the job wrote at most %s.", state,
+            jg_format_size(most * JG_KIB).text);
     else
-        jg_limit_verdict_add(verdict, "%s This %s wrote %s there that could be traced, and %s in all.",
+        jg_limit_verdict_add(verdict,
+                             "%s This %s wrote %s there that could be traced, and %s in all.",
                              state, has_ranks ? "rank" : "job", jg_format_size(least * JG_KIB).text,
                              jg_format_size(most * JG_KIB).text);
     tell_of_files(verdict, disk, is_own);
@@ -135,13 +138,13 @@ static void tell_of_inodes(struct jg_limit_verdict *verdict,
     verdict->reached.value = jg_real(disk->inodes);
     if (owns_new_files(disk, digest) && jg_real(disk->new_files) >= verdict->reached.value / 2)
         verdict->reached.filler = JG_FILLED_BY_JOB;
-    jg_limit_verdict_add(verdict,
-                         "%s%.120s has used up its %.0f inodes, though %s of space is free.",
-                         disk->is_inode_quota == 1 ? "The quota on " : "", disk->mount,
-                         verdict->reached.value,
-                         jg_format_size(jg_real(disk->free_kib) * JG_KIB).text);
+    jg_limit_verdict_add(
+        verdict, "%s%.120s has used up its %.0f inodes, though %s of space is free.",
+        disk->is_inode_quota == 1 ? "The quota on " : "", disk->mount, verdict->reached.value,
+        jg_format_size(jg_real(disk->free_kib) * JG_KIB).text);
     if (disk->new_files > 0)
-        jg_limit_verdict_add(verdict, "The user made or changed at least %lld files there during the job.",
+        jg_limit_verdict_add(verdict,
+                             "The user made or changed at least %lld files there during the job.",
                              (long long)disk->new_files);
     jg_limit_verdict_add(verdict, "Each file takes an inode: pack small files into an archive.");
 }
@@ -156,7 +159,8 @@ static void give(struct jg_limit_verdict *verdict, const struct jg_filesystem_re
                                                       ? (is_quota ? JG_INODE_QUOTA : JG_DISK_INODES)
                                                       : (is_quota ? JG_DISK_QUOTA : JG_DISK_SPACE),
                                          .value = jg_real(disk->size_kib) * JG_KIB,
-                                         .pid = disk->pid, .was_watched = true};
+                                         .pid = disk->pid,
+                                         .was_watched = true};
     jg_text_copy(reached->path, sizeof reached->path, disk->mount);
     char state[224];
     snprintf(state, sizeof state, "%s%.120s %s full, at %s.", is_quota ? "The quota on " : "",
@@ -188,6 +192,11 @@ static void give_unread_quota(struct jg_limit_verdict *verdict,
                                   "`mmlsquota`. It may be on space or on the number of files.");
 }
 
+static int64_t last_use_us(const struct jg_filesystem_record *disk)
+{
+    return jg_max(disk->written_us, jg_max(disk->changed_us, disk->folder_changed_us));
+}
+
 bool jg_find_full_disk(const struct jg_limit_input *input, struct jg_limit_verdict *verdict)
 {
     enum jg_refusal said = input->said;
@@ -200,8 +209,12 @@ bool jg_find_full_disk(const struct jg_limit_input *input, struct jg_limit_verdi
     JG_EACH_ITEM (disk, &input->digest->system.filesystems, const struct jg_filesystem_record) {
         enum sign sign = sign_of(disk, input);
         written += sign == ONLY_WRITTEN;
-        best = sign > best_sign ? disk : best;
-        best_sign = sign > best_sign ? sign : best_sign;
+        /* Of two that are alike, the one that changed last. */
+        if (sign > best_sign ||
+            (best && sign == best_sign && last_use_us(disk) > last_use_us(best))) {
+            best = disk;
+            best_sign = sign;
+        }
     }
     if (best && best_sign >= FITTED)
         give(verdict, best, best_sign, input->digest);

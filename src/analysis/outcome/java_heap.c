@@ -44,12 +44,12 @@ bool jg_find_full_java_heap(const struct jg_limit_input *input, struct jg_limit_
                                                  .pid = found ? found->pid : JG_UNKNOWN};
     verdict->is_proven = is_said && found && has_run_out(found);
     if (found)
-        jg_limit_verdict_add(
-            verdict, "The Java heap of pid %lld was limited to %s%s.", (long long)found->pid,
-            jg_format_size(verdict->reached.value).text,
-            has_run_out(found) ? ", and the JVM ended straight after collecting all of it for an "
-                                 "allocation, as it does before an OutOfMemoryError"
-                               : "");
+        jg_limit_verdict_add(verdict, "The Java heap of pid %lld was limited to %s%s.",
+                             (long long)found->pid, jg_format_size(verdict->reached.value).text,
+                             has_run_out(found)
+                                 ? ", and the JVM ended straight after collecting all of it for an "
+                                   "allocation, as it does before an OutOfMemoryError"
+                                 : "");
     jg_limit_verdict_add(verdict, "Raise -Xmx or -XX:MaxRAMPercentage. By default the heap gets "
                                   "only a quarter of the job's memory.");
     return true;

@@ -46,8 +46,8 @@ struct jg_where {
 struct jg_reached_limit {
     bool is_reached, is_certain;
     enum jg_system_limit which;
-    double value; /* in bytes, seconds or things; or NAN */
-    int64_t pid;  /* that reached it, or JG_UNKNOWN */
+    double value;     /* in bytes, seconds or things; or NAN */
+    int64_t pid;      /* that reached it, or JG_UNKNOWN */
     bool was_watched; /* on its way there, so that its last stacks tell where it was */
     enum {
         JG_FILLED_BY_UNKNOWN,

@@ -41,7 +41,8 @@ void jg_judge_system_limits(struct jg_outcome *outcome, const struct jg_digest *
     const struct jg_failure *failure = outcome->failure;
     bool has_raised = failure && strcmp(failure->kind, "exit") != 0;
     const struct jg_refusal_phrase *logged = jg_find_refusal(digest->system.log.phrase);
-    struct jg_limit_input input = {digest, outcome, has_raised ? refusal_in(failure) : JG_NO_REFUSAL,
+    struct jg_limit_input input = {digest, outcome,
+                                   has_raised ? refusal_in(failure) : JG_NO_REFUSAL,
                                    has_raised ? failure->pid : JG_UNKNOWN};
     bool is_raised = input.said != JG_NO_REFUSAL;
     bool is_unrelated = has_raised && !is_raised && !jg_failure_tells_of_loss(failure);
@@ -67,9 +68,9 @@ void jg_judge_system_limits(struct jg_outcome *outcome, const struct jg_digest *
     struct jg_reached_limit *limit = &outcome->limit;
     *limit = verdict.reached;
     limit->is_reached = true;
-    limit->is_certain = verdict.is_proven || (is_raised && failure->is_fatal == 1) ||
-                        (input.said != JG_NO_REFUSAL && limit->which >= JG_DISK_SPACE &&
-                         !isnan(limit->value));
+    limit->is_certain =
+        verdict.is_proven || (is_raised && failure->is_fatal == 1) ||
+        (input.said != JG_NO_REFUSAL && limit->which >= JG_DISK_SPACE && !isnan(limit->value));
     if (!is_raised && input.said != JG_NO_REFUSAL)
         jg_outcome_add_evidence(outcome, "The job's log ends with \"%s\".", logged->text);
     add_sentences(outcome, &verdict);

@@ -56,7 +56,8 @@ static void add_use(struct jg_limit_verdict *verdict, const struct jg_limit_reco
         jg_limit_verdict_add(verdict,
                              "The job was seen with %.0f %s, under %s. The user had %.0f more, "
                              "counting any of jobgauge's.",
-                             used - jg_real(record->others), subject, limit, jg_real(record->others));
+                             used - jg_real(record->others), subject, limit,
+                             jg_real(record->others));
     else if (record->path[0])
         jg_limit_verdict_add(verdict, "%.200s has reached %s.", record->path, limit);
     else if (record->signal == SIGXFSZ)
@@ -73,9 +74,10 @@ static bool give(struct jg_limit_verdict *verdict, const struct jg_limit_record 
     enum jg_system_limit which = record ? jg_system_limit_named(record->name) : JG_SYSTEM_LIMITS;
     if (which >= JG_JAVA_HEAP)
         return false;
-    verdict->reached = (struct jg_reached_limit){
-        .which = which, .value = value_of(record, record->limit), .pid = record->pid,
- .was_watched = record->used >= record->limit / 2};
+    verdict->reached = (struct jg_reached_limit){.which = which,
+                                                 .value = value_of(record, record->limit),
+                                                 .pid = record->pid,
+                                                 .was_watched = record->used >= record->limit / 2};
     jg_text_copy(verdict->reached.path, sizeof verdict->reached.path, record->path);
     char limit[96];
     snprintf(limit, sizeof limit, "%s limit%s%s (%s)", jg_known(record->limit) ? "a" : "the",
@@ -197,7 +199,8 @@ bool jg_find_refused_task(const struct jg_limit_input *input, struct jg_limit_ve
     JG_EACH_ITEM (record, &input->digest->system.limits, const struct jg_limit_record) {
         if (!is_of(record, JG_CGROUP_TASKS) || !(record->refusals > 0) ||
             !fits(input->said, JG_CGROUP_TASKS) ||
-            (input->said == JG_NO_REFUSAL && !jg_is_just_before_end(input->digest, record->time_us)))
+            (input->said == JG_NO_REFUSAL &&
+             !jg_is_just_before_end(input->digest, record->time_us)))
             continue;
         double own = jg_real(record->used) - jg_real(record->others);
         bool is_crowded = jg_real(record->others) > jg_larger(own, JG_OWN_TASKS);
@@ -219,10 +222,9 @@ static const struct jg_limit_record *find_by_words(const struct jg_limit_input *
         return NULL;
     JG_EACH_ITEM (record, &input->digest->system.limits, const struct jg_limit_record) {
         bool is_speaker = jg_known(input->speaker) && record->pid == input->speaker;
-        bool applies = is_speaker || record->pid == input->digest->start.pid ||
-                       !jg_known(record->pid) ||
-                       (record->has_succeeded != 1 &&
-                        jg_is_just_before_end(input->digest, record->time_us));
+        bool applies =
+            is_speaker || record->pid == input->digest->start.pid || !jg_known(record->pid) ||
+            (record->has_succeeded != 1 && jg_is_just_before_end(input->digest, record->time_us));
         /* Of two limits that fit, the nearer; and for a thread, that on tasks. */
         double rank = 1 + (is_speaker ? 2 : 0) + (is_of(record, JG_USER_TASKS) ? 4 : 0) +
                       jg_larger(jg_real(record->used), 1) / jg_larger(jg_real(record->limit), 1);

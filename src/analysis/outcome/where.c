@@ -95,7 +95,9 @@ static void take_sampled(struct jg_outcome *outcome, const struct jg_digest *dig
         return;
     const struct jg_process_stacks_row *row = &process->row;
     /* The kernel kills a process in a page fault, not in whatever it did between two. */
-    bool is_growing = (outcome->kind == JG_OUTCOME_OOM_KILL || outcome->kind == JG_OUTCOME_MEMORY_ERROR) && row->growth.stack;
+    bool is_growing =
+        (outcome->kind == JG_OUTCOME_OOM_KILL || outcome->kind == JG_OUTCOME_MEMORY_ERROR) &&
+        row->growth.stack;
     int64_t seen_us = is_growing ? row->growth.seen_us : row->seen_us;
     outcome->where = (struct jg_where){
         {is_growing ? row->growth.stack : jg_last_stacks_choose(&digest->code, process), row->pid},
@@ -131,11 +133,13 @@ static void find_at_stop(struct jg_outcome *outcome, const struct jg_digest *dig
 }
 
 /* A process that was refused runs on, so its last stack may be of its error's handling. */
-static void find_at_limit(struct jg_outcome *outcome, const struct jg_digest *digest, int64_t end_us)
+static void find_at_limit(struct jg_outcome *outcome, const struct jg_digest *digest,
+                          int64_t end_us)
 {
     struct jg_where none = outcome->where;
     if (outcome->limit.was_watched)
-        take_sampled(outcome, digest, find_process(&digest->code.processes, outcome->limit.pid), end_us);
+        take_sampled(outcome, digest, find_process(&digest->code.processes, outcome->limit.pid),
+                     end_us);
     if (!jg_stack_is_of_user(&digest->code.table, outcome->where.place.stack))
         outcome->where = none;
 }

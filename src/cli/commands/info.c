@@ -120,7 +120,8 @@ static void put_cgroup(struct jg_json *json, const struct jg_survey *survey)
 }
 
 static void put_json(struct jg_buffer *out, const struct jg_survey *survey,
-                     const struct jg_shown_limits *limits, const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
+                     const struct jg_shown_limits *limits, const struct jg_stack_access *stacks,
+                     const struct jg_buffer *gaps)
 {
     struct jg_json json = {.out = out, .indented = true};
     jg_json_open(&json, NULL, '{');
@@ -204,7 +205,8 @@ static void put_section(struct jg_buffer *out, const char *title, const struct j
 }
 
 static void put_text(struct jg_buffer *out, const struct jg_survey *survey,
-                     const struct jg_shown_limits *limits, const struct jg_stack_access *stacks, const struct jg_buffer *gaps)
+                     const struct jg_shown_limits *limits, const struct jg_stack_access *stacks,
+                     const struct jg_buffer *gaps)
 {
     JG_AUTO_BUFFER lines = {0};
     describe_allocation(&lines, survey);
@@ -279,13 +281,14 @@ static int info(const struct jg_arguments *arguments)
     jg_squeue_stop(&squeue);
 
     struct jg_shown_limits limits;
-    jg_shown_limits_find(&limits, (pid_t)pid, &survey->resources.cgroups.places.of[JG_PIDS_CONTROLLER]);
+    jg_shown_limits_find(&limits, (pid_t)pid,
+                         &survey->resources.cgroups.places.of[JG_PIDS_CONTROLLER]);
     JG_AUTO_BUFFER gaps = {0};
     struct jg_stack_access stacks = jg_stack_access_find();
     find_gaps(&gaps, survey, &stacks, squeue.failure);
     JG_AUTO_BUFFER out = {0};
-    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &limits, &stacks,
-                                                                         &gaps);
+    (jg_arguments_get(arguments, &jg_json_option) ? put_json : put_text)(&out, survey, &limits,
+                                                                         &stacks, &gaps);
     return jg_survey_leave_if_stuck(jg_print(&out));
 }
 

@@ -13,10 +13,8 @@
 #define UNLIMITED (INT64_C(1) << 62)
 
 static const char *const v1_names[JG_CONTROLLERS] = {
-    [JG_MEMORY_CONTROLLER] = "memory",
-    [JG_QUOTA_CONTROLLER] = "cpu",
-    [JG_CPU_TIME_CONTROLLER] = "cpuacct",
-    [JG_CPUSET_CONTROLLER] = "cpuset",
+    [JG_MEMORY_CONTROLLER] = "memory",    [JG_QUOTA_CONTROLLER] = "cpu",
+    [JG_CPU_TIME_CONTROLLER] = "cpuacct", [JG_CPUSET_CONTROLLER] = "cpuset",
     [JG_PIDS_CONTROLLER] = "pids",
 };
 

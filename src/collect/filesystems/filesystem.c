@@ -20,8 +20,8 @@ struct files_question {
 
 void jg_filesystem_init(struct jg_filesystem *filesystem, const struct jg_volume *volume)
 {
-    *filesystem = (struct jg_filesystem){
-        .place = {.volume = *volume, .user = geteuid(), .group = getegid()}};
+    *filesystem =
+        (struct jg_filesystem){.place = {.volume = *volume, .user = geteuid(), .group = getegid()}};
 }
 
 void jg_filesystem_add_folder(struct jg_filesystem *filesystem, const char *folder, size_t length)

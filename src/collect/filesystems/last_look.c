@@ -178,6 +178,8 @@ void jg_take_last_look(struct jg_last_look *look, struct jg_filesystem_watch *wa
     JG_EACH_ITEM (watched, &watch->all, struct jg_watched_filesystem) {
         struct jg_filesystem *filesystem = &watched->filesystem;
         struct jg_filesystem_record record = describe(watch, watched);
+        int64_t changed_us = filesystem->room.changed_unix_us - look->started_unix_us;
+        record.folder_changed_us = changed_us > -STAMP_ERROR_US ? changed_us : JG_UNKNOWN;
         struct jg_new_files files = {0};
         if (*next++ && jg_filesystem_take_files(
                            filesystem, deadline_of(look, filesystem, LONGEST_SEARCH_US), &files))

@@ -37,8 +37,7 @@ static void take_file(const struct jg_file_search *search, const FTSENT *entry, 
                       struct jg_new_files *found)
 {
     const struct stat *file = entry->fts_statp;
-    int64_t changed_us = jg_clamp(file->st_ctim.tv_sec, 0, INT64_MAX / 2 / JG_SECOND) * JG_SECOND +
-                         file->st_ctim.tv_nsec / 1000;
+    int64_t changed_us = jg_timespec_us(file->st_ctim);
     /* A recording grows with the job, and under the same limits. */
     if (file->st_uid != search->user || changed_us < search->since_unix_us ||
         jg_text_ends(entry->fts_path, ".jg") || strstr(entry->fts_path, "/.jobgauge/"))
@@ -82,8 +81,9 @@ void jg_new_files_find(const struct jg_file_search *search, char *const *folders
     for (; *folders; folders++) {
         FTS *tree = fts_open((char *[]){*folders, NULL},
                              FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, files_first);
-        for (FTSENT *entry;
-             tree && (entries++ < LEAST_ENTRIES || jg_now_us() < search->deadline_us) && (entry = fts_read(tree));) {
+        for (FTSENT *entry; tree &&
+                            (entries++ < LEAST_ENTRIES || jg_now_us() < search->deadline_us) &&
+                            (entry = fts_read(tree));) {
             if (entry->fts_info == FTS_F)
                 take_file(search, entry, &bytes, found);
             else if (entry->fts_info == FTS_D && !is_first_visit(&visited, entry->fts_statp))

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/quota.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -87,6 +88,9 @@ bool jg_room_read(const char *path, const struct jg_volume *volume, uid_t user, 
                              .inodes = mount.f_files ? bounded(mount.f_files) : JG_UNKNOWN,
                              .free_inodes = mount.f_files ? bounded(mount.f_ffree) : JG_UNKNOWN,
                              .type = (int64_t)mount.f_type};
+    struct stat folder;
+    if (volume->is_local && fstat(fd, &folder) == 0)
+        room->changed_unix_us = jg_timespec_us(folder.st_mtim);
     /* Quotas do not hold for root. */
     if (user != 0) {
         apply_quota(fd, volume, USRQUOTA, user, room);

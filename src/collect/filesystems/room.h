@@ -10,7 +10,8 @@ struct jg_room {
     int64_t size_kib, free_kib;
     int64_t inodes, free_inodes; /* unknown where they are made as needed */
     bool is_quota, is_inode_quota;
-    int64_t type; /* the filesystem's magic number */
+    int64_t type;            /* the filesystem's magic number */
+    int64_t changed_unix_us; /* when a file last came to the folder or left it */
 };
 
 /* `path` is a folder on the volume: a project's quota shows only in its own folders. Returns false

@@ -95,7 +95,8 @@ bool jg_parse_java_counters(const void *bytes, size_t size, int64_t end_unix_us,
     /* Only the serial and the parallel collector divide the heap. G1 pads each size by a word. */
     bool is_divided = jg_text_ends(record->policy, ":MSC");
     record->limit_bytes = (is_divided ? young + old : old) / JG_KIB * JG_KIB;
-    record->used_bytes = number_of(all, "sun.gc.generation.1.space.0.used") + number_of(all, "sun.gc.generation.0.space.0.used");
+    record->used_bytes = number_of(all, "sun.gc.generation.1.space.0.used") +
+                         number_of(all, "sun.gc.generation.0.space.0.used");
     record->full_collections = number_of(all, "sun.gc.collector.1.invocations");
     int64_t began_unix_ms = jg_min(number_of(all, "sun.rt.createVmBeginTime"), INT64_C(1) << 48);
     if (record->full_collections > 0) {

@@ -1,5 +1,5 @@
-/* Looks for a refusal at the end of the job's standard error, where that is a file, as a batch job's
- * is. A refused call leaves no other trace. */
+/* Looks for a refusal at the end of the job's standard error, where that is a file, as a batch
+ * job's is. A refused call leaves no other trace. */
 #pragma once
 
 #include <sys/types.h>

@@ -19,6 +19,7 @@ struct process {
     pid_t pid;
     int64_t start_ticks;
     bool has_limits, is_fork, is_exit_watched;
+    bool owes_look; /* it has run since its descriptors were looked at */
     struct jg_ulimits limits;
     struct jg_climb climbs[JG_OPEN_FILES + 1];
     struct jg_jvm jvm;
@@ -74,8 +75,9 @@ static void follow_descriptors(struct process *process, const struct jg_frame *f
     int64_t limit = process->limits.of[JG_OPEN_FILES];
     struct jg_climb *climb = &process->climbs[JG_OPEN_FILES];
     bool is_followed = climb->has_reading || limit <= FEW_FILES;
-    if (jg_known(limit) &&
-        (is_followed || (!frame->is_probe && has_descriptor(process->pid, limit / 8))))
+    process->owes_look = frame->is_probe && !is_followed;
+    if (jg_known(limit) && !process->owes_look &&
+        (is_followed || has_descriptor(process->pid, limit / 8)))
         jg_climb_take(climb, count_descriptors(process->pid, limit), frame->time_us);
 }
 
@@ -138,6 +140,7 @@ static void read_process(struct jg_process_limits *limits, struct process *proce
         note_shared_limits(limits, process);
     }
     jg_climb_take(&process->climbs[JG_PROCESS_CPU_TIME], cpu_us, frame->time_us);
+    process->owes_look = false;
     if (!jg_member_is_alive(member))
         return;
     if (jg_text_starts(member->stat.name, "java"))
@@ -246,14 +249,15 @@ void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_
     for (size_t i = 0; i < members->count; i++) {
         const struct jg_member *member = members->all[i];
         if (i >= known &&
-            !jg_buffer_push(&limits->followed,
-                            &(struct process){.pid = member->pid,
-                                              .start_ticks = member->stat.start_ticks},
-                            sizeof(struct process)))
+            !jg_buffer_push(
+                &limits->followed,
+                &(struct process){.pid = member->pid, .start_ticks = member->stat.start_ticks},
+                sizeof(struct process)))
             return;
         struct process *process = &JG_ITEMS(&limits->followed, struct process)[first + i];
         process->is_exit_watched = member->fds[JG_EXIT_PIDFD] >= 0;
-        if (member->touched && !member->gone && !member->is_ours)
+        bool is_due = member->touched || (process->owes_look && !frame->is_probe);
+        if (is_due && !member->gone && !member->is_ours)
             read_process(limits, process, member, frame);
     }
 }
@@ -278,7 +282,8 @@ static struct ending take_reaped(struct jg_process_limits *limits, struct proces
         reaped->whole.of[JG_COUNT_MINOR_FAULTS] == reaped->total.of[JG_COUNT_MINOR_FAULTS])
         jg_climb_take(space, reaped->largest_resident_kib * JG_KIB, now_us);
     int status = reaped->wait_status;
-    return (struct ending){now_us, WIFSIGNALED(status) ? WTERMSIG(status) : JG_UNKNOWN, status == 0};
+    return (struct ending){now_us, WIFSIGNALED(status) ? WTERMSIG(status) : JG_UNKNOWN,
+                           status == 0};
 }
 
 void jg_process_limits_finish(struct jg_process_limits *limits, const struct jg_reaped *reaped,

@@ -7,7 +7,7 @@
 #include "collect/tree/members.h"
 
 struct jg_tasks {
-    int64_t cgroup_limit; /* or JG_UNKNOWN */
+    int64_t cgroup_limit;   /* or JG_UNKNOWN */
     struct jg_cgroup group; /* that has it */
 
     /* Before Linux 6.11 a refusal counts in the group of the process, and then in the limit's. */

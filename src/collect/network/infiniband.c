@@ -36,7 +36,8 @@ static void read_ports(void *data)
     JG_AUTO_FOLDER cards = jg_open_folder(CLASS, jg_sysroot());
     for (const char *card; (card = jg_next_name(cards));) {
         JG_AUTO_FOLDER numbers = jg_open_folder(CLASS "/%s/ports", jg_sysroot(), card);
-        for (const char *number; ports->count < JG_MOST_PORTS && (number = jg_next_name(numbers));) {
+        for (const char *number;
+             ports->count < JG_MOST_PORTS && (number = jg_next_name(numbers));) {
             struct jg_port *port = &ports->all[ports->count];
             snprintf(port->name, sizeof port->name, "%.64s/ports/%.8s", card, number);
             port->received_words = read_counter(port, "port_rcv_data");

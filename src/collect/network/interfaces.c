@@ -113,7 +113,8 @@ static bool is_port_of_container(const char *folder)
     return false;
 }
 
-/* A machine's traffic all passes through its hardware. A pod's passes through a veth or the like. */
+/* A machine's traffic all passes through its hardware. A pod's passes through a veth or the like.
+ */
 static enum role find_role(const struct jg_interfaces *interfaces, const char *name)
 {
     if (strcmp(name, "lo") == 0)
@@ -126,7 +127,8 @@ static enum role find_role(const struct jg_interfaces *interfaces, const char *n
     const char *at = jg_read_in(&text, folder, "type");
     int64_t type = jg_take_integer(&at);
     /* The port's own counters include IP over InfiniBand. */
-    if (type == ARPHRD_INFINIBAND && !interfaces->is_of_pod && has_entry(folder, "device/infiniband"))
+    if (type == ARPHRD_INFINIBAND && !interfaces->is_of_pod &&
+        has_entry(folder, "device/infiniband"))
         return LEFT_OUT;
     /* On Azure a card's virtual function is part of another interface, which counts it too. */
     if (has_entry(folder, "device"))
@@ -136,8 +138,9 @@ static enum role find_role(const struct jg_interfaces *interfaces, const char *n
         return LEFT_OUT;
     /* A bridge, a bond or a VXLAN. A VLAN on the machine's card may be all that a pod has. */
     const char *kind = strstr(jg_read_in(&text, folder, "uevent"), "DEVTYPE=");
-    bool is_above_others = is_stacked(folder) || (kind && !jg_text_starts(kind, "DEVTYPE=vlan")) ||
-                           (!jg_known(type) && !interfaces->foreign_pid && is_stacked_by_driver(name));
+    bool is_above_others =
+        is_stacked(folder) || (kind && !jg_text_starts(kind, "DEVTYPE=vlan")) ||
+        (!jg_known(type) && !interfaces->foreign_pid && is_stacked_by_driver(name));
     return is_above_others ? LEFT_OUT : COUNTED;
 }
 
@@ -204,10 +207,10 @@ static bool is_in_other_namespace(pid_t pid)
 bool jg_interfaces_open(struct jg_interfaces *interfaces, pid_t pid)
 {
     bool is_foreign = pid && !*jg_sysroot() && is_in_other_namespace(pid);
-    *interfaces = (struct jg_interfaces){
-        .foreign_pid = is_foreign ? pid : 0,
-        .fd = is_foreign ? jg_open("/proc/%d/net/dev", pid)
-                         : jg_open("%s/proc/self/net/dev", jg_sysroot())};
+    *interfaces =
+        (struct jg_interfaces){.foreign_pid = is_foreign ? pid : 0,
+                               .fd = is_foreign ? jg_open("/proc/%d/net/dev", pid)
+                                                : jg_open("%s/proc/self/net/dev", jg_sysroot())};
     if (interfaces->fd < 0)
         return false;
     /* Only the machine's own namespace has this setting. */

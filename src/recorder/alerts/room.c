@@ -34,7 +34,8 @@ static void find_watches(struct jg_room_watch *room, const struct jg_frame *fram
         bool is_of_inodes = series->metric == JG_INODES_FREE;
         struct watch watch = {
             .series = room->known_series,
-            .size_series = is_of_inodes ? -1 : jg_frame_find_on(frame, JG_SPACE_SIZE, series->device),
+            .size_series =
+                is_of_inodes ? -1 : jg_frame_find_on(frame, JG_SPACE_SIZE, series->device),
             .quota_series =
                 is_of_inodes ? -1 : jg_frame_find_on(frame, JG_SPACE_QUOTA, series->device),
             .is_of_inodes = is_of_inodes,
