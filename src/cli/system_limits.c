@@ -1,9 +1,11 @@
 #include "cli/system_limits.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "collect/limits/java.h"
@@ -64,10 +66,40 @@ static void find_filesystems(struct jg_shown_limits *shown, pid_t pid, int64_t d
     }
 }
 
+static bool read_whole(int fd, void *bytes, size_t size)
+{
+    for (ssize_t got; size > 0; size -= (size_t)got, bytes = (char *)bytes + got) {
+        got = read(fd, bytes, size);
+        if (got <= 0)
+            return false;
+    }
+    return true;
+}
+
+/* In a child, since a process cannot end while one of its threads waits for a hung mount. */
+static void ask_filesystems(struct jg_shown_limits *shown, pid_t pid)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    if (fork() == 0) {
+        jg_close_all_but(&ends[1], 1);
+        int64_t deadline_us = jg_now_us() + PATIENCE_US;
+        if (pid)
+            shown->of[JG_JAVA_HEAP] = jg_java_heap_limit(pid, deadline_us);
+        find_filesystems(shown, pid, deadline_us);
+        _exit(jg_write_all(ends[1], shown, sizeof *shown) < 0);
+    }
+    jg_close(&ends[1]);
+    struct jg_shown_limits answer;
+    if (read_whole(ends[0], &answer, sizeof answer))
+        *shown = answer;
+    jg_close(&ends[0]);
+}
+
 void jg_shown_limits_find(struct jg_shown_limits *shown, pid_t pid, const struct jg_cgroup *pids)
 {
     *shown = (struct jg_shown_limits){0};
-    int64_t deadline_us = jg_now_us() + PATIENCE_US;
     struct jg_ulimits ulimits;
     shown->has_ulimits = jg_ulimits_read(pid, &ulimits);
     for (int i = 0; i < JG_ULIMITS; i++)
@@ -77,8 +109,8 @@ void jg_shown_limits_find(struct jg_shown_limits *shown, pid_t pid, const struct
     shown->of[JG_CGROUP_TASKS] = tasks.cgroup_limit;
     shown->cgroup_tasks = jg_cgroup_number(&tasks.group, "pids.current", "pids.current");
     jg_tasks_close(&tasks);
-    shown->of[JG_JAVA_HEAP] = pid ? jg_java_heap_limit(pid, deadline_us) : find_heap_option();
-    find_filesystems(shown, pid, deadline_us);
+    shown->of[JG_JAVA_HEAP] = pid ? JG_UNKNOWN : find_heap_option();
+    ask_filesystems(shown, pid);
 }
 
 static void describe_room(struct jg_buffer *lines, const struct jg_filesystem *filesystem)

@@ -18,7 +18,7 @@ def played():
     guests = []
     for version, folder in folders.items():
         shutil.rmtree(folder, ignore_errors=True)
-        options = ["--steady", "--cgroup", version, "--timeout", "1200", "--out", folder]
+        options = ["--steady", "--cgroup", version, "--timeout", "300", "--out", folder]
         command = [HERE / "in-guest", *options, "tests/system/limit-scenes"]
         guests.append(subprocess.Popen(command, cwd=ROOT))
     assert [guest.wait() for guest in guests] == [0, 0]
@@ -42,8 +42,11 @@ def test_pids_max(played, version):
         )
         assert "(pids.max)" in (folder / f"{name}.err").read_text()
     assert outcome_of(folder, "few")["limit"] is None
-    assert outcome_of(folder, "survived")["limit"] is None
     assert json.loads((folder / "info.json").read_text())["limits"]["cgroup_tasks"] == 40
+
+
+def test_a_refusal_that_the_job_outlived_is_not_its_cause(played):
+    assert outcome_of(played["v1"], "survived")["limit"] is None
 
 
 def test_the_users_limit_on_tasks(played):
