@@ -56,5 +56,4 @@ extern const struct jg_collector jg_tree_collector;
 extern const struct jg_collector jg_host_collector;
 extern const struct jg_collector jg_cgroup_collector;
 extern const struct jg_collector jg_headroom_collector;
-extern const struct jg_collector jg_network_collector;
 extern const struct jg_collector jg_gpu_collector;

@@ -375,6 +375,7 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     /* Only a name that the user chose can be taken already, which must stop the job. */
     if (!plan->settings->output)
         send_message(&recorder, JG_MESSAGE_READY, "");
+    jg_sampler_watch_network(recorder.sampler);
     jg_recorder_listen(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
     /* Without it all still works, except that a hung write would stop the sampling too. */

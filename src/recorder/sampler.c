@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "collect/launchers/elsewhere.h"
+#include "collect/network/collector.h"
 #include "collect/tree/tree.h"
 #include "recorder/allocation.h"
 #include "recorder/health.h"
@@ -290,6 +291,12 @@ void jg_sampler_wake(struct jg_sampler *sampler)
     if (sampler->states[TREE])
         jg_tree_wake(sampler->states[TREE], jg_now_us() - sampler->started_us);
     probe(sampler);
+}
+
+void jg_sampler_watch_network(struct jg_sampler *sampler)
+{
+    if (sampler->states[NETWORK])
+        jg_network_begin(sampler->states[NETWORK]);
 }
 
 void jg_sampler_watch_shm(struct jg_sampler *sampler)

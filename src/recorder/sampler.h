@@ -10,6 +10,8 @@ struct jg_sampler;
 
 /* Takes the first sample. Returns NULL without memory. The plan must outlive the sampler. */
 struct jg_sampler *jg_sampler_start(struct jg_plan *plan);
+/* Starts to count network traffic. The job need not wait for this. */
+void jg_sampler_watch_network(struct jg_sampler *sampler);
 /* Starts the thread that watches /dev/shm. The job need not wait for this. */
 void jg_sampler_watch_shm(struct jg_sampler *sampler);
 /* Takes a sample if one is due, else a probe. That reads the job's memory, for its peak, phases and

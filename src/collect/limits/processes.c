@@ -246,6 +246,7 @@ void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_
     size_t known = drop_ended(limits, frame->time_us);
     size_t first = JG_ITEM_COUNT(&limits->followed, struct process) - known;
     limits->wanted_gap_us = INT64_MAX;
+    bool has_begun = frame->time_us > 0 || members->target->attached;
     for (size_t i = 0; i < members->count; i++) {
         const struct jg_member *member = members->all[i];
         if (i >= known &&
@@ -257,7 +258,7 @@ void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_
         struct process *process = &JG_ITEMS(&limits->followed, struct process)[first + i];
         process->is_exit_watched = member->fds[JG_EXIT_PIDFD] >= 0;
         bool is_due = member->touched || (process->owes_look && !frame->is_probe);
-        if (is_due && !member->gone && !member->is_ours)
+        if (has_begun && is_due && !member->gone && !member->is_ours)
             read_process(limits, process, member, frame);
     }
 }

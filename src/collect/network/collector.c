@@ -1,10 +1,9 @@
-/* The collector of network traffic. The kernel counts none for a process, so this is the pod's, or
- * the whole machine's. */
+#include "collect/network/collector.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "collect/collector.h"
 #include "collect/network/infiniband.h"
 
 #define ASK_INFINIBAND_EVERY_US JG_SECOND
@@ -26,6 +25,7 @@ struct source {
 
 struct network {
     const struct jg_target *target;
+    bool has_begun;
     struct jg_interfaces interfaces;
     struct source ethernet;
     int loopback;
@@ -46,6 +46,7 @@ static int add_counter(struct jg_frame *frame, enum jg_metric metric, enum jg_sc
 static void *open_network(const struct jg_target *target, struct jg_frame *frame,
                           struct jg_error *error)
 {
+    (void)frame;
     struct network *network = calloc(1, sizeof *network);
     if (!network) {
         jg_fail(error, ENOMEM, "cannot start");
@@ -53,12 +54,7 @@ static void *open_network(const struct jg_target *target, struct jg_frame *frame
     }
     network->target = target;
     network->ethernet.received = network->rdma.received = -1;
-    if (!jg_interfaces_open(&network->interfaces, target->attached ? target->main_pid : 0))
-        return network;
-    enum jg_scope scope = network->interfaces.is_of_pod ? JG_POD : JG_HOST;
-    network->ethernet.received = add_counter(frame, JG_NETWORK_RECEIVED, scope);
-    network->ethernet.sent = add_counter(frame, JG_NETWORK_SENT, scope);
-    network->loopback = add_counter(frame, JG_NETWORK_LOOPBACK, scope);
+    network->interfaces.fd = network->loopback = -1;
     return network;
 }
 
@@ -85,6 +81,21 @@ static bool is_due(const struct source *source, const struct jg_frame *frame, in
                jg_pause_for_period(jg_max(pause_us, source->is_busy ? 0 : frame->rest_us));
 }
 
+/* A job without traffic has no series, which would enlarge its recording. */
+static bool add_series_if_notable(struct network *network, struct jg_frame *frame)
+{
+    const struct jg_interfaces *interfaces = &network->interfaces;
+    int64_t bytes = jg_max(interfaces->loopback_bytes, jg_max(interfaces->external.received_bytes,
+                                                              interfaces->external.sent_bytes));
+    if (bytes < NOTABLE_KIB * JG_KIB)
+        return false;
+    enum jg_scope scope = interfaces->is_of_pod ? JG_POD : JG_HOST;
+    network->ethernet.received = add_counter(frame, JG_NETWORK_RECEIVED, scope);
+    network->ethernet.sent = add_counter(frame, JG_NETWORK_SENT, scope);
+    network->loopback = add_counter(frame, JG_NETWORK_LOOPBACK, scope);
+    return true;
+}
+
 static void sample_interfaces(struct network *network, struct jg_frame *frame, bool thorough)
 {
     if (!thorough && !is_due(&network->ethernet, frame, network->cost_us * PAUSE_PER_COST))
@@ -95,6 +106,12 @@ static void sample_interfaces(struct network *network, struct jg_frame *frame, b
     int64_t cost_us = jg_min(jg_now_us() - began_us, 2 * network->cost_us + 100);
     network->cost_us += (cost_us - network->cost_us) / COST_SMOOTHING;
     network->ethernet.read_us = frame->time_us;
+    if (network->ethernet.received < 0) {
+        network->ethernet.is_busy = add_series_if_notable(network, frame);
+        /* A rate needs one sample of 0 before the first rise. */
+        if (!network->ethernet.is_busy || !frame->is_last)
+            return;
+    }
     publish_traffic(frame, &network->ethernet, network->interfaces.external);
     network->ethernet.is_busy |=
         publish(frame, network->loopback, network->interfaces.loopback_bytes);
@@ -142,11 +159,19 @@ static void sample_infiniband(struct network *network, struct jg_frame *frame)
 static void sample_network(void *state, struct jg_frame *frame, bool thorough)
 {
     struct network *network = state;
-    if (frame->time_us == 0) /* the job has not begun */
+    if (!network->has_begun)
         return;
-    if (network->ethernet.received >= 0)
+    if (network->interfaces.fd >= 0)
         sample_interfaces(network, frame, thorough);
     sample_infiniband(network, frame);
+}
+
+void jg_network_begin(void *state)
+{
+    struct network *network = state;
+    const struct jg_target *target = network->target;
+    jg_interfaces_open(&network->interfaces, target->attached ? target->main_pid : 0);
+    network->has_begun = true;
 }
 
 static void close_network(void *state)

@@ -204,7 +204,7 @@ static bool is_in_other_namespace(pid_t pid)
            own.st_ino != other.st_ino;
 }
 
-bool jg_interfaces_open(struct jg_interfaces *interfaces, pid_t pid)
+void jg_interfaces_open(struct jg_interfaces *interfaces, pid_t pid)
 {
     bool is_foreign = pid && !*jg_sysroot() && is_in_other_namespace(pid);
     *interfaces =
@@ -212,13 +212,12 @@ bool jg_interfaces_open(struct jg_interfaces *interfaces, pid_t pid)
                                .fd = is_foreign ? jg_open("/proc/%d/net/dev", pid)
                                                 : jg_open("%s/proc/self/net/dev", jg_sysroot())};
     if (interfaces->fd < 0)
-        return false;
+        return;
     /* Only the machine's own namespace has this setting. */
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/sys/net/core/netdev_max_backlog", jg_sysroot());
     interfaces->is_of_pod = is_foreign || access(path, F_OK) < 0;
     jg_interfaces_read(interfaces);
-    return true;
 }
 
 void jg_interfaces_close(struct jg_interfaces *interfaces)

@@ -22,7 +22,7 @@ struct jg_interfaces {
     struct jg_buffer text;
 };
 
-/* Of our own namespace, or unless `pid` is 0 of that process's. Returns whether it is shown. */
-bool jg_interfaces_open(struct jg_interfaces *interfaces, pid_t pid);
+/* Of our own namespace, or unless `pid` is 0 of that process's. Without it `fd` is negative. */
+void jg_interfaces_open(struct jg_interfaces *interfaces, pid_t pid);
 void jg_interfaces_read(struct jg_interfaces *interfaces);
 void jg_interfaces_close(struct jg_interfaces *interfaces);
