@@ -54,10 +54,14 @@ static void write_limit(struct jg_limit_log *log, const struct jg_limit_record *
     jg_writer_add_fields(log->writer, JG_RECORD_LIMIT, jg_limit_record_fields, record);
 }
 
-/* A worker that the kernel ended is worth a word even if the job went on. */
-static void write_processes(struct jg_limit_log *log, bool has_failed)
+/* A worker that the kernel ended is worth a word even if the job went on. A limit on open files,
+ * which every job has, is not if the job was far from it and has complained of nothing. */
+static void write_processes(struct jg_limit_log *log, bool has_failed, bool has_complained)
 {
     JG_EACH_ITEM (record, &log->processes.records, const struct jg_limit_record) {
+        if (!has_complained && !jg_known(record->used) &&
+            jg_system_limit_named(record->name) == JG_OPEN_FILES)
+            continue;
         if (has_failed || record->signal == SIGKILL || record->signal == SIGXCPU ||
             record->signal == SIGXFSZ)
             write_limit(log, record);
@@ -111,14 +115,13 @@ static bool has_failed(const struct jg_end *end)
 }
 
 void jg_limit_log_finish(struct jg_limit_log *log, const struct jg_end *end,
-                         const struct jg_reaped *reaped)
+                         const struct jg_reaped *reaped, bool has_raised)
 {
     if (!log->tree || !end)
         return;
     int64_t began_us = jg_now_us();
     bool is_failure = has_failed(end);
     jg_process_limits_finish(&log->processes, reaped, log->frame->time_us);
-    write_processes(log, is_failure);
     if (is_failure)
         write_tasks(log);
     const struct jg_plan *plan = log->plan;
@@ -129,6 +132,7 @@ void jg_limit_log_finish(struct jg_limit_log *log, const struct jg_end *end,
     const struct jg_refusal_phrase *phrase =
         jg_log_end_await(errand, began_us + LONGEST_LOG_WAIT_US);
     jg_errand_drop(&errand);
+    write_processes(log, is_failure, has_raised || phrase);
     if (!phrase)
         return;
     struct jg_log_record record;

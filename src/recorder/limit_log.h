@@ -25,7 +25,8 @@ void jg_limit_log_open(struct jg_limit_log *log);
 void jg_limit_log_update(struct jg_limit_log *log);
 /* The time to the next reading that would help, or INT64_MAX. */
 int64_t jg_limit_log_wanted_us(const struct jg_limit_log *log);
-/* Call after the last update. It waits briefly for filesystems. `reaped` may be NULL. */
+/* Call after the last update. It waits briefly for filesystems. `reaped` may be NULL.
+ * `has_raised` says that the job has reported an exception. */
 void jg_limit_log_finish(struct jg_limit_log *log, const struct jg_end *end,
-                         const struct jg_reaped *reaped);
+                         const struct jg_reaped *reaped, bool has_raised);
 void jg_limit_log_close(struct jg_limit_log *log);

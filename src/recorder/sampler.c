@@ -403,7 +403,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     collect(sampler, true);
     follow_suspensions(sampler, frame->time_us);
     jg_allocation_log_update(&sampler->allocation_log, true);
-    jg_limit_log_finish(&sampler->limit_log, end, reaped);
+    jg_limit_log_finish(&sampler->limit_log, end, reaped, sampler->marks.failure_bytes.spent > 0);
     jg_health_check(&sampler->health, true);
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
         jg_flight_write(&sampler->health.flight, &sampler->writer);

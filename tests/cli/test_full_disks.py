@@ -1,4 +1,4 @@
-"""Filesystems that fill: the room, the alert and the verdict. Each test has small ones of its own."""
+"""Filesystems that fill: the room, the alert and the verdict. Each test mounts its own."""
 
 import os
 import subprocess

@@ -144,10 +144,11 @@ bool jg_find_limit_kill(const struct jg_limit_input *input, bool is_recent,
         unseen.signal = SIGXFSZ;
         return give(verdict, &unseen);
     }
-    verdict->is_proven = found != NULL;
-    const struct jg_limit_record *file = find_capped_file(digest);
-    if (!give(verdict, found && is_of(found, JG_FILE_SIZE) && file ? file : found))
+    if (!found)
         return false;
+    verdict->is_proven = true;
+    const struct jg_limit_record *file = find_capped_file(digest);
+    give(verdict, is_of(found, JG_FILE_SIZE) && file ? file : found);
     verdict->reached.pid = found->pid;
     return true;
 }

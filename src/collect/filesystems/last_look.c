@@ -184,7 +184,10 @@ void jg_take_last_look(struct jg_last_look *look, struct jg_filesystem_watch *wa
         if (*next++ && jg_filesystem_take_files(
                            filesystem, deadline_of(look, filesystem, LONGEST_SEARCH_US), &files))
             add_files(look, &files, watch->written_kib, &record);
-        if (watched->writer || watched->is_named || files.count > 0)
+        bool may_have_filled = is_full(&filesystem->room) ||
+                               (jg_known(record.folder_changed_us) && watch->written_kib > 0);
+        if (watched->writer || files.count > 0 ||
+            (watched->is_named && filesystem->has_room && may_have_filled))
             jg_buffer_add(&look->records, &record, sizeof record);
     }
 }

@@ -10,7 +10,7 @@
 #define UNLIMITED (INT64_C(1) << 61)
 
 static const struct {
-    int resource;
+    unsigned resource;
     const char *key; /* in /proc/PID/limits */
 } sources[JG_ULIMITS] = {
     [JG_ADDRESS_SPACE] = {RLIMIT_AS, "Max address space"},
