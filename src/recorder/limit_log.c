@@ -17,6 +17,7 @@ void jg_limit_log_open(struct jg_limit_log *log)
     if (*jg_process_root())
         log->tree = NULL; /* those processes are not this machine's */
     log->processes.tree = log->tree;
+    log->started_unix_us = jg_clock_us(CLOCK_REALTIME_COARSE);
     jg_tasks_open(&log->tasks, &log->plan->resources.cgroups.places.of[JG_PIDS_CONTROLLER]);
 }
 
@@ -89,7 +90,7 @@ static void write_filesystems(struct jg_limit_log *log, bool has_failed, int64_t
 {
     struct jg_last_look look = {.has_failed = has_failed,
                                 .command = &log->plan->start.command,
-                                .started_unix_us = log->plan->start.unix_us,
+                                .started_unix_us = log->started_unix_us,
                                 .file_size_limit = log->processes.file_size_limit,
                                 .deadline_us = deadline_us};
     jg_take_last_look(&look, &log->filesystems, log->frame);

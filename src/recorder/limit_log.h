@@ -15,6 +15,7 @@ struct jg_limit_log {
     struct jg_frame *frame;
     struct jg_writer *writer;
 
+    int64_t started_unix_us;
     struct jg_process_limits processes;
     struct jg_tasks tasks;
     struct jg_filesystem_watch filesystems;

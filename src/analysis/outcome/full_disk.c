@@ -27,8 +27,8 @@ static double written_kib(const struct jg_digest *digest)
 /* Another job of the same user may have written them, unless this one wrote as much. */
 static bool owns_new_files(const struct jg_filesystem_record *disk, const struct jg_digest *digest)
 {
-    return disk->new_files > 0 &&
-           jg_real(disk->new_kib) <= (1 + SLACK_SHARE) * written_kib(digest) + SLACK_KIB;
+    return disk->new_files > 0 && written_kib(digest) > 0 &&
+           jg_real(disk->new_kib) <= (1 + SLACK_SHARE) * written_kib(digest);
 }
 
 static bool has_written_lately(const struct jg_filesystem_record *disk,

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* The kernel goes by ticks, which on a busy machine stray from the exact CPU time. */
+/* A worker runs on after its last reading, and not always at the same pace. */
 #define CPU_TOLERANCE 0.05
 /* A program that handles SIGXCPU has ended by then. */
 #define CPU_GRACE_SECONDS 5.0

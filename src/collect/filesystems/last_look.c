@@ -9,8 +9,6 @@
 /* A server that takes longer is taken to hang. */
 #define REMOTE_PATIENCE_US (250 * JG_MILLISECOND)
 #define LONGEST_SEARCH_US (150 * JG_MILLISECOND)
-/* Files are stamped by a clock that moves in ticks. */
-#define STAMP_ERROR_US (10 * JG_MILLISECOND)
 
 static void add_named(struct jg_filesystem_watch *watch, const struct jg_mount *mount,
                       const char *folder, size_t length, int64_t now_us)
@@ -163,7 +161,7 @@ void jg_take_last_look(struct jg_last_look *look, struct jg_filesystem_watch *wa
     read_rooms(look, watch, frame);
     if (!look->has_failed)
         return;
-    struct jg_file_search search = {.since_unix_us = look->started_unix_us - STAMP_ERROR_US,
+    struct jg_file_search search = {.since_unix_us = look->started_unix_us,
                                     .deadline_us = jg_now_us() + LONGEST_SEARCH_US,
                                     .size_limit = look->file_size_limit};
     bool is_searched[JG_MOST_FILESYSTEMS] = {0}, *next = is_searched;
@@ -179,7 +177,7 @@ void jg_take_last_look(struct jg_last_look *look, struct jg_filesystem_watch *wa
         struct jg_filesystem *filesystem = &watched->filesystem;
         struct jg_filesystem_record record = describe(watch, watched);
         int64_t changed_us = filesystem->room.changed_unix_us - look->started_unix_us;
-        record.folder_changed_us = changed_us > -STAMP_ERROR_US ? changed_us : JG_UNKNOWN;
+        record.folder_changed_us = changed_us >= 0 ? changed_us : JG_UNKNOWN;
         struct jg_new_files files = {0};
         if (*next++ && jg_filesystem_take_files(
                            filesystem, deadline_of(look, filesystem, LONGEST_SEARCH_US), &files))

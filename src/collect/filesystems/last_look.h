@@ -7,8 +7,8 @@
 struct jg_last_look {
     bool has_failed;
     const struct jg_buffer *command; /* each word followed by a NUL */
-    int64_t started_unix_us;
-    int64_t file_size_limit; /* in bytes, or 0 */
+    int64_t started_unix_us;         /* by the coarse clock, which stamps files */
+    int64_t file_size_limit;         /* in bytes, or 0 */
     int64_t deadline_us;
 
     /* What it finds after a failure. The caller frees `records`. */

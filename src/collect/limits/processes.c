@@ -27,14 +27,16 @@ struct process {
 };
 
 /* With each SIGXCPU the kernel raises the soft limit by a second. */
-static void take_limits(struct process *process, struct jg_ulimits limits, int64_t cpu_us)
+static void take_limits(struct process *process, struct jg_ulimits limits, int64_t now_us)
 {
     int64_t before_us = process->has_limits ? process->limits.of[JG_PROCESS_CPU_TIME] : JG_UNKNOWN;
     if (jg_known(before_us) && limits.of[JG_PROCESS_CPU_TIME] > before_us &&
-        cpu_us > before_us - before_us / 10)
+        limits.counted_cpu_us > before_us - before_us / 10)
         limits.of[JG_PROCESS_CPU_TIME] = before_us;
     process->limits = limits;
     process->has_limits = true;
+    if (jg_known(limits.counted_cpu_us))
+        jg_climb_take(&process->climbs[JG_PROCESS_CPU_TIME], limits.counted_cpu_us, now_us);
 }
 
 static bool has_descriptor(pid_t pid, int64_t number)
@@ -133,13 +135,12 @@ static void read_process(struct jg_process_limits *limits, struct process *proce
         process->is_fork = member->stat.forked;
     }
     jg_text_copy(process->name, sizeof process->name, member->stat.name);
-    int64_t cpu_us = member->stat.own.of[JG_COUNT_CPU_US];
+    bool is_timed = process->has_limits && jg_known(process->limits.counted_cpu_us);
     struct jg_ulimits now;
-    if ((!frame->is_probe || !member->only_ran) && jg_ulimits_read(member->pid, &now)) {
-        take_limits(process, now, cpu_us);
+    if ((!frame->is_probe || !member->only_ran || is_timed) && jg_ulimits_read(member->pid, &now)) {
+        take_limits(process, now, frame->time_us);
         note_shared_limits(limits, process);
     }
-    jg_climb_take(&process->climbs[JG_PROCESS_CPU_TIME], cpu_us, frame->time_us);
     process->owes_look = false;
     if (!jg_member_is_alive(member))
         return;
@@ -263,15 +264,13 @@ void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_
     }
 }
 
-/* Its zombie showed its last limits, and the wait its exact CPU time and its largest size. */
+/* Its zombie showed its last limits and CPU time, and the wait its largest size. */
 static struct ending take_reaped(struct jg_process_limits *limits, struct process *process,
                                  const struct jg_reaped *reaped, int64_t now_us)
 {
-    int64_t cpu_us = reaped->own.of[JG_COUNT_CPU_US];
-    process->climbs[JG_PROCESS_CPU_TIME] = (struct jg_climb){0};
-    jg_climb_take(&process->climbs[JG_PROCESS_CPU_TIME], cpu_us, now_us);
     if (reaped->has_limits) {
-        take_limits(process, reaped->limits, cpu_us);
+        process->climbs[JG_PROCESS_CPU_TIME] = (struct jg_climb){0};
+        take_limits(process, reaped->limits, now_us);
         limits->file_size_limit = jg_or(reaped->limits.of[JG_FILE_SIZE], limits->file_size_limit);
     }
     if (reaped->name[0])

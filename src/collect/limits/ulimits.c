@@ -21,6 +21,12 @@ static const struct {
     [JG_USER_TASKS] = {RLIMIT_NPROC, "Max processes"},
 };
 
+/* The kernel's CPUCLOCK_PROF, for which the C library has no name. */
+static clockid_t tick_clock_of(pid_t pid)
+{
+    return (clockid_t)(~(unsigned)pid << 3);
+}
+
 /* The call is many times cheaper than the file, but is refused for another user's process. */
 bool jg_ulimits_read(pid_t pid, struct jg_ulimits *limits)
 {
@@ -37,6 +43,8 @@ bool jg_ulimits_read(pid_t pid, struct jg_ulimits *limits)
         found.of[i] = limit.rlim_cur < (rlim_t)(UNLIMITED / unit) ? (int64_t)limit.rlim_cur * unit
                                                                   : JG_UNKNOWN;
     }
+    found.counted_cpu_us =
+        jg_known(found.of[JG_PROCESS_CPU_TIME]) ? jg_clock_us(tick_clock_of(pid)) : JG_UNKNOWN;
     *limits = found;
     return true;
 }
