@@ -24,16 +24,36 @@ void jg_filesystem_init(struct jg_filesystem *filesystem, const struct jg_volume
         (struct jg_filesystem){.place = {.volume = *volume, .user = geteuid(), .group = getegid()}};
 }
 
+/* The top keeps its slash. */
+static void copy_folder(char *to, const char *folder, size_t length)
+{
+    jg_text_copy(to, (size_t)jg_clamp((int64_t)length + 1, 2, JG_PATH_BYTES), folder);
+}
+
 void jg_filesystem_add_folder(struct jg_filesystem *filesystem, const char *folder, size_t length)
 {
     char(*folders)[JG_PATH_BYTES] = filesystem->place.folders;
     char added[JG_PATH_BYTES] = "";
-    jg_text_copy(added, (size_t)jg_clamp((int64_t)length + 1, 2, sizeof added), folder);
+    copy_folder(added, folder, length);
     size_t place = 0;
     while (place < JG_FILESYSTEM_FOLDERS - 1 && strcmp(folders[place], added) != 0)
         place++;
     memmove(folders + 1, folders, place * sizeof *folders);
     memcpy(folders[0], added, sizeof added);
+}
+
+void jg_filesystem_append_folder(struct jg_filesystem *filesystem, const char *folder,
+                                 size_t length)
+{
+    char(*folders)[JG_PATH_BYTES] = filesystem->place.folders;
+    char added[JG_PATH_BYTES] = "";
+    copy_folder(added, folder, length);
+    for (int i = 0; i < JG_FILESYSTEM_FOLDERS && strcmp(folders[i], added) != 0; i++) {
+        if (!folders[i][0]) {
+            memcpy(folders[i], added, sizeof added);
+            return;
+        }
+    }
 }
 
 static bool read_room_at(struct room_question *question, const char *folder)
@@ -95,6 +115,7 @@ void jg_filesystem_ask_files(struct jg_filesystem *filesystem, struct jg_file_se
 {
     struct files_question question = {filesystem->place, search, searches_all, {0}};
     question.search.user = filesystem->place.user;
+    question.search.wants_only_capped = !searches_all;
     question.search.seen = filesystem->seen;
     if (!filesystem->errand && !filesystem->place.root_pid)
         filesystem->errand = jg_errand_start(find_files, &question, sizeof question);

@@ -7,7 +7,7 @@
 #include "collect/filesystems/room.h"
 
 enum {
-    JG_FILESYSTEM_FOLDERS = 3
+    JG_FILESYSTEM_FOLDERS = 4
 };
 
 /* Where to ask, and for whom. */
@@ -16,7 +16,7 @@ struct jg_filesystem_place {
     pid_t root_pid; /* a process that has it mounted, if we have not; else 0 */
     uid_t user;
     gid_t group;
-    char folders[JG_FILESYSTEM_FOLDERS][JG_PATH_BYTES]; /* the latest first */
+    char folders[JG_FILESYSTEM_FOLDERS][JG_PATH_BYTES]; /* the likeliest first */
 };
 
 struct jg_filesystem {
@@ -29,7 +29,10 @@ struct jg_filesystem {
 
 /* For this process's user. */
 void jg_filesystem_init(struct jg_filesystem *filesystem, const struct jg_volume *volume);
+/* The first puts it before the others, and the second after them if there is a place. */
 void jg_filesystem_add_folder(struct jg_filesystem *filesystem, const char *folder, size_t length);
+void jg_filesystem_append_folder(struct jg_filesystem *filesystem, const char *folder,
+                                 size_t length);
 
 /* These two do nothing while an errand is out. */
 void jg_filesystem_ask_room(struct jg_filesystem *filesystem);

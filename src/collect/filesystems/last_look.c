@@ -19,8 +19,7 @@ static void add_named(struct jg_filesystem_watch *watch, const struct jg_mount *
     if (!watched)
         return;
     watched->is_named = true;
-    if (!watched->writer || !watched->filesystem.place.folders[JG_FILESYSTEM_FOLDERS - 1][0])
-        jg_filesystem_add_folder(&watched->filesystem, folder, length);
+    jg_filesystem_append_folder(&watched->filesystem, folder, length);
 }
 
 /* A word may be a whole script, so paths are looked for inside it. */
@@ -48,16 +47,16 @@ static void add_candidates(const struct jg_last_look *look, struct jg_filesystem
 {
     JG_AUTO_MOUNT_TABLE mounts = {0};
     jg_mount_table_read(&mounts, "self");
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary == '/' ? temporary : "/tmp";
-    add_named(watch, jg_mount_of_path(&mounts, temporary), temporary, strlen(temporary), now_us);
+    char here[JG_PATH_BYTES] = "";
+    if (readlink("/proc/self/cwd", here, sizeof here - 1) > 0)
+        add_named(watch, jg_mount_of_path(&mounts, here), here, strlen(here), now_us);
     JG_EACH_STRING (word, look->command) {
         if (word != look->command->data)
             add_paths(watch, &mounts, word, now_us);
     }
-    char here[JG_PATH_BYTES] = "";
-    if (readlink("/proc/self/cwd", here, sizeof here - 1) > 0)
-        add_named(watch, jg_mount_of_path(&mounts, here), here, strlen(here), now_us);
+    const char *temporary = getenv("TMPDIR");
+    temporary = temporary && *temporary == '/' ? temporary : "/tmp";
+    add_named(watch, jg_mount_of_path(&mounts, temporary), temporary, strlen(temporary), now_us);
     /* The latest mounts are the likeliest to be the job's. */
     for (size_t i = JG_ITEM_COUNT(&mounts.mounts, struct jg_mount); i-- > 0;) {
         const struct jg_mount *mount = &JG_ITEMS(&mounts.mounts, struct jg_mount)[i];
@@ -168,7 +167,10 @@ void jg_take_last_look(struct jg_last_look *look, struct jg_filesystem_watch *wa
     JG_EACH_ITEM (watched, &watch->all, struct jg_watched_filesystem) {
         struct jg_filesystem *filesystem = &watched->filesystem;
         bool has_filled = filesystem->has_room && is_full(&filesystem->room);
-        *next = !filesystem->errand && (has_filled || look->file_size_limit > 0);
+        bool may_be_capped =
+            look->file_size_limit > 0 &&
+            (watched->writer || watch->written_kib >= look->file_size_limit / JG_KIB);
+        *next = !filesystem->errand && (has_filled || may_be_capped);
         if (*next++)
             jg_filesystem_ask_files(filesystem, search, has_filled);
     }

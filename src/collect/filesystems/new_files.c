@@ -72,6 +72,13 @@ static int files_first(const FTSENT **a, const FTSENT **b)
     return ((*a)->fts_info == FTS_D) - ((*b)->fts_info == FTS_D);
 }
 
+static bool goes_on(const struct jg_file_search *search, const struct jg_new_files *found,
+                    int64_t entries)
+{
+    return !(search->wants_only_capped && found->capped[0]) &&
+           (entries < LEAST_ENTRIES || jg_now_us() < search->deadline_us);
+}
+
 void jg_new_files_find(const struct jg_file_search *search, char *const *folders,
                        struct jg_new_files *found)
 {
@@ -81,9 +88,8 @@ void jg_new_files_find(const struct jg_file_search *search, char *const *folders
     for (; *folders; folders++) {
         FTS *tree = fts_open((char *[]){*folders, NULL},
                              FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, files_first);
-        for (FTSENT *entry; tree &&
-                            (entries++ < LEAST_ENTRIES || jg_now_us() < search->deadline_us) &&
-                            (entry = fts_read(tree));) {
+        for (FTSENT *entry;
+             tree && goes_on(search, found, entries++) && (entry = fts_read(tree));) {
             if (entry->fts_info == FTS_F)
                 take_file(search, entry, &bytes, found);
             else if (entry->fts_info == FTS_D && !is_first_visit(&visited, entry->fts_statp))

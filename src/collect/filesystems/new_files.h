@@ -21,7 +21,8 @@ struct jg_file_search {
     uid_t user;
     int64_t since_unix_us;
     int64_t deadline_us;
-    int64_t size_limit; /* in bytes, or 0 */
+    int64_t size_limit;     /* in bytes, or 0 */
+    bool wants_only_capped; /* so it ends at the first file of that size */
     struct jg_seen_files seen;
 };
 
