@@ -117,7 +117,7 @@ def run_java(classes, folder, collector, mode):
 
 @pytest.mark.parametrize(
     ("collector", "mode"),
-    [("G1", "kept"), ("G1", "dropped"), ("Serial", "kept"), ("Parallel", "kept")],
+    [("G1", "kept"), ("G1", "dropped"), ("Serial", "kept"), ("Parallel", "dropped")],
 )
 def test_a_full_java_heap(classes, tmp_path, collector, mode):
     outcome, printed = run_java(classes, tmp_path, collector, mode)

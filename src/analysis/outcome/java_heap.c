@@ -7,7 +7,10 @@
 /* Shutdown hooks take a moment, and so does the recorder to notice the end. */
 #define LONGEST_EXIT_US (3 * JG_SECOND)
 #define LEAST_GAP_US 300
-#define FULL_SHARE 0.85
+#define FULL_SHARE 0.9
+/* G1 wastes the ends of its regions. */
+#define G1_FULL_SHARE 0.85
+#define PAIR_LENGTHS 3.0
 #define EMPTY_SHARE 0.1
 
 static bool has_run_out(const struct jg_java_record *jvm)
@@ -19,13 +22,17 @@ static bool has_run_out(const struct jg_java_record *jvm)
     if (jvm->full_collections < 2 || jvm->after_young_us < -LEAST_GAP_US ||
         !jg_known(jvm->since_full_us) || jvm->since_full_us > LONGEST_EXIT_US)
         return false;
-    if (share >= FULL_SHARE)
-        return is_for_allocation || strcmp(jvm->cause, "Ergonomics") == 0;
     /* A routine full collection begins as a young one ends. Here another lay between them. */
     bool is_repeated = jvm->after_young_us > jg_max(jvm->full_us / 2, LEAST_GAP_US);
-    /* The error frees what the thread held. G1 alone has no routine ones that find as little. */
-    bool was_emptied = share < EMPTY_SHARE && strcmp(jvm->policy, "GarbageFirst") == 0;
-    return is_for_allocation && (is_repeated || was_emptied);
+    /* The error frees what the thread held, so the next collection may find nothing. */
+    bool is_clear = share >= FULL_SHARE || share < EMPTY_SHARE;
+    if (strcmp(jvm->policy, "GarbageFirst") == 0)
+        return is_for_allocation && (is_clear || is_repeated || share >= G1_FULL_SHARE);
+    /* The other collectors go on with full collections alone once the old generation is tight. */
+    bool is_only_pair = jvm->full_collections == 2 &&
+                        jg_real(jvm->after_young_us) <= PAIR_LENGTHS * jg_real(jvm->full_us);
+    return is_repeated && (is_for_allocation || strcmp(jvm->cause, "Ergonomics") == 0) &&
+           (is_clear || is_only_pair);
 }
 
 bool jg_find_full_java_heap(const struct jg_limit_input *input, struct jg_limit_verdict *verdict)
