@@ -10,6 +10,7 @@ from looking import column, drag, pixels, plot, point, printed_segments, show, t
 from playwright.sync_api import expect
 
 import scenes
+import spec
 from collecting import ALERT, record
 from harness import MIB, ROOT, jobgauge, report
 from scenes import HOSTILE
@@ -223,3 +224,17 @@ def test_a_run_shows_itself_in_a_notebook(page):
         expect(ticks(frame, "memory").first).to_have_text("0 s")
     assert [frame.evaluate("origin") for frame in page.frames[1:]] == ["null", "null"]
     assert page.locator("body > *").count() == 2
+
+
+def test_traffic_and_room_have_charts_once_they_move(page):
+    devices = {b"network_received": b"host", b"infiniband_sent": b"host", b"space_free": b"/<i>"}
+    data = spec.HEADER + spec.record(spec.START, spec.fields(id=b"1", unix_us=10**15))
+    for index, (name, device) in enumerate(devices.items()):
+        data += spec.series(index, name, device, kind=int(device == b"host"))
+    for second in range(20):
+        data += spec.key_sample(second * 10**6, second * 100 * MIB, second, (30 - second) * MIB)
+    show(page, data + scenes.end(20))
+    expect(page.locator("[data-chart=host-network]")).to_contain_text("Network of the whole node")
+    expect(page.locator("[data-chart=filesystem-0]")).to_contain_text("Room on /<i>")
+    expect(page.locator("[data-chart=host-infiniband]")).to_have_count(0)
+    assert pixels(page, "host-network", "read") > 200

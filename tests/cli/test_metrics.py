@@ -68,3 +68,17 @@ def test_an_outcome_and_the_latest_of_each_alert_until_the_file_is_old():
     assert alert.endswith(f" {START_MS // 1000 + 2}")
     os.utime("collected/0.jg", (1e9, 1e9))
     assert scraped() == ""
+
+
+def test_traffic_and_room_say_whose_they_are():
+    series = spec.series(0, b"network_received", b"pod", kind=1) + spec.series(
+        1, b"space_free", b'/a "b'
+    )
+    start = spec.record(spec.START, spec.fields(id=b"1", unix_us=START_MS * 1000))
+    store(0, spec.HEADER + start + series + spec.key_sample(1, 300, 400))
+    page = scraped()
+    (received,) = lines(page, "pod_network_received_bytes_total")
+    (free,) = lines(page, "filesystem_space_free_bytes")
+    assert received.endswith(" 300")
+    assert free.startswith(r'{device="/a \"b",')
+    assert free.endswith(" 400")
