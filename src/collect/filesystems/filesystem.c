@@ -91,8 +91,14 @@ bool jg_filesystem_take_room(struct jg_filesystem *filesystem, int64_t deadline_
     /* After an unmount the path leads to the filesystem below. */
     bool is_good =
         answer->has_room && (!filesystem->has_room || answer->room.type == filesystem->room.type);
+    /* Some servers always say that no inode is free. */
+    bool counts_inodes = filesystem->place.volume.is_local || answer->room.free_inodes != 0 ||
+                         answer->room.is_inode_quota ||
+                         (filesystem->has_room && jg_known(filesystem->room.free_inodes));
     if (is_good)
         filesystem->room = answer->room;
+    if (is_good && !counts_inodes)
+        filesystem->room.inodes = filesystem->room.free_inodes = JG_UNKNOWN;
     filesystem->has_room |= is_good;
     jg_errand_drop(&filesystem->errand);
     return is_good;
