@@ -46,6 +46,27 @@ def time_merge(folder: Path, count: int) -> float:
     return seconds
 
 
+def measure_hung_ranks() -> None:
+    """Each is a real recording of a job with a heartbeat, which hangs until it is stopped."""
+    stopping = ["--threshold", "stalled=2", "--on", "stalled=stop", "-i", "0.01", "-o", "hung.jg"]
+    job = [sys.executable, BUILD.parent / "tests/workloads/stalls/hangs.py", "heartbeat"]
+    command = [JOBGAUGE.program, "run", "-q", *stopping, "--", *job]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+    write_ranks(Path("hung.jg").read_bytes(), Path("hung"), 1024)
+    table.begin("1,024 hung ranks", "Command", "Seconds", "Lines")
+    for name in ("report", "stacks"):
+        times = []
+        for _ in range(3):
+            began = time.perf_counter()
+            printed = subprocess.check_output([JOBGAUGE.program, name, "hung"], text=True)
+            times.append(time.perf_counter() - began)
+        assert "ranks 0-1023 are at hangs.py" in printed
+        seconds, lines = statistics.median(times), len(printed.splitlines())
+        judged = table.judge(f"{name} of hung ranks", f"{seconds:.2f}", seconds < 3)
+        table.row(name, judged, str(lines))
+    shutil.rmtree("hung")
+
+
 def measure(_peers: Sequence[Tracker]) -> None:
     command = [JOBGAUGE.program, "run", "-q", "-i", "0.01", "-o", "rank.jg", "--"]
     subprocess.run([*command, sys.executable, "-c", BUSY], check=True)
@@ -58,3 +79,4 @@ def measure(_peers: Sequence[Tracker]) -> None:
         judged = table.judge("merging", f"{seconds:.2f}", seconds < 3)
         table.row(f"{count:,}", f"{size:.0f}", judged, f"{1000 * seconds / count:.2f}")
         shutil.rmtree(folder)
+    measure_hung_ranks()

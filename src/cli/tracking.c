@@ -17,8 +17,8 @@ const struct jg_option jg_on_option = {"on", 0, "ALERT=ACTION",
                                        "Act on an alert: signal:USR1, exec:COMMAND or stop.\n"
                                        "The alerts are memory-warning, memory-critical,\n"
                                        "memory-forecast, memory-jump, memory-growth,\n"
-                                       "fragmentation, thrashing, cpu-throttled, time-limit\n"
-                                       "and gpu-idle"};
+                                       "fragmentation, thrashing, cpu-throttled, time-limit,\n"
+                                       "gpu-idle, stalled and disk-full"};
 const struct jg_option jg_threshold_option = {"threshold", 0, "ALERT=VALUE",
                                               "Set an alert's threshold, or turn it off:\n"
                                               "memory-warning=70%, time-limit=10m"};

@@ -251,6 +251,8 @@ static _Noreturn void close_and_exit(struct jg_recorder *recorder)
         whole = false;
     }
     send_message(recorder, JG_MESSAGE_DONE, whole ? jg_buffer_text(&path) : "");
+    /* An errand on a hung mount can outlast the exit, and would keep them open. */
+    jg_close_all_but(NULL, 0);
     _exit(0);
 }
 
@@ -373,6 +375,7 @@ void jg_record(struct jg_plan *plan, const struct jg_peer *peer)
     /* Only a name that the user chose can be taken already, which must stop the job. */
     if (!plan->settings->output)
         send_message(&recorder, JG_MESSAGE_READY, "");
+    jg_sampler_watch_network(recorder.sampler);
     jg_recorder_listen(&recorder, jg_sampler_marks_fd(recorder.sampler), false);
     set_timer(&recorder);
     /* Without it all still works, except that a hung write would stop the sampling too. */

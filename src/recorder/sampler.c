@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 #include "collect/launchers/elsewhere.h"
+#include "collect/network/collector.h"
 #include "collect/tree/tree.h"
 #include "recorder/allocation.h"
 #include "recorder/health.h"
+#include "recorder/limit_log.h"
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
 #include "recorder/sample_log.h"
@@ -21,12 +23,17 @@ enum {
     HOST,
     CGROUP,
     HEADROOM,
+    NETWORK,
     GPUS,
     COLLECTORS
 };
 static const struct jg_collector *const collectors[COLLECTORS] = {
-    [TREE] = &jg_tree_collector,     [HOST] = &jg_host_collector,
-    [CGROUP] = &jg_cgroup_collector, [HEADROOM] = &jg_headroom_collector,
+    [TREE] = &jg_tree_collector,
+    [HOST] = &jg_host_collector,
+    [CGROUP] = &jg_cgroup_collector,
+    [HEADROOM] = &jg_headroom_collector,
+    [NETWORK] = &jg_network_collector,
+    /* Last, so that the others do not wait for a driver. */
     [GPUS] = &jg_gpu_collector,
 };
 
@@ -50,6 +57,7 @@ struct jg_sampler {
     struct jg_sample_log log;
     struct jg_notes notes;
     struct jg_allocation_log allocation_log;
+    struct jg_limit_log limit_log;
     struct jg_suspensions suspensions;
     struct jg_health health;
     struct jg_marks marks;
@@ -91,6 +99,7 @@ static void collect(struct jg_sampler *sampler, bool thorough)
         if (sampler->states[i])
             collectors[i]->sample(sampler->states[i], frame, thorough);
     }
+    jg_limit_log_update(&sampler->limit_log);
     jg_marks_read(&sampler->marks);
     jg_stacks_update(sampler->stacks);
     sampler->samples += !frame->is_probe;
@@ -117,6 +126,7 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
                                         jg_health_wanted_us(&sampler->health)};
     requests.longest_us =
         jg_min(requests.longest_us, jg_stall_watch_gap_us(sampler->health.stalls));
+    requests.wanted_us = jg_min(requests.wanted_us, jg_limit_log_wanted_us(&sampler->limit_log));
     /* Only probes see a script's commands, which may be brief, so they come quickly at first. */
     int64_t begun_us = sampler->marks.shell.begun_us;
     if (begun_us > 0)
@@ -181,6 +191,9 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     }
     sampler->own_cpu_series = jg_frame_add(frame, JG_CPU_TIME, JG_RECORDER);
     sampler->processes_series = jg_frame_find(frame, JG_PROCESSES, JG_TREE);
+    sampler->limit_log = (struct jg_limit_log){
+        .plan = plan, .tree = sampler->states[TREE], .frame = frame, .writer = &sampler->writer};
+    jg_limit_log_open(&sampler->limit_log);
 
     sampler->stacks =
         jg_stacks_open(plan, sampler->states[TREE], frame, &sampler->writer, sampler->started_us);
@@ -281,6 +294,12 @@ void jg_sampler_wake(struct jg_sampler *sampler)
     if (sampler->states[TREE])
         jg_tree_wake(sampler->states[TREE], jg_now_us() - sampler->started_us);
     probe(sampler);
+}
+
+void jg_sampler_watch_network(struct jg_sampler *sampler)
+{
+    if (sampler->states[NETWORK])
+        jg_network_begin(sampler->states[NETWORK]);
 }
 
 void jg_sampler_watch_shm(struct jg_sampler *sampler)
@@ -387,6 +406,7 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     collect(sampler, true);
     follow_suspensions(sampler, frame->time_us);
     jg_allocation_log_update(&sampler->allocation_log, true);
+    jg_limit_log_finish(&sampler->limit_log, end, reaped, sampler->marks.failure_bytes.spent > 0);
     jg_health_check(&sampler->health, true);
     if (!end || (end->exit_code != 0 && end->block_failed != 0))
         jg_flight_write(&sampler->health.flight, &sampler->writer);
@@ -434,6 +454,7 @@ void jg_sampler_free(struct jg_sampler *sampler)
             collectors[i]->close(sampler->states[i]);
     }
     jg_marks_close(&sampler->marks);
+    jg_limit_log_close(&sampler->limit_log);
     jg_allocation_log_close(&sampler->allocation_log);
     jg_buffer_free(&sampler->notes.warnings);
     jg_writer_free(&sampler->writer);

@@ -48,7 +48,11 @@ enum jg_record_type {
     JG_RECORD_PEAK_STACKS = 30,
     JG_RECORD_STALL = 31,
     JG_RECORD_STALLED_THREAD = 32,
-    JG_RECORD_RANK_TIMES = 40,
+    JG_RECORD_LIMIT = 33,
+    JG_RECORD_FILESYSTEM = 34,
+    JG_RECORD_JAVA = 35,
+    JG_RECORD_LOG = 36,
+    JG_RECORD_RANK_TIMES = 37,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

@@ -217,7 +217,7 @@ def with_answers() -> Iterator[tuple[bytes, str]]:
 
 
 STACKS, STACK_TIMES, LATEST_STACKS, PEAK_STACKS = range(27, 31)
-STALL, STALLED_THREAD, RANK_TIMES = 31, 32, 40
+STALL, STALLED_THREAD, RANK_TIMES = 31, 32, 37
 KILL, PID = 10, 41
 ENFORCED = {"memory_bytes": 2 << 30, "memory_kind": 1, "memory_source": "cgroup v2"}
 

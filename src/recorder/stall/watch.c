@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "base/units.h"
+#include "collect/errand.h"
 #include "collect/tree/members.h"
 #include "recorder/stall/look.h"
 #include "recorder/stall/pace.h"
@@ -129,7 +130,9 @@ static bool start_thread(struct jg_stall_watch *watch)
         struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.fd = JG_PROBE_EVENT};
         epoll_ctl(marks->plan->target.events_fd, EPOLL_CTL_ADD, watch->timer, &event);
     }
-    watch->has_thread = looker && jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, run, watch);
+    /* The job may be about to need every task that its limit allows. */
+    watch->has_thread = looker && !jg_errands_are_held() &&
+                        jg_thread_start(&watch->thread, JG_SMALL_STACK_BYTES, run, watch);
     return watch->has_thread;
 }
 
