@@ -2,8 +2,8 @@
 
 import struct
 import subprocess
-from pathlib import Path
 from collections.abc import Iterator
+from pathlib import Path
 
 import scenes
 import spec

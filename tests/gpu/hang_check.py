@@ -1,4 +1,4 @@
-"""Hangs on real GPUs, and a loop that must not pass for one. Prints a line of JSON for each check."""
+"""Hangs on real GPUs, and a loop that is none. Prints a line of JSON for each check."""
 
 import json
 import os
