@@ -37,3 +37,6 @@ foreach(source ${unit_sources})
 endforeach()
 add_subdirectory(gpu)
 add_subdirectory(fuzz)
+
+# The tests compile these with flags of their own. They are here for the linter.
+add_library(stalls OBJECT EXCLUDE_FROM_ALL workloads/stalls/mpi_ranks.c workloads/stalls/plain.c)

@@ -16,9 +16,9 @@ enum {
 
 /* Static, since a thread that allocates takes 64 MiB of the job's limit on address space. */
 static struct request {
-    atomic_bool is_taken;
     void (*answer)(const struct request *request);
     int socket_fd;
+    atomic_bool is_taken;
     char pids[sizeof((struct jg_message *)0)->text];
 } requests[MOST_THREADS];
 

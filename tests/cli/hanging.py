@@ -57,6 +57,13 @@ def under_torchrun(name, ranks, *, around=(), each=(), python=sys.executable):
         ]
 
 
+@contextlib.contextmanager
+def started_by_rank_0(name, *around):
+    with reserved_port() as port:
+        variables = ["GLOO_SOCKET_IFNAME=lo", "MASTER_ADDR=127.0.0.1", f"MASTER_PORT={port}"]
+        yield ["env", *variables, *around, sys.executable, RANKS, name]
+
+
 def busy_gpu(**figures):
     """The environment of a job whose GPU is at 100%."""
     cuda = str(ROOT / "build/tests/gpu/cuda/libcuda.so.1")

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 import tempfile
-from datetime import datetime
 from pathlib import Path
 
 import torch
@@ -58,7 +57,7 @@ def check_nccl(script, wait):
         if finding["name"] == "stalled"
     ]
     say(f"NCCL hangs, with rank 0 in `{wait}`: the rank and line", blame, [[[1], STUCK_LINE]])
-    began = datetime.fromisoformat(report["started_at"].replace("Z", "+00:00")).timestamp()
+    began = report["started_at"]
     hung = re.search(r"hung (\S+)", printed)
     seconds = (
         round(began + alerts[0]["at_seconds"] - float(hung[1]), 1) if alerts and hung else None

@@ -241,8 +241,14 @@ struct jg_process_rank jg_process_rank_read(int pid)
     if (jg_environment_text(&environment, "SLURM_JOB_ID"))
         jg_text_copy(own.scheduler, sizeof own.scheduler, "slurm");
     jg_launchers_read(&own, &environment, "");
+    struct jg_process_rank rank = {JG_UNKNOWN, JG_UNKNOWN, JG_UNKNOWN, false};
+    struct launch local = {.rank = jg_environment_count(&environment, torchrun.local_rank),
+                           .ranks = jg_environment_count(&environment, torchrun.ranks)};
+    if (jg_allocation_has_other_ranks(&own))
+        rank = (struct jg_process_rank){own.rank, own.ranks, own.local_ranks, false};
+    else if (local.rank > 0 && local.ranks > local.rank &&
+             jg_environment_count(&environment, "NODE_RANK") <= 0)
+        rank = (struct jg_process_rank){local.rank, local.ranks, JG_UNKNOWN, true};
     jg_environment_close(&environment);
-    return jg_allocation_has_other_ranks(&own)
-               ? (struct jg_process_rank){own.rank, own.ranks, own.local_ranks}
-               : (struct jg_process_rank){JG_UNKNOWN, JG_UNKNOWN, JG_UNKNOWN};
+    return rank;
 }

@@ -111,15 +111,19 @@ static enum jg_process_stage gain_access(struct jg_stack_reader *reader,
 /* A rank's workers have its variables too, and a launcher may have those of an outer one. */
 static void find_rank(struct jg_stack_reader *reader, struct jg_python_process *process)
 {
-    int64_t rank = process->is_fork ? JG_UNKNOWN : jg_process_rank_read(process->pid).rank;
-    if (!jg_known(rank))
+    if (process->is_fork)
+        return;
+    struct jg_process_rank own = jg_process_rank_read(process->pid);
+    if (!jg_known(own.rank))
         return;
     JG_HOLD_STACKS(reader->shared);
     struct jg_python_process *parent = jg_stack_state_find(&reader->shared->state, process->parent);
-    process->rank = rank;
-    process->is_rank = !parent || parent->rank != rank;
-    if (parent && process->is_rank)
-        parent->is_rank = false;
+    process->rank = own.rank;
+    process->is_rank = !parent || parent->rank != own.rank;
+    if (parent && process->is_rank) {
+        parent->is_rank = own.is_child_of_rank_0;
+        parent->rank = own.is_child_of_rank_0 ? 0 : parent->rank;
+    }
 }
 
 static enum jg_process_stage identify(struct jg_stack_reader *reader,

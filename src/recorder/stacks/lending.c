@@ -21,8 +21,8 @@ struct jg_thread_news jg_stacks_news_of(struct jg_stacks_shared *shared, pid_t p
     JG_EACH_ITEM (thread, &process->threads, const struct jg_python_thread) {
         if (address ? thread->address == address : thread->doing.is_main)
             return (struct jg_thread_news){
-                true, jg_stack_wait(&shared->state.table, thread->doing.stack).kind,
-                thread->moved_us};
+                true, process->was_in_collective,
+                jg_stack_wait(&shared->state.table, thread->doing.stack).kind, thread->moved_us};
     }
     return (struct jg_thread_news){0};
 }

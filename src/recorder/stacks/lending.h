@@ -6,6 +6,7 @@
 /* Of a Python thread, as all samples so far show it. */
 struct jg_thread_news {
     bool is_known;
+    bool was_in_collective; /* its process, at any time */
     enum jg_wait_kind wait;
     int64_t moved_us; /* see struct jg_python_thread */
 };

@@ -59,7 +59,8 @@ struct jg_python_process {
     bool has_ended;
     bool is_forgotten; /* it is in no list, and its visitor frees it */
     bool is_rank;      /* by its launcher's word, or since it was seen in a collective */
-    int64_t rank;      /* may be unknown even then */
+    bool was_in_collective;
+    int64_t rank; /* may be unknown even then */
     enum jg_process_stage stage;
     int64_t found_us;
 

@@ -14,6 +14,7 @@
 
 /* Some filesystems keep whole seconds. */
 #define CLOCK_SLACK_US (2 * JG_SECOND)
+#define LEAVING_PATIENCE_US (200 * JG_MILLISECOND)
 
 enum {
     MOST_RANKS = 1 << 20,
@@ -29,6 +30,7 @@ void jg_peers_open(struct jg_peers *peers, const struct jg_plan *plan)
 {
     const struct jg_allocation *allocation = &plan->resources.allocation;
     const char *path = jg_buffer_text(&plan->path), *slash = strrchr(path, '/');
+    pthread_mutex_init(&peers->lock, NULL);
     if (!jg_allocation_has_other_ranks(allocation) || allocation->rank < 0)
         return;
     peers->rank = allocation->rank;
@@ -139,17 +141,19 @@ static bool make_room(struct jg_buffer *ranks, int64_t count)
 {
     while ((int64_t)ranks->size < count && !ranks->failed)
         jg_buffer_add_byte(ranks, 0);
-    return !ranks->failed;
+    return !ranks->failed && ranks->data;
 }
 
 enum jg_peer_verdict jg_peers_exchange(struct jg_peers *peers, struct jg_peer_question question)
 {
     if (peers->folder.size == 0)
         return peers->ranks > 0 ? JG_PEERS_UNSEEN : JG_PEERS_QUIET;
-    if (question.asks)
+    pthread_mutex_lock(&peers->lock);
+    if (question.asks && !peers->has_left)
         mkdir(peers->folder.data, 0777);
-    int64_t now_us = question.age_us >= question.threshold_us / 2 ? answer(peers, question.is_quiet)
-                                                                  : JG_UNKNOWN;
+    bool may_be_asked = question.age_us >= question.threshold_us / 2 && !peers->has_left;
+    int64_t now_us = may_be_asked ? answer(peers, question.is_quiet) : JG_UNKNOWN;
+    pthread_mutex_unlock(&peers->lock);
     if (!question.is_quiet)
         return JG_PEERS_BUSY;
     JG_AUTO_FOLDER folder = jg_open_folder("%s", peers->folder.data);
@@ -169,8 +173,13 @@ enum jg_peer_verdict jg_peers_exchange(struct jg_peers *peers, struct jg_peer_qu
     return has_all(peers, &quiet) ? JG_PEERS_QUIET : JG_PEERS_UNSEEN;
 }
 
-void jg_peers_leave(const struct jg_peers *peers)
+void jg_peers_leave(struct jg_peers *peers)
 {
+    struct timespec deadline = jg_timespec(jg_clock_us(CLOCK_REALTIME) + LEAVING_PATIENCE_US);
+    if (pthread_mutex_timedlock(&peers->lock, &deadline) != 0)
+        return;
+    peers->has_left = true;
+    pthread_mutex_unlock(&peers->lock);
     JG_AUTO_BUFFER path = {0};
     for (int is_quiet = 0; is_quiet < 2 && peers->has_answered; is_quiet++) {
         name_answer(&path, peers, is_quiet);

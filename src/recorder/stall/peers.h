@@ -5,6 +5,8 @@
  * for half the threshold, and each recorder that finds it keeps an empty file there up to date. */
 #pragma once
 
+#include <pthread.h>
+
 #include "recorder/plan.h"
 
 enum jg_peer_verdict {
@@ -20,7 +22,8 @@ struct jg_peers {
     struct jg_buffer recordings, folder;
     struct jg_buffer ended; /* a byte for each rank */
     int64_t searched_us;
-    _Atomic bool has_answered;
+    pthread_mutex_t lock; /* for our file, and for these two */
+    bool has_answered, has_left;
 };
 
 struct jg_peer_question {
@@ -32,6 +35,6 @@ struct jg_peer_question {
 void jg_peers_open(struct jg_peers *peers, const struct jg_plan *plan);
 /* Gives our answer, and if we are quiet returns theirs. */
 enum jg_peer_verdict jg_peers_exchange(struct jg_peers *peers, struct jg_peer_question question);
-/* Removes our file. Another thread may call this during an exchange. */
-void jg_peers_leave(const struct jg_peers *peers);
+/* Removes our file. Another thread may call this during an exchange, and then waits briefly. */
+void jg_peers_leave(struct jg_peers *peers);
 void jg_peers_free(struct jg_peers *peers);

@@ -296,8 +296,11 @@ void jg_stall_read_process(struct jg_stall_reader *reader, struct jg_watched_pro
     if (!process->has_rank)
         process->rank = jg_process_rank_read(jg_watched_pid(process));
     process->has_rank = true;
-    bool may_be_python = reader->stacks && !process->is_python &&
-                         jg_stacks_news_of(reader->stacks, jg_watched_pid(process), 0).is_known;
+    struct jg_thread_news news = {0};
+    if (reader->stacks)
+        news = jg_stacks_news_of(reader->stacks, jg_watched_pid(process), 0);
+    process->was_in_collective |= news.was_in_collective;
+    bool may_be_python = news.is_known && !process->is_python;
     if (process->read_us == 0 || process->clock_us != process->read_clock_us || may_be_python ||
         jg_main_thread(process)->now.state == 'R') {
         read_threads(reader, process);

@@ -44,14 +44,19 @@ static void look_up(const struct jg_map *families)
     for (size_t i = JG_ITEM_COUNT(&families->items, struct family); i-- > 0;) {
         struct jg_watched_process *process = all[i].process, *parent = all[i].parent;
         bool waits = wait_of(process) == JG_WAIT_COLLECTIVE || wait_of(process) == JG_WAIT_MESSAGE;
-        process->is_go_between = process->listed.is_ours || process->holds_rank ||
-                                 (!waits && process->holds_waiting_rank);
+        bool launches = process->holds_rank || (!waits && process->holds_waiting_rank);
+        process->is_go_between =
+            process->listed.is_ours || (launches && !process->was_in_collective);
         process->holds_waiting_rank |= waits;
-        process->holds_rank |= is_rank(process, parent);
+        process->holds_rank |= is_rank(process, parent) || process->was_in_collective;
         process->is_monitor = jg_is_listed(monitors, process->listed.name);
         if (!parent)
             continue;
         struct family *above = family_of(families, jg_watched_pid(parent));
+        if (process->rank.is_child_of_rank_0 && !jg_known(parent->rank.rank)) {
+            parent->rank = (struct jg_process_rank){0, process->rank.ranks, JG_UNKNOWN, false};
+            parent->was_in_collective = true;
+        }
         parent->holds_rank |= process->holds_rank;
         parent->holds_waiting_rank |= process->holds_waiting_rank;
         above->waiting_name = waits ? process->listed.name : above->waiting_name;

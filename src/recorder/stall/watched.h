@@ -52,35 +52,35 @@ struct jg_watched_thread {
 
 struct jg_watched_process {
     struct jg_listed_process listed;
-    bool is_listed;
-    bool is_new;     /* in this look */
-    bool has_run;    /* since the look before */
-    bool is_current; /* its threads' readings held at the look before, so they can be compared */
     int64_t clock_us, new_cpu_us, read_clock_us, read_us;
     struct jg_map threads; /* of struct jg_watched_thread */
-
-    /* From one reading to the next. */
-    int64_t unseen_cpu_us; /* of threads and children that have ended */
-    bool has_reaped;
-    int64_t counted_cpu_us, children_cpu_us, children_faults;
-    int64_t received_bytes, one_way_bytes, network_bytes;
-
-    bool ignores_interrupts; /* as a shell has its background jobs do */
-    bool has_rank;           /* it has been read, though it may be unknown */
     struct jg_process_rank rank;
-    bool is_python;
     struct jg_interpreter interpreter;
     struct jg_thread_ids ids;
     struct jg_modules modules;
     int64_t modules_us, modules_virtual_bytes;
+    int64_t counted_cpu_us, children_cpu_us, children_faults; /* so far */
+    /* The buckets of progress.c. */
+    int64_t cpu_level_us, io_level_bytes, network_level_bytes, download_level_bytes;
+
+    /* From one reading to the next. */
+    int64_t unseen_cpu_us; /* of threads and children that have ended */
+    int64_t received_bytes, one_way_bytes, network_bytes;
+    bool has_reaped;
+
+    bool is_listed;
+    bool is_new;     /* in this look */
+    bool has_run;    /* since the look before */
+    bool is_current; /* its threads' readings held at the look before, so they can be compared */
+    bool has_rank;   /* it has been read, though it may be unknown */
+    bool is_python, was_in_collective;
+    bool ignores_interrupts; /* as a shell has its background jobs do */
 
     /* See roles.h. */
     bool is_left_out, is_go_between, is_monitor;
     bool was_started_aside;
     bool holds_rank, holds_waiting_rank;
 
-    /* See progress.h. */
-    int64_t cpu_level_us, io_level_bytes, network_level_bytes, download_level_bytes;
     bool is_suspect, is_noted; /* see look.c */
 };
 

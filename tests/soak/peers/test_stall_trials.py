@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -30,6 +29,7 @@ HANGING = {
     "gloo, one recorder": (lambda: under_torchrun("skipped_all_reduce", 3, around=STOPPED), [2]),
     "gloo, one for each rank": (lambda: under_torchrun("skipped_all_reduce", 3, each=STOPPED), [2]),
     "gloo, in a queue": (lambda: under_torchrun("stuck_in_queue", 2, around=STOPPED), [1]),
+    "gloo, started by rank 0": (lambda: hanging.started_by_rank_0("stuck_in_queue", *STOPPED), [1]),
     "Open MPI": (lambda: plainly(*STOPPED, *open_mpi(2, "receive")), [1]),
     "Open MPI, one for each rank": (lambda: plainly(*open_mpi(2, "receive", each=STOPPED)), [1]),
     "MPICH": (lambda: plainly(*STOPPED, *hanging.mpich(2, "receive")), [1]),
@@ -57,7 +57,7 @@ def test_a_hang_is_caught_in_time(name):
         assert (finding["ranks"], hanging.mark_at(finding["place"])) == (ranks, "stuck")
         hung_at = max(map(float, re.findall(r"hung (\S+)", done.stdout)))
         alerted_at = min(
-            datetime.fromisoformat(rank["started_at"]).timestamp() + alert["at_seconds"]
+            rank["started_at"] + alert["at_seconds"]
             for rank in own
             for alert in hanging.stall_alerts(rank)
         )
@@ -71,6 +71,7 @@ CLOSE = {
     "saving, one recorder": lambda: under_torchrun("saving", 2, around=WATCHED),
     "saving, one for each rank": lambda: under_torchrun("saving", 3, each=WATCHED),
     "evaluating, one for each rank": lambda: under_torchrun("evaluating", 2, each=WATCHED),
+    "saving, started by rank 0": lambda: hanging.started_by_rank_0("saving", *WATCHED),
     "a slow loader": lambda: plainly(*WATCHED, sys.executable, RANKS, "slow_loader"),
     "brief work": lambda: plainly(*WATCHED, sys.executable, SLOW, "brief_work", str(LONGER)),
 }

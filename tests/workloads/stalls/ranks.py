@@ -4,6 +4,7 @@ import datetime
 import multiprocessing
 import os
 import queue
+import subprocess
 import sys
 import threading
 import time
@@ -18,7 +19,17 @@ def say_hung():
     os.write(1, b"hung %f\n" % time.time())
 
 
+def start_the_others():
+    """As Lightning does: the first process is rank 0, and no variable says so."""
+    if "LOCAL_RANK" not in os.environ:
+        os.environ.update(WORLD_SIZE="2", NODE_RANK="0")
+        subprocess.Popen([sys.executable, *sys.argv], env=os.environ | {"LOCAL_RANK": "1"})
+    os.environ["RANK"] = os.environ.get("LOCAL_RANK", "0")
+
+
 def join():
+    if "RANK" not in os.environ:
+        start_the_others()
     timeout = datetime.timedelta(seconds=float(os.environ.get("TIMEOUT", "9999")))
     dist.init_process_group("gloo", timeout=timeout)
     return dist.get_rank() == dist.get_world_size() - 1
