@@ -145,8 +145,13 @@ void jg_describe_blame(struct jg_buffer *out, const struct jg_suspects *suspects
         return;
     }
     jg_describe_suspect_group(out, suspects, first, table);
+    size_t more = 0;
     JG_EACH_ITEM (group, &suspects->groups, const struct jg_suspect_group) {
+        more += group != first && group->is_blamed ? jg_group_size(group) : 0;
         if (group != first && !group->is_blamed) {
+            if (more > 0)
+                jg_buffer_printf(out, ", and %zu more %s elsewhere", more,
+                                 more == 1 ? "is" : "are");
             describe_others(out, suspects, group, table);
             return;
         }

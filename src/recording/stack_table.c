@@ -184,11 +184,23 @@ bool jg_stack_is_of_user(const struct jg_stack_table *table, jg_stack stack)
     return node_of(table, stack).place_kind >= JG_CODE_WITHOUT_FILE;
 }
 
+bool jg_stack_is_of_worker(const struct jg_stack_table *table, jg_stack stack)
+{
+    for (; stack; stack = node_of(table, stack).key.caller) {
+        struct jg_code_frame frame = jg_stack_top(table, stack);
+        if (jg_is_start_of_worker(frame.file, frame.function))
+            return true;
+    }
+    return false;
+}
+
 struct jg_stack_wait jg_stack_wait(const struct jg_stack_table *table, jg_stack stack)
 {
     struct node node = node_of(table, stack);
     const struct jg_known_wait *wait = &jg_known_waits[node.wait];
-    return (struct jg_stack_wait){wait->kind, wait->title ? wait->title : wait->function};
+    return (struct jg_stack_wait){wait->kind, wait->title ? wait->title : wait->function,
+                                  node.wait && !wait->file[0] &&
+                                      node_of(table, node.waiter).kind >= JG_CODE_WITHOUT_FILE};
 }
 
 bool jg_is_same_step(const struct jg_stack_table *table, jg_stack stack, jg_stack other)

@@ -57,9 +57,13 @@ jg_stack jg_stack_place(const struct jg_stack_table *table, jg_stack stack);
 /* Whether the place is the user's, rather than a library's for want of one. */
 bool jg_stack_is_of_user(const struct jg_stack_table *table, jg_stack stack);
 
+/* Whether a worker of multiprocessing or its kin begins in it. */
+bool jg_stack_is_of_worker(const struct jg_stack_table *table, jg_stack stack);
+
 struct jg_stack_wait {
     enum jg_wait_kind kind;
     const char *name; /* static, such as "Queue.get" */
+    bool needs_rank;  /* a function of the user's with such a name is a wait only in a rank */
 };
 /* The known wait that a stack is in, if any. */
 struct jg_stack_wait jg_stack_wait(const struct jg_stack_table *table, jg_stack stack);

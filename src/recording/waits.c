@@ -7,24 +7,15 @@
 #include "base/error.h"
 
 const char *const jg_wait_names[JG_WAIT_KINDS] = {
-    [JG_WAIT_NONE] = "",
-    [JG_WAIT_COLLECTIVE] = "collective",
-    [JG_WAIT_MESSAGE] = "message",
-    [JG_WAIT_GPU] = "gpu",
-    [JG_WAIT_BACKWARD] = "backward",
-    [JG_WAIT_LOADER] = "loader",
-    [JG_WAIT_QUEUE] = "queue",
-    [JG_WAIT_LOCK] = "lock",
-    [JG_WAIT_JOIN] = "join",
-    [JG_WAIT_CHILD] = "child",
-    [JG_WAIT_PIPE] = "pipe",
-    [JG_WAIT_FIFO] = "fifo",
-    [JG_WAIT_SOCKET] = "socket",
-    [JG_WAIT_FILE] = "file",
-    [JG_WAIT_POLL] = "poll",
-    [JG_WAIT_SLEEP] = "sleep",
-    [JG_WAIT_PERSON] = "person",
-    [JG_WAIT_ELSEWHERE] = "elsewhere",
+    [JG_WAIT_NONE] = "",           [JG_WAIT_COLLECTIVE] = "collective",
+    [JG_WAIT_MESSAGE] = "message", [JG_WAIT_GPU] = "gpu",
+    [JG_WAIT_TORCH] = "torch",     [JG_WAIT_LOADER] = "loader",
+    [JG_WAIT_QUEUE] = "queue",     [JG_WAIT_LOCK] = "lock",
+    [JG_WAIT_JOIN] = "join",       [JG_WAIT_CHILD] = "child",
+    [JG_WAIT_PIPE] = "pipe",       [JG_WAIT_FIFO] = "fifo",
+    [JG_WAIT_SOCKET] = "socket",   [JG_WAIT_FILE] = "file",
+    [JG_WAIT_POLL] = "poll",       [JG_WAIT_SLEEP] = "sleep",
+    [JG_WAIT_PERSON] = "person",   [JG_WAIT_ELSEWHERE] = "elsewhere",
 };
 
 enum jg_wait_kind jg_wait_named(const char *name)
@@ -41,16 +32,16 @@ enum jg_wait_kind jg_wait_named(const char *name)
 const struct jg_known_wait jg_known_waits[] = {
     {"", "", JG_WAIT_NONE, NULL},
 
-    /* These mean the same in every library, and in the user's own wrappers. */
+    /* These mean the same in every library, and in a rank's own wrappers. */
     {"all_reduce", "", JG_WAIT_COLLECTIVE, NULL},
     {"allreduce", "", JG_WAIT_COLLECTIVE, NULL},
     {"all_gather", "", JG_WAIT_COLLECTIVE, NULL},
     {"allgather", "", JG_WAIT_COLLECTIVE, NULL},
     {"reduce_scatter", "", JG_WAIT_COLLECTIVE, NULL},
     {"all_to_all", "", JG_WAIT_COLLECTIVE, NULL},
-    /* Finance and optimisation compute in functions of this name. */
-    {"barrier", "dist", JG_WAIT_COLLECTIVE, NULL},
-    {"barrier", "comm", JG_WAIT_COLLECTIVE, NULL},
+
+    {"barrier", C10D, JG_WAIT_COLLECTIVE, NULL},
+    {"barrier", "deepspeed/", JG_WAIT_COLLECTIVE, NULL},
     {"barrier", "horovod/", JG_WAIT_COLLECTIVE, NULL},
     {"monitored_barrier", C10D, JG_WAIT_COLLECTIVE, NULL},
     {"_store_based_barrier", C10D, JG_WAIT_COLLECTIVE, NULL},
@@ -83,10 +74,10 @@ const struct jg_known_wait jg_known_waits[] = {
     {"recv_object_list", C10D, JG_WAIT_MESSAGE, NULL},
     {"send_object_list", C10D, JG_WAIT_MESSAGE, NULL},
 
-    {"synchronize", "cuda", JG_WAIT_GPU, NULL},
+    {"synchronize", "cuda/", JG_WAIT_GPU, NULL},
     {"synchronize", "torch/", JG_WAIT_GPU, NULL},
-    {"backward", "torch/_tensor.py", JG_WAIT_BACKWARD, NULL},
-    {"backward", "torch/autograd/__init__.py", JG_WAIT_BACKWARD, NULL},
+    {"backward", "torch/_tensor.py", JG_WAIT_TORCH, NULL},
+    {"backward", "torch/autograd/__init__.py", JG_WAIT_TORCH, NULL},
 
     {"__next__", "torch/utils/data/dataloader.py", JG_WAIT_LOADER, "DataLoader"},
     {"__iter__", "torch/utils/data/dataloader.py", JG_WAIT_LOADER, "DataLoader"},

@@ -8,7 +8,7 @@ enum jg_wait_kind {
     JG_WAIT_COLLECTIVE,
     JG_WAIT_MESSAGE, /* from or to one rank */
     JG_WAIT_GPU,
-    JG_WAIT_BACKWARD, /* which computes, and in data-parallel training waits for the other ranks */
+    JG_WAIT_TORCH, /* such as backward, which computes and may also wait for the other ranks */
     JG_WAIT_LOADER,
     JG_WAIT_QUEUE,
     JG_WAIT_LOCK,
@@ -38,7 +38,7 @@ static inline bool jg_wait_may_spin(enum jg_wait_kind kind)
 /* Whether a rank waits so when another rank is late. */
 static inline bool jg_wait_is_for_ranks(enum jg_wait_kind kind)
 {
-    return jg_wait_may_spin(kind) || kind == JG_WAIT_BACKWARD;
+    return jg_wait_may_spin(kind) || kind == JG_WAIT_TORCH;
 }
 
 struct jg_known_wait {

@@ -185,8 +185,9 @@ static bool was_ended_from_outside(const struct jg_outcome *outcome)
 
 /* The rank that failed first only timed out. */
 static void change_outcome(struct jg_job *job, const struct moment *moment,
-                           const struct jg_stalled_thread *blamed, const char *blame)
+                           const struct jg_suspects *suspects, const char *blame)
 {
+    const struct jg_stalled_thread *blamed = jg_suspects_blamed(suspects);
     struct jg_outcome *outcome = &job->outcome;
     const struct jg_outcome own = *outcome;
     outcome->evidence_count = 0;
@@ -201,7 +202,9 @@ static void change_outcome(struct jg_job *job, const struct moment *moment,
         jg_outcome_add_evidence(outcome, "%s", own.evidence[i]);
     if (!blamed || (blamed->ended == 1 && outcome->where.source != JG_WHERE_SAMPLED))
         return;
-    outcome->rank = jg_or(blamed->rank, outcome->rank);
+    bool are_all_alike =
+        suspects->count > 1 && JG_ITEM_COUNT(&suspects->groups, struct jg_suspect_group) == 1;
+    outcome->rank = are_all_alike ? JG_UNKNOWN : jg_or(blamed->rank, outcome->rank);
     outcome->where = (struct jg_where){.place = {(jg_stack)blamed->stack, blamed->pid},
                                        .source = JG_WHERE_STALLED,
                                        .grown_bytes = NAN};
@@ -232,7 +235,7 @@ static void take_moment(struct jg_job *job, const struct moment *moment,
     jg_add_stall_finding(job, suspects, jg_buffer_text(&blame));
     bool is_final = is_fatal || (job->is_running && !moment->has_ended);
     if (is_fatal && (was_ended_from_outside(&job->outcome) || suspects->has_waiting_rank))
-        change_outcome(job, moment, jg_suspects_blamed(suspects), jg_buffer_text(&blame));
+        change_outcome(job, moment, suspects, jg_buffer_text(&blame));
     if (is_final || stall->seconds >= EXPLAINING_SHARE * job->totals.wall_seconds)
         drop_symptoms(job);
     JG_EACH_ITEM (thread, &stall->threads, const struct jg_stalled_thread) {

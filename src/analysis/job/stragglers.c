@@ -15,9 +15,6 @@
  * quickest is below: 10, 10, 10 and 1 s is a wait, and 1, 1, 1 and 10 s has a straggler. */
 #define WAITING_RATIO 0.75
 
-#define SUGGESTION \
-    "Share the work evenly. If the straggler is on the same host in each run, avoid that host."
-
 enum {
     MOST_STRAGGLERS = 64,
     LEAST_RANKS_IN_PHASE = 3 /* of two, the one that waits would stand out as much */
@@ -102,7 +99,8 @@ static bool make_finding(const struct jg_job *job, struct jg_finding *finding)
         if (straggler != worst)
             jg_finding_add_evidence(finding, "%s", straggler->message);
     }
-    finding->suggestion = SUGGESTION;
+    finding->suggestion =
+        "Share the work evenly. If the straggler is on the same host in each run, avoid that host.";
     return true;
 }
 
@@ -118,7 +116,9 @@ static void describe_lag(struct jg_finding *finding, const struct jg_job *job,
     finding->end_seconds =
         jg_smaller(finding->start_seconds + lagging->seconds, job->totals.wall_seconds);
     finding->cost_percent = jg_smaller(100 * lag / job->totals.wall_seconds, 100);
-    finding->suggestion = SUGGESTION;
+    finding->suggestion =
+        "Share that work among the ranks, or do it in the background. If the same "
+        "work is slower on one host in each run, avoid that host.";
     jg_finding_set_message(finding, "%s held up the other%s for %s%s%s.",
                            jg_rank_label(&named).text, lagging->others == 1 ? "" : "s",
                            jg_format_duration(lag).text, lagging->place ? ", mostly at " : "",

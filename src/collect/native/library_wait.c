@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #define GLANCE_GAP_US 150
 #define SLOW_GLANCE_GAP_US 2500
@@ -65,29 +66,33 @@ static bool copy_whole_stack(struct jg_stack_copy *copy, const struct jg_unwinde
     return jg_stack_copy_read(copy, unwinder->memory_fd, end - size, end);
 }
 
-/* Returns the highest slot at which a return address into a library has changed; else the lowest
- * of the piece if anything else has, and if that counts; else 0. */
-static uint64_t find_change(const struct jg_modules *modules, const struct copies *copies,
-                            bool takes_any)
+/* The highest slots that have changed; or 0. */
+struct change {
+    uint64_t in_library; /* of a return address into one that waits */
+    uint64_t any;
+};
+
+static struct change find_change(const struct jg_modules *modules, const struct copies *copies)
 {
     const uint64_t *earlier = JG_ITEMS(&copies->earlier.bytes, uint64_t),
                    *later = JG_ITEMS(&copies->later.bytes, uint64_t);
-    bool has_any = false;
-    for (size_t i = JG_ITEM_COUNT(&copies->later.bytes, uint64_t); i-- > 0;) {
+    struct change change = {0};
+    for (size_t i = JG_ITEM_COUNT(&copies->later.bytes, uint64_t); i-- > 0 && !change.in_library;) {
         if (earlier[i] == later[i])
             continue;
+        uint64_t slot = copies->later.start + i * WORD;
+        change.any = change.any ? change.any : slot;
         if (jg_modules_wait_at(modules, earlier[i]) || jg_modules_wait_at(modules, later[i]))
-            return copies->later.start + i * WORD;
-        has_any = true;
+            change.in_library = slot;
     }
-    return has_any && takes_any ? copies->later.start : 0;
+    return change;
 }
 
 /* Reads the piece in `earlier` again until it changes, or the process has run for a while. Below a
  * call that is known to be the library's, any change is the library's doing. */
-static uint64_t await_change(const struct jg_unwinder *unwinder,
-                             const struct jg_native_thread *thread, struct copies *copies,
-                             bool is_below_call)
+static struct change await_change(const struct jg_unwinder *unwinder,
+                                  const struct jg_native_thread *thread, struct copies *copies,
+                                  bool is_below_call)
 {
     int64_t began_us = jg_now_us(), cpu_us = jg_or(jg_clock_us(thread->clock), 0);
     int quick_glances = is_below_call ? GLANCES_BELOW_CALL : QUICK_GLANCES;
@@ -97,12 +102,32 @@ static uint64_t await_change(const struct jg_unwinder *unwinder,
         nanosleep(&pause, NULL);
         if (!jg_stack_copy_read(&copies->later, unwinder->memory_fd, copies->earlier.start,
                                 jg_stack_copy_end(&copies->earlier)))
-            return 0;
-        uint64_t slot = find_change(unwinder->modules, copies, is_below_call);
-        if (slot || jg_now_us() - began_us > LONGEST_WATCH_US ||
-            (glance >= quick_glances && jg_clock_us(thread->clock) > cpu_us + CALM_CPU_US))
-            return slot;
+            return (struct change){0};
+        struct change change = find_change(unwinder->modules, copies);
+        bool has_run = glance >= quick_glances &&
+                       (change.any || jg_clock_us(thread->clock) > cpu_us + CALM_CPU_US);
+        if (change.in_library || (change.any && is_below_call) || has_run ||
+            jg_now_us() - began_us > LONGEST_WATCH_US)
+            return change;
     }
+}
+
+static const char *library_of(const struct jg_modules *modules, const struct jg_native_frame *frame)
+{
+    const struct jg_module *module = jg_module_at(modules, frame->address - 1);
+    return module ? basename(jg_module_path(modules, module)) : "";
+}
+
+/* These compute nothing after the call, but return to Python, which changes the frames above. So
+ * their calls need no other sign of life. */
+static bool is_binding(const struct jg_modules *modules, const struct jg_native_frame *frame)
+{
+    static const char *const bindings[] = {"MPI.", "libffi", "_ctypes", "libtorch_", "libc10"};
+    for (size_t i = 0; i < JG_COUNT(bindings); i++) {
+        if (jg_text_starts(library_of(modules, frame), bindings[i]))
+            return true;
+    }
+    return false;
 }
 
 /* Sets the wait from its frames. The outermost library says what it is: NCCL calls CUDA. */
@@ -170,13 +195,28 @@ static void find_sleeper(struct jg_library_wait *wait, const struct jg_unwinder 
     note_registers(wait, copy);
 }
 
+/* Without a change in the library's own frames, they might be left from a call that has ended. */
+static bool is_under_way(const struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
+                         struct change change)
+{
+    const struct jg_native_frame *caller = frame_at(wait, wait->caller);
+    uint64_t target;
+    jg_follows_call(unwinder, caller->address, &target);
+    return change.in_library || (change.any && target) || is_binding(unwinder->modules, caller);
+}
+
 static void find_spinner(struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
                          const struct jg_native_thread *thread, struct copies *copies)
 {
     if (!copy_whole_stack(&copies->earlier, unwinder, thread))
         return;
     const struct jg_stack_copy *copy = &copies->later;
-    wait->highest_change = await_change(unwinder, thread, copies, false);
+    struct change change = await_change(unwinder, thread, copies, false);
+    /* A thread that shares our core may be found in the same function of the library every time. */
+    wait->highest_change = change.in_library     ? change.in_library
+                           : change.any          ? change.any
+                           : thread->runs_python ? copy->start
+                                                 : 0;
     int candidates = 0;
     for (uint64_t slot = wait->highest_change;
          slot && slot < jg_stack_copy_end(copy) && candidates < MOST_CANDIDATES; slot += WORD) {
@@ -186,7 +226,8 @@ static void find_spinner(struct jg_library_wait *wait, const struct jg_unwinder 
             !jg_follows_call(unwinder, first.address, &target))
             continue;
         candidates++;
-        if (jg_unwind(unwinder, copy, first, &wait->frames) && find_caller(wait, unwinder)) {
+        if (jg_unwind(unwinder, copy, first, &wait->frames) && find_caller(wait, unwinder) &&
+            is_under_way(wait, unwinder, change)) {
             note_callers(wait, copy);
             note_registers(wait, copy);
             return;
@@ -202,6 +243,8 @@ static bool is_in_same_call(struct jg_library_wait *wait, const struct jg_unwind
     struct jg_stack_copy *copy = &copies->whole;
     if (!copy_whole_stack(copy, unwinder, &anywhere) || !note_callers(wait, copy))
         return false;
+    if (is_binding(unwinder->modules, frame_at(wait, wait->caller)))
+        return true;
     uint64_t end = frame_at(wait, wait->caller)->slot;
     uint64_t start = end - copy->start > DEEPEST_LIBRARY ? end - DEEPEST_LIBRARY : copy->start;
     bool lives = thread->naps;
@@ -212,11 +255,12 @@ static bool is_in_same_call(struct jg_library_wait *wait, const struct jg_unwind
         JG_EACH_ITEM (frame, &frames, const struct jg_native_frame)
             lives |= frame->slot == end;
     }
-    uint64_t slot = !lives && jg_stack_copy_read(&copies->earlier, unwinder->memory_fd, start, end)
-                        ? await_change(unwinder, thread, copies, true)
-                        : 0;
-    wait->highest_change = slot > wait->highest_change ? slot : wait->highest_change;
-    wait->calm_readings = (uint16_t)(wait->calm_readings << 1 | (!lives && !slot));
+    struct change change = {0};
+    if (!lives && jg_stack_copy_read(&copies->earlier, unwinder->memory_fd, start, end))
+        change = await_change(unwinder, thread, copies, true);
+    if (change.in_library > wait->highest_change)
+        wait->highest_change = change.in_library;
+    wait->calm_readings = (uint16_t)(wait->calm_readings << 1 | (!lives && !change.any));
     return note_registers(wait, copy) &&
            __builtin_popcount(wait->calm_readings) <= MOST_CALM_READINGS;
 }
@@ -239,6 +283,18 @@ bool jg_library_wait_follow(struct jg_library_wait *wait, const struct jg_unwind
         find_sleeper(wait, unwinder, thread, &copies.whole);
     else if (unwinder->modules->waiting_end)
         find_spinner(wait, unwinder, thread, &copies);
+    return false;
+}
+
+bool jg_sleeps_in(const struct jg_library_wait *wait, const struct jg_modules *modules,
+                  const char *library)
+{
+    JG_EACH_ITEM (frame, &wait->frames, const struct jg_native_frame) {
+        const char *name = library_of(modules, frame);
+        if (!jg_text_starts(name, "libc.") && !jg_text_starts(name, "libc-") &&
+            !jg_text_starts(name, "libpthread") && !jg_text_starts(name, "libstdc++"))
+            return jg_text_starts(name, library);
+    }
     return false;
 }
 

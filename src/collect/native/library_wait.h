@@ -23,10 +23,14 @@ struct jg_native_thread {
     clockid_t clock;                         /* of its process */
     uint64_t stack_pointer, program_counter; /* if it sleeps in a system call; else 0 */
     bool naps; /* it has slept often since the last call, and done little in between */
+    bool runs_python;
 };
 
 /* Returns whether the thread is still in the call in which it last was. It may take 0.1 s, for a
  * thread that waits for a core. */
 bool jg_library_wait_follow(struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
                             const struct jg_native_thread *thread);
+/* Whether the code that put a thread to sleep is in a library whose name starts so. */
+bool jg_sleeps_in(const struct jg_library_wait *wait, const struct jg_modules *modules,
+                  const char *library);
 void jg_library_wait_forget(struct jg_library_wait *wait);

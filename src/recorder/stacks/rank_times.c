@@ -26,7 +26,7 @@ void jg_rank_times_add(struct jg_rank_times *times, const struct jg_stack_table 
     placed.key.place = has_room ? jg_stack_place(table, doing.stack) : 0;
     /* A rank that waits for a message may just be the one that hands out the work. */
     placed.key.waits = wait == JG_WAIT_COLLECTIVE || wait == JG_WAIT_GPU ||
-                       (wait == JG_WAIT_BACKWARD && doing.state == JG_THREAD_WAITING);
+                       (wait == JG_WAIT_TORCH && doing.state == JG_THREAD_WAITING);
     add_row(&times->rows, &placed);
 }
 

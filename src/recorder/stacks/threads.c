@@ -139,8 +139,9 @@ static void keep(struct jg_visit *visit, struct jg_python_thread *thread,
     jg_stack_state_count_thread(all, process, thread, time_of_change(visit));
     if (!jg_is_same_step(&all->table, thread->doing.stack, doing.stack))
         thread->moved_us = visit->now_us;
+    struct jg_stack_wait wait = jg_stack_wait(&all->table, doing.stack);
     process->was_in_collective |=
-        doing.is_main && jg_stack_wait(&all->table, doing.stack).kind == JG_WAIT_COLLECTIVE;
+        doing.is_main && wait.kind == JG_WAIT_COLLECTIVE && !wait.needs_rank;
     process->is_rank |= process->was_in_collective;
     thread->doing = doing;
     thread->is_timed = is_timed;

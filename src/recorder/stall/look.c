@@ -14,8 +14,7 @@ enum {
 
 static void read_clocks(struct jg_watched_job *job)
 {
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         int64_t clock_us = jg_or(jg_clock_us(process->listed.clock), process->clock_us);
         process->is_current = process->read_us > 0 && process->read_clock_us == process->clock_us;
         process->new_cpu_us = clock_us - process->clock_us;
@@ -37,8 +36,7 @@ static struct jg_watched_process *choose_witness(struct jg_looker *looker, int64
     if (is_busy(witness, gap_us))
         return witness;
     witness = NULL;
-    JG_EACH_WATCHED_PROCESS(process, &looker->job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, &looker->job) {
         if (is_busy(process, gap_us) && (!witness || process->new_cpu_us > witness->new_cpu_us))
             witness = process;
     }
@@ -72,11 +70,10 @@ static void limit_table(struct jg_watched_job *job)
     if (jg_stack_table_count(&job->table) < LARGE_TABLE_STACKS)
         return;
     jg_stack_table_free(&job->table);
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         process->read_us = 0;
-        JG_EACH_WATCHED_THREAD(thread, process)
-        thread->now.stack = thread->slept_at = 0;
+        JG_EACH_WATCHED_THREAD (thread, process)
+            thread->now.stack = thread->slept_at = 0;
     }
 }
 
@@ -92,15 +89,13 @@ static enum jg_look_finding judge(struct jg_watched_job *job, struct jg_watched_
 static enum jg_look_finding look_at_all(struct jg_looker *looker, bool is_first_look)
 {
     struct jg_watched_job *job = &looker->job;
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         if (!process->listed.is_ours)
             jg_stall_read_process(&looker->reader, process);
     }
     jg_roles_assign(job);
     enum jg_look_finding found = JG_FOUND_NO_PROGRESS;
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         enum jg_look_finding own =
             process->listed.is_ours ? JG_FOUND_NO_PROGRESS : judge(job, process, is_first_look);
         looker->result.has_suspect_moved |= process->is_suspect && own == JG_FOUND_PROGRESS;
@@ -111,15 +106,14 @@ static enum jg_look_finding look_at_all(struct jg_looker *looker, bool is_first_
         return JG_FOUND_PROGRESS;
     }
     jg_stall_read_traffic(&looker->reader);
-    JG_EACH_WATCHED_PROCESS(process, job)
-    found = jg_has_transferred(job, process) ? JG_FOUND_PROGRESS : found;
+    JG_EACH_WATCHED_PROCESS (process, job)
+        found = jg_has_transferred(job, process) ? JG_FOUND_PROGRESS : found;
     return found;
 }
 
 static bool has_waiting_rank(const struct jg_watched_job *job)
 {
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         enum jg_wait_kind wait = jg_main_thread(process)->now.wait;
         if (process->holds_waiting_rank ||
             (jg_wait_is_for_ranks(wait) && jg_known(process->rank.rank)))
@@ -131,16 +125,14 @@ static bool has_waiting_rank(const struct jg_watched_job *job)
 /* A rank that is stuck may have left a collective running on its GPU. */
 static bool is_gpu_excused(const struct jg_looker *looker)
 {
-    JG_EACH_WATCHED_PROCESS(process, &looker->job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, &looker->job) {
         enum jg_wait_kind wait = jg_main_thread(process)->now.wait;
         bool is_blocked = wait == JG_WAIT_QUEUE || wait == JG_WAIT_LOADER || wait == JG_WAIT_FIFO ||
                           ((wait == JG_WAIT_LOCK || wait == JG_WAIT_SLEEP) &&
                            looker->peers.ranks > 0 && !jg_has_woken(jg_main_thread(process)));
         if (is_blocked && jg_known(process->rank.rank) && !jg_is_aside(process))
             return true;
-        JG_EACH_WATCHED_THREAD(thread, process)
-        {
+        JG_EACH_WATCHED_THREAD (thread, process) {
             if (jg_wait_may_spin(thread->now.wait))
                 return true;
         }
@@ -153,8 +145,7 @@ static bool has_ranks_elsewhere(const struct jg_watched_job *job)
 {
     JG_AUTO_MAP seen = {0};
     int64_t ranks = 0, local_ranks = JG_UNKNOWN;
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         if (!jg_known(process->rank.rank))
             continue;
         (void)JG_MAP_GET(&seen, int64_t, &process->rank.rank);
@@ -170,23 +161,22 @@ static void note_suspects(struct jg_looker *looker)
 {
     bool has_any = false;
     looker->noted_processes = 0;
-    JG_EACH_WATCHED_PROCESS(process, &looker->job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, &looker->job) {
         process->is_noted = !jg_is_aside(process);
         process->is_suspect =
             process->is_noted && !jg_wait_is_for_ranks(jg_main_thread(process)->now.wait);
         looker->noted_processes += process->is_noted;
         has_any |= process->is_suspect;
     }
-    JG_EACH_WATCHED_PROCESS(process, &looker->job)
-    process->is_suspect |= process->is_noted && !has_any;
+    JG_EACH_WATCHED_PROCESS (process, &looker->job)
+        process->is_suspect |= process->is_noted && !has_any;
 }
 
 static bool has_lost_process(const struct jg_looker *looker)
 {
     size_t count = 0;
-    JG_EACH_WATCHED_PROCESS(process, &looker->job)
-    count += process->is_noted;
+    JG_EACH_WATCHED_PROCESS (process, &looker->job)
+        count += process->is_noted;
     return count < looker->noted_processes;
 }
 

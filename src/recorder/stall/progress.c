@@ -8,6 +8,8 @@
  * below them. */
 #define WORKING_CPU_US (50 * JG_MILLISECOND)
 #define WORKING_IO_BYTES (128 * JG_KIB)
+/* A monitor reads far more than it writes. */
+#define WRITING_WEIGHT 4
 #define DOWNLOAD_BYTES 256
 /* A burst may be so many seconds' worth of those: this part of the threshold, within limits. */
 #define BURST_PARTS 30
@@ -82,41 +84,31 @@ static bool shows_slight_progress(struct jg_watched_thread *thread)
            (has_woken && now->state == 'D');
 }
 
-/* A `for` loop has an end, so it is work unless the job plainly waits for something else. */
-static bool may_wait_for_any_loop(const struct jg_watched_job *job,
-                                  const struct jg_watched_process *process)
-{
-    JG_EACH_WATCHED_PROCESS(other, job)
-    {
-        if (other->holds_waiting_rank)
-            return false;
-    }
-    enum jg_wait_kind wait = jg_main_thread(process)->now.wait;
-    return !process->is_monitor && wait != JG_WAIT_FIFO && wait != JG_WAIT_LOADER &&
-           !jg_known(process->rank.rank);
-}
-
 bool jg_has_progressed(const struct jg_watched_job *job, struct jg_watched_process *process)
 {
-    if (process->listed.is_ours || process->is_monitor)
+    if (process->listed.is_ours)
         return false;
-    bool is_awaited = !jg_is_aside(process),
-         awaits_threads = jg_waits_for_its_threads(job, process);
+    bool is_awaited = !jg_is_aside(process);
     bool has_progressed =
         (process->is_new && !process->is_left_out) ||
         (is_awaited && process->has_reaped && jg_has_woken(jg_main_thread(process)));
     int64_t cpu_us = process->unseen_cpu_us, io_bytes = 0;
-    JG_EACH_WATCHED_THREAD(thread, process)
-    {
-        io_bytes += thread->now.io_bytes - thread->before.io_bytes;
+    JG_EACH_WATCHED_THREAD (thread, process) {
+        io_bytes +=
+            thread->now.io_bytes - thread->before.io_bytes +
+            (WRITING_WEIGHT - 1) * (thread->now.written_bytes - thread->before.written_bytes);
         if (!jg_only_waits(process, thread)) {
             cpu_us += thread->now.cpu_us - thread->before.cpu_us;
             has_progressed |= is_held_up(thread);
         }
-        if (is_awaited && (thread->id == jg_watched_pid(process) || awaits_threads))
-            has_progressed |= shows_slight_progress(thread);
-        else if (advances_loop(thread) && !process->is_go_between)
-            has_progressed |= may_wait_for_any_loop(job, process);
+        enum jg_thread_role role = thread->ran_us == thread->now.time_us
+                                       ? jg_role_of(job, process, thread)
+                                       : JG_ROLE_ASIDE;
+        /* A `for` loop has an end, so it is work unless the job plainly waits for something else.
+         */
+        has_progressed |= role == JG_ROLE_AWAITED
+                              ? shows_slight_progress(thread)
+                              : role == JG_ROLE_UNCLEAR && advances_loop(thread);
     }
     has_progressed |= overflows(job, process, &process->cpu_level_us, cpu_us, WORKING_CPU_US);
     has_progressed |= overflows(job, process, &process->io_level_bytes, io_bytes, WORKING_IO_BYTES);
@@ -126,11 +118,9 @@ bool jg_has_progressed(const struct jg_watched_job *job, struct jg_watched_proce
 bool jg_has_transferred(const struct jg_watched_job *job, struct jg_watched_process *process)
 {
     const struct jg_watched_thread *main = jg_main_thread(process);
-    if (process->is_monitor)
-        return false;
     bool is_answered = process->received_bytes > 0 && !jg_is_aside(process) &&
                        !jg_wait_may_spin(main->now.wait) && jg_has_woken(main);
-    int64_t bytes = process->is_go_between ? 0 : process->one_way_bytes;
+    int64_t bytes = process->is_go_between || process->is_monitor ? 0 : process->one_way_bytes;
     bool downloads = overflows(job, process, &process->download_level_bytes, bytes, DOWNLOAD_BYTES);
     bool is_bulk = overflows(job, process, &process->network_level_bytes, process->network_bytes,
                              WORKING_IO_BYTES);
@@ -140,13 +130,13 @@ bool jg_has_transferred(const struct jg_watched_job *job, struct jg_watched_proc
 bool jg_waits_out_of_sight(const struct jg_watched_job *job)
 {
     bool has_stopped = false, has_waiting_rank = false;
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         enum jg_wait_kind wait = jg_main_thread(process)->now.wait;
         if (jg_names_client(process->listed.name) || wait == JG_WAIT_ELSEWHERE ||
             (wait == JG_WAIT_PERSON && !process->is_left_out))
             return true;
-        has_stopped |= process->listed.is_stopped && !process->listed.is_ours;
+        has_stopped |=
+            process->listed.is_stopped && !process->listed.is_ours && !process->is_left_out;
         has_waiting_rank |=
             process->holds_waiting_rank && !process->listed.is_stopped && jg_wait_may_spin(wait);
     }

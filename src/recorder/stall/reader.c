@@ -168,21 +168,28 @@ static void find_wait(const struct visit *visit, struct jg_watched_thread *threa
 {
     struct jg_watched_process *process = visit->process;
     struct jg_thread_reading *now = &thread->now;
-    enum jg_wait_kind known = jg_stack_wait(&visit->reader->job->table, now->stack).kind;
+    struct jg_stack_wait named = jg_stack_wait(&visit->reader->job->table, now->stack);
+    enum jg_wait_kind known =
+        named.needs_rank && !jg_known(process->rank.rank) ? JG_WAIT_NONE : named.kind;
     now->wait = known && (known != JG_WAIT_POLL || !now->call.wait) ? known
                 : process->is_python                                ? now->call.wait
                                      : wait_of_native_call(&now->call);
+    bool may_be_in_torch = !known && now->wait == JG_WAIT_LOCK && process->was_in_collective;
     if (jg_wait_may_spin(known) || visit->memory_fd < 0 ||
         (thread->id != visit->pid && !jg_is_busy(thread)) ||
-        !jg_stall_may_spin(visit->reader, process)) {
+        (!jg_stall_may_spin(visit->reader, process) && !may_be_in_torch)) {
         jg_library_wait_forget(&thread->library);
         return;
     }
     struct jg_unwinder unwinder = {&process->modules, visit->memory_fd, &visit->reader->rules};
-    struct jg_native_thread native = {thread->id, process->listed.clock, now->call.stack_pointer,
-                                      now->call.program_counter, jg_naps(thread)};
+    struct jg_native_thread native = {
+        thread->id,      process->listed.clock, now->call.stack_pointer, now->call.program_counter,
+        jg_naps(thread), now->stack != 0};
     thread->has_left_wait |= !jg_library_wait_follow(&thread->library, &unwinder, &native);
-    now->wait = thread->library.kind ? thread->library.kind : now->wait;
+    if (thread->library.kind)
+        now->wait = thread->library.kind;
+    else if (may_be_in_torch && jg_sleeps_in(&thread->library, &process->modules, "libtorch_"))
+        now->wait = JG_WAIT_TORCH; /* as in the wait() of a collective that was started earlier */
 }
 
 static void hold_still(struct jg_watched_thread *thread, int64_t now_us)
@@ -212,6 +219,7 @@ static void read_thread(const struct visit *visit, pid_t id)
     thread->ran_us = has_run ? now_us : thread->ran_us;
     struct jg_usage usage = {0};
     jg_parse_io(read_file(visit, id, "io"), &usage);
+    now->written_bytes = usage.of[JG_COUNT_IO_WRITTEN];
     now->io_bytes = usage.of[JG_COUNT_IO_READ] + usage.of[JG_COUNT_IO_WRITTEN];
     now->call = now->state == 'R' ? (struct jg_call){0} : read_call(visit, id);
     now->inode = jg_call_find_target(&now->call, visit->pid, id, visit->memory_fd).inode;
@@ -232,8 +240,8 @@ static void match_python_threads(const struct visit *visit)
     if (!process->is_python ||
         !jg_interpreter_list_threads(&process->interpreter, &reader->remote, &reader->addresses))
         return;
-    JG_EACH_WATCHED_THREAD(thread, process)
-    thread->python_address = 0;
+    JG_EACH_WATCHED_THREAD (thread, process)
+        thread->python_address = 0;
     size_t count = JG_ITEM_COUNT(&reader->addresses, uint64_t);
     for (size_t i = count; i-- > 0;) {
         uint64_t address = JG_ITEMS(&reader->addresses, uint64_t)[i];
@@ -264,8 +272,7 @@ void jg_stall_read_main_thread(struct jg_stall_reader *reader, struct jg_watched
 static void count_unseen_cpu(struct jg_watched_process *process, int64_t now_us)
 {
     int64_t rounding_us = 0;
-    JG_EACH_WATCHED_THREAD(thread, process)
-    {
+    JG_EACH_WATCHED_THREAD (thread, process) {
         process->counted_cpu_us += thread->now.cpu_us - thread->before.cpu_us;
         rounding_us += thread->ran_us == now_us ? jg_ticks_to_us(2) : 0;
     }
@@ -280,8 +287,8 @@ static void read_threads(struct jg_stall_reader *reader, struct jg_watched_proce
     struct visit visit = {reader, process, jg_watched_pid(process), memory_fd};
     list_modules(reader, process, process->is_current ? INT64_MAX : process->modules_us / 8);
     match_python_threads(&visit);
-    JG_EACH_WATCHED_THREAD(thread, process)
-    thread->is_listed = false;
+    JG_EACH_WATCHED_THREAD (thread, process)
+        thread->is_listed = false;
     JG_AUTO_FOLDER folder = jg_open_folder("/proc/%d/task", visit.pid);
     const char *name;
     for (int i = 0; i < MOST_THREADS && (name = jg_next_name(folder)); i++)
@@ -307,8 +314,8 @@ void jg_stall_read_process(struct jg_stall_reader *reader, struct jg_watched_pro
     } else {
         process->has_reaped = false;
         process->unseen_cpu_us = 0;
-        JG_EACH_WATCHED_THREAD(thread, process)
-        hold_still(thread, reader->now_us);
+        JG_EACH_WATCHED_THREAD (thread, process)
+            hold_still(thread, reader->now_us);
     }
     process->read_us = reader->now_us;
     process->read_clock_us = process->clock_us;
@@ -331,8 +338,7 @@ void jg_stall_read_traffic(struct jg_stall_reader *reader)
     JG_AUTO_MAP before = {0};
     JG_AUTO_BUFFER inodes = {0};
     bool is_read = false, can_compare = reader->has_sockets;
-    JG_EACH_WATCHED_PROCESS(process, reader->job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, reader->job) {
         jg_buffer_clear(&inodes);
         if (process->has_run && !process->listed.is_ours)
             jg_sockets_list_of(&inodes, jg_watched_pid(process));

@@ -1,11 +1,12 @@
 #include "recorder/stall/roles.h"
 
+#include "base/text.h"
 #include "collect/launchers/words.h"
+#include "recorder/stall/purpose.h"
 
 static const char monitors[] =
     " dcgmi dstat gpu_stats gpustat htop iostat mpstat nvidia-smi nvitop nvtop pidstat py-spy "
     "rocm-smi sadc sar tensorboard top vmstat wandb-core wandb-service wandb-xpu watch ";
-static const char shells[] = " ash bash dash ksh sh slurm_script zsh ";
 
 struct family {
     int64_t pid;
@@ -22,6 +23,12 @@ static struct family *family_of(const struct jg_map *families, int64_t pid)
 static enum jg_wait_kind wait_of(const struct jg_watched_process *process)
 {
     return jg_main_thread(process)->now.wait;
+}
+
+/* A program that keeps waking may be asking whether something is done. */
+static bool polls(const struct jg_watched_job *job, const struct jg_watched_process *process)
+{
+    return jg_main_thread(process)->ran_us > job->progress_us;
 }
 
 static bool is_rank(const struct jg_watched_process *process,
@@ -57,6 +64,7 @@ static void look_up(const struct jg_map *families)
             parent->rank = (struct jg_process_rank){0, process->rank.ranks, JG_UNKNOWN, false};
             parent->was_in_collective = true;
         }
+        parent->has_children = true;
         parent->holds_rank |= process->holds_rank;
         parent->holds_waiting_rank |= process->holds_waiting_rank;
         above->waiting_name = waits ? process->listed.name : above->waiting_name;
@@ -65,7 +73,8 @@ static void look_up(const struct jg_map *families)
     }
 }
 
-static bool waits_for_child(const struct family *above, const struct jg_watched_process *child)
+static bool waits_for_child(const struct jg_watched_job *job, const struct family *above,
+                            const struct jg_watched_process *child)
 {
     const struct jg_watched_process *parent = above->process;
     if (parent->listed.is_ours)
@@ -73,8 +82,11 @@ static bool waits_for_child(const struct family *above, const struct jg_watched_
     /* Beside ranks that wait, only a rank can be what they wait for. Not all have a number. */
     if (parent->is_go_between && parent->holds_waiting_rank)
         return above->waiting_name && strcmp(above->waiting_name, child->listed.name) == 0;
-    if (is_in_background(child, parent) && above->has_foreground_child &&
-        (jg_is_listed(shells, parent->listed.name) || !parent->is_python))
+    /* The holder of a file's lock is some other process. */
+    if (wait_of(parent) == JG_WAIT_LOCK &&
+        jg_main_thread(parent)->now.call.object == JG_ON_DESCRIPTOR)
+        return true;
+    if (is_in_background(child, parent) && above->has_foreground_child && !parent->is_python)
         return false;
     switch (wait_of(parent)) {
     case JG_WAIT_CHILD:
@@ -88,7 +100,7 @@ static bool waits_for_child(const struct family *above, const struct jg_watched_
     case JG_WAIT_SLEEP:
     case JG_WAIT_SOCKET:
     case JG_WAIT_FILE:
-        return !child->was_started_aside && !jg_known(parent->rank.rank);
+        return !child->was_started_aside && (!jg_known(parent->rank.rank) || polls(job, parent));
     default:
         return false;
     }
@@ -107,7 +119,9 @@ static bool relays(const struct jg_watched_job *job, const struct jg_watched_pro
 
 static void look_down(const struct jg_watched_job *job, const struct jg_map *families)
 {
-    bool has_main = family_of(families, job->main_pid) != NULL;
+    const struct family *first = family_of(families, job->main_pid);
+    bool awaits_orphans =
+        !first || (wait_of(first->process) == JG_WAIT_SLEEP && polls(job, first->process));
     JG_EACH_ITEM (family, &families->items, const struct family) {
         struct jg_watched_process *process = family->process;
         const struct jg_watched_process *parent = family->parent;
@@ -121,23 +135,26 @@ static void look_down(const struct jg_watched_job *job, const struct jg_map *fam
         else if (parent)
             process->is_left_out =
                 process->is_monitor || parent->is_left_out ||
-                !waits_for_child(family_of(families, jg_watched_pid(parent)), process);
+                !waits_for_child(job, family_of(families, jg_watched_pid(parent)), process);
         else
-            process->is_left_out = has_main && family->pid != job->main_pid;
+            process->is_left_out = !awaits_orphans && family->pid != job->main_pid;
+        process->is_below_waiting_rank =
+            jg_wait_may_spin(wait_of(process)) ||
+            (parent && process->is_left_out &&
+             (parent->is_below_waiting_rank || parent->holds_waiting_rank));
     }
-    JG_EACH_WATCHED_PROCESS(process, job)
-    process->is_go_between |= relays(job, process);
+    JG_EACH_WATCHED_PROCESS (process, job)
+        process->is_go_between |= relays(job, process);
 }
 
 void jg_roles_assign(struct jg_watched_job *job)
 {
     JG_AUTO_MAP families = {0};
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         const struct family *above = family_of(&families, process->listed.parent);
         struct jg_watched_process *parent = above ? above->process : NULL;
         struct family *family = JG_MAP_GET(&families, struct family, &process->listed.key.pid);
-        process->holds_rank = process->holds_waiting_rank = false;
+        process->holds_rank = process->holds_waiting_rank = process->has_children = false;
         if (family)
             *family = (struct family){.pid = family->pid, .process = process, .parent = parent};
     }
@@ -145,28 +162,37 @@ void jg_roles_assign(struct jg_watched_job *job)
     look_down(job, &families);
 }
 
-/* The main thread may be waiting for that one, while a heartbeat goes on beside it. */
-static bool has_stuck_thread(const struct jg_watched_job *job,
-                             const struct jg_watched_process *process)
-{
-    JG_EACH_WATCHED_THREAD(thread, process)
-    {
-        if (thread->id != jg_watched_pid(process) && thread->ran_us <= job->progress_us &&
-            jg_stack_is_of_user(&job->table, thread->now.stack) &&
-            thread->now.wait != JG_WAIT_SLEEP)
-            return true;
-    }
-    return false;
-}
-
-bool jg_waits_for_its_threads(const struct jg_watched_job *job,
-                              const struct jg_watched_process *process)
+static bool waits_for_its_threads(const struct jg_watched_job *job,
+                                  const struct jg_watched_process *process)
 {
     const struct jg_watched_thread *main = jg_main_thread(process);
     enum jg_wait_kind wait = main->now.wait;
-    /* A program that polls may be asking whether they are done. */
-    bool polls = (wait == JG_WAIT_SLEEP || wait == JG_WAIT_NONE) &&
-                 (main->ran_us > job->progress_us || !process->is_python);
-    return (wait == JG_WAIT_JOIN || wait == JG_WAIT_POLL || polls) &&
-           !has_stuck_thread(job, process);
+    const char *name = jg_stack_wait(&job->table, main->now.stack).name;
+    if (wait == JG_WAIT_JOIN)
+        return !process->has_children ||
+               !(jg_text_starts(name, "Pool") || jg_text_starts(name, "Process"));
+    return wait == JG_WAIT_POLL || ((wait == JG_WAIT_SLEEP || wait == JG_WAIT_NONE) &&
+                                    (polls(job, process) || !process->is_python));
+}
+
+enum jg_thread_role jg_role_of(const struct jg_watched_job *job,
+                               const struct jg_watched_process *process,
+                               const struct jg_watched_thread *thread)
+{
+    bool is_main = thread->id == jg_watched_pid(process);
+    if (process->is_monitor || process->is_go_between)
+        return JG_ROLE_ASIDE;
+    enum jg_purpose purpose = jg_purpose_of(&job->table, thread->now.stack);
+    /* A program's own main thread is no heartbeat, whatever it is called. */
+    bool is_own =
+        is_main && !process->is_left_out && !jg_stack_is_of_worker(&job->table, thread->now.stack);
+    if (is_own || (is_main && !process->is_left_out && process->holds_rank) ||
+        (purpose == JG_PURPOSE_WORK && !process->is_below_waiting_rank))
+        return JG_ROLE_AWAITED;
+    if (purpose == JG_PURPOSE_HEARTBEAT || process->is_below_waiting_rank)
+        return JG_ROLE_ASIDE;
+    if (!process->is_left_out && (is_main || waits_for_its_threads(job, process)))
+        return JG_ROLE_AWAITED;
+    enum jg_wait_kind wait = wait_of(process);
+    return wait == JG_WAIT_FIFO || wait == JG_WAIT_LOADER ? JG_ROLE_ASIDE : JG_ROLE_UNCLEAR;
 }

@@ -9,6 +9,13 @@
 
 /* Call when all processes have been read. */
 void jg_roles_assign(struct jg_watched_job *job);
-/* Whether a process's main thread waits for its other threads. */
-bool jg_waits_for_its_threads(const struct jg_watched_job *job,
-                              const struct jg_watched_process *process);
+
+enum jg_thread_role {
+    JG_ROLE_ASIDE,
+    JG_ROLE_UNCLEAR, /* nothing shows that the job waits for it, or for something else */
+    JG_ROLE_AWAITED,
+};
+
+enum jg_thread_role jg_role_of(const struct jg_watched_job *job,
+                               const struct jg_watched_process *process,
+                               const struct jg_watched_thread *thread);

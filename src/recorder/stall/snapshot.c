@@ -54,7 +54,7 @@ static jg_stack keep_native_stack(struct describing *describing,
         jg_library_wait_follow(&thread->library, &describing->unwinder,
                                &(struct jg_native_thread){thread->id, process->listed.clock,
                                                           call->stack_pointer,
-                                                          call->program_counter, false});
+                                                          call->program_counter, false, false});
     return jg_native_stack_keep(&describing->names, &describing->unwinder, &thread->library,
                                 &describing->reader->job->table);
 }
@@ -82,6 +82,8 @@ static struct jg_stalled_thread describe(struct describing *describing,
         jg_library_wait_name(&describing->unwinder, &thread->library, row.function,
                              sizeof row.function);
         wait = wait == JG_WAIT_COLLECTIVE && passes_message(row.function) ? JG_WAIT_MESSAGE : wait;
+    } else if (wait == JG_WAIT_TORCH && !jg_stack_wait(&job->table, thread->now.stack).kind) {
+        jg_text_copy(row.function, sizeof row.function, "PyTorch");
     } else if (jg_stack_wait(&job->table, thread->now.stack).kind) {
         jg_text_copy(row.function, sizeof row.function,
                      jg_stack_wait(&job->table, thread->now.stack).name);
@@ -121,8 +123,7 @@ static void add_ended_ranks(struct jg_buffer *threads, const struct jg_watched_j
 {
     JG_AUTO_MAP present = {0};
     int64_t ranks = 0;
-    JG_EACH_WATCHED_PROCESS(process, job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, job) {
         (void)JG_MAP_GET(&present, int64_t, &process->rank.rank);
         if (jg_known(process->rank.rank) && process->rank.ranks == process->rank.local_ranks)
             ranks = jg_max(ranks, process->rank.ranks);
@@ -139,8 +140,7 @@ void jg_stall_take_snapshot(struct jg_stall_reader *reader, struct jg_buffer *th
     struct describing describing = {.reader = reader};
     jg_buffer_clear(threads);
     jg_sockets_read(&reader->sockets);
-    JG_EACH_WATCHED_PROCESS(process, reader->job)
-    {
+    JG_EACH_WATCHED_PROCESS (process, reader->job) {
         size_t first = JG_ITEM_COUNT(threads, struct jg_stalled_thread);
         if (process->listed.is_ours || first >= MOST_ROWS)
             continue;
@@ -148,8 +148,7 @@ void jg_stall_take_snapshot(struct jg_stall_reader *reader, struct jg_buffer *th
         if (!process->is_python && memory_fd >= 0)
             jg_modules_read(&process->modules, jg_watched_pid(process));
         describing.unwinder = (struct jg_unwinder){&process->modules, memory_fd, &reader->rules};
-        JG_EACH_WATCHED_THREAD(thread, process)
-        {
+        JG_EACH_WATCHED_THREAD (thread, process) {
             struct jg_stalled_thread row = describe(&describing, process, thread);
             add_row(threads, first, &row);
         }

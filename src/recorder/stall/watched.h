@@ -26,7 +26,7 @@ struct jg_listed_process {
 struct jg_thread_reading {
     int64_t time_us;
     char state; /* as in /proc */
-    int64_t cpu_us, wakes, io_bytes, major_faults;
+    int64_t cpu_us, wakes, io_bytes, written_bytes, major_faults;
     struct jg_call call;
     ino_t inode; /* of the pipe or socket that the call is on */
     enum jg_wait_kind wait;
@@ -79,7 +79,9 @@ struct jg_watched_process {
     /* See roles.h. */
     bool is_left_out, is_go_between, is_monitor;
     bool was_started_aside;
-    bool holds_rank, holds_waiting_rank;
+    bool has_children;
+    bool holds_rank, holds_waiting_rank; /* itself, or among its descendants */
+    bool is_below_waiting_rank;          /* or is one, or runs beside some */
 
     bool is_suspect, is_noted; /* see look.c */
 };

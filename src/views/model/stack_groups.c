@@ -51,12 +51,7 @@ static bool has_user_stacks(const struct jg_buffer *processes, const struct jg_c
 /* Else it is a program's own, whose main thread is never idle: it may hang in a library. */
 static bool is_of_worker(const struct jg_stack_table *table, struct jg_activity_key doing)
 {
-    for (jg_stack stack = doing.stack; stack; stack = jg_stack_top(table, stack).caller) {
-        struct jg_code_frame frame = jg_stack_top(table, stack);
-        if (jg_is_start_of_worker(frame.file, frame.function))
-            return true;
-    }
-    return doing.is_fork;
+    return doing.is_fork || jg_stack_is_of_worker(table, doing.stack);
 }
 
 static void merge(struct jg_buffer *all, const struct jg_buffer *processes,
