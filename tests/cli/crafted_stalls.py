@@ -23,6 +23,7 @@ def waiting(line, file, function, wait, title=None):
 
 
 QUEUE = waiting(41, "/usr/lib/python3.12/queue.py", "get", "queue", "Queue.get")
+OTHER_QUEUE = waiting(45, "/usr/lib/python3.12/queue.py", "get", "queue", "Queue.get")
 ALL_REDUCE = waiting(57, C10D, "all_reduce", "collective")
 RECEIVE = waiting(30, C10D, "recv", "message")
 BARRIER = waiting(70, C10D, "barrier", "collective")

@@ -3,7 +3,7 @@
 import pytest
 
 from crafted_stacks import as_json, output
-from crafted_stalls import ALL_REDUCE, BARRIER, QUEUE, RECEIVE, write_hung_ranks
+from crafted_stalls import ALL_REDUCE, BARRIER, OTHER_QUEUE, QUEUE, RECEIVE, write_hung_ranks
 from hanging import finding_in
 
 SCREEN_LINES = 50
@@ -35,6 +35,7 @@ def test_1024_hung_ranks_take_one_screen():
             [0],
             "in Queue.get; 2 others wait in all_reduce",
         ),
+        ([QUEUE, OTHER_QUEUE, ALL_REDUCE], [0, 1], "in Queue.get, and 1 more is elsewhere; rank 2"),
         ([ALL_REDUCE] * 3, [], "ranks 0-2 wait in all_reduce at train.py:57."),
     ],
 )
@@ -50,6 +51,11 @@ def test_a_job_that_hangs_until_its_time_limit_is_not_given_more():
     found = as_json("report", "runs")
     assert (found["outcome"]["kind"], found["outcome"]["rank"]) == ("time_limit", 0)
     assert (found["advice"]["seconds"], found["advice"]["cpus"]) == (3600, 8)
+
+
+def test_ranks_that_are_all_alike_leave_the_outcome_without_one():
+    write_hung_ranks([QUEUE, QUEUE])
+    assert as_json("report", "runs")["outcome"]["rank"] is None
 
 
 def test_an_alert_always_has_its_finding():

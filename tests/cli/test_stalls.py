@@ -205,11 +205,21 @@ def test_the_alert_can_be_turned_off():
         "fed_by_a_thread",
         "loop_in_a_thread",
         "gauge",
+        "beside_an_idle_thread",
+        "thread_named_for_work",
+        "child_named_for_work",
+        "allreduce",
     ],
 )
 def test_slow_work_is_no_stall(name):
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build/python")}
     assert not alerts_in(99, [*LATER, sys.executable, SLOW, name, str(LONGER)], env=environment)
+
+
+def test_a_rank_that_polls_its_child_is_no_stall():
+    assert not alerts_in(
+        99, [*LATER, *ranks_by_hand(2, sys.executable, SLOW, "polled_child", str(LONGER))]
+    )
 
 
 @pytest.mark.parametrize(("name", "size"), [("download", 1), ("download_in_a_thread", 500)])
@@ -222,10 +232,11 @@ def test_a_slow_download_is_no_stall(name, size):
     "start",
     [
         lambda: [*LATER, compiled("plain", "-O2")],
+        lambda: [*LATER, "sh", "-c", f"mv {compiled('plain')} sar; ./sar; true"],
         lambda: [*LATER, *open_mpi(2, "solver", "1")],
         lambda: open_mpi(2, "one_at_work", each=LATER),
     ],
-    ids=["alone", "with barriers", "while a rank waits"],
+    ids=["alone", "named as a monitor is", "with barriers", "while a rank waits"],
 )
 def test_a_solver_without_output_is_no_stall(start):
     assert not alerts_in(LONGER + 0.5, start())

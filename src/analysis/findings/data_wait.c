@@ -160,7 +160,7 @@ static void add_to_place(struct jg_map *places, const struct jg_stack_table *tab
 }
 
 struct shares {
-    double loop_seconds, loading_seconds, running_seconds;
+    double loop_seconds, loop_running_seconds, loading_seconds, running_seconds;
     struct place busiest;
 };
 
@@ -175,6 +175,8 @@ static struct shares share_out(const struct jg_code *code, const struct loop *lo
         bool is_of_loop =
             doing.is_main && is_in_loop(&code->table, doing.stack, (jg_stack)loop->stack);
         shares.loop_seconds += is_of_loop ? cell->seconds : 0;
+        shares.loop_running_seconds +=
+            is_of_loop && jg_thread_runs(doing.state) ? cell->seconds : 0;
         if (is_of_loading(&code->table, loop, doing, is_of_loop))
             add_to_place(&places, &code->table, cell);
     }
@@ -218,8 +220,12 @@ bool jg_find_data_wait(const struct jg_rule_input *input, struct jg_finding *fin
     if (!(share >= (is_inline || loop.has_own_queue ? LEAST_DOUBTFUL_SHARE : LEAST_SHARE)) ||
         seconds < jg_larger(JG_SHORTEST_FINDING_SECONDS, LEAST_SHARE_OF_JOB * input->seconds))
         return false;
-    if (loop.has_own_queue && (share > 1 - LEAST_OWN_SHARE ||
-                               !speaks_of_loading(&code->table, shares.busiest.longest.stack)))
+    /* Workers that keep the cores busy are where a job's work should be, unless it is loading. */
+    bool is_loading = speaks_of_loading(&code->table, shares.busiest.longest.stack) ||
+                      (shares.loading_seconds > 0 &&
+                       !jg_is_most_of(shares.running_seconds, shares.loading_seconds) &&
+                       shares.loop_running_seconds >= LEAST_OWN_SHARE * shares.loop_seconds);
+    if (loop.has_own_queue && (share > 1 - LEAST_OWN_SHARE || !is_loading))
         return false;
     finding->cost_percent = 100 * seconds / input->seconds;
     bool has_place = shares.busiest.seconds >= LEAST_PLACE_SHARE * shares.loading_seconds &&

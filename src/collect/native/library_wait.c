@@ -138,10 +138,7 @@ static bool find_caller(struct jg_library_wait *wait, const struct jg_unwinder *
     while (caller > 0 &&
            !jg_modules_wait_at(unwinder->modules, frame_at(wait, caller - 1)->address - 1))
         caller--;
-    uint64_t target;
-    /* The frames of an ended call may lie just below a call of something else. */
-    if (caller == 0 || !jg_follows_call(unwinder, frame_at(wait, caller)->address, &target) ||
-        (target && !jg_modules_wait_at(unwinder->modules, target)))
+    if (caller == 0)
         return false;
     wait->caller = caller;
     wait->kind = jg_modules_wait_at(unwinder->modules, frame_at(wait, caller - 1)->address - 1);
@@ -195,14 +192,18 @@ static void find_sleeper(struct jg_library_wait *wait, const struct jg_unwinder 
     note_registers(wait, copy);
 }
 
-/* Without a change in the library's own frames, they might be left from a call that has ended. */
-static bool is_under_way(const struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
+/* The frames of an ended call may lie just below a call of something else. So may those of a live
+ * one, if that something has jumped on to the library. Then only the library's own changes tell. */
+static bool is_under_way(struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
                          struct change change)
 {
     const struct jg_native_frame *caller = frame_at(wait, wait->caller);
+    bool is_of_binding = is_binding(unwinder->modules, caller);
     uint64_t target;
     jg_follows_call(unwinder, caller->address, &target);
-    return change.in_library || (change.any && target) || is_binding(unwinder->modules, caller);
+    wait->is_call_in_doubt =
+        target ? !jg_modules_wait_at(unwinder->modules, target) : !is_of_binding;
+    return change.in_library || (!wait->is_call_in_doubt && (change.any || is_of_binding));
 }
 
 static void find_spinner(struct jg_library_wait *wait, const struct jg_unwinder *unwinder,
@@ -243,7 +244,7 @@ static bool is_in_same_call(struct jg_library_wait *wait, const struct jg_unwind
     struct jg_stack_copy *copy = &copies->whole;
     if (!copy_whole_stack(copy, unwinder, &anywhere) || !note_callers(wait, copy))
         return false;
-    if (is_binding(unwinder->modules, frame_at(wait, wait->caller)))
+    if (!wait->is_call_in_doubt && is_binding(unwinder->modules, frame_at(wait, wait->caller)))
         return true;
     uint64_t end = frame_at(wait, wait->caller)->slot;
     uint64_t start = end - copy->start > DEEPEST_LIBRARY ? end - DEEPEST_LIBRARY : copy->start;
@@ -257,10 +258,11 @@ static bool is_in_same_call(struct jg_library_wait *wait, const struct jg_unwind
     }
     struct change change = {0};
     if (!lives && jg_stack_copy_read(&copies->earlier, unwinder->memory_fd, start, end))
-        change = await_change(unwinder, thread, copies, true);
+        change = await_change(unwinder, thread, copies, !wait->is_call_in_doubt);
     if (change.in_library > wait->highest_change)
         wait->highest_change = change.in_library;
-    wait->calm_readings = (uint16_t)(wait->calm_readings << 1 | (!lives && !change.any));
+    lives |= (wait->is_call_in_doubt ? change.in_library : change.any) != 0;
+    wait->calm_readings = (uint16_t)(wait->calm_readings << 1 | !lives);
     return note_registers(wait, copy) &&
            __builtin_popcount(wait->calm_readings) <= MOST_CALM_READINGS;
 }

@@ -15,7 +15,8 @@ struct jg_library_wait {
     uint64_t callers_hash;
     uint64_t registers[JG_SAVED_REGISTERS]; /* of that frame */
     uint64_t highest_change;                /* the slot of a return address that has changed */
-    uint16_t calm_readings;                 /* a bit for each of the last: nothing changed in it */
+    bool is_call_in_doubt;  /* the caller's instruction does not show that it calls the library */
+    uint16_t calm_readings; /* a bit for each of the last: nothing changed in it */
 };
 
 struct jg_native_thread {

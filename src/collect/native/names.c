@@ -73,7 +73,8 @@ static uint64_t called_address(const struct jg_unwinder *unwinder,
     const struct jg_native_frame *frames = JG_ITEMS(&wait->frames, struct jg_native_frame);
     uint64_t target;
     jg_follows_call(unwinder, frames[wait->caller].address, &target);
-    return target ? target : frames[wait->caller - 1].address - 1;
+    return jg_modules_wait_at(unwinder->modules, target) ? target
+                                                         : frames[wait->caller - 1].address - 1;
 }
 
 jg_stack jg_native_stack_keep(struct jg_native_names *names, const struct jg_unwinder *unwinder,

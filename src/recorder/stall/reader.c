@@ -174,7 +174,8 @@ static void find_wait(const struct visit *visit, struct jg_watched_thread *threa
     now->wait = known && (known != JG_WAIT_POLL || !now->call.wait) ? known
                 : process->is_python                                ? now->call.wait
                                      : wait_of_native_call(&now->call);
-    bool may_be_in_torch = !known && now->wait == JG_WAIT_LOCK && process->was_in_collective;
+    bool may_be_in_torch = !known && now->wait == JG_WAIT_LOCK && process->is_python &&
+                           (process->was_in_collective || jg_known(process->rank.rank));
     if (jg_wait_may_spin(known) || visit->memory_fd < 0 ||
         (thread->id != visit->pid && !jg_is_busy(thread)) ||
         (!jg_stall_may_spin(visit->reader, process) && !may_be_in_torch)) {

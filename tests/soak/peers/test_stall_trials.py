@@ -30,6 +30,7 @@ HANGING = {
     "gloo, one for each rank": (lambda: under_torchrun("skipped_all_reduce", 3, each=STOPPED), [2]),
     "gloo, in a queue": (lambda: under_torchrun("stuck_in_queue", 2, around=STOPPED), [1]),
     "gloo, started by rank 0": (lambda: hanging.started_by_rank_0("stuck_in_queue", *STOPPED), [1]),
+    "gloo, asynchronous": (lambda: under_torchrun("stuck_before_a_wait", 2, around=STOPPED), [1]),
     "Open MPI": (lambda: plainly(*STOPPED, *open_mpi(2, "receive")), [1]),
     "Open MPI, one for each rank": (lambda: plainly(*open_mpi(2, "receive", each=STOPPED)), [1]),
     "MPICH": (lambda: plainly(*STOPPED, *hanging.mpich(2, "receive")), [1]),

@@ -19,13 +19,15 @@ def say_hung():
     os.write(1, b"hung %f\n" % time.time())
 
 
-def beat(action):
-    def run():
-        while True:
-            action()
-            time.sleep(0.05)
+def repeat(action):
+    while True:
+        action()
+        time.sleep(0.05)
 
-    threading.Thread(target=run, daemon=True).start()
+
+def beat(action):
+    """Its function's name does not say that it is a heartbeat."""
+    threading.Thread(target=repeat, args=[action], daemon=True).start()
 
 
 def write_beat():
@@ -111,18 +113,16 @@ def heartbeat_over_tcp():
 
 
 def beat_for_ever():
-    while True:
-        write_beat()
-        time.sleep(0.05)
+    repeat(write_beat)
 
 
 def heartbeat_process():
-    multiprocessing.Process(target=beat_for_ever, daemon=True).start()
+    multiprocessing.Process(target=repeat, args=[write_beat], daemon=True).start()
     wait_for_ever()
 
 
 def joined_thread():
-    beat(write_beat)
+    threading.Thread(target=beat_for_ever, daemon=True).start()
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
         pool.submit(lock).result()
 
@@ -133,6 +133,7 @@ def work_or_hang(item):
 
 
 def pool_worker():
+    beat(write_beat)
     with multiprocessing.Pool(3) as pool:
         pool.map(work_or_hang, range(9), chunksize=1)
 

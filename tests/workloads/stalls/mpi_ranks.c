@@ -68,6 +68,12 @@ static void solve(int64_t steps, int sweeps)
     }
 }
 
+/* A compiler makes this a jump, which leaves no frame. */
+__attribute__((noinline)) static void meet(void)
+{
+    MPI_Barrier(WORLD);
+}
+
 int main(int count, char **words)
 {
     MPI_Init(&count, &words);
@@ -80,7 +86,9 @@ int main(int count, char **words)
         solve(1, rank == 0 ? INT32_MAX : 0);
     else
         receive_wrong_tag(strcmp(name, "probe") == 0);
-    if (strcmp(name, "receive_at_end") != 0)
+    if (strcmp(name, "probe") == 0)
+        meet();
+    else if (strcmp(name, "receive_at_end") != 0)
         MPI_Barrier(WORLD); // waits
     MPI_Finalize();         // waits
     return 0;

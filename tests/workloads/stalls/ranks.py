@@ -175,6 +175,15 @@ def matrix_product():
     matrix @ matrix
 
 
+def stuck_before_a_wait():
+    is_last = join()
+    for step in range(9):
+        if is_last and step == 5:
+            say_hung()
+            time.sleep(9999)  # stuck
+        dist.all_reduce(torch.ones(1), async_op=True).wait()  # waits
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
     if dist.is_initialized():

@@ -88,6 +88,37 @@ def loop_in_a_thread():
     done.wait()
 
 
+def beside_an_idle_thread():
+    threading.Thread(target=lambda: print(queue.Queue().get()), daemon=True).start()
+    joined_thread()
+
+
+def upload(done):
+    printing()
+    done.set()
+
+
+def thread_named_for_work():
+    threading.Thread(target=upload, args=[done := threading.Event()]).start()
+    done.wait()
+
+
+def child_named_for_work():
+    multiprocessing.Process(target=upload, args=[done := multiprocessing.Event()]).start()
+    done.wait()
+
+
+def polled_child():
+    child = subprocess.Popen([sys.executable, __file__, "printing", str(SECONDS)])
+    while child.poll() is None:
+        time.sleep(TURN)
+
+
+def allreduce():
+    while time.monotonic() < END:
+        pass
+
+
 def serve(size):
     """For a process outside the job. It sends so many bytes in each turn."""
 
