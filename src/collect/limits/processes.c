@@ -7,6 +7,9 @@
 #include "base/files.h"
 #include "base/text.h"
 
+/* A process that only computes is read as its age doubles, and then this often. */
+#define LONGEST_PAUSE_US (4 * JG_SECOND)
+
 enum {
     MOST_RECORDS = 48,
     /* A leak fills so few descriptors between two samples, so probes count them too. */
@@ -18,6 +21,7 @@ enum {
 struct process {
     pid_t pid;
     int64_t start_ticks;
+    int64_t found_us, read_us;
     bool has_limits, is_fork, is_exit_watched;
     bool owes_look; /* it has run since its descriptors were looked at */
     struct jg_ulimits limits;
@@ -130,7 +134,9 @@ static void note_shared_limits(struct jg_process_limits *limits, const struct pr
 static void read_process(struct jg_process_limits *limits, struct process *process,
                          const struct jg_member *member, const struct jg_frame *frame)
 {
+    process->read_us = frame->time_us;
     if (member->fresh) {
+        process->found_us = frame->time_us;
         memset(process->climbs, 0, sizeof process->climbs);
         process->is_fork = member->stat.forked;
     }
@@ -241,6 +247,16 @@ static size_t drop_ended(struct jg_process_limits *limits, int64_t now_us)
     return next;
 }
 
+/* Reading the limits of one that is busy would cost half as much again as all else. */
+static bool can_wait(const struct process *process, const struct jg_member *member, int64_t now_us)
+{
+    return member->only_ran && !member->fresh && process->has_limits &&
+           !jg_known(process->limits.counted_cpu_us) &&
+           !process->climbs[JG_OPEN_FILES].has_reading &&
+           now_us - process->read_us <
+               jg_min(process->read_us - process->found_us, LONGEST_PAUSE_US);
+}
+
 void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_frame *frame)
 {
     struct jg_members *members = jg_tree_members(limits->tree);
@@ -259,7 +275,8 @@ void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_
         struct process *process = &JG_ITEMS(&limits->followed, struct process)[first + i];
         process->is_exit_watched = member->fds[JG_EXIT_PIDFD] >= 0;
         bool is_due = member->touched || (process->owes_look && !frame->is_probe);
-        if (has_begun && is_due && !member->gone && !member->is_ours)
+        if (has_begun && is_due && !member->gone && !member->is_ours &&
+            !can_wait(process, member, frame->time_us))
             read_process(limits, process, member, frame);
     }
 }

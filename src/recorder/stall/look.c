@@ -1,9 +1,10 @@
 #include "recorder/stall/look.h"
 
+#include "collect/procfs.h"
 #include "recorder/stall/progress.h"
 #include "recorder/stall/roles.h"
 
-/* A process that has used this part of a core, and this much, may show at a glance that the job is
+/* If a job has used this part of a core, and this much, one process may show at a glance that it is
  * at work. */
 #define WITNESS_PARTS 5
 #define WITNESS_CPU_US (20 * JG_MILLISECOND)
@@ -23,35 +24,43 @@ static void read_clocks(struct jg_watched_job *job)
     }
 }
 
-static bool is_busy(const struct jg_watched_process *process, int64_t gap_us)
+/* The busiest process of a busy job. The last one stays unless it has fallen far behind. */
+static struct jg_watched_process *choose_witness(struct jg_looker *looker, int64_t least_cpu_us)
 {
-    return process && !process->listed.is_ours &&
-           process->new_cpu_us >= jg_max(gap_us / WITNESS_PARTS, WITNESS_CPU_US);
+    struct jg_watched_process *busiest = NULL;
+    int64_t cpu_us = 0;
+    JG_EACH_WATCHED_PROCESS (process, &looker->job) {
+        cpu_us += process->listed.is_ours ? 0 : process->new_cpu_us;
+        if (!process->listed.is_ours && (!busiest || process->new_cpu_us > busiest->new_cpu_us))
+            busiest = process;
+    }
+    if (!busiest || cpu_us < least_cpu_us)
+        return NULL;
+    struct jg_watched_process *last =
+        JG_MAP_FIND(&looker->job.processes, struct jg_watched_process, &looker->witness);
+    if (last && 2 * last->new_cpu_us > busiest->new_cpu_us)
+        return last;
+    looker->witness = busiest->listed.key;
+    return busiest;
 }
 
-static struct jg_watched_process *choose_witness(struct jg_looker *looker, int64_t gap_us)
+static bool is_runnable(struct jg_stall_reader *reader, const struct jg_watched_process *process)
 {
-    struct jg_watched_process *witness =
-        JG_MAP_FIND(&looker->job.processes, struct jg_watched_process, &looker->witness);
-    if (is_busy(witness, gap_us))
-        return witness;
-    witness = NULL;
-    JG_EACH_WATCHED_PROCESS (process, &looker->job) {
-        if (is_busy(process, gap_us) && (!witness || process->new_cpu_us > witness->new_cpu_us))
-            witness = process;
-    }
-    if (witness)
-        looker->witness = witness->listed.key;
-    return witness;
+    struct jg_stat stat;
+    return jg_read_stat(jg_watched_pid(process), &stat, &reader->text) == 0 && stat.state == 'R';
 }
 
 /* This is all that a healthy job costs, and mostly it reads no file. */
 static bool is_plainly_at_work(struct jg_looker *looker, int64_t last_us)
 {
     struct jg_stall_reader *reader = &looker->reader;
-    struct jg_watched_process *witness = choose_witness(looker, reader->now_us - last_us);
-    if (!witness || !reader->stacks)
-        return witness != NULL;
+    int64_t least_cpu_us = jg_max((reader->now_us - last_us) / WITNESS_PARTS, WITNESS_CPU_US);
+    struct jg_watched_process *witness = choose_witness(looker, least_cpu_us);
+    /* It may be one of many that share few cores. */
+    if (!witness || (witness->new_cpu_us < least_cpu_us && !is_runnable(reader, witness)))
+        return false;
+    if (!reader->stacks)
+        return true;
     struct jg_thread_news news = jg_stacks_news_of(reader->stacks, jg_watched_pid(witness), 0);
     if (news.moved_us > last_us)
         return true;
@@ -187,6 +196,8 @@ static void look_at_job(struct jg_looker *looker, const struct jg_look_request *
     struct jg_watched_job *job = &looker->job;
     int64_t last_us = looker->reader.now_us;
     looker->reader.now_us = result->began_us;
+    looker->reader.reads_all =
+        request->snapshot == JG_SNAPSHOT || (request->snapshot && last->has_ranks);
     looker->reader.has_watcher = request->has_watcher;
     job->threshold_us = request->threshold_us;
     job->progress_us = request->since_us;
@@ -200,6 +211,9 @@ static void look_at_job(struct jg_looker *looker, const struct jg_look_request *
     }
     result->found = look_at_all(looker, last_us == 0);
     result->is_gpu_excused = is_gpu_excused(looker);
+    JG_EACH_WATCHED_PROCESS (process, job)
+        result->has_ranks |=
+            looker->peers.ranks > 0 || process->holds_rank || process->holds_waiting_rank;
     result->has_lost_process = has_lost_process(looker);
     result->has_snapshot =
         result->found == JG_FOUND_NO_PROGRESS &&

@@ -26,6 +26,7 @@ struct jg_look_result {
         JG_FOUND_DOUBT, /* some process had no earlier reading to compare with */
         JG_FOUND_PROGRESS,
     } found;
+    bool has_ranks;
     bool is_gpu_excused;    /* the job may keep a GPU busy just by waiting */
     bool has_suspect_moved; /* one that the latest snapshot may blame */
     bool has_lost_process;  /* that the job was waiting for then */

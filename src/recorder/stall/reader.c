@@ -15,6 +15,8 @@
 enum {
     WATCHER_PATIENCE_MS = 100,
     MOST_THREADS = 4096,
+    /* Of threads that hardly run, about so many have their stacks read in a look, in turn. */
+    THREADS_PER_LOOK = 32,
     /* A process's libraries are listed again after this part of the threshold at the latest. */
     LISTINGS_PER_THRESHOLD = 50,
     /* A heartbeat's requests and answers are of about the same size. */
@@ -200,6 +202,15 @@ static void hold_still(struct jg_watched_thread *thread, int64_t now_us)
     thread->has_moved = thread->has_left_wait = false;
 }
 
+static bool has_turn(const struct visit *visit, const struct jg_watched_thread *thread)
+{
+    const struct jg_map *threads = &visit->process->threads;
+    size_t turns = JG_ITEM_COUNT(&threads->items, struct jg_watched_thread) / THREADS_PER_LOOK + 1;
+    size_t index = (size_t)(thread - JG_ITEMS(&threads->items, struct jg_watched_thread));
+    return visit->reader->reads_all || thread->id == visit->pid || jg_is_busy(thread) ||
+           (index + visit->process->readings) % turns == 0;
+}
+
 static void read_thread(const struct visit *visit, pid_t id)
 {
     struct jg_watched_thread *thread =
@@ -215,13 +226,17 @@ static void read_thread(const struct visit *visit, pid_t id)
         thread->before.time_us = visit->process->read_us;
     bool has_run = is_new || jg_has_woken(thread) || now->cpu_us != thread->before.cpu_us ||
                    now->state != thread->before.state;
-    if (!thread->is_listed || (!has_run && (now->stack || !thread->python_address)))
+    thread->is_unread |= has_run || (!now->stack && thread->python_address);
+    if (!thread->is_listed || !thread->is_unread)
         return;
     thread->ran_us = has_run ? now_us : thread->ran_us;
     struct jg_usage usage = {0};
     jg_parse_io(read_file(visit, id, "io"), &usage);
     now->written_bytes = usage.of[JG_COUNT_IO_WRITTEN];
     now->io_bytes = usage.of[JG_COUNT_IO_READ] + usage.of[JG_COUNT_IO_WRITTEN];
+    if (!has_turn(visit, thread))
+        return;
+    thread->is_unread = false;
     now->call = now->state == 'R' ? (struct jg_call){0} : read_call(visit, id);
     now->inode = jg_call_find_target(&now->call, visit->pid, id, visit->memory_fd).inode;
     read_python(visit, thread);
@@ -288,6 +303,7 @@ static void read_threads(struct jg_stall_reader *reader, struct jg_watched_proce
     struct visit visit = {reader, process, jg_watched_pid(process), memory_fd};
     list_modules(reader, process, process->is_current ? INT64_MAX : process->modules_us / 8);
     match_python_threads(&visit);
+    process->readings++;
     JG_EACH_WATCHED_THREAD (thread, process)
         thread->is_listed = false;
     JG_AUTO_FOLDER folder = jg_open_folder("/proc/%d/task", visit.pid);
@@ -310,7 +326,7 @@ void jg_stall_read_process(struct jg_stall_reader *reader, struct jg_watched_pro
     process->was_in_collective |= news.was_in_collective;
     bool may_be_python = news.is_known && !process->is_python;
     if (process->read_us == 0 || process->clock_us != process->read_clock_us || may_be_python ||
-        jg_main_thread(process)->now.state == 'R') {
+        reader->reads_all || jg_main_thread(process)->now.state == 'R') {
         read_threads(reader, process);
     } else {
         process->has_reaped = false;

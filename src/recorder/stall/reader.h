@@ -15,6 +15,7 @@ struct jg_stall_reader {
 
     int yama_scope;
     bool has_watcher;
+    bool reads_all; /* threads in full, as for a snapshot */
     int64_t now_us; /* of this look */
     struct jg_map rules, sockets;
     bool has_sockets; /* from the look before */

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 
+#include "base/budget.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/thread.h"
@@ -67,7 +68,6 @@ struct jg_stall_watch *jg_stall_watch_open(const struct jg_marks *marks)
     watch->alerted_us = JG_UNKNOWN;
     /* 4 MiB at once, and 2.5 MiB more in a month. */
     watch->bytes = (struct jg_budget){.most = 4 * JG_MIB, .us_per_unit = JG_SECOND};
-    jg_stall_pace_init(&watch->pace);
     sem_init(&watch->wake, 0, 0);
     return watch;
 }
@@ -167,7 +167,7 @@ static void ask_for_look(struct jg_stall_watch *watch, int64_t now_us)
     int64_t quiet_us = now_us - watch->since_us;
     bool is_recorded = is_open(watch) && watch->recorded.since_us == watch->since_us;
     request->only_answers = watch->seen_us > watch->pace.looked_us && !is_open(watch);
-    jg_stall_pace_take_look(&watch->pace, now_us);
+    watch->pace.looked_us = now_us;
     if ((request->only_answers && !jg_allocation_has_other_ranks(&plan->resources.allocation)) ||
         (!watch->has_thread && !start_thread(watch)))
         return;
@@ -285,7 +285,10 @@ static const struct jg_look_result *take_result(struct jg_stall_watch *watch)
     else if (result->has_snapshot && watch->request.since_us == watch->since_us)
         write_snapshot(watch, result);
     follow_suspects(watch, result);
-    jg_stall_pace_take_result(&watch->pace, result->cost_us, result->found == JG_FOUND_DOUBT);
+    watch->pace.is_in_doubt = result->found == JG_FOUND_DOUBT;
+    watch->pace.has_ranks = result->has_ranks;
+    /* A snapshot costs far more than the looks after it. */
+    watch->pace.cost_us = result->has_snapshot ? watch->pace.cost_us : result->cost_us;
     return result;
 }
 
@@ -350,8 +353,10 @@ bool jg_stall_watch_is_due(const struct jg_stall_watch *watch, int64_t now_us)
     if (!is_on(watch))
         return false;
     bool has_news = watch->is_looking && watch->is_done && watch->looker->result.has_snapshot;
+    bool is_late =
+        now_us - watch->pace.looked_us >= jg_pause_for_period(jg_stall_watch_gap_us(watch));
     return has_news || jg_stall_pace_reaches_threshold(&watch->pace, pace_input(watch, now_us)) ||
-           now_us - watch->pace.looked_us >= jg_pause_for_period(jg_stall_watch_gap_us(watch));
+           (is_late && jg_stall_pace_is_due(&watch->pace, pace_input(watch, now_us)));
 }
 
 void jg_stall_watch_finish(struct jg_stall_watch *watch)

@@ -37,6 +37,7 @@ struct jg_thread_reading {
 struct jg_watched_thread {
     pid_t id;
     bool is_listed;
+    bool is_unread;          /* it has run since its call and its stack were read */
     uint64_t python_address; /* 0 if it runs no Python */
     struct jg_thread_reading before, now;
     struct jg_library_wait library;
@@ -54,6 +55,7 @@ struct jg_watched_process {
     struct jg_listed_process listed;
     int64_t clock_us, new_cpu_us, read_clock_us, read_us;
     struct jg_map threads; /* of struct jg_watched_thread */
+    size_t readings;
     struct jg_process_rank rank;
     struct jg_interpreter interpreter;
     struct jg_thread_ids ids;
