@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from collecting import reserved_port
-from harness import JOBGAUGE, ROOT, report, started, wait_until
+from harness import JOBGAUGE, ROOT, report, started, state_of, wait_until
 from launching import torchrun
 from lines import so_far
 from scenarios import h200, install
@@ -107,6 +107,8 @@ def end(job):
             if not Path(f"/proc/{pid}/comm").read_text().startswith(("jobgauge", "jg-")):
                 os.kill(pid, signal.SIGKILL)
     job.wait()
+    # The recorders of ranks are not its children, and still have their ends to write.
+    wait_until(lambda: all(state_of(pid) in (None, "Z") for pid in found))
 
 
 @contextlib.contextmanager

@@ -40,7 +40,7 @@ def check_timeout(rank, words):
     assert not {"cores-unused", "straggler"} & set(names(found))
     assert found["advice"]["cpus"] >= found["allocation"]["cpus"]
     assert f"held up by rank {rank}" in output("report")
-    assert re.search(rf"\n  Rank {rank}\b.*\n.*\n(      .*\n)*    > ranks.py", output("stacks"))
+    assert re.search(rf"\n  Rank {rank}\b.*\n.*\n(      .*\n)*    > \S*ranks.py", output("stacks"))
 
 
 def test_a_timeout_under_one_recorder(recorded):
