@@ -96,7 +96,8 @@ def stall_alerts(found):
 
 def end(job):
     """With all that it has started, of which launchers put some in sessions of their own."""
-    found, waiting = [], [job.pid]
+    # The id of one that has been waited for may be another's by now.
+    found, waiting = [], [job.pid] if job.returncode is None else []
     while waiting:
         found.append(pid := waiting.pop())
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
