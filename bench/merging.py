@@ -49,7 +49,7 @@ def time_merge(folder: Path, count: int) -> float:
 def measure_hung_ranks() -> None:
     """Each is a real recording of a job with a heartbeat, which hangs until it is stopped."""
     stopping = ["--threshold", "stalled=2", "--on", "stalled=stop", "-i", "0.01", "-o", "hung.jg"]
-    job = [sys.executable, BUILD.parent / "tests/workloads/stalls/hangs.py", "heartbeat"]
+    job = [sys.executable, f"{BUILD.parent}/tests/workloads/stalls/hangs.py", "heartbeat"]
     command = [JOBGAUGE.program, "run", "-q", *stopping, "--", *job]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
     write_ranks(Path("hung.jg").read_bytes(), Path("hung"), 1024)

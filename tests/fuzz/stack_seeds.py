@@ -212,7 +212,7 @@ def with_answers() -> Iterator[tuple[bytes, str]]:
     yield program([b"_PyRuntime", b"Py_Version"]), "1 2 0"
     yield program([], section=b".PyRuntime"), "7 0 0"
     yield program([], b"PYTHONHASHSEED must be"), "0 0 1"
-    yield from ((compiled(dwarf), "f seed.c") for dwarf in (4, 5))
+    yield from ((compiled(dwarf), "0 0 0\nf seed.c") for dwarf in (4, 5))
     yield b"L" + bytes([0x80, 0, 0xF8, 0xE0, 0, 0, 0xF0, 0x50, 6, 0, 0, 0, 0xE8, 3]), "202"
 
 

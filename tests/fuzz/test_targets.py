@@ -112,4 +112,4 @@ def test_the_seeds_of_stacks_are_read_to_the_end():
             text=True,
             check=True,
         )
-        assert set(done.stdout.splitlines()) == {wanted}
+        assert set(done.stdout.splitlines()) == set(wanted.splitlines())

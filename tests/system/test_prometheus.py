@@ -25,8 +25,8 @@ RANK = """
 import os, sys, time, jobgauge
 rank = int(os.environ["RANK"])
 held = b"x" * ((100 + 50 * rank) << 20)
-with open(f"{rank}.data", "wb") as file:
-    file.write(held[: 1 << 20])
+file = open(f"{rank}.data", "wb")
+file.write(held[: 1 << 20])
 jobgauge.gauge('loss "a"\\n', 0.1 + 0.2)
 with jobgauge.track(f"runs/inner{rank}.jg"):
     while not os.path.exists("end"):
@@ -188,7 +188,9 @@ def test_promtool_accepts_the_pages_and_the_docs_name_their_metrics(job):
         lines = [line.rpartition(" ")[0] for line in page.splitlines() if line[0] != "#"]
         assert len(lines) == len(set(lines)) > 20
     named = set(re.findall(r"\bjobgauge_\w+[a-z]\b", docs))
-    assert named - set(re.findall(r"# TYPE (\w+)", job.pages[0])) == set()
+    # The traffic is a pod's or the host's, depending on where this test runs.
+    served = set(re.findall(r"# TYPE (\w+)", job.pages[0].replace("host_network", "pod_network")))
+    assert named - served == set()
 
 
 def test_prometheus_refuses_old_samples_and_keeps_the_rest(job):
