@@ -239,6 +239,13 @@ static void read_pressure(struct watch *watch, struct jg_frame *frame)
     }
 }
 
+/* With its waits for memory, since a job that memory.high holds back uses next to no CPU time. */
+static double busy_us(const struct watch *watch, const struct jg_frame *frame)
+{
+    return (double)jg_or(jg_frame_get(frame, watch->series[JG_CPU_TIME]), 0) +
+           (double)jg_or(jg_frame_get(frame, watch->series[JG_MEMORY_PRESSURE]), 0);
+}
+
 static void sample_watch(void *state, struct jg_frame *frame, bool thorough)
 {
     struct watch *watch = state;
@@ -252,14 +259,11 @@ static void sample_watch(void *state, struct jg_frame *frame, bool thorough)
         read_memory(watch, frame, everything);
     if (!everything)
         return;
-    int64_t cpu_us = jg_frame_get(frame, watch->series[JG_CPU_TIME]);
+    double earlier_us = busy_us(watch, frame);
     read_cpu(watch, frame);
-    int64_t used_us = jg_or(jg_frame_get(frame, watch->series[JG_CPU_TIME]), 0) - jg_or(cpu_us, 0);
-    /* A job that memory.high holds back uses next to no CPU time. */
-    used_us -= jg_or(jg_frame_get(frame, watch->series[JG_MEMORY_PRESSURE]), 0);
     read_pressure(watch, frame);
-    used_us += jg_or(jg_frame_get(frame, watch->series[JG_MEMORY_PRESSURE]), 0);
-    watch->is_idle = used_us <= (frame->time_us - watch->read_all_us) / IDLE_PARTS;
+    double used_us = busy_us(watch, frame) - earlier_us;
+    watch->is_idle = used_us <= (double)(frame->time_us - watch->read_all_us) / IDLE_PARTS;
     watch->read_all_us = frame->time_us;
 }
 
