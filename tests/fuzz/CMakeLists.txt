@@ -10,7 +10,7 @@ target_link_libraries(fuzz_base PUBLIC jg_recorder jg_views)
 
 add_library(fuzz_machine OBJECT EXCLUDE_FROM_ALL machine.c)
 target_link_libraries(fuzz_machine PUBLIC fuzz_base)
-foreach(name open opendir access clock_gettime clock_getcpuclockid getsockopt kill syscall
+foreach(name open opendir access clock_gettime clock_getcpuclockid getsockopt getrandom kill syscall
              jg_process_root jg_spawn jg_gpu_collector)
   target_link_options(fuzz_machine INTERFACE -Wl,--wrap=${name})
 endforeach()

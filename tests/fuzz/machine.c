@@ -112,6 +112,16 @@ WRAP(int, getsockopt, int fd, int level, int name, void *value, socklen_t *lengt
     return status;
 }
 
+/* Ids and salts would otherwise send the fuzzer another way in each run. */
+WRAP(ssize_t, getrandom, void *bytes, size_t size, unsigned flags)
+{
+    (void)flags;
+    pid_t pid = getpid(); /* two fuzzers must not listen at one address */
+    memset(bytes, 0x5a, size);
+    memcpy(bytes, &pid, size < sizeof pid ? size : sizeof pid);
+    return (ssize_t)size;
+}
+
 WRAP(int, kill, pid_t pid, int signal)
 {
     (void)pid, (void)signal;

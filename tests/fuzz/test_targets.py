@@ -14,7 +14,7 @@ import pytest
 import seeds
 import stack_seeds
 
-from harness import ROOT
+from harness import ROOT, unshared
 
 BUILD = ROOT / "build-fuzz"
 LONGEST_BYTES = {
@@ -47,6 +47,10 @@ def fuzz(name, *arguments, seconds=None):
     """Returns its log. With `seconds`, it is stopped after that much CPU time."""
     log = BUILD / f"{name}.log"
     command = [BUILD / f"tests/fuzz/fuzz_{name}", *OPTIONS, *arguments]
+    if not seeds.IS_EXPLORING:
+        # Its own pid steers it, so that must be the same each time. As pid 1 it could not abort.
+        alone = unshared("--net", "--pid", "--kill-child", "--mount-proc")
+        command = [*alone, "sh", "-c", '"$@"; exit', "sh", *command]
     with (
         open(log, "w") as out,
         subprocess.Popen(command, stderr=out, env=os.environ | ENVIRONMENT) as fuzzer,
