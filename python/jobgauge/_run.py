@@ -78,9 +78,17 @@ def _option_text(name: str, value: object) -> str:
     return f"{value:f}" if isinstance(value, float) else str(value)
 
 
+def _label_option(key: object, value: object) -> str:
+    if "=" in str(key):
+        raise ValueError(f"labels: the key {key!r} must not contain '='")
+    return f"--label={key}={value}"
+
+
 def track(
     output: str | os.PathLike[str] | None = None,
     *,
+    name: str | None = None,
+    labels: Mapping[str, object] | None = None,
     interval: float | str | None = None,
     overwrite: bool = False,
     memory_limit: int | str | None = None,
@@ -93,14 +101,17 @@ def track(
     """Starts recording this process and its descendants.
 
     The arguments are the flags of `jobgauge run`, and take the same texts, or seconds and bytes.
-    `stacks=False` is `--no-stacks`. `on_alert` is called on a thread of ours. A wrong value raises
-    ValueError.
+    `labels` may have any values, which are kept as text. `stacks=False` is `--no-stacks`.
+    `on_alert` is called on a thread of ours. A wrong value raises ValueError.
     """
     if on_alert is not None and not callable(on_alert):
         raise TypeError("on_alert must be a function that takes an alert")
     if not isinstance(thresholds, (Mapping, type(None))):
         raise TypeError('thresholds must be a mapping, such as {"memory-warning": "70%"}')
+    if not isinstance(labels, (Mapping, type(None))):
+        raise TypeError('labels must be a mapping, such as {"lr": 0.01}')
     given = {
+        "name": name,
         "output": None if output is None else os.path.abspath(os.path.expanduser(output)),
         "interval": interval,
         "memory-limit": f"{memory_limit}B" if type(memory_limit) is int else memory_limit,
@@ -113,6 +124,7 @@ def track(
     options += [
         f"--threshold={key}={_option_text(key, to)}" for key, to in (thresholds or {}).items()
     ]
+    options += [_label_option(key, value) for key, value in (labels or {}).items()]
     options += ["--overwrite"] if overwrite else []
     options += [] if stacks else ["--no-stacks"]
     recorder = Recorder(options, listener=_Forwarder(on_alert) if on_alert else None)

@@ -22,6 +22,15 @@ bool jg_text_ends(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+struct jg_trimmed jg_text_trim(const char *text, size_t size)
+{
+    while (size > 0 && isspace((unsigned char)text[size - 1]))
+        size--;
+    for (; size > 0 && isspace((unsigned char)*text); size--)
+        text++;
+    return (struct jg_trimmed){text, size};
+}
+
 size_t jg_text_decode(const char *text, uint32_t *code_point)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -32,6 +32,14 @@ void jg_text_copy(char *to, size_t capacity, const char *from);
 bool jg_text_starts(const char *text, const char *prefix);
 bool jg_text_ends(const char *text, const char *suffix);
 
+/* Points into the string that was trimmed. */
+struct jg_trimmed {
+    const char *at;
+    size_t size;
+};
+/* Without the blanks around it, such as the carriage return of a script saved on Windows. */
+struct jg_trimmed jg_text_trim(const char *text, size_t size);
+
 /* The length of the UTF-8 character at `text`, or 0 if the bytes there are not one. */
 size_t jg_text_decode(const char *text, uint32_t *code_point);
 /* Whether a terminal would obey this character, or reorder the line for it. */

@@ -1,5 +1,7 @@
 #include "cli/tracking.h"
 
+#include <stdlib.h>
+
 #include "cli/live.h"
 #include "options/part.h"
 #include "options/push.h"
@@ -9,6 +11,12 @@ const struct jg_option jg_output_option = {"output", 'o', "FILE",
                                            "Record to FILE, not to a new file in\n"
                                            "$JOBGAUGE_DIR or ./jobgauge-runs"};
 const struct jg_option jg_overwrite_option = {"overwrite", 0, NULL, "Replace FILE if it exists"};
+const struct jg_option jg_name_option = {"name", 0, "NAME",
+                                         "Name the run, so that `list` groups it with its\n"
+                                         "like. By default $JOBGAUGE_NAME"};
+const struct jg_option jg_label_option = {"label", 0, "KEY=VALUE",
+                                          "Give it a column in `list`: lr=0.01. May be\n"
+                                          "repeated, and adds to $JOBGAUGE_LABELS"};
 const struct jg_option jg_interval_option = {"interval", 'i', "SECONDS",
                                              "Time between samples, from 0.01: 0.5, 50ms, 2m.\n"
                                              "By default 0.1, rising to 1 in a long job"};
@@ -45,6 +53,25 @@ static int read_push(const struct jg_arguments *arguments, struct jg_settings *s
     return 0;
 }
 
+static int read_labels(const struct jg_arguments *arguments, struct jg_settings *settings,
+                       struct jg_error *error)
+{
+    static struct jg_labels labels;
+    struct jg_error cause;
+    const char *flag = jg_arguments_get(arguments, &jg_name_option);
+    const char *name = flag ? flag : getenv("JOBGAUGE_NAME"), *list = getenv("JOBGAUGE_LABELS");
+    if (name && jg_labels_set_name(&labels, name, &cause) < 0)
+        return jg_refuse(error, "%s: %.400s", flag ? "--name" : "$JOBGAUGE_NAME", cause.text);
+    if (list && jg_labels_add_list(&labels, list, &cause) < 0)
+        return jg_refuse(error, "$JOBGAUGE_LABELS: %.400s", cause.text);
+    JG_EACH_GIVEN (given, arguments) {
+        if (given->option == &jg_label_option && jg_labels_add(&labels, given->value, &cause) < 0)
+            return jg_refuse(error, "--label: %.400s", cause.text);
+    }
+    settings->labels = &labels;
+    return 0;
+}
+
 static int read_alerts(const struct jg_arguments *arguments, struct jg_alert_settings *alerts,
                        struct jg_error *error)
 {
@@ -78,6 +105,7 @@ int jg_tracking_settings(const struct jg_arguments *arguments, struct jg_setting
         return jg_refuse(error, "--output needs the name of a file, such as job.jg");
     if (jg_read_interval(arguments, &jg_interval_option, &settings->interval_us, error) < 0 ||
         jg_read_given_limits(arguments, &settings->limits, error) < 0 ||
+        read_labels(arguments, settings, error) < 0 ||
         read_alerts(arguments, &settings->alerts, error) < 0 ||
         read_push(arguments, settings, error) < 0 ||
         jg_read_gpu_options(arguments, &settings->gpus, error) < 0)

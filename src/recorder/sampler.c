@@ -172,6 +172,9 @@ struct jg_sampler *jg_sampler_start(struct jg_plan *plan)
     jg_pace_init(&sampler->pace, plan->settings->interval_us);
     jg_writer_begin(&sampler->writer);
     jg_writer_add_fields(&sampler->writer, JG_RECORD_START, jg_start_fields, &plan->start);
+    const struct jg_labels *labels = plan->settings->labels;
+    if (labels && !jg_labels_are_empty(labels))
+        jg_writer_add_fields(&sampler->writer, JG_RECORD_LABELS, jg_labels_fields, labels);
 
     struct jg_frame *frame = &sampler->frame;
     sampler->notes = (struct jg_notes){

@@ -4,6 +4,7 @@
 #include "collect/allocation/allocation.h"
 #include "collect/collector.h"
 #include "recorder/alerts/rules.h"
+#include "recording/labels.h"
 
 /* Sees the recording as it is made, even if it cannot be stored. Both functions run in the
  * recorder's process, one call at a time. */
@@ -23,7 +24,8 @@ struct jg_settings {
     const char *variable; /* NAME=VALUE for the job, or NULL */
     bool quiet;           /* alerts are recorded and acted on, but not shown */
     bool without_stacks;
-    int64_t interval_us; /* JG_UNKNOWN for the default */
+    const struct jg_labels *labels; /* or NULL */
+    int64_t interval_us;            /* JG_UNKNOWN for the default */
     struct jg_given_limits limits;
     struct jg_alert_settings alerts;
     struct jg_gpu_options gpus;

@@ -61,6 +61,7 @@ static bool mask_payload(struct jg_record record)
 {
     switch (record.type) {
     case JG_RECORD_START:
+    case JG_RECORD_LABELS:
     case JG_RECORD_NOTE:
     case JG_RECORD_ALLOCATION:
     case JG_RECORD_ALERT:

@@ -53,6 +53,8 @@ enum jg_record_type {
     JG_RECORD_JAVA = 35,
     JG_RECORD_LOG = 36,
     JG_RECORD_RANK_TIMES = 37,
+    JG_RECORD_LABELS = 38,
+    JG_RECORD_OVERVIEW = 39,
 };
 
 /* Reads from borrowed bytes. Past the end it gives zeros and sets `failed`. */

@@ -226,6 +226,9 @@ static void take_record(void *context, const struct jg_reader *reader,
     case JG_RECORD_START:
         jg_fields_get(record->payload, jg_start_fields, &digest->start);
         break;
+    case JG_RECORD_LABELS:
+        jg_labels_get(&digest->labels, record->payload);
+        break;
     case JG_RECORD_ALLOCATION:
         jg_fields_get(record->payload, jg_allocation_fields, &digest->allocation);
         break;
@@ -329,6 +332,7 @@ void jg_digest_free(struct jg_digest **digest)
     if (!*digest)
         return;
     jg_buffer_free(&(*digest)->start.command);
+    jg_buffer_free(&(*digest)->labels.pairs);
     jg_buffer_free(&(*digest)->peak.objects);
     jg_buffer_free(&(*digest)->lower_bound.list);
     jg_buffer_free(&(*digest)->notes);

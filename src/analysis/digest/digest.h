@@ -9,6 +9,7 @@
 #include "analysis/digest/marks.h"
 #include "analysis/digest/suspensions.h"
 #include "analysis/series/lower_bound.h"
+#include "recording/labels.h"
 #include "recording/reader.h"
 #include "recording/records.h"
 
@@ -40,6 +41,7 @@ enum jg_followed {
 struct jg_digest {
     struct jg_allocation allocation;
     struct jg_start start;
+    struct jg_labels labels;
     struct jg_end end;
     bool has_end;
     int64_t last_sample_us; /* JG_UNKNOWN if none is intact */

@@ -61,6 +61,7 @@ void jg_details_find(struct jg_details *details, const struct jg_digest *digest)
 {
     *details = (struct jg_details){
         .start = &digest->start,
+        .labels = &digest->labels,
         .end = &digest->end,
         .has_end = digest->has_end,
         .damage = digest->reader.damage,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/summary/allocators.h"
+#include "recording/labels.h"
 #include "recording/reader.h"
 #include "recording/records.h"
 
@@ -34,6 +35,7 @@ struct jg_filesystem_room {
 
 struct jg_details {
     const struct jg_start *start;
+    const struct jg_labels *labels;
     const struct jg_end *end; /* all unknown unless `has_end` */
     bool has_end;
     struct jg_damage damage;

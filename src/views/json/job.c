@@ -285,6 +285,8 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
         put_strings(json, "command", &job->details.start->command);
     else
         jg_json_string(json, "command", NULL);
+    jg_json_name(json, "name", jg_run_name(job->details.labels, allocation));
+    jg_json_labels(json, &job->details.labels->pairs);
     jg_json_name(json, "job_id", allocation->name[0] ? allocation->name : allocation->job_id);
     jg_json_name(json, "user", allocation->user);
     jg_json_number(json, "started_at", job->lead->started_at);

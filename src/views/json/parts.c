@@ -1,6 +1,7 @@
 #include "views/json/parts.h"
 
 #include "base/text.h"
+#include "recording/labels.h"
 
 void jg_json_whole(struct jg_json *json, const char *key, double value)
 {
@@ -73,5 +74,17 @@ void jg_json_metadata(struct jg_json *json, const char *key, const char *metadat
     for (char *rest = copy, *name, *value;
          (name = strsep(&rest, separator)) && (value = strsep(&rest, separator)) && *value;)
         (*value == JG_METADATA_LITERAL ? jg_json_literal : jg_json_string)(json, name, value + 1);
+    jg_json_close(json, '}');
+}
+
+void jg_json_labels(struct jg_json *json, const struct jg_buffer *pairs)
+{
+    jg_json_open(json, "labels", '{');
+    JG_EACH_STRING (pair, pairs) {
+        char key[JG_LONGEST_LABEL_KEY + 1];
+        size_t length = strcspn(pair, "=");
+        jg_text_copy(key, length + 1, pair);
+        jg_json_string(json, key, pair + length + 1);
+    }
     jg_json_close(json, '}');
 }

@@ -13,5 +13,7 @@ void jg_json_gpu_identity(struct jg_json *json, const struct jg_gpu_record *reco
                           double total_bytes);
 /* A phase's metadata as an object, or null for NULL. */
 void jg_json_metadata(struct jg_json *json, const char *key, const char *metadata);
+/* Puts the key "labels", from the pairs of a struct jg_labels. */
+void jg_json_labels(struct jg_json *json, const struct jg_buffer *pairs);
 /* Rounded, or null. */
 void jg_json_whole(struct jg_json *json, const char *key, double value);
