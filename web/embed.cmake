@@ -4,9 +4,10 @@ find_path(JOBGAUGE_DYGRAPHS_DIR dygraph.min.js PATHS ENV JOBGAUGE_DYGRAPHS_DIR
 
 # In the order that they run in.
 set(page_scripts dom format theme axis input plotter chart catalogue phases heat profile stacks
-                 lines tree flame timeline table tables overview job jobs dashboard main)
+                 lines tree flame timeline table tables overview job jobs histogram runs
+                 dashboard main)
 list(TRANSFORM page_scripts REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/scripts/\\0.js")
-set(page_styles base overview timeline code tables print)
+set(page_styles base overview timeline code tables runs print)
 list(TRANSFORM page_styles REPLACE ".+" "${CMAKE_CURRENT_LIST_DIR}/styles/\\0.css")
 
 set(dygraphs "")

@@ -12,6 +12,14 @@ static void add_string(struct jg_buffer *out, const char *text)
 {
     jg_buffer_add_byte(out, '"');
     while (*text) {
+        size_t plain = 0;
+        while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' &&
+               text[plain] != '\\')
+            plain++;
+        jg_buffer_add(out, text, plain);
+        text += plain;
+        if (!*text)
+            break;
         uint32_t code_point;
         size_t length = jg_text_decode(text, &code_point);
         if (length == 0)
@@ -71,6 +79,14 @@ void jg_json_string(struct jg_json *json, const char *key, const char *text)
 void jg_json_name(struct jg_json *json, const char *key, const char *text)
 {
     jg_json_string(json, key, text && *text ? text : NULL);
+}
+
+void jg_json_strings(struct jg_json *json, const char *key, const struct jg_buffer *strings)
+{
+    jg_json_open(json, key, '[');
+    JG_EACH_STRING (text, strings)
+        jg_json_string(json, NULL, text);
+    jg_json_close(json, ']');
 }
 
 void jg_json_integer(struct jg_json *json, const char *key, int64_t value)

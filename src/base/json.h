@@ -21,6 +21,8 @@ void jg_json_close(struct jg_json *json, char bracket);
 void jg_json_string(struct jg_json *json, const char *key, const char *text);
 /* As jg_json_string(), but the empty string is null too. */
 void jg_json_name(struct jg_json *json, const char *key, const char *text);
+/* An array, from a list of strings. */
+void jg_json_strings(struct jg_json *json, const char *key, const struct jg_buffer *strings);
 void jg_json_integer(struct jg_json *json, const char *key, int64_t value);
 void jg_json_number(struct jg_json *json, const char *key, double value);
 void jg_json_bool(struct jg_json *json, const char *key, bool value);

@@ -20,6 +20,7 @@ static const struct unit time_units[] = {
     {"m min mins minute minutes ", 60},
     {"h hr hrs hour hours ", 3600},
     {"d day days ", 86400},
+    {"w week weeks ", 7 * 86400},
     {NULL, 0},
 };
 

@@ -4,5 +4,10 @@
 
 #include "recorder/settings.h"
 
-/* As text for standard error, or as JSON on one line. */
-struct jg_observer jg_live_summary(bool is_json);
+enum jg_live_form {
+    JG_LIVE_TEXT,   /* for standard error */
+    JG_LIVE_JSON,   /* on one line */
+    JG_LIVE_SILENT, /* only the recording's overview, which the others give too */
+};
+
+struct jg_observer jg_live_summary(enum jg_live_form form);

@@ -1,7 +1,7 @@
 /* What the commands that read recordings have in common. */
 #pragma once
 
-#include "analysis/job/read.h"
+#include "analysis/runs/runs.h"
 #include "options/command.h"
 
 extern const struct jg_option jg_json_option;
@@ -12,6 +12,13 @@ int jg_reading_find(struct jg_catalog *catalog, const struct jg_arguments *argum
 /* Shows each job that can be read, and complains of the others. Returns an exit code. */
 int jg_reading_each(const struct jg_catalog *catalog,
                     void (*show)(void *context, struct jg_job *job), void *context);
+/* The same for one job. It may leave out a recording in silence, unless it `complains`. */
+int jg_reading_one(const struct jg_catalog_entry *entries, size_t count, bool complains,
+                   void (*show)(void *context, struct jg_job *job), void *context);
+
+/* Reads what the operands name, or else the usual folder, and complains of each file that cannot be
+ * read. Without `needs_figures`, some runs may lack an overview. Returns an exit code. */
+int jg_read_runs(struct jg_runs *runs, const struct jg_arguments *arguments, bool needs_figures);
 
 /* Zero it. */
 struct jg_read_job {

@@ -110,7 +110,6 @@ int jg_tracking_settings(const struct jg_arguments *arguments, struct jg_setting
         read_push(arguments, settings, error) < 0 ||
         jg_read_gpu_options(arguments, &settings->gpus, error) < 0)
         return -error->code;
-    if (!settings->quiet)
-        settings->observer = jg_live_summary(false);
+    settings->observer = jg_live_summary(settings->quiet ? JG_LIVE_SILENT : JG_LIVE_TEXT);
     return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "recording/ends.h"
 #include "recording/masking.h"
 #include "recording/place.h"
 #include "recording/reader.h"

@@ -16,6 +16,7 @@
 #include "base/files.h"
 #include "base/thread.h"
 #include "recorder/outfile.h"
+#include "recording/ends.h"
 
 #define LONGEST_QUIET_STALL_US (30 * JG_SECOND)
 #define WATCH_SHM_AFTER_US (3 * JG_MILLISECOND)
@@ -37,10 +38,11 @@ struct jg_recorder {
     struct jg_sampler *sampler;
     int64_t period_us;
     struct jg_buffer queue;
-    bool is_ending; /* the last sample is taken */
-    bool ended;     /* and all is in the queue */
-    bool abandoned; /* the file gets no more */
-    bool storing;   /* some thread is in store() */
+    struct jg_prefix queued; /* so far */
+    bool is_ending;          /* the last sample is taken */
+    bool ended;              /* and all is in the queue */
+    bool abandoned;          /* the file gets no more */
+    bool storing;            /* some thread is in store() */
     int64_t storing_since_us;
     int64_t retry_at_us;
 
@@ -77,6 +79,21 @@ static void report_stall(struct jg_recorder *recorder)
     send_message(recorder, JG_MESSAGE_UNSAVED, error.text);
 }
 
+static void show_to_observer(const struct jg_recorder *recorder, const struct jg_buffer *records)
+{
+    const struct jg_observer *observer = &recorder->plan->settings->observer;
+    if (observer->take)
+        observer->take(observer->context, records->data, records->size);
+}
+
+static void enqueue(struct jg_recorder *recorder, const struct jg_buffer *records)
+{
+    if (recorder->abandoned)
+        return;
+    jg_buffer_add(&recorder->queue, records->data, records->size);
+    jg_prefix_add(&recorder->queued, records->data, records->size);
+}
+
 void jg_recorder_take_output(struct jg_recorder *recorder)
 {
     struct jg_buffer *warnings = jg_sampler_warnings(recorder->sampler);
@@ -85,9 +102,7 @@ void jg_recorder_take_output(struct jg_recorder *recorder)
     jg_buffer_clear(warnings);
 
     struct jg_buffer *output = jg_sampler_output(recorder->sampler);
-    const struct jg_observer *observer = &recorder->plan->settings->observer;
-    if (observer->take)
-        observer->take(observer->context, output->data, output->size);
+    show_to_observer(recorder, output);
 
     if (recorder->storing && jg_now_us() - recorder->storing_since_us > LONGEST_QUIET_STALL_US) {
         report_stall(recorder);
@@ -101,8 +116,7 @@ void jg_recorder_take_output(struct jg_recorder *recorder)
         report_stall(recorder);
         recorder->abandoned = true;
     }
-    if (!recorder->abandoned)
-        jg_buffer_add(&recorder->queue, output->data, output->size);
+    enqueue(recorder, output);
     jg_buffer_clear(output);
     if (recorder->peer->on_sample)
         recorder->peer->on_sample(recorder->peer->context, recorder);
@@ -138,36 +152,66 @@ static void send_summary(const struct jg_recorder *recorder)
     send_message(recorder, JG_MESSAGE_SUMMARY, jg_buffer_text(&summary));
 }
 
+static void put_end(struct jg_buffer *record, const struct jg_end *end)
+{
+    JG_AUTO_BUFFER payload = {0};
+    jg_fields_put(&payload, jg_end_fields, end);
+    jg_put_record(record, JG_RECORD_END, &payload);
+}
+
 void jg_recorder_sum_up_early(struct jg_recorder *recorder)
 {
     store(recorder);
-    const struct jg_observer *observer = &recorder->plan->settings->observer;
-    if (recorder->is_ending || !observer->take)
+    if (recorder->is_ending || !recorder->plan->settings->observer.conclude)
         return;
     /* Only the summary is told of this end, since the job might yet live on. */
     struct jg_end end;
     jg_fields_reset(jg_end_fields, &end);
-    JG_AUTO_BUFFER payload = {0};
     JG_AUTO_BUFFER record = {0};
-    jg_fields_put(&payload, jg_end_fields, &end);
-    jg_put_record(&record, JG_RECORD_END, &payload);
-    observer->take(observer->context, record.data, record.size);
+    put_end(&record, &end);
+    show_to_observer(recorder, &record);
     send_summary(recorder);
+}
+
+static void enqueue_overview(struct jg_recorder *recorder)
+{
+    const struct jg_observer *observer = &recorder->plan->settings->observer;
+    if (!observer->put_overview || recorder->abandoned)
+        return;
+    JG_AUTO_BUFFER figures = {0};
+    JG_AUTO_BUFFER record = {0};
+    observer->put_overview(observer->context, &figures, path_of(recorder));
+    jg_put_overview(&record, &recorder->queued, &figures);
+    if (figures.size > 0 && !record.failed)
+        enqueue(recorder, &record);
 }
 
 void jg_recorder_finish(struct jg_recorder *recorder, const struct jg_end *end,
                         const struct jg_reaped *reaped)
 {
-    jg_sampler_finish(recorder->sampler, end, reaped);
+    struct jg_end last = end ? *end : (struct jg_end){0};
+    jg_sampler_finish(recorder->sampler, end ? &last : NULL, reaped);
     jg_recorder_take_output(recorder);
     recorder->is_ending = true;
-    if (jg_sampler_is_asking(recorder->sampler)) {
+    bool is_asking = jg_sampler_is_asking(recorder->sampler);
+    if (end) {
+        JG_AUTO_BUFFER record = {0};
+        put_end(&record, &last);
+        show_to_observer(recorder, &record);
+        /* First, since a pusher that has sent the end looks no further. */
+        if (!is_asking)
+            enqueue_overview(recorder);
+        enqueue(recorder, &record);
+    }
+    if (is_asking) {
         /* The other thread stores the end meanwhile: SIGKILL may come before Slurm's answer. */
         timerfd_settime(recorder->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
         pthread_mutex_unlock(&recorder->lock);
         jg_sampler_await_answer(recorder->sampler);
         pthread_mutex_lock(&recorder->lock);
         jg_recorder_take_output(recorder);
+        if (end)
+            enqueue_overview(recorder);
     }
     recorder->ended = true;
     if (end)

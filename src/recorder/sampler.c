@@ -393,7 +393,7 @@ int64_t jg_sampler_period_us(const struct jg_sampler *sampler)
     return sampler->period_us;
 }
 
-void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
+void jg_sampler_finish(struct jg_sampler *sampler, struct jg_end *end,
                        const struct jg_reaped *reaped)
 {
     struct jg_frame *frame = &sampler->frame;
@@ -418,14 +418,12 @@ void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
     jg_stacks_write(sampler->stacks, JG_STACKS_LAST);
     if (!end)
         return;
-    struct jg_end last = *end;
-    last.time_us = jg_or(end->time_us, frame->time_us);
-    last.leftover_processes = jg_frame_get(frame, sampler->processes_series);
+    end->time_us = jg_or(end->time_us, frame->time_us);
+    end->leftover_processes = jg_frame_get(frame, sampler->processes_series);
     JG_AUTO_BUFFER names = {0};
     if (sampler->states[TREE])
         jg_tree_name_running(sampler->states[TREE], JG_NAMED_LEFTOVERS, &names);
-    jg_text_copy(last.leftover_names, sizeof last.leftover_names, jg_buffer_text(&names));
-    jg_writer_add_fields(&sampler->writer, JG_RECORD_END, jg_end_fields, &last);
+    jg_text_copy(end->leftover_names, sizeof end->leftover_names, jg_buffer_text(&names));
 }
 
 bool jg_sampler_is_asking(const struct jg_sampler *sampler)

@@ -40,8 +40,8 @@ void jg_sampler_note_interruption(struct jg_sampler *sampler);
 void jg_sampler_lose_watcher(struct jg_sampler *sampler);
 /* The time from one sample to the next, which any sample can change. */
 int64_t jg_sampler_period_us(const struct jg_sampler *sampler);
-/* Takes the last sample. With no `end`, the recording is left unfinished. */
-void jg_sampler_finish(struct jg_sampler *sampler, const struct jg_end *end,
+/* Takes the last sample. It completes `end`, if there is one, for the caller to write. */
+void jg_sampler_finish(struct jg_sampler *sampler, struct jg_end *end,
                        const struct jg_reaped *reaped);
 /* After that: whether Slurm has yet to say why it ended the job. The second waits for it, briefly.
  */

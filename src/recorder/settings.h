@@ -6,15 +6,17 @@
 #include "recorder/alerts/rules.h"
 #include "recording/labels.h"
 
-/* Sees the recording as it is made, even if it cannot be stored. Both functions run in the
+/* Sees the recording as it is made, even if it cannot be stored. Its functions run in the
  * recorder's process, one call at a time. */
 struct jg_observer {
     void *context;
     void (*take)(void *context, const void *bytes, size_t size);
-    /* Appends a summary of all that it has taken. */
+    /* Appends a summary of all that it has taken. May be NULL. */
     void (*conclude)(void *context, struct jg_buffer *text, const char *path);
     /* Called while the job starts, for work that its end would otherwise wait for. May be NULL. */
     void (*prepare)(void *context);
+    /* Appends the figures for the recording's overview, once it has taken the end. May be NULL. */
+    void (*put_overview)(void *context, struct jg_buffer *figures, const char *path);
 };
 
 struct jg_settings {

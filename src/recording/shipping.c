@@ -1,11 +1,6 @@
 #include "recording/shipping.h"
 
 #include <ctype.h>
-#include <unistd.h>
-
-enum {
-    LONGEST_END_BYTES = 512
-};
 
 static enum jg_framing take_beginning(struct jg_cursor *cursor, struct jg_cursor *start)
 {
@@ -36,22 +31,6 @@ struct jg_whole_records jg_find_whole_records(const void *bytes, size_t size, bo
         records.has_end |= record.type == JG_RECORD_END;
     records.size = (size_t)(cursor.at - first);
     return records;
-}
-
-bool jg_read_end(int fd, int64_t size, struct jg_end *end)
-{
-    unsigned char tail[LONGEST_END_BYTES];
-    ssize_t got = pread(fd, tail, sizeof tail, jg_max(size - LONGEST_END_BYTES, 0));
-    for (ssize_t at = 0; at < got; at++) {
-        struct jg_record record;
-        struct jg_cursor cursor = {tail + at, tail + got, false};
-        if (jg_get_record(&cursor, &record) == JG_RECORD_WHOLE && record.type == JG_RECORD_END &&
-            cursor.at == cursor.end) {
-            jg_fields_get(record.payload, jg_end_fields, end);
-            return true;
-        }
-    }
-    return false;
 }
 
 bool jg_id_is_plain(const char *id)

@@ -38,8 +38,5 @@ struct jg_whole_records {
 /* With `has_header`, that and a Start record must come first. */
 struct jg_whole_records jg_find_whole_records(const void *bytes, size_t size, bool has_header);
 
-/* Finds the End record of a file, which is always its last, without reading the rest. */
-bool jg_read_end(int fd, int64_t size, struct jg_end *end);
-
 /* Whether a recording's id can stand in a URL as it is. */
 bool jg_id_is_plain(const char *id);

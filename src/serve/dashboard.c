@@ -30,7 +30,7 @@ void jg_dashboard_reply(struct jg_request *request, bool needs_token)
 
 /* Recordings only grow, so their sizes tell whether an open page has all there is. But one that
  * falls silent is at some time no longer taken to be running. */
-void jg_read_page_data(struct jg_request *request)
+static void report_if_new(struct jg_request *request, jg_report *report)
 {
     long long bytes = 0, silences = 0;
     JG_EACH_ITEM (source, &request->sources, const struct jg_source) {
@@ -49,5 +49,15 @@ void jg_read_page_data(struct jg_request *request)
     if (held && strcmp(held, tag) == 0)
         request->status = MHD_HTTP_NOT_MODIFIED;
     else
-        jg_request_report(request, jg_report_page_data);
+        jg_request_report(request, report);
+}
+
+void jg_read_page_data(struct jg_request *request)
+{
+    report_if_new(request, jg_report_page_data);
+}
+
+void jg_read_runs_data(struct jg_request *request)
+{
+    report_if_new(request, jg_report_runs_data);
 }

@@ -61,13 +61,20 @@ static void answer_from_job(struct jg_request *request)
                           request->name);
 }
 
+static void answer_from_all(struct jg_request *request)
+{
+    JG_EACH_STORED (stored, request->store)
+        jg_request_add_source(request, stored);
+    jg_request_defer(request, request->read_sources);
+}
+
 static jg_answer answer_index;
 
 static const struct route {
     const char *method;
     const char *path; /* a star stands for one part */
     jg_answer *answer;
-    jg_answer *read_sources; /* on a worker thread, for the two answers above */
+    jg_answer *read_sources; /* on a worker thread, for the three answers above */
 } routes[] = {
     {"PUT", JG_API "/recordings/*/bytes", jg_answer_upload, NULL},
     {"GET", JG_API "/recordings/*/bytes", answer_from_recording, send_bytes},
@@ -80,6 +87,7 @@ static const struct route {
     {"GET", JG_API "/jobs/*/summary", answer_from_job, summarise},
     {"GET", JG_API "/jobs/*/events", answer_from_job, jg_read_job_events},
     {"GET", JG_API "/jobs/*/page", answer_from_job, jg_read_page_data},
+    {"GET", JG_API "/runs/page", answer_from_all, jg_read_runs_data},
     {"GET", JG_API "/jobs", jg_answer_jobs, NULL},
     {"GET", "/metrics", jg_answer_metrics, NULL},
     {"GET", "/", answer_index, NULL},

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "recording/ends.h"
 #include "recording/shipping.h"
 
 enum {

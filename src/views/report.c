@@ -2,10 +2,16 @@
 
 #include <errno.h>
 
-#include "analysis/job/read.h"
+#include "analysis/runs/allocations.h"
 #include "views/json/job.h"
+#include "views/listing/run_columns.h"
 #include "views/page/data.h"
 #include "views/page/page.h"
+#include "views/page/runs.h"
+
+enum {
+    MOST_RUNS = 5000
+};
 
 typedef int view(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error);
 
@@ -47,4 +53,20 @@ int jg_report_page_data(struct jg_buffer *out, const char *const *paths, size_t 
                         struct jg_error *error)
 {
     return report(jg_page_data, out, paths, count, error);
+}
+
+int jg_report_runs_data(struct jg_buffer *out, const char *const *paths, size_t count,
+                        struct jg_error *error)
+{
+    JG_AUTO_RUNS runs = {0};
+    if (jg_runs_find(&runs, paths, count, error) < 0 || jg_runs_complete(&runs, error) < 0)
+        return -error->code;
+    jg_allocations_find(&runs);
+    JG_AUTO_LISTING listing = {.runs = &runs};
+    jg_list_runs(&listing);
+    jg_listing_sort(&listing, jg_listing_find(&listing, "started", error), false);
+    if (jg_listing_count(&listing) > MOST_RUNS)
+        listing.rows.size = MOST_RUNS * sizeof(const void *);
+    jg_page_runs_data(out, &listing, NULL, false);
+    return out->failed ? jg_fail(error, ENOMEM, "cannot list the recordings") : 0;
 }

@@ -1,4 +1,4 @@
-// The collector's page: asks its API for the list of jobs or for one job, and keeps asking.
+// The collector's page: asks its API for the jobs, their figures or one job, and keeps asking.
 
 const POLL_MS = 1000;
 const IDLE_POLL_MS = 3000;
@@ -32,6 +32,8 @@ function endOfGesture() {
   });
 }
 
+const linkTo = (run) => `#${run.is_nested ? "recording" : "job"}/${encodeURIComponent(run.id)}`;
+
 class Dashboard {
   status = document.getElementById("status");
 
@@ -39,7 +41,8 @@ class Dashboard {
     Object.assign(this, { parent, needsToken });
     const brand = document.querySelector(".brand");
     this.home = el("a", { href: "#" }, "All jobs");
-    brand.after(this.home);
+    this.toRuns = el("a", { href: "#runs" }, "Use and requests");
+    brand.after(this.home, this.toRuns);
     addEventListener("hashchange", () => this.open());
     addEventListener("pointerdown", () => (this.gesture = endOfGesture()), { capture: true });
     this.open();
@@ -58,7 +61,8 @@ class Dashboard {
   open() {
     this.clear();
     const [, kind, id] = location.hash.match(/^#(job|recording)\/(\w[\w.-]*)$/) ?? [];
-    this.home.hidden = !id;
+    this.toRuns.hidden = location.hash === "#runs";
+    this.home.hidden = !id && !this.toRuns.hidden;
     if (this.needsToken && !token.get()) return this.askForToken();
     refill(this.parent, el("p.quiet", "Reading…"));
     this.visit = new AbortController();
@@ -68,6 +72,8 @@ class Dashboard {
         () => new JobPage(this.parent, true),
         this.visit.signal,
       );
+    else if (this.toRuns.hidden)
+      this.follow("api/v1/runs/page", () => new RunList(this.parent, linkTo), this.visit.signal);
     else
       this.follow(
         `api/v1/jobs?limit=${LISTED_JOBS}`,
@@ -125,7 +131,7 @@ class Dashboard {
       !data.summary || data.summary.ranks.some((rank) => rank.outcome.kind === "running");
     this.say(isLive ? "Live" : "", "good");
     markDrawn();
-    return isLive ? null : reply.headers.get("ETag");
+    return isLive && !data.rows ? null : reply.headers.get("ETag");
   }
 
   askForToken(complaint) {

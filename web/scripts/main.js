@@ -1,4 +1,4 @@
-// A file holds its job, and the collector's page only says whether a token is needed.
+// A file holds its job or its runs, and the collector's page only says whether a token is needed.
 
 function markDrawn() {
   document.documentElement.dataset.drawn = "true";
@@ -12,6 +12,9 @@ function markDrawn() {
   theme.start();
   if (data.summary) {
     new JobPage(page).update(data);
+    markDrawn();
+  } else if (data.rows) {
+    new RunsFile(page, data);
     markDrawn();
   } else {
     new Dashboard(page, data.needs_token);

@@ -84,24 +84,24 @@ function findingsOf(data, code, timeline) {
   return [el("h2", "Findings"), el("p.quiet", words)];
 }
 
-function adviceOf({ headline, summary: { advice } }) {
-  if (!advice.line) return null;
+// A line to paste, under a heading with a button that copies it.
+function requestOf(heading, text) {
   const line = el(
     "code.request",
-    advice.line.split(/(?<= )(?=-)/).map((part) => el("span", part)),
+    text.split(/(?<= )(?=-)/).map((part) => el("span", part)),
   );
   const copy = (event) => {
     // The clipboard's own interface is closed to plain HTTP and to a notebook's frame.
     getSelection().selectAllChildren(line);
     event.target.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   };
+  return [el("div.heading", el("h2", heading), button("copy", "Copy", copy)), line];
+}
+
+function adviceOf({ headline, summary: { advice } }) {
+  if (!advice.line) return null;
   return [
-    el(
-      "div.heading",
-      el("h2", headline.request_heading),
-      button("copy", "Copy", copy),
-    ),
-    line,
+    requestOf(headline.request_heading, advice.line),
     el("p.quiet.sentence", headline.margins),
     advice.notes.map((note) => el("p.quiet", note)),
   ];

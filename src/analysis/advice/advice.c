@@ -21,7 +21,9 @@ static const size_t figures[] = {
     AT(run_seconds),  AT(earlier_bytes),      AT(srun_bytes),
 };
 
-static double *figure_of(const struct jg_advice *advice, size_t index)
+_Static_assert(JG_COUNT(figures) == JG_ADVICE_FIGURES, "a figure has no row");
+
+double *jg_advice_figure(const struct jg_advice *advice, size_t index)
 {
     return (double *)(void *)((char *)advice + figures[index]);
 }
@@ -30,14 +32,15 @@ struct jg_advice jg_advice_unknown(void)
 {
     struct jg_advice advice = {0};
     for (size_t i = 0; i < JG_COUNT(figures); i++)
-        *figure_of(&advice, i) = NAN;
+        *jg_advice_figure(&advice, i) = NAN;
     return advice;
 }
 
 void jg_advice_cover(struct jg_advice *all, const struct jg_advice *other)
 {
     for (size_t i = 0; i < JG_COUNT(figures); i++)
-        *figure_of(all, i) = jg_larger(*figure_of(all, i), *figure_of(other, i));
+        *jg_advice_figure(all, i) =
+            jg_larger(*jg_advice_figure(all, i), *jg_advice_figure(other, i));
     /* Every task gets the CPUs of the one that needs most. */
     if (!isnan(all->cpus))
         all->cpus = jg_larger(all->cpus, all->task_cpus * all->tasks);

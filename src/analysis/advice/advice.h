@@ -51,6 +51,11 @@ struct jg_advice {
     enum jg_withheld withheld;
 };
 
+enum {
+    JG_ADVICE_FIGURES = 18
+};
+double *jg_advice_figure(const struct jg_advice *advice, size_t index);
+
 /* With every figure unknown. */
 struct jg_advice jg_advice_unknown(void);
 /* Raises `all` to cover `other` too. */

@@ -37,7 +37,8 @@ void jg_catalog_add_known(struct jg_catalog *catalog, const char *path,
     if (!jg_buffer_reserve(&catalog->entries, sizeof(struct jg_catalog_entry)))
         return;
     struct jg_catalog_entry entry = {
-        .path = strdup(path), .identity = *identity, .job = jg_catalog_count(catalog)};
+        .path = strdup(path), .identity = *identity, .place = jg_catalog_count(catalog)};
+    entry.job = entry.place;
     catalog->entries.failed = !entry.path;
     jg_buffer_add(&catalog->entries, &entry, sizeof entry);
 }

@@ -7,6 +7,7 @@
 struct jg_catalog_entry {
     char *path;
     struct jg_identity identity;
+    size_t place;      /* how many were added before it */
     size_t job;        /* the same for the recordings of one job, which stand together */
     bool is_nested;    /* in another recording of the job, whose figures include it */
     bool is_copy;      /* of another recording of the job */

@@ -14,8 +14,7 @@ static struct jg_finding of_whole_run(const struct jg_job *job, const char *name
                                .cost_percent = 100 * (1 - jg_smaller(used_share, 1))};
 }
 
-/* A container's limit reserves nothing, and its request cannot be seen from inside. */
-static bool has_reserved_memory(const struct jg_job *job)
+bool jg_has_reserved_memory(const struct jg_job *job)
 {
     int64_t kind = job->fullest_host->limits.memory_kind;
     const struct jg_allocation *allocation = &job->lead->allocation;
@@ -31,7 +30,7 @@ static void find_unused_memory(struct jg_job *job)
                        ? jg_larger(host->totals.cgroup.peak_cache_bytes, 0)
                        : 0;
     double useful = job->advice.memory_bytes + cache;
-    if (!has_reserved_memory(job) || !(useful <= UNUSED_MEMORY_SHARE * given) ||
+    if (!jg_has_reserved_memory(job) || !(useful <= UNUSED_MEMORY_SHARE * given) ||
         given - useful < LEAST_UNUSED_BYTES)
         return;
     struct jg_finding finding =

@@ -6,3 +6,5 @@
 
 /* Call whenever the job's advice has changed. */
 void jg_judge_waste(struct jg_job *job);
+/* A container's limit reserves nothing, and its request cannot be seen from inside. */
+bool jg_has_reserved_memory(const struct jg_job *job);

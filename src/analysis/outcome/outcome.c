@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 
-const char *const jg_outcome_names[] = {
+const char *const jg_outcome_names[JG_OUTCOME_KINDS] = {
     [JG_OUTCOME_SUCCESS] = "success",       [JG_OUTCOME_FAILURE] = "failure",
     [JG_OUTCOME_SIGNAL] = "signal",         [JG_OUTCOME_RUNNING] = "running",
     [JG_OUTCOME_UNKNOWN] = "unknown",       [JG_OUTCOME_OOM_KILL] = "oom_kill",
@@ -22,6 +22,12 @@ void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...
 bool jg_outcome_died_of(const struct jg_outcome *outcome, int signal)
 {
     return outcome->signal == signal || outcome->exit_code == JG_SHELL_SIGNAL_BASE + signal;
+}
+
+bool jg_outcome_is_failure(enum jg_outcome_kind kind)
+{
+    return kind != JG_OUTCOME_SUCCESS && kind != JG_OUTCOME_RUNNING && kind != JG_OUTCOME_UNKNOWN &&
+           kind != JG_OUTCOME_INTERRUPTED;
 }
 
 enum jg_outcome_kind jg_outcome_of_status(const struct jg_end *end)

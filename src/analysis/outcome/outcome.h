@@ -17,7 +17,10 @@ enum jg_outcome_kind {
     JG_OUTCOME_UNKNOWN,
     JG_OUTCOME_INTERRUPTED, /* told to stop, and exited with 0 */
 };
-extern const char *const jg_outcome_names[];
+enum {
+    JG_OUTCOME_KINDS = JG_OUTCOME_INTERRUPTED + 1
+};
+extern const char *const jg_outcome_names[JG_OUTCOME_KINDS];
 
 enum {
     JG_MOST_EVIDENCE = 10,
@@ -86,6 +89,8 @@ struct jg_outcome {
     const char *phase_metadata; /* or NULL */
 };
 
+/* Whether a job ended with an error, by a signal or at a limit. */
+bool jg_outcome_is_failure(enum jg_outcome_kind kind);
 /* Success, failure, signal or unknown: the exit status alone, without its cause. */
 enum jg_outcome_kind jg_outcome_of_status(const struct jg_end *end);
 void jg_outcome_add_evidence(struct jg_outcome *outcome, const char *format, ...) JG_PRINTF(2);

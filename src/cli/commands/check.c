@@ -1,236 +1,171 @@
-#include <stdlib.h>
-#include <unistd.h>
+/* `jobgauge check`: holds one job or many to budgets. */
+#include <sys/stat.h>
 
 #include "analysis/job/headlines.h"
-#include "base/clock.h"
+#include "base/text.h"
+#include "cli/budgets.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "cli/run_filter.h"
 #include "options/console.h"
-#include "views/text/columns.h"
+#include "recording/place.h"
+#include "views/model/sentences.h"
 
-#define USUAL_TOLERANCE_PERCENT 10.0
-/* Two runs of the smallest job differ by up to this much, which no percentage of it covers. */
-#define NOISE_SECONDS 0.1
-#define NOISE_BYTES (1.0 * JG_MIB)
-
-/* These are its exit codes. */
-enum verdict {
-    WITHIN,
-    OVER,
-    CANNOT_TELL
+enum {
+    COMMAND_CHARACTERS = 60,
+    NAMED_SKIPS = 10,
 };
 
-static const struct budget {
-    struct jg_option option;
-    enum jg_headline figure;
-    bool is_least;
-} budgets[] = {
-    {{"max-memory", 0, "SIZE", "For the job's peak memory: 2G"}, JG_HEADLINE_MEMORY, false},
-    {{"max-time", 0, "TIME", "For how long it ran: 10m"}, JG_HEADLINE_TIME, false},
-    {{"max-cpu-time", 0, "TIME", "For its CPU time"}, JG_HEADLINE_CPU_TIME, false},
-    {{"max-gpu-memory", 0, "SIZE", "For its peak on the fullest GPU"},
-     JG_HEADLINE_GPU_MEMORY,
-     false},
-    {{"min-gpu-util", 0, "PERCENT", "For how busy it kept its GPUs: 50"},
-     JG_HEADLINE_GPU_UTIL,
-     true},
-};
-static const struct jg_option baseline = {
-    "baseline", 0, "PATH", "An earlier job, whose time, CPU time and peaks\nare budgets too"};
-static const struct jg_option tolerance = {"tolerance", 0, "PERCENT",
-                                           "How much more than that is allowed; by default 10"};
-static const struct jg_option only = {
-    "only", 0, "FIGURE",
-    "Hold just this to the baseline: memory, time,\ncpu-time or gpu-memory. May be repeated"};
-static const struct jg_option *const options[] = {&budgets[0].option,
-                                                  &budgets[1].option,
-                                                  &budgets[2].option,
-                                                  &budgets[3].option,
-                                                  &budgets[4].option,
-                                                  &baseline,
-                                                  &tolerance,
-                                                  &only,
-                                                  NULL};
-
-static const struct jg_column columns[] = {JG_TEXT("Figure", 0),
-                                           JG_NUMBER("Measured", 0, NULL),
-                                           JG_TEXT("Budget", 0),
-                                           JG_TEXT("Verdict", 0),
-                                           {0}};
+static const struct jg_option all = {"all", 0, NULL,
+                                     "Check every run of a folder, at any depth, not just\n"
+                                     "its latest. The next six options imply it"};
+static const struct jg_option *const options[] = {JG_BUDGET_OPTIONS, &all, JG_FILTER_OPTIONS, NULL};
 
 struct check {
-    double values[JG_HEADLINES];
-    const char *why_partial;
-    bool seen[CANNOT_TELL + 1];
-    struct jg_table table;
+    struct jg_budgets budgets;
+    bool has_several;
+    size_t counts[JG_BUDGET_VERDICTS];
+    bool has_trouble; /* something could not be read */
+    struct jg_buffer out;
 };
 
-static int parse_percent(const char *text, double most, double *percent, struct jg_error *error)
+static void judge(void *context, struct jg_job *job)
 {
-    char *end;
-    *percent = strtod(text, &end);
-    const char *rest = end + strspn(end, " \t\r\n");
-    bool has_sign = *rest == '%';
-    if (end == text || rest[has_sign + strspn(rest + has_sign, " \t\r\n")] ||
-        !(*percent >= 0 && *percent <= most))
-        return jg_refuse(error, "'%.60s' is not a percentage such as 50 or 2.5%%", text);
-    if (!has_sign && *percent > 0 && *percent < 1)
-        return jg_refuse(error, "'%.60s' could mean %g%% or %g%%: write one of those", text,
-                         *percent * 100, *percent);
-    return 0;
-}
-
-/* Leaves NAN for one that was not given. */
-static int read_limit(const struct jg_arguments *arguments, const struct jg_option *option,
-                      struct jg_label (*format)(double), double *limit, struct jg_error *error)
-{
-    const char *text = jg_arguments_get(arguments, option);
-    struct jg_error cause;
-    int64_t whole = JG_UNKNOWN;
-    int status = !text || format == jg_format_fine_percent ? 0
-                 : format == jg_format_size                ? jg_parse_size(text, &whole, &cause)
-                                            : jg_parse_duration(text, &whole, &cause);
-    *limit = format == jg_format_size ? jg_real(whole) : jg_seconds(whole);
-    if (text && format == jg_format_fine_percent)
-        status = parse_percent(text, option == &tolerance ? 1e6 : 100, limit, &cause);
-    return status < 0 ? jg_refuse(error, "--%s: %.400s", option->name, cause.text) : 0;
-}
-
-/* A job that is over a budget already stays so, however it would have gone on. */
-static void judge(struct check *check, const struct budget *budget, double limit,
-                  const char *source)
-{
-    const struct jg_headline_info *figure = &jg_headlines[budget->figure];
-    double value = check->values[budget->figure];
-    bool is_over = budget->is_least ? value < limit && !check->why_partial : value > limit;
-    enum verdict verdict = is_over                                              ? OVER
-                           : isnan(value) || isnan(limit) || check->why_partial ? CANNOT_TELL
-                                                                                : WITHIN;
-    check->seen[verdict] = true;
-    jg_table_add_row(&check->table, 0, JG_PLAIN, "");
-    jg_table_add_text(&check->table, figure->title);
-    jg_table_add_text(&check->table, figure->format(value).text);
-    jg_table_add_cell(&check->table, NAN, "at %s %s%s", budget->is_least ? "least" : "most",
-                      figure->format(limit).text, source);
-    if (verdict == OVER)
-        jg_table_add_cell(&check->table, NAN, "MISSED by %s",
-                          figure->format(fabs(value - limit)).text);
-    else
-        jg_table_add_text(&check->table, verdict == WITHIN ? "within" : "CANNOT TELL");
-}
-
-static double with_tolerance(double value, struct jg_label (*format)(double), double percent)
-{
-    double noise = format == jg_format_size ? NOISE_BYTES : NOISE_SECONDS;
-    return percent > 0 ? value + jg_larger(value * percent / 100, noise) : value;
-}
-
-static bool is_named(const struct budget *budget, const char *name)
-{
-    return !budget->is_least && strcmp(budget->option.name + strlen("max-"), name) == 0;
-}
-
-/* Sets those that --only names. */
-static int read_chosen(const struct jg_arguments *arguments, bool *chosen, struct jg_error *error)
-{
-    if (jg_arguments_get(arguments, &only) && !jg_arguments_get(arguments, &baseline))
-        return jg_refuse(error, "--only needs --baseline");
-    JG_EACH_GIVEN (given, arguments) {
-        if (given->option != &only)
-            continue;
-        size_t i = 0;
-        while (i < JG_COUNT(budgets) && !is_named(&budgets[i], given->value))
-            i++;
-        if (i == JG_COUNT(budgets))
-            return jg_refuse(error, "--only: '%.60s' is not memory, time, cpu-time or gpu-memory%s",
-                             given->value,
-                             strchr(given->value, ',') ? ": repeat --only for several" : "");
-        chosen[i] = true;
+    struct check *check = context;
+    if (check->has_several) {
+        JG_AUTO_BUFFER heading = {0};
+        jg_describe_recordings(&heading, job);
+        jg_buffer_add_text(&heading, ": ");
+        jg_describe_command(&heading, job->details.start, COMMAND_CHARACTERS);
+        jg_text_add_printable(&check->out, jg_buffer_text(&heading), SIZE_MAX);
+        jg_buffer_add_byte(&check->out, '\n');
     }
-    return 0;
+    check->counts[jg_budgets_judge(&check->out, &check->budgets, job)]++;
+    jg_buffer_add_text(&check->out, check->has_several ? "\n" : "");
 }
 
-/* `chosen` is NULL for all. */
-static void judge_against(struct check *check, const struct jg_job *earlier, double percent,
-                          const bool *chosen)
+static void check_all(struct check *check, const struct jg_run_filter *filter)
 {
-    double values[JG_HEADLINES];
-    jg_headlines_find(values, earlier);
-    for (size_t i = 0; i < JG_COUNT(budgets); i++) {
-        enum jg_headline figure = budgets[i].figure;
-        bool is_absent = figure == JG_HEADLINE_GPU_MEMORY && isnan(values[figure]) &&
-                         isnan(check->values[figure]);
-        double limit = with_tolerance(values[figure], jg_headlines[figure].format, percent);
-        if (chosen ? chosen[i] : !budgets[i].is_least && !is_absent)
-            judge(check, &budgets[i], jg_why_partial(earlier) ? NAN : limit, " (baseline)");
-    }
-}
-
-static int read_limits(const struct jg_arguments *arguments, double *limits, double *percent,
-                       struct jg_error *error)
-{
-    int status = read_limit(arguments, &tolerance, jg_format_fine_percent, percent, error);
-    for (size_t i = 0; i < JG_COUNT(budgets) && status == 0; i++)
-        status = read_limit(arguments, &budgets[i].option, jg_headlines[budgets[i].figure].format,
-                            &limits[i], error);
-    if (status == 0 && !isnan(*percent) && !jg_arguments_get(arguments, &baseline))
-        return jg_refuse(error, "--tolerance needs --baseline");
-    if (status == 0 && arguments->options.size == 0)
-        return jg_refuse(error, "give a budget, such as --max-memory 2G, or a --baseline");
-    return status == 0 && arguments->operand_count > 1
-               ? jg_refuse(error, "give one recording, or the folder of a job's ranks")
-               : status;
-}
-
-static int check_job(const struct jg_arguments *arguments)
-{
-    double limits[JG_COUNT(budgets)] = {0}, percent;
-    bool chosen[JG_COUNT(budgets)] = {0};
+    JG_AUTO_RUNS runs = {0};
+    JG_AUTO_BUFFER chosen = {0};
     struct jg_error error;
-    if (read_limits(arguments, limits, &percent, &error) < 0 ||
-        read_chosen(arguments, chosen, &error) < 0)
-        return jg_complain_of_usage(arguments->command, error.text);
-    const char *earlier_path = jg_arguments_get(arguments, &baseline);
-    JG_AUTO_READ_JOB latest = {0};
-    JG_AUTO_READ_JOB earlier = {0};
-    if (jg_read_job(&latest, arguments->operands[0], &error) < 0 ||
-        (earlier_path && jg_read_job(&earlier, earlier_path, &error) < 0)) {
+    check->has_several = true;
+    check->has_trouble = jg_read_runs(&runs, filter->arguments, filter->is_set) != 0;
+    JG_EACH_ITEM (run, &runs.list, const struct jg_listed_run)
+        jg_buffer_add(&chosen, &run, sizeof(const void *));
+    if (jg_run_filter_apply(filter, &runs, &chosen, &error) < 0) {
         jg_complain("%s", error.text);
-        return CANNOT_TELL;
+        chosen.size = 0;
     }
-    struct check check = {.why_partial = jg_why_partial(&latest.job),
-                          .table = {.columns = columns}};
-    jg_headlines_find(check.values, &latest.job);
-    for (size_t i = 0; i < JG_COUNT(budgets); i++) {
-        if (!isnan(limits[i]))
-            judge(&check, &budgets[i], limits[i], "");
+    check->has_trouble |= chosen.size == 0 || chosen.failed;
+    JG_EACH_ITEM (row, &chosen, const void *) {
+        const struct jg_listed_run *run = *row;
+        check->has_trouble |= jg_reading_one(jg_run_entries(&runs, run), run->entry_count,
+                                             !run->has_overview, judge, check) != 0;
     }
-    if (earlier_path)
-        judge_against(&check, &earlier.job, isnan(percent) ? USUAL_TOLERANCE_PERCENT : percent,
-                      jg_arguments_get(arguments, &only) ? chosen : NULL);
+}
 
-    JG_AUTO_BUFFER out = {0};
-    struct jg_style style = jg_style_for(STDOUT_FILENO);
-    jg_columns_print(&out, &style, &check.table, "");
-    jg_table_free(&check.table);
-    if (check.why_partial)
-        jg_buffer_printf(&out, "The job %s, so it cannot be found within a budget.\n",
-                         check.why_partial);
+static bool was_checked(const struct jg_catalog_entry *entry, const struct jg_catalog *checked)
+{
+    JG_EACH_ITEM (other, &checked->entries, const struct jg_catalog_entry) {
+        if (strcmp(other->path, entry->path) == 0 ||
+            (entry->identity.id[0] && strcmp(other->identity.id, entry->identity.id) == 0))
+            return true;
+    }
+    return false;
+}
+
+static void tell_of_skipped(struct jg_buffer *out, const char *folder,
+                            const struct jg_catalog *checked)
+{
+    JG_AUTO_RUNS runs = {0};
+    JG_AUTO_BUFFER names = {0};
+    struct stat file;
+    struct jg_error ignored;
+    if (stat(folder, &file) < 0 || !S_ISDIR(file.st_mode) ||
+        jg_runs_find(&runs, &folder, 1, &ignored) < 0)
+        return;
+    size_t count = 0;
+    JG_EACH_ITEM (run, &runs.list, const struct jg_listed_run) {
+        const struct jg_catalog_entry *entry = jg_run_entries(&runs, run);
+        if ((!run->is_nested && was_checked(entry, checked)) || count++ >= NAMED_SKIPS)
+            continue;
+        jg_buffer_add_text(&names, "  ");
+        jg_text_add_printable(&names, entry->path, SIZE_MAX);
+        jg_buffer_add_byte(&names, '\n');
+    }
+    if (count > NAMED_SKIPS)
+        jg_buffer_printf(&names, "  and %zu more\n", count - NAMED_SKIPS);
+    if (count == 0)
+        return;
+    jg_buffer_printf(out, "Skipped %zu run%s in ", count, count == 1 ? "" : "s");
+    jg_text_add_printable(out, folder, SIZE_MAX);
+    jg_buffer_printf(out, ", since a folder stands for its latest. --all checks each:\n%s",
+                     jg_buffer_text(&names));
+}
+
+static void check_named(struct check *check, const struct jg_arguments *arguments)
+{
+    JG_AUTO_CATALOG catalog = {0};
+    struct jg_error error;
+    if (jg_reading_find(&catalog, arguments, JG_LATEST_JOB, &error) < 0) {
+        check->has_trouble = jg_complain("%s", error.text);
+    } else {
+        size_t first_job;
+        jg_catalog_job(&catalog, 0, &first_job);
+        check->has_several = first_job < jg_catalog_count(&catalog);
+        check->has_trouble = jg_reading_each(&catalog, judge, check) != 0;
+    }
+    for (size_t i = 0; i == 0 || i < arguments->operand_count; i++)
+        tell_of_skipped(&check->out,
+                        arguments->operands[i] ? arguments->operands[i] : jg_default_folder(),
+                        &catalog);
+}
+
+static int check_jobs(const struct jg_arguments *arguments)
+{
+    struct check check = {0};
+    struct jg_run_filter filter;
+    struct jg_error error;
+    if (jg_budgets_read(&check.budgets, arguments, &error) < 0 ||
+        jg_run_filter_read(&filter, arguments, &error) < 0)
+        return jg_complain_of_usage(arguments->command, error.text);
+    const char *earlier_path = jg_arguments_get(arguments, &jg_baseline_option);
+    JG_AUTO_READ_JOB earlier = {0};
+    if (earlier_path && jg_read_job(&earlier, earlier_path, &error) < 0) {
+        jg_complain("%s", error.text);
+        return JG_CANNOT_TELL;
+    }
+    check.budgets.baseline = earlier_path ? &earlier.job : NULL;
+    if (filter.is_set || jg_arguments_get(arguments, &all))
+        check_all(&check, &filter);
+    else
+        check_named(&check, arguments);
+
+    const size_t *counts = check.counts;
     if (earlier_path && jg_why_partial(&earlier.job))
-        jg_buffer_printf(&out, "The baseline %s, so it gives no budget.\n",
+        jg_buffer_printf(&check.out, "The baseline %s, so it gives no budget.\n",
                          jg_why_partial(&earlier.job));
-    check.seen[CANNOT_TELL] |= jg_print(&out) != 0;
-    return check.seen[OVER] ? OVER : check.seen[CANNOT_TELL] ? CANNOT_TELL : WITHIN;
+    if (check.has_several)
+        jg_buffer_printf(&check.out,
+                         "Runs checked: %zu within, %zu over, %zu that cannot be told.\n",
+                         counts[JG_WITHIN_BUDGETS], counts[JG_OVER_BUDGET], counts[JG_CANNOT_TELL]);
+    check.has_trouble |= jg_print(&check.out) != 0;
+    jg_buffer_free(&check.out);
+    return counts[JG_OVER_BUDGET]                        ? JG_OVER_BUDGET
+           : counts[JG_CANNOT_TELL] || check.has_trouble ? JG_CANNOT_TELL
+                                                         : JG_WITHIN_BUDGETS;
 }
 
 const struct jg_command jg_check_command = {
     .name = "check",
-    .operands = "[PATH]",
-    .summary = "Hold a job to budgets, for CI",
+    .operands = "[PATH...]",
+    .summary = "Hold jobs to budgets, for CI",
     .details = "Exits with 0 within all of them, 1 over any, and 2 if it cannot tell: an unknown\n"
                "figure never passes, nor does a job that failed or still runs.\n",
     .options = options,
     .examples = "  jobgauge check --max-memory 2G --max-time 10m --min-gpu-util 50\n"
+                "  jobgauge check --max-memory 2G --name align results/\n"
                 "  jobgauge check new.jg --baseline old.jg --only memory --tolerance 5%\n",
-    .run = check_job,
+    .run = check_jobs,
 };

@@ -27,7 +27,7 @@ static int record(const struct jg_arguments *arguments)
     settings.quiet = true;
     settings.stores_nothing = jg_arguments_get(arguments, &no_file) != NULL;
     settings.without_stacks |= settings.stores_nothing;
-    settings.observer = jg_live_summary(true);
+    settings.observer = jg_live_summary(JG_LIVE_JSON);
 
     JG_AUTO_BUFFER words = {0};
     JG_EACH_GIVEN (given, arguments) {

@@ -3,13 +3,13 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/page_file.h"
 #include "cli/reading.h"
 #include "cli/submissions.h"
 #include "options/console.h"
 #include "views/json/job.h"
 #include "views/model/sentences.h"
 #include "views/page/page.h"
-#include "views/page/save.h"
 #include "views/text/summary.h"
 
 static const struct jg_option processes = {"processes", 'p', NULL,
@@ -48,20 +48,13 @@ static void show(const struct report *report, const struct jg_job *job)
 
 static void write_page(struct report *report, const struct jg_job *job)
 {
-    const char *path = jg_arguments_get(report->arguments, &html);
-    bool is_printed = strcmp(path, "-") == 0;
     JG_AUTO_BUFFER page = {0};
     struct jg_error error;
-    if (jg_page_of_job(is_printed ? report->out : &page, job, &error) < 0 ||
-        (!is_printed && jg_page_save(path, &page, &error) < 0)) {
-        report->exit_code = jg_complain("%s", error.text);
-        return;
-    }
-    if (jg_page_lack())
-        jg_complain("warning: the page has no charts. %s", jg_page_lack());
-    if (!is_printed && isatty(STDERR_FILENO))
-        jg_complain("wrote %s", path);
-    if (jg_arguments_get(report->arguments, &jg_json_option))
+    report->exit_code =
+        jg_page_of_job(&page, job, &error) < 0
+            ? jg_complain("%s", error.text)
+            : jg_deliver_page(report->out, &page, jg_arguments_get(report->arguments, &html));
+    if (report->exit_code == 0 && jg_arguments_get(report->arguments, &jg_json_option))
         show(report, job);
 }
 
@@ -84,13 +77,9 @@ static void present_with_its_submission(void *context, struct jg_job *job)
 static int check_page_path(const struct jg_arguments *arguments, const char *path,
                            struct jg_error *error)
 {
-    if (strcmp(path, "-") == 0)
-        return jg_arguments_get(arguments, &jg_json_option)
-                   ? jg_refuse(error, "--json and --html - cannot both have standard output")
-                   : 0;
-    if (path[0] == '-')
-        return jg_refuse(error, "--html needs a file name, not '%.100s'", path);
-    return jg_page_check_path(path, error);
+    if (strcmp(path, "-") == 0 && jg_arguments_get(arguments, &jg_json_option))
+        return jg_refuse(error, "--json and --html - cannot both have standard output");
+    return jg_check_html_option(path, error);
 }
 
 static bool is_one_job(const struct jg_catalog *catalog)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/json.h"
-#include "base/text.h"
+#include "views/export/csv.h"
 #include "views/json/parts.h"
 
 void jg_lines_begin(struct jg_buffer *out, enum jg_line_format format, bool with_recording)
@@ -13,28 +13,10 @@ void jg_lines_begin(struct jg_buffer *out, enum jg_line_format format, bool with
                          with_recording ? ",recording" : "");
 }
 
-/* Spreadsheets run a cell that starts like a formula, quoted or not; an apostrophe stops them. In
- * some countries they also part cells at semicolons. */
 static void add_cell(struct jg_buffer *out, const char *text)
 {
-    static const char formula_starts[] = "=+-@";
     jg_buffer_add_byte(out, ',');
-    if (!text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_")]) {
-        jg_buffer_add_text(out, text);
-        return;
-    }
-    JG_AUTO_BUFFER safe = {0};
-    jg_text_add_printable(&safe, text, SIZE_MAX);
-    jg_buffer_add_byte(out, '"');
-    for (const char *at = jg_buffer_text(&safe); *at; at++) {
-        char first = at[strspn(at, " \"")];
-        if ((at == safe.data || at[-1] == ';') && first && strchr(formula_starts, first))
-            jg_buffer_add_byte(out, '\'');
-        if (*at == '"')
-            jg_buffer_add_byte(out, '"');
-        jg_buffer_add_byte(out, *at);
-    }
-    jg_buffer_add_byte(out, '"');
+    jg_csv_add_text(out, text);
 }
 
 static void add_csv(struct jg_buffer *out, const struct jg_line *line)

@@ -12,14 +12,6 @@ enum {
     SCHEMA = 1
 };
 
-static void put_strings(struct jg_json *json, const char *key, const struct jg_buffer *strings)
-{
-    jg_json_open(json, key, '[');
-    JG_EACH_STRING (text, strings)
-        jg_json_string(json, NULL, text);
-    jg_json_close(json, ']');
-}
-
 static void put_phase_and_exception(struct jg_json *json, const struct jg_outcome *outcome)
 {
     int count = outcome->phase_count;
@@ -119,25 +111,16 @@ static void put_filesystems(struct jg_json *json, const struct jg_details *detai
 
 static void put_advice(struct jg_json *json, const struct jg_job *job)
 {
-    const struct jg_advice *advice = &job->advice;
     JG_AUTO_BUFFER request = {0};
     jg_describe_request(&request, job);
     jg_json_open(json, "advice", '{');
-    jg_json_whole(json, "memory_bytes", advice->memory_bytes);
-    jg_json_whole(json, "cpus", advice->cpus);
-    jg_json_whole(json, "seconds", advice->seconds);
-    jg_json_whole(json, "plain_memory_bytes", advice->plain_memory_bytes);
-    jg_json_whole(json, "tasks", advice->tasks);
-    jg_json_whole(json, "nodes", advice->nodes);
-    jg_json_whole(json, "gpus", advice->gpus);
-    jg_json_whole(json, "gpu_memory_bytes", advice->gpu_memory_bytes);
-    jg_json_bool(json, "lower_bound", advice->is_lower_bound);
+    jg_json_advice(json, &job->advice);
     jg_json_integer(json, "memory_margin_percent", JG_MEMORY_MARGIN_PERCENT);
     jg_json_integer(json, "time_margin_percent", JG_TIME_MARGIN_PERCENT);
     jg_json_name(json, "line", jg_buffer_text(&request));
     JG_AUTO_BUFFER notes = {0};
     jg_list_request_notes(&notes, job);
-    put_strings(json, "notes", &notes);
+    jg_json_strings(json, "notes", &notes);
     jg_json_close(json, '}');
 }
 
@@ -282,7 +265,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     jg_json_open(json, NULL, '{');
     jg_json_integer(json, "schema", SCHEMA);
     if (job->details.start->command.size > 0)
-        put_strings(json, "command", &job->details.start->command);
+        jg_json_strings(json, "command", &job->details.start->command);
     else
         jg_json_string(json, "command", NULL);
     jg_json_name(json, "name", jg_run_name(job->details.labels, allocation));
@@ -306,7 +289,7 @@ void jg_view_json(struct jg_json *json, const struct jg_job *job, size_t most_gp
     jg_json_marks(json, job);
     jg_json_findings(json, job);
     jg_json_code(json, job);
-    put_strings(json, "notes", &job->caveats);
+    jg_json_strings(json, "notes", &job->caveats);
     put_part(json, "main", totals, JG_MAIN_PROCESS);
     put_part(json, "descendants", totals, JG_ITS_DESCENDANTS);
     jg_json_figures(json, "", totals, JG_WHOLE_TREE);

@@ -88,3 +88,16 @@ void jg_json_labels(struct jg_json *json, const struct jg_buffer *pairs)
     }
     jg_json_close(json, '}');
 }
+
+void jg_json_advice(struct jg_json *json, const struct jg_advice *advice)
+{
+    jg_json_whole(json, "memory_bytes", advice->memory_bytes);
+    jg_json_whole(json, "cpus", advice->cpus);
+    jg_json_whole(json, "seconds", advice->seconds);
+    jg_json_whole(json, "plain_memory_bytes", advice->plain_memory_bytes);
+    jg_json_whole(json, "tasks", advice->tasks);
+    jg_json_whole(json, "nodes", advice->nodes);
+    jg_json_whole(json, "gpus", advice->gpus);
+    jg_json_whole(json, "gpu_memory_bytes", advice->gpu_memory_bytes);
+    jg_json_bool(json, "lower_bound", advice->is_lower_bound);
+}

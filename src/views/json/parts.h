@@ -1,6 +1,7 @@
 /* The objects that `report`, `info` and the exports have in common. */
 #pragma once
 
+#include "analysis/advice/advice.h"
 #include "analysis/job/limits.h"
 #include "base/json.h"
 
@@ -9,6 +10,7 @@ void jg_json_allocation(struct jg_json *json, const struct jg_allocation *alloca
                         const struct jg_limits *limits);
 /* Puts members into an open object. */
 void jg_json_limits(struct jg_json *json, const struct jg_limits *limits);
+void jg_json_advice(struct jg_json *json, const struct jg_advice *advice);
 void jg_json_gpu_identity(struct jg_json *json, const struct jg_gpu_record *record,
                           double total_bytes);
 /* A phase's metadata as an object, or null for NULL. */

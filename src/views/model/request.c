@@ -4,10 +4,7 @@
 
 void jg_describe_request(struct jg_buffer *out, const struct jg_job *job)
 {
-    const struct jg_advice *advice = &job->advice;
-    if (advice->memory_bytes < 0x1p62 && advice->task_bytes < 0x1p62 && advice->cpus < 0x1p31 &&
-        advice->seconds < 0x1p52)
-        jg_describe_request_line(out, advice, &job->lead->allocation, jg_request_hints_of(job));
+    jg_describe_request_line(out, &job->advice, &job->lead->allocation, jg_request_hints_of(job));
 }
 
 const char *jg_request_heading(const struct jg_job *job)

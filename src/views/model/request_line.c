@@ -1,32 +1,8 @@
 #include "views/model/request_line.h"
 
-#include "analysis/summary/gpus.h"
-#include "base/text.h"
 #include "views/model/batch_lines.h"
 #include "views/model/request_sizes.h"
 #include "views/model/sbatch_line.h"
-
-struct jg_request_hints jg_request_hints_of(const struct jg_job *job)
-{
-    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun",
-                                            "hydra_", "blaunch", "jsrun",   "pbsdsh"};
-    struct jg_request_hints hints = {.gpu_vendor = ""};
-    JG_EACH_ITEM (gpu, &job->gpus, const struct jg_gpu_use) {
-        if (!*hints.gpu_vendor || gpu->peak_bytes > 0)
-            hints.gpu_vendor = gpu->record.vendor;
-    }
-    JG_EACH_ITEM (process, &job->process_names, const struct jg_process) {
-        for (size_t i = 0; i < JG_COUNT(launchers); i++)
-            hints.ran_mpi |= jg_text_starts(process->name, launchers[i]);
-    }
-    /* A launcher that only waits may be too small to be listed. */
-    JG_EACH_STRING (word, &job->details.start->command) {
-        const char *name = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
-        for (size_t i = 0; i < JG_COUNT(launchers); i++)
-            hints.ran_mpi |= jg_text_starts(name, launchers[i]);
-    }
-    return hints;
-}
 
 static bool has_vendor(const struct jg_request_shape *shape, const char *vendor)
 {
@@ -79,6 +55,9 @@ void jg_describe_request_line(struct jg_buffer *out, const struct jg_advice *adv
         {"flux", jg_describe_flux_line},
         {"htcondor", jg_describe_condor_lines},
     };
+    if (!(advice->memory_bytes < 0x1p62 && advice->task_bytes < 0x1p62 && advice->cpus < 0x1p31 &&
+          advice->seconds < 0x1p52))
+        return;
     for (size_t i = 0; i < JG_COUNT(forms); i++) {
         if (strcmp(allocation->scheduler, forms[i].scheduler) == 0) {
             struct jg_request_shape shape = jg_request_shape_of(advice, allocation, hints);

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "analysis/advice/advice.h"
-
-/* What the job showed as it ran, and no scheduler tells. */
-struct jg_request_hints {
-    const char *gpu_vendor; /* "" if unknown */
-    bool ran_mpi;           /* a launcher that needs a slot for each process ran inside it */
-};
+#include "analysis/job/request_hints.h"
 
 struct jg_request_shape {
     const struct jg_allocation *allocation;

@@ -21,6 +21,11 @@ static const char *const hues[] = {[JG_HUE_MEMORY] = "memory",
                                    [JG_HUE_GPU] = "gpu",
                                    [JG_HUE_OTHER] = "second"};
 
+const char *jg_page_tone(enum jg_tone tone)
+{
+    return tones[tone];
+}
+
 static void put_meter(struct jg_json *json, const struct jg_meter *meter)
 {
     bool is_main = meter->prominence == JG_METER_MAIN;

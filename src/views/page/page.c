@@ -8,6 +8,8 @@
 #include "views/model/sentences.h"
 #include "views/page/assets.h"
 #include "views/page/data.h"
+#include "views/page/runs.h"
+#include "views/text/listing.h"
 #include "views/text/summary.h"
 
 enum {
@@ -115,6 +117,21 @@ int jg_page_of_job(struct jg_buffer *out, const struct jg_job *job, struct jg_er
                                        .plain = jg_buffer_text(&plain),
                                        .data = jg_buffer_text(&data)});
     return out->failed ? jg_fail(error, ENOMEM, "cannot make the page of %s", job->lead->path) : 0;
+}
+
+void jg_page_of_runs(struct jg_buffer *out, struct jg_listing *runs, struct jg_grouping *grouping)
+{
+    JG_AUTO_BUFFER data = {0};
+    JG_AUTO_BUFFER plain = {0};
+    struct jg_style style = {.columns = PLAIN_COLUMNS};
+    jg_page_runs_data(&data, runs, grouping, true);
+    jg_view_listing(&plain, &style, grouping ? &grouping->listing : runs);
+    if (grouping)
+        jg_view_group_requests(&plain, &style, &grouping->listing);
+    out->failed |= data.failed || plain.failed;
+    fill_template(out, &(struct parts){.title = "Runs",
+                                       .plain = jg_buffer_text(&plain),
+                                       .data = jg_buffer_text(&data)});
 }
 
 void jg_page_of_collector(struct jg_buffer *out, struct jg_buffer *policy, bool needs_token)
