@@ -38,7 +38,6 @@ struct jg_recorder {
     struct jg_sampler *sampler;
     int64_t period_us;
     struct jg_buffer queue;
-    struct jg_prefix queued; /* so far */
     bool is_ending;          /* the last sample is taken */
     bool ended;              /* and all is in the queue */
     bool abandoned;          /* the file gets no more */
@@ -88,10 +87,8 @@ static void show_to_observer(const struct jg_recorder *recorder, const struct jg
 
 static void enqueue(struct jg_recorder *recorder, const struct jg_buffer *records)
 {
-    if (recorder->abandoned)
-        return;
-    jg_buffer_add(&recorder->queue, records->data, records->size);
-    jg_prefix_add(&recorder->queued, records->data, records->size);
+    if (!recorder->abandoned)
+        jg_buffer_add(&recorder->queue, records->data, records->size);
 }
 
 void jg_recorder_take_output(struct jg_recorder *recorder)
@@ -181,7 +178,7 @@ static void enqueue_overview(struct jg_recorder *recorder)
     JG_AUTO_BUFFER figures = {0};
     JG_AUTO_BUFFER record = {0};
     observer->put_overview(observer->context, &figures, path_of(recorder));
-    jg_put_overview(&record, &recorder->queued, &figures);
+    jg_put_overview(&record, &figures);
     if (figures.size > 0 && !record.failed)
         enqueue(recorder, &record);
 }

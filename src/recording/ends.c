@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/files.h"
 #include "base/number.h"
@@ -14,21 +13,10 @@ enum {
     LONGEST_HEAD_BYTES = 2 * JG_LARGEST_PAYLOAD,
 };
 
-void jg_prefix_add(struct jg_prefix *prefix, const void *bytes, size_t size)
-{
-    if (size == 0)
-        return;
-    prefix->size += (int64_t)size;
-    prefix->checksum = (uint32_t)crc32(prefix->checksum, bytes, (uInt)size);
-}
-
-void jg_put_overview(struct jg_buffer *out, const struct jg_prefix *prefix,
-                     const struct jg_buffer *figures)
+void jg_put_overview(struct jg_buffer *out, const struct jg_buffer *figures)
 {
     JG_AUTO_BUFFER payload = {.failed = figures->failed};
     jg_put_text(&payload, JG_VERSION);
-    jg_put_signed(&payload, prefix->size);
-    jg_put_unsigned(&payload, prefix->checksum);
     jg_buffer_add(&payload, figures->data, figures->size);
     jg_put_record(out, JG_RECORD_OVERVIEW, &payload);
 }
@@ -44,23 +32,25 @@ static bool read_part(struct jg_buffer *bytes, int fd, int64_t offset, int64_t s
     return true;
 }
 
-/* The last record of a type that only whole records follow. Returns where it begins, or NULL. */
-static const unsigned char *find_last(const struct jg_buffer *tail, int type,
-                                      struct jg_record *record)
+static bool has_only_whole_records(struct jg_cursor cursor)
+{
+    struct jg_record record;
+    while (jg_cursor_has_more(&cursor) && jg_get_record(&cursor, &record) == JG_RECORD_WHOLE)
+        continue;
+    return cursor.at == cursor.end;
+}
+
+/* The last record of a type, if only whole records follow it. */
+static bool find_last(const struct jg_buffer *tail, int type, struct jg_record *record)
 {
     const struct jg_cursor whole = jg_cursor_over(tail);
     for (const unsigned char *at = whole.end;
          (at = memrchr(whole.at, JG_RECORD_MARKER, (size_t)(at - whole.at)));) {
         struct jg_cursor cursor = {at, whole.end, false};
-        if (at + 1 == whole.end || at[1] != type ||
-            jg_get_record(&cursor, record) != JG_RECORD_WHOLE)
-            continue;
-        struct jg_record later;
-        while (jg_cursor_has_more(&cursor) && jg_get_record(&cursor, &later) == JG_RECORD_WHOLE)
-            continue;
-        return cursor.at == whole.end ? at : NULL;
+        if (at + 1 < whole.end && at[1] == type && jg_get_record(&cursor, record) == JG_RECORD_WHOLE)
+            return has_only_whole_records(cursor);
     }
-    return NULL;
+    return false;
 }
 
 static bool read_tail(struct jg_buffer *bytes, int fd, int64_t size)
@@ -107,17 +97,14 @@ static enum jg_framing take_head(struct jg_ends *ends)
 static struct jg_cursor find_overview(const struct jg_buffer *tail, int64_t file_size)
 {
     struct jg_record record;
-    const unsigned char *first = jg_cursor_over(tail).at;
-    const unsigned char *start = find_last(tail, JG_RECORD_OVERVIEW, &record);
-    if (!start)
+    struct jg_cursor all = jg_cursor_over(tail);
+    all.at += JG_HEADER_BYTES;
+    if (!find_last(tail, JG_RECORD_OVERVIEW, &record) ||
+        (file_size <= TAIL_BYTES && !has_only_whole_records(all)))
         return (struct jg_cursor){0};
     char version[sizeof((struct jg_start *)0)->version];
     jg_get_text(&record.payload, version, sizeof version);
-    int64_t size = jg_get_signed(&record.payload), unread = file_size - (int64_t)tail->size;
-    uint64_t checksum = jg_get_unsigned(&record.payload);
-    bool holds = strcmp(version, JG_VERSION) == 0 && size == unread + (start - first) &&
-                 (unread > 0 || checksum == crc32(0, first, (uInt)size));
-    return holds ? record.payload : (struct jg_cursor){0};
+    return strcmp(version, JG_VERSION) == 0 ? record.payload : (struct jg_cursor){0};
 }
 
 bool jg_ends_read(struct jg_ends *ends, const char *path)

@@ -5,15 +5,8 @@
 #include "recording/identity.h"
 #include "recording/labels.h"
 
-/* All the bytes of a recording that come before its overview. Zeroed, there are none. */
-struct jg_prefix {
-    int64_t size;
-    uint32_t checksum;
-};
-void jg_prefix_add(struct jg_prefix *prefix, const void *bytes, size_t size);
 /* Appends the record. analysis/runs/overview.h makes its `figures`. */
-void jg_put_overview(struct jg_buffer *out, const struct jg_prefix *prefix,
-                     const struct jg_buffer *figures);
+void jg_put_overview(struct jg_buffer *out, const struct jg_buffer *figures);
 
 /* Zero it. It may be used for one file after another. */
 struct jg_ends {

@@ -29,6 +29,7 @@ enum jg_list_presence {
     JG_ON_REQUEST,
     JG_ALWAYS,
     JG_IF_KNOWN,
+    JG_IF_ROOM, /* and known */
     JG_IF_NOT_ZERO,
     JG_IF_VARIED,
 };

@@ -44,6 +44,14 @@ void jg_text_grid_add_cell(struct jg_text_grid *grid, int indent, const char *te
     column->width = (int)jg_max(column->width, width);
 }
 
+int jg_text_grid_width(const struct jg_text_grid *grid)
+{
+    int width = -GAP;
+    JG_EACH_ITEM (column, &grid->columns, const struct column)
+        width += column->width + GAP;
+    return width;
+}
+
 /* Returns the next row's first cell. A line does not end in blanks. */
 static const char *print_row(struct jg_buffer *out, const struct jg_text_grid *grid,
                              const char *cell, const int *width)

@@ -11,6 +11,7 @@ struct jg_text_grid {
 void jg_text_grid_add_column(struct jg_text_grid *grid, const char *title, bool is_right);
 /* The text may hold any bytes, and is cut at `limit` characters. */
 void jg_text_grid_add_cell(struct jg_text_grid *grid, int indent, const char *text, size_t limit);
+int jg_text_grid_width(const struct jg_text_grid *grid);
 /* Each line comes after `indent`. */
 void jg_text_grid_print(struct jg_buffer *out, const struct jg_style *style,
                         const struct jg_text_grid *grid, const char *indent);

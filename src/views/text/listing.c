@@ -7,27 +7,37 @@
 #include "views/listing/group_request.h"
 #include "views/text/grid.h"
 
-void jg_view_listing(struct jg_buffer *out, const struct jg_style *style,
-                     struct jg_listing *listing)
+static void fill(struct jg_text_grid *grid, struct jg_listing *listing, bool has_room)
 {
-    JG_AUTO_TEXT_GRID grid = {0};
     JG_AUTO_BUFFER shown = {0};
     JG_AUTO_BUFFER cell = {0};
-    if (jg_listing_count(listing) == 0)
-        return;
     JG_EACH_COLUMN (column, listing) {
-        if (jg_listing_shows(listing, column) && jg_buffer_push(&shown, column, sizeof *column))
-            jg_text_grid_add_column(&grid, column->title,
+        if ((has_room || column->presence != JG_IF_ROOM) && jg_listing_shows(listing, column) &&
+            jg_buffer_push(&shown, column, sizeof *column))
+            jg_text_grid_add_column(grid, column->title,
                                     column->kind < JG_LIST_DATE || column->kind == JG_LIST_GAUGE);
     }
     JG_EACH_ROW (row, listing) {
         JG_EACH_ITEM (column, &shown, const struct jg_list_column) {
             jg_buffer_clear(&cell);
             jg_listing_describe(&cell, listing, column, *row);
-            jg_text_grid_add_cell(&grid, 0, cell.size ? cell.data : "-", PATH_MAX);
+            jg_text_grid_add_cell(grid, 0, cell.size ? cell.data : "-", PATH_MAX);
         }
     }
-    out->failed |= shown.failed || cell.failed;
+    grid->cells.failed |= shown.failed || cell.failed;
+}
+
+void jg_view_listing(struct jg_buffer *out, const struct jg_style *style, struct jg_listing *listing)
+{
+    JG_AUTO_TEXT_GRID grid = {0};
+    if (jg_listing_count(listing) == 0)
+        return;
+    fill(&grid, listing, true);
+    if (style->columns > 0 && jg_text_grid_width(&grid) > style->columns &&
+        !listing->are_columns_chosen) {
+        jg_text_grid_free(&grid);
+        fill(&grid, listing, false);
+    }
     jg_text_grid_print(out, style, &grid, "");
 }
 
