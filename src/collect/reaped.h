@@ -21,4 +21,6 @@ struct jg_reaped {
     struct jg_usage left_out; /* of other recorders, which samples may have taken for the job's */
     int64_t children_faults;  /* the kernel's count of minor ones, with uncounted children too */
     int64_t largest_resident_kib;
+    int64_t voluntary_switches, involuntary_switches;
+    int64_t blocks_read, blocks_written; /* of 512 bytes */
 };

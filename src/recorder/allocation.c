@@ -76,7 +76,7 @@ void jg_allocation_log_take_signal(struct jg_allocation_log *log, const struct j
 {
     if (log->unwritten_us > 0)
         write_allocation(log);
-    if (signal->signal == SIGTERM && log->asked_why_us == 0)
+    if (signal->signal == SIGTERM && log->asked_why_us == 0 && !log->plan->settings->only_measures)
         log->asked_why_us = jg_max(signal->time_us, 1);
 }
 
@@ -103,6 +103,8 @@ void jg_allocation_log_await_answer(struct jg_allocation_log *log)
 void jg_allocation_log_update(struct jg_allocation_log *log, bool is_last)
 {
     struct jg_resources *resources = &log->plan->resources;
+    if (log->plan->settings->only_measures)
+        return;
     if (is_last && log->unwritten_us > 0)
         write_allocation(log);
     if (!is_last && jg_allocation_log_is_asking(log))

@@ -40,7 +40,7 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
     (void)!getrandom(random, sizeof random, GRND_NONBLOCK);
     snprintf(start->id, sizeof start->id, "%012llx", random[0] & 0xffffffffffffULL);
     /* A process that we attach to has no way to learn it. */
-    if (strcmp(mode, "attach") != 0)
+    if (strcmp(mode, "attach") != 0 && !settings->only_measures)
         snprintf(plan->marks_address, sizeof plan->marks_address, "%.12s.%016llx", start->id,
                  random[1]);
     const char *enclosing = getenv("JOBGAUGE_RUN_ID");

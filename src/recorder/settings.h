@@ -23,6 +23,9 @@ struct jg_settings {
     const char *output; /* NULL for a new file in the usual folder */
     bool overwrite;
     bool stores_nothing;
+    /* Only the summary is wanted: no variables for the job, no marks, no warnings, and no question
+     * to a scheduler. */
+    bool only_measures;
     const char *variable; /* NAME=VALUE for the job, or NULL */
     bool quiet;           /* alerts are recorded and acted on, but not shown */
     bool without_stacks;

@@ -158,8 +158,8 @@ static void continue_without_watcher(struct watcher_peer *self, struct jg_record
          waited++)
         poll(NULL, 0, 1);
     struct jg_error ignored;
-    if (target->attached || jg_attached_find(&self->job, target->main_pid, &ignored) < 0 ||
-        self->job.first.is_killed) {
+    if (target->attached || self->plan->settings->only_measures ||
+        jg_attached_find(&self->job, target->main_pid, &ignored) < 0 || self->job.first.is_killed) {
         finish(self, recorder, NULL, NULL);
         return;
     }

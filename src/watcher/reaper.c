@@ -57,6 +57,10 @@ static void wait_and_count(struct jg_reaped *reaped, struct jg_buffer *text)
     }
     jg_usage_add(&reaped->total, whole);
     reaped->largest_resident_kib = jg_max(reaped->largest_resident_kib, usage.ru_maxrss);
+    reaped->voluntary_switches += usage.ru_nvcsw;
+    reaped->involuntary_switches += usage.ru_nivcsw;
+    reaped->blocks_read += usage.ru_inblock;
+    reaped->blocks_written += usage.ru_oublock;
 }
 
 static bool is_stranger(const struct jg_reaped *reaped, pid_t job, struct jg_buffer *text)

@@ -90,6 +90,8 @@ static void pass_on_oldest(struct jg_relay *relay)
         scope = JG_WATCHER_ALONE;
     if (scope == JG_WHOLE_GROUP || is_for_terminal_group(&info))
         pass_to_group(relay, signal);
+    else if (relay->drops_interrupts && (signal == SIGINT || signal == SIGQUIT))
+        return;
     else if (info.ssi_code == SI_QUEUE)
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         sigqueue(relay->job, signal, (union sigval){.sival_ptr = (void *)(uintptr_t)info.ssi_ptr});

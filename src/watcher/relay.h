@@ -9,7 +9,8 @@
 
 struct jg_relay {
     pid_t job;
-    bool leads_group; /* without us, the job would lead our process group */
+    bool drops_interrupts; /* SIGINT and SIGQUIT, if they were sent to us alone */
+    bool leads_group;      /* without us, the job would lead our process group */
     struct jg_witness witnesses[JG_WITNESSES];
     struct jg_arrivals arrivals;
     int64_t looked_us; /* for signals of our own */

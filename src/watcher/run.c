@@ -52,7 +52,8 @@ static void export_variables(const struct jg_plan *plan)
 static _Noreturn void become_job(char *const *command, const struct jg_plan *plan,
                                  const struct jg_signals *signals, int gate)
 {
-    export_variables(plan);
+    if (!plan->settings->only_measures)
+        export_variables(plan);
     char go;
     if (read(gate, &go, 1) != 1)
         _exit(1);
@@ -159,9 +160,9 @@ static int drop_code_pages(struct dl_phdr_info *object, size_t size, void *unuse
     return 0;
 }
 
-/* Returns the job's wait status. */
+/* Returns the job's wait status. `timed` may be NULL. */
 static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct jg_signals *signals,
-                 int gate)
+                 int gate, struct jg_timed_run *timed)
 {
     pid_t job = plan->target.main_pid;
     int64_t started_us = jg_now_us();
@@ -177,7 +178,9 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
                   watcher->pusher.socket_fd,
                   witnesses[0].socket_fd,
                   witnesses[1].socket_fd};
-    jg_close_all_but(kept, JG_COUNT(kept));
+    /* But a script may take the end of a timed job's output to mean that its figures are there. */
+    if (!timed)
+        jg_close_all_but(kept, JG_COUNT(kept));
 
     jg_signals_watch_script(signals);
 
@@ -206,8 +209,13 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     else
         end.exit_code = WEXITSTATUS(reaped.wait_status);
     int cause;
-    if (recv(gate, &cause, sizeof cause, MSG_DONTWAIT) == sizeof cause) {
+    if (recv(gate, &cause, sizeof cause, MSG_DONTWAIT) == sizeof cause)
         end.exec_errno = cause;
+    if (timed) {
+        timed->elapsed_us = end.time_us;
+        timed->exec_errno = (int)jg_or(end.exec_errno, 0);
+        timed->reaped = reaped;
+    } else if (jg_known(end.exec_errno)) {
         explain_failed_exec(watcher, jg_buffer_text(&plan->start.command), cause);
     }
     jg_message_send_end(watcher->socket_fd, &end, &reaped);
@@ -217,7 +225,9 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     return reaped.wait_status;
 }
 
-int jg_run(char *const *command, const struct jg_settings *settings, struct jg_error *error)
+/* Returns the job's wait status, or fails before it has started. `timed` may be NULL. */
+static int run(char *const *command, const struct jg_settings *settings, struct jg_timed_run *timed,
+               struct jg_error *error)
 {
     if (!command[0])
         return jg_refuse(error, "there is no command to run");
@@ -240,8 +250,10 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
     }
     struct jg_watcher watcher;
     jg_watcher_start(&watcher, &plan, pusher);
+    watcher.kept_summary = timed ? &timed->summary : NULL;
     /* While the recorder takes its first sample. */
     jg_relay_start(&signals.relay, plan.target.main_pid, signals.fd, command);
+    signals.relay.drops_interrupts = timed != NULL;
     status = jg_watcher_await_recorder(&watcher, error);
     if (status < 0) {
         jg_relay_end(&signals.relay);
@@ -249,9 +261,26 @@ int jg_run(char *const *command, const struct jg_settings *settings, struct jg_e
         waitpid(plan.target.main_pid, NULL, 0);
         return status;
     }
-    status = watch(&watcher, &plan, &signals, gate);
+    status = watch(&watcher, &plan, &signals, gate, timed);
     jg_relay_end(&signals.relay);
+    if (timed)
+        jg_signals_release(&signals);
+    return status;
+}
+
+int jg_run(char *const *command, const struct jg_settings *settings, struct jg_error *error)
+{
+    int status = run(command, settings, NULL, error);
+    if (status < 0)
+        return status;
     if (WIFSIGNALED(status))
         jg_signals_die_by(WTERMSIG(status));
     return WEXITSTATUS(status);
+}
+
+int jg_run_timed(char *const *command, const struct jg_settings *settings,
+                 struct jg_timed_run *timed, struct jg_error *error)
+{
+    int status = run(command, settings, timed, error);
+    return status < 0 ? status : 0;
 }

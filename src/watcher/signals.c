@@ -39,6 +39,15 @@ void jg_signals_restore(const struct jg_signals *signals)
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
 }
 
+void jg_signals_release(struct jg_signals *signals)
+{
+    struct signalfd_siginfo info;
+    while (read(signals->fd, &info, sizeof info) == sizeof info)
+        continue;
+    jg_close(&signals->fd);
+    jg_signals_restore(signals);
+}
+
 static bool is_stop(int signal)
 {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;

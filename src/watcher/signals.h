@@ -22,6 +22,8 @@ struct jg_signals {
 int jg_signals_capture(struct jg_signals *signals, struct jg_error *error);
 /* For the child: puts back the state that we were started with. */
 void jg_signals_restore(const struct jg_signals *signals);
+/* The same for us, once the job has ended. The signals that still wait were meant for the job. */
+void jg_signals_release(struct jg_signals *signals);
 /* Has the recorder told if our parent is a Slurm batch script, and ends. */
 void jg_signals_watch_script(struct jg_signals *signals);
 /* Tells the recorder of those that came as the job ended. */

@@ -30,7 +30,7 @@ enum {
 
 void jg_watcher_print(struct jg_watcher *watcher, const char *prefix, const char *text)
 {
-    if (watcher->pending_text.size > MOST_PENDING_BYTES)
+    if (watcher->is_silent || watcher->pending_text.size > MOST_PENDING_BYTES)
         return;
     jg_buffer_add_text(&watcher->pending_text, prefix);
     jg_text_add_printable(&watcher->pending_text, text, PATH_MAX);
@@ -45,6 +45,17 @@ static void warn_of_storage(struct jg_watcher *watcher, const char *cause)
     JG_AUTO_BUFFER text = {0};
     jg_buffer_printf(&text, "%s; the job is not affected", cause);
     jg_watcher_print(watcher, "jobgauge: warning: ", jg_buffer_text(&text));
+}
+
+static void take_summary(struct jg_watcher *watcher, const char *text)
+{
+    if (watcher->kept_summary) {
+        jg_buffer_clear(watcher->kept_summary);
+        jg_buffer_add_text(watcher->kept_summary, text);
+        return;
+    }
+    jg_buffer_add_text(&watcher->pending_text, text);
+    watcher->summarised = text[0] != '\0';
 }
 
 static void take_message(struct jg_watcher *watcher, const struct jg_message *message)
@@ -66,8 +77,7 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
         warn_of_storage(watcher, message->text);
         break;
     case JG_MESSAGE_SUMMARY:
-        jg_buffer_add_text(&watcher->pending_text, message->text);
-        watcher->summarised = message->text[0] != '\0';
+        take_summary(watcher, message->text);
         break;
     case JG_MESSAGE_DONE:
         watcher->done = true;
@@ -82,7 +92,8 @@ static void take_message(struct jg_watcher *watcher, const struct jg_message *me
         jg_read_call(message->fd, message->text);
         break;
     case JG_MESSAGE_STDERR_CLOSED:
-        watcher->release_stderr_at_us = jg_now_us() + CLOSING_GRACE_US;
+        if (!watcher->kept_summary)
+            watcher->release_stderr_at_us = jg_now_us() + CLOSING_GRACE_US;
         break;
     default:
         break;
@@ -223,6 +234,7 @@ void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct j
 {
     *watcher = (struct jg_watcher){
         .socket_fd = -1, .reaped_fd = -1, .pusher = pusher, .release_stderr_at_us = INT64_MAX};
+    watcher->is_silent = plan->settings->only_measures;
     jg_text_copy(watcher->path, sizeof watcher->path, jg_buffer_text(&plan->path));
     struct jg_error error;
     if (fork_recorder(watcher, plan, &error) < 0) {

@@ -17,6 +17,9 @@ struct jg_watcher {
     struct jg_pusher pusher;
 
     char path[PATH_MAX];
+    /* If set, the summary goes here and is not printed, and standard error is never released. */
+    struct jg_buffer *kept_summary;
+    bool is_silent;
     bool summarised;
     bool ready;
     bool done;
