@@ -1,5 +1,6 @@
 /* The jobgauge command: finds the subcommand and runs it. */
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -13,10 +14,23 @@
 
 /* In the order of the help. */
 static const struct jg_command *const commands[] = {
-    &jg_run_command,    &jg_attach_command, &jg_monitor_command,    &jg_info_command,
-    &jg_report_command, &jg_stacks_command, &jg_list_command,       &jg_compare_command,
-    &jg_check_command,  &jg_export_command, &jg_mark_command,       &jg_top_command,
-    &jg_serve_command,  &jg_push_command,   &jg_completion_command, NULL,
+    &jg_run_command,
+    &jg_attach_command,
+    &jg_time_command,
+    &jg_monitor_command,
+    &jg_info_command,
+    &jg_report_command,
+    &jg_stacks_command,
+    &jg_list_command,
+    &jg_compare_command,
+    &jg_check_command,
+    &jg_export_command,
+    &jg_mark_command,
+    &jg_top_command,
+    &jg_serve_command,
+    &jg_push_command,
+    &jg_completion_command,
+    NULL,
 };
 /* Help, completion and the man pages leave these out. */
 static const struct jg_command *const hidden_commands[] = {&jg_record_command, &jg_manual_command,
@@ -45,6 +59,11 @@ static int refuse_unknown(const char *name)
 
 int main(int count, char **words)
 {
+    if (count > 0 && strcmp(basename(words[0]), jg_time_command.name) == 0) {
+        /* An enclosing jobgauge knows by this name that we are no part of its job. */
+        prctl(PR_SET_NAME, "jobgauge");
+        return jg_time_command.parse_and_run(count, words);
+    }
     JG_AUTO_BUFFER text = {0};
     if (count < 2) {
         jg_help_overview(&text, commands);
@@ -65,6 +84,9 @@ int main(int count, char **words)
     const struct jg_command *command = find(commands, words[first]);
     if (!command && !(command = find(hidden_commands, words[first])))
         return refuse_unknown(words[first]);
-    return help ? jg_print_help(command)
-                : jg_command_main(command, commands, count - first, words + first, command->run);
+    if (help)
+        return jg_print_help(command);
+    if (command->parse_and_run)
+        return command->parse_and_run(count - first, words + first);
+    return jg_command_main(command, commands, count - first, words + first, command->run);
 }

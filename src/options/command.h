@@ -32,6 +32,8 @@ struct jg_command {
     bool wraps;              /* its exit codes belong to a job */
     bool ends_options_early; /* at its first operand */
     int (*run)(const struct jg_arguments *arguments);
+    /* In place of `run`, for a command that parses its own words. They start with its name. */
+    int (*parse_and_run)(int count, char **words);
 };
 
 struct jg_given_option {

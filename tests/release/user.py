@@ -99,6 +99,10 @@ def check_job_and_report(user):
     # In an interpreter that has no package of ours.
     user.attempt("jobgauge", "run", "--python", "-o", "a.jg", PYTHON, "-c", "bytearray(1 << 50)")
     assert user.report("a.jg")["outcome"]["kind"] == "memory_error"
+    user.run("sh", "-c", 'ln -sf "$(command -v jobgauge)" time')
+    done = user.attempt("./time", "-q", "-f", "%x %M", PYTHON, "-c", JOB)
+    assert done.returncode == int(done.stderr.split()[0]) == 3
+    assert int(done.stderr.split()[1]) > 200 * 1024
 
 
 def check_python_api(user, python="python", **environment):

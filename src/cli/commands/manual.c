@@ -15,6 +15,7 @@ static const struct {
 } variables[] = {
     {"JOBGAUGE_DIR", "Where recordings are written and looked for. By default ./jobgauge-runs"},
     {"JOBGAUGE_JOB_ID", "Recordings that have the same value are one job"},
+    {"JOBGAUGE_TIME_RECORD", "If it is 1, `time` records as with `--record`"},
     {"JOBGAUGE_TOKEN", "The token that `serve` demands and `push --to` sends"},
     {"JOBGAUGE_TOKEN_FILE", "A file that holds that token"},
     {"JOBGAUGE_REMOTE_WRITE_TOKEN", "The token that `push --remote-write` sends"},
@@ -195,7 +196,7 @@ static void add_overview(struct jg_buffer *out, const struct jg_command *const *
     }
     jg_buffer_add_text(out, ".SH EXIT STATUS\n");
     add_lines(out, "0 for success, 1 for a failure and 2 for a mistake on the command line.\n"
-                   "`run` and `check` have their own.\n");
+                   "`run`, `time` and `check` have their own.\n");
     jg_buffer_add_text(out, ".SH EXAMPLES\n");
     add_lines(out, jg_help_examples);
 }
