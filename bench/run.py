@@ -12,6 +12,7 @@ import collector
 import cost
 import footprint
 import gpus
+import listing
 import marks
 import merging
 import profiled
@@ -41,6 +42,7 @@ PARTS: dict[str, Callable[[Sequence[Tracker]], None]] = {
     "marks": marks.measure,
     "merge": merging.measure,
     "reading": reading.measure,
+    "list": listing.measure,
 }
 
 

@@ -13,6 +13,7 @@ def clear_environment(monkeypatch):
     for name in list(os.environ):
         if name.startswith(HEEDED) or "VISIBLE_DEVICES" in name:
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(ROOT / "build/test-cache"))
 
 
 @pytest.fixture(autouse=True)

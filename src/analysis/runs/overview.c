@@ -15,7 +15,7 @@ static const size_t numbers[] = {
 };
 static const size_t flags[] = {
     AT(advice.borrows_cpus), AT(advice.is_lower_bound), AT(advice.keeps_time),
-    AT(advice.met_limit),    AT(hints.ran_mpi),
+    AT(advice.met_limit),    AT(hints.ran_mpi),         AT(is_damaged),
 };
 
 enum {

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "analysis/catalog/walk.h"
+#include "analysis/runs/cache.h"
 #include "analysis/runs/program.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -99,11 +100,24 @@ static void describe(struct jg_runs *runs, struct jg_listed_run *run, const char
     }
 }
 
+/* So that more can be added to them. */
+static void move_values_last(struct jg_runs *runs, struct jg_listed_run *run)
+{
+    size_t end = JG_ITEM_COUNT(&runs->values, struct jg_run_value);
+    if (run->first_value + run->value_count == end ||
+        !jg_buffer_reserve(&runs->values, run->value_count * sizeof(struct jg_run_value)))
+        return;
+    jg_buffer_add(&runs->values, JG_ITEMS(&runs->values, struct jg_run_value) + run->first_value,
+                  run->value_count * sizeof(struct jg_run_value));
+    run->first_value = end;
+}
+
 static void take_overview(struct jg_runs *runs, struct jg_listed_run *run, struct jg_cursor cursor)
 {
     run->has_overview = jg_overview_get(&cursor, &run->overview);
     char name[sizeof((struct jg_run_key *)0)->name];
     double value;
+    move_values_last(runs, run);
     while (run->has_overview && jg_overview_get_gauge(&cursor, name, sizeof name, &value))
         add_value(runs, run, name, strlen(name), NULL, value);
 }
@@ -246,11 +260,30 @@ int jg_runs_find(struct jg_runs *runs, const char *const *paths, size_t count,
     return 0;
 }
 
-static void read_in_full(struct jg_runs *runs, struct jg_listed_run *run)
+static void take_cached(struct jg_runs *runs, struct jg_listed_run *run,
+                        struct jg_overview_cache *cache, uint64_t key)
 {
+    JG_AUTO_ENDS ends = {0};
+    struct jg_cursor overview;
+    size_t lead;
+    if (!jg_overview_cache_find(cache, key, &lead, &overview) || lead >= run->entry_count)
+        return;
+    const char *path = jg_run_entries(runs, run)[lead].path;
+    /* A run of one recording has its texts already. */
+    if (run->entry_count == 1 ? !run->has_head : !jg_ends_read(&ends, path))
+        return;
+    if (run->entry_count > 1)
+        describe(runs, run, path, &ends.start, &ends.labels, &ends.allocation);
+    take_overview(runs, run, overview);
+}
+
+static void read_in_full(struct jg_runs *runs, struct jg_listed_run *run,
+                         const struct jg_overview_cache *cache, uint64_t key)
+{
+    const struct jg_catalog_entry *entries = jg_run_entries(runs, run);
     JG_AUTO_JOB job;
     struct jg_error error;
-    int status = jg_job_read(&job, jg_run_entries(runs, run), run->entry_count, &error);
+    int status = jg_job_read(&job, entries, run->entry_count, &error);
     jg_buffer_add(&runs->complaints, job.complaints.data, job.complaints.size);
     if (status < 0 && job.complaints.size == 0)
         jg_buffer_add_string(&runs->complaints, "%s", error.text);
@@ -262,14 +295,26 @@ static void read_in_full(struct jg_runs *runs, struct jg_listed_run *run)
              &job.lead->allocation);
     JG_EACH_ITEM (gauge, &job.details.gauges, const struct jg_own_gauge)
         add_value(runs, run, gauge->name, strlen(gauge->name), NULL, gauge->last);
+    size_t lead = 0;
+    while (lead + 1 < run->entry_count && entries[lead].path != job.lead->path)
+        lead++;
+    run->has_head &= key != 0;
+    if (run->has_head && !job.is_running && job.complaints.size == 0)
+        jg_overview_cache_add(cache, key, lead, &job);
 }
 
 int jg_runs_complete(struct jg_runs *runs, struct jg_error *error)
 {
+    JG_AUTO_OVERVIEW_CACHE cache = {0};
     size_t kept = 0;
     JG_EACH_ITEM (run, &runs->list, struct jg_listed_run) {
+        uint64_t key = run->has_overview
+                           ? 0
+                           : jg_overview_cache_key(jg_run_entries(runs, run), run->entry_count);
+        if (key)
+            take_cached(runs, run, &cache, key);
         if (!run->has_overview)
-            read_in_full(runs, run);
+            read_in_full(runs, run, &cache, key);
         if (run->has_overview)
             JG_ITEMS(&runs->list, struct jg_listed_run)[kept++] = *run;
     }

@@ -69,8 +69,8 @@ struct jg_runs {
 /* Reads the ends of these files, and of the recordings at any depth in these folders. */
 int jg_runs_find(struct jg_runs *runs, const char *const *paths, size_t count,
                  struct jg_error *error);
-/* Gives every run its overview, by reading in full those that have none, and drops those that
- * cannot be read. */
+/* Gives every run its overview, from the cache or by reading it in full if it has none, and drops
+ * those that cannot be read. */
 int jg_runs_complete(struct jg_runs *runs, struct jg_error *error);
 void jg_runs_free(struct jg_runs *runs);
 #define JG_AUTO_RUNS __attribute__((cleanup(jg_runs_free))) struct jg_runs

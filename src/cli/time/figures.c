@@ -1,6 +1,7 @@
 #include "cli/time/figures.h"
 
 #include "analysis/job/read.h"
+#include "analysis/runs/overview.h"
 #include "base/clock.h"
 #include "base/files.h"
 
@@ -50,11 +51,21 @@ static void conclude(void *recording, struct jg_buffer *text, const char *path)
         jg_buffer_printf(text, "%.0f ", jg_larger(totals[i], 0));
 }
 
+static void put_overview(void *recording, struct jg_buffer *figures, const char *path)
+{
+    JG_AUTO_JOB job;
+    if (jg_job_of_growing(&job, recording, path))
+        jg_overview_put(figures, &job);
+}
+
 struct jg_observer jg_time_observer(void)
 {
     static struct jg_growing_recording recording;
-    return (struct jg_observer){
-        .context = &recording, .take = take, .conclude = conclude, .prepare = prepare};
+    return (struct jg_observer){.context = &recording,
+                                .take = take,
+                                .conclude = conclude,
+                                .prepare = prepare,
+                                .put_overview = put_overview};
 }
 
 /* Each source can only fall short. A wait misses processes that still run and those whose parent
