@@ -16,6 +16,8 @@
 #define JG_STACKS_VARIABLE "JOBGAUGE_STACKS"
 /* In a failure's traceback, the last of these is followed by `frames` of struct jg_failure. */
 #define JG_FRAMES_SEPARATOR '\x1e'
+/* Starts the string of a begin or an end that lists the sender's ancestors. */
+#define JG_LINEAGE_PREFIX '\x1d'
 
 enum {
     /* Changes with this file's layouts. A recorder says so when it meets another. */
@@ -166,8 +168,8 @@ static_assert(sizeof(struct jg_slot) <= JG_SLOT_BYTES, "a slot fits");
 
 enum jg_mark_type {
     JG_MARK_JOIN, /* with the region's descriptor; `number` is 1 if it is older than the recorder */
-    JG_MARK_BEGIN,   /* a name and metadata; `number` is the shell's pid */
-    JG_MARK_END,     /* a name, which may be empty; likewise */
+    JG_MARK_BEGIN,   /* a name, any lineage, and metadata; `number` is the shell's pid */
+    JG_MARK_END,     /* a name, which may be empty, and any lineage; likewise */
     JG_MARK_GAUGE,   /* a name; `number` has the bits of a double */
     JG_MARK_FAILURE, /* kind, exception, message, traceback, phases...; `number` is 1 if fatal, plus
                         twice one more than any rank */

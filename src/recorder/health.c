@@ -150,6 +150,7 @@ static void check_for_kill(struct jg_health *health, bool last)
         return;
     jg_flight_write(&health->flight, health->writer);
     jg_writer_add_fields(health->writer, JG_RECORD_KILL, jg_kill_fields, &kill);
+    jg_marks_take_death(health->marks, kill.pid);
     health->in_trouble = true;
     health->stack_urgency = JG_STACKS_NOW;
 }

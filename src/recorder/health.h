@@ -20,7 +20,7 @@ struct jg_health {
     const struct jg_plan *plan;
     struct jg_tree *tree;     /* or NULL */
     struct jg_stacks *stacks; /* or NULL */
-    const struct jg_marks *marks;
+    struct jg_marks *marks;
     struct jg_frame *frame;
     struct jg_writer *writer;
     struct jg_buffer *warnings; /* for the user: strings, each followed by a NUL */

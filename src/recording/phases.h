@@ -8,6 +8,7 @@ enum {
     JG_MOST_PHASES = 1024,
     JG_PHASE_TEXT_BYTES = 120,
     JG_PHASE_METADATA_BYTES = 336,
+    JG_IN_NO_PHASE = -1, /* the depth of a row which says that a process died outside all calls */
 };
 
 /* All calls of one name so far, the open ones too. It replaces the row with the same index. */
@@ -23,7 +24,8 @@ struct jg_phase_row {
 void jg_phase_row_put(struct jg_buffer *out, const struct jg_phase_row *row);
 bool jg_phase_row_get(struct jg_cursor *payload, struct jg_phase_row *row);
 
-/* One call. Those of `jobgauge mark` have pid 0. */
+/* One call. Those of `jobgauge mark` have pid 0. In a list of open ones, such a call with an end is
+ * one that the process `thread` died in.  */
 struct jg_span_row {
     char name[JG_PHASE_TEXT_BYTES];
     char metadata[JG_PHASE_METADATA_BYTES];

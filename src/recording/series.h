@@ -36,6 +36,8 @@ struct jg_frame {
     int64_t rewritten_kib; /* its pages in use that its cgroup still takes for lazily freed */
     /* When the GPUs' values were read, on the monotonic clock; 0 where no driver is asked. */
     int64_t gpus_from_us, gpus_to_us;
+    /* Of struct jg_gpu_process, on the job's GPUs; NULL unless the drivers give every size. */
+    const struct jg_buffer *gpu_processes;
     int count;
     struct jg_series series[JG_MOST_SERIES];
     int64_t values[JG_MOST_SERIES]; /* a value stands until it is replaced */

@@ -52,16 +52,17 @@ static void add_row(struct sum *sum, const struct jg_phase_row *row, size_t rank
 {
     struct jg_phase_row *all = &sum->row;
     all->count = sum_of_known(all->count, row->count);
-    all->wall_ns = sum_of_known(all->wall_ns, row->wall_ns);
+    all->wall_ns = sum_of_all(all->wall_ns, row->wall_ns);
     all->cpu_ns = sum_of_all(all->cpu_ns, row->cpu_ns);
     all->added_kib = sum_of_all(all->added_kib, row->added_kib);
     all->gpu_added_kib = sum_of_known(all->gpu_added_kib, row->gpu_added_kib);
-    all->longest_ns = jg_max(all->longest_ns, row->longest_ns);
+    all->longest_ns =
+        jg_known(all->wall_ns) ? jg_max(all->longest_ns, row->longest_ns) : JG_UNKNOWN;
     sum->peak_bytes =
         jg_larger(sum->peak_bytes, jg_at_most(jg_real(row->peak_kib) * JG_KIB, rank_peak_bytes));
     all->gpu_peak_kib = jg_max(all->gpu_peak_kib, row->gpu_peak_kib);
     /* A rank whose samples missed the phase may have been the largest. */
-    if (!jg_known(all->cpu_ns) && sum->rank_count > 0) {
+    if (!jg_known(all->added_kib) && sum->rank_count > 0) {
         sum->peak_bytes = NAN;
         all->gpu_peak_kib = JG_UNKNOWN;
     }
@@ -110,7 +111,7 @@ static struct jg_phase phase_of(const struct sum *sum)
         .is_open = sum->is_open,
         .calls = (double)row->count,
         .seconds = seconds(row->wall_ns),
-        .mean_seconds = seconds(row->wall_ns / row->count),
+        .mean_seconds = seconds(jg_divided(row->wall_ns, row->count)),
         .longest_seconds = seconds(row->longest_ns),
         .cpu_seconds = seconds(row->cpu_ns),
         .peak_bytes = sum->peak_bytes,
@@ -155,7 +156,7 @@ static int longest_first(const void *a, const void *b)
 {
     const struct jg_phase *left = *(const struct jg_phase *const *)a,
                           *right = *(const struct jg_phase *const *)b;
-    int order = jg_compare_doubles(&right->seconds, &left->seconds);
+    int order = JG_COMPARE(jg_larger(right->seconds, -1), jg_larger(left->seconds, -1));
     return order ? order : strcmp(left->name, right->name);
 }
 

@@ -49,6 +49,33 @@ static int relevance_of(const struct jg_span_row *row, const struct jg_outcome *
     return (row->pid == digest->start.pid ? OF_COMMAND : OF_OTHER_PROCESS) + on_main_thread;
 }
 
+static const struct jg_span_row *find_death(const struct jg_digest *digest, int64_t pid)
+{
+    const struct jg_span_row *found = NULL;
+    JG_EACH_ITEM (row, &digest->marks.open, const struct jg_span_row)
+        found = row->pid == 0 && row->end_ns >= 0 && row->thread == pid ? row : found;
+    return found;
+}
+
+/* Where steps ran side by side, the latest call may be a bystander's. The recorder then says which
+ * calls a process died in. A job that was stopped from outside was in all of them. */
+static const struct jg_span_row *find_call_of_script(const struct jg_outcome *outcome,
+                                                     const struct jg_digest *digest,
+                                                     const struct jg_span_row *of_process,
+                                                     const struct jg_span_row *latest)
+{
+    const struct jg_span_row *row = NULL;
+    if (jg_known(outcome->victim_pid) || jg_known(outcome->killed_us))
+        row = find_death(digest, outcome->victim_pid);
+    if (!row && outcome->failure)
+        row = find_death(digest, outcome->failure->pid);
+    if (!row && of_process)
+        row = find_death(digest, of_process->pid);
+    if (!row && !jg_known(outcome->stopped_us) && outcome->kind != JG_OUTCOME_TIME_LIMIT)
+        row = find_death(digest, digest->start.pid);
+    return !row ? latest : row->depth == JG_IN_NO_PHASE ? NULL : row;
+}
+
 void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *digest)
 {
     if (outcome->kind == JG_OUTCOME_SUCCESS)
@@ -56,7 +83,7 @@ void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *dige
     const struct jg_span_row *of_shell = NULL, *best = NULL;
     int best_relevance = 0;
     JG_EACH_ITEM (row, &digest->marks.open, const struct jg_span_row) {
-        if (row->pid == 0)
+        if (row->pid == 0 && row->end_ns < 0)
             of_shell = row;
         int relevance = row->pid == 0 ? 0 : relevance_of(row, outcome, digest);
         bool wins_tie = best && relevance == best_relevance && row->start_ns >= best->start_ns;
@@ -65,7 +92,7 @@ void jg_find_last_phase(struct jg_outcome *outcome, const struct jg_digest *dige
             best_relevance = relevance;
         }
     }
-    push_with_parents(outcome, digest, of_shell);
+    push_with_parents(outcome, digest, find_call_of_script(outcome, digest, best, of_shell));
     /* An exception closes the phases that it passes through, so its record names them. */
     const struct jg_failure *failure = outcome->failure;
     bool ended_the_command = failure && failure->is_fatal == 1 && failure->pid == digest->start.pid;

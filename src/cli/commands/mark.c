@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "marks/recorders.h"
 #include "options/console.h"
+#include "recorder/marks/lineage.h"
 
 static const struct jg_option *const options[] = {NULL};
 
@@ -30,8 +31,13 @@ static void send_mark(enum jg_mark_type type, int64_t number, const char *name,
 {
     char cut[JG_PHASE_NAME_BYTES];
     jg_marks_copy_name(cut, sizeof cut, name);
-    if (jg_recorders_exist() &&
-        jg_recorders_send(type, number, (const char *[]){cut, metadata, NULL}) > 0)
+    if (!jg_recorders_exist())
+        return;
+    JG_AUTO_BUFFER lineage = {0};
+    if (type != JG_MARK_GAUGE)
+        jg_lineage_describe_own(&lineage);
+    const char *strings[] = {cut, lineage.size > 0 ? lineage.data : metadata, metadata, NULL};
+    if (jg_recorders_send(type, number, strings) > 0)
         jg_complain("warning: the recorder is too busy, so this mark is lost");
 }
 
@@ -97,7 +103,8 @@ const struct jg_command jg_mark_command = {
     .name = "mark",
     .operands = "begin NAME [KEY=VALUE...] | end [NAME] | gauge NAME NUMBER",
     .summary = "Mark a phase or set a gauge from a script that is being recorded",
-    .details = "Phases nest, and `end` closes the latest one.\n"
+    .details = "Phases nest, and `end` closes the latest one of its shell.\n"
+               "A phase measures that shell and its descendants, so steps may run side by side.\n"
                "Outside a recorded job it does nothing.\n",
     .options = options,
     .examples = "  jobgauge mark begin align sample=NA12878\n"

@@ -130,6 +130,7 @@ static void sample_gpus(void *state, struct jg_frame *frame, bool thorough)
     gpus->is_stalled = false;
     gpus->has_ended = !is_needed;
     take_result(gpus, frame);
+    frame->gpu_processes = gpus->result.has_all_processes ? &gpus->result.processes : NULL;
     frame->gpus_from_us = is_needed ? gpus->result.from_us : 0;
     frame->gpus_to_us = is_needed ? gpus->result.to_us : 0;
     if (gpus->has_ended || !target->list_processes)
@@ -143,6 +144,7 @@ static void close_gpus(void *state)
 {
     struct gpus *gpus = state;
     jg_buffer_free(&gpus->result.gpus);
+    jg_buffer_free(&gpus->result.processes);
     jg_buffer_free(&gpus->result.warnings);
     jg_buffer_free(&gpus->recorded);
     jg_buffer_free(&gpus->pids);

@@ -98,8 +98,16 @@ static void publish(int64_t asked)
     poller.lead_us = LEAST_LEAD_US + (poller.lead_us + jg_now_us() - inventory->now_us) / 2;
     pthread_mutex_lock(&poller.lock);
     jg_buffer_clear(&poller.result.gpus);
-    for (int i = 0; i < poller.adopted; i++)
-        jg_buffer_add(&poller.result.gpus, &poller.order[i]->state, sizeof(struct jg_gpu_state));
+    jg_buffer_clear(&poller.result.processes);
+    poller.result.has_all_processes = true;
+    for (int i = 0; i < poller.adopted; i++) {
+        const struct jg_gpu *gpu = poller.order[i];
+        jg_buffer_add(&poller.result.gpus, &gpu->state, sizeof gpu->state);
+        if (jg_known(gpu->state.figures[JG_GPU_JOB_MEMORY]))
+            jg_buffer_add(&poller.result.processes, gpu->processes.data, gpu->processes.size);
+        else
+            poller.result.has_all_processes &= !jg_known(gpu->state.figures[JG_MEMORY]);
+    }
     jg_buffer_add(&poller.result.warnings, inventory->warnings.data, inventory->warnings.size);
     jg_buffer_clear(&inventory->warnings);
     poller.result.from_us = inventory->now_us;

@@ -6,8 +6,10 @@
 
 struct jg_gpu_poll_result {
     struct jg_buffer gpus; /* of struct jg_gpu_state: the job's, each always in the same place */
-    struct jg_buffer warnings; /* strings in pairs: a topic and a sentence */
-    int64_t from_us, to_us;    /* when the poll began and ended, on the monotonic clock */
+    struct jg_buffer warnings;  /* strings in pairs: a topic and a sentence */
+    struct jg_buffer processes; /* of struct jg_gpu_process, on all of those */
+    bool has_all_processes;     /* with their sizes */
+    int64_t from_us, to_us;     /* when the poll began and ended, on the monotonic clock */
 };
 
 /* Starts the thread, which polls once at once. The target must outlive it. */

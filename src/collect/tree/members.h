@@ -54,6 +54,13 @@ struct jg_member_python {
     int64_t look_at_cpu_us; /* if it is not: when to see again whether it runs Python */
 };
 
+/* What branch.c knows of a member. But for the first, it is of the branch that is being read. */
+struct jg_member_branch {
+    int64_t first_tick;      /* in which any branch saw it */
+    int place, place_before; /* among the branch's processes, or -1 */
+    bool is_above;           /* an ancestor of the root */
+};
+
 /* Of a process with several threads, when its clock stood at `clock_us`. See thread_counts.h. */
 struct jg_thread_states {
     int64_t clock_us;
@@ -91,6 +98,7 @@ struct jg_member {
     struct jg_member_wakeups wakeups;
     struct jg_thread_states states;
     struct jg_member_python python;
+    struct jg_member_branch branch;
 
     struct jg_account account;
 

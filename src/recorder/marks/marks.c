@@ -1,8 +1,10 @@
 #include "recorder/marks/marks.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #include "base/clock.h"
+#include "recorder/marks/blame.h"
 #include "recorder/marks/failures.h"
 #include "recorder/marks/slots.h"
 
@@ -25,6 +27,7 @@ void jg_marks_open(struct jg_marks *marks)
     marks->cpu = jg_frame_find(marks->frame, JG_CPU_TIME, JG_TREE);
     marks->faults = jg_frame_find(marks->frame, JG_MINOR_FAULTS, JG_TREE);
     marks->files = jg_frame_find(marks->frame, JG_MEMORY_MAPPED_FILES, JG_TREE);
+    marks->shell.scopes = (struct jg_scopes){.tree = marks->tree, .frame = marks->frame};
     jg_quick_probes_init(&marks->probes);
     marks->failure_bytes = (struct jg_budget){.most = 256 * JG_KIB, .us_per_unit = 10 * JG_SECOND};
     marks->event_bytes = (struct jg_budget){.most = 2 * JG_MIB, .us_per_unit = JG_SECOND};
@@ -83,6 +86,8 @@ static void record_failure(struct jg_marks *marks, const struct jg_received_mark
     int64_t before = marks->writer->total_bytes;
     jg_writer_add_fields(marks->writer, JG_RECORD_FAILURE, jg_failure_fields, &failure);
     marks->failure_bytes.spent += marks->writer->total_bytes - before;
+    if (failure.is_fatal == 1 || jg_failure_is_crash(&failure))
+        jg_marks_take_death(marks, failure.pid);
 }
 
 static void record_event(struct jg_marks *marks, const struct jg_received_mark *received)
@@ -156,7 +161,7 @@ bool jg_marks_receive(struct jg_marks *marks)
 void jg_marks_prepare(struct jg_marks *marks, bool thorough)
 {
     /* A script's phase must not pass for open while the mark that ends it waits. */
-    if (thorough || marks->has_unread || marks->shell.open.size > 0)
+    if (thorough || marks->has_unread || marks->shell.calls.size > 0)
         jg_marks_receive(marks);
     marks->wants_sample = false;
 }
@@ -216,6 +221,7 @@ static void advance_tick(struct jg_marks *marks)
         .files_kib_before = before->files_kib,
         .gpu_kib = marks->is_used ? gpu_memory_kib(marks) : JG_UNKNOWN,
         .job_has_ended = marks->job_has_ended,
+        .is_last = marks->is_last_reading,
         .gpu_from_ns = time_of_poll_ns(marks, frame->gpus_from_us),
         .gpu_to_ns = time_of_poll_ns(marks, frame->gpus_to_us),
     };
@@ -229,13 +235,7 @@ static void find_spike(struct jg_marks *marks)
     struct jg_tick *tick = &marks->tick;
     if (!jg_known(tick->kib))
         return;
-    /* Mapping a file takes faults too. */
-    int64_t mapped_kib = jg_distance(tick->files_kib, tick->files_kib_before);
-    int64_t grown_kib = jg_clamp(tick->kib - tick->kib_before, 0, tick->faulted_kib);
-    tick->faulted_kib = jg_max(tick->faulted_kib - mapped_kib, grown_kib);
-    const struct jg_spike_input stretch = {tick->to_ns - tick->from_ns, tick->kib_before, tick->kib,
-                                           tick->faulted_kib, tick->peak_kib};
-    tick->spike = jg_spikes_next(&marks->spikes, &stretch);
+    jg_tick_find_spike(tick, &marks->spikes);
     jg_phase_table_settle_spikes(&marks->table, tick->spike.earlier);
 }
 
@@ -246,6 +246,27 @@ static bool awaits_last_usage(const struct jg_marks *marks)
     struct jg_process_view view;
     return !marks->is_last_reading && !target->attached && jg_is_gone(target->main_pid) &&
            marks->tree && !jg_tree_view(marks->tree, target->main_pid, &view);
+}
+
+void jg_marks_take_death(struct jg_marks *marks, int64_t pid)
+{
+    jg_blame_death(&marks->shell.calls, &marks->table, pid, marks->tick.to_ns);
+}
+
+static void blame_deaths(struct jg_marks *marks)
+{
+    if (!marks->tree || marks->shell.calls.size == 0)
+        return;
+    const struct jg_exits *exits = jg_tree_exits(marks->tree);
+    for (int i = 0; i < exits->count; i++) {
+        const struct jg_process_death *death = &exits->deaths[i];
+        if (death->time_us == marks->frame->time_us &&
+            (jg_signal_is_crash(death->signal) || death->signal == SIGKILL))
+            jg_marks_take_death(marks, death->pid);
+    }
+    if (marks->job_has_ended)
+        jg_blame_end_of_job(&marks->shell.calls, &marks->table, marks->plan->target.main_pid,
+                            marks->tick.to_ns);
 }
 
 void jg_marks_read(struct jg_marks *marks)
@@ -263,6 +284,13 @@ void jg_marks_read(struct jg_marks *marks)
              "The recorder was held up and read a script's `jobgauge mark` calls late, so the CPU "
              "time and memory "
              "of those phases are inexact or unknown.");
+    if (marks->shell.has_unattributed)
+        note(
+            marks, "marks unattributed",
+            "Some figures of phases are unknown, since their processes could not be told from "
+            "those of other steps. Begin, run and end a step in one shell: under `make -j`, on one "
+            "line or with .ONESHELL.");
+    blame_deaths(marks);
     size_t kept = 0;
     JG_EACH_ITEM (process, &marks->processes, struct jg_marks_process) {
         jg_marks_process_update(process, marks->tree);
@@ -299,8 +327,7 @@ void jg_marks_close(struct jg_marks *marks)
     jg_inbox_close(&marks->inbox);
     jg_quick_probes_close(&marks->probes);
     jg_phase_table_free(&marks->table);
-    jg_buffer_free(&marks->shell.waiting);
-    jg_buffer_free(&marks->shell.open);
+    jg_shell_free(&marks->shell);
     jg_buffer_free(&marks->gauges.all);
     jg_buffer_free(&marks->allocators.devices);
 }

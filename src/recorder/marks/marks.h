@@ -40,6 +40,8 @@ bool jg_marks_receive(struct jg_marks *marks);
 void jg_marks_prepare(struct jg_marks *marks, bool thorough);
 /* Call after them. */
 void jg_marks_read(struct jg_marks *marks);
+/* Notes the phases of scripts that a process died in. Its pid may be unknown. */
+void jg_marks_take_death(struct jg_marks *marks, int64_t pid);
 /* Call when a sample was written. `whole` leaves nothing for later. */
 void jg_marks_write(struct jg_marks *marks, bool whole);
 /* A number that rises with every phase and gauge. */

@@ -26,6 +26,17 @@ void jg_tick_follow_gpu(struct jg_tick *tick, const struct jg_tick *before)
     tick->gpu_kib_before_fall = falls ? before->gpu_kib : before->gpu_kib_before_fall;
 }
 
+void jg_tick_find_spike(struct jg_tick *tick, struct jg_spikes *spikes)
+{
+    /* Mapping a file takes faults too. */
+    int64_t mapped_kib = jg_distance(tick->files_kib, tick->files_kib_before);
+    int64_t grown_kib = jg_clamp(tick->kib - tick->kib_before, 0, tick->faulted_kib);
+    tick->faulted_kib = jg_max(tick->faulted_kib - mapped_kib, grown_kib);
+    const struct jg_spike_input stretch = {tick->to_ns - tick->from_ns, tick->kib_before, tick->kib,
+                                           tick->faulted_kib, tick->peak_kib};
+    tick->spike = jg_spikes_next(spikes, &stretch);
+}
+
 int64_t jg_tick_gpu_kib_at_death(const struct jg_tick *tick, int64_t start_ns)
 {
     bool died_with_it = tick->gpu_fell_ns > jg_max(start_ns, 0) &&
@@ -52,7 +63,9 @@ int jg_phase_table_find(struct jg_phase_table *table, const char *given, int par
                                      .parent = is_for_others ? -1 : parent,
                                      .peak_kib = JG_UNKNOWN,
                                      .gpu_peak_kib = JG_UNKNOWN,
-                                     .gpu_added_kib = JG_UNKNOWN}};
+                                     .gpu_added_kib = JG_UNKNOWN},
+                             .open_peak_kib = JG_UNKNOWN,
+                             .open_gpu_kib = JG_UNKNOWN};
     jg_text_copy(fresh.row.name, sizeof fresh.row.name, is_for_others ? "" : name);
     jg_buffer_add(&table->phases, &fresh, sizeof fresh);
     return index;
@@ -77,8 +90,11 @@ void jg_phase_raise_peaks(struct jg_phase *phase, int64_t kib, int64_t gpu_kib)
 void jg_phase_table_begin_tick(struct jg_phase_table *table)
 {
     jg_buffer_clear(&table->open);
-    JG_EACH_ITEM (phase, &table->phases, struct jg_phase)
+    JG_EACH_ITEM (phase, &table->phases, struct jg_phase) {
         phase->open_count = phase->open_wall_ns = phase->open_cpu_ns = phase->open_unseen_ns = 0;
+        phase->open_peak_kib = phase->open_gpu_kib = JG_UNKNOWN;
+        phase->open_unknown = 0;
+    }
 }
 
 void jg_phase_table_settle_spikes(struct jg_phase_table *table, enum jg_spike_verdict verdict)
@@ -96,8 +112,10 @@ void jg_phase_table_settle_spikes(struct jg_phase_table *table, enum jg_spike_ve
 int64_t jg_phase_table_lowest_open_kib(const struct jg_phase_table *table)
 {
     int64_t kib = INT64_MAX;
-    JG_EACH_ITEM (phase, &table->phases, const struct jg_phase)
-        kib = phase->open_count > 0 ? jg_min(kib, jg_or(phase->row.peak_kib, 0)) : kib;
+    JG_EACH_ITEM (phase, &table->phases, const struct jg_phase) {
+        if (phase->open_count > 0 && !((phase->unknown | phase->open_unknown) & JG_UNKNOWN_MEMORY))
+            kib = jg_min(kib, jg_or(jg_max(phase->row.peak_kib, phase->open_peak_kib), 0));
+    }
     return kib == INT64_MAX ? JG_UNKNOWN : kib;
 }
 
@@ -107,6 +125,13 @@ int jg_phase_table_add_open(struct jg_phase_table *table, const struct jg_span_r
     if (place < MOST_OPEN_ROWS)
         jg_buffer_add(&table->open, span, sizeof *span);
     return place < MOST_OPEN_ROWS && !table->open.failed ? (int)place : -1;
+}
+
+void jg_phase_table_add_death(struct jg_phase_table *table, const struct jg_span_row *span)
+{
+    if (JG_ITEM_COUNT(&table->abandoned, struct jg_span_row) == MOST_ABANDONED_ROWS)
+        jg_buffer_drop_front(&table->abandoned, sizeof *span);
+    jg_buffer_add(&table->abandoned, span, sizeof *span);
 }
 
 /* Until they are written, the abandoned name their parents by the distance back to them. */
@@ -119,9 +144,7 @@ void jg_phase_table_abandon(struct jg_phase_table *table, size_t first, int64_t 
         span.parent = -1;
         jg_phase_table_add_span(table, &span);
         span.parent = parent < 0 ? 0 : (int64_t)i - parent;
-        if (JG_ITEM_COUNT(&table->abandoned, struct jg_span_row) == MOST_ABANDONED_ROWS)
-            jg_buffer_drop_front(&table->abandoned, sizeof span);
-        jg_buffer_add(&table->abandoned, &span, sizeof span);
+        jg_phase_table_add_death(table, &span);
     }
     table->open.size =
         (size_t)jg_min((int64_t)table->open.size, (int64_t)(first * sizeof(struct jg_span_row)));
@@ -176,18 +199,35 @@ static void begin_rows(struct jg_phase_table *table)
     jg_put_signed(&table->payload, table->lost_phases);
 }
 
+static struct jg_phase_row row_with_open_calls(const struct jg_phase *phase)
+{
+    struct jg_phase_row row = phase->row;
+    row.count += phase->open_count;
+    row.wall_ns = jg_max(row.wall_ns + phase->open_wall_ns, 0);
+    row.cpu_ns = jg_max(row.cpu_ns + phase->open_cpu_ns, 0);
+    row.peak_kib = jg_max(row.peak_kib, phase->open_peak_kib);
+    row.gpu_peak_kib = jg_max(row.gpu_peak_kib, phase->open_gpu_kib);
+    unsigned unknown = phase->unknown | phase->open_unknown;
+    if (phase->unseen_ns + phase->open_unseen_ns > row.wall_ns / PARTS_OF_TIME)
+        unknown |= JG_UNKNOWN_CPU | JG_UNKNOWN_MEMORY | JG_UNKNOWN_GPU;
+    if (unknown & JG_UNKNOWN_CPU)
+        row.cpu_ns = JG_UNKNOWN;
+    if (unknown & JG_UNKNOWN_MEMORY)
+        row.peak_kib = row.added_kib = JG_UNKNOWN;
+    if (unknown & JG_UNKNOWN_GPU)
+        row.gpu_peak_kib = JG_UNKNOWN;
+    if (unknown & JG_UNKNOWN_TIME)
+        row.wall_ns = row.longest_ns = JG_UNKNOWN;
+    return row;
+}
+
 static void write_rows(struct jg_phase_table *table, struct jg_writer *writer, bool whole)
 {
     int64_t before = writer->total_bytes;
     begin_rows(table);
     size_t empty_size = table->payload.size;
     JG_EACH_ITEM (phase, &table->phases, struct jg_phase) {
-        struct jg_phase_row row = phase->row;
-        row.count += phase->open_count;
-        row.wall_ns = jg_max(row.wall_ns + phase->open_wall_ns, 0);
-        row.cpu_ns = jg_max(row.cpu_ns + phase->open_cpu_ns, 0);
-        if (phase->unseen_ns + phase->open_unseen_ns > row.wall_ns / PARTS_OF_TIME)
-            row.cpu_ns = row.peak_kib = row.added_kib = row.gpu_peak_kib = JG_UNKNOWN;
+        struct jg_phase_row row = row_with_open_calls(phase);
         if (phase->is_unwritten && row.count > 0)
             jg_phase_row_put(&table->payload, &row);
         phase->is_unwritten = false;

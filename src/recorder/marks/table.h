@@ -12,7 +12,7 @@ struct jg_tick {
     int64_t from_ns, to_ns;
     int64_t cpu_ns;
     int64_t kib, kib_before, peak_kib;
-    bool peak_rose, job_has_ended;
+    bool peak_rose, job_has_ended, is_last;
     int64_t faults, faulted_kib;         /* the job's so far, and those of this tick as pages */
     int64_t files_kib, files_kib_before; /* mapped */
     struct jg_spike spike;
@@ -23,13 +23,25 @@ struct jg_tick {
 
 /* Call with each new tick, whose `gpu_kib` is set. */
 void jg_tick_follow_gpu(struct jg_tick *tick, const struct jg_tick *before);
+/* Likewise, once its sizes and faults are set. */
+void jg_tick_find_spike(struct jg_tick *tick, struct jg_spikes *spikes);
 /* What a call held on the GPUs if it has just died. The driver frees that before the process is
  * seen to end. */
 int64_t jg_tick_gpu_kib_at_death(const struct jg_tick *tick, int64_t start_ns);
 
+/* What a call of `jobgauge mark` may be unable to tell from its neighbours'. */
+enum jg_unknown_figure {
+    JG_UNKNOWN_CPU = 1,
+    JG_UNKNOWN_MEMORY = 2,
+    JG_UNKNOWN_GPU = 4,
+    JG_UNKNOWN_TIME = 8,
+};
+
 struct jg_phase {
     struct jg_phase_row row;                       /* of the calls that have ended */
     int64_t open_count, open_wall_ns, open_cpu_ns; /* of the others, found anew in each tick */
+    int64_t open_peak_kib, open_gpu_kib;           /* likewise, of a script's */
+    unsigned unknown, open_unknown;                /* bits of enum jg_unknown_figure */
     int64_t unseen_ns, open_unseen_ns; /* how far a script's samples lay from their marks */
     int64_t spike_kib;                 /* inferred in an open call, and waiting for its verdict */
     int64_t huge_top_kib;              /* the same, if of huge pages and of the latest tick */
@@ -65,6 +77,8 @@ int64_t jg_phase_table_lowest_open_kib(const struct jg_phase_table *table);
 int jg_phase_table_add_open(struct jg_phase_table *table, const struct jg_span_row *span);
 /* Says that the calls listed from this place on have ended with their process. */
 void jg_phase_table_abandon(struct jg_phase_table *table, size_t first, int64_t end_ns);
+/* Keeps a script's call that a process died in. Its parent is the distance back to that, or 0. */
+void jg_phase_table_add_death(struct jg_phase_table *table, const struct jg_span_row *span);
 /* Adds a call that has ended to the timeline, if the recording can bear it. */
 void jg_phase_table_add_span(struct jg_phase_table *table, const struct jg_span_row *span);
 /* Call with each sample that is written. `whole` leaves nothing for later. */

@@ -2,10 +2,12 @@
 
 bool jg_nesting_admit(struct jg_nesting *nesting, const struct jg_span_row *span)
 {
-    struct jg_nested_thread *seen = &nesting->threads[(uint64_t)span->thread % JG_NESTING_THREADS];
-    if (seen->pid != span->pid || seen->thread != span->thread) {
+    /* The calls of all shells share one row. */
+    int64_t thread = span->pid > 0 ? span->thread : 0;
+    struct jg_nested_thread *seen = &nesting->threads[(uint64_t)thread % JG_NESTING_THREADS];
+    if (seen->pid != span->pid || seen->thread != thread) {
         seen->pid = span->pid;
-        seen->thread = span->thread;
+        seen->thread = thread;
         seen->count = 0;
     }
     int count = seen->count;

@@ -160,6 +160,17 @@ static bool may_hold_objects(const struct jg_member *member)
     return member->space.id && member->clock_us != member->space.held_nothing_at_us;
 }
 
+static void keep_users(struct jg_objects *objects, const struct jg_buffer *uses)
+{
+    jg_buffer_clear(&objects->users);
+    JG_EACH_ITEM (use, uses, const struct jg_segment_use) {
+        struct jg_object_user user = {use->is_system_v ? jg_internal_tmpfs_device()
+                                                       : use->mapping.device,
+                                      use->mapping.inode, use->is_system_v, use->pid};
+        jg_buffer_add(&objects->users, &user, sizeof user);
+    }
+}
+
 void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
 {
     JG_AUTO_MAPS maps = {0};
@@ -182,6 +193,7 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members)
         use->is_measured |=
             use->is_system_v && has_system_v(&objects->system_v, (int64_t)use->mapping.inode);
     objects->reading.is_aliased |= jg_segments_update(&objects->segments, &uses);
+    keep_users(objects, &uses);
     objects->reading.queued_count = jg_tmpfs_count_queued(&objects->finder, &sockets);
 }
 
@@ -208,6 +220,14 @@ static struct jg_object *find(const struct jg_buffer *list, size_t count,
                               const struct jg_object *key)
 {
     return count ? bsearch(key, list->data, count, sizeof *key, by_identity) : NULL;
+}
+
+const struct jg_object *jg_objects_find(const struct jg_objects *objects,
+                                        const struct jg_object_user *user)
+{
+    struct jg_object key = {
+        .device = user->device, .inode = user->inode, .is_system_v = user->is_system_v};
+    return find(&objects->all, JG_ITEM_COUNT(&objects->all, struct jg_object), &key);
 }
 
 /* Neighbours may add to any file but those that the job made and has open. So the rest count only
@@ -306,4 +326,5 @@ void jg_objects_close(struct jg_objects *objects)
     jg_buffer_free(&objects->found);
     jg_buffer_free(&objects->system_v);
     jg_buffer_free(&objects->all);
+    jg_buffer_free(&objects->users);
 }

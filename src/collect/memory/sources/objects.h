@@ -18,9 +18,18 @@ struct jg_object {
     int64_t whole_kib;
 };
 
+/* A process that maps an object. */
+struct jg_object_user {
+    dev_t device;
+    uint64_t inode;
+    bool is_system_v;
+    pid_t pid;
+};
+
 /* Zero it, and set `began_unix_us` in `job_files` and `finder`. */
 struct jg_objects {
-    struct jg_buffer all; /* of struct jg_object */
+    struct jg_buffer all;   /* of struct jg_object */
+    struct jg_buffer users; /* of struct jg_object_user, by object, as of the last look */
     struct jg_objects_reading reading;
 
     struct jg_job_files job_files;
@@ -38,4 +47,7 @@ void jg_objects_look(struct jg_objects *objects, struct jg_members *members);
 int64_t jg_objects_measure(struct jg_objects *objects);
 /* Sets `all` and `reading`. `used`, the job's use so far, limits what it can have filled. */
 void jg_objects_add_up(struct jg_objects *objects, const struct jg_usage *used, bool has_looked);
+/* NULL if it is gone. */
+const struct jg_object *jg_objects_find(const struct jg_objects *objects,
+                                        const struct jg_object_user *user);
 void jg_objects_close(struct jg_objects *objects);
