@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JOBGAUGE, MIB, ROOT, SANITIZED, jobgauge, phases_of, report
+from harness import JOBGAUGE, MIB, ROOT, SANITIZED, jobgauge, phases_of, report, unshared
 from scenarios import h200, install, play, say, until_held
 
 BEGIN, END = f"{JOBGAUGE} mark begin", f"{JOBGAUGE} mark end"
@@ -227,6 +227,16 @@ def test_a_helper_that_only_marks_hands_the_phase_to_its_caller():
 
     steps = through_helpers("small", SMALL), f"{AFTER_SMALL}; {through_helpers('big', BIG)}"
     assert_apart(run_script(step("all", side_by_side(*steps))))
+
+
+def test_steps_in_pid_namespaces_do_not_get_each_others_figures():
+    def contained(name, work):
+        # A briefer step that no reading finds would be sized by its page faults.
+        script = f"{step(name, f'{work}; sleep 0.5')}; :"
+        return shlex.join([*unshared("--pid", "--fork", "--mount-proc"), "sh", "-c", script])
+
+    found = run_script(side_by_side(contained("small", SMALL), contained("big", BIG)))
+    assert mib(found) == {"small": None, "big": None}
 
 
 def test_a_step_that_fails_in_its_phase_keeps_its_figures_and_takes_the_blame():

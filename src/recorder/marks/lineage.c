@@ -1,6 +1,7 @@
 #include "recorder/marks/lineage.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -26,7 +27,9 @@ static bool has_parallel_flag(void)
 void jg_lineage_describe_own(struct jg_buffer *text)
 {
     JG_AUTO_BUFFER scratch = {0};
-    jg_buffer_add_byte(text, JG_LINEAGE_PREFIX);
+    struct stat space = {0};
+    stat("/proc/self/ns/pid", &space);
+    jg_buffer_printf(text, "%c%u ", JG_LINEAGE_PREFIX, (unsigned)space.st_ino);
     struct jg_stat stat;
     pid_t pid = getpid();
     for (int i = 0; i < JG_LONGEST_LINEAGE && pid > 0 && jg_read_stat(pid, &stat, &scratch) == 0;
@@ -48,10 +51,11 @@ static int64_t take_count(const char **at, int64_t most)
     return jg_clamp(jg_take_integer(at), 0, most);
 }
 
-bool jg_lineage_parse(struct jg_lineage *lineage, const char *text)
+bool jg_lineage_parse(struct jg_lineage *lineage, const char *text, pid_t sender)
 {
     if (*text++ != JG_LINEAGE_PREFIX)
         return false;
+    int64_t space = take_count(&text, UINT32_MAX);
     struct jg_lineage found = {0};
     for (; found.count < JG_LONGEST_LINEAGE; found.count++) {
         struct jg_ancestor *ancestor = &found.of[found.count];
@@ -63,6 +67,9 @@ bool jg_lineage_parse(struct jg_lineage *lineage, const char *text)
         ancestor->usage.faults = take_count(&text, LARGEST_COUNT);
         ancestor->is_parallel_make = take_count(&text, 1);
     }
+    /* Containers that start together have the same pids and start times. */
+    for (int i = 0; i < found.count && found.of[0].id.pid != sender; i++)
+        found.of[i].id.start_ticks = -2 - (found.of[i].id.start_ticks ^ space << 24);
     if (found.count >= 2)
         *lineage = found;
     return true;

@@ -22,8 +22,9 @@ struct jg_lineage {
 
 /* Appends that of this process, as one string of a message. */
 void jg_lineage_describe_own(struct jg_buffer *text);
-/* Returns false for another kind of string. It trusts nothing in it. */
-bool jg_lineage_parse(struct jg_lineage *lineage, const char *text);
+/* Returns false for another kind of string. It trusts nothing in it. The processes of another PID
+ * namespace than that of `sender` get start times below -1, which no other process has. */
+bool jg_lineage_parse(struct jg_lineage *lineage, const char *text, pid_t sender);
 /* For a mark that could not read /proc. */
 struct jg_lineage jg_lineage_of_shell(int64_t pid);
 /* The place of a process in it, or -1. */

@@ -38,7 +38,8 @@ struct jg_marked_scope *jg_scopes_find(struct jg_scopes *scopes, struct jg_proce
         !(scope = calloc(1, sizeof *scope)))
         return &scopes->job;
     scope->branch.root = root;
-    scope->is_whole = root.pid == jg_tree_members(scopes->tree)->target->main_pid;
+    scope->is_whole =
+        root.start_ticks >= -1 && root.pid == jg_tree_members(scopes->tree)->target->main_pid;
     scope->tick = (struct jg_tick){.to_ns = -1, .gpu_kib = JG_UNKNOWN};
     jg_buffer_add(&scopes->all, &scope, sizeof(struct jg_marked_scope *));
     return scope;

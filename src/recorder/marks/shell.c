@@ -38,7 +38,7 @@ void jg_shell_take(struct jg_shell *shell, const struct jg_received_mark *receiv
     JG_EACH_STRING (text, &received->strings) {
         if (strings++ == 0)
             jg_marks_copy_name(mark.span.name, sizeof mark.span.name, text);
-        else if (!jg_lineage_parse(&mark.lineage, text))
+        else if (!jg_lineage_parse(&mark.lineage, text, received->pid))
             jg_text_copy(mark.span.metadata, sizeof mark.span.metadata, text);
     }
     if (JG_ITEM_COUNT(&shell->waiting, struct mark) < MOST_WAITING)
