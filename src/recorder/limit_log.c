@@ -82,8 +82,10 @@ static void write_tasks(struct jg_limit_log *log)
         write_limit(log, &record);
     if (processes->tasks.pid &&
         jg_tasks_describe_user(&log->tasks, jg_tree_members(log->tree), processes->tasks_user,
-                               processes->tasks.limit, log->frame->time_us, &record))
+                               processes->tasks.limit, log->frame->time_us, &record)) {
+        record.hard_limit = processes->tasks.hard_limit;
         write_limit(log, &record);
+    }
 }
 
 static void write_filesystems(struct jg_limit_log *log, bool has_failed, int64_t deadline_us)

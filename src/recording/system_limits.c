@@ -68,6 +68,7 @@ const struct jg_field jg_limit_record_fields[] = {
     JG_FIELD(TEXT, struct jg_limit_record, name),
     JG_FIELD(TEXT, struct jg_limit_record, process),
     JG_FIELD(TEXT, struct jg_limit_record, path),
+    JG_FIELD(INTEGER, struct jg_limit_record, hard_limit),
     {0},
 };
 

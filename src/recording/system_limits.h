@@ -48,12 +48,14 @@ enum {
     JG_PATH_BYTES = 512,
     /* The most processes and threads that jobgauge runs beside a job. */
     JG_OWN_TASKS = 16,
+    JG_NO_HARD_LIMIT = -1,
 };
 
 /* How near one process, or for tasks the whole job, came to a limit. */
 struct jg_limit_record {
     int64_t time_us; /* when it last held `used` */
     int64_t limit, used;
+    int64_t hard_limit; /* of a ulimit: how far its user may raise it */
     int64_t step;   /* if its use was still rising: by how much it may have asked for more, or 0 */
     int64_t others; /* the part of `used` that is not the job's */
     int64_t refusals; /* that the kernel counted */

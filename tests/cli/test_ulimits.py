@@ -53,6 +53,22 @@ def test_a_silent_program_that_is_refused(form, setting, what, kind, name, value
     assert f"(ulimit {setting[:2]})" in headline
 
 
+@pytest.mark.parametrize(
+    ("settings", "what", "advice"),
+    [
+        ("-n 64", "files", "The hard limit is no higher"),
+        ("-n 500; ulimit -Sn 64", "files", "`ulimit -n hard` raises it to 500."),
+        ("-v 32768", "memory", "by an earlier `ulimit -v`"),
+        ("-Sv 32768", "memory", "`ulimit -v unlimited` lifts it."),
+    ],
+)
+def test_the_advice_depends_on_the_hard_limit(settings, what, advice):
+    outcome, _ = refused(f"ulimit {settings}; exec {GREEDY} {what} 9999")
+    evidence = " ".join(outcome["evidence"])
+    assert advice in evidence
+    assert (" hard`" in evidence) == (" hard`" in advice)
+
+
 @pytest.mark.parametrize("what", ["memory 60", "files 300"])
 def test_a_failure_short_of_the_limits_is_ordinary(what):
     outcome, printed = refused(f"ulimit -v 32768 -n 500 -t 100 -f 100; exec {GREEDY} {what}")

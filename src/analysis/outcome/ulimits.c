@@ -28,8 +28,7 @@ static const char *const remedies[JG_JAVA_HEAP] = {
     [JG_PROCESS_CPU_TIME] = "Raise it, or run the job where there is none, as on a compute node. "
                             "It counts the time of all threads.",
     [JG_FILE_SIZE] = "Raise it, or write several smaller files.",
-    [JG_OPEN_FILES] = "Look for files or sockets that are never closed, or raise it with "
-                      "`ulimit -n hard`.",
+    [JG_OPEN_FILES] = "Look for files or sockets that are never closed, or raise it.",
     [JG_USER_TASKS] = "Start fewer workers or threads, as with OMP_NUM_THREADS, or raise it.",
     [JG_CGROUP_TASKS] = "Start fewer workers or threads, as with OMP_NUM_THREADS, or raise it: "
                         "`docker run --pids-limit`, or systemd's TasksMax.",
@@ -69,6 +68,26 @@ static void add_use(struct jg_limit_verdict *verdict, const struct jg_limit_reco
         jg_limit_verdict_add(verdict, "%s ran under %s.", who.text, limit);
 }
 
+/* `ulimit` without -S lowers the hard limit too, and only root can raise that again. */
+static void add_remedy(struct jg_limit_verdict *verdict, const struct jg_limit_record *record,
+                       enum jg_system_limit which)
+{
+    const char *remedy = remedies[which], *setting = jg_system_limits[which].setting;
+    int64_t hard = which < JG_ULIMITS ? record->hard_limit : JG_UNKNOWN;
+    if (!jg_known(hard) || !jg_known(record->limit))
+        jg_limit_verdict_add(verdict, "%s", remedy);
+    else if (hard == JG_NO_HARD_LIMIT)
+        jg_limit_verdict_add(verdict, "%s `%s unlimited` lifts it.", remedy, setting);
+    else if (hard > record->limit)
+        jg_limit_verdict_add(verdict, "%s `%s hard` raises it to %s.", remedy, setting,
+                             jg_format_system_limit(which, value_of(record, hard)).text);
+    else
+        jg_limit_verdict_add(verdict,
+                             "%s The hard limit is no higher, so change it where it is set: by an "
+                             "earlier `%s`, the scheduler, or an administrator.",
+                             remedy, setting);
+}
+
 static bool give(struct jg_limit_verdict *verdict, const struct jg_limit_record *record)
 {
     enum jg_system_limit which = record ? jg_system_limit_named(record->name) : JG_SYSTEM_LIMITS;
@@ -86,7 +105,7 @@ static bool give(struct jg_limit_verdict *verdict, const struct jg_limit_record 
                                      : "",
              jg_system_limits[which].setting);
     add_use(verdict, record, which, limit);
-    jg_limit_verdict_add(verdict, "%s", remedies[which]);
+    add_remedy(verdict, record, which);
     return true;
 }
 

@@ -128,6 +128,7 @@ static void note_shared_limits(struct jg_process_limits *limits, const struct pr
         return;
     limits->tasks.pid = process->pid;
     limits->tasks.limit = tasks;
+    limits->tasks.hard_limit = process->limits.hard[JG_USER_TASKS];
     limits->tasks_user = folder.st_uid;
 }
 
@@ -200,6 +201,7 @@ static void conclude(struct jg_process_limits *limits, struct process *process,
         struct jg_limit_record record;
         jg_climb_describe(&process->climbs[i], i, process->limits.of[i],
                           jg_or(ending.ended_us, now_us), &record);
+        record.hard_limit = process->limits.hard[i];
         record.pid = process->pid;
         record.ended_us = ending.ended_us;
         record.signal = ending.signal;

@@ -1,4 +1,4 @@
-/* Reads the soft limits of a process, as `ulimit` shows them. */
+/* Reads the limits of a process, as `ulimit` shows them. */
 #pragma once
 
 #include <sys/types.h>
@@ -8,6 +8,7 @@
 /* In the units of jg_system_limits; JG_UNKNOWN for none. */
 struct jg_ulimits {
     int64_t of[JG_ULIMITS];
+    int64_t hard[JG_ULIMITS]; /* JG_NO_HARD_LIMIT for none */
     /* Under `ulimit -t`, the CPU time that the kernel holds against it. That is counted in ticks,
      * so on a busy machine it strays from the exact time by a tenth or more. Else JG_UNKNOWN. */
     int64_t counted_cpu_us;
