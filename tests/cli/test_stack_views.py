@@ -64,7 +64,9 @@ def test_a_job_that_stands_still(tmux):
         wait_until(lambda: places(job) == ([3], [("serve", 2, 0, False), ("wait", 1, 0, True)]))
         text = output("stacks", "job.jg")
         assert_harmless(text)
-        assert re.search(r"is running.*\n\n.*\(pid \d+\)\n  Main thread, \w+; seen .* ago", text)
+        assert re.search(
+            r"is running.*\n\n.*\(pid \d+\)\n  Main thread, \w+; seen (.* ago|just now)", text
+        )
         assert f"    > /x/{HOSTILE}" in text
         assert r"9.py:3 in # a;b\n\x1b[2J 7" in text
         assert "2 threads, waiting" in text

@@ -37,7 +37,7 @@ def test_one_rank_of_64_leaps_out():
     for rank in range(64):
         main = Threads(LOADING if rank == 17 else REDUCING, MAIN | (RUNNING if rank < 3 else 0))
         write_rank(rank, 64, [process(main, POOL, pid=100 + rank)], pid=100 + rank)
-    lines = re.sub(r"seen .* ago", "seen T", output("stacks", "runs")).splitlines()
+    lines = re.sub(r"seen (.* ago|just now)", "seen T", output("stacks", "runs")).splitlines()
     assert lines[1:] == [
         "  Rank 17 on node2 differs: it is at data.py:40 in load, "
         "and 63 others at train.py:52 in step.",
@@ -118,6 +118,12 @@ def test_waiting_workers_are_idle_only_beside_the_users_code():
     for main, is_idle in ((LOADING, True), (stack(f"{TORCH}/serve.py:3 main"), False)):
         write("a.jg", spec.CodeWriter().latest(0, [process(main), worker]), running=True)
         assert [each["idle"] for each in as_json("stacks", "a.jg")["stacks"]] == [False, is_idle]
+
+
+@pytest.mark.parametrize("seen", [60, 59.99999])
+def test_a_stack_from_the_last_moment_has_no_age(seen):
+    write("a.jg", spec.CodeWriter().latest(0, [process(REDUCING, seen=seen)]), seconds=60)
+    assert "; seen at the end\n" in output("stacks", "a.jg")
 
 
 def test_only_the_processes_that_were_there_last_are_shown():

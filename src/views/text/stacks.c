@@ -101,11 +101,19 @@ static void describe_threads(struct jg_buffer *text, const struct jg_stack_group
     }
 }
 
+/* A stack is not dated more finely than this. */
+#define LEAST_AGE_SECONDS 0.001
+
+static struct jg_label format_age(double seconds)
+{
+    return jg_format_duration(seconds < LEAST_AGE_SECONDS ? 0 : seconds);
+}
+
 static void describe_age(struct jg_buffer *text, const struct jg_job *job,
                          const struct jg_stack_group *group)
 {
-    struct jg_label least = jg_format_duration(group->least_age_seconds),
-                    most = jg_format_duration(group->most_age_seconds);
+    struct jg_label least = format_age(group->least_age_seconds),
+                    most = format_age(group->most_age_seconds);
     const struct jg_last_process *first =
         &JG_ITEMS(&group->members, struct jg_stack_member)->process;
     const struct jg_rank *rank = first->rank;
@@ -113,10 +121,14 @@ static void describe_age(struct jg_buffer *text, const struct jg_job *job,
     jg_buffer_add_text(text, !group->key.has_ended || !job->is_running ? "; seen "
                              : is_lost ? "; no longer recorded, last seen "
                                        : "; ended, last seen ");
+    bool is_running = rank->outcome.kind == JG_OUTCOME_RUNNING;
+    if (group->most_age_seconds < LEAST_AGE_SECONDS) {
+        jg_buffer_add_text(text, is_running ? "just now" : "at the end");
+        return;
+    }
     if (strcmp(least.text, most.text) != 0)
         jg_buffer_printf(text, "%s to ", least.text);
-    jg_buffer_printf(text, "%s %s", most.text,
-                     rank->outcome.kind == JG_OUTCOME_RUNNING ? "ago" : "before the end");
+    jg_buffer_printf(text, "%s %s", most.text, is_running ? "ago" : "before the end");
 }
 
 static void add_line(const struct view *view, enum jg_tone tone, const struct jg_buffer *text)
