@@ -175,6 +175,7 @@ def test_a_job_that_is_stopped_for_it_keeps_its_cores_and_time():
         600,
     )
     assert found["outcome"]["evidence"][0].startswith("It had hung for")
+    assert "stalled=stop" not in found["findings"][0]["suggestion"]
     assert done.stderr.count("on the FIFO input") == 2  # at the alert, and in the summary
 
 

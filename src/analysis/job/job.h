@@ -58,6 +58,7 @@ struct jg_job_stall {
     struct jg_buffer parts;
     struct jg_alert alert; /* the latest, or zeros */
     double alerted_at;     /* seconds since 1970 */
+    bool was_stopped;      /* by an action of that alert, in any rank */
 };
 
 struct jg_job {

@@ -103,7 +103,10 @@ void jg_merge_stalls(struct jg_job *job, const struct jg_digest *digest)
         excuse_rank(rank, jg_seconds(jg_digest_wall_us(digest) - latest->since_us));
     JG_EACH_ITEM (alert, &digest->alerts, const struct jg_alert) {
         double at = start_of(rank) + jg_seconds(alert->time_us);
-        if (strcmp(alert->name, "stalled") == 0 && at >= job->stall.alerted_at) {
+        bool is_of_stall = strcmp(alert->name, "stalled") == 0;
+        job->stall.was_stopped |=
+            is_of_stall && jg_known(alert->signal) && rank->outcome.was_stopped_by_alert;
+        if (is_of_stall && at >= job->stall.alerted_at) {
             job->stall.alerted_at = at;
             job->stall.alert = *alert;
         }

@@ -66,7 +66,7 @@ static void add_evidence(struct jg_finding *finding, const struct jg_job *job,
                                 spinning, spinning == 1 ? "" : "es");
 }
 
-static const char *suggest(const struct jg_suspects *suspects)
+static const char *suggest(const struct jg_job *job, const struct jg_suspects *suspects)
 {
     const struct jg_stalled_thread *blamed = jg_suspects_blamed(suspects);
     if (!blamed && suspects->count > 0)
@@ -77,6 +77,10 @@ static const char *suggest(const struct jg_suspects *suspects)
         (blamed->ended == 1 || jg_wait_is_for_ranks(jg_stalled_thread_wait(blamed))))
         return "Check that all ranks make the same calls in the same order, with matching sources "
                "and tags. `jobgauge stacks` shows every thread.";
+    if (job->stall.was_stopped)
+        return "Find out what it waits for there: more time or cores will not help. `jobgauge "
+               "stacks` "
+               "shows every thread.";
     return "Find out what it waits for there: more time or cores will not help. `jobgauge stacks` "
            "shows every thread, and `--on stalled=stop` ends such a job.";
 }
@@ -89,7 +93,7 @@ void jg_add_stall_finding(struct jg_job *job, const struct jg_suspects *suspects
         .start_seconds = stall->start_seconds,
         .end_seconds = stall->start_seconds + stall->seconds,
         .cost_percent = jg_at_most(100 * stall->seconds / job->totals.wall_seconds, 100),
-        .suggestion = suggest(suspects)};
+        .suggestion = suggest(job, suspects)};
     jg_finding_set_message(
         &finding, "No progress for %s, since %s: %s.", jg_format_duration(stall->seconds).text,
         stall->start_seconds < 0.1 ? "the start" : jg_format_duration(stall->start_seconds).text,
@@ -116,7 +120,7 @@ void jg_add_stall_finding_of_alert(struct jg_job *job, const struct jg_alert *al
     struct jg_finding finding = {.name = "stalled",
                                  .end_seconds = jg_seconds(alert->time_us),
                                  .cost_percent = NAN,
-                                 .suggestion = suggest(&(struct jg_suspects){0})};
+                                 .suggestion = suggest(job, &(struct jg_suspects){0})};
     jg_finding_set_message(&finding, "%s", alert->message);
     jg_findings_add(&job->findings, &finding);
 }
