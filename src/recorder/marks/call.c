@@ -225,9 +225,8 @@ static const struct jg_call_meter *choose_meter(const struct jg_call *call)
     if (is_wide_a_parallel_make(call))
         return call->wide.was_crowded || call->has_neighbour ? NULL : &call->wide;
     /* Or it was a step that failed at once, which only an end would rule out. */
-    bool is_unclear =
-        is_open ? call->own.had_company || call->has_working_neighbour
-                : call->own.had_company && own->branch.has_worked && !call->wide.had_company;
+    bool is_unclear = is_open ? call->own.had_company || call->has_working_neighbour
+                              : call->own.had_company && own->branch.has_worked;
     return is_unclear ? NULL : &call->wide;
 }
 

@@ -1,6 +1,7 @@
 #include "recorder/marks/pairing.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 static bool is_open(const struct jg_call *call)
 {
@@ -28,13 +29,15 @@ struct jg_call *jg_calls_find_outer(const struct jg_buffer *calls, const struct 
     return outer;
 }
 
+static int by_serial(const void *serial, const void *call)
+{
+    return JG_COMPARE(*(const int64_t *)serial, ((const struct jg_call *)call)->serial);
+}
+
 struct jg_call *jg_calls_find_serial(const struct jg_buffer *calls, int64_t serial)
 {
-    JG_EACH_ITEM (call, calls, struct jg_call) {
-        if (call->serial == serial)
-            return call;
-    }
-    return NULL;
+    size_t count = JG_ITEM_COUNT(calls, struct jg_call);
+    return count ? bsearch(&serial, calls->data, count, sizeof(struct jg_call), by_serial) : NULL;
 }
 
 void jg_calls_introduce(const struct jg_buffer *calls, struct jg_call *call)
