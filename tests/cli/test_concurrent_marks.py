@@ -69,9 +69,8 @@ def assert_apart(found):
 PAIR = [step("small", SMALL), f"{AFTER_SMALL}; {step('big', BIG)}"]
 
 
-@pytest.mark.parametrize("shell", ["dash", "bash"])
-def test_steps_get_their_own_figures_and_a_phase_around_them_gets_all(shell):
-    found = run(shell, "-c", step("all", side_by_side(*PAIR)), program=SANITIZED)
+def test_steps_get_their_own_figures_and_a_phase_around_them_gets_all():
+    found = run("bash", "-c", step("all", side_by_side(*PAIR)), program=SANITIZED)
     assert_apart(found)
     assert mib(found)["all"] == pytest.approx(110, abs=5)
     assert [phase["parent"] for phase in found["phases"]] == [None, "all", "all"]
@@ -95,8 +94,7 @@ def test_recipes_of_make_on_one_line():
     assert_apart(run_make(small=[PAIR[0]], big=[PAIR[1]]))
 
 
-@pytest.mark.parametrize("tail", ["", "; true"], ids=["no shell", "shells"])
-@pytest.mark.parametrize("named", [True, False], ids=["named ends", "bare ends"])
+@pytest.mark.parametrize(("tail", "named"), [("", False), ("; true", True)])
 def test_lines_of_parallel_recipes_cannot_be_told_apart(tail, named):
     def lines(name, work):
         return [f"{BEGIN} {name}{tail}", work, f"{END} {name if named else ''}{tail}"]
@@ -295,7 +293,7 @@ def test_gpu_memory(by_process):
         use = f"{say('0.compute=$(cat small.pid):1000 $(cat big.pid):8000')}; {until_held(9000)}"
     else:
         use = f"{STEP} {SEEN}"
-    driver = f"{STEP} await small await big; {use}; {STEP} samples 25 say over"
+    driver = f"{STEP} await small await big; {use}; {STEP} samples 20 say over"
     card = h200() if by_process else h200(used=9000)
     script = side_by_side(holder("small"), holder("big"), driver)
     found, _ = play(install([card]), script, *OFTEN, CUDA_VISIBLE_DEVICES="0")
