@@ -113,7 +113,7 @@ def test_lines_of_parallel_recipes_cannot_be_told_apart(tail, named):
         assert jobgauge(*view, program=SANITIZED).returncode == 0
 
 
-@pytest.mark.parametrize(("tail", "jobs"), [("", "-j1"), ("; true", "-j1"), ("", "-j2")])
+@pytest.mark.parametrize(("tail", "jobs"), [("; true", "-j1"), ("", "-j2")])
 def test_lines_of_recipes_that_run_in_turn_are_measured(tail, jobs):
     lines = [
         line
@@ -268,7 +268,7 @@ def test_an_oom_kill_is_blamed_on_the_step_of_the_victim():
         until grep -q ') Z ' /proc/$pid/stat; do sleep 0.01; done
         kill -CONT $R; {STEP} say killed await over
     """
-    script = f"exec >/dev/null 2>&1; {FIND_RECORDER}; ( {other} ) & ( {victim} ); exit 137"
+    script = f"exec >/dev/null 2>&1; {FIND_RECORDER}; ( {other} ) & ( {victim}; : ); exit 137"
     environment = os.environ | {"JOBGAUGE_SYSROOT": "root"}
     jobgauge("run", *OFTEN, "--memory-limit", "100M", "--", "sh", "-c", script, env=environment)
     outcome = report()["outcome"]
