@@ -38,10 +38,10 @@ struct jg_recorder {
     struct jg_sampler *sampler;
     int64_t period_us;
     struct jg_buffer queue;
-    bool is_ending;          /* the last sample is taken */
-    bool ended;              /* and all is in the queue */
-    bool abandoned;          /* the file gets no more */
-    bool storing;            /* some thread is in store() */
+    bool is_ending; /* the last sample is taken */
+    bool ended;     /* and all is in the queue */
+    bool abandoned; /* the file gets no more */
+    bool storing;   /* some thread is in store() */
     int64_t storing_since_us;
     int64_t retry_at_us;
 

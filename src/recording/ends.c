@@ -47,7 +47,8 @@ static bool find_last(const struct jg_buffer *tail, int type, struct jg_record *
     for (const unsigned char *at = whole.end;
          (at = memrchr(whole.at, JG_RECORD_MARKER, (size_t)(at - whole.at)));) {
         struct jg_cursor cursor = {at, whole.end, false};
-        if (at + 1 < whole.end && at[1] == type && jg_get_record(&cursor, record) == JG_RECORD_WHOLE)
+        if (at + 1 < whole.end && at[1] == type &&
+            jg_get_record(&cursor, record) == JG_RECORD_WHOLE)
             return has_only_whole_records(cursor);
     }
     return false;

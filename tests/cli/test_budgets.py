@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import JOBGAUGE, MIB, SANITIZED, SHAPE, jobgauge
+from listing import task
 from lockstep import for_samples
 from scenarios import h200, install, play, say, until_held
 from scenes import end, head, sample
@@ -109,3 +110,19 @@ def test_gpu_budgets():
 def test_a_wrong_budget_never_passes(words, complaint):
     done = check(*words)
     assert (done.returncode, complaint in done.stderr) == (2, True)
+
+
+def test_several_runs_are_each_checked_or_named_as_skipped():
+    large, small = task(0, 900, name="old"), task(1, 100, name="new")
+    budget = ("--max-memory", "500M")
+    latest = check(".", *budget)
+    assert (latest.returncode, "Skipped 1 run in ." in latest.stdout) == (0, True)
+    assert (large in latest.stdout, small in latest.stdout) == (True, False)
+    for which in ([large, small], ["--all", "."], ["--since", "2020-01-01", "."]):
+        done = check(*which, *budget)
+        assert (done.returncode, "Skipped" in done.stdout) == (1, False)
+        assert "1 within, 1 over, 0 that" in done.stdout
+        assert done.stdout.index(large) < done.stdout.index("MISSED") < done.stdout.index(small)
+    assert [check(".", "--name", name, *budget).returncode for name in ("new", "none")] == [0, 2]
+    Path("bad.jg").write_text("not a recording")
+    assert check(small, "bad.jg", *budget).returncode == 2

@@ -1,6 +1,7 @@
 /* Recordings, through the reader, the analysis and every view. Each header in the input starts a
  * file of its own, so that ranks are merged too. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,8 +12,6 @@
 #include "fuzz.h"
 #include "recording/masking.h"
 #include "views/json/stacks.h"
-#include "views/model/listing.h"
-#include "views/text/columns.h"
 #include "views/text/comparison.h"
 #include "views/text/stacks.h"
 #include "views/text/summary.h"
@@ -20,6 +19,7 @@
 #define FOLDER "job"
 #define FIRST "job/0.jg"
 #define PAGE "job/page.html"
+#define LIST_PAGE "job/list.html"
 
 enum {
     MOST_FILES = 4,
@@ -32,6 +32,8 @@ static const struct use {
 } uses[] = {
     {&jg_report_command, {"report", "--html", PAGE, "--json", FOLDER}},
     {&jg_check_command, {"check", FIRST, "--min-gpu-util", "50", "--max-memory", "1M"}},
+    {&jg_list_command, {"list", FOLDER}},
+    {&jg_list_command, {"list", "--group-by", "name", "--html", LIST_PAGE, FOLDER}},
     {&jg_export_command, {"export", FIRST}},
     {&jg_export_command, {"export", "--format", "csv", FIRST}},
     {&jg_export_command, {"export", "--format", "perfetto", FOLDER}},
@@ -97,14 +99,13 @@ static void show_summaries(const uint8_t *data, size_t size)
     jg_view_stacks_json(&(struct jg_json){.out = &out}, pair[1], true);
     jg_view_comparison_text(&out, &plain, pair);
     jg_view_comparison_json(&(struct jg_json){.out = &out}, pair);
-    JG_AUTO_TABLE table = jg_listing_begin();
-    jg_listing_add(&table, pair[1]);
-    jg_columns_print(&out, &plain, &table, "");
     require_printable(&out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    /* Its keys have the times of files, which would steer the fuzzer. */
+    setenv("XDG_CACHE_HOME", "/dev/null", 1);
     JG_AUTO_BUFFER pushed = {0};
     jg_buffer_add(&pushed, data, size);
     if (pushed.size > 0)
@@ -119,6 +120,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require_printable(&text);
     /* The seeds have this in their names. */
     jg_read_path(&text, PAGE);
+    REQUIRE(!strstr(jg_buffer_text(&text), "<probe"));
+    jg_read_path(&text, LIST_PAGE);
     REQUIRE(!strstr(jg_buffer_text(&text), "<probe"));
     return 0;
 }

@@ -1,6 +1,5 @@
 #include "analysis/catalog/walk.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -15,18 +14,16 @@ static bool is_of_type(DIR *folder, const struct dirent *entry, unsigned char ty
     bool follows_links = type == DT_REG;
     if (entry->d_type != DT_UNKNOWN && !(entry->d_type == DT_LNK && follows_links))
         return entry->d_type == type;
-    /* A recording that cannot be reached is kept, so that reading it says why. */
     if (fstatat(dirfd(folder), entry->d_name, &file, follows_links ? 0 : AT_SYMLINK_NOFOLLOW) < 0)
         return follows_links;
     return IFTODT(file.st_mode) == type;
 }
 
-static void list_folder(const char *path, struct jg_buffer *paths, struct jg_buffer *folders,
-                        struct jg_buffer *complaints)
+static void list_folder(const char *path, struct jg_buffer *paths, struct jg_buffer *folders)
 {
     JG_AUTO_FOLDER folder = opendir(path);
     if (!folder) {
-        jg_buffer_add_string(complaints, "cannot read %s: %s", path, strerror(errno));
+        jg_buffer_add_string(paths, "%s", path);
         return;
     }
     const char *slash = jg_text_ends(path, "/") ? "" : "/";
@@ -38,14 +35,14 @@ static void list_folder(const char *path, struct jg_buffer *paths, struct jg_buf
     }
 }
 
-void jg_walk_folder(const char *folder, struct jg_buffer *paths, struct jg_buffer *complaints)
+void jg_walk_folder(const char *folder, struct jg_buffer *paths)
 {
     JG_AUTO_BUFFER level = {0};
     jg_buffer_add_string(&level, "%s", folder);
     while (level.size > 0 || level.failed) {
         struct jg_buffer below = {0};
         JG_EACH_STRING (path, &level)
-            list_folder(path, paths, &below, complaints);
+            list_folder(path, paths, &below);
         paths->failed |= level.failed;
         jg_buffer_free(&level);
         level = below;

@@ -239,7 +239,7 @@ int jg_runs_find(struct jg_runs *runs, const char *const *paths, size_t count,
         if (stat(paths[i], &file) < 0 || (!S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode)))
             add_file(runs, &ends, &tags, paths[i], false);
         else if (S_ISDIR(file.st_mode))
-            jg_walk_folder(paths[i], &files, &runs->complaints);
+            jg_walk_folder(paths[i], &files);
         else
             jg_buffer_add_string(&files, "%s", paths[i]);
     }

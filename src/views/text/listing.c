@@ -27,7 +27,8 @@ static void fill(struct jg_text_grid *grid, struct jg_listing *listing, bool has
     grid->cells.failed |= shown.failed || cell.failed;
 }
 
-void jg_view_listing(struct jg_buffer *out, const struct jg_style *style, struct jg_listing *listing)
+void jg_view_listing(struct jg_buffer *out, const struct jg_style *style,
+                     struct jg_listing *listing)
 {
     JG_AUTO_TEXT_GRID grid = {0};
     if (jg_listing_count(listing) == 0)
