@@ -19,12 +19,6 @@ int jg_labels_set_name(struct jg_labels *labels, const char *name, struct jg_err
     return 0;
 }
 
-const char *jg_label_value(const char *pair, const char *key)
-{
-    size_t length = strlen(key);
-    return strncmp(pair, key, length) == 0 && pair[length] == '=' ? pair + length + 1 : NULL;
-}
-
 static int add_pair(struct jg_labels *labels, const char *pair, size_t size, struct jg_error *error)
 {
     const char *equals = memchr(pair, '=', size);

@@ -25,8 +25,6 @@ int jg_labels_add_list(struct jg_labels *labels, const char *list, struct jg_err
 
 /* Reads a record, and leaves out the pairs that jg_labels_add() would refuse. */
 void jg_labels_get(struct jg_labels *labels, struct jg_cursor payload);
-/* The value of a pair if it has this key, or else NULL. */
-const char *jg_label_value(const char *pair, const char *key);
 
 /* The name that was given, or else the scheduler's for the job; it may be empty. */
 static inline const char *jg_run_name(const struct jg_labels *labels,

@@ -33,7 +33,7 @@ def test_the_file_sorts_groups_and_leads_into_each_job(page):
     assert cells(page, "<i>").last.text_content() == HOSTILE
     memory = page.locator('[data-histogram="peak_memory_bytes"] .bins')
     assert memory.get_attribute("aria-label").startswith(
-        "0 B to 64.0 MiB: 1 run, 1 failed; 64.0 MiB to 128 MiB: 3 runs; 896 MiB"
+        "50.0 MiB to 100 MiB: 1 run, 1 failed; 100 MiB to 150 MiB: 3 runs; 900 MiB"
     )
 
     page.get_by_role("button", name="fit", exact=True).click()

@@ -18,6 +18,7 @@ def run(*options, **variables):
 def test_flags_add_to_the_variables_and_replace_their_values():
     run("--label", "lr=0.1", "--label=lr=0.2", JOBGAUGE_NAME="sweep", JOBGAUGE_LABELS="lr=1,seed=3")
     assert (report()["name"], report()["labels"]) == ("sweep", {"lr": "0.2", "seed": "3"})
+    assert jobgauge("report").stdout.splitlines()[1] == "  sweep, seed=3, lr=0.2"
     run("--name", "other", JOBGAUGE_NAME="sweep")
     assert (report()["name"], report()["labels"]) == ("other", {})
 

@@ -158,8 +158,16 @@ def test_it_descends_but_not_into_hidden_folders_or_links():
     assert column("job_id", ".") == column("job_id", "a", "d.jg", "a/b") == ["100", "101"]
 
 
-@pytest.mark.parametrize("form", [[], ["--json"], ["-g", "user"], ["--html", "-"]])
-def test_each_bad_file_is_reported_once_and_stops_nothing(form):
+@pytest.mark.parametrize(
+    ("form", "mark", "count"),
+    [
+        ([], "step100", 3),
+        (["--json"], '"schema"', 3),
+        (["-g", "user"], "all 3 runs", 1),
+        (["--html", "-"], '"schema"', 3),
+    ],
+)
+def test_each_bad_file_is_reported_once_and_stops_nothing(form, mark, count):
     os.makedirs("runs/closed", 0)
     for index in range(3):
         shutil.move(task(index, user="ada"), "runs")
@@ -170,10 +178,7 @@ def test_each_bad_file_is_reported_once_and_stops_nothing(form):
     done = as_nobody("list", *form, "runs", "runs")
     names = ["closed", "foreign.jg", "empty.jg", "private.jg", "link.jg"]
     assert [done.stderr.count(name) for name in names] == [1] * 5, done.stderr
-    assert (done.returncode, done.stdout.count("step100") == 3 or "3 runs" in done.stdout) == (
-        1,
-        True,
-    )
+    assert (done.returncode, done.stdout.count(mark)) == (1, count)
 
 
 def run_real(path, *command, **options):

@@ -12,13 +12,14 @@ import pytest
 import spec
 from collecting import ALLOCATION, PEAK, collector
 from harness import SANITIZED, jobgauge, report
+from listing import task
 from pins import HERE, hold
 from scenarios import h200, install
 
 JOBS = sorted(path.name for path in (HERE / "recordings").iterdir() if path.is_dir())
 NOT_PROMISED = {"message", "evidence", "notes", "findings", "stragglers", "path"}
 LIMIT = 33
-USERS_OWN = {"metadata", "phase_metadata"}
+USERS_OWN = {"metadata", "phase_metadata", "labels", "last_gauges"}
 
 
 @pytest.fixture(autouse=True)
@@ -121,6 +122,9 @@ def test_json_keys_and_prometheus_names():
         assert printed("list", job) == [report(job)]
         for path in Path(job).glob("*.jg"):
             shutil.copy2(path, f"all/{job}-{path.name}")
+    found += keys(json.loads(jobgauge("list", "--format", "json", "all").stdout), "list")
+    sweep = [task(index, mib, name="sweep") for index, mib in enumerate((100, 100, 100, 900))]
+    found += keys(printed("list", "--group-by", "name", *sweep), "groups")
     with collector(folder="all") as server:
         found += keys(server.get("jobs"), "jobs")
         found += keys(server.get("recordings"), "recordings")

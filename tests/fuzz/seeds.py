@@ -278,9 +278,17 @@ def rank_with_a_window(rank: int) -> bytes:
     return head + levels + peak + scenes.end(3)
 
 
+@kept
+def labelled_run() -> Iterator[bytes]:
+    """It has an overview, which only the version that made it reads."""
+    labels = ["--name", "<probe>", "--label", "<probe>=-1", "-o", "labelled.jg"]
+    subprocess.run([JOBGAUGE, "run", "-q", *labels, "--", "sh", "-c", SHELL_MARKS], check=True)
+    yield thinned(without_this_machine(Path("labelled.jg").read_bytes()))
+
+
 def recording() -> list[bytes]:
     jobs = [*recordings(), map(rank_with_a_window, range(2)), *stack_seeds.recordings()]
-    return [b"".join(ranks) for ranks in jobs]
+    return [b"".join(ranks) for ranks in jobs] + labelled_run()
 
 
 def stacks() -> list[bytes]:

@@ -9,6 +9,7 @@
 #include "collect/mounts.h"
 #include "fuzz.h"
 #include "recorder/alerts/rules.h"
+#include "recording/labels.h"
 
 typedef int parser(const char *text, int64_t *value, struct jg_error *error);
 
@@ -52,6 +53,17 @@ static void check_alerts(const char *text)
             (isfinite(settings.thresholds[rule]) && settings.thresholds[rule] >= 0));
     bool is_added = jg_alert_settings_add_action(&settings, text, &error) >= 0;
     REQUIRE(settings.action_count == is_added);
+}
+
+static void check_labels(const char *text)
+{
+    struct jg_labels labels = {0};
+    struct jg_error error;
+    jg_labels_set_name(&labels, text, &error);
+    jg_labels_add_list(&labels, text, &error);
+    JG_EACH_STRING (pair, &labels.pairs)
+        REQUIRE(pair[0] != '=' && strchr(pair, '='));
+    jg_buffer_free(&labels.pairs);
 }
 
 static void check_text(const char *text)
@@ -113,6 +125,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     int signal = jg_parse_signal(text);
     REQUIRE(signal >= 0 && signal == jg_parse_signal(padded.data));
     check_alerts(text);
+    check_labels(text);
     check_text(text);
     if (size > 0) {
         check_jobs_bytes((const char *)data, size);

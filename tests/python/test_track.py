@@ -38,6 +38,16 @@ def test_the_summary_is_that_of_report():
     assert jobgauge.load(".").path.endswith("a run.jg")
 
 
+def test_a_name_and_labels_of_any_type():
+    with jobgauge.track(name="sweep", labels={"lr": 1e-8, "layers": (64, 64), "amp": True}) as run:
+        pass
+    labels = {"lr": "1e-08", "layers": "(64, 64)", "amp": "True"}
+    assert (run.summary()["name"], run.summary()["labels"]) == ("sweep", labels)
+    for wrong, words in (({"a=b": 1}, "must not contain"), ({"a": "x" * 2000}, "too long")):
+        with pytest.raises(ValueError, match=words):
+            jobgauge.track(labels=wrong)
+
+
 def test_the_page_of_a_live_run_is_up_to_date():
     with jobgauge.track(interval=60) as run:
         for step in range(30):

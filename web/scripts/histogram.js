@@ -2,7 +2,7 @@
 
 const MOST_BINS = 20;
 
-// By the key of a column of `list`. Shares of a request always run from 0 to 100%.
+// By the key of a column of `list`. Shares of a request run from 0 to 100%, or a multiple of that.
 const HISTOGRAMS = {
   peak_memory_bytes: ["Peak memory", "memory", formatSize, sizeStep],
   memory_percent: ["Memory, of the request", "memory", formatPercent],
@@ -13,10 +13,12 @@ const HISTOGRAMS = {
   gpu_percent: ["GPUs busy", "gpu", formatPercent],
 };
 
+const shareStep = (highest) => (Math.ceil(highest / 100 || 1) * 100) / MOST_BINS;
+
 function binsOf(values, rows, stepFor) {
   const highest = rows.reduce((most, row) => Math.max(most, values[row.place]), 0);
-  const step = stepFor ? stepFor(highest / MOST_BINS || 1) : 100 / MOST_BINS;
-  const count = stepFor ? clamp(Math.floor(highest / step) + 1, 1, MOST_BINS + 1) : MOST_BINS;
+  const step = stepFor ? stepFor(highest / MOST_BINS || 1) : shareStep(highest);
+  const count = stepFor ? clamp(Math.floor(highest / step) + 1, 1, 2 * MOST_BINS) : MOST_BINS;
   const bins = Array.from({ length: count }, (_, index) => ({
     from: index * step,
     to: (index + 1) * step,
@@ -28,7 +30,6 @@ function binsOf(values, rows, stepFor) {
     bin.all++;
     bin.failed += hasFailedRow(row);
   }
-  bins.at(-1).to = Math.max(bins.at(-1).to, highest);
   return bins;
 }
 

@@ -49,6 +49,17 @@ static void add_headline(struct jg_buffer *out, const struct jg_style *style,
         jg_style_paragraph(out, style, where.data);
 }
 
+static void add_labels(struct jg_buffer *out, const struct jg_style *style,
+                       const struct jg_labels *labels)
+{
+    JG_AUTO_BUFFER line = {0};
+    jg_buffer_add_text(&line, labels->name);
+    JG_EACH_STRING (pair, &labels->pairs)
+        jg_buffer_printf(&line, "%s%s", line.size ? ", " : "", pair);
+    if (line.size > 0)
+        jg_style_paragraph(out, style, line.data);
+}
+
 static void add_meter(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job,
                       const struct jg_meter *meter)
 {
@@ -160,6 +171,7 @@ void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const str
                   enum jg_text_detail detail)
 {
     add_headline(out, style, job);
+    add_labels(out, style, job->details.labels);
     add_meters(out, style, job);
     add_code(out, style, job, detail == JG_IN_FULL);
     add_tables(out, style, job, detail == JG_IN_FULL);
