@@ -87,8 +87,6 @@ def _label_option(key: object, value: object) -> str:
 def track(
     output: str | os.PathLike[str] | None = None,
     *,
-    name: str | None = None,
-    labels: Mapping[str, object] | None = None,
     interval: float | str | None = None,
     overwrite: bool = False,
     memory_limit: int | str | None = None,
@@ -97,6 +95,8 @@ def track(
     thresholds: Mapping[str, float | str] | None = None,
     on_alert: Callable[[Alert], object] | None = None,
     stacks: bool = True,
+    name: str | None = None,
+    labels: Mapping[str, object] | None = None,
 ) -> Run:
     """Starts recording this process and its descendants.
 

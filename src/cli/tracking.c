@@ -15,7 +15,7 @@ const struct jg_option jg_name_option = {"name", 0, "NAME",
                                          "Name the run, so that `list` groups it with its\n"
                                          "like. By default $JOBGAUGE_NAME"};
 const struct jg_option jg_label_option = {"label", 0, "KEY=VALUE",
-                                          "Give it a column in `list`: lr=0.01. May be\n"
+                                          "Add a column for `list` to show: lr=0.01. May be\n"
                                           "repeated, and adds to $JOBGAUGE_LABELS"};
 const struct jg_option jg_interval_option = {"interval", 'i', "SECONDS",
                                              "Time between samples, from 0.01: 0.5, 50ms, 2m.\n"

@@ -340,4 +340,4 @@ def test_peaks_add_up_to_no_more_than_the_kernel_allowed(groups, kind, mib):
     alone = jobgauge("report", "0.jg").stdout
     assert "peak 200 MiB of 300 MiB, a limit that the node's ranks share\n" in alone
     assert "\n#SBATCH --mem=" in alone
-    assert "[7] " in jobgauge("list", ".").stdout
+    assert "   7   " in jobgauge("list", ".").stdout
