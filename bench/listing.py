@@ -78,7 +78,7 @@ def copy_job(original: bytes, folder: Path, count: int, write: Writer, ranks: in
 def floor_seconds(folder: Path) -> float:
     """The least that any list must do: find each file, and read some of it."""
     began = time.perf_counter()
-    command = ["find", folder, "-name", "*.jg", "-exec", "head", "-qc", "2048", "{}", "+"]
+    command = ["find", str(folder), "-name", "*.jg", "-exec", "head", "-qc", "2048", "{}", "+"]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - began
 

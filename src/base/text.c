@@ -22,12 +22,20 @@ bool jg_text_ends(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
+/* Text pasted from a web page or a spreadsheet brings these. */
+static bool is_no_break_space(const char *at)
+{
+    return at[0] == '\xc2' && at[1] == '\xa0';
+}
+
 struct jg_trimmed jg_text_trim(const char *text, size_t size)
 {
-    while (size > 0 && isspace((unsigned char)text[size - 1]))
-        size--;
-    for (; size > 0 && isspace((unsigned char)*text); size--)
-        text++;
+    for (size_t blank = 1; blank > 0; size -= blank)
+        blank = size > 1 && is_no_break_space(text + size - 2) ? 2
+                : size > 0 ? isspace((unsigned char)text[size - 1]) != 0
+                           : 0;
+    for (size_t blank = 1; blank > 0 && size > 0; text += blank, size -= blank)
+        blank = size > 1 && is_no_break_space(text) ? 2 : isspace((unsigned char)*text) != 0;
     return (struct jg_trimmed){text, size};
 }
 

@@ -34,7 +34,7 @@ def test_without_a_name_a_run_has_that_of_its_job():
     "text",
     [
         "layers=64,64,opt=a=b",
-        " layers = 64,64 , opt = a=b\r",
+        " layers = 64,64\N{NO-BREAK SPACE},\N{NO-BREAK SPACE}opt = a=b\r",
         "layers=64,64\r\nopt=a=b\r\n",
         ",layers=64,64,,opt=a=b,",
     ],

@@ -1,5 +1,6 @@
 """`list`: its columns, filters and order, and what it does with files that it cannot read."""
 
+import itertools
 import json
 import os
 import re
@@ -189,7 +190,7 @@ def run_real(path, *command, **options):
 
 def without_overview(data):
     offsets = [(kind, offset) for kind, _, offset in spec.records(data)] + [(0, len(data))]
-    pieces = zip(offsets, offsets[1:], strict=False)
+    pieces = itertools.pairwise(offsets)
     return spec.HEADER + b"".join(data[a:b] for (kind, a), (_, b) in pieces if kind != OVERVIEW)
 
 

@@ -20,8 +20,10 @@ struct tag {
 
 double jg_label_number(const char *text)
 {
+    if (text[strspn(text, "0123456789+-.eE")])
+        return NAN;
     char *end;
-    double number = text[strspn(text, "0123456789+-.eE")] ? NAN : strtod(text, &end);
+    double number = strtod(text, &end);
     return isfinite(number) && end > text && !*end ? number : NAN;
 }
 
