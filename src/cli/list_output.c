@@ -36,7 +36,7 @@ static int print_rows(enum jg_list_form form, struct jg_listing *listing, bool a
         if (form == JG_AS_CSV) {
             jg_csv_add_row(&out, listing, *row);
         } else if (are_groups) {
-            jg_json_group(&array, runs, *row);
+            jg_json_group(&array, listing, *row);
         } else if (form == JG_AS_REPORTS) {
             exit_code |= jg_reading_one(jg_run_entries(runs, run), run->entry_count,
                                         !run->has_overview, add_report, &array);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "analysis/runs/rank_labels.h"
 #include "base/clock.h"
 #include "base/dates.h"
 #include "base/text.h"
@@ -110,22 +111,32 @@ static int find_label(struct condition *condition, const struct jg_runs *runs, c
                : jg_refuse(error, "--label: no run has a label '%.60s', or any other", name);
 }
 
-static bool matches(const char *pattern, const char *text)
+static bool matches(const char *pattern, const char *text, bool has_alternatives)
 {
+    for (const char *at = text; has_alternatives && *at; at += strspn(at, JG_ALTERNATIVE)) {
+        char part[LONGEST_WORD];
+        copy_trimmed(part, at, strcspn(at, JG_ALTERNATIVE));
+        if (strcmp(pattern, part) == 0 || fnmatch(pattern, part, 0) == 0)
+            return true;
+        at += strcspn(at, JG_ALTERNATIVE);
+    }
     return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
 }
 
 static bool meets(const struct condition *condition, const struct jg_runs *runs,
                   const struct jg_listed_run *run)
 {
+    const char *pattern = condition->pattern;
     if (condition->option == &jg_user_option)
-        return matches(condition->pattern, jg_run_text(runs, run, JG_RUN_USER));
+        return matches(pattern, jg_run_text(runs, run, JG_RUN_USER), false);
     if (condition->option == &jg_named_option)
-        return matches(condition->pattern, jg_run_name_or_program(runs, run));
+        return matches(pattern, jg_run_name_or_program(runs, run), run->has_mixed_labels);
     const struct jg_run_value *value = jg_run_value_of(runs, run, condition->key);
-    /* Long ids that differ may round to one number. */
-    return value && ((value->number == condition->number && fabs(value->number) < 0x1p53) ||
-                     matches(condition->pattern, runs->text.data + value->text));
+    const char *text = value ? runs->text.data + value->text : "";
+    /* 0.001 is 1e-3, but version 1.10 is not 1.1. */
+    bool by_value = strpbrk(pattern, "eE") || strpbrk(text, "eE");
+    return value && ((by_value && value->number == condition->number) ||
+                     matches(pattern, text, run->has_mixed_labels));
 }
 
 static bool meets_all(const struct jg_buffer *conditions, const struct jg_runs *runs,

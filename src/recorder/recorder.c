@@ -173,7 +173,9 @@ void jg_recorder_sum_up_early(struct jg_recorder *recorder)
 static void enqueue_overview(struct jg_recorder *recorder)
 {
     const struct jg_observer *observer = &recorder->plan->settings->observer;
-    if (!observer->put_overview || recorder->abandoned)
+    /* A rank's figures mean little before they are merged with the others'. */
+    if (!observer->put_overview || recorder->abandoned ||
+        jg_allocation_has_other_ranks(&recorder->plan->resources.allocation))
         return;
     JG_AUTO_BUFFER figures = {0};
     JG_AUTO_BUFFER record = {0};

@@ -124,5 +124,8 @@ def test_several_runs_are_each_checked_or_named_as_skipped():
         assert "1 within, 1 over, 0 that" in done.stdout
         assert done.stdout.index(large) < done.stdout.index("MISSED") < done.stdout.index(small)
     assert [check(".", "--name", name, *budget).returncode for name in ("new", "none")] == [0, 2]
+    Path("a/b").mkdir(parents=True)
+    Path(large).rename("a/b/deep.jg")
+    assert "--all checks each:\n  a/b/deep.jg" in check("a", *budget).stdout
     Path("bad.jg").write_text("not a recording")
     assert check(small, "bad.jg", *budget).returncode == 2

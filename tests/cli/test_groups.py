@@ -1,12 +1,16 @@
 """`list --group-by`: counts, waste, and one request that fits every run."""
 
+import time
+from pathlib import Path
+
 import pytest
 
+import spec
 from collecting import KILL, record
 from harness import MIB, report
 from listing import column, groups, listed, task
 from scenes import GIB, SECOND
-from submitting import BEGAN, ENFORCED, PER_CPU, PER_TASK, covers, options_in
+from submitting import BEGAN, ENFORCED, PER_CPU, PER_GPU, PER_JOB, PER_TASK, covers, options_in
 
 ARRAY = {"array_id": "50"}
 
@@ -122,6 +126,35 @@ def test_memory_for_each_cpu_fits_a_run_that_had_more_cpus():
     assert (request["cpus-per-task"], covers(request["mem-per-cpu"], 4000)) == ("1", True)
 
 
+@pytest.mark.parametrize("is_gres", [False, True])
+def test_memory_for_each_gpu_fits_runs_with_fewer_gpus(is_gres):
+    for index, (mib, gpus) in enumerate([(100, 4), (4000, 1)]):
+        counted = {} if is_gres else {"gpus_unit": PER_JOB, "unit_gpus": gpus}
+        task(index, mib, name="a", memory_unit=PER_GPU, node_gpus=gpus, gpus=[1] * gpus, **counted)
+    task(2, name="a")
+    request = request_of(groups("name")["a"])
+    assert request.get("gpus") == (None if is_gres else "4")
+    assert covers(request["mem-per-gpu"], 4000 if is_gres else 1000)
+
+
+def test_the_request_covers_what_a_young_run_has_used_so_far():
+    task(0, 100, name="a", seconds=10)
+    young = Path(task(1, 900, name="a", seconds=55, start=int(time.time()) - BEGAN))
+    *_, (_, _, end) = spec.records(young.read_bytes())
+    young.write_bytes(young.read_bytes()[:end])
+    group = groups("name")["a"]
+    assert (group["running"], group["advice"]["lower_bound"]) == (1, True)
+    assert covers(request_of(group)["mem"], 900)
+    assert groups("name", young)["a"]["advice"]["memory_bytes"] is None
+
+
+def test_a_filter_does_not_part_the_attempts_of_a_job():
+    task(0, 400, name="a", job_id="7", seconds=900, ending={"exit_code": 1})
+    task(1, 20, name="a", job_id="7", start=1000, restarts=1)
+    line = groups("name", ".", "--outcome", "success")["a"]["advice"]["line"]
+    assert line == report("--job", "7", ".")["advice"]["line"]
+
+
 def test_the_line_has_the_form_of_the_scheduler():
     task(0, name="a", scheduler="kubernetes")
     assert groups("name")["a"]["advice"]["line"].startswith("resources: {requests: {cpu: 1,")
@@ -129,10 +162,11 @@ def test_the_line_has_the_form_of_the_scheduler():
 
 def test_runs_without_a_name_go_by_their_program_and_labels_make_groups():
     task(0, words=["/a/python3", "-u", "x/train.py", "1"], labels={"lr": 1})
-    task(1, words=["python3", "train.py", "2"], labels={"lr": 2})
+    task(1, words=["sh", "-c", "env A=1 nice -n 5 python3.12 train.py 2"], labels={"lr": 2})
     task(2, words=["python3", "-m", "score"], labels={"lr": 2})
+    task(3, words=["timeout", "10", "/opt/sim", "a.py"], labels={"lr": 2})
     counts = [{key: each["count"] for key, each in groups(by).items()} for by in ("name", "lr")]
-    assert counts == [{"python3 train.py": 2, "python3 -m score": 1}, {"1": 1, "2": 2}]
+    assert counts == [{"train.py": 2, "score": 1, "sim": 1}, {"1": 1, "2": 3}]
 
 
 def test_the_profile_has_the_groups_that_can_be_rules():

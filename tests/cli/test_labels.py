@@ -85,7 +85,8 @@ def test_they_stay_text_in_a_terminal_and_a_spreadsheet():
 
 
 def test_one_with_the_name_of_a_column_gets_a_prefix():
-    run("--label", "memory=big", "--label", "User=me", "--label", "lr=1")
+    run("--label", "memory=big", "--label", "User=me", "--label", "lr=1", "--label=gpus=4")
+    assert column("group", "--group-by", "gpus") == ["4"]
     (row,) = table()
     assert (row["label.memory"], row["label.User"], row["lr"]) == ("big", "me", "1")
     assert column("lr", "--columns", "label.lr", "--sort", "label.memory") == ["1"]

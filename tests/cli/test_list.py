@@ -14,7 +14,7 @@ import spec
 from harness import JOBGAUGE, MIB, Terminal, as_nobody, jobgauge, report, started, wait_until
 from listing import OVERVIEW, column, listed, rows, table, task
 from scenes import GIB
-from submitting import BEGAN, in_slurm, srun
+from submitting import BEGAN, in_slurm, srun, step
 
 COMMON = ["--data", "/scratch/project/datasets/imagenet", "--epochs", "90", "--wd", "0.1"]
 
@@ -46,11 +46,19 @@ def test_the_size_of_the_machine_is_no_request():
         ),
         (
             [["./sim", *COMMON, *flag, "out"] for flag in ([], ["-x=1"])],
-            ["./sim --data /scratch/project/datasets/imagenet ...", "sim ... -x=1 ..."],
+            ["sim --data ... --epochs 90 --wd 0.1 out", "sim ... -x=1 ..."],
         ),
         (
             [["sh", "-c", f"cat {'long/' * 12}{name}.fq | wc"] for name in "ab"],
-            ["sh ... a.fq ...", "sh ... b.fq ..."],
+            ["sh ... long/...a.fq ...", "sh ... long/...b.fq ..."],
+        ),
+        (
+            [["env", f"SEED={n}", "python", f"/exp{n}/train.py", *COMMON] for n in (1, 2)],
+            [f"env SEED={n} ... /exp{n}/train.py ..." for n in (1, 2)],
+        ),
+        (
+            [["x", f"--from={'/long' * 12}/{n}.pt", "--to", f"{'/long' * 12}/{n}"] for n in (1, 2)],
+            [f"x --from=...{n}.pt --to ...{n}" for n in (1, 2)],
         ),
         ([["sleep", "1"], ["sleep", "2"]], ["sleep 1", "sleep 2"]),
     ],
@@ -68,6 +76,33 @@ def test_one_odd_run_does_not_hide_what_differs_in_the_others():
     task(9, words=["./train", "--help"])
     assert [row["Command"] for row in table(".")][:4] == [f"train ... --seed {n}" for n in range(4)]
     assert column("command", ".")[0] == " ".join(["./train", *options, "--seed", "0"])
+
+
+def test_a_run_is_compared_with_all_of_its_name_whatever_the_filter():
+    for index, script in enumerate(["a.py", "b.py"]):
+        task(index, 100 + index, name="s", words=["python", script, "--lr", str(index), *COMMON])
+    assert table(".", "-s", "memory", "-n", "1")[0]["Command"] == "python b.py --lr 1 ..."
+
+
+def test_a_row_has_the_labels_of_all_its_ranks_and_tells_of_missing_ones():
+    for rank in range(2):
+        task(0, rank=rank, ranks=3, name=f"n{rank}", labels={"lr": rank, "set": "a"})
+    for _ in ("in full", "from the cache"):
+        (row,) = table(".", "--label", "lr=1", "--name", "n0")
+        shown = [row[title] for title in ("Outcome", "Name", "lr", "set")]
+        assert shown == ["success (2 of 3 ranks)", "n0|n1", "0|1", "a"]
+
+
+def test_two_users_with_the_same_job_name_stay_apart():
+    for user in ("ada", "bo", "bo"):
+        step(name="exp", user=user)
+    assert [(row["user"], row["ranks"]) for row in rows(".")] == [("ada", "1"), ("bo", "2")]
+
+
+def test_nodes_that_were_not_used_count_in_the_request():
+    task(0, nodes=8, launches_beside=0)
+    (row,) = table(".")
+    assert (row["ReqCPUs"], row["ReqMem"], row["CPUEff"]) == ("32", "64.0 GiB", "3%")
 
 
 def test_a_narrow_terminal_has_fewer_columns():
@@ -138,6 +173,8 @@ MISTAKES = {
     "--outcome oom": "did you mean 'oom_kill'?",
     "--since 2027-02-31": "is not a time",
     "--since 2027": "is not a time",
+    "--group-by name,user": "takes one key",
+    "--columns name --format json": "is for the table",
     "--limit many": "is not a whole number",
     "--format xml": "is not table, csv",
     "--json --format csv": "only one of",
@@ -260,6 +297,7 @@ def test_a_running_job_is_listed_as_it_is_now():
     with started([JOBGAUGE, "run", "--name", "live", "--", "cat"], stdin=-1) as job:
         wait_until(lambda: " live " in jobgauge("list").stdout)
         assert column("outcome", "--since", "now") == ["running"]
+        assert json.loads(listed("-f", "json").stdout)[0]["advice"]["seconds"] is None
         job.communicate("")
     assert column("outcome") == ["success"]
 

@@ -96,9 +96,10 @@ class RunList {
     this.data = data;
     const group = this.updateGroups(data);
     const words = this.search.value.toLowerCase().split(/\s+/);
-    const matches = ({ texts }) => {
-      const line = texts.join(" ").toLowerCase();
-      return words.every((word) => line.includes(word));
+    const matches = (row) => {
+      const cells = [...row.texts, hasFailedRow(row) ? "failed" : ""].join(" ").toLowerCase();
+      const pairs = data.columns.map(({ key }, index) => `${key}=${row.texts[index]}`.toLowerCase());
+      return words.every((word) => cells.includes(word) || pairs.includes(word));
     };
     const rows = (group?.rows ?? [...data.rows.keys()])
       .map((place) => ({

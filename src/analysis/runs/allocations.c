@@ -134,6 +134,13 @@ struct jg_shared_allocation *jg_allocation_of_run(const struct jg_runs *runs,
                : NULL;
 }
 
+const struct jg_listed_run *jg_allocation_run(const struct jg_runs *runs,
+                                              const struct jg_shared_allocation *allocation,
+                                              size_t index)
+{
+    return JG_ITEMS(&runs->by_allocation, struct member)[allocation->first + index].run;
+}
+
 const struct jg_advice *jg_allocation_advice(const struct jg_runs *runs,
                                              struct jg_shared_allocation *allocation)
 {

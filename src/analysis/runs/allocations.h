@@ -16,6 +16,9 @@ void jg_allocations_find(struct jg_runs *runs);
 /* NULL if the run has its job to itself. */
 struct jg_shared_allocation *jg_allocation_of_run(const struct jg_runs *runs,
                                                   const struct jg_listed_run *run);
+const struct jg_listed_run *jg_allocation_run(const struct jg_runs *runs,
+                                              const struct jg_shared_allocation *allocation,
+                                              size_t index);
 /* The advice of `report --job`. The first call reads the job's recordings in full. */
 const struct jg_advice *jg_allocation_advice(const struct jg_runs *runs,
                                              struct jg_shared_allocation *allocation);

@@ -1,7 +1,5 @@
 #include "analysis/runs/groups.h"
 
-#include <stdlib.h>
-
 #include "analysis/job/advise_tasks.h"
 #include "analysis/runs/allocations.h"
 
@@ -10,7 +8,7 @@
 
 enum {
     FEWEST_FOR_OUTLIER = 4,
-    RUNS_PER_OUTLIER = 10,
+    RUNS_PER_OUTLIER = 5,
 };
 
 double jg_memory_percent(const struct jg_overview *overview)
@@ -140,12 +138,6 @@ static void find_outliers(struct jg_run_group *group, const struct jg_runs *runs
     group->advice_for_rest = advise(runs, group, false);
 }
 
-static int by_allocation(const void *a, const void *b)
-{
-    const struct jg_grouped_run *left = a, *right = b;
-    return JG_COMPARE(left->run->allocation, right->run->allocation);
-}
-
 static int by_key(const void *a, const void *b)
 {
     const struct jg_grouped_run *left = a, *right = b;
@@ -153,24 +145,24 @@ static int by_key(const void *a, const void *b)
     return order ? order : JG_COMPARE(left->run, right->run);
 }
 
-static void find_parts_of_jobs(struct jg_run_group *group, const struct jg_runs *runs)
+static bool is_better_pattern(const struct jg_listed_run *run, const struct jg_listed_run *best)
 {
-    struct jg_grouped_run *members = group->members;
-    qsort(members, group->member_count, sizeof *members, by_allocation);
-    for (size_t first = 0, count; first < group->member_count; first += count) {
-        for (count = 1; first + count < group->member_count &&
-                        by_allocation(&members[first], &members[first + count]) == 0;)
-            count++;
-        const struct jg_shared_allocation *shared = jg_allocation_of_run(runs, members[first].run);
-        for (size_t i = first; i < first + count; i++)
-            members[i].is_alone = members[i].run->is_nested || (shared && count < shared->count);
-    }
-    qsort(members, group->member_count, sizeof *members, by_key);
+    const struct jg_advice *own = &run->overview.advice;
+    if (own->withheld || isnan(own->memory_bytes) || !best)
+        return !own->withheld && !isnan(own->memory_bytes);
+    const struct jg_advice *other = &best->overview.advice;
+    int order =
+        JG_COMPARE(jg_larger(own->gpus * own->nodes, 0), jg_larger(other->gpus * other->nodes, 0));
+    order = order ? order : JG_COMPARE(own->nodes, other->nodes);
+    order = order ? order : JG_COMPARE(own->tasks, other->tasks);
+    order = order ? order : JG_COMPARE(run->texts[JG_RUN_JOB] != 0, best->texts[JG_RUN_JOB] != 0);
+    return order >= 0;
 }
 
 static void sum_up(struct jg_run_group *group, const struct jg_runs *runs, struct jg_buffer *values)
 {
     group->count = (double)group->member_count;
+    group->fewest_gpus = NAN;
     struct jg_waste *waste = &group->waste;
     *waste = (struct jg_waste){NAN, NAN, NAN};
     JG_EACH_MEMBER_OF (member, group) {
@@ -180,7 +172,8 @@ static void sum_up(struct jg_run_group *group, const struct jg_runs *runs, struc
         waste->core_hours = jg_sum(waste->core_hours, run->waste.core_hours);
         waste->gpu_hours = jg_sum(waste->gpu_hours, run->waste.gpu_hours);
         waste->gib_hours = jg_sum(waste->gib_hours, run->waste.gib_hours);
-        group->pattern = isnan(run->overview.advice.memory_bytes) ? group->pattern : run;
+        group->pattern = is_better_pattern(run, group->pattern) ? run : group->pattern;
+        group->fewest_gpus = jg_smaller(group->fewest_gpus, run->overview.advice.gpus);
     }
     group->cores = range_of(group, cores_of, values);
     group->gpu_percent = range_of(group, gpu_percent_of, values);
@@ -191,6 +184,10 @@ static void sum_up(struct jg_run_group *group, const struct jg_runs *runs, struc
     double least_bytes = least_outlier(values);
     group->seconds = range_of(group, seconds_of, values);
     group->advice = advise(runs, group, true);
+    if (!group->pattern) {
+        group->advice = jg_advice_unknown();
+        group->advice.is_lower_bound = true;
+    }
     find_outliers(group, runs, least_bytes, least_outlier(values));
 }
 
@@ -202,13 +199,14 @@ static int by_waste(const void *a, const void *b)
     return order ? order : JG_COMPARE(left->members, right->members);
 }
 
-void jg_groups_add(struct jg_run_groups *groups, const struct jg_listed_run *run, const char *key)
+void jg_groups_add(struct jg_run_groups *groups, const struct jg_listed_run *run, const char *key,
+                   bool is_alone)
 {
-    struct jg_grouped_run member = {.run = run, .key = key};
+    struct jg_grouped_run member = {.run = run, .key = key, .is_alone = is_alone};
     jg_buffer_add(&groups->members, &member, sizeof member);
 }
 
-void jg_groups_finish(struct jg_run_groups *groups, const struct jg_runs *runs, bool splits_jobs)
+void jg_groups_finish(struct jg_run_groups *groups, const struct jg_runs *runs)
 {
     JG_AUTO_BUFFER values = {0};
     jg_buffer_sort(&groups->members, sizeof(struct jg_grouped_run), by_key);
@@ -219,8 +217,7 @@ void jg_groups_finish(struct jg_run_groups *groups, const struct jg_runs *runs, 
              first + count < total && strcmp(members[first].key, members[first + count].key) == 0;)
             count++;
         struct jg_run_group group = {members[first].key, members + first, .member_count = count};
-        if (splits_jobs)
-            find_parts_of_jobs(&group, runs);
+
         sum_up(&group, runs, &values);
         jg_buffer_add(&groups->list, &group, sizeof group);
     }

@@ -25,8 +25,10 @@ struct jg_run_group {
     struct jg_waste waste;
 
     struct jg_advice advice;
-    /* The latest run that has advice, whose form of request to use; or NULL. */
+    /* Whose form of request to use: the latest of the runs with most GPUs, nodes and tasks. NULL if
+     * none has advice. */
     const struct jg_listed_run *pattern;
+    double fewest_gpus; /* of the runs that have any */
     size_t outlier_count;
     struct jg_advice advice_for_rest; /* without those */
 };
@@ -38,10 +40,10 @@ struct jg_run_groups {
 };
 
 /* `key` must outlive the groups. */
-void jg_groups_add(struct jg_run_groups *groups, const struct jg_listed_run *run, const char *key);
-/* Call after adding. With `splits_jobs` the key, such as a name, can differ between the runs of one
- * scheduler's job. Where it does, each is advised as if it were a job of its own. */
-void jg_groups_finish(struct jg_run_groups *groups, const struct jg_runs *runs, bool splits_jobs);
+void jg_groups_add(struct jg_run_groups *groups, const struct jg_listed_run *run, const char *key,
+                   bool is_alone);
+/* Call after adding. */
+void jg_groups_finish(struct jg_run_groups *groups, const struct jg_runs *runs);
 void jg_groups_free(struct jg_run_groups *groups);
 #define JG_AUTO_GROUPS __attribute__((cleanup(jg_groups_free))) struct jg_run_groups
 

@@ -1,5 +1,6 @@
 #include "analysis/runs/overview.h"
 
+#include "analysis/job/advise.h"
 #include "analysis/job/advise_memory.h"
 #include "analysis/job/headlines.h"
 #include "analysis/job/waste.h"
@@ -11,7 +12,7 @@ static const size_t numbers[] = {
     AT(peak_bytes),    AT(gpus),          AT(gpu_percent),    AT(gpu_bytes),      AT(ranks),
     AT(exit_code),     AT(signal),        AT(given_bytes),    AT(given_cores),    AT(given_seconds),
     AT(time_percent),  AT(reserved_gpus), AT(reserved_bytes), AT(reserved_cores), AT(alone_bytes),
-    AT(alone_seconds),
+    AT(alone_seconds), AT(missing_ranks),
 };
 static const size_t flags[] = {
     AT(advice.borrows_cpus), AT(advice.is_lower_bound), AT(advice.keeps_time),
@@ -39,6 +40,12 @@ static bool is_batch_system(const char *scheduler)
     return scheduler[0] && strcmp(scheduler, "kubernetes") != 0 && strcmp(scheduler, "docker") != 0;
 }
 
+static double with_unused_nodes(const struct jg_job *job, double of_hosts)
+{
+    double nodes = jg_real(job->lead->allocation.nodes);
+    return job->advice.used_nodes < nodes ? of_hosts * nodes / (double)job->host_count : of_hosts;
+}
+
 static void find_reserved(struct jg_overview *overview, const struct jg_job *job)
 {
     overview->reserved_bytes = overview->reserved_cores = overview->reserved_gpus = NAN;
@@ -49,19 +56,17 @@ static void find_reserved(struct jg_overview *overview, const struct jg_job *job
     if (job->missing_count > 0 || job->complaints.size > 0)
         return;
     const struct jg_allocation *allocation = &job->lead->allocation;
-    double nodes = jg_real(allocation->nodes);
-    double with_unused = job->advice.used_nodes < nodes ? nodes / (double)job->host_count : 1;
     if (jg_has_reserved_memory(job) || job->limits.memory_kind == JG_LIMIT_GIVEN)
-        overview->reserved_bytes = with_unused * overview->given_bytes;
+        overview->reserved_bytes = overview->given_bytes;
     if (is_batch_system(allocation->scheduler))
-        overview->reserved_cores = with_unused * overview->given_cores;
+        overview->reserved_cores = overview->given_cores;
     if (allocation->scheduler[0])
-        overview->reserved_gpus = with_unused * overview->gpus;
+        overview->reserved_gpus = with_unused_nodes(job, overview->gpus);
 }
 
 static void advise_alone(struct jg_overview *overview, const struct jg_job *job)
 {
-    const struct jg_advice *advice = &job->advice;
+    const struct jg_advice *advice = &overview->advice;
     overview->alone_bytes = advice->memory_bytes;
     overview->alone_seconds = advice->seconds;
     if (job->rank_count == 1 && !advice->met_limit)
@@ -91,10 +96,14 @@ struct jg_overview jg_overview_of(const struct jg_job *job)
         .gpu_percent = headlines[JG_HEADLINE_GPU_UTIL],
         .gpu_bytes = headlines[JG_HEADLINE_GPU_MEMORY],
         .ranks = (double)job->rank_count,
+        .missing_ranks = (double)job->missing_count,
         .exit_code = jg_real(outcome->exit_code),
         .signal = jg_real(outcome->signal),
-        .given_bytes = jg_limits_memory(limits) ? limits->memory_bytes : NAN,
-        .given_cores = strcmp(limits->cores_source, "machine") != 0 ? limits->cores : NAN,
+        .given_bytes =
+            jg_limits_memory(limits) ? with_unused_nodes(job, limits->memory_bytes) : NAN,
+        .given_cores = strcmp(limits->cores_source, "machine") != 0
+                           ? with_unused_nodes(job, limits->cores)
+                           : NAN,
         .given_seconds = limits->seconds,
         .time_percent = job->time.rank ? 100 * job->time.used / job->time.limit : NAN,
         .advice = job->advice,
@@ -106,6 +115,10 @@ struct jg_overview jg_overview_of(const struct jg_job *job)
     if (job->findings.size > 0)
         jg_text_copy(overview.finding, sizeof overview.finding,
                      JG_ITEMS(&job->findings, struct jg_finding)->name);
+    if (job->advice.withheld == JG_WITHHELD_YOUNG || job->advice.withheld == JG_WITHHELD_STALLED) {
+        overview.advice = jg_advise(job);
+        overview.advice.withheld = job->advice.withheld;
+    }
     find_reserved(&overview, job);
     advise_alone(&overview, job);
     return overview;

@@ -9,14 +9,15 @@ struct jg_overview {
     double started_at, wall_seconds, run_seconds;
     double cpu_seconds, mean_cores, peak_bytes;
     double gpus, gpu_percent, gpu_bytes;
-    double ranks, exit_code, signal;
+    double ranks, missing_ranks, exit_code, signal;
 
-    /* Its limits on all hosts together, unless those are only the machine's size. */
+    /* Its limits on all its nodes together, unless those are only the machine's size. */
     double given_bytes, given_cores, given_seconds;
     double time_percent; /* of a limit that may have begun before the command did */
     /* Those that were kept from others for it, if all that used them was recorded. */
     double reserved_bytes, reserved_cores, reserved_gpus;
 
+    /* If it is withheld from a job that runs, it still covers what that has used so far. */
     struct jg_advice advice;
     /* What to request for it without the rest of its scheduler's job. */
     double alone_bytes, alone_seconds;

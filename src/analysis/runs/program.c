@@ -1,39 +1,57 @@
 #include "analysis/runs/program.h"
 
+#include <ctype.h>
+
+#include "base/number.h"
 #include "base/text.h"
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
+/* In these lists each word has a blank on both sides. */
+static const char wrappers[] = " env nice ionice timeout nohup time taskset numactl stdbuf exec sh "
+                               "bash zsh dash srun mpirun mpiexec ";
+static const char interpreters[] =
+    " python torchrun accelerate deepspeed uv Rscript julia perl ruby "
+    "node java ";
+static const char suffixes[] = " .py .R .r .jl .pl .rb .js .jar ";
+static const char separators[] = " \t\n;&|()'\"";
 
-static bool names_script(const char *word)
+static bool is_in(const char *list, const char *word, size_t size)
 {
-    static const char *const suffixes[] = {".py", ".sh", ".R",  ".r",  ".jl",
-                                           ".pl", ".rb", ".js", ".jar"};
-    const char *suffix = word[0] == '-' || strchr(word, ' ') ? NULL : strrchr(word, '.');
-    for (size_t i = 0; suffix && i < JG_COUNT(suffixes); i++) {
-        if (strcmp(suffix, suffixes[i]) == 0)
+    for (const char *at = list; size > 0 && (at = memmem(at + 1, strlen(at + 1), word, size));) {
+        if (at[-1] == ' ' && at[size] == ' ')
             return true;
     }
     return false;
 }
 
+/* Not an option, its number, or an assignment. */
+static bool may_be_a_program(const char *path, const char *name)
+{
+    return *name && *path != '-' && !isdigit((unsigned char)*path) && !strchr(name, '=') &&
+           !is_in(wrappers, name, strlen(name));
+}
+
 const char *jg_program_of(char program[JG_PROGRAM_BYTES], const struct jg_buffer *command)
 {
-    const char *first = file_name(jg_buffer_text(command)), *before = NULL;
-    jg_text_copy(program, JG_PROGRAM_BYTES, first);
-    if (names_script(first))
-        return NULL;
-    JG_EACH_STRING (word, command) {
-        bool is_module = before && strcmp(before, "-m") == 0 && jg_text_starts(first, "python");
-        if (is_module || (before && names_script(word))) {
-            snprintf(program, JG_PROGRAM_BYTES, "%.40s %s%.80s", first, is_module ? "-m " : "",
-                     file_name(word));
-            return word;
+    const char *found = NULL, *end = jg_buffer_text(command) + command->size;
+    bool is_interpreted = false, names_module = false;
+    program[0] = '\0';
+    for (const char *at = jg_buffer_text(command); at < end; at += strcspn(at, separators) + 1) {
+        size_t size = strcspn(at, separators);
+        const char *slash = memchr(at, '=', size) ? NULL : memrchr(at, '/', size);
+        const char *first = slash ? slash + 1 : at;
+        char name[JG_PROGRAM_BYTES];
+        jg_text_copy(name, (size_t)jg_min(at + size - first + 1, sizeof name), first);
+        const char *suffix = strrchr(name, '.');
+        bool is_script = is_interpreted && may_be_a_program(at, name) &&
+                         (names_module || (suffix && is_in(suffixes, suffix, strlen(suffix))));
+        if (is_script || !program[0] || (!found && may_be_a_program(at, name))) {
+            jg_text_copy(program, JG_PROGRAM_BYTES, name);
+            found = may_be_a_program(at, name) ? at : NULL;
         }
-        before = word;
+        if (is_script)
+            break;
+        is_interpreted |= is_in(interpreters, name, strcspn(name, "0123456789"));
+        names_module = strcmp(name, "-m") == 0;
     }
-    return NULL;
+    return found;
 }

@@ -7,6 +7,6 @@ enum {
     JG_PROGRAM_BYTES = 128
 };
 
-/* "python train.py" for `/usr/bin/python -u src/train.py --lr 0.1`. Each of the command's words is
- * followed by a NUL. Returns the word that names the script or module, or else NULL. */
+/* "train.py" for `env SEED=1 python -u src/train.py`, and "sim" for `sh -c './sim 3'`. Each of the
+ * command's words is followed by a NUL. Returns where in the command the path of that begins. */
 const char *jg_program_of(char program[JG_PROGRAM_BYTES], const struct jg_buffer *command);

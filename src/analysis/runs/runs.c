@@ -7,6 +7,7 @@
 #include "analysis/catalog/walk.h"
 #include "analysis/runs/cache.h"
 #include "analysis/runs/program.h"
+#include "analysis/runs/rank_labels.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "recording/ends.h"
@@ -70,6 +71,11 @@ static void describe(struct jg_runs *runs, struct jg_listed_run *run, const char
                      const struct jg_start *start, const struct jg_labels *labels,
                      const struct jg_allocation *allocation)
 {
+    struct jg_labels joined = {0};
+    if (run->has_mixed_labels) {
+        jg_join_rank_labels(&joined, jg_run_entries(runs, run), run->entry_count);
+        labels = &joined;
+    }
     char program[JG_PROGRAM_BYTES], uid[24] = "";
     jg_program_of(program, &start->command);
     if (!allocation->user[0] && jg_known(start->uid))
@@ -100,6 +106,7 @@ static void describe(struct jg_runs *runs, struct jg_listed_run *run, const char
         size_t length = strcspn(pair, "=");
         add_value(runs, run, pair, length, pair + length + 1, jg_label_number(pair + length + 1));
     }
+    jg_buffer_free(&joined.pairs);
 }
 
 /* So that more can be added to them. */
@@ -132,6 +139,13 @@ static uint64_t hash_of(const struct jg_labels *labels)
                      jg_hash(jg_buffer_text(&labels->pairs), labels->pairs.size);
 }
 
+static void extend_key(struct jg_identity *identity, uint64_t hash)
+{
+    size_t length = strlen(identity->key);
+    snprintf(identity->key + length, sizeof identity->key - length, "/%llx",
+             (unsigned long long)hash);
+}
+
 /* Each file is a run of its own at first. */
 static void add_file(struct jg_runs *runs, struct jg_ends *ends, struct jg_buffer *tags,
                      const char *path, bool is_regular)
@@ -141,7 +155,11 @@ static void add_file(struct jg_runs *runs, struct jg_ends *ends, struct jg_buffe
     if (run.has_head) {
         describe(runs, &run, path, &ends->start, &ends->labels, &ends->allocation);
         take_overview(runs, &run, ends->overview);
-        tag.hash = hash_of(&ends->labels);
+        tag.hash = run.labels_hash = hash_of(&ends->labels);
+        /* Two users may choose the same $JOBGAUGE_JOB_ID. */
+        if (ends->identity.name[0])
+            extend_key(&ends->identity,
+                       jg_hash(ends->allocation.user, strlen(ends->allocation.user)));
     } else {
         jg_identity_read(&ends->identity, path);
     }
@@ -174,9 +192,7 @@ static void set_apart_nested(struct jg_runs *runs, struct jg_buffer *tags)
             continue;
         JG_ITEMS(&runs->list, struct jg_listed_run)[tag->place].is_nested = true;
         identity->enclosing_id[0] = '\0';
-        size_t length = strlen(identity->key);
-        snprintf(identity->key + length, sizeof identity->key - length, "/%llx",
-                 (unsigned long long)tag->hash);
+        extend_key(identity, tag->hash);
     }
 }
 
@@ -199,8 +215,10 @@ static void merge_jobs(struct jg_runs *runs)
         for (size_t i = 0; i < count; i++) {
             if (entries[i].is_copy || (run && entries[i].is_nested))
                 continue;
-            if (run)
+            if (run) {
                 run->has_overview = false;
+                run->has_mixed_labels |= run->labels_hash != list[entries[i].place].labels_hash;
+            }
             run = run ? run : &list[entries[i].place];
             double started_at = jg_seconds(entries[i].identity.started_us);
             run->overview.started_at =
@@ -313,6 +331,7 @@ int jg_runs_complete(struct jg_runs *runs, struct jg_error *error)
         uint64_t key = run->has_overview
                            ? 0
                            : jg_overview_cache_key(jg_run_entries(runs, run), run->entry_count);
+        run->has_mixed_labels &= key != 0; /* a pipe cannot be read twice */
         if (key)
             take_cached(runs, run, &cache, key);
         if (!run->has_overview)

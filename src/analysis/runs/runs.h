@@ -8,7 +8,7 @@
 
 enum jg_run_text {
     JG_RUN_NAME,
-    JG_RUN_PROGRAM, /* "python train.py" */
+    JG_RUN_PROGRAM, /* "train.py" */
     JG_RUN_USER,
     JG_RUN_ACCOUNT,
     JG_RUN_PARTITION,
@@ -44,6 +44,8 @@ struct jg_listed_run {
     size_t first_value, value_count;
     size_t first_entry, entry_count; /* in the catalog */
     double array_index, array_tasks;
+    uint64_t labels_hash;  /* with its name; 0 without either */
+    bool has_mixed_labels; /* see rank_labels.h */
     bool has_overview;
     bool has_head;  /* its first records can be read again */
     bool is_nested; /* in a run of another name or other labels, whose figures include its own */

@@ -110,12 +110,15 @@ static void check_named(struct check *check, const struct jg_arguments *argument
     struct jg_error error;
     if (jg_reading_find(&catalog, arguments, JG_LATEST_JOB, &error) < 0) {
         check->has_trouble = jg_complain("%s", error.text);
-        return;
+        if (arguments->operand_count == 0)
+            return;
+        jg_catalog_free(&catalog);
+    } else {
+        size_t first_job;
+        jg_catalog_job(&catalog, 0, &first_job);
+        check->has_several = first_job < jg_catalog_count(&catalog);
+        check->has_trouble = jg_reading_each(&catalog, judge, check) != 0;
     }
-    size_t first_job;
-    jg_catalog_job(&catalog, 0, &first_job);
-    check->has_several = first_job < jg_catalog_count(&catalog);
-    check->has_trouble = jg_reading_each(&catalog, judge, check) != 0;
     for (size_t i = 0; i == 0 || i < arguments->operand_count; i++)
         tell_of_skipped(&check->out,
                         arguments->operands[i] ? arguments->operands[i] : jg_default_folder(),

@@ -80,6 +80,8 @@ static int read_choices(struct choices *choices, const struct jg_arguments *argu
     bool has_json = jg_arguments_get(arguments, &json);
     if (has_format + (has_json && form != JG_AS_JSON) + (page != NULL) > 1)
         return jg_refuse(error, "give only one of --format, --json and --html");
+    if (jg_arguments_get(arguments, &columns) && (has_json || form >= JG_AS_JSON))
+        return jg_refuse(error, "--columns is for the table, CSV and the page");
     if (form == JG_AS_PROFILE && !choices->group_by)
         choices->group_by = "name";
     choices->form = page                ? JG_AS_PAGE

@@ -100,7 +100,9 @@ void jg_json_run(struct jg_json *json, const struct jg_runs *runs, const struct 
                    overview->gpu_percent, overview->time_percent);
     put_waste(json, &run->waste);
     jg_json_open(json, "advice", '{');
-    jg_json_advice(json, &overview->advice);
+    struct jg_advice none = jg_advice_unknown();
+    none.is_lower_bound = true;
+    jg_json_advice(json, overview->advice.withheld ? &none : &overview->advice);
     jg_json_close(json, '}');
     jg_json_open(json, "host", '{');
     put_text(json, "name", runs, run, JG_RUN_HOST);
@@ -109,6 +111,7 @@ void jg_json_run(struct jg_json *json, const struct jg_runs *runs, const struct 
     put_text(json, "path", runs, run, JG_RUN_PATH);
     put_text(json, "id", runs, run, JG_RUN_ID);
     jg_json_whole(json, "ranks", overview->ranks);
+    jg_json_whole(json, "missing_ranks", overview->missing_ranks);
     jg_json_bool(json, "nested", run->is_nested);
     jg_json_bool(json, "damaged", overview->is_damaged);
     jg_json_close(json, '}');
@@ -160,9 +163,10 @@ static void put_outliers(struct jg_json *json, const struct jg_runs *runs,
     jg_json_close(json, '}');
 }
 
-void jg_json_group(struct jg_json *json, const struct jg_runs *runs,
+void jg_json_group(struct jg_json *json, struct jg_listing *listing,
                    const struct jg_run_group *group)
 {
+    const struct jg_runs *runs = listing->runs;
     jg_json_open(json, NULL, '{');
     jg_json_name(json, "group", group->key);
     jg_json_whole(json, "count", group->count);
@@ -177,7 +181,7 @@ void jg_json_group(struct jg_json *json, const struct jg_runs *runs,
                    group->time_percent);
     put_waste(json, &group->waste);
     JG_AUTO_BUFFER notes = {0};
-    jg_list_group_notes(&notes, runs, group);
+    jg_list_group_notes(&notes, listing, group);
     begin_advice(json, "advice", runs, group, &group->advice);
     jg_json_strings(json, "notes", &notes);
     jg_json_close(json, '}');

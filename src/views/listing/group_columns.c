@@ -1,5 +1,6 @@
 #include "views/listing/group_columns.h"
 
+#include "analysis/runs/allocations.h"
 #include "views/listing/group_request.h"
 
 enum derived {
@@ -82,26 +83,56 @@ static bool is_of_whole_jobs(const char *key)
     return false;
 }
 
+static const char *key_of(struct jg_listing *runs, const struct jg_list_column *by,
+                          const struct jg_listed_run *run)
+{
+    return strcmp(by->key, "name") == 0 ? jg_run_name_or_program(runs->runs, run)
+                                        : jg_listing_value(runs, by, run).text;
+}
+
+/* Of all its runs, so that a filter does not change how the rest are advised. */
+static bool is_parted(struct jg_listing *runs, const struct jg_list_column *by,
+                      const struct jg_shared_allocation *job)
+{
+    const char *first = key_of(runs, by, jg_allocation_run(runs->runs, job, 0));
+    for (size_t i = 1; i < job->count; i++) {
+        if (strcmp(key_of(runs, by, jg_allocation_run(runs->runs, job, i)), first) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void make_groups(struct jg_run_groups *groups, struct jg_listing *runs,
+                        const struct jg_list_column *by)
+{
+    JG_AUTO_BUFFER parted = {0};
+    JG_EACH_ITEM (job, &runs->runs->allocations, const struct jg_shared_allocation)
+        jg_buffer_add_byte(&parted, is_parted(runs, by, job));
+    groups->members.failed = parted.failed;
+    JG_EACH_ROW (row, runs) {
+        const struct jg_listed_run *run = *row;
+        /* The run around a nested one is in the same group, and has its figures. */
+        if (parted.failed || (run->is_nested && is_of_whole_jobs(by->key)))
+            continue;
+        jg_groups_add(groups, run, key_of(runs, by, run),
+                      run->is_nested || (run->allocation && parted.data[run->allocation - 1]));
+    }
+    jg_groups_finish(groups, runs->runs);
+}
+
 int jg_grouping_make(struct jg_grouping *grouping, struct jg_listing *runs, const char *name,
                      struct jg_error *error)
 {
     const struct jg_list_column *by = jg_listing_find(runs, name, error);
     if (!by)
-        return -error->code;
+        return strchr(name, ',') ? jg_refuse(error, "--group-by takes one key, not '%.60s'", name)
+                                 : -error->code;
     if (by->kind < JG_LIST_TEXT || strcmp(by->key, "command") == 0)
-        return jg_refuse(
-            error, "'%.60s' makes no groups: take name, array, user, account or a label", name);
-    bool is_name = strcmp(by->key, "name") == 0, splits_jobs = !is_of_whole_jobs(by->key);
-    JG_EACH_ROW (row, runs) {
-        const struct jg_listed_run *run = *row;
-        const char *key = jg_listing_value(runs, by, run).text;
-        /* The run around a nested one is in the same group, and has its figures. */
-        if (splits_jobs || !run->is_nested)
-            jg_groups_add(&grouping->groups, run,
-                          is_name ? jg_run_name_or_program(runs->runs, run) : key);
-    }
-    jg_groups_finish(&grouping->groups, runs->runs, splits_jobs);
-
+        return jg_refuse(error,
+                         "the column '%.60s' makes no groups: take name, array, user, account, or "
+                         "label.KEY for a label",
+                         name);
+    make_groups(&grouping->groups, runs, by);
     grouping->key = by->kind == JG_LIST_LABEL || !by->alias ? by->key : by->alias;
     grouping->title = by->title;
     struct jg_listing *listing = &grouping->listing;

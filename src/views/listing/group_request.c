@@ -24,7 +24,14 @@ void jg_describe_group_request(struct jg_buffer *out, const struct jg_runs *runs
     if (!group->pattern)
         return;
     struct jg_allocation form = form_of(runs, group->pattern);
-    jg_describe_request_line(out, advice, &form, group->pattern->overview.hints);
+    /* Where the line leaves each run its own count of GPUs, the fewest must bring enough. */
+    struct jg_advice enough = *advice;
+    if ((form.memory_unit == JG_PER_GPU || form.cpus_unit == JG_PER_GPU) &&
+        !jg_sbatch_line_has_gpus(advice, &form))
+        enough.gpus = jg_at_most(advice->gpus, group->fewest_gpus);
+    if (enough.gpus < advice->gpus)
+        form.gpus_unit = JG_UNKNOWN;
+    jg_describe_request_line(out, &enough, &form, group->pattern->overview.hints);
 }
 
 void jg_describe_request_for_rest(struct jg_buffer *out, const struct jg_runs *runs,
@@ -59,18 +66,22 @@ static void add_count(struct jg_buffer *notes, size_t count, const char *of_one,
 static void add_doubts(struct jg_buffer *notes, const struct jg_run_group *group)
 {
     size_t limited = 0, unfinished = 0, running = 0, unseen = 0, alone = 0;
-    bool lacks_tasks = false;
+    bool lacks_tasks = false, differ_in_shape = false;
     JG_EACH_MEMBER_OF (member, group) {
         const struct jg_overview *run = &member->run->overview;
         if (run->advice.met_limit)
             limited++;
         else if (run->outcome == JG_OUTCOME_RUNNING)
             running++;
-        else if (run->outcome != JG_OUTCOME_SUCCESS)
+        else if (run->outcome != JG_OUTCOME_SUCCESS && run->outcome != JG_OUTCOME_UNKNOWN)
             unfinished++;
         else
             unseen += run->advice.is_lower_bound && group->advice.is_lower_bound;
         alone += member->is_alone && !member->run->is_nested;
+        differ_in_shape |=
+            member->run->allocation == 0 &&
+            (run->advice.nodes < group->advice.nodes || run->advice.tasks < group->advice.tasks ||
+             (!isnan(run->advice.cpus) && jg_larger(run->advice.gpus, 0) < group->advice.gpus));
         lacks_tasks |= member->run->lacks_array_tasks;
     }
     add_count(notes, limited, "run hit its limit, so what it needs is only a lower bound.",
@@ -83,6 +94,11 @@ static void add_doubts(struct jg_buffer *notes, const struct jg_run_group *group
               "runs are not recorded whole, and may need more.");
     add_count(notes, alone, "run shared its job with other work. This is for it alone.",
               "runs shared their jobs with other work. This is for one of them alone.");
+    if (alone > 0)
+        jg_buffer_add_string(notes, "For a whole job's request, use --group-by job.");
+    if (differ_in_shape)
+        jg_buffer_add_string(
+            notes, "The runs differ in their nodes, tasks or GPUs. The line follows the largest.");
     if (lacks_tasks)
         jg_buffer_add_string(notes, "Some tasks of the array have no recording here.");
 }
@@ -101,13 +117,13 @@ static void add_gpus(struct jg_buffer *notes, const struct jg_runs *runs,
                          is_left_out ? " The line leaves your option for GPUs as it is." : "");
 }
 
-static void add_outlier(struct jg_buffer *notes, const struct jg_runs *runs,
+static void add_outlier(struct jg_buffer *notes, struct jg_listing *listing,
                         const struct jg_run_group *group, const struct jg_grouped_run *member)
 {
     const struct jg_overview *run = &member->run->overview;
     JG_AUTO_BUFFER details = {0};
-    jg_describe_run(&details, runs, member->run);
-    jg_buffer_printf(notes, "Outlier: %s", jg_run_text(runs, member->run, JG_RUN_PATH));
+    jg_describe_run(&details, listing, member->run);
+    jg_buffer_printf(notes, "Outlier: %s", jg_run_text(listing->runs, member->run, JG_RUN_PATH));
     if (details.size > 0)
         jg_buffer_printf(notes, " (%s)", details.data);
     if (member->has_odd_memory)
@@ -121,7 +137,7 @@ static void add_outlier(struct jg_buffer *notes, const struct jg_runs *runs,
     jg_buffer_add_string(notes, ".");
 }
 
-void jg_list_group_notes(struct jg_buffer *notes, const struct jg_runs *runs,
+void jg_list_group_notes(struct jg_buffer *notes, struct jg_listing *listing,
                          const struct jg_run_group *group)
 {
     if (!group->pattern) {
@@ -129,11 +145,11 @@ void jg_list_group_notes(struct jg_buffer *notes, const struct jg_runs *runs,
         return;
     }
     add_doubts(notes, group);
-    add_gpus(notes, runs, group);
+    add_gpus(notes, listing->runs, group);
     size_t named = 0;
     JG_EACH_MEMBER_OF (member, group) {
         if (jg_is_outlier(member) && named++ < NAMED_OUTLIERS)
-            add_outlier(notes, runs, group, member);
+            add_outlier(notes, listing, group, member);
     }
     add_count(notes, named > NAMED_OUTLIERS ? named - NAMED_OUTLIERS : 0, "more run is an outlier.",
               "more runs are outliers.");

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "analysis/runs/groups.h"
+#include "views/listing/listing.h"
 
-/* For the group's advice, or for that without its outliers. It has the form of the latest run's
+/* For the group's advice, or for that without its outliers. It has the form of its pattern's
  * scheduler. Appends nothing if a figure is unknown. */
 void jg_describe_group_request(struct jg_buffer *out, const struct jg_runs *runs,
                                const struct jg_run_group *group, const struct jg_advice *advice);
@@ -13,5 +14,5 @@ void jg_describe_request_for_rest(struct jg_buffer *out, const struct jg_runs *r
 /* "To fit all 12 runs, request this" */
 void jg_describe_group_heading(struct jg_buffer *out, const struct jg_run_group *group);
 /* Adds sentences, as strings: why it is a lower bound, and which runs are outliers. */
-void jg_list_group_notes(struct jg_buffer *notes, const struct jg_runs *runs,
+void jg_list_group_notes(struct jg_buffer *notes, struct jg_listing *listing,
                          const struct jg_run_group *group);

@@ -63,15 +63,24 @@ void jg_listing_describe(struct jg_buffer *out, struct jg_listing *listing,
         jg_buffer_add_text(out, column->format(value.number).text);
 }
 
+static bool is_known_in_any(struct jg_listing *listing, const struct jg_list_column *column)
+{
+    JG_EACH_ROW (row, listing) {
+        if (is_known(jg_listing_value(listing, column, *row)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_present(struct jg_listing *listing, const struct jg_list_column *column)
 {
+    if (column->presence < JG_IF_NOT_ZERO)
+        return is_known_in_any(listing, column);
     const char *first = NULL;
     JG_EACH_ROW (row, listing) {
         struct jg_list_value value = jg_listing_value(listing, column, *row);
         first = first ? first : value.text;
-        if (column->presence == JG_IF_VARIED     ? strcmp(first, value.text) != 0
-            : column->presence == JG_IF_NOT_ZERO ? value.number > 0
-                                                 : is_known(value))
+        if (column->presence == JG_IF_VARIED ? strcmp(first, value.text) != 0 : value.number > 0)
             return true;
     }
     return false;
@@ -112,19 +121,22 @@ static bool has_long_name(const struct jg_list_column *column, const char *typed
            strcmp(typed + strlen(prefix), column->alias) == 0;
 }
 
-const struct jg_list_column *jg_listing_find(const struct jg_listing *listing, const char *name,
+const struct jg_list_column *jg_listing_find(struct jg_listing *listing, const char *name,
                                              struct jg_error *error)
 {
     char typed[2 * sizeof(struct jg_run_key)];
     struct jg_trimmed trimmed = jg_text_trim(name, strnlen(name, sizeof typed - 1));
     jg_text_copy(typed, trimmed.size + 1, trimmed.at);
-    const struct jg_list_column *alike = NULL;
+    const struct jg_list_column *alike = NULL, *own = NULL;
     struct jg_nearest nearest = {.typed = typed};
     JG_EACH_COLUMN (column, listing) {
-        if (strcmp(column->key, typed) == 0 || has_long_name(column, typed))
+        if (has_long_name(column, typed))
             return column;
         bool is_users = column->kind == JG_LIST_LABEL || column->kind == JG_LIST_GAUGE;
         const char *alias = is_users ? NULL : column->alias;
+        own = !own && is_users && strcmp(column->alias, typed) == 0 ? column : own;
+        if (strcmp(column->key, typed) == 0)
+            alike = column;
         if (!alike && (is_alike(column->key, typed) || is_alike(alias, typed) ||
                        is_alike(column->title, typed)))
             alike = column;
@@ -132,6 +144,9 @@ const struct jg_list_column *jg_listing_find(const struct jg_listing *listing, c
             jg_nearest_offer(&nearest, alias);
         jg_nearest_offer(&nearest, column->key);
     }
+    /* A label called "gpus" or "job" is what is meant if no run has any of those. */
+    if (own && !(alike && is_known_in_any(listing, alike)))
+        return own;
     if (!alike)
         jg_refuse(error, "there is no column '%.60s': %s '%.110s'%s", typed,
                   jg_nearest_is_close(&nearest) ? "did you mean" : "the nearest is", nearest.best,

@@ -75,7 +75,7 @@ void jg_listing_describe(struct jg_buffer *out, struct jg_listing *listing,
 bool jg_listing_shows(struct jg_listing *listing, const struct jg_list_column *column);
 
 /* By its key, alias or title. NULL if there is none, with the nearest in the error. */
-const struct jg_list_column *jg_listing_find(const struct jg_listing *listing, const char *name,
+const struct jg_list_column *jg_listing_find(struct jg_listing *listing, const char *name,
                                              struct jg_error *error);
 /* Keeps only the columns in a list with commas, in that order. */
 int jg_listing_choose(struct jg_listing *listing, const char *names, struct jg_error *error);

@@ -99,6 +99,8 @@ static void describe_outcome(struct jg_buffer *out, struct jg_listing *listing, 
     } else {
         jg_buffer_add_text(out, jg_outcome_names[run->outcome]);
     }
+    if (run->missing_ranks > 0)
+        jg_buffer_printf(out, " (%.0f of %.0f ranks)", run->ranks, run->ranks + run->missing_ranks);
     jg_buffer_add_text(out, run->is_damaged ? " (damaged)" : "");
 }
 
@@ -127,9 +129,10 @@ static void describe_recordings(struct jg_buffer *out, struct jg_listing *listin
         jg_buffer_printf(out, " and %zu more", count - 1);
 }
 
-void jg_describe_run(struct jg_buffer *out, const struct jg_runs *runs,
+void jg_describe_run(struct jg_buffer *out, struct jg_listing *listing,
                      const struct jg_listed_run *run)
 {
+    const struct jg_runs *runs = listing->runs;
     size_t start = out->size;
     if (run->texts[JG_RUN_JOB]) {
         jg_buffer_add_text(out, "job ");
@@ -142,6 +145,10 @@ void jg_describe_run(struct jg_buffer *out, const struct jg_runs *runs,
         if (!key->is_gauge)
             jg_buffer_printf(out, "%s%s=%.60s", out->size > start ? ", " : "", key->name,
                              runs->text.data + value->text);
+    }
+    if (run->labels_hash == 0 || out->size == start) {
+        jg_buffer_add_text(out, out->size > start && run->command_size > 0 ? ": " : "");
+        jg_describe_differences(out, listing, run);
     }
 }
 
@@ -178,6 +185,7 @@ static const struct jg_list_column figures[] = {
     TEXT("partition", NULL, "Partition", JG_ON_REQUEST, JG_RUN_PARTITION, NULL),
     TEXT("host", NULL, "Host", JG_ON_REQUEST, JG_RUN_HOST, NULL),
     WHOLE("ranks", NULL, "Ranks", JG_ON_REQUEST, OF(ranks), count),
+    WHOLE("missing_ranks", NULL, "Missing ranks", JG_ON_REQUEST, OF(missing_ranks), count),
     NUMBER("run_seconds", "time", "Time", JG_IF_KNOWN, OF(run_seconds), duration),
     NUMBER("wall_seconds", "elapsed", "Elapsed", JG_ON_REQUEST, OF(wall_seconds), duration),
     NUMBER("requested_seconds", NULL, "ReqTime", JG_ON_REQUEST, OF(given_seconds), duration),

@@ -32,6 +32,7 @@ static void put_column(struct jg_json *json, struct jg_listing *listing,
                        const struct jg_list_column *column)
 {
     JG_AUTO_BUFFER text = {0};
+    JG_AUTO_BUFFER printable = {0};
     jg_json_open(json, NULL, '{');
     jg_json_string(json, "key", column->key);
     jg_json_string(json, "title", column->title);
@@ -39,7 +40,9 @@ static void put_column(struct jg_json *json, struct jg_listing *listing,
     JG_EACH_ROW (row, listing) {
         jg_buffer_clear(&text);
         jg_listing_describe(&text, listing, column, *row);
-        jg_json_name(json, NULL, jg_buffer_text(&text));
+        jg_buffer_clear(&printable);
+        jg_text_add_printable(&printable, jg_buffer_text(&text), SIZE_MAX);
+        jg_json_name(json, NULL, jg_buffer_text(&printable));
     }
     jg_json_close(json, ']');
     jg_json_bool(json, "is_text", column->kind >= JG_LIST_TEXT);
@@ -70,9 +73,10 @@ static void put_text(struct jg_json *json, const char *key, struct jg_buffer *te
     jg_buffer_clear(text);
 }
 
-static void put_group(struct jg_json *json, const struct jg_runs *runs,
+static void put_group(struct jg_json *json, struct jg_listing *listing,
                       const struct jg_run_group *group, const struct jg_buffer *places)
 {
+    const struct jg_runs *runs = listing->runs;
     JG_AUTO_BUFFER text = {0};
     jg_json_open(json, NULL, '{');
     jg_json_string(json, "title", jg_group_title(group));
@@ -82,7 +86,7 @@ static void put_group(struct jg_json *json, const struct jg_runs *runs,
     put_text(json, "line", &text);
     jg_describe_request_for_rest(&text, runs, group);
     put_text(json, "rest", &text);
-    jg_list_group_notes(&text, runs, group);
+    jg_list_group_notes(&text, listing, group);
     jg_json_strings(json, "notes", &text);
     jg_json_open(json, "rows", '[');
     JG_EACH_MEMBER_OF (member, group) {
@@ -102,7 +106,7 @@ static void put_grouping(struct jg_json *json, struct jg_grouping *grouping,
     put_columns(json, &grouping->listing);
     jg_json_open(json, "groups", '[');
     JG_EACH_ROW (row, &grouping->listing)
-        put_group(json, grouping->listing.runs, *row, places);
+        put_group(json, &grouping->listing, *row, places);
     jg_json_close(json, ']');
     jg_json_close(json, '}');
     json->out->failed |= jg_listing_has_failed(&grouping->listing);

@@ -58,8 +58,9 @@ static void add_line(struct jg_buffer *out, const struct jg_style *style,
 }
 
 static void add_request(struct jg_buffer *out, const struct jg_style *style,
-                        const struct jg_runs *runs, const struct jg_run_group *group)
+                        struct jg_listing *listing, const struct jg_run_group *group)
 {
+    const struct jg_runs *runs = listing->runs;
     JG_AUTO_BUFFER line = {0};
     JG_AUTO_BUFFER notes = {0};
     jg_buffer_add_byte(out, '\n');
@@ -72,7 +73,7 @@ static void add_request(struct jg_buffer *out, const struct jg_style *style,
     jg_buffer_add_text(out, ":\n");
     if (line.size > 0)
         add_line(out, style, &line);
-    jg_list_group_notes(&notes, runs, group);
+    jg_list_group_notes(&notes, listing, group);
     JG_EACH_STRING (note, &notes)
         jg_style_paragraph(out, style, note);
     jg_buffer_clear(&line);
@@ -82,8 +83,8 @@ static void add_request(struct jg_buffer *out, const struct jg_style *style,
 }
 
 void jg_view_group_requests(struct jg_buffer *out, const struct jg_style *style,
-                            const struct jg_listing *groups)
+                            struct jg_listing *groups)
 {
     JG_EACH_ROW (row, groups)
-        add_request(out, style, groups->runs, *row);
+        add_request(out, style, groups, *row);
 }
