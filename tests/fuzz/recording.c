@@ -38,6 +38,7 @@ static const struct use {
     {&jg_export_command, {"export", "--format", "csv", FIRST}},
     {&jg_export_command, {"export", "--format", "perfetto", FOLDER}},
     {&jg_export_command, {"export", "--format", "folded", FOLDER}},
+    {&jg_export_command, {"export", "--format", "snakemake", FOLDER}},
 };
 
 /* Returns the size of the first. */

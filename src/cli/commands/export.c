@@ -9,10 +9,11 @@
 #include "cli/reading.h"
 #include "options/console.h"
 #include "views/export/folded.h"
+#include "views/export/snakemake.h"
 #include "views/export/trace.h"
 #include "views/model/stack_notes.h"
 
-static const struct jg_option format = {"format", 'f', "jsonl|csv|perfetto|folded",
+static const struct jg_option format = {"format", 'f', "jsonl|csv|perfetto|folded|snakemake",
                                         "The default is jsonl"};
 static const struct jg_option *const options[] = {&format, NULL};
 
@@ -71,10 +72,21 @@ static void fold_job(void *context, struct jg_job *job)
     jg_export_folded(context, job);
 }
 
-static int export_folded(const struct jg_catalog *catalog)
+/* A row has no room to say that its figures are not those of a whole job. */
+static void benchmark_job(void *context, struct jg_job *job)
+{
+    if (job->outcome.kind != JG_OUTCOME_SUCCESS || job->damaged_count > 0 || job->missing_count > 0)
+        jg_complain("warning: %s: its row may be too low, since the job has failed, still runs, or "
+                    "is not recorded whole",
+                    job->lead->path);
+    jg_export_snakemake(context, job);
+}
+
+static int export_jobs(const struct jg_catalog *catalog,
+                       void (*write_job)(void *export, struct jg_job *job))
 {
     struct jg_export export = {.fd = STDOUT_FILENO};
-    int exit_code = jg_reading_each(catalog, fold_job, &export);
+    int exit_code = jg_reading_each(catalog, write_job, &export);
     if (export.write_errno && export.write_errno != EPIPE)
         return jg_complain("cannot write the export: %s", strerror(export.write_errno));
     return exit_code;
@@ -87,10 +99,11 @@ static int export(const struct jg_arguments *arguments)
     bool csv = name && strcasecmp(name, "csv") == 0;
     bool trace = name && strcasecmp(name, "perfetto") == 0;
     bool folded = name && strcasecmp(name, "folded") == 0;
-    if (name && !csv && !trace && !folded && strcasecmp(name, "jsonl") != 0) {
+    bool snakemake = name && strcasecmp(name, "snakemake") == 0;
+    if (name && !csv && !trace && !folded && !snakemake && strcasecmp(name, "jsonl") != 0) {
         jg_refuse(&error,
-                  "--format must be jsonl or csv, perfetto for a trace or folded for a flame "
-                  "graph, not '%.60s'",
+                  "--format must be jsonl or csv, perfetto for a trace, folded for a flame "
+                  "graph or snakemake for a benchmark file, not '%.60s'",
                   name);
         return jg_complain_of_usage(arguments->command, error.text);
     }
@@ -99,8 +112,8 @@ static int export(const struct jg_arguments *arguments)
         return jg_complain("%s", error.text);
     if (isatty(STDOUT_FILENO))
         jg_progress_end();
-    if (folded)
-        return export_folded(&catalog);
+    if (folded || snakemake)
+        return export_jobs(&catalog, folded ? fold_job : benchmark_job);
     return trace ? export_trace(&catalog) : export_lines(&catalog, csv ? JG_CSV : JG_JSON_LINES);
 }
 
@@ -111,11 +124,13 @@ const struct jg_command jg_export_command = {
     .details = "The columns are timestamp, device, name, statistic, value and unit; with\n"
                "several recordings, also recording. A folder stands for its latest job.\n"
                "perfetto is a Chrome trace of counters, phases, processes and alerts.\n"
-               "folded has the milliseconds at each Python stack, for a flame graph.\n",
+               "folded has the milliseconds at each Python stack, for a flame graph.\n"
+               "snakemake is the file of a rule's `benchmark:`, with a row for each job.\n",
     .options = options,
     .examples = "  jobgauge export --format csv > job.csv\n"
                 "  jobgauge export --format perfetto > trace.json\n"
                 "  jobgauge export --format folded | flamegraph.pl > flame.svg\n"
+                "  jobgauge export --format snakemake jobgauge-runs/*.jg > benchmark.tsv\n"
                 "  jobgauge export job.jg | jq 'select(.name == \"memory\")'\n",
     .run = export,
 };
