@@ -78,6 +78,8 @@ def python_names():
     found = [module.name for module in pkgutil.walk_packages(package.__path__, "jobgauge.")]
     for home in ["jobgauge", *(name for name in found if "._" not in name)]:
         module = importlib.import_module(home)
+        if getattr(module, "__all__", None) == []:
+            yield home  # to import it is all that it offers
         own = [
             key for key, thing in vars(module).items() if getattr(thing, "__module__", "") == home
         ]

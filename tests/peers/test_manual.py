@@ -45,9 +45,10 @@ DEFINED = "import jobgauge\nload = train = lambda: b'x' * 10_000_000\n"
 
 
 def blocks(*languages):
-    """Those for Slurm run in the guest, and those that install with the tests of the release."""
+    """Those for Slurm run in the guest, and two pages' in the release's and workflows' tests."""
     found = [block for block in manual.blocks() if block.language in languages]
-    ours = [block for block in found if not block.needs_slurm and block.page != "install.md"]
+    elsewhere = ("install.md", "workflows.md")
+    ours = [block for block in found if not block.needs_slurm and block.page not in elsewhere]
     return pytest.mark.parametrize("block", ours, ids=str)
 
 
