@@ -88,7 +88,7 @@ trials: sanitized
 soak: sanitized
 	@tools/need system
 	@tests/system/in-guest true
-	@tools/healthy && tools/schedulers && tools/pythons
+	@tools/healthy && tools/schedulers && tools/pythons && tools/snakemake
 ifndef PYTEST
 	@$(MAKE) trials fuzz SECONDS_EACH=20
 endif
