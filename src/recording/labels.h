@@ -4,7 +4,7 @@
 #include "recording/allocation.h"
 
 enum {
-    JG_LONGEST_RUN_NAME = 200,
+    JG_LONGEST_RUN_NAME = 1000,
     JG_LONGEST_LABEL_KEY = 100,
     JG_LONGEST_LABEL_VALUE = 1000,
     JG_MOST_LABELS = 100,

@@ -175,5 +175,7 @@ def test_the_profile_has_the_groups_that_can_be_rules():
     megabytes = -(-groups("name")["align"]["advice"]["memory_bytes"] // 10**6)
     assert listed("-f", "snakemake", ".").stdout == (
         'set-threads:\n  "align": 2\n'
-        f'set-resources:\n  "align": {{mem_mb: {megabytes}, runtime: 3}}\n'
+        f'set-resources:\n  "align": {{mem_mb: {megabytes}, runtime: 4}}\n'
     )
+    task(2, 100, name="align", scheduler="", job_id="")
+    assert f"mem_mb: {megabytes + 268}," in listed("-f", "snakemake", ".").stdout

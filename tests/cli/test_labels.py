@@ -50,7 +50,7 @@ def test_a_list_as_people_type_it(text):
         (["--label", "lr"], {}, "--label: 'lr' is not KEY=VALUE"),
         (["--label", " =1"], {}, "is not KEY=VALUE"),
         (["--label", "a=" + "x" * 1001], {}, "and a value 1000"),
-        (["--name", "x" * 201], {}, "--name: a name may have 200 bytes"),
+        (["--name", "x" * 1001], {}, "--name: a name may have 1000 bytes"),
         ([f"--label={i}=1" for i in range(101)], {}, "100 labels at most"),
         ([], {"JOBGAUGE_LABELS": "fast"}, "$JOBGAUGE_LABELS: 'fast' is not KEY=VALUE"),
     ],

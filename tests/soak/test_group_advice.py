@@ -77,9 +77,8 @@ def test_every_task_of_an_array_finishes_with_the_pasted_line(arrays, name):
 def test_every_job_of_a_workflow_finishes_with_the_profile():
     folder = ROOT / "build/guest-workflow"
     shutil.rmtree(folder, ignore_errors=True)
-    # Emulated, Snakemake takes most of a job's time to start, and that varies with the host's load
-    # by more than the request's margin. NumPy needs the instructions of a Nehalem.
-    play("paste-profile", folder, "--steady", "--cpu", "Nehalem")
+    # NumPy needs the instructions of a Nehalem.
+    play("paste-profile", folder, "--cpu", "Nehalem")
     first, again = folder / "first", folder / "again"
     profile = read_yaml(again / "sized/config.yaml")
     print(f"\n{profile}", end=" ")

@@ -7,6 +7,11 @@
 #include "base/json.h"
 #include "views/export/csv.h"
 
+/* A job of Snakemake's Slurm executor also holds Snakemake's own processes, some 200 MiB, and goes
+ * on after its rule. */
+#define SNAKEMAKE_BYTES (256.0 * JG_MIB)
+#define SNAKEMAKE_MINUTES 1
+
 void jg_csv_add_keys(struct jg_buffer *out, const struct jg_listing *listing)
 {
     const char *separator = "";
@@ -69,6 +74,16 @@ static bool is_advised_rule(const struct jg_run_group *group)
     return group->key[0] && advice->memory_bytes + advice->cpus + advice->seconds < 0x1p62;
 }
 
+/* Whether each run was a scheduler's job by itself, whose advice covers the rest of that job. */
+static bool has_shown_snakemake(const struct jg_run_group *group)
+{
+    JG_EACH_MEMBER_OF (member, group) {
+        if (member->is_alone || !member->run->texts[JG_RUN_JOB])
+            return false;
+    }
+    return true;
+}
+
 static void begin_rule(struct jg_buffer *out, const struct jg_run_group *group)
 {
     jg_buffer_add_text(out, "  ");
@@ -86,12 +101,13 @@ void jg_export_snakemake_profile(struct jg_buffer *out, const struct jg_listing 
         const struct jg_advice *advice = &group->advice;
         if (!is_advised_rule(group))
             continue;
+        double bytes = advice->memory_bytes + (has_shown_snakemake(group) ? 0 : SNAKEMAKE_BYTES);
         begin_rule(&threads, group);
         jg_buffer_printf(&threads, "%.0f\n", advice->cpus);
         begin_rule(&resources, group);
         jg_buffer_printf(&resources, "{mem_mb: %.0f, runtime: %.0f}%s\n",
-                         jg_round_up(advice->memory_bytes / 1e6, 1),
-                         jg_round_up(advice->seconds / 60, 1),
+                         jg_round_up(bytes / 1e6, 1),
+                         jg_round_up(advice->seconds / 60, 1) + SNAKEMAKE_MINUTES,
                          advice->is_lower_bound ? "  # a lower bound" : "");
     }
     out->failed |= threads.failed || resources.failed;
