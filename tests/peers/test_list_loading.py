@@ -1,5 +1,7 @@
 """pandas and DuckDB load what `list` prints."""
 
+from datetime import timedelta
+
 import duckdb
 import pandas as pd
 import pytest
@@ -23,7 +25,7 @@ def test_figures_are_numbers_and_texts_are_whole(form):
         frame = pd.read_csv("runs.csv", parse_dates=["started"])
         assert list(frame["shift"][:2]) == list(frame["loss"][:2]) == [-0.5, 0.001]
         assert (frame["note"][0], frame["peak_memory_bytes"].dtype) == (NOTE, "int64")
-        assert abs(frame["started"][0] - pd.Timestamp.now("UTC")) < pd.Timedelta(hours=1)
+        assert abs(frame["started"][0] - pd.Timestamp.now("UTC")) < timedelta(hours=1)
         asked = "sum(loss), max(note), min(peak_memory_bytes) > 0"
     else:
         frame = pd.json_normalize(pd.read_json("runs.json").to_dict("records"))
