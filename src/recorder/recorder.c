@@ -38,10 +38,11 @@ struct jg_recorder {
     struct jg_sampler *sampler;
     int64_t period_us;
     struct jg_buffer queue;
-    bool is_ending; /* the last sample is taken */
-    bool ended;     /* and all is in the queue */
-    bool abandoned; /* the file gets no more */
-    bool storing;   /* some thread is in store() */
+    struct jg_body_checksum checksum; /* of all that has been queued */
+    bool is_ending;                   /* the last sample is taken */
+    bool ended;                       /* and all is in the queue */
+    bool abandoned;                   /* the file gets no more */
+    bool storing;                     /* some thread is in store() */
     int64_t storing_since_us;
     int64_t retry_at_us;
 
@@ -87,8 +88,10 @@ static void show_to_observer(const struct jg_recorder *recorder, const struct jg
 
 static void enqueue(struct jg_recorder *recorder, const struct jg_buffer *records)
 {
-    if (!recorder->abandoned)
-        jg_buffer_add(&recorder->queue, records->data, records->size);
+    if (recorder->abandoned || records->size == 0)
+        return;
+    jg_buffer_add(&recorder->queue, records->data, records->size);
+    jg_body_checksum_add(&recorder->checksum, records);
 }
 
 void jg_recorder_take_output(struct jg_recorder *recorder)
@@ -180,7 +183,7 @@ static void enqueue_overview(struct jg_recorder *recorder)
     JG_AUTO_BUFFER figures = {0};
     JG_AUTO_BUFFER record = {0};
     observer->put_overview(observer->context, &figures, path_of(recorder));
-    jg_put_overview(&record, &figures);
+    jg_put_overview(&record, recorder->checksum, &figures);
     if (figures.size > 0 && !record.failed)
         enqueue(recorder, &record);
 }

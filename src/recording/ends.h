@@ -5,8 +5,19 @@
 #include "recording/identity.h"
 #include "recording/labels.h"
 
+/* The checksum of all that lies between a recording's first Allocation and its overview. It is
+ * several times as quick to verify as those of the single records. Zeroed, it is of nothing. */
+struct jg_body_checksum {
+    bool has_begun;
+    uint32_t value;
+};
+/* Takes the recording's next records. The first call has its header, and all up to that Allocation.
+ */
+void jg_body_checksum_add(struct jg_body_checksum *checksum, const struct jg_buffer *records);
+
 /* Appends the record. analysis/runs/overview.h makes its `figures`. */
-void jg_put_overview(struct jg_buffer *out, const struct jg_buffer *figures);
+void jg_put_overview(struct jg_buffer *out, struct jg_body_checksum checksum,
+                     const struct jg_buffer *figures);
 
 /* Zero it. It may be used for one file after another. */
 struct jg_ends {

@@ -54,7 +54,7 @@ void jg_fields_get(struct jg_cursor payload, const struct jg_field *fields, void
         char name[64];
         jg_get_text(&payload, name, sizeof name);
         const struct jg_field *field = fields;
-        while (field->name && strcmp(field->name, name) != 0)
+        while (field->name && (field->name[0] != name[0] || strcmp(field->name, name) != 0))
             field++;
         void *member = (char *)object + field->offset;
 

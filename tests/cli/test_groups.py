@@ -178,4 +178,4 @@ def test_the_profile_has_the_groups_that_can_be_rules():
         f'set-resources:\n  "align": {{mem_mb: {megabytes}, runtime: 4}}\n'
     )
     task(2, 100, name="align", scheduler="", job_id="")
-    assert f"mem_mb: {megabytes + 268}," in listed("-f", "snakemake", ".").stdout
+    assert f"mem_mb: {megabytes + 269}," in listed("-f", "snakemake", ".").stdout

@@ -13,7 +13,7 @@ import pytest
 import spec
 from harness import JOBGAUGE, MIB, Terminal, as_nobody, jobgauge, report, started, wait_until
 from listing import OVERVIEW, column, listed, rows, table, task
-from scenes import GIB
+from scenes import GIB, end
 from submitting import BEGAN, in_slurm, srun, step
 
 COMMON = ["--data", "/scratch/project/datasets/imagenet", "--epochs", "90", "--wd", "0.1"]
@@ -257,13 +257,17 @@ def test_the_samples_of_a_long_recording_are_not_read():
     assert (done.stdout, done.stderr) == (before, "")
 
 
-def test_another_versions_overview_is_not_trusted():
-    data = run_real("job.jg")
-    (other,) = (p for kind, p, _ in spec.records(run_real("other.jg", "true")) if kind == OVERVIEW)
-    version, figures = other.string(), other.read()
+def test_the_overview_is_used_unless_it_is_another_versions():
+    def overview_in(data):
+        (found,) = (each for each in spec.records(data) if each[0] == OVERVIEW)
+        _, payload, offset = found
+        return data[:offset], payload.string(), payload.unsigned(), payload.read()
+
+    body, version, checksum, _ = overview_in(run_real("job.jg"))
+    *_, figures = overview_in(run_real("other.jg", "true"))
     for claimed, outcome in ((version, "success"), (b"0.9", "failure")):
-        overview = spec.record(OVERVIEW, spec.string(claimed) + figures)
-        Path("job.jg").write_bytes(data + overview)
+        overview = spec.record(OVERVIEW, spec.string(claimed) + spec.unsigned(checksum) + figures)
+        Path("job.jg").write_bytes(body + overview + end(1, exit_code=3))
         assert column("outcome", "job.jg") == [outcome]
 
 

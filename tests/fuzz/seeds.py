@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import time
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ import scenes
 import spec
 from collecting import PEAK, record
 from harness import HOG, JOBGAUGE, MARKER, ROOT, SHAPE
+from listing import OVERVIEW
 from replay import KEPT, without_this_machine
 from scenarios import install, load_on_h200, say
 
@@ -283,7 +285,11 @@ def labelled_run() -> Iterator[bytes]:
     """It has an overview, which only the version that made it reads."""
     labels = ["--name", "<probe>", "--label", "<probe>=-1", "-o", "labelled.jg"]
     subprocess.run([JOBGAUGE, "run", "-q", *labels, "--", "sh", "-c", SHELL_MARKS], check=True)
-    yield thinned(without_this_machine(Path("labelled.jg").read_bytes()))
+    data = thinned(without_this_machine(Path("labelled.jg").read_bytes()))
+    _, _, _, (_, _, body), *_, (_, overview, tail), (_, _, end) = spec.records(data)
+    version, _, checksum = overview.string(), overview.unsigned(), zlib.crc32(data[body:tail])
+    payload = spec.string(version) + spec.unsigned(checksum) + overview.read()
+    yield data[:tail] + spec.record(OVERVIEW, payload) + data[end:]
 
 
 def recording() -> list[bytes]:
