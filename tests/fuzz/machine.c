@@ -221,6 +221,9 @@ void machine_halt(void)
     jg_fields_reset(jg_end_fields, &end);
     end.exit_code = 1;
     jg_sampler_finish(sampler, &end, NULL);
+    JG_AUTO_BUFFER payload = {0};
+    jg_fields_put(&payload, jg_end_fields, &end);
+    jg_put_record(jg_sampler_output(sampler), JG_RECORD_END, &payload);
     read_back(jg_sampler_output(sampler));
     jg_sampler_free(sampler);
     jg_plan_free(&machine.plan);

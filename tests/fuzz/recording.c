@@ -38,7 +38,6 @@ static const struct use {
     {&jg_export_command, {"export", "--format", "csv", FIRST}},
     {&jg_export_command, {"export", "--format", "perfetto", FOLDER}},
     {&jg_export_command, {"export", "--format", "folded", FOLDER}},
-    {&jg_export_command, {"export", "--format", "snakemake", FOLDER}},
 };
 
 /* Returns the size of the first. */
@@ -119,6 +118,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     JG_AUTO_BUFFER text = {0};
     REQUIRE(jg_read_list(output, &text) == 0);
     require_printable(&text);
+    /* It has tabs, and no text of the job's. */
+    run(&(struct use){&jg_export_command, {"export", "--format", "snakemake", FOLDER}});
     /* The seeds have this in their names. */
     jg_read_path(&text, PAGE);
     REQUIRE(!strstr(jg_buffer_text(&text), "<probe"));

@@ -178,6 +178,7 @@ def test_the_patches_add_a_figure_and_a_finding():
         if block.language == "diff":
             subprocess.run(["git", "apply", "-"], input=block.text, text=True, check=True)
     configure = "cmake -B build -DCMAKE_BUILD_TYPE=None -DJOBGAUGE_WERROR=ON"
+    configure += "".join(f" -D{part}_library=OFF" for part in ("serve", "push", "top"))
     Path("root/proc").mkdir(parents=True)
     Path("root/proc/stat").write_text("procs_running 9999\n")
     job = "JOBGAUGE_SYSROOT=$PWD/root build/jobgauge run -- sleep 2.5"

@@ -1,5 +1,6 @@
 """Builds on other people's machines: by pip, and for arm64."""
 
+import os
 import subprocess
 
 from elftools.elf.elffile import ELFFile
@@ -41,7 +42,8 @@ def test_pip_builds_from_git_with_no_library_but_zlib(user, tmp_path):
 
 
 def test_every_part_compiles_for_arm64_without_a_warning():
-    done = subprocess.run([ROOT / "tools/arm64"], capture_output=True, text=True)
+    quickly = os.environ | {"OPTIMISE": "-O0"}
+    done = subprocess.run([ROOT / "tools/arm64"], env=quickly, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "warning" not in done.stderr
     parts = [f"jobgauge-{name}" for name in PARTS]

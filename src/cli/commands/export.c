@@ -125,7 +125,7 @@ const struct jg_command jg_export_command = {
                "several recordings, also recording. A folder stands for its latest job.\n"
                "perfetto is a Chrome trace of counters, phases, processes and alerts.\n"
                "folded has the milliseconds at each Python stack, for a flame graph.\n"
-               "snakemake is the file of a rule's `benchmark:`, with a row for each job.\n",
+               "snakemake is the benchmark file of a rule, with a row for each job.\n",
     .options = options,
     .examples = "  jobgauge export --format csv > job.csv\n"
                 "  jobgauge export --format perfetto > trace.json\n"

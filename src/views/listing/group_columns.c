@@ -115,7 +115,8 @@ static void make_groups(struct jg_run_groups *groups, struct jg_listing *runs,
         if (parted.failed || (run->is_nested && is_of_whole_jobs(by->key)))
             continue;
         jg_groups_add(groups, run, key_of(runs, by, run),
-                      run->is_nested || (run->allocation && parted.data[run->allocation - 1]));
+                      run->is_nested ||
+                          (run->allocation && jg_buffer_text(&parted)[run->allocation - 1]));
     }
     jg_groups_finish(groups, runs->runs);
 }
