@@ -172,6 +172,7 @@ def test_runs_without_a_name_go_by_their_program_and_labels_make_groups():
 def test_the_profile_has_the_groups_that_can_be_rules():
     task(0, 100, name="align", cores=2)
     task(1, 100, name="no: rule")
+    task(3, words=["snakemake"])
     megabytes = -(-groups("name")["align"]["advice"]["memory_bytes"] // 10**6)
     assert listed("-f", "snakemake", ".").stdout == (
         'set-threads:\n  "align": 2\n'

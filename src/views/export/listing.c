@@ -64,9 +64,12 @@ void jg_csv_add_row(struct jg_buffer *out, struct jg_listing *listing, const voi
     jg_buffer_add_text(out, out->size == start ? "\"\"\n" : "\n");
 }
 
-static bool is_advised_rule(const struct jg_run_group *group)
+static bool is_advised_rule(const struct jg_runs *runs, const struct jg_run_group *group)
 {
     const struct jg_advice *advice = &group->advice;
+    /* Such as a run of Snakemake itself, which has no name. */
+    if (group->key == jg_run_text(runs, group->members->run, JG_RUN_PROGRAM))
+        return false;
     for (const char *at = group->key; *at; at++) {
         if (isascii(*at) && !isalnum(*at) && *at != '_')
             return false;
@@ -99,7 +102,7 @@ void jg_export_snakemake_profile(struct jg_buffer *out, const struct jg_listing 
     JG_EACH_ROW (row, groups) {
         const struct jg_run_group *group = *row;
         const struct jg_advice *advice = &group->advice;
-        if (!is_advised_rule(group))
+        if (!is_advised_rule(groups->runs, group))
             continue;
         double bytes = advice->memory_bytes + (has_shown_snakemake(group) ? 0 : SNAKEMAKE_BYTES);
         begin_rule(&threads, group);
