@@ -1,10 +1,10 @@
 /* `jobgauge mark`: reports a phase or a gauge from a shell script. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "marks/recorders.h"
 #include "options/console.h"
@@ -14,16 +14,15 @@ static const struct jg_option *const options[] = {NULL};
 
 static bool is_blank(const char *text)
 {
-    return !text[strspn(text, " \t\r\n")];
+    return jg_text_trim(text, strlen(text)).size == 0;
 }
 
-/* Without the blanks around it, such as the carriage return of a script saved on Windows. */
 static char *trimmed(char *text)
 {
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
-    return text + strspn(text, " \t");
+    struct jg_trimmed part = jg_text_trim(text, strlen(text));
+    char *start = text + (part.at - text);
+    start[part.size] = '\0';
+    return start;
 }
 
 static void send_mark(enum jg_mark_type type, int64_t number, const char *name,
