@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 HEADER = b"\x89JGAUGE\n\x01"
 START, SERIES, KEY_SAMPLE, SAMPLE, PROCESSES, NOTE, END = range(1, 8)
+SPANS = 17
 STACKS, STACK_TIMES, LATEST_STACKS, PEAK_STACKS = range(27, 31)
 WAITING, RUNNING, BLOCKED, FAULTING, MAIN, FORK = 0, 1, 2, 3, 8, 16
 
@@ -188,6 +189,11 @@ def series(index, name, device, unit=b"bytes", kind=0, multiplier=1, divisor=1):
 
 def key_sample(time_us, *values):
     return record(KEY_SAMPLE, signed(time_us) + b"".join(b"\0" + signed(v) for v in values))
+
+
+def span(name, pid, thread, start_ns, end_ns, depth=0):
+    numbers = (pid, thread, depth, -1, start_ns, end_ns)
+    return string(name) + string(b"") + b"".join(map(signed, numbers))
 
 
 class CodeWriter:

@@ -1,5 +1,6 @@
 """`export --format perfetto`."""
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import spec
+from collecting import head
 from harness import JOBGAUGE, MIB, ROOT, SANITIZED, jobgauge, track
 from lockstep import for_samples
 
@@ -17,7 +19,47 @@ def trace(*paths):
     done = jobgauge("export", "--format", "perfetto", *paths, program=SANITIZED)
     assert done.returncode == 0, done.stderr
     assert "\x1b" not in done.stdout
-    return json.loads(done.stdout)["traceEvents"]
+    # Perfetto 52 finds no end to such a string.
+    assert '\\\\"' not in done.stdout.replace('\\\\\\"', "")
+    events = json.loads(done.stdout)["traceEvents"]
+    check_as_perfetto_reads(events)
+    return events
+
+
+def nanoseconds(event):
+    start = round(event["ts"] * 1000)
+    return start, start + round(event["dur"] * 1000)
+
+
+def check_as_perfetto_reads(events):
+    """What its importer needs, or else it drops an event or gives it to another process."""
+    owners, threads = {}, {}
+    for event in events:
+        assert 0 < event["pid"] < 2**31
+        assert 0 < event["tid"] < 2**31
+        for thread in (event["pid"], event["tid"]):
+            assert owners.setdefault(thread, event["pid"]) == event["pid"]
+        if event["ph"] == "X":
+            threads.setdefault(event["tid"], []).append(nanoseconds(event))
+    for slices in threads.values():
+        for (start, end), (later_start, later_end) in itertools.combinations(sorted(slices), 2):
+            assert not start < later_start < end < later_end
+    begun, ended = (
+        sorted((e["id2"]["local"], e["pid"], e["name"]) for e in of(events, ph=kind))
+        for kind in "be"
+    )
+    assert begun == ended == sorted(set(begun))
+    assert all(event["args"]["name"] for event in of(events, ph="M"))
+
+
+def write(path, *spans, pid=7, rest=b"", **start):
+    rows = b"".join(spec.span(*span) for span in spans)
+    data = head(path, pid=pid, **start) + spec.key_sample(0, 5) + spec.record(spec.SPANS, rows)
+    Path(path).write_bytes(data + rest)
+
+
+def process_row(name, pid):
+    return spec.string(name) + b"".join(map(spec.signed, (pid, 1, 0, 4, 1, 1)))
 
 
 def of(events, **wanted):
@@ -32,7 +74,7 @@ def python(code, monkeypatch):
 def test_counters_phases_and_processes(monkeypatch):
     summary = python(
         f"""
-with jobgauge.phase("outer"):
+with jobgauge.phase("outer", seed=2**64 - 1, small=-5):
     for step in range(3):
         with jobgauge.phase({HOSTILE!r}, step=step):
             block = b"x" * (100 << 20)
@@ -57,6 +99,7 @@ with jobgauge.phase("outer"):
 
     (outer,), steps = of(events, ph="X", name="outer"), of(events, ph="X", name=HOSTILE)
     assert [step["args"]["metadata"] for step in steps] == [{"step": step} for step in range(3)]
+    assert outer["args"]["metadata"] == {"seed": str(2**64 - 1), "small": -5}
     for step in steps:
         assert (step["pid"], step["tid"]) == (outer["pid"], outer["tid"])
         assert outer["ts"] <= step["ts"] < step["ts"] + 3e5 < outer["ts"] + outer["dur"]
@@ -85,10 +128,6 @@ asyncio.run(main())
     events = of(trace(), cat="phase")
     whole, begun = of(events, ph="X"), of(events, ph="b")
     assert len(whole) + len(begun) == 6 * 4
-    assert sorted(e["id"] for e in begun) == sorted({e["id"] for e in of(events, ph="e")})
-    for a in whole:
-        for b in of(whole, tid=a["tid"]):
-            assert not a["ts"] < b["ts"] < a["ts"] + a["dur"] < b["ts"] + b["dur"] - 0.001
 
 
 def test_ranks_with_the_same_pid_stay_apart_on_one_clock():
@@ -111,6 +150,44 @@ def test_ranks_with_the_same_pid_stay_apart_on_one_clock():
         "Rank 1 on n1: train": (600, 6),
     }
     assert [event["args"] for event in of(events, cat="alert")] == [{"message": "81%"}] * 2
+
+
+def test_ids_are_distinct_and_fit_32_bits_with_any_number_of_ranks():
+    """Each rank has the same pids, and two of its processes have a thread 9."""
+    ranks, last = 1030, 2**22
+    spans = [(b"main", last, last), (b"a", last, 9), (b"b", 1, 9), (b"shell", 0, 3)]
+    rows = spec.record(spec.PROCESSES, process_row(b"train", last) + process_row(b"", 1))
+    paths = [f"{rank:04}.jg" for rank in range(ranks)]
+    for path in paths:
+        write(path, *((*span, 1000, 5000) for span in spans), pid=last, rest=rows)
+    events = trace(*paths)
+    slices = of(events, ph="X")
+    assert len({event["tid"] for event in slices}) == len(slices) == 6 * ranks
+    assert len({event["pid"] for event in events}) == 2 * ranks
+    mains = of(events, name="main")
+    assert [e["pid"] for e in of(events, ph="C")] == [e["tid"] for e in mains]
+    assert [e["pid"] for e in of(events, name="b")[:256]] == [1 + i * last for i in range(256)]
+    assert of(events, name="a")[0]["tid"] == 9
+    assert [e["args"]["pid"] for e in of(events, cat="process")] == [last, 1] * ranks
+    fewer = trace(*paths[:300])
+    assert fewer == events[: len(fewer)]
+
+
+def test_overlaps_are_found_among_many_threads():
+    threads = range(10, 610)
+    first = [(b"first", 7, thread, 1000, 3000) for thread in threads]
+    write("job.jg", *first, *((b"second", 7, thread, 2000, 4000) for thread in threads))
+    events = trace("job.jg")
+    assert len(of(events, ph="X", name="first")) == len(of(events, ph="b", name="second")) == 600
+
+
+@pytest.mark.parametrize("days", [0, 30, 120])
+def test_phases_that_end_together_stay_nested(days):
+    """As when their process is killed, which lists the outermost first."""
+    starts = [days * 86_400 * 10**9 + i * 12_370 for i in range(100)]
+    calls = itertools.product(starts, range(3))
+    write("job.jg", *((b"p", 7, 7, at + 1111 * depth, at + 9237, depth) for at, depth in calls))
+    assert len(of(trace("job.jg"), ph="X", name="p")) == 300
 
 
 def test_every_prefix_is_a_whole_trace():

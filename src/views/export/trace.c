@@ -8,15 +8,18 @@
 #include "analysis/series/downsample.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "views/export/trace_nesting.h"
 #include "views/json/parts.h"
 #include "views/model/sentences.h"
 
-/* No pid reaches it, so its multiples keep the processes of different hosts apart. */
-#define PID_LIMIT (INT64_C(1) << 22)
+/* A viewer reads times as doubles. From about 12 days on, their rounding could move the end of a
+ * phase past that of the phase around it, so they are whole microseconds. */
+#define LATEST_FINE_US 1e12
 
 enum {
-    COMMAND_CHARACTERS = 120
+    COMMAND_CHARACTERS = 120,
+    SAFE_DIGITS = 18, /* of a signed 64-bit integer */
 };
 
 struct traced_series {
@@ -33,14 +36,39 @@ struct pass {
     struct jg_json json; /* inside the array of events */
     double offset_us;    /* of this recording's start in the trace */
     int64_t main_pid;
-    struct jg_nesting nesting;
+    struct jg_map nesting;
+    bool has_shell_thread;
     struct traced_series traced[JG_MOST_SERIES];
 };
 
-static int64_t trace_pid(const struct pass *pass, int64_t pid)
+/* A pid of 0 stands for the main process. */
+static int64_t trace_thread(struct pass *pass, int64_t pid, int64_t thread)
 {
-    return pass->trace->recordings * PID_LIMIT +
-           (pid > 0 && pid < PID_LIMIT ? pid : pass->main_pid);
+    int64_t id = jg_trace_id(&pass->trace->ids, pid > 0 ? pid : pass->main_pid, thread);
+    pass->out.failed |= id == 0;
+    return id;
+}
+
+static int64_t trace_pid(struct pass *pass, int64_t pid)
+{
+    return trace_thread(pass, pid, pid > 0 ? pid : pass->main_pid);
+}
+
+/* Perfetto up to version 52 refuses the whole file if a string ends in an escaped backslash. */
+static void flush(struct pass *pass)
+{
+    JG_AUTO_BUFFER text = {.failed = pass->out.failed};
+    const char *rest = jg_buffer_text(&pass->out);
+    for (const char *escape; (escape = strchr(rest, '\\')) && escape[1]; rest = escape + 2) {
+        jg_buffer_add(&text, rest, (size_t)(escape - rest));
+        if (escape[1] == '\\' && escape[2] == '"')
+            jg_buffer_add_text(&text, "\\u005c");
+        else
+            jg_buffer_add(&text, escape, 2);
+    }
+    jg_buffer_add_text(&text, rest);
+    jg_export_flush(&pass->trace->output, &text);
+    jg_buffer_clear(&pass->out);
 }
 
 static void begin(struct pass *pass, const char *kind, const char *name, int64_t pid,
@@ -88,22 +116,61 @@ static void add_instant(struct pass *pass, const char *category, const char *nam
     end(pass);
 }
 
+/* Those of `jobgauge mark` belong to no thread, and share one. */
+static int64_t thread_of(struct pass *pass, const struct jg_span_row *span)
+{
+    if (span->pid > 0)
+        return trace_thread(pass, span->pid, span->thread);
+    int64_t thread = trace_thread(pass, 0, JG_SHELL_THREAD);
+    if (!pass->has_shell_thread)
+        name_track(pass, "thread_name", trace_pid(pass, 0), thread, "jobgauge mark");
+    pass->has_shell_thread = true;
+    return thread;
+}
+
 static void begin_span(struct pass *pass, const char *kind, const struct jg_span_row *span,
                        int64_t time_ns)
 {
-    /* Those of `jobgauge mark` belong to no thread. */
-    int64_t thread = span->pid > 0 ? trace_pid(pass, span->thread) : 2 * PID_LIMIT;
-    begin(pass, kind, span->name, trace_pid(pass, span->pid), thread, (double)time_ns / 1e3);
+    int64_t pid = trace_pid(pass, span->pid);
+    begin(pass, kind, span->name, pid, thread_of(pass, span), (double)time_ns / 1e3);
     jg_json_string(&pass->json, "cat", "phase");
-    if (*kind != 'X')
-        jg_json_integer(&pass->json, "id", pass->trace->overlapping);
+    if (*kind == 'X')
+        return;
+    /* With a plain "id", Perfetto shows the slice outside its process. */
+    char id[24];
+    snprintf(id, sizeof id, "0x%llx", (unsigned long long)pass->trace->overlapping);
+    jg_json_open(&pass->json, "id2", '{');
+    jg_json_string(&pass->json, "local", id);
+    jg_json_close(&pass->json, '}');
 }
 
-static void add_span(struct pass *pass, const struct jg_span_row *span, bool is_open)
+/* Perfetto reads an integer beyond 64 signed bits, such as a random seed, as 0. */
+static void quote_long_integers(char *metadata)
+{
+    bool is_value = false;
+    for (char *at = metadata; (at = strchr(at, JG_METADATA_SEPARATOR));) {
+        at++;
+        is_value = !is_value;
+        if (is_value && *at == JG_METADATA_LITERAL &&
+            strspn(at + 1 + (at[1] == '-'), "0123456789") > SAFE_DIGITS)
+            *at = JG_METADATA_TEXT;
+    }
+}
+
+static int64_t round_if_late(const struct pass *pass, int64_t time_ns)
+{
+    bool is_late = pass->offset_us + (double)time_ns / 1e3 >= LATEST_FINE_US;
+    return is_late ? time_ns - time_ns % 1000 : time_ns;
+}
+
+static void add_span(struct pass *pass, struct jg_span_row *span, bool is_open)
 {
     if (span->start_ns < 0 || span->end_ns < span->start_ns)
         return;
-    bool nests = jg_nesting_admit(&pass->nesting, span);
+    span->start_ns = round_if_late(pass, span->start_ns);
+    span->end_ns = round_if_late(pass, span->end_ns);
+    quote_long_integers(span->metadata);
+    bool nests = jg_nesting_admit(&pass->nesting, thread_of(pass, span), span);
     pass->trace->overlapping += !nests;
     begin_span(pass, nests ? "X" : "b", span, span->start_ns);
     if (nests)
@@ -121,13 +188,23 @@ static void add_span(struct pass *pass, const struct jg_span_row *span, bool is_
     end(pass);
 }
 
+static void add_spans(struct pass *pass, struct jg_buffer *spans, bool are_open)
+{
+    pass->out.failed |= spans->failed;
+    jg_nesting_sort(spans);
+    JG_EACH_ITEM (span, spans, struct jg_span_row)
+        add_span(pass, span, are_open);
+}
+
 /* On a thread of its own, since a phase may end after its process was last seen. */
 static void add_process(struct pass *pass, const struct jg_process_row *process)
 {
     if (process->pid <= 0 || process->start_us < 0 || process->end_us < process->start_us)
         return;
-    int64_t pid = trace_pid(pass, process->pid), thread = PID_LIMIT + pid % PID_LIMIT;
-    if (process->pid != pass->main_pid)
+    int64_t pid = trace_pid(pass, process->pid);
+    int64_t thread = trace_thread(pass, process->pid, JG_LIFETIME_THREAD);
+    /* Perfetto counts an empty name as an error. */
+    if (process->pid != pass->main_pid && process->name[0])
         name_process(pass, process->pid, process->name);
     name_track(pass, "thread_name", pid, thread, "lifetime");
     begin(pass, "X", process->name, pid, thread, (double)process->start_us);
@@ -181,7 +258,7 @@ static void take_sample(void *context, const struct jg_reader *reader)
             draw(pass, reader, i);
     }
     if (pass->out.size > JG_EXPORT_FLUSH_BYTES)
-        jg_export_flush(&pass->trace->output, &pass->out);
+        flush(pass);
 }
 
 static void take_instant(struct pass *pass, const struct jg_record *record)
@@ -216,13 +293,15 @@ static void take_record(void *context, const struct jg_reader *reader,
         pass->offset_us = jg_larger(jg_real(start->unix_us) - jg_real(pass->trace->started_us), 0);
         pass->main_pid = jg_clamp(start->pid, 1, INT32_MAX);
     } else if (record->type == JG_RECORD_SPANS) {
+        JG_AUTO_BUFFER spans = {0};
         while (jg_cursor_has_more(&payload) && jg_span_row_get(&payload, &span))
-            add_span(pass, &span, false);
+            jg_buffer_add(&spans, &span, sizeof span);
+        add_spans(pass, &spans, false);
     } else {
         take_instant(pass, record);
     }
     if (pass->out.size > JG_EXPORT_FLUSH_BYTES)
-        jg_export_flush(&pass->trace->output, &pass->out);
+        flush(pass);
 }
 
 static void name_the_job(struct pass *pass)
@@ -237,15 +316,15 @@ static void name_the_job(struct pass *pass)
 
 static void add_open_spans_and_processes(struct pass *pass)
 {
-    const struct jg_span_row *open = JG_ITEMS(&pass->digest->marks.open, struct jg_span_row);
+    JG_AUTO_BUFFER spans = {0};
     int64_t end_ns = jg_clamp(pass->digest->reader.sample.time_us, 0, INT64_MAX / 1000) * 1000;
-    /* The innermost first, as if they ended now. */
-    for (size_t i = JG_ITEM_COUNT(&pass->digest->marks.open, struct jg_span_row); i-- > 0;) {
-        struct jg_span_row span = open[i];
+    JG_EACH_ITEM (open, &pass->digest->marks.open, const struct jg_span_row) {
+        struct jg_span_row span = *open;
         span.end_ns = jg_max(end_ns, span.start_ns);
-        if (open[i].end_ns < 0)
-            add_span(pass, &span, true);
+        if (open->end_ns < 0)
+            jg_buffer_add(&spans, &span, sizeof span);
     }
+    add_spans(pass, &spans, true);
     JG_EACH_ITEM (row, &pass->digest->processes, const struct jg_process_row)
         add_process(pass, row);
     name_the_job(pass);
@@ -277,10 +356,11 @@ int jg_trace_add(struct jg_trace *trace, const char *path, struct jg_damage *dam
     if (status == 0)
         add_open_spans_and_processes(pass);
     if (pass->json.has_member)
-        jg_export_flush(&trace->output, &pass->out);
+        flush(pass);
     trace->has_event = pass->json.has_member;
-    trace->recordings++;
+    jg_trace_ids_end_recording(&trace->ids);
     *damage = digest->reader.damage;
+    jg_map_free(&pass->nesting);
     jg_buffer_free(&pass->out);
     free(pass);
     return check_writes(trace, status, error);

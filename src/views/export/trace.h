@@ -2,12 +2,14 @@
 #pragma once
 
 #include "views/export/samples.h"
+#include "views/export/trace_ids.h"
 
 struct jg_trace {
     struct jg_export output;
     int64_t started_us; /* the time of day at the trace's time 0, or JG_UNKNOWN */
 
-    int64_t recordings, overlapping;
+    struct jg_trace_ids ids;
+    int64_t overlapping;
     bool has_event;
 };
 

@@ -1,15 +1,36 @@
 #include "views/export/trace_nesting.h"
 
-bool jg_nesting_admit(struct jg_nesting *nesting, const struct jg_span_row *span)
+#include "base/number.h"
+
+enum {
+    MOST_RUNS = 32
+};
+
+struct nested_thread {
+    int64_t thread;
+    int count;
+    struct span_run {
+        int64_t start_ns, end_ns, depth;
+    } runs[MOST_RUNS]; /* of spans that no later one has enclosed, oldest first */
+};
+
+static int by_end(const void *a, const void *b)
 {
-    /* The calls of all shells share one row. */
-    int64_t thread = span->pid > 0 ? span->thread : 0;
-    struct jg_nested_thread *seen = &nesting->threads[(uint64_t)thread % JG_NESTING_THREADS];
-    if (seen->pid != span->pid || seen->thread != thread) {
-        seen->pid = span->pid;
-        seen->thread = thread;
-        seen->count = 0;
-    }
+    const struct jg_span_row *one = a, *other = b;
+    return one->end_ns != other->end_ns ? JG_COMPARE(one->end_ns, other->end_ns)
+                                        : JG_COMPARE(other->start_ns, one->start_ns);
+}
+
+void jg_nesting_sort(struct jg_buffer *spans)
+{
+    jg_buffer_sort(spans, sizeof(struct jg_span_row), by_end);
+}
+
+bool jg_nesting_admit(struct jg_map *threads, int64_t thread, const struct jg_span_row *span)
+{
+    struct nested_thread *seen = JG_MAP_GET(threads, struct nested_thread, &thread);
+    if (!seen)
+        return false;
     int count = seen->count;
     if (count > 0 && seen->runs[count - 1].end_ns > span->end_ns)
         return false;
@@ -17,10 +38,10 @@ bool jg_nesting_admit(struct jg_nesting *nesting, const struct jg_span_row *span
         count--;
     if (count > 0 && seen->runs[count - 1].end_ns > span->start_ns)
         return false;
-    if (count > 0 && (seen->runs[count - 1].depth == span->depth || count == JG_NESTING_RUNS))
+    if (count > 0 && (seen->runs[count - 1].depth == span->depth || count == MOST_RUNS))
         seen->runs[count - 1].end_ns = span->end_ns;
     else
-        seen->runs[count++] = (struct jg_span_run){span->start_ns, span->end_ns, span->depth};
+        seen->runs[count++] = (struct span_run){span->start_ns, span->end_ns, span->depth};
     seen->count = count;
     return true;
 }
