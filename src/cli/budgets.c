@@ -1,11 +1,9 @@
 #include "cli/budgets.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "analysis/job/headlines.h"
 #include "base/clock.h"
-#include "views/text/columns.h"
 
 #define USUAL_TOLERANCE_PERCENT 10.0
 /* Two runs of the smallest job differ by up to this much, which no percentage of it covers. */
@@ -94,7 +92,7 @@ static void judge(struct check *check, const struct budget *budget, double limit
                                          ? JG_CANNOT_TELL
                                          : JG_WITHIN_BUDGETS;
     check->seen[verdict] = true;
-    jg_table_add_row(&check->table, 0, JG_PLAIN, "");
+    jg_table_add_row(&check->table, 0, verdict == JG_WITHIN_BUDGETS ? JG_PLAIN : JG_BAD, "");
     jg_table_add_text(&check->table, figure->title);
     jg_table_add_text(&check->table, figure->format(value).text);
     jg_table_add_cell(&check->table, NAN, "at %s %s%s", budget->is_least ? "least" : "most",
@@ -176,8 +174,8 @@ int jg_budgets_read(struct jg_budgets *given, const struct jg_arguments *argumen
                : jg_refuse(error, "give a budget, such as --max-memory 2G, or a --baseline");
 }
 
-enum jg_budget_verdict jg_budgets_judge(struct jg_buffer *out, const struct jg_budgets *given,
-                                        const struct jg_job *job)
+enum jg_budget_verdict jg_budgets_judge(struct jg_document *document,
+                                        const struct jg_budgets *given, const struct jg_job *job)
 {
     struct check check = {.why_partial = jg_why_partial(job), .table = {.columns = columns}};
     jg_headlines_find(check.values, job);
@@ -188,12 +186,11 @@ enum jg_budget_verdict jg_budgets_judge(struct jg_buffer *out, const struct jg_b
     if (given->baseline)
         judge_against(&check, given->baseline, given->tolerance_percent,
                       given->has_choice ? given->is_chosen : NULL);
-    struct jg_style style = jg_style_for(STDOUT_FILENO);
-    jg_columns_print(out, &style, &check.table, "");
+    jg_document_add_table(document, &check.table);
     jg_table_free(&check.table);
     if (check.why_partial)
-        jg_buffer_printf(out, "The job %s, so it cannot be found within a budget.\n",
-                         check.why_partial);
+        jg_document_add_paragraph(document, "The job %s, so it cannot be found within a budget.",
+                                  check.why_partial);
     return check.seen[JG_OVER_BUDGET]   ? JG_OVER_BUDGET
            : check.seen[JG_CANNOT_TELL] ? JG_CANNOT_TELL
                                         : JG_WITHIN_BUDGETS;

@@ -3,6 +3,7 @@
 
 #include "analysis/job/job.h"
 #include "options/command.h"
+#include "views/text/document.h"
 
 /* These are the exit codes. */
 enum jg_budget_verdict {
@@ -31,5 +32,5 @@ struct jg_budgets {
 int jg_budgets_read(struct jg_budgets *given, const struct jg_arguments *arguments,
                     struct jg_error *error);
 /* Appends a table with a verdict for each. */
-enum jg_budget_verdict jg_budgets_judge(struct jg_buffer *out, const struct jg_budgets *given,
-                                        const struct jg_job *job);
+enum jg_budget_verdict jg_budgets_judge(struct jg_document *document,
+                                        const struct jg_budgets *given, const struct jg_job *job);

@@ -129,3 +129,25 @@ def test_several_runs_are_each_checked_or_named_as_skipped():
     assert "--all checks each:\n  a/b/deep.jg" in check("a", *budget).stdout
     Path("bad.jg").write_text("not a recording")
     assert check(small, "bad.jg", *budget).returncode == 2
+
+
+def test_formats_are_chosen_as_typed_and_conflicts_refused():
+    Path("a.jg").write_bytes(head("a", ["tree memory"]) + sample(1, MIB) + end(1))
+
+    def compare(*words):
+        return jobgauge("compare", "a.jg", "a.jg", *words)
+
+    for same in (
+        [[], ["--format=text"]],
+        [["--json"], ["-f", "JSON"], ["--json", "--format", "json"]],
+        [["-f", "markdown"], ["-f", " Markdown\r"], ["-f", "md"]],
+    ):
+        (printed,) = {compare(*words).stdout for words in same}
+        assert printed
+    for done, complaint in (
+        (compare("--json", "-f", "markdown"), "only one of --format and --json"),
+        (compare("-f", "text", "--json"), "only one of --format and --json"),
+        (compare("-f", "html"), "'html' is not text, markdown or json"),
+        (check("a.jg", "--max-time=1m", "-f", "json"), "'json' is not text or markdown"),
+    ):
+        assert (done.returncode, done.stdout, complaint in done.stderr) == (2, "", True)

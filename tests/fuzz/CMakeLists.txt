@@ -25,7 +25,7 @@ endforeach()
 
 get_target_property(commands jg_cli SOURCES)
 list(FILTER commands INCLUDE REGEX
-     "/(budgets|check|export|list|list_output|page_file|reading|report|run_filter|submissions)\\.c$")
+     "/(budgets|check|export|format|list|list_output|page_file|reading|report|run_filter|submissions)\\.c$")
 add_fuzzer(recording change_records.c)
 target_link_libraries(fuzz_recording PRIVATE jg_options)
 

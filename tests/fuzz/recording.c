@@ -31,7 +31,8 @@ static const struct use {
     const char *words[MOST_WORDS];
 } uses[] = {
     {&jg_report_command, {"report", "--html", PAGE, "--json", FOLDER}},
-    {&jg_check_command, {"check", FIRST, "--min-gpu-util", "50", "--max-memory", "1M"}},
+    {&jg_check_command,
+     {"check", FIRST, "--min-gpu-util", "50", "--max-memory", "1M", "-fmarkdown"}},
     {&jg_list_command, {"list", FOLDER}},
     {&jg_list_command, {"list", "--group-by", "name", "--html", LIST_PAGE, FOLDER}},
     {&jg_export_command, {"export", FIRST}},
@@ -70,6 +71,20 @@ static void run(const struct use *use)
     jg_arguments_free(&arguments);
 }
 
+/* Every code span ends on its line, and outside them nothing can begin a tag, a link or a mention.
+ */
+static void require_no_markup(const char *markdown)
+{
+    size_t open = 0;
+    for (const char *at = markdown; *at;) {
+        size_t run = strspn(at, "`");
+        REQUIRE(!strchr(open ? "\n" : "<[@$\\", *at));
+        if (run > 0 && (open == 0 || open == run))
+            open = run - open;
+        at += run ? run : 1;
+    }
+}
+
 /* Of the first file alone, from bytes that come in pieces, and of all merged. Their commands would
  * read everything again for each. */
 static void show_summaries(const uint8_t *data, size_t size)
@@ -97,8 +112,11 @@ static void show_summaries(const uint8_t *data, size_t size)
     jg_view_text(&out, &plain, pair[1], JG_IN_FULL);
     jg_view_stacks_text(&out, &plain, pair[1], false);
     jg_view_stacks_json(&(struct jg_json){.out = &out}, pair[1], true);
-    jg_view_comparison_text(&out, &plain, pair);
+    jg_view_comparison(&(struct jg_document){.out = &out}, pair);
     jg_view_comparison_json(&(struct jg_json){.out = &out}, pair);
+    size_t before_markdown = out.size;
+    jg_view_comparison(&(struct jg_document){.out = &out, .is_markdown = true}, pair);
+    require_no_markup(out.data + before_markdown);
     require_printable(&out);
 }
 

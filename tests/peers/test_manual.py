@@ -109,7 +109,8 @@ def test_shell(block):
     elif block.page == "ci.md":
         gpu = install([h200(util=90)]) | {"CUDA_VISIBLE_DEVICES": "0"}
         jobgauge("run", "-o", "before.jg", "--", "python", "train.py", env=gpu)
-        assert "within" in run("cp before.jg after.jg\n" + block.text).stdout
+        setting = "cp before.jg after.jg; GITHUB_STEP_SUMMARY=summary.md; touch summary.md\n"
+        assert "within" in run(setting + block.text + "\ncat summary.md").stdout
     elif block.page == "gpu-tracker.md":
         (writer,) = (b for b in manual.blocks() if (b.page, b.language) == (block.page, "python"))
         Path("writer.py").write_text(writer.text)

@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/format.h"
 #include "cli/reading.h"
 #include "options/console.h"
 #include "views/text/comparison.h"
 
-static const struct jg_option *const options[] = {&jg_json_option, NULL};
+static const struct jg_option *const options[] = {&jg_format_option_with_json, &jg_json_option,
+                                                  NULL};
 
 static int compare(const struct jg_arguments *arguments)
 {
@@ -14,16 +16,21 @@ static int compare(const struct jg_arguments *arguments)
     JG_AUTO_READ_JOB a = {0};
     JG_AUTO_READ_JOB b = {0};
     struct jg_error error;
+    enum jg_output_format format;
+    if (jg_output_format_read(&format, arguments, &error) < 0)
+        return jg_complain_of_usage(arguments->command, error.text);
     if (jg_read_job(&a, arguments->operands[0], &error) < 0 ||
         jg_read_job(&b, arguments->operands[1], &error) < 0)
         return jg_complain("%s", error.text);
     const struct jg_job *pair[] = {&a.job, &b.job};
-    struct jg_style style = jg_style_for(STDOUT_FILENO);
     JG_AUTO_BUFFER out = {0};
-    if (jg_arguments_get(arguments, &jg_json_option))
+    struct jg_document document = {.out = &out,
+                                   .is_markdown = format == JG_OUTPUT_MARKDOWN,
+                                   .style = jg_style_for(STDOUT_FILENO)};
+    if (format == JG_OUTPUT_JSON)
         jg_view_comparison_json(&(struct jg_json){.out = &out, .indented = true}, pair);
     else
-        jg_view_comparison_text(&out, &style, pair);
+        jg_view_comparison(&document, pair);
     return jg_print(&out);
 }
 
@@ -35,6 +42,7 @@ const struct jg_command jg_compare_command = {
                "listed if their time, or their memory at the peak, differs by more than chance.\n",
     .options = options,
     .examples = "  jobgauge compare before.jg after.jg\n"
+                "  jobgauge compare --format markdown old/ new/ >> \"$GITHUB_STEP_SUMMARY\"\n"
                 "  jobgauge compare --json old/ new/ | jq .overall.wall_seconds.percent\n",
     .run = compare,
 };

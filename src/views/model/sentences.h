@@ -12,6 +12,8 @@ void jg_describe_command(struct jg_buffer *out, const struct jg_start *start, si
 void jg_describe_subject(struct jg_buffer *out, const struct jg_job *job, size_t limit);
 /* How it ended, to follow the command: "finished in 3.2 s". In verdict.c. */
 void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job);
+/* Whether that may name a phase or a path. */
+bool jg_verdict_has_users_text(const struct jg_job *job);
 /* The same in a word or two: "finished", "exit 3". */
 struct jg_label jg_format_outcome(const struct jg_outcome *outcome);
 enum jg_tone jg_outcome_tone(enum jg_outcome_kind kind);

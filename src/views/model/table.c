@@ -35,6 +35,13 @@ void jg_table_add_text(struct jg_table *table, const char *text)
     add_cell(table, NAN, text);
 }
 
+void jg_table_add_users_text(struct jg_table *table, const char *text)
+{
+    add_cell(table, NAN, text);
+    if (!table->text.failed)
+        last_row(table)->is_users[last_row(table)->cell_count - 1] = true;
+}
+
 void jg_table_add_cell(struct jg_table *table, double key, const char *format, ...)
 {
     char text[256];

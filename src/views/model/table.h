@@ -46,6 +46,7 @@ struct jg_row {
     /* The branches of a tree: for each level '|' or ' ', and for the last '+' or '`'. */
     char guide[JG_GUIDE_LEVELS + 1];
     struct jg_table_cell cells[JG_MOST_COLUMNS];
+    bool is_users[JG_MOST_COLUMNS]; /* the cell has a name or a path, which is never markup */
     int cell_count;
 };
 
@@ -62,6 +63,7 @@ struct jg_table {
 void jg_table_add_row(struct jg_table *table, int64_t id, enum jg_tone tone, const char *guide);
 /* The text may hold any bytes. */
 void jg_table_add_text(struct jg_table *table, const char *text);
+void jg_table_add_users_text(struct jg_table *table, const char *text);
 /* For a cell that its column cannot format. */
 void jg_table_add_cell(struct jg_table *table, double key, const char *format, ...) JG_PRINTF(3);
 /* Each in its column's format, or as its bar. NAN gives an empty cell. */

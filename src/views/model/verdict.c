@@ -111,6 +111,11 @@ void jg_describe_verdict(struct jg_buffer *out, const struct jg_job *job)
     }
 }
 
+bool jg_verdict_has_users_text(const struct jg_job *job)
+{
+    return job->outcome.phase_count > 0 || job->outcome.limit.is_reached;
+}
+
 struct jg_label jg_format_outcome(const struct jg_outcome *outcome)
 {
     static const struct jg_label labels[] = {

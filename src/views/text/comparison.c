@@ -4,7 +4,6 @@
 #include "views/model/place_changes.h"
 #include "views/model/sentences.h"
 #include "views/model/stack_notes.h"
-#include "views/text/columns.h"
 
 enum {
     COMMAND_CHARACTERS = 40,
@@ -96,8 +95,8 @@ static void describe_change(struct jg_buffer *text, const struct jg_job *const p
 }
 
 /* Returns whether any differ. */
-static bool add_places(struct jg_buffer *out, const struct jg_style *style,
-                       const struct jg_job *const pair[2], const struct place_figure *kind)
+static bool add_places(struct jg_document *document, const struct jg_job *const pair[2],
+                       const struct place_figure *kind)
 {
     const struct jg_column columns[] = {JG_TEXT(kind->figure.title, 0), JG_NUMBER("A", 0, NULL),
                                         JG_NUMBER("B", 0, NULL),        JG_NUMBER("B - A", 0, NULL),
@@ -111,40 +110,72 @@ static bool add_places(struct jg_buffer *out, const struct jg_style *style,
         JG_AUTO_BUFFER name = {0};
         describe_change(&name, pair, change);
         jg_table_add_row(&table, 0, JG_PLAIN, "");
-        jg_table_add_text(&table, jg_buffer_text(&name));
+        jg_table_add_users_text(&table, jg_buffer_text(&name));
         add_values(&table, &kind->figure, change->values[0], change->values[1]);
     }
-    jg_buffer_add_text(out, count > 0 ? "\n" : "");
-    jg_columns_print(out, style, &table, "  ");
+    if (count > 0)
+        jg_document_add_gap(document);
+    jg_document_add_table(document, &table);
     if (count > MOST_SHOWN_PLACES)
-        jg_buffer_printf(out, "  and %zu more, which --json lists\n", count - MOST_SHOWN_PLACES);
+        jg_document_add_paragraph(document, "and %zu more, which --json lists",
+                                  count - MOST_SHOWN_PLACES);
     return count > 0;
 }
 
-static void add_code(struct jg_buffer *out, const struct jg_style *style,
-                     const struct jg_job *const pair[2])
+static void add_code(struct jg_document *document, const struct jg_job *const pair[2])
 {
     bool has_a = jg_job_has_stacks(pair[0]), has_b = jg_job_has_stacks(pair[1]), differs = false;
     for (size_t i = 0; i < JG_COUNT(place_figures); i++)
-        differs |= add_places(out, style, pair, &place_figures[i]);
+        differs |= add_places(document, pair, &place_figures[i]);
+    if (differs || (!has_a && !has_b))
+        return;
+    jg_document_add_gap(document);
     if (has_a != has_b)
-        jg_buffer_printf(out, "\n  %c has no Python stacks, so lines are not compared.\n",
-                         has_a ? 'B' : 'A');
-    else if (has_a && !differs)
-        jg_buffer_add_text(out, "\n  The samples show no line of Python that clearly differs.\n");
+        jg_document_add_paragraph(document, "%c has no Python stacks, so lines are not compared.",
+                                  has_a ? 'B' : 'A');
+    else
+        jg_document_add_paragraph(document,
+                                  "The samples show no line of Python that clearly differs.");
 }
 
-void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style,
-                             const struct jg_job *const pair[2])
+/* A job's summary can hold many comparisons, without the commands that made them. */
+static void add_heading(struct jg_document *document, const struct jg_job *const pair[2])
+{
+    jg_document_begin_line(document, JG_LINE_HEADING);
+    for (int side = 0; side < 2; side++) {
+        JG_AUTO_BUFFER recordings = {0};
+        jg_describe_recordings(&recordings, pair[side]);
+        jg_document_add_words(document, "%s", side ? " compared with " : "");
+        jg_document_add_users_text(document, jg_buffer_text(&recordings));
+    }
+    jg_document_end_line(document);
+}
+
+static void add_job(struct jg_document *document, int letter, const struct jg_job *job)
+{
+    JG_AUTO_BUFFER command = {0};
+    JG_AUTO_BUFFER verdict = {0};
+    jg_describe_command(&command, job->details.start, COMMAND_CHARACTERS);
+    jg_describe_verdict(&verdict, job);
+    jg_document_begin_line(document, JG_LINE_PARAGRAPH);
+    jg_document_add_words(document, "%c: ", letter);
+    jg_document_add_users_text(document, jg_buffer_text(&command));
+    jg_document_add_words(document, " ");
+    if (jg_verdict_has_users_text(job))
+        jg_document_add_users_text(document, jg_buffer_text(&verdict));
+    else
+        jg_document_add_words(document, "%s", jg_buffer_text(&verdict));
+    jg_document_end_line(document);
+}
+
+void jg_view_comparison(struct jg_document *document, const struct jg_job *const pair[2])
 {
     double values[2][JG_HEADLINES];
+    if (document->is_markdown)
+        add_heading(document, pair);
     for (int side = 0; side < 2; side++) {
         jg_headlines_find(values[side], pair[side]);
-        jg_buffer_printf(out, "%c: ", 'A' + side);
-        jg_describe_command(out, pair[side]->details.start, COMMAND_CHARACTERS);
-        jg_buffer_add_byte(out, ' ');
-        jg_describe_verdict(out, pair[side]);
-        jg_buffer_add_byte(out, '\n');
+        add_job(document, 'A' + side, pair[side]);
     }
     static const struct jg_column columns[] = {
         JG_TEXT("Figure", 0),        JG_NUMBER("A", 0, NULL),      JG_NUMBER("B", 0, NULL),
@@ -156,20 +187,27 @@ void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style
     pair_phases(&phases, pair);
     JG_EACH_ITEM (phase, &phases, const struct phase_pair) {
         JG_AUTO_BUFFER name = {0};
+        jg_buffer_add_byte(&name, '"');
         jg_text_add_printable(&name, phase->name, NAME_CHARACTERS);
+        jg_buffer_add_byte(&name, '"');
         jg_table_add_row(&table, 0, JG_PLAIN, "");
-        jg_table_add_cell(&table, NAN, "\"%s\"", jg_buffer_text(&name));
+        jg_table_add_users_text(&table, jg_buffer_text(&name));
         for (int i = 0; i < PHASE_FIGURES; i++)
             add_row(&table, "  ", &phase_figures[i], phase->values[0][i], phase->values[1][i]);
     }
-    jg_buffer_add_byte(out, '\n');
-    jg_columns_print(out, style, &table, "  ");
-    add_code(out, style, pair);
+    document->is_indented = true;
+    jg_document_add_gap(document);
+    jg_document_add_table(document, &table);
+    add_code(document, pair);
     for (int side = 0; side < 2; side++) {
-        if (jg_why_partial(pair[side]))
-            jg_buffer_printf(out, "\n  %c %s, so its figures may be of less than a whole run.\n",
-                             'A' + side, jg_why_partial(pair[side]));
+        if (!jg_why_partial(pair[side]))
+            continue;
+        jg_document_add_gap(document);
+        jg_document_add_paragraph(document,
+                                  "%c %s, so its figures may be of less than a whole run.",
+                                  'A' + side, jg_why_partial(pair[side]));
     }
+    jg_document_finish(document);
 }
 
 static void put_figures(struct jg_json *json, const struct jg_headline_info *figures, int count,

@@ -4,8 +4,7 @@
 #include "analysis/job/headlines.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "views/text/style.h"
+#include "views/text/document.h"
 
-void jg_view_comparison_text(struct jg_buffer *out, const struct jg_style *style,
-                             const struct jg_job *const pair[2]);
+void jg_view_comparison(struct jg_document *document, const struct jg_job *const pair[2]);
 void jg_view_comparison_json(struct jg_json *json, const struct jg_job *const pair[2]);
