@@ -64,7 +64,12 @@ TIMED_IMPORT = (
     "import time; began = time.perf_counter()\n{}\nimported = time.perf_counter() - began"
 )
 ROUNDS = 3
-TARGETS = {"jobgauge": (2, 15, 20), "jobgauge.usage": (0, 0, 20), "jobgauge.memory": (0, 0, 20)}
+# For each column; 0 is none.
+TARGETS = {
+    "jobgauge": (2, 15, 20, 20),
+    "jobgauge.usage": (0, 0, 20, 0),
+    "jobgauge.memory": (0, 0, 20, 0),
+}
 
 
 def figures_of(name: str) -> list[float]:
@@ -103,7 +108,7 @@ def measure(peers: Sequence[Tracker]) -> None:
     for name in SETUPS:
         if name not in TARGETS and GPU_TRACKER not in peers:
             continue
-        targets = (*TARGETS.get(name, (0, 0, 0)), 0)
+        targets = TARGETS.get(name, (0, 0, 0, 0))
         cells = (
             table.judge(name, f"{figure:.{int(figure < 100)}f}", not target or figure <= target)
             for figure, target in zip(figures_of(name), targets, strict=True)

@@ -19,14 +19,15 @@ if TYPE_CHECKING:
     from ._run import Run, track
 else:
 
-    def __getattr__(name: str) -> object:
-        import importlib
+    def _import(name: str) -> object:
+        return __import__(f"{__name__}.{name}", fromlist=["__name__"])
 
+    def __getattr__(name: str) -> object:
         homes = {"Recording": "_recording", "load": "_recording", "Run": "_run", "track": "_run"}
         if name in homes:
-            return getattr(importlib.import_module(f".{homes[name]}", __name__), name)
+            return getattr(_import(homes[name]), name)
         if name in ("memory", "usage", "monitor", "profiling", "wandb", "devices"):
-            return importlib.import_module(f".{name}", __name__)
+            return _import(name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

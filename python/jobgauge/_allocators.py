@@ -3,9 +3,9 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
 
 from . import _failures, _native
+from ._typing import Any, NamedTuple
 
 UNKNOWN = -1
 

@@ -11,11 +11,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, Protocol
 
-from . import _allocators, _native
+from . import _allocators, _log, _native
 from ._descriptor import Descriptor
 from ._threads import DaemonThread, signal_mask
+from ._typing import Any, Protocol
 
 PUBLISH_PERIOD_SECONDS = 0.1
 # While no framework has a device, there is nothing to publish.
@@ -107,10 +107,8 @@ _state = _State()
 def _call(task: Callable[[], object]) -> None:
     try:
         task()
-    except BaseException:
-        import logging
-
-        logging.getLogger("jobgauge").exception("A callback raised; the job is not affected")
+    except BaseException as error:
+        _log.warn("A callback raised; the job is not affected", error)
 
 
 def add_source(source: Source) -> None:

@@ -1,27 +1,43 @@
 """Starts a recorder process, and exchanges lines with it over a socket. Not thread-safe."""
 
+# `json` and `socket` would add 10 ms to the first `track()`. These are their parts in C.
+import _json
+import _socket
 import contextlib
-import json
 import os
 import select
-import socket
 from collections.abc import Sequence
-from typing import Any
 
 from . import _command
 from ._descriptor import Descriptor
+from ._typing import Any
 
 Message = dict[str, Any]
 
 
+class _JsonRules:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int = int
+    parse_float = parse_constant = float
+
+
+_scan_json = _json.make_scanner(_JsonRules)  # type: ignore[arg-type]
+
+
+def _parse(line: bytes) -> Message:
+    message: Message = _scan_json(line.decode(errors="surrogatepass"), 0)[0]
+    return message
+
+
 class Connection:
     def __init__(self, arguments: Sequence[str]) -> None:
-        near_end, far_end = socket.socketpair()
+        near_end, far_end = _socket.socketpair()
         near_end.setblocking(False)
         self._descriptor = Descriptor(near_end.detach())
         self.is_open = True
         self.error_message = ""  # why the command refused to start
-        with far_end:
+        with contextlib.closing(far_end):
             far_end.setblocking(True)
             try:
                 launcher = os.posix_spawn(
@@ -43,9 +59,9 @@ class Connection:
     def send(self, line: str) -> None:
         """A recorder that is gone shows in `receive`."""
         with contextlib.suppress(OSError, ValueError):
-            borrowed = socket.SocketType(fileno=self.fileno())
+            borrowed = _socket.socket(fileno=self.fileno())
             try:
-                flags = socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT
+                flags = _socket.MSG_NOSIGNAL | _socket.MSG_DONTWAIT
                 borrowed.send(line.encode(errors="replace") + b"\n", flags)
             finally:
                 borrowed.detach()
@@ -62,7 +78,7 @@ class Connection:
         for line in lines:
             if line.startswith(b"jobgauge: "):
                 self.error_message = line.decode(errors="replace").removeprefix("jobgauge: ")
-        return [json.loads(line) for line in lines if line.startswith(b"{")]
+        return [_parse(line) for line in lines if line.startswith(b"{")]
 
     def close(self) -> None:
         self.is_open = False

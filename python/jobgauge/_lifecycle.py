@@ -6,7 +6,8 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TypeVar
+
+from ._typing import TypeVar
 
 _Item = TypeVar("_Item")
 

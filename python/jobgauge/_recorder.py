@@ -1,23 +1,45 @@
 """Controls a recorder process, from which every tracker of this package gets its samples."""
 
 import contextlib
-import logging
 import os
-import re
-import signal
 import threading
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
-from . import _allocators, _background, _environment, _failures, _forkserver, _hooks, _native, _yama
+from . import (
+    _allocators,
+    _background,
+    _environment,
+    _failures,
+    _forkserver,
+    _hooks,
+    _log,
+    _native,
+    _yama,
+)
 from ._connection import Connection, Message
 from ._lifecycle import Registry
+from ._typing import Any, NamedTuple
 
-log = logging.getLogger("jobgauge")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import logging
+
+    log: logging.Logger
+else:
+
+    def __getattr__(name: str) -> object:
+        """Only the modules that import `log` pay for `logging`."""
+        if name != "log":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        import logging
+
+        return logging.getLogger(_log.LOGGER)
+
 
 TIMEOUT_SECONDS = 3.0
 _LOCK_TIMEOUT_SECONDS = 0.02
+_SIGKILL = 9
 _SAMPLE_KEYS = ("timestamp", "seconds", "sample", "highest_bytes")
 
 
@@ -119,7 +141,7 @@ class Recorder:
             if greeting is None:
                 self._release()
                 if connection.error_message:
-                    raise ValueError(re.sub(r"--([a-z-]+)", _as_keyword, connection.error_message))
+                    raise ValueError(_with_keywords(connection.error_message))
                 raise RuntimeError("jobgauge's recorder did not start")
             self.is_running = True
             if self._pid in (None, os.getpid()):
@@ -207,13 +229,13 @@ class Recorder:
             for message in connection.receive(timeout) if connection else ():
                 try:
                     self._on_message(message)
-                except Exception:
-                    log.exception("jobgauge could not handle a message of its recorder")
+                except Exception as error:
+                    _log.warn("jobgauge could not handle a message of its recorder", error)
             if connection and not connection.is_open and self.is_running:
                 self.is_running = False
                 self._release()
                 if self._summary is None:
-                    log.warning("jobgauge's recorder has died; the job is not affected")
+                    _log.warn("jobgauge's recorder has died; the job is not affected")
                 self._listener.on_loss()
 
     def _ask(self, request: str, timeout: float = TIMEOUT_SECONDS) -> Message | None:
@@ -248,7 +270,7 @@ class Recorder:
         elif "refusal" in message and self._connection:
             self._connection.error_message = message["refusal"]
         elif "warning" in message:
-            log.warning("jobgauge: %s", message["warning"].removeprefix("warning: "))
+            _log.warn("jobgauge: " + message["warning"].removeprefix("warning: "))
         elif "recorder" in message:
             self._recorder_pid, self._address = message["recorder"], message["marks"]
             self.id, self.path = message["id"], message["path"]
@@ -265,7 +287,7 @@ class Recorder:
         if connection and self._recorder_pid:
             with contextlib.suppress(OSError):
                 if connection.is_open:
-                    os.kill(self._recorder_pid, signal.SIGKILL)
+                    os.kill(self._recorder_pid, _SIGKILL)
                 # It is our child after all if we adopt orphans, as a container's PID 1 does.
                 os.waitpid(self._recorder_pid, os.WNOHANG if connection.is_open else 0)
         if connection:
@@ -284,6 +306,8 @@ _started: Registry[Recorder] = Registry(
 )
 
 
-def _as_keyword(flag: re.Match[str]) -> str:
+def _with_keywords(message: str) -> str:
     """`--memory-limit` in the recorder's message is `memory_limit` to the caller."""
-    return flag[1].replace("-", "_")
+    import re
+
+    return re.sub(r"--([a-z-]+)", lambda flag: flag[1].replace("-", "_"), message)

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
 
 from . import _background
 from ._recorder import Alert, Listener, Recorder
+from ._typing import Any
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._recording import Recording
 

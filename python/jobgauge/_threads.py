@@ -1,7 +1,7 @@
 """Threads that leave all signals to the job's own threads."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` takes 3 ms to make enums of it
 import contextlib
-import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 @contextlib.contextmanager
 def signal_mask(blocked: Iterable[int]) -> Iterator[None]:
     """Block none around a user's function, since a process that it starts inherits the mask."""
-    before = signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    before = _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, before)
 
 
 class DaemonThread(threading.Thread):
@@ -23,5 +23,5 @@ class DaemonThread(threading.Thread):
         super().__init__(name=name, target=target, args=arguments, daemon=True)
 
     def start(self) -> None:
-        with signal_mask(signal.valid_signals()):
+        with signal_mask(_signal.valid_signals()):
             super().start()

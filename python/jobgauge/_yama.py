@@ -8,9 +8,9 @@ import contextlib
 import functools
 import os
 import time
-from typing import Any
 
 from . import _handover, _native
+from ._typing import Any
 
 _ANCESTORS_ONLY = 1
 _FORKED_WITHOUT_EXEC = 0x40  # among a process's flags

@@ -1,13 +1,17 @@
-"""No module of the package imports itself by way of others, not even inside a function."""
+"""What the package imports, and when. No module imports itself by way of others."""
 
 import ast
 import graphlib
+import os
 import re
+import subprocess
+import sys
+import textwrap
 from importlib.util import resolve_name
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, report
 
 SOURCE = ROOT / "python"
 
@@ -58,3 +62,71 @@ def test_a_cycle_is_found(tmp_path, way_back):
     (tmp_path / "jobgauge/part/second.py").write_text(way_back)
     with pytest.raises(graphlib.CycleError):
         graphlib.TopologicalSorter(imports_of(tmp_path)).prepare()
+
+
+SLOW = {"typing", "logging", "re", "enum", "json", "socket", "signal", "traceback", "importlib"}
+
+
+def bare(code):
+    """Without `site`, whose .pth files may import anything."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "build/python")}
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", textwrap.dedent(code)],
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_tracked_block_imports_no_slow_module():
+    done = bare("""
+        import sys, jobgauge
+        print(*sys.modules)
+        with jobgauge.track(on_alert=len, labels={"lr": 0.1}) as run, jobgauge.phase("step"):
+            assert run.summary()["outcome"]["kind"] == "running"
+        print(*sys.modules)
+    """)
+    imported, tracked = (set(line.split()) for line in done.stdout.splitlines())
+    assert {name for name in imported if "jobgauge." in name} == {"jobgauge._native"}
+    assert not imported & {"collections", "threading"}
+    assert "jobgauge._recorder" in tracked
+    assert not tracked & SLOW
+
+
+def test_warnings_need_no_import():
+    done = bare("""
+        import os, sys, threading, jobgauge
+        called = threading.Event()
+        def callback(alert):
+            called.set()
+            raise KeyError("mine")
+        with jobgauge.track(memory_limit="1M", on_alert=callback) as run:
+            called.wait()
+            sys.meta_path.clear()
+            os.kill(run._recorder._recorder_pid, 9)
+            while run._recorder.is_running:
+                run._recorder.sample_now()
+    """)
+    assert "A callback raised" in done.stderr
+    assert "KeyError: 'mine'" in done.stderr
+    assert "recorder has died" in done.stderr
+
+
+def test_an_exception_is_recorded_though_nothing_can_be_imported():
+    bare("""
+        import sys, jobgauge
+        def load():
+            raise KeyError("mine")
+        try:
+            with jobgauge.track("job.jg"):
+                sys.meta_path.clear()
+                load()
+        except KeyError:
+            pass
+    """)
+    outcome = report("job.jg")["outcome"]
+    assert (outcome["exception"], outcome["where"]["function"]) == ("KeyError", "load")
+    assert outcome["traceback"].endswith("line 4, in load\nKeyError: 'mine'\n")
