@@ -118,7 +118,7 @@ class Recorder:
         self._listener = listener or Listener()
         self._wants_thread = listener is not None
         self._connection: Connection | None = None
-        self._address = ""
+        self.address = ""  # where marks and events go
         self._recorder_pid = 0
         self._asked = 0
         self._reply: Message = {}
@@ -147,11 +147,11 @@ class Recorder:
             if self._pid in (None, os.getpid()):
                 reads_stacks = self.path is not None and "--no-stacks" not in self._arguments
                 needs_memory = reads_stacks and _yama.scope() > 0
-                _environment.enter(self.id, self._address, self.path, needs_memory)
+                _environment.enter(self.id, self.address, self.path, needs_memory)
                 if needs_memory:
-                    _yama.admit(self._address)
+                    _yama.admit(self.address)
                 _allocators.publish(even_unrecorded=True)  # so that older peaks are known as such
-                _native.join(self._address)
+                _native.join(self.address)
                 _hooks.install()
                 _forkserver.prepare()
                 self._ask("join")
@@ -189,11 +189,14 @@ class Recorder:
 
     def add_event(self, name: str, text: str) -> bool:
         """Stores an event with the next sample. Returns whether the recorder received it."""
-        return self.is_running and _native.send_event(self._address, name, text)
+        return self.is_running and _native.send_event(self.address, name, text)
 
     def stop(self, error: BaseException | None = None) -> None:
         """`error` is what ended the tracked block, if anything did."""
         self._stop(error, "success")
+
+    def stop_at_exit(self) -> None:
+        self._stop(_failures.uncaught(), "unknown")
 
     def _stop(self, error: BaseException | None, otherwise: str) -> None:
         if self.is_running:
@@ -204,7 +207,7 @@ class Recorder:
             # The error is fatal to this block. An enclosing recorder may yet see the job catch it.
             failed = error is not None and _failures.report(error, is_fatal=False)
             if failed and error is not None:
-                _failures.report(error, is_fatal=True, only_to=self._address)
+                _failures.report(error, is_fatal=True, only_to=self.address)
             self.is_running = False
             self._connection.send(f"0 stop {'failure' if failed else otherwise}")
             self._await(None)
@@ -272,7 +275,7 @@ class Recorder:
         elif "warning" in message:
             _log.warn("jobgauge: " + message["warning"].removeprefix("warning: "))
         elif "recorder" in message:
-            self._recorder_pid, self._address = message["recorder"], message["marks"]
+            self._recorder_pid, self.address = message["recorder"], message["marks"]
             self.id, self.path = message["id"], message["path"]
             self.allocation = message["allocation"]
             self.kills_whole_group = message["kills_whole_group"]
@@ -281,9 +284,9 @@ class Recorder:
         connection, self._connection = self._connection, None
         _started.remove(self)
         _background.remove_source(self)
-        _native.leave(self._address)
+        _native.leave(self.address)
         _environment.leave(self.id)
-        _yama.dismiss(self._address)
+        _yama.dismiss(self.address)
         if connection and self._recorder_pid:
             with contextlib.suppress(OSError):
                 if connection.is_open:
@@ -301,9 +304,7 @@ class Recorder:
         self._connection = None
 
 
-_started: Registry[Recorder] = Registry(
-    Recorder._disown, lambda recorder: recorder._stop(_failures.uncaught(), "unknown")
-)
+_started: Registry[Recorder] = Registry(Recorder._disown, Recorder.stop_at_exit)
 
 
 def _with_keywords(message: str) -> str:

@@ -44,6 +44,12 @@ class Recording:
             f'srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
 
+    def log_to(self, tracker: str, run_id: str | None = None) -> None:
+        """As `jobgauge log`, but to the run that this process has open, if there is one."""
+        from ._log_to.afterwards import send_from_python
+
+        send_from_python(tracker, self.paths, run_id)
+
     def _joined_paths(self) -> bytes:
         return b"\0".join(map(os.fsencode, self.paths))
 

@@ -1,7 +1,7 @@
 """Tracks a block of Python code, with all the processes that it starts."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from . import _background
 from ._recorder import Alert, Listener, Recorder
@@ -9,6 +9,7 @@ from ._typing import Any
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._log_to.tracked import Logging
     from ._recording import Recording
 
 
@@ -23,9 +24,12 @@ class _Forwarder(Listener):
 class Run:
     """What `track` returns. It records from then until `stop`, or the end of its `with`."""
 
-    def __init__(self, recorder: Recorder, has_callback: bool) -> None:
+    def __init__(
+        self, recorder: Recorder, has_callback: bool, logging: "Logging | None" = None
+    ) -> None:
         self._recorder = recorder
         self._has_callback = has_callback
+        self._logging = logging
 
     def __enter__(self) -> "Run":
         return self
@@ -71,6 +75,8 @@ class Run:
         self._recorder.stop(error)
         if self._has_callback:
             _background.drain()
+        if self._logging:
+            self._logging.finish()
 
 
 def _option_text(name: str, value: object) -> str:
@@ -98,12 +104,15 @@ def track(
     stacks: bool = True,
     name: str | None = None,
     labels: Mapping[str, object] | None = None,
+    log_to: str | Sequence[str] | None = None,
 ) -> Run:
     """Starts recording this process and its descendants.
 
     The arguments are the flags of `jobgauge run`, and take the same texts, or seconds and bytes.
     `labels` may have any values, which are kept as text. `stacks=False` is `--no-stacks`.
     `on_alert` is called on a thread of ours. A wrong value raises ValueError.
+    `log_to` is "mlflow", "wandb" or "tensorboard:DIR", or a list of those. If a tracker's library
+    is missing, it raises ImportError.
     """
     if on_alert is not None and not callable(on_alert):
         raise TypeError("on_alert must be a function that takes an alert")
@@ -128,6 +137,14 @@ def track(
     options += [_label_option(key, value) for key, value in (labels or {}).items()]
     options += ["--overwrite"] if overwrite else []
     options += [] if stacks else ["--no-stacks"]
+    logging = None
+    if log_to is not None:
+        from ._log_to.tracked import Logging
+
+        logging = Logging(log_to)
+        options += logging.recorder_options()
     recorder = Recorder(options, listener=_Forwarder(on_alert) if on_alert else None)
     recorder.start()
-    return Run(recorder, has_callback=on_alert is not None)
+    if logging:
+        logging.start(recorder)
+    return Run(recorder, has_callback=on_alert is not None, logging=logging)

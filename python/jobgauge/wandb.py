@@ -2,8 +2,6 @@
 
 import atexit
 import contextlib
-import importlib
-import json
 import select
 import threading
 from collections.abc import Callable, Collection
@@ -11,6 +9,7 @@ from dataclasses import dataclass
 
 from . import _optional
 from ._threads import DaemonThread, signal_mask
+from ._wandb_stats import publish_stats
 from .monitor._feed import Feed, check_interval
 from .monitor._feed import log as logger
 from .monitor.poll import MetricRequest, MetricValue
@@ -28,15 +27,10 @@ def metric_key(value: MetricValue, prefix: str = DEFAULT_PREFIX) -> str:
 
 
 class _SystemMetrics:
-    """Sends samples to the current run's system metrics, whose rows have a time and no step.
-
-    `wandb.log` would end the user's step, or with `commit=False` put our keys into the user's row
-    and keep only the last of our samples. wandb has no public call for this stream.
-    """
+    """Sends samples to the current run's system metrics."""
 
     def __init__(self, prefix: str) -> None:
         self._wandb = _optional.require("wandb", "monitor() without log=")
-        self._messages = importlib.import_module("wandb.proto.wandb_internal_pb2")
         self._prefix = prefix
         self._has_been_called = False
 
@@ -45,13 +39,8 @@ class _SystemMetrics:
         if run is None and not self._has_been_called:
             logger.warning("jobgauge logs no metrics until wandb.init() has started a run")
         self._has_been_called = True
-        if run is None or run.disabled or not (interface := run._interface):
-            return
-        record = self._messages.Record()
-        record.stats.timestamp.FromMicroseconds(round(batch[0].timestamp * 1e6))
-        for key, value in _row(batch, self._prefix).items():
-            record.stats.item.add(key=key, value_json=json.dumps(value))
-        interface._publish(record)
+        if run is not None:
+            publish_stats(run, batch[0].timestamp, _row(batch, self._prefix))
 
 
 def _row(batch: list[MetricValue], prefix: str) -> dict[str, float]:

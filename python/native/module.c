@@ -134,6 +134,7 @@ PyMODINIT_FUNC PyInit__native(void)
     JG_AUTO_OBJECT module = PyModule_Create(&definition);
     JG_AUTO_OBJECT phase = module && jg_calls_prepare() ? jg_phase_type() : NULL;
     if (!phase || PyModule_AddObjectRef(module, "phase", phase) < 0 ||
+        PyModule_AddFunctions(module, jg_python_following) < 0 ||
         PyModule_AddFunctions(module, jg_python_reading) < 0 ||
         PyModule_AddFunctions(module, jg_python_secrets) < 0 ||
         PyModule_AddFunctions(module, jg_python_portable) < 0 ||

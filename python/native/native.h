@@ -45,6 +45,9 @@ PyObject *jg_python_set_gpu_probe(PyObject *module, PyObject *probe);
 /* The names of a call, which may be NULL, and of those around it: the outermost first. */
 PyObject *jg_calls_path(const struct jg_python_call *call);
 
+/* following.c */
+extern PyMethodDef jg_python_following[];
+
 /* phase.c */
 PyObject *jg_phase_type(void);
 PyObject *jg_python_measured(PyObject *module, PyObject *arguments);

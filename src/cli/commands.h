@@ -6,4 +6,4 @@
 extern const struct jg_command jg_run_command, jg_attach_command, jg_report_command,
     jg_stacks_command, jg_list_command, jg_export_command, jg_compare_command, jg_check_command,
     jg_info_command, jg_monitor_command, jg_mark_command, jg_record_command, jg_completion_command,
-    jg_manual_command, jg_time_command;
+    jg_manual_command, jg_time_command, jg_log_command;

@@ -14,23 +14,12 @@
 
 /* In the order of the help. */
 static const struct jg_command *const commands[] = {
-    &jg_run_command,
-    &jg_attach_command,
-    &jg_time_command,
-    &jg_monitor_command,
-    &jg_info_command,
-    &jg_report_command,
-    &jg_stacks_command,
-    &jg_list_command,
-    &jg_compare_command,
-    &jg_check_command,
-    &jg_export_command,
-    &jg_mark_command,
-    &jg_top_command,
-    &jg_serve_command,
-    &jg_push_command,
-    &jg_completion_command,
-    NULL,
+    &jg_run_command,     &jg_attach_command,     &jg_time_command,
+    &jg_monitor_command, &jg_info_command,       &jg_report_command,
+    &jg_stacks_command,  &jg_list_command,       &jg_compare_command,
+    &jg_check_command,   &jg_export_command,     &jg_log_command,
+    &jg_mark_command,    &jg_top_command,        &jg_serve_command,
+    &jg_push_command,    &jg_completion_command, NULL,
 };
 /* Help, completion and the man pages leave these out. */
 static const struct jg_command *const hidden_commands[] = {&jg_record_command, &jg_manual_command,

@@ -24,6 +24,7 @@ void jg_plan_init(struct jg_plan *plan, const struct jg_settings *settings, cons
                              .target = {.watcher_pid = getpid(), .reaped_fd = -1, .events_fd = -1},
                              .inbox_fd = -1,
                              .pusher_fd = -1,
+                             .logger_fd = -1,
                              .inbox_room = jg_inbox_room(),
                              .command_output_fd = -1};
     struct jg_start *start = &plan->start;
@@ -83,5 +84,6 @@ void jg_plan_free(struct jg_plan *plan)
 {
     jg_buffer_free(&plan->start.command);
     jg_buffer_free(&plan->path);
+    jg_buffer_free(&plan->logging_variable);
     jg_buffer_free(&plan->gpus);
 }

@@ -13,7 +13,8 @@ struct jg_plan {
     char marks_address[JG_MARKS_ADDRESS_BYTES];
     int inbox_fd; /* its socket, or -1 for the recorder to open */
     int inbox_room;
-    int pusher_fd; /* the pusher goes on while this is open; or -1 */
+    int pusher_fd, logger_fd; /* the pusher and the logger go on while these are open; or -1 */
+    struct jg_buffer logging_variable; /* NAME=VALUE that the logger wants the job to have */
     void (*take_alert)(void *context, const struct jg_alert *alert); /* or NULL */
     void *alert_context;
     /* Has the watcher open the memory of each pid_t, or NULL. Thread-safe; it does not block. */

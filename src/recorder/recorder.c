@@ -377,13 +377,8 @@ static void detach_from_job(struct jg_plan *plan, const struct jg_peer *peer)
             plan->command_output_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     }
     int output = jg_outfile_descriptor(jg_buffer_text(&plan->path));
-    int kept[] = {peer->fds[0],
-                  peer->fds[1],
-                  plan->target.reaped_fd,
-                  plan->command_output_fd,
-                  plan->inbox_fd,
-                  plan->pusher_fd,
-                  output};
+    int kept[] = {peer->fds[0],   peer->fds[1],    plan->target.reaped_fd, plan->command_output_fd,
+                  plan->inbox_fd, plan->pusher_fd, plan->logger_fd,        output};
     jg_close_all_but(kept, JG_COUNT(kept));
     /* So that a library which prints cannot write into a file of ours. */
     int null = open("/dev/null", O_RDWR);

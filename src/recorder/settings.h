@@ -19,6 +19,12 @@ struct jg_observer {
     void (*put_overview)(void *context, struct jg_buffer *figures, const char *path);
 };
 
+/* How to start the process that logs to experiment trackers. Both are lists of strings. */
+struct jg_logging {
+    struct jg_buffer pythons; /* the interpreters to try, in order */
+    struct jg_buffer words;   /* its script, and that script's arguments */
+};
+
 struct jg_settings {
     const char *output; /* NULL for a new file in the usual folder */
     bool overwrite;
@@ -35,6 +41,7 @@ struct jg_settings {
     struct jg_alert_settings alerts;
     struct jg_gpu_options gpus;
     const char *push_url,
-        *pusher;                 /* where to send the recording, and the program for it; or NULL */
-    struct jg_observer observer; /* zeroed for no summary */
+        *pusher; /* where to send the recording, and the program for it; or NULL */
+    const struct jg_logging *logging; /* or NULL */
+    struct jg_observer observer;      /* zeroed for no summary */
 };

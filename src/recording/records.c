@@ -20,6 +20,7 @@ const struct jg_field jg_start_fields[] = {
     JG_FIELD(INTEGER, struct jg_start, recorder_start_ticks),
     JG_FIELD(INTEGER, struct jg_start, pid_namespace),
     JG_FIELD(INTEGER, struct jg_start, without_stacks),
+    JG_FIELD(INTEGER, struct jg_start, logger_bytes),
     JG_FIELD(TEXT, struct jg_start, boot_id),
     JG_FIELD(TEXT, struct jg_start, id),
     JG_FIELD(TEXT, struct jg_start, enclosing_id),

@@ -20,6 +20,7 @@ struct jg_start {
     int64_t recorder_start_ticks;
     int64_t pid_namespace;
     int64_t without_stacks; /* 1 or unknown */
+    int64_t logger_bytes;   /* what the logger of --log-to holds beside the job */
     char boot_id[40];
     char id[24];
     char enclosing_id[24];

@@ -44,6 +44,8 @@ static void export_variables(const struct jg_plan *plan)
             jg_access_route(jg_yama_scope(), true) == JG_ACCESS_BY_JOB)
             add_address(&variables, JG_STACKS_VARIABLE, plan);
     }
+    if (plan->logging_variable.size > 0)
+        jg_buffer_add_string(&variables, "%s", jg_buffer_text(&plan->logging_variable));
     JG_EACH_STRING (variable, &variables)
         putenv((char *)variable);
 }
@@ -92,6 +94,15 @@ static void reap_other(struct jg_watcher *watcher, struct jg_relay *relay, pid_t
     if (pid == watcher->recorder_pid) {
         waitpid(pid, NULL, 0);
         watcher->recorder_pid = 0;
+        return;
+    }
+    if (pid == watcher->logger.pid) {
+        waitpid(pid, NULL, 0);
+        watcher->logger.pid = 0;
+        jg_watcher_print(watcher,
+                         "jobgauge: warning: the process of --log-to has died; the job is not "
+                         "affected, and `jobgauge log` can send ",
+                         watcher->path);
         return;
     }
     jg_reap(reaped, pid, relay->job);
@@ -176,6 +187,7 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
                   watcher->socket_fd,
                   watcher->reaped_fd,
                   watcher->pusher.socket_fd,
+                  watcher->logger.socket_fd,
                   witnesses[0].socket_fd,
                   witnesses[1].socket_fd};
     /* But a script may take the end of a timed job's output to mean that its figures are there. */
@@ -222,6 +234,7 @@ static int watch(struct jg_watcher *watcher, const struct jg_plan *plan, struct 
     /* They die while the recorder sums up. */
     jg_relay_kill_witnesses(relay);
     jg_watcher_finish(watcher);
+    jg_watcher_await_logger(watcher, signals->fd);
     return reaped.wait_status;
 }
 
@@ -241,15 +254,20 @@ static int run(char *const *command, const struct jg_settings *settings, struct 
     for (char *const *word = command; *word; word++)
         jg_plan_add_word(&plan, *word);
 
+    struct jg_logger logger;
+    if (jg_logger_start(&logger, &plan, error) < 0)
+        return -error->code;
     struct jg_pusher pusher;
     jg_pusher_start(&pusher, &plan);
     JG_AUTO_CLOSE gate = fork_job(command, &plan, &signals, error);
     if (gate < 0) {
         jg_pusher_kill(&pusher);
+        jg_logger_kill(&logger);
         return gate;
     }
     struct jg_watcher watcher;
     jg_watcher_start(&watcher, &plan, pusher);
+    watcher.logger = logger;
     watcher.kept_summary = timed ? &timed->summary : NULL;
     /* While the recorder takes its first sample. */
     jg_relay_start(&signals.relay, plan.target.main_pid, signals.fd, command);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -150,13 +151,15 @@ void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_u
         watcher->has_released_stderr = release_stderr();
     }
     /* A handle polls as invalid, so at once. */
-    struct pollfd polled[3 + JG_WATCHER_FDS] = {
+    struct pollfd polled[4 + JG_WATCHER_FDS] = {
         {watcher->socket_fd, POLLIN, 0},
         {watcher->pending_text.size ? STDERR_FILENO : -1, POLLOUT, 0},
         {watcher->pusher.socket_fd, POLLIN, 0},
+        {watcher->logger.socket_fd, POLLIN, 0},
     };
     /* More entries than the limit on descriptors would be refused, even unused ones. */
-    nfds_t count = 3;
+    nfds_t count = watcher->logger.socket_fd >= 0 ? 4 : 3;
+    bool has_logger = count == 4;
     for (int i = 0; fds && i < JG_WATCHER_FDS; i++) {
         if (fds[i] >= 0)
             polled[count++] = (struct pollfd){fds[i], POLLIN, 0};
@@ -170,6 +173,8 @@ void jg_watcher_wait(struct jg_watcher *watcher, const int *fds, int64_t until_u
         take_messages(watcher);
     if (polled[2].revents)
         jg_pusher_read_messages(&watcher->pusher, &watcher->pending_text);
+    if (has_logger && polled[3].revents)
+        jg_logger_read_messages(&watcher->logger, &watcher->pending_text);
 }
 
 /* Returns false once the deadline has passed. */
@@ -232,8 +237,11 @@ static void stop_recorder(struct jg_watcher *watcher)
 
 void jg_watcher_start(struct jg_watcher *watcher, struct jg_plan *plan, struct jg_pusher pusher)
 {
-    *watcher = (struct jg_watcher){
-        .socket_fd = -1, .reaped_fd = -1, .pusher = pusher, .release_stderr_at_us = INT64_MAX};
+    *watcher = (struct jg_watcher){.socket_fd = -1,
+                                   .reaped_fd = -1,
+                                   .pusher = pusher,
+                                   .logger.socket_fd = -1,
+                                   .release_stderr_at_us = INT64_MAX};
     watcher->is_silent = plan->settings->only_measures;
     jg_text_copy(watcher->path, sizeof watcher->path, jg_buffer_text(&plan->path));
     struct jg_error error;
@@ -253,6 +261,7 @@ int jg_watcher_await_recorder(struct jg_watcher *watcher, struct jg_error *error
         return 0;
     stop_recorder(watcher);
     jg_pusher_kill(&watcher->pusher);
+    jg_logger_kill(&watcher->logger);
     *error = watcher->refusal;
     return -error->code;
 }
@@ -291,5 +300,33 @@ void jg_watcher_finish(struct jg_watcher *watcher)
     while (watcher->pending_text.size > 0 && wait_until(watcher, deadline_us))
         continue;
     jg_close(&watcher->reaped_fd);
+    jg_buffer_free(&watcher->pending_text);
+}
+
+void jg_watcher_await_logger(struct jg_watcher *watcher, int signal_fd)
+{
+    struct jg_logger *logger = &watcher->logger;
+    if (logger->socket_fd < 0)
+        return;
+    /* Tells it that the recording is complete. */
+    shutdown(logger->socket_fd, SHUT_WR);
+    int64_t deadline_us = jg_now_us() + logger->patience_us;
+    while (logger->socket_fd >= 0 && jg_now_us() < deadline_us) {
+        jg_watcher_wait(watcher, (int[JG_WATCHER_FDS]){signal_fd, -1, -1}, deadline_us);
+        struct signalfd_siginfo info;
+        while (read(signal_fd, &info, sizeof info) == sizeof info) {
+            if (jg_signal_asks_to_end((int)info.ssi_signo))
+                deadline_us = 0;
+        }
+    }
+    if (logger->socket_fd >= 0)
+        jg_watcher_print(watcher,
+                         "jobgauge: warning: --log-to has not finished; if the run lacks its end, "
+                         "`jobgauge log` can send ",
+                         watcher->path);
+    jg_close(&logger->socket_fd);
+    deadline_us = jg_now_us() + LONGEST_LAST_OUTPUT_US;
+    while (watcher->pending_text.size > 0 && wait_until(watcher, deadline_us))
+        continue;
     jg_buffer_free(&watcher->pending_text);
 }

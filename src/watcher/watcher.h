@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "recorder/messages.h"
+#include "watcher/logger.h"
 #include "watcher/pusher.h"
 
 enum {
@@ -15,6 +16,7 @@ struct jg_watcher {
     int socket_fd;      /* -1 once the recorder has gone */
     int reaped_fd;      /* for writing a struct jg_reaped */
     struct jg_pusher pusher;
+    struct jg_logger logger; /* set after the start, if there is one */
 
     char path[PATH_MAX];
     /* If set, the summary goes here and is not printed, and standard error is never released. */
@@ -44,3 +46,6 @@ void jg_watcher_print(struct jg_watcher *watcher, const char *prefix, const char
 /* Call after sending the end. Awaits the recorder and prints the summary, within two seconds
  * whatever happens. */
 void jg_watcher_finish(struct jg_watcher *watcher);
+/* After that, waits until the logger is done or gives up, or a signal on `signal_fd` asks to end.
+ */
+void jg_watcher_await_logger(struct jg_watcher *watcher, int signal_fd);

@@ -57,7 +57,8 @@ static void find_memory(struct jg_need *need, const struct jg_digest *digest)
     double tree = jg_uncounted_shm_bytes(digest) > 0 && !isnan(possible)
                       ? jg_larger(possible, jg_most_held_bytes(digest) + spike)
                       : possible;
-    need->bytes = tree + highest(digest, JG_SWAP, JG_TREE) + OVERHEAD_BYTES;
+    need->bytes = tree + highest(digest, JG_SWAP, JG_TREE) + OVERHEAD_BYTES +
+                  jg_larger(jg_real(digest->start.logger_bytes), 0);
     need->uncertain_bytes = possible - jg_peak_bytes(digest);
     need->spike_bytes = spike;
     need->mapped_bytes = highest(digest, JG_MEMORY_MAPPED_FILES, JG_TREE);

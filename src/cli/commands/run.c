@@ -1,37 +1,18 @@
 /* `jobgauge run`: runs a command and records it. */
 #include "watcher/run.h"
 
-#include <stdlib.h>
-
 #include "cli/commands.h"
+#include "cli/python.h"
 #include "cli/tracking.h"
 #include "options/console.h"
-#include "options/installation.h"
 
 static const struct jg_option python = {"python", 0, NULL,
                                         "Record ML frameworks' memory, exceptions and\n"
                                         "crashes in every Python process of the job"};
-static const struct jg_option *const options[] = {JG_TRACKING_OPTIONS, &python, NULL};
-
-/* Appends the PYTHONPATH=... that makes every interpreter of the job import our package. */
-static int python_variable(struct jg_buffer *variable, struct jg_error *error)
-{
-    char folder[PATH_MAX], package[PATH_MAX];
-    int status = jg_installation_folder(folder);
-    if (status < 0)
-        return jg_fail(error, -status, "--python cannot find this command in /proc");
-    if (!jg_installation_package(folder, package))
-        return jg_refuse(
-            error, "--python needs jobgauge's Python package, which is not beside this command: "
-                   "install jobgauge with pip, or build it with Python's headers (python3-dev)");
-    if (strchr(package, ':'))
-        return jg_refuse(
-            error, "--python cannot put %.300s on the PYTHONPATH, since it has a colon", package);
-    const char *others = getenv("PYTHONPATH");
-    jg_buffer_add_string(variable, "PYTHONPATH=%s/_boot%s%s", package, others && *others ? ":" : "",
-                         others ? others : "");
-    return 0;
-}
+static const struct jg_option log_to = {"log-to", 0, "TRACKER",
+                                        "Also log to the job's run in mlflow, wandb or\n"
+                                        "tensorboard:DIR. May be repeated; implies --python"};
+static const struct jg_option *const options[] = {JG_TRACKING_OPTIONS, &python, &log_to, NULL};
 
 static int run(const struct jg_arguments *arguments)
 {
@@ -41,11 +22,17 @@ static int run(const struct jg_arguments *arguments)
         return jg_complain_of_usage(arguments->command, error.text);
 
     JG_AUTO_BUFFER variable = {0};
-    if (jg_arguments_get(arguments, &python) && python_variable(&variable, &error) < 0) {
+    JG_AUTO_LOGGING logging = {0};
+    bool logs = jg_arguments_get(arguments, &log_to) != NULL;
+    if (((logs || jg_arguments_get(arguments, &python)) &&
+         jg_python_variable(logs ? "--log-to" : "--python", &variable, &error) < 0) ||
+        (logs &&
+         jg_python_logging(arguments, &log_to, arguments->operands[0], &logging, &error) < 0)) {
         jg_complain("%s", error.text);
         return JG_EXIT_WRAPPER;
     }
     settings.variable = variable.data;
+    settings.logging = logs ? &logging : NULL;
     int status = jg_run(arguments->operands, &settings, &error);
     if (status >= 0)
         return status;
