@@ -38,12 +38,7 @@ def _find_mpi(name: str, path: "Any") -> "ModuleSpec | None":
     """Open MPI prints a backtrace at a crash, but only if it found no handler when it started."""
     from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 
-    find = _hooks.finders.pop(name)
-    try:
-        finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
-    finally:
-        _hooks.finders[name] = find
+    spec = _hooks.find_elsewhere(name, path)
     # These serve one module each.
     if spec and isinstance(spec.loader, (ExtensionFileLoader, SourceFileLoader)):
         for step in ("create_module", "exec_module"):

@@ -16,6 +16,12 @@ _FRAMEWORKS = ("torch", "jax", "tensorflow")
 # Is imported after `multiprocessing.process`, and before any process can be started.
 _MULTIPROCESSING = "multiprocessing.reduction"
 _NOTICED = (*_FRAMEWORKS, "torch.cuda.memory", _MULTIPROCESSING)
+# The modules that define a Trainer: their packages, and our modules that know those.
+_TRAINERS = {
+    "transformers.trainer": ("transformers", "transformers"),
+    "lightning.pytorch.trainer.trainer": ("lightning.pytorch", "lightning"),
+    "pytorch_lightning.trainer.trainer": ("pytorch_lightning", "lightning"),
+}
 
 _done: set[str] = set()
 on_multiprocessing_import: "list[Callable[[], None]]" = []
@@ -37,6 +43,16 @@ class _ImportWatcher:
         if name in _NOTICED:
             _notice(name)
         return finders[name](name, path) if name in finders else None
+
+
+def find_elsewhere(name: str, path: "Any") -> "ModuleSpec | None":
+    """For one of `finders`: what the import would find without it."""
+    own = finders.pop(name)
+    try:
+        others = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+        return next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
+    finally:
+        finders[name] = own
 
 
 def _notice(name: str) -> None:
@@ -123,6 +139,40 @@ def _watch_workers() -> None:
         _workers.watch(sys.modules["multiprocessing.process"])
         for callback in on_multiprocessing_import:
             callback()
+
+
+def _mark_trainers(name: str) -> None:
+    from importlib import import_module
+
+    package, ours = _TRAINERS[name]
+    try:
+        from ._trainers import observing
+
+        observing.marks_every_trainer = True
+        observing.observe(package, import_module(f"._trainers.{ours}", __package__).OBSERVERS)
+    except Exception:
+        return
+
+
+def _find_trainer(name: str, path: object) -> "ModuleSpec | None":
+    from importlib.machinery import SourceFileLoader, SourcelessFileLoader
+
+    def before(module: object) -> "Callable[[BaseException | None], None]":
+        del vars(loader)["exec_module"]
+        return lambda error: _mark_trainers(name) if error is None else None
+
+    spec = find_elsewhere(name, path)
+    loader = spec and spec.loader
+    # These serve one module each.
+    if isinstance(loader, (SourceFileLoader, SourcelessFileLoader)):
+        vars(loader)["exec_module"] = _native.observed(loader.exec_module, before)
+    return spec
+
+
+def watch_trainers() -> None:
+    """Under `--python`, every Trainer that the job goes on to import marks its phases."""
+    if _native.is_recorded():
+        finders.update(dict.fromkeys(_TRAINERS, _find_trainer))
 
 
 def _notice_imported() -> None:

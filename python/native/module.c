@@ -133,7 +133,9 @@ PyMODINIT_FUNC PyInit__native(void)
                                      .m_size = -1, .m_methods = functions};
     JG_AUTO_OBJECT module = PyModule_Create(&definition);
     JG_AUTO_OBJECT phase = module && jg_calls_prepare() ? jg_phase_type() : NULL;
-    if (!phase || PyModule_AddObjectRef(module, "phase", phase) < 0 ||
+    JG_AUTO_OBJECT observed = phase ? jg_observed_type() : NULL;
+    if (!observed || PyModule_AddObjectRef(module, "phase", phase) < 0 ||
+        PyModule_AddObjectRef(module, "observed", observed) < 0 ||
         PyModule_AddFunctions(module, jg_python_following) < 0 ||
         PyModule_AddFunctions(module, jg_python_reading) < 0 ||
         PyModule_AddFunctions(module, jg_python_secrets) < 0 ||

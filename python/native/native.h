@@ -52,6 +52,9 @@ extern PyMethodDef jg_python_following[];
 PyObject *jg_phase_type(void);
 PyObject *jg_python_measured(PyObject *module, PyObject *arguments);
 
+/* observed.c */
+PyObject *jg_observed_type(void);
+
 /* The module's functions in reading.c and secrets.c. */
 extern PyMethodDef jg_python_reading[], jg_python_secrets[];
 

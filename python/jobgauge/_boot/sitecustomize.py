@@ -60,6 +60,8 @@ def _hook(package: str) -> None:
         sys.modules.pop(name, None)
         raise
     __import__(name + "._crashes", fromlist=["install"]).install()
+    if name == "jobgauge":
+        sys.modules["jobgauge._hooks"].watch_trainers()
 
 
 def _main() -> None:
