@@ -22,6 +22,8 @@ _TRAINERS = {
     "lightning.pytorch.trainer.trainer": ("lightning.pytorch", "lightning"),
     "pytorch_lightning.trainer.trainer": ("pytorch_lightning", "lightning"),
 }
+# TRACKER,...:ADDRESS:PATH, from `run --log-to`.
+LOGGING_VARIABLE = "JOBGAUGE_LOGGING"
 
 _done: set[str] = set()
 on_multiprocessing_import: "list[Callable[[], None]]" = []
@@ -154,12 +156,23 @@ def _mark_trainers(name: str) -> None:
         return
 
 
-def _find_trainer(name: str, path: object) -> "ModuleSpec | None":
+def _log_to(name: str) -> None:
+    try:
+        from ._log_to import in_job
+
+        in_job.start(name, os.environ[LOGGING_VARIABLE])
+    except Exception:
+        return
+
+
+def _find_and_follow(name: str, path: object) -> "ModuleSpec | None":
+    """Acts once the module is loaded."""
     from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 
     def before(module: object) -> "Callable[[BaseException | None], None]":
         del vars(loader)["exec_module"]
-        return lambda error: _mark_trainers(name) if error is None else None
+        act = _mark_trainers if name in _TRAINERS else _log_to
+        return lambda error: act(name) if error is None else None
 
     spec = find_elsewhere(name, path)
     loader = spec and spec.loader
@@ -169,10 +182,12 @@ def _find_trainer(name: str, path: object) -> "ModuleSpec | None":
     return spec
 
 
-def watch_trainers() -> None:
-    """Under `--python`, every Trainer that the job goes on to import marks its phases."""
+def watch_libraries() -> None:
+    """Under `--python`, every Trainer that the job goes on to import marks its phases. With
+    `--log-to`, the runs of those trackers get the job's series."""
     if _native.is_recorded():
-        finders.update(dict.fromkeys(_TRAINERS, _find_trainer))
+        trackers = os.environ.get(LOGGING_VARIABLE, "").partition(":")[0].split(",")
+        finders.update(dict.fromkeys([*_TRAINERS, *filter(None, trackers)], _find_and_follow))
 
 
 def _notice_imported() -> None:

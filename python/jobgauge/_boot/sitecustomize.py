@@ -61,7 +61,7 @@ def _hook(package: str) -> None:
         raise
     __import__(name + "._crashes", fromlist=["install"]).install()
     if name == "jobgauge":
-        sys.modules["jobgauge._hooks"].watch_trainers()
+        sys.modules["jobgauge._hooks"].watch_libraries()
 
 
 def _main() -> None:

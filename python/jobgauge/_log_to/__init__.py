@@ -47,6 +47,8 @@ class Destination(NamedTuple):
     @property
     def tracker(self) -> "Tracker":
         """Imports the tracker's library."""
+        # First, since that may run a hook that needs our module whole.
+        importlib.import_module(self.name)
         return cast(Tracker, importlib.import_module(f".{self.name}", __name__))
 
 

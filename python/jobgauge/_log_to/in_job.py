@@ -11,15 +11,15 @@ import struct
 import urllib.parse
 from typing import Any
 
+from .._hooks import LOGGING_VARIABLE
 from . import Destination, TrackerRun
 from .live import LiveLogger, Warner
 
-VARIABLE = "JOBGAUGE_LOGGING"
 TIMEOUT_SECONDS = 1.0
 
 
 def variable(names: list[str], address: str, path: str) -> str:
-    return f"{VARIABLE}={','.join(names)}:{address}:{urllib.parse.quote(os.fsencode(path))}"
+    return f"{LOGGING_VARIABLE}={','.join(names)}:{address}:{urllib.parse.quote(os.fsencode(path))}"
 
 
 def logger_address(address: str) -> str:

@@ -16,7 +16,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import _command, _native
+from .. import _command, _hooks, _native
 from . import Destination, Request, afterwards, in_job, parse
 from .job import Job, Results, report, results_of
 from .live import LiveLogger, Warner, wait_seconds
@@ -165,7 +165,7 @@ def _check_room() -> None:
 
 def _prepare_environment(variables: dict[str, str]) -> None:
     os.environ.update({**_MLFLOW_DEFAULTS, **os.environ, **variables})
-    for name in (*_STALE_VARIABLES, in_job.VARIABLE):
+    for name in (*_STALE_VARIABLES, _hooks.LOGGING_VARIABLE):
         os.environ.pop(name, None)
 
 
