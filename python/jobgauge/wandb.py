@@ -39,7 +39,7 @@ class _SystemMetrics:
         if run is None and not self._has_been_called:
             logger.warning("jobgauge logs no metrics until wandb.init() has started a run")
         self._has_been_called = True
-        if run is not None:
+        if run is not None and not run.disabled:
             publish_stats(run, batch[0].timestamp, _row(batch, self._prefix))
 
 

@@ -5,17 +5,16 @@ import inspect
 import json
 import os
 import queue
-import struct
 import subprocess
 import sys
-from pathlib import Path
 
 import milalib.monitor.poll
 import milalib.wandb
-import pytest
 
 import jobgauge.monitor
 import jobgauge.wandb
+from tracker_jobs import private  # noqa: F401
+from wandb_files import history, records
 
 # The same runs with a monitor or without. `pause` lets rows of ours come between two of the user's.
 TRAINING = """
@@ -93,43 +92,6 @@ for scene in (explicit, implicit, defined, threaded, silent):
 print(json.dumps(seen))
 """
 USER_ROWS = {"explicit": 6, "implicit": 8, "defined": 3, "threaded": 300, "silent": 0}
-BLOCK_BYTES = 32768
-
-
-@pytest.fixture(autouse=True)
-def offline(monkeypatch):
-    """wandb reports its errors to its makers, even offline, unless it is told not to."""
-    for name in [name for name in os.environ if name.startswith("WANDB_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("WANDB_MODE", "offline")
-    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
-    for name in ("DIR", "CACHE_DIR", "CONFIG_DIR", "DATA_DIR"):
-        monkeypatch.setenv(f"WANDB_{name}", os.getcwd())
-
-
-def records(folder, name):
-    """Of a run's file: LevelDB's log format, with protocol buffers in it."""
-    from wandb.proto.wandb_internal_pb2 import Record
-
-    (path,) = Path(folder).glob(f"wandb/offline-run-*/run-{name}.wandb")
-    content, at, pieces = path.read_bytes(), 7, b""
-    while at + 7 <= len(content):
-        size, kind = struct.unpack_from("<HB", content, at + 4)
-        pieces += content[at + 7 : at + 7 + size]
-        at += 7 + size
-        if -at % BLOCK_BYTES < 7:
-            at += -at % BLOCK_BYTES
-        if kind in (1, 4):  # A whole record, or its last piece.
-            yield Record.FromString(pieces)
-            pieces = b""
-
-
-def history(folder, name):
-    for record in records(folder, name):
-        if items := record.history.item:
-            row = {i.key or "/".join(i.nested_key): json.loads(i.value_json) for i in items}
-            yield {key: row[key] for key in row.keys() - {"_timestamp", "_runtime"}}
 
 
 def python(*arguments):

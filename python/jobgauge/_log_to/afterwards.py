@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from . import Destination, Request, TrackerRun, parse
 from .job import Follower, Job, Note, Results, results_of
 
-# What a killed job may have left unsent. A tracker that cannot tell what it has gets these twice.
+# What the wandb of a killed job may have left unsent. Offline it loses more, so gets all again.
 _LAST_SECONDS = 60
 
 
@@ -22,8 +22,8 @@ def notes_of(job: Job, name: str) -> list[Note]:
 
 def is_complete(note: Note, outcome: str) -> bool:
     """Whether a run that the job closed has had results that still hold."""
-    is_closed = note.get("closed_as") == "success" and outcome in ("success", "unknown")
-    return is_closed or note.get("mode") == "disabled"
+    is_current = "closed" in note and outcome in (note["closed"]["outcome"], "unknown")
+    return is_current or note.get("mode") == "disabled"
 
 
 def send_rows(follower: Follower, run: TrackerRun, is_end: bool, since: float = -math.inf) -> None:
@@ -51,8 +51,12 @@ def send(request: Request, jobs: Sequence[Job], results: Results) -> str:
     since = -math.inf
     if note and request.run_id in (None, note["run"]):
         since = note["since"]
-        if tracker.CLOSES_RUNS and len(jobs) == 1:
-            since = max(since, note.get("closed_at", results.ended_at - _LAST_SECONDS))
+        if "closed" in note:
+            since = note["closed"]["at"]
+        elif note.get("mode") == "online":
+            since = max(since, results.ended_at - _LAST_SECONDS)
+    if tracker.CLOSES_RUNS and results.outcome == "running" and (note or request.run_id):
+        raise ValueError("the job still runs, and to send it now would close its run")
     return tracker.reopen(request, jobs[0], lambda run: send_to(run, jobs, results, since))
 
 

@@ -11,15 +11,14 @@ import struct
 import urllib.parse
 from typing import Any
 
-from .._hooks import LOGGING_VARIABLE
 from . import Destination, TrackerRun
 from .live import LiveLogger, Warner
 
 TIMEOUT_SECONDS = 1.0
 
 
-def variable(names: list[str], address: str, path: str) -> str:
-    return f"{LOGGING_VARIABLE}={','.join(names)}:{address}:{urllib.parse.quote(os.fsencode(path))}"
+def setting(names: list[str], address: str, path: str) -> str:
+    return f"{','.join(names)}:{address}:{urllib.parse.quote(os.fsencode(path))}"
 
 
 def logger_address(address: str) -> str:
@@ -40,9 +39,9 @@ def _tell_logger(address: str, message: dict[str, Any]) -> None:
             connection.sendall(json.dumps(message).encode(), socket.MSG_NOSIGNAL)
 
 
-def start(name: str, setting: str) -> None:
-    """Call it when the job has imported the tracker. `setting` is the variable's value."""
-    _, address, quoted = setting.split(":")
+def start(name: str, text: str) -> None:
+    """Call it when the job has imported the tracker. `text` is that of `setting`."""
+    _, address, quoted = text.split(":")
     path, destination = os.fsdecode(urllib.parse.unquote_to_bytes(quoted)), Destination(name)
 
     def pass_on_login(run: TrackerRun) -> None:
@@ -50,7 +49,7 @@ def start(name: str, setting: str) -> None:
         _tell_logger(address, {"tracker": name, "variables": {**os.environ, **run.variables()}})
 
     warner = Warner(
-        destination, path, lambda text: _tell_logger(address, {"tracker": name, "warning": text})
+        destination, path, lambda line: _tell_logger(address, {"tracker": name, "warning": line})
     )
     logger = LiveLogger(destination, path, address, warner)
     logger.on_switch, logger.follows_forks = pass_on_login, True

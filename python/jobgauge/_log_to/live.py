@@ -8,12 +8,11 @@ import logging
 import os
 import queue
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 
-from .. import _native
+from .. import _failures, _native
 from .._descriptor import Descriptor
 from .._threads import DaemonThread
 from . import Destination, TrackerRun, Watcher, afterwards
@@ -118,21 +117,21 @@ class LiveLogger:
             self._open = run
             is_same = self.note.get("run") == run.id
             since = self.note["since"] if is_same else time.time() if self.note else 0
-            self._set_note(run.note() and {**run.note(), "since": since})
+            self._set_note(run.note() and {**run.note(), "since": since, "at": time.time()})
             self._submit(lambda: self._switch(run))
         if self._tracker.CLOSES_RUNS:
             # Exit hooks run last first, so this comes before the tracker's closes the run.
             atexit.unregister(self._close_at_exit)
             atexit.register(self._close_at_exit)
 
-    def on_close(self, run_id: str, has_failed: bool) -> None:
+    def on_close(self, run_id: str, has_failed: bool, is_exit: bool = False) -> None:
         """Waits a little if this is the last chance to give the run its results."""
         with self._lock:
             if not self._open or self._open.id != run_id or self not in _loggers:
                 return
             self._open = None
         if self._tracker.CLOSES_RUNS:
-            done = self._submit(lambda: self._close(has_failed))
+            done = self._submit(lambda: self._close(has_failed, is_exit))
             self.wait(done, time.monotonic() + _LONGEST_SAMPLE_GAP_SECONDS)
 
     def finish(self) -> threading.Event:
@@ -159,7 +158,8 @@ class LiveLogger:
 
     def _close_at_exit(self) -> None:
         if run := self._open:
-            self.on_close(run.id, hasattr(sys, "last_value"))
+            _failures.report_exit()
+            self.on_close(run.id, _failures.uncaught() is not None, is_exit=True)
 
     def _take(self, run: TrackerRun) -> bool:
         """A run gets one logger, whichever blocks or processes of the job have it open."""
@@ -240,7 +240,7 @@ class LiveLogger:
         self._tick()
         self._target = run
 
-    def _close(self, has_failed: bool) -> None:
+    def _close(self, has_failed: bool, is_exit: bool) -> None:
         run, self._target = self._target, None
         if run:
             follower = self._follow()
@@ -249,8 +249,10 @@ class LiveLogger:
             afterwards.send_rows(follower, run, is_end=True)
             run.add_results(follower.job, results)
             if self.note["run"] == run.id:
-                closing = {"closed_at": results.ended_at, "closed_as": results.outcome}
-                self._set_note(self.note | closing)
+                # An exception that the job may yet catch is not in the recording.
+                outcome = results.outcome if is_exit or not has_failed else None
+                closing = {"at": results.ended_at, "has_failed": has_failed, "outcome": outcome}
+                self._set_note(self.note | {"closed": closing})
 
     def _conclude(self) -> None:
         run, self._target = self._target, None

@@ -49,20 +49,25 @@ class _Logger:
         self._warners = {each: Warner(each, self._path, self._show) for each in destinations}
         self._variables: dict[str, dict[str, str]] = {}
         self._live: dict[Destination, LiveLogger] = {}
+        self._is_beside = False
         # The job's pipes must close with the job, and a library may print.
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))
         self._output = os.dup(1)
         os.dup2(2, 1)
 
     def _show(self, text: str) -> None:
+        self._say(WARNING_PREFIX + text)
+
+    def _say(self, line: str) -> None:
         with contextlib.suppress(OSError):
-            os.write(self._output, f"{WARNING_PREFIX}{text}\n".encode(errors="replace"))
+            os.write(self._output, f"{line}\n".encode(errors="replace"))
 
     def accompany(self, address: str) -> None:
         """Returns when the watcher and the recorder are done with the recording."""
         # A scheduler signals all of a job's processes, and the job's end is what we are here for.
         for number in signal.valid_signals() - _SPARED_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
+        self._is_beside = True
         server = socket.socket(socket.AF_UNIX)
         server.bind(in_job.logger_address(address))
         server.listen()
@@ -71,7 +76,8 @@ class _Logger:
                 self._live[destination] = LiveLogger(destination, self._path, address, warner)
                 self._live[destination].start()
         names = [each.name for each in self._warners if not each.folder]
-        variable = in_job.variable(names, address, self._path) if names else ""
+        setting = in_job.setting(names, address, self._path)
+        variable = f"{_hooks.LOGGING_VARIABLE}={setting}" if names else ""
         resident, shared = map(int, Path("/proc/self/statm").read_text().split()[1:3])
         size = (resident - shared) * os.sysconf("SC_PAGESIZE")
         patience = int(IMPORT_SECONDS + self._wait_seconds)
@@ -126,7 +132,10 @@ class _Logger:
         timer.start()
         try:
             for note in notes:
-                afterwards.send(Request(destination, note, None, is_automatic=True), [job], results)
+                request = Request(destination, note, None, is_automatic=True)
+                place = afterwards.send(request, [job], results)
+                if self._is_beside and not note and not destination.folder:
+                    self._say(_printable(f"jobgauge: the job opened no run; logged to {place}"))
         finally:
             timer.cancel()
 

@@ -17,8 +17,7 @@ from .job import Job, Note, Results, Row
 CLOSES_RUNS = False
 _MOST_METRICS = 1000  # in one batch
 _LONGEST_TAG = 5000
-_STATUSES = {"success": "FINISHED", "unknown": "FINISHED", "running": "RUNNING"}
-_KILLS = ("oom_kill", "time_limit", "cancelled", "interrupted", "signal")
+_KILLS = ("oom_kill", "time_limit", "interrupted", "signal")
 _CREDENTIALS = ("MLFLOW_TRACKING_TOKEN", "MLFLOW_TRACKING_AUTH", "MLFLOW_TRACKING_AWS_SIGV4")
 
 
@@ -145,6 +144,11 @@ def _uri_for(request: Request) -> str:
     return noted
 
 
+def _status(outcome: str, if_unknown: str) -> str:
+    others = "KILLED" if outcome in _KILLS else "FAILED"
+    return {"success": "FINISHED", "unknown": if_unknown}.get(outcome, others)
+
+
 def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) -> str:
     uri = _uri_for(request)
     run_id = request.run_id or request.note.get("run") or os.environ.get("MLFLOW_RUN_ID")
@@ -157,9 +161,12 @@ def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) ->
         info = run.client.create_run(experiment, started_ms, run_name=job.name).info
         run.id = info.run_id
     results = send(run)
-    status = _STATUSES.get(results.outcome, "KILLED" if results.outcome in _KILLS else "FAILED")
-    # A job that is killed leaves its run running for ever.
-    is_abandoned = run.id == request.note.get("run") and status in ("KILLED", "FAILED")
-    if status != "RUNNING" and info.status == "RUNNING" and (is_abandoned or not run_id):
+    status = None
+    if not run_id:
+        status = _status(results.outcome, "FINISHED")
+    elif run_id == request.note.get("run") and info.status == "RUNNING":
+        # A job that is killed leaves its run running for ever.
+        status = None if results.outcome == "success" else _status(results.outcome, "KILLED")
+    if status and results.outcome != "running":
         run.client.set_terminated(run.id, status, round(results.ended_at * 1000))
     return f"MLflow's run {info.run_name} ({run.id})"

@@ -69,7 +69,7 @@ class Logging:
         if not logger.has_seen_run:
             return not self._recorder.allocation.get("rank")
         outcome = (self._recorder.summary() or {}).get("outcome", {}).get("kind", "unknown")
-        return "closed_as" in logger.note and not afterwards.is_complete(logger.note, outcome)
+        return "closed" in logger.note and not afterwards.is_complete(logger.note, outcome)
 
     def _start_process(self, logger: LiveLogger) -> int:
         """Returns the pipe that brings its warning, and closes when it need not be waited for."""

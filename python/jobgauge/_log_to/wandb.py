@@ -4,6 +4,7 @@ import functools
 import io
 import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -96,10 +97,18 @@ def _where(request: Request, job: Job) -> dict[str, Any]:
     return where | {"resume": "must" if request.run_id and not is_offline else "allow"}
 
 
+def _has_failed(note: Note, outcome: str) -> bool:
+    """A run that the job closed keeps its state. One that it left open has died with it."""
+    if "closed" in note:
+        return bool(note["closed"]["has_failed"])
+    return bool(note) if outcome == "unknown" else outcome not in ("success", "running")
+
+
 def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) -> str:
     # Nothing of this process may pass for the job's.
     settings = wandb.Settings(
         silent=True,
+        symlink=False,
         console="off",
         disable_git=True,
         save_code=False,
@@ -107,11 +116,13 @@ def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) ->
         x_disable_stats=True,
         x_save_requirements=False,
     )
+    # A run's folder is named by its id and the second in which it is opened.
+    time.sleep(min(max(request.note.get("at", 0) + 1 - time.time(), 0), 1))
     run = wandb.init(**_where(request, job), settings=settings)
     place = os.path.dirname(run.dir) if run.offline else run.url
-    has_failed = False
+    outcome = "unknown"
     try:
-        has_failed = send(_Run(run)).outcome not in ("success", "unknown", "running")
+        outcome = send(_Run(run)).outcome
     finally:
-        run.finish(exit_code=int(has_failed))
+        run.finish(exit_code=int(_has_failed(request.note, outcome)))
     return "nowhere, since wandb is disabled" if run.disabled else f"wandb's run {place}"
