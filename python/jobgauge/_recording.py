@@ -22,6 +22,13 @@ class Recording:
     def __repr__(self) -> str:
         return f"jobgauge.load({self.path!r})"
 
+    def __str__(self) -> str:
+        """The text of `jobgauge report`, or why there is none: a `print` must not end a job."""
+        try:
+            return _native.report_text(self._joined_paths()).removesuffix("\n")
+        except (OSError, ValueError) as error:
+            return f"jobgauge: {getattr(error, 'strerror', error)}"
+
     def summary(self) -> dict[str, Any]:
         """The same as `jobgauge report --json`."""
         summary: dict[str, Any] = json.loads(_native.summarise(self._joined_paths()))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from . import _background
+from . import _background, _native
 from ._recorder import Alert, Listener, Recorder
 from ._typing import Any
 
@@ -36,6 +36,22 @@ class Run:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._stop(error)
+
+    def __repr__(self) -> str:
+        if self._recorder.is_running:
+            return f"<jobgauge.Run: running, in {self.path!r}>"
+        summary = self._recorder.last_summary()
+        if not summary or summary["memory"]["peak_bytes"] is None:
+            return f"<jobgauge.Run: in {self.path!r}>"
+        return (
+            f"<jobgauge.Run: {summary['outcome']['kind']} after "
+            f"{_native.format_duration(summary['wall_seconds'])}, "
+            f"peak {_native.format_size(summary['memory']['peak_bytes'])}, in {self.path!r}>"
+        )
+
+    def __str__(self) -> str:
+        """The text of `jobgauge report`: of the run so far, if it goes on."""
+        return str(self._stored())
 
     @property
     def path(self) -> str:

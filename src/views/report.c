@@ -2,18 +2,27 @@
 
 #include <errno.h>
 
+#include "analysis/job/submissions.h"
 #include "analysis/runs/allocations.h"
 #include "views/json/job.h"
 #include "views/listing/run_columns.h"
 #include "views/page/data.h"
 #include "views/page/page.h"
 #include "views/page/runs.h"
+#include "views/text/summary.h"
 
 enum {
     MOST_RUNS = 5000
 };
 
 typedef int view(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error);
+
+static int show_text(struct jg_buffer *out, const struct jg_job *job, struct jg_error *error)
+{
+    jg_view_text(out, &(struct jg_style){0}, job, JG_AFTERWARDS);
+    jg_view_recordings(out, job);
+    return out->failed ? jg_fail(error, ENOMEM, "cannot read %s", job->lead->path) : 0;
+}
 
 static int report(view *show, struct jg_buffer *out, const char *const *paths, size_t count,
                   struct jg_error *error)
@@ -26,8 +35,12 @@ static int report(view *show, struct jg_buffer *out, const char *const *paths, s
         return status;
     jg_catalog_group(&catalog);
     const struct jg_catalog_entry *entries = jg_catalog_latest_job(&catalog, &count);
+    JG_AUTO_SUBMISSIONS submissions = {.given = &catalog};
     JG_AUTO_JOB job;
     status = jg_job_read(&job, entries, count, error);
+    /* The others are asked for again and again, and so do not read the whole folder. */
+    if (status == 0 && show == show_text)
+        jg_submissions_join(&submissions, &job);
     return status < 0 ? status : show(out, &job, error);
 }
 
@@ -41,6 +54,12 @@ int jg_report_json(struct jg_buffer *out, const char *const *paths, size_t count
                    struct jg_error *error)
 {
     return report(show_json, out, paths, count, error);
+}
+
+int jg_report_text(struct jg_buffer *out, const char *const *paths, size_t count,
+                   struct jg_error *error)
+{
+    return report(show_text, out, paths, count, error);
 }
 
 int jg_report_page(struct jg_buffer *out, const char *const *paths, size_t count,

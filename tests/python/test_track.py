@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import re
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -12,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import jobgauge
+import submitting
 from harness import (
     JOBGAUGE,
     MIB,
@@ -36,6 +39,32 @@ def test_the_summary_is_that_of_report():
     assert run.summary()["outcome"]["kind"] == "success"
     assert list(jobgauge.load(run.path).lines()) == exported(run.path)
     assert jobgauge.load(".").path.endswith("a run.jg")
+
+
+def reported(*paths):
+    return subprocess.run([JOBGAUGE, "report", *paths], capture_output=True, text=True).stdout
+
+
+def test_printing_a_run_gives_the_report():
+    with jobgauge.track(interval=60, name="mine\x1b[2J") as run, jobgauge.phase("load"):
+        for text in (str(run), str(jobgauge.load())):
+            assert " is running, for " in text
+            assert "load" in text
+        assert repr(run) == f"<jobgauge.Run: running, in {run.path!r}>"
+    assert f"{run}\n" == f"{jobgauge.load(run.path)}\n" == reported(run.path)
+    assert f"{jobgauge.load()}\n" == reported()
+    assert "\x1b" not in str(run)
+    assert re.fullmatch(r"<jobgauge.Run: success after .+s, peak .+iB, in '.+\.jg'>", repr(run))
+    os.unlink(run.path)
+    assert "No such file" in str(run)
+
+
+def test_a_printed_step_has_the_advice_for_its_whole_script():
+    small = submitting.step(100, step_id="0")
+    large = submitting.step(4000, step_id="1", start=100)
+    assert f"{jobgauge.load(small)}\n" == (together := reported(small))
+    os.unlink(large)
+    assert reported(small) != together
 
 
 def test_a_name_and_labels_of_any_type():

@@ -1,14 +1,12 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/page_file.h"
 #include "cli/reading.h"
 #include "cli/submissions.h"
 #include "options/console.h"
 #include "views/json/job.h"
-#include "views/model/sentences.h"
 #include "views/page/page.h"
 #include "views/text/summary.h"
 
@@ -39,11 +37,7 @@ static void show(const struct report *report, const struct jg_job *job)
     struct jg_style style = jg_style_for(STDOUT_FILENO);
     jg_view_text(out, &style, job,
                  jg_arguments_get(report->arguments, &processes) ? JG_IN_FULL : JG_AFTERWARDS);
-    JG_AUTO_BUFFER paths = {0};
-    jg_describe_recordings(&paths, job);
-    jg_buffer_add_text(out, "\n  Recorded in ");
-    jg_text_add_printable(out, jg_buffer_text(&paths), SIZE_MAX);
-    jg_buffer_add_byte(out, '\n');
+    jg_view_recordings(out, job);
 }
 
 static void write_page(struct report *report, const struct jg_job *job)

@@ -183,3 +183,12 @@ void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const str
         add_table(out, style, jg_table_of_steps(job, detail == JG_IN_FULL ? SIZE_MAX : STEP_ROWS));
     jg_view_advice(out, style, job);
 }
+
+void jg_view_recordings(struct jg_buffer *out, const struct jg_job *job)
+{
+    JG_AUTO_BUFFER paths = {0};
+    jg_describe_recordings(&paths, job);
+    jg_buffer_add_text(out, "\n  Recorded in ");
+    jg_text_add_printable(out, jg_buffer_text(&paths), SIZE_MAX);
+    jg_buffer_add_byte(out, '\n');
+}

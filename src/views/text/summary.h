@@ -14,3 +14,5 @@ void jg_view_text(struct jg_buffer *out, const struct jg_style *style, const str
                   enum jg_text_detail detail);
 /* Its last part alone: the line to paste, after an empty one. */
 void jg_view_advice(struct jg_buffer *out, const struct jg_style *style, const struct jg_job *job);
+/* What `report` ends with: where the job is recorded, after an empty line. */
+void jg_view_recordings(struct jg_buffer *out, const struct jg_job *job);
