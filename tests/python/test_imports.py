@@ -3,11 +3,13 @@
 import ast
 import graphlib
 import os
+import pkgutil
 import re
 import subprocess
 import sys
 import textwrap
 from importlib.util import resolve_name
+from pathlib import Path
 
 import pytest
 
@@ -130,3 +132,33 @@ def test_an_exception_is_recorded_though_nothing_can_be_imported():
     outcome = report("job.jg")["outcome"]
     assert (outcome["exception"], outcome["where"]["function"]) == ("KeyError", "load")
     assert outcome["traceback"].endswith("line 4, in load\nKeyError: 'mine'\n")
+
+
+def test_dir_lists_the_api_without_importing_it():
+    listed = bare("""
+        import sys, jobgauge
+        print(*dir(jobgauge))
+        assert [name for name in sys.modules if "jobgauge." in name] == ["jobgauge._native"]
+        jobgauge.track, jobgauge.memory
+        print(*dir(jobgauge))
+    """).stdout.splitlines()
+    assert listed[0] == listed[1]
+    modules = {each.name for each in pkgutil.iter_modules([str(SOURCE / "jobgauge")])}
+    public = {name for name in modules if name[0] != "_"} - {"snakemake"}
+    names = {name for name in listed[0].split() if not name.startswith("__")}
+    assert names == public | {"Recording", "Run", "gauge", "load", "phase", "track"}
+
+
+def test_looking_at_the_package_imports_no_framework():
+    frameworks = ("torch", "transformers", "lightning", "pytorch_lightning", "wandb", "IPython")
+    for name in frameworks:
+        Path(f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
+    done = bare("""
+        import inspect, rlcompleter, jobgauge
+        assert all(hasattr(jobgauge, name) for name in dir(jobgauge))
+        assert not hasattr(jobgauge, "nothing")
+        assert dict(inspect.getmembers(jobgauge))["lightning"].__name__ == "jobgauge.lightning"
+        assert "jobgauge.track(" in rlcompleter.Completer().attr_matches("jobgauge.")
+        help(jobgauge)
+    """)
+    assert "track(output" in done.stdout
