@@ -27,6 +27,10 @@ def climb(kept):
     while len(kept) < 400 and not is_seen():
         kept.append(b"x" * (4 << 20))  # <b>\x1b[2J
         time.sleep(0.02)
+def recorder():
+    return jobgauge._recorder._started[-1]
+def send(name):
+    os.kill(recorder()._recorder_pid, getattr(signal, f"SIG{name}"))
 earlier_peak = len(b"x" * (400 << 20))
 """
 CLIMBING = "In[2] line 11 in climb"
@@ -40,7 +44,9 @@ SCENES = {
     "    kept.append(b'x' * (4 << 20))\n    time.sleep(0.02)\ndel kept",
     "value": "%%jobgauge\nx = 20\nx + 1",
     "quiet": "%%jobgauge\nx + 2;",
-    "spike": "%%jobgauge\nlen(b'x' * (200 << 20));",
+    "spike": "%%jobgauge\nspike = b'x' * (200 << 20)\nrecorder().sample_now()\ndel spike",
+    "unseen spike": "%%jobgauge\nsend('STOP')\nlen(b'x' * (200 << 20))\nsend('CONT')",
+    "no recorder": "%%jobgauge\nsend('KILL')\nx",
     "child": f'%%jobgauge\n%env CHILD={CHILD}\n!{{sys.executable}} -c "$$CHILD"',
     "await": "%%jobgauge\nawait asyncio.sleep(0.1, 'slept')",
     "cell magic": "%%jobgauge\n%%capture caught\nprint('hidden')\nclimb([])",
@@ -134,6 +140,8 @@ def test_what_a_cell_added_kept_and_freed(cells):
     assert mib(cells["free"], "freed") > 30
     assert mib(cells["spike"], "added") == pytest.approx(200, rel=0.15)
     assert "none kept" in printed(cells["spike"])
+    highest = re.findall(r"(?:peak|reached) ([\d.]+) MiB", printed(cells["unseen spike"]))[-1]
+    assert float(highest) > 200
     assert "nothing added" in printed(cells["quiet"])
 
 
@@ -147,6 +155,8 @@ def test_a_cell_behaves_as_without_the_magic(cells):
     for name, value in (shown | {"reloaded": ["20"], "cannot store": ["20"]}).items():
         assert values(cells[name]) == value
         assert printed(cells[name]).count("The cell finished in ") == 1
+    assert values(cells["no recorder"]) == ["20"]
+    assert "the cell has no figures" in printed(cells["no recorder"])
     assert "hidden" not in printed(cells["cell magic"])
     assert "Recorded in" not in printed(cells["cannot store"])
     assert "`%%jobgauge` not found" in printed(cells["unloaded"])

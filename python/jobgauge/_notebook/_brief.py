@@ -13,6 +13,7 @@ PHASE = "cell"
 _MOST_SOURCE_CHARACTERS = 100
 # A kernel's own memory moves by less.
 _LEAST_TOLD_BYTES = 1 << 20
+_LEAST_DOUBT_BYTES, _LEAST_DOUBT_SHARE = 16 << 20, 0.1
 # Starting and stopping take about 1 ms of CPU time, which would be most of a briefer cell's.
 _LEAST_SECONDS_FOR_CPU = 0.01
 _GPU_METERS = re.compile(r"^  (?:GPU|Tensors).*\n?(?:   .*\n?)*", re.MULTILINE)
@@ -56,20 +57,24 @@ def headline_of_death(summary: Summary) -> str:
     return f"An earlier kernel {ending} in its cell {summary['name']}, after {duration}"
 
 
+def _change(added: float, kept: float) -> str:
+    text = "nothing added" if added < _LEAST_TOLD_BYTES else f"{format_size(added)} added"
+    if abs(kept) >= _LEAST_TOLD_BYTES:
+        return f"{text}, {format_size(abs(kept))} {'kept' if kept > 0 else 'freed'}"
+    return text if added < _LEAST_TOLD_BYTES else f"{text}, none kept"
+
+
 def _memory(summary: Summary, start_bytes: float | None, end_bytes: float | None) -> str:
     peak, limit = summary["memory"]["peak_bytes"], summary["allocation"]["memory_bytes"]
     text = f"  Memory   peak {format_size(peak)}"
     if limit and summary["allocation"]["memory_is_enforced"]:
         text += f" of {format_size(limit)}"
-    if start_bytes is None or end_bytes is None:
-        return text
-    if peak - start_bytes < _LEAST_TOLD_BYTES:
-        text += ", nothing added"
-    else:
-        text += f", {format_size(peak - start_bytes)} added"
-    if abs(change := end_bytes - start_bytes) >= _LEAST_TOLD_BYTES:
-        return f"{text}, {format_size(abs(change))} {'kept' if change > 0 else 'freed'}"
-    return text if peak - start_bytes < _LEAST_TOLD_BYTES else f"{text}, none kept"
+    if start_bytes is not None and end_bytes is not None:
+        text += f", {_change(peak - start_bytes, end_bytes - start_bytes)}"
+    possible = summary["memory"]["possible_peak_bytes"] or 0
+    if possible - peak > max(_LEAST_DOUBT_BYTES, _LEAST_DOUBT_SHARE * peak):
+        text += f"; between readings it may have reached {format_size(possible)}"
+    return text
 
 
 def figures(

@@ -79,6 +79,8 @@ class Measurement:
         from IPython.display import display
 
         summary: dict[str, Any] = run.summary()
+        if not summary["recording"]["ended"]:
+            raise OSError("its recorder died")
         lines = [
             _brief.headline(self._subject, summary, seconds, self._error_type),
             *_brief.figures(summary, run, seconds, self._start_bytes, _memory_now(run)),
