@@ -154,11 +154,11 @@ def test_looking_at_the_package_imports_no_framework():
     for name in frameworks:
         Path(f"{name}.py").write_text(f"raise SystemExit('{name} was imported')")
     done = bare("""
-        import inspect, rlcompleter, jobgauge
+        import inspect, pydoc, rlcompleter, jobgauge
         assert all(hasattr(jobgauge, name) for name in dir(jobgauge))
         assert not hasattr(jobgauge, "nothing")
         assert dict(inspect.getmembers(jobgauge))["lightning"].__name__ == "jobgauge.lightning"
-        assert "jobgauge.track(" in rlcompleter.Completer().attr_matches("jobgauge.")
-        help(jobgauge)
+        assert "jobgauge.track(" in rlcompleter.Completer(globals()).attr_matches("jobgauge.")
+        pydoc.help(jobgauge)
     """)
     assert "track(output" in done.stdout
