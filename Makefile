@@ -119,7 +119,7 @@ lint: test-programs
 	web/lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy --strict python/jobgauge bench examples
+	$(VENV)/bin/mypy --strict python/jobgauge python/pytest_jobgauge.py bench examples
 	$(VENV)/bin/mypy --strict tools/release
 	$(VENV)/bin/mypy --strict tests/random/__main__.py
 

@@ -90,6 +90,24 @@ static PyObject *format_size(PyObject *Py_UNUSED(module), PyObject *size)
     return PyErr_Occurred() ? NULL : PyUnicode_FromString(jg_format_size(bytes).text);
 }
 
+static PyObject *format_duration(PyObject *Py_UNUSED(module), PyObject *duration)
+{
+    double seconds = PyFloat_AsDouble(duration);
+    return PyErr_Occurred() ? NULL : PyUnicode_FromString(jg_format_duration(seconds).text);
+}
+
+static PyObject *parse_size(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    const char *text;
+    int64_t bytes;
+    struct jg_error error;
+    if (!PyArg_ParseTuple(arguments, "s", &text))
+        return NULL;
+    return jg_parse_size(text, &bytes, &error) < 0
+               ? PyErr_Format(PyExc_ValueError, "%s", error.text)
+               : PyLong_FromLongLong(bytes);
+}
+
 static PyObject *is_gpu_variable(PyObject *Py_UNUSED(module), PyObject *name)
 {
     const char *text = PyBytes_AsString(name), *const *known = jg_gpu_variables;
@@ -121,6 +139,8 @@ static PyMethodDef functions[] = {
     {"publish_allocator", publish_allocator, METH_VARARGS, NULL},
     {"send_event", send_event, METH_VARARGS, NULL},
     {"format_size", format_size, METH_O, NULL},
+    {"format_duration", format_duration, METH_O, NULL},
+    {"parse_size", parse_size, METH_VARARGS, NULL},
     {"is_gpu_variable", is_gpu_variable, METH_O, NULL},
     {"default_threshold", default_threshold, METH_O, NULL},
     {0},
@@ -139,6 +159,7 @@ PyMODINIT_FUNC PyInit__native(void)
         PyModule_AddFunctions(module, jg_python_following) < 0 ||
         PyModule_AddFunctions(module, jg_python_reading) < 0 ||
         PyModule_AddFunctions(module, jg_python_secrets) < 0 ||
+        PyModule_AddFunctions(module, jg_python_sections) < 0 ||
         PyModule_AddFunctions(module, jg_python_portable) < 0 ||
         PyModule_AddStringConstant(module, "VERSION", JG_VERSION) < 0)
         return NULL;

@@ -45,9 +45,6 @@ PyObject *jg_python_set_gpu_probe(PyObject *module, PyObject *probe);
 /* The names of a call, which may be NULL, and of those around it: the outermost first. */
 PyObject *jg_calls_path(const struct jg_python_call *call);
 
-/* following.c */
-extern PyMethodDef jg_python_following[];
-
 /* phase.c */
 PyObject *jg_phase_type(void);
 PyObject *jg_python_measured(PyObject *module, PyObject *arguments);
@@ -55,7 +52,8 @@ PyObject *jg_python_measured(PyObject *module, PyObject *arguments);
 /* observed.c */
 PyObject *jg_observed_type(void);
 
-/* The module's functions in reading.c and secrets.c. */
-extern PyMethodDef jg_python_reading[], jg_python_secrets[];
+/* The module's functions in the files of these names. */
+extern PyMethodDef jg_python_following[], jg_python_reading[], jg_python_secrets[],
+    jg_python_sections[];
 
 #endif

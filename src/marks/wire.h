@@ -201,8 +201,9 @@ struct jg_probe_request {
 };
 
 /* The abstract socket of an address, whose name leaves out the secret. Returns its length.
- * `suffix` is "" for messages, or JG_PROBES_SUFFIX. Safe in a signal handler. */
+ * `suffix` is "" for messages, or one of these. Safe in a signal handler. */
 #define JG_PROBES_SUFFIX "-probes"
+#define JG_SECTIONS_SUFFIX "-sections"
 unsigned jg_marks_socket_name(struct sockaddr_un *name, const char *address, const char *suffix);
 int64_t jg_marks_now_ns(void);
 

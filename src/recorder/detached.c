@@ -11,6 +11,7 @@
 #include "recorder/attached.h"
 #include "recorder/control.h"
 #include "recorder/recorder.h"
+#include "recorder/sections.h"
 
 #define LONGEST_FINISH_US (950 * JG_MILLISECOND)
 /* A machine that has just run out of memory is slow, and the bundle is wanted most then. */
@@ -28,6 +29,7 @@ struct detached {
     const struct jg_detached_options *options;
     struct jg_attached attached;
     struct jg_control control;
+    struct jg_sections sections;
     struct jg_buffer alerts, lines; /* of JSON */
     int64_t sent_us;
     int64_t highest_kib;  /* of the job's memory since the last sample that was sent */
@@ -168,6 +170,14 @@ static void on_readable(void *context, struct jg_recorder *recorder)
         else
             answer(self, recorder, &request);
     }
+    if (self->options->serves_sections && !self->is_ending) {
+        /* They do without the stream, so its end says nothing. */
+        state = JG_RECEIVED_NOTHING;
+        jg_sampler_serve_sections(jg_recorder_sampler(recorder), &self->sections);
+        jg_recorder_take_output(recorder);
+        if (self->sections.is_done)
+            stop(self, recorder, "");
+    }
     struct pollfd death = {self->attached.pidfd, POLLIN, 0};
     if (poll(&death, 1, 0) > 0)
         finish_if_dead(self, recorder);
@@ -183,6 +193,10 @@ static void on_sample(void *context, struct jg_recorder *recorder)
 {
     struct detached *self = context;
     jg_buffer_clear(&self->lines);
+    if (!self->has_sent_hello && self->options->serves_sections &&
+        !(jg_sections_open(&self->sections, self->plan.marks_address) &&
+          jg_recorder_listen(recorder, self->sections.fd, false)))
+        send_message(self, JG_MESSAGE_REFUSED, "cannot open a local socket");
     if (!self->has_sent_hello)
         jg_control_put_hello(&(struct jg_json){.out = &self->lines}, &self->plan);
     const struct jg_frame *frame = jg_sampler_frame(jg_recorder_sampler(recorder));

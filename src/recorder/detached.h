@@ -6,6 +6,7 @@
 struct jg_detached_options {
     bool streams;                /* every sample goes to the program */
     const char *const *epilogue; /* a command for when the process dies unannounced; or NULL */
+    bool serves_sections;        /* see sections.h */
 };
 
 /* Forks a recorder that leaves the caller's session, and talks to its starter through the socket

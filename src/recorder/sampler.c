@@ -13,6 +13,7 @@
 #include "recorder/marks/marks.h"
 #include "recorder/pace.h"
 #include "recorder/sample_log.h"
+#include "recorder/sections.h"
 #include "recorder/stacks/stacks.h"
 #include "recorder/suspension.h"
 #include "recording/place.h"
@@ -61,7 +62,8 @@ struct jg_sampler {
     struct jg_suspensions suspensions;
     struct jg_health health;
     struct jg_marks marks;
-    struct jg_stacks *stacks; /* or NULL */
+    struct jg_stacks *stacks;     /* or NULL */
+    struct jg_sections *sections; /* or NULL */
     bool has_waited_for_gpus;
     struct jg_writer writer;
     struct jg_frame frame;
@@ -94,6 +96,7 @@ static void list_processes(void *context, struct jg_buffer *pids)
 static void collect(struct jg_sampler *sampler, bool thorough)
 {
     struct jg_frame *frame = &sampler->frame;
+    int64_t cpu_us = sampler->sections ? jg_clock_us(CLOCK_THREAD_CPUTIME_ID) : 0;
     frame->period_us = jg_pace_interval_us(&sampler->pace, frame->time_us);
     for (int i = 0; i < COLLECTORS; i++) {
         if (sampler->states[i])
@@ -102,6 +105,8 @@ static void collect(struct jg_sampler *sampler, bool thorough)
     jg_limit_log_update(&sampler->limit_log);
     jg_marks_read(&sampler->marks);
     jg_stacks_update(sampler->stacks);
+    if (sampler->sections)
+        jg_sections_read(sampler->sections, jg_clock_us(CLOCK_THREAD_CPUTIME_ID) - cpu_us);
     sampler->samples += !frame->is_probe;
     jg_frame_set(frame, sampler->samples_series, sampler->samples);
 }
@@ -137,6 +142,10 @@ static void choose_period(struct jg_sampler *sampler, int64_t age_us)
     sampler->pace.calm_us =
         tree && jg_tree_only_computes(tree) && !has_gpus ? jg_tree_longest_gap_us(tree) : 0;
     sampler->period_us = jg_pace_next_us(&sampler->pace, age_us, requests);
+    int64_t section_us =
+        sampler->sections ? jg_sections_period_us(sampler->sections, age_us) : INT64_MAX;
+    sampler->pace.is_probing |= section_us < sampler->period_us;
+    sampler->period_us = jg_min(sampler->period_us, section_us);
 }
 
 /* If it was killed already, no process has its start time. An unknown one would make readers take
@@ -323,6 +332,19 @@ void jg_sampler_receive_marks(struct jg_sampler *sampler)
     } else if (sampler->marks.wants_probe) {
         sampler->pace.is_hurried = false; /* since phases have a budget of their own */
         take_sample(sampler, JG_SAMPLE_PROBE);
+    }
+}
+
+void jg_sampler_serve_sections(struct jg_sampler *sampler, struct jg_sections *sections)
+{
+    sections->tree = sampler->states[TREE];
+    sections->stacks = jg_stacks_share(sampler->stacks);
+    sampler->sections = sections->tree ? sections : NULL;
+    struct jg_section_request request;
+    while (sampler->sections && jg_sections_receive(sections, &request)) {
+        take_sample(sampler, JG_SAMPLE_PROBE);
+        jg_sections_answer(sections, &request);
+        choose_period(sampler, sampler->frame.time_us);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "recorder/plan.h"
 
 struct jg_sampler;
+struct jg_sections;
 
 /* Takes the first sample. Returns NULL without memory. The plan must outlive the sampler. */
 struct jg_sampler *jg_sampler_start(struct jg_plan *plan);
@@ -25,6 +26,8 @@ void jg_sampler_catch_up(struct jg_sampler *sampler, bool writes);
 int jg_sampler_marks_fd(const struct jg_sampler *sampler);
 /* May take a sample. */
 void jg_sampler_receive_marks(struct jg_sampler *sampler);
+/* Answers the requests that wait there, each with a probe. From then on it reads them too. */
+void jg_sampler_serve_sections(struct jg_sampler *sampler, struct jg_sections *sections);
 /* Call when a rule's threshold has changed. */
 void jg_sampler_rearm(struct jg_sampler *sampler, enum jg_rule rule);
 const struct jg_frame *jg_sampler_frame(const struct jg_sampler *sampler);

@@ -12,8 +12,9 @@ static const struct jg_option no_file = {"no-file", 0, NULL, "Store nothing"};
 static const struct jg_option stream = {"stream", 0, NULL, "Send every sample"};
 static const struct jg_option epilogue = {"epilogue", 0, "WORD",
                                           "Add to a command for when the process dies"};
-static const struct jg_option *const options[] = {JG_TRACKING_OPTIONS, &no_file, &stream, &epilogue,
-                                                  NULL};
+static const struct jg_option sections = {"sections", 0, NULL, "Measure sections on request"};
+static const struct jg_option *const options[] = {JG_TRACKING_OPTIONS, &no_file,  &stream,
+                                                  &epilogue,           &sections, NULL};
 
 static int record(const struct jg_arguments *arguments)
 {
@@ -26,7 +27,8 @@ static int record(const struct jg_arguments *arguments)
         return jg_complain("a process id must be a whole number from 1");
     settings.quiet = true;
     settings.stores_nothing = jg_arguments_get(arguments, &no_file) != NULL;
-    settings.without_stacks |= settings.stores_nothing;
+    bool serves_sections = jg_arguments_get(arguments, &sections) != NULL;
+    settings.without_stacks |= settings.stores_nothing && !serves_sections;
     settings.observer = jg_live_summary(JG_LIVE_JSON);
 
     JG_AUTO_BUFFER words = {0};
@@ -37,7 +39,8 @@ static int record(const struct jg_arguments *arguments)
     if (words.size > 0)
         jg_buffer_add(&words, &(char *){NULL}, sizeof(char *));
     struct jg_detached_options detached = {jg_arguments_get(arguments, &stream) != NULL,
-                                           words.failed ? NULL : JG_ITEMS(&words, const char *)};
+                                           words.failed ? NULL : JG_ITEMS(&words, const char *),
+                                           serves_sections};
     return jg_record_detached((pid_t)pid, &settings, &detached, &error) < 0
                ? jg_complain("%s", error.text)
                : 0;

@@ -55,6 +55,11 @@ static bool can_afford(struct jg_budget *budget, enum jg_need need, int64_t now_
            (need != JG_NOT_NEEDED && left_us > budget->most / 3 * (JG_DECISIVE - need));
 }
 
+static bool is_look_forced(const struct jg_memory_meter *meter)
+{
+    return meter->must_look && jg_needs_a_look(&meter->estimate);
+}
+
 static int64_t own_cpu_us(void)
 {
     return jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
@@ -152,8 +157,9 @@ static void read_objects(struct jg_memory_meter *meter, struct jg_members *membe
                          const struct jg_ledger *ledger)
 {
     struct jg_objects *objects = &meter->objects;
-    enum jg_need need =
-        meter->counters.counters.is_attaching ? JG_URGENT : jg_need_for_objects(&meter->estimate);
+    enum jg_need need = meter->counters.counters.is_attaching || is_look_forced(meter)
+                            ? JG_URGENT
+                            : jg_need_for_objects(&meter->estimate);
     if (measure_files(meter) && need < JG_NEEDED)
         need = JG_NEEDED;
     bool looks = can_afford(&meter->objects_budget, need, meter->budget_clock_us);
@@ -277,7 +283,9 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     if (reads_page_tables)
         meter->page_tables_us = now_us;
     if (reads_page_tables &&
-        can_afford(&meter->forks_budget, jg_need_for_forks(estimate), meter->budget_clock_us))
+        can_afford(&meter->forks_budget,
+                   is_look_forced(meter) ? JG_URGENT : jg_need_for_forks(estimate),
+                   meter->budget_clock_us))
         look_at_forks(meter, members);
     jg_estimate_take_looks(estimate, evidence);
 
@@ -300,6 +308,15 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     meter->is_look_due = !has_all_rollups || jg_needs_a_look(estimate) ||
                          meter->files.is_look_due || meter->objects.job_files.is_walk_due;
     return true;
+}
+
+void jg_memory_start_anew(struct jg_memory_meter *meter)
+{
+    struct jg_estimate *estimate = &meter->estimate;
+    estimate->figures.peak = estimate->figures.highest_level = estimate->figures.level;
+    estimate->exited = (struct jg_exited){.largest_resident = estimate->exited.largest_resident};
+    estimate->unfound.false_alarms = meter->vain_walks = 0;
+    meter->forks_budget.spent = meter->objects_budget.spent = meter->files_budget.spent = 0;
 }
 
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)

@@ -51,9 +51,22 @@ static bool is_child(const struct jg_members *members, pid_t parent)
     return jg_members_find(members, parent) || (!target->attached && parent == target->watcher_pid);
 }
 
+bool jg_discovery_has_variable(const struct jg_discovery *discovery, struct jg_members *members,
+                               pid_t pid)
+{
+    if (!discovery->orphans_variable[0] ||
+        jg_read_path(&members->text, "%s/proc/%d/environ", jg_process_root(), pid) < 0)
+        return false;
+    JG_EACH_STRING (variable, &members->text) {
+        if (strcmp(variable, discovery->orphans_variable) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* The orphans of an attached job go to one of its ancestors. Those that were born since the last
- * tick are known by their process group, or by the stack that they were forked with. */
-static bool is_orphan(const struct jg_discovery *discovery, const struct jg_members *members,
+ * tick are known by their process group, the stack that they were forked with, or a variable. */
+static bool is_orphan(const struct jg_discovery *discovery, struct jg_members *members, pid_t pid,
                       const struct jg_stat *stat)
 {
     bool adopted = false;
@@ -70,7 +83,7 @@ static bool is_orphan(const struct jg_discovery *discovery, const struct jg_memb
             member->stat.stack_address == stat->stack_address)
             return true;
     }
-    return false;
+    return jg_discovery_has_variable(discovery, members, pid);
 }
 
 static void scan_all_processes(const struct jg_discovery *discovery, struct jg_members *members)
@@ -117,7 +130,7 @@ static void try_range(const struct jg_discovery *discovery, struct jg_members *m
         /* Only a live process has a clock, not a thread, and asking costs far less than /proc. */
         if (clock_getcpuclockid(pid, &clock) == 0 &&
             jg_read_stat(pid, &stat, &members->text) == 0 && !is_our_witness(members, &stat) &&
-            (is_child(members, stat.parent) || is_orphan(discovery, members, &stat)))
+            (is_child(members, stat.parent) || is_orphan(discovery, members, pid, &stat)))
             jg_members_add(members, pid);
     }
 }

@@ -22,6 +22,7 @@ struct jg_discovery {
     int64_t retry_at_us;
     int64_t previous_us;
     pid_t ancestors[JG_MOST_ANCESTORS]; /* of an attached process: these adopt its orphans */
+    char orphans_variable[64]; /* a NAME=VALUE that only the job's processes have; or empty */
 };
 
 /* Adds the main process and the descendants that it already has. An attached target may have no
@@ -32,4 +33,7 @@ int jg_discovery_open(struct jg_discovery *discovery, struct jg_members *members
 void jg_discovery_lose_watcher(struct jg_discovery *discovery, struct jg_members *members);
 /* `now_us` counts from the opening. Returns whether it added any member. */
 bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int64_t now_us);
+/* Whether a process was started with `orphans_variable`. */
+bool jg_discovery_has_variable(const struct jg_discovery *discovery, struct jg_members *members,
+                               pid_t pid);
 void jg_discovery_close(struct jg_discovery *discovery);

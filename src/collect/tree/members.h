@@ -61,6 +61,16 @@ struct jg_member_branch {
     bool is_above;           /* an ancestor of the root */
 };
 
+/* What section.c knows of a member. */
+struct jg_member_section {
+    enum {
+        JG_UNDECIDED,
+        JG_INSIDER,
+        JG_OUTSIDER
+    } role;
+    int64_t cpu_us, written_kib, children_faults; /* at the previous reading */
+};
+
 /* Of a process with several threads, when its clock stood at `clock_us`. See thread_counts.h. */
 struct jg_thread_states {
     int64_t clock_us;
@@ -99,6 +109,7 @@ struct jg_member {
     struct jg_thread_states states;
     struct jg_member_python python;
     struct jg_member_branch branch;
+    struct jg_member_section section;
 
     struct jg_account account;
 

@@ -46,6 +46,12 @@ void jg_stack_pace_init(struct jg_stack_pace *pace)
         .random = UINT64_C(0x9e3779b97f4a7c15)};
 }
 
+void jg_stack_pace_start_anew(struct jg_stack_pace *pace)
+{
+    pace->record_kib = 0;
+    pace->hurry_budget.spent = pace->vigil_budget.spent = pace->examining_budget.spent = 0;
+}
+
 enum jg_round_kind jg_stack_pace_kind(const struct jg_stack_pace *pace, int64_t now_us)
 {
     return now_us >= pace->full_due_us   ? JG_ROUND_FULL

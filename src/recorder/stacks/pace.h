@@ -37,6 +37,8 @@ struct jg_round {
 };
 
 void jg_stack_pace_init(struct jg_stack_pace *pace);
+/* Refills the budgets, and takes any growth from here on for a record. */
+void jg_stack_pace_start_anew(struct jg_stack_pace *pace);
 enum jg_round_kind jg_stack_pace_kind(const struct jg_stack_pace *pace, int64_t now_us);
 /* The change in size that is worth a stack, in a job that holds this much. */
 int64_t jg_notable_growth_kib(int64_t level_kib);

@@ -1,0 +1,44 @@
+"""The pytest plugin's entry point: `--jobgauge` and the marker `max_memory`.
+
+Every pytest loads it, so it lies outside the package, and imports that only once it is used.
+PYTEST_DONT_REWRITE
+"""
+
+import pytest
+
+
+def pytest_addoption(parser: "pytest.Parser") -> None:
+    parser.getgroup("jobgauge").addoption(
+        "--jobgauge",
+        action="store_true",
+        help="show each test's peak memory and CPU time, child processes included",
+    )
+
+
+def pytest_configure(config: "pytest.Config") -> None:
+    config.addinivalue_line(
+        "markers",
+        'max_memory(limit): fail if the test adds more memory than this, such as "2G". '
+        "Child processes count, and fixtures do not.",
+    )
+    if config.getoption("jobgauge"):
+        _activate(config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> None:
+    if item.get_closest_marker("max_memory"):
+        _activate(item.config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> None:
+    if call.when == "setup":  # A fixture may have added the marker.
+        pytest_runtest_protocol(item)
+
+
+def _activate(config: "pytest.Config") -> None:
+    if not config.pluginmanager.has_plugin("jobgauge-measuring"):
+        from jobgauge._pytest import Plugin
+
+        config.pluginmanager.register(Plugin(config), "jobgauge-measuring")
