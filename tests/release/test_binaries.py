@@ -83,6 +83,14 @@ def test_the_python_api(wheel):
     assert {"py.typed", "_native.pyi"} <= {path.name for path in package.iterdir()}
 
 
+def test_pytest_finds_the_plugin(wheel):
+    wheel.run("python", "-m", "pip", "install", "--no-compile", "--target", "tools", "pytest")
+    test = "import pytest\n@pytest.mark.max_memory('9M')\ndef test_it(): b'x' * (50 << 20)"
+    (wheel.home / "test_it.py").write_text(test)
+    command = ["python", "-m", "pytest", "-Werror", "--strict-markers", "test_it.py"]
+    assert "over max_memory of 9.00 MiB" in wheel.attempt(*command, PYTHONPATH="tools").stdout
+
+
 def test_pip_brings_the_library_that_reads_text_files(wheel):
     (wheel.home / "c.json").write_text('{"ram_unit": "bytes"}', encoding="utf-16")
     shown = wheel.run("python", "-m", "jobgauge.usage", "--tconfig=c.json", "-e", "true")

@@ -13,6 +13,8 @@ from . import _marker, _text
 from ._meter import Meter, Usage
 
 _PROPERTIES = ("added_bytes", "peak_bytes", "cpu_seconds")
+# The fixture that pytest makes for an argument of `parametrize`, which is worth no request.
+_PARAMETER = "get_direct_param_fixture_func"
 
 
 class Plugin:
@@ -38,10 +40,12 @@ class Plugin:
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, Any, Any]:
+    def pytest_fixture_setup(
+        self, fixturedef: "pytest.FixtureDef[Any]", request: pytest.FixtureRequest
+    ) -> Generator[None, Any, Any]:
         """A fixture that outlives the test is no part of it, even if the call asks for it."""
         __tracebackhide__ = True
-        if not self._is_prepared:
+        if not self._is_prepared or getattr(fixturedef.func, "__name__", "") == _PARAMETER:
             return (yield)
         if request.scope == "function":
             self._meter.admit()

@@ -55,11 +55,6 @@ static bool can_afford(struct jg_budget *budget, enum jg_need need, int64_t now_
            (need != JG_NOT_NEEDED && left_us > budget->most / 3 * (JG_DECISIVE - need));
 }
 
-static bool is_look_forced(const struct jg_memory_meter *meter)
-{
-    return meter->must_look && jg_needs_a_look(&meter->estimate);
-}
-
 static int64_t own_cpu_us(void)
 {
     return jg_clock_us(CLOCK_THREAD_CPUTIME_ID);
@@ -153,11 +148,23 @@ static void walk_folders(struct jg_memory_meter *meter, const struct jg_ledger *
     meter->next_walk_us = counters->to_us + PAUSE_PER_WALK * cost_us;
 }
 
+/* Any run may have been an fallocate(), but a look after each would cost more than a brief run. */
+static bool must_look_at_objects(const struct jg_memory_meter *meter,
+                                 const struct jg_ledger *ledger)
+{
+    const struct jg_estimate *estimate = &meter->estimate;
+    int64_t tolerance = jg_estimate_tolerance(estimate);
+    return meter->must_look_at_objects &&
+           (estimate->unfound.mapped + estimate->unfound.written >= tolerance ||
+            (estimate->objects.suggested >= tolerance &&
+             ledger->tree.of[JG_COUNT_SYSTEM_US] > meter->system_at_look_us));
+}
+
 static void read_objects(struct jg_memory_meter *meter, struct jg_members *members,
                          const struct jg_ledger *ledger)
 {
     struct jg_objects *objects = &meter->objects;
-    enum jg_need need = meter->counters.counters.is_attaching || is_look_forced(meter)
+    enum jg_need need = meter->counters.counters.is_attaching || must_look_at_objects(meter, ledger)
                             ? JG_URGENT
                             : jg_need_for_objects(&meter->estimate);
     if (measure_files(meter) && need < JG_NEEDED)
@@ -167,6 +174,7 @@ static void read_objects(struct jg_memory_meter *meter, struct jg_members *membe
     if (looks) {
         int64_t started_us = own_cpu_us();
         jg_objects_look(objects, members);
+        meter->system_at_look_us = ledger->tree.of[JG_COUNT_SYSTEM_US];
         cost_us = own_cpu_us() - started_us;
     }
     objects->job_files.is_walk_due |=
@@ -282,9 +290,11 @@ bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
     bool reads_page_tables = !tick->is_at_brink || now_us - meter->page_tables_us >= BRINK_GAP_US;
     if (reads_page_tables)
         meter->page_tables_us = now_us;
+    bool must_look_at_forks =
+        meter->must_look_at_forks && estimate->anonymous.doubt >= jg_estimate_tolerance(estimate);
     if (reads_page_tables &&
         can_afford(&meter->forks_budget,
-                   is_look_forced(meter) ? JG_URGENT : jg_need_for_forks(estimate),
+                   must_look_at_forks ? JG_URGENT : jg_need_for_forks(estimate),
                    meter->budget_clock_us))
         look_at_forks(meter, members);
     jg_estimate_take_looks(estimate, evidence);
@@ -316,7 +326,7 @@ void jg_memory_start_anew(struct jg_memory_meter *meter)
     estimate->figures.peak = estimate->figures.highest_level = estimate->figures.level;
     estimate->exited = (struct jg_exited){.largest_resident = estimate->exited.largest_resident};
     estimate->unfound.false_alarms = meter->vain_walks = 0;
-    meter->forks_budget.spent = meter->objects_budget.spent = meter->files_budget.spent = 0;
+    meter->files_budget.spent = 0;
 }
 
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member)

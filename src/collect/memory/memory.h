@@ -15,9 +15,10 @@ struct jg_memory_meter {
     struct jg_habits habits;
     int64_t moved_kib; /* the most that memory may have moved in the latest gap */
     bool is_look_due;  /* and had to be put off */
-    bool must_look;    /* in the next update, at any doubt and whatever the budgets say */
+    /* Set these for an update that is to settle doubts, whatever the budgets say. */
+    bool must_look_at_objects, must_look_at_forks;
 
-    int64_t measured_us, next_walk_us, vain_walks;
+    int64_t measured_us, next_walk_us, vain_walks, system_at_look_us;
     int64_t page_tables_us;  /* when they last could be read */
     int64_t budget_clock_us; /* the job's age, and half its CPU time */
     struct jg_counter_source counters;
@@ -43,7 +44,7 @@ void jg_memory_open(struct jg_memory_meter *meter, const struct jg_target *targe
  * counters show no change, and it has read nothing. */
 bool jg_memory_update(struct jg_memory_meter *meter, struct jg_members *members,
                       const struct jg_ledger *ledger, const struct jg_memory_tick *tick);
-/* Forgets the peak and refills the budgets, so that what follows is watched as a new job is. */
+/* Forgets the peak, so that any growth from here on gets the looks that a new peak does. */
 void jg_memory_start_anew(struct jg_memory_meter *meter);
 /* The memory that a member adds to the job's now, and the most that it did. */
 int64_t jg_memory_of_member(const struct jg_memory_meter *meter, const struct jg_member *member);

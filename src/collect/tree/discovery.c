@@ -14,7 +14,8 @@
 #define LONGEST_TRUSTED_PAUSE_US (10 * JG_SECOND)
 
 enum {
-    MOST_IDS_TO_TRY = 50000
+    MOST_IDS_TO_TRY = 50000,
+    MOST_RECENT_IDS = 64,
 };
 
 struct parent_link {
@@ -151,6 +152,10 @@ bool jg_discover(struct jg_discovery *discovery, struct jg_members *members, int
         discovery->retry_up_to_pid = last_pid;
         discovery->retry_at_us = now_us + RETRY_AFTER_US;
     }
+    /* In the middle of exec an orphan shows no variables, and it may end before the retry. */
+    if (discovery->orphans_variable[0])
+        discovery->tried_pid = (pid_t)jg_min(
+            discovery->tried_pid, jg_max(discovery->retried_pid, last_pid - MOST_RECENT_IDS));
     try_range(discovery, members, discovery->tried_pid, last_pid);
     discovery->tried_pid = last_pid;
     return members->count > known;

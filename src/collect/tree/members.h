@@ -61,13 +61,15 @@ struct jg_member_branch {
     bool is_above;           /* an ancestor of the root */
 };
 
+enum jg_section_role {
+    JG_UNDECIDED,
+    JG_INSIDER,
+    JG_OUTSIDER,
+};
+
 /* What section.c knows of a member. */
 struct jg_member_section {
-    enum {
-        JG_UNDECIDED,
-        JG_INSIDER,
-        JG_OUTSIDER
-    } role;
+    enum jg_section_role role;
     int64_t cpu_us, written_kib, children_faults; /* at the previous reading */
 };
 

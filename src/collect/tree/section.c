@@ -18,7 +18,11 @@ struct outsiders {
 
 void jg_section_prepare_reading(struct jg_tree *tree)
 {
-    tree->memory.must_look = true;
+    tree->memory.must_look_at_objects = true;
+    JG_EACH_MEMBER (member, &tree->members)
+        tree->memory.must_look_at_forks |= member->section.role == JG_INSIDER &&
+                                           member->stat.forked &&
+                                           member->pid != tree->members.target->main_pid;
 }
 
 void jg_section_disown(struct jg_section *section, struct jg_tree *tree, const char *variable,
@@ -32,31 +36,36 @@ void jg_section_disown(struct jg_section *section, struct jg_tree *tree, const c
     section->fork_server = fork_server;
 }
 
-/* /proc shows the environment as of the last exec, so a fork is known by its stack instead. */
-static bool is_own_orphan(struct jg_tree *tree, const struct jg_member *orphan)
+/* /proc shows the environment as of the last exec, so a fork is known by its stack instead. In the
+ * middle of exec it shows none, so an orphan without the variable stays undecided. */
+static enum jg_section_role role_of_orphan(struct jg_tree *tree, const struct jg_member *orphan)
 {
     bool has_relative = false;
     JG_EACH_MEMBER (member, &tree->members) {
         if (!orphan->stat.forked || member->stat.stack_address != orphan->stat.stack_address)
             continue;
         if (member->section.role == JG_OUTSIDER && member->touched)
-            return false;
+            return JG_OUTSIDER;
         has_relative |= member->section.role == JG_INSIDER;
     }
-    return has_relative || jg_discovery_has_variable(&tree->discovery, &tree->members, orphan->pid);
+    return has_relative || jg_discovery_has_variable(&tree->discovery, &tree->members, orphan->pid)
+               ? JG_INSIDER
+               : JG_UNDECIDED;
 }
 
 static void take_newcomer(struct jg_section *section, struct jg_tree *tree,
                           struct jg_member *member)
 {
     const struct jg_member *parent = jg_members_find(&tree->members, member->stat.parent);
-    bool is_own = parent ? parent->section.role == JG_INSIDER || parent->pid == section->fork_server
-                         : is_own_orphan(tree, member);
-    /* In the middle of exec an orphan shows no environment, so it is asked again later. */
-    if (!is_own && (parent ? parent->section.role == JG_UNDECIDED : member->fresh))
+    member->section.role = !parent                               ? role_of_orphan(tree, member)
+                           : parent->pid == section->fork_server ? JG_INSIDER
+                                                                 : parent->section.role;
+    if (member->section.role != JG_INSIDER)
         return;
-    member->section.role = is_own ? JG_INSIDER : JG_OUTSIDER;
-    section->moved_us = is_own ? tree->now_us : section->moved_us;
+    section->moved_us = tree->now_us;
+    /* Earlier sections may have spent what it takes to see a fork's copies. */
+    if (member->stat.forked)
+        tree->memory.forks_budget.spent = 0;
 }
 
 static int64_t written_kib(const struct jg_usage *usage)
@@ -152,7 +161,7 @@ static void take_memory(struct jg_section *section, struct jg_tree *tree,
     int64_t top_kib = jg_min(kib + over_now_kib, section->kib + over_before_kib);
     section->peak_kib = jg_max(section->peak_kib, jg_max(kib, is_first ? 0 : top_kib));
     section->kib = kib;
-    if (jg_distance(kib, section->moved_kib) >= NOISE_KIB || tree->memory.is_look_due) {
+    if (jg_distance(kib, section->moved_kib) >= NOISE_KIB) {
         section->moved_kib = kib;
         section->moved_us = tree->now_us;
     }
@@ -184,6 +193,6 @@ void jg_section_begin(struct jg_section *section, struct jg_tree *tree)
 
 void jg_section_read(struct jg_section *section, struct jg_tree *tree)
 {
-    tree->memory.must_look = false;
+    tree->memory.must_look_at_objects = tree->memory.must_look_at_forks = false;
     read_members(section, tree, false);
 }
