@@ -284,6 +284,8 @@ static void probe(struct jg_sampler *sampler)
     bool needs_reading = is_near_limit || jg_allocation_log_is_asking(&sampler->allocation_log) ||
                          jg_stall_watch_is_due(sampler->health.stalls, age_us) ||
                          jg_suspensions_is_late(&sampler->suspensions, age_us, sampler->period_us);
+    /* While all known processes sleep, only a reading finds a new daemon. */
+    needs_reading |= sampler->sections && sampler->sections->section.is_open;
     if (needs_reading || !sampler->states[TREE] ||
         !jg_tree_skip_probe(sampler->states[TREE], age_us)) {
         take_sample(sampler, JG_SAMPLE_PROBE);

@@ -1,6 +1,8 @@
 #include "recorder/sections.h"
 
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "marks/wire.h"
@@ -14,12 +16,31 @@ enum {
     /* A large tree takes milliseconds to read. */
     PERIOD_PER_COST = 4,
     COST_SMOOTHING = 8,
+    TIME_SLICE_NS = 300000,
 };
+
+/* From Linux 6.12 a thread with a short time slice gets the core as it wakes, where it would wait
+ * 3 ms for a test that runs there. Later threads inherit it. */
+static void shorten_time_slice(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0)
+        return;
+    attributes.runtime_ns = TIME_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 bool jg_sections_open(struct jg_sections *sections, const char *address)
 {
     struct sockaddr_un name;
     socklen_t size = jg_marks_socket_name(&name, address, JG_SECTIONS_SUFFIX);
+    shorten_time_slice();
     sections->address = address;
     sections->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     return sections->fd >= 0 && bind(sections->fd, (struct sockaddr *)&name, size) == 0;
