@@ -87,7 +87,9 @@ def test_pytest_finds_the_plugin(wheel):
     wheel.run("python", "-m", "pip", "install", "--no-compile", "--target", "tools", "pytest")
     test = "import pytest\n@pytest.mark.max_memory('9M')\ndef test_it(): b'x' * (50 << 20)"
     (wheel.home / "test_it.py").write_text(test)
-    command = ["python", "-m", "pytest", "-Werror", "--strict-markers", "test_it.py"]
+    # pytest warns of a plugin's package that was imported before it, as --python does.
+    command = ["jobgauge", "run", "--python", "-o", "pytest.jg", "--", "python", "-m", "pytest"]
+    command += ["-Werror", "--strict-markers", "test_it.py"]
     assert "over max_memory of 9.00 MiB" in wheel.attempt(*command, PYTHONPATH="tools").stdout
 
 
