@@ -137,6 +137,7 @@ bench:
 	@if command -v apt-get >/dev/null; then tools/monitoring; fi
 	@$(if $(CONDA),test -d build/profilers || \
 		$(CONDA) create -q -y -p '$(CURDIR)/build/profilers' --override-channels -c conda-forge prmon austin)
+	@tools/peers
 	@PATH='$(CURDIR)/$(VENV)/bin':"$$PATH":'$(CURDIR)/build/profilers/bin' python3 bench/run.py $(BENCH)
 
 clean:

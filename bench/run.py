@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 
 import accuracy
+import callbacks
 import cgroups
 import collector
 import cost
@@ -15,6 +16,7 @@ import gpus
 import listing
 import marks
 import merging
+import plugin
 import profiled
 import reading
 import remote
@@ -40,6 +42,8 @@ PARTS: dict[str, Callable[[Sequence[Tracker]], None]] = {
     "remote": remote.measure,
     "stalls": footprint.measure_stalls,
     "marks": marks.measure,
+    "callbacks": callbacks.measure,
+    "plugin": plugin.measure,
     "merge": merging.measure,
     "reading": reading.measure,
     "list": listing.measure,

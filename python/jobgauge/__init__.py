@@ -11,6 +11,8 @@ In a notebook, `%load_ext jobgauge`, and then `%%jobgauge` at the top of a cell.
 `jobgauge.memory`, `.usage`, `.monitor`, `.wandb` and `.devices` offer other trackers' classes.
 `jobgauge.profiling` measures functions, on a cluster too, and finds leaks.
 `jobgauge.transformers` and `.lightning` have callbacks for those trainers.
+
+PYTEST_DONT_REWRITE: pytest would warn that it cannot, where this was imported before its plugin.
 """
 
 from . import _native

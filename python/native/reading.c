@@ -1,7 +1,6 @@
 /* Reads stored recordings, through the same code as `report` and `export`. */
 #include "native.h"
 
-#include "base/units.h"
 #include "recording/place.h"
 #include "views/export/samples.h"
 #include "views/page/save.h"
@@ -56,12 +55,6 @@ static PyObject *report_text(PyObject *Py_UNUSED(module), PyObject *arguments)
     return view(jg_report_text, arguments, "y#");
 }
 
-static PyObject *format_duration(PyObject *Py_UNUSED(module), PyObject *duration)
-{
-    double seconds = PyFloat_AsDouble(duration);
-    return PyErr_Occurred() ? NULL : PyUnicode_FromString(jg_format_duration(seconds).text);
-}
-
 static PyObject *page(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     return view(jg_report_page, arguments, "y#");
@@ -93,7 +86,6 @@ static PyObject *export_lines(PyObject *Py_UNUSED(module), PyObject *arguments)
 PyMethodDef jg_python_reading[] = {
     {"summarise", summarise, METH_VARARGS, NULL},
     {"report_text", report_text, METH_VARARGS, NULL},
-    {"format_duration", format_duration, METH_O, NULL},
     {"page", page, METH_VARARGS, NULL},
     {"save_page", save_page, METH_VARARGS, NULL},
     {"recording_folder", recording_folder, METH_NOARGS, NULL},

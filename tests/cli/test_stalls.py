@@ -51,6 +51,7 @@ LATER = watched(THRESHOLD)
         ("heartbeat", r"is at hangs.py:\d+ in Queue.get\.$"),
         ("logger", "waiting for a lock"),
         ("heartbeat_that_starts_programs", "in sleep, asleep"),
+        ("logging_to_a_tracker", "in Queue.get"),
         ("heartbeat_over_tcp", "in Queue.get"),
         ("heartbeat_process", "in Queue.get"),
         ("joined_thread", "a thread of .* for a lock; the main thread is at .* in Future.result"),

@@ -11,6 +11,7 @@
 #include "cli/reading.h"
 #include "fuzz.h"
 #include "recording/masking.h"
+#include "views/export/windows.h"
 #include "views/json/stacks.h"
 #include "views/text/comparison.h"
 #include "views/text/stacks.h"
@@ -120,6 +121,18 @@ static void show_summaries(const uint8_t *data, size_t size)
     require_printable(&out);
 }
 
+/* In two pieces, as a recording that grows is read. */
+static void show_windows(const uint8_t *data, size_t size)
+{
+    struct jg_windows *windows = jg_windows_new();
+    JG_AUTO_BUFFER lines = {0};
+    struct jg_error error;
+    if (jg_windows_feed(windows, data, size / 2, false, &lines, &error) == 0)
+        jg_windows_feed(windows, data + size / 2, size - size / 2, true, &lines, &error);
+    jg_windows_free(windows);
+    require_printable(&lines);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* Its keys have the times of files, which would steer the fuzzer. */
@@ -129,6 +142,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (pushed.size > 0)
         jg_mask_records(pushed.data, pushed.size);
     show_summaries(data, write_files(data, data + size));
+    show_windows(data, size);
     JG_AUTO_CLOSE output = memfd_create("output", 0);
     REQUIRE(dup2(output, STDOUT_FILENO) >= 0);
     for (size_t i = 0; i < JG_COUNT(uses); i++)

@@ -113,6 +113,8 @@ def test_the_open_run_gets_the_jobs_own_figures_and_keeps_the_users(mlflow, capl
             mlflow.log_metric("loss", 0.5, step=100)
             fork_workers(run)
             wait_until(lambda: series(mlflow, run_id))
+            threads = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+            assert "jobgauge-log\n" in threads  # So it hides no stall.
             with jobgauge.track(log_to="mlflow"), mlflow.start_run(nested=True) as trial:
                 pass
         assert mlflow.active_run() is active

@@ -303,3 +303,18 @@ def test_loading_what_is_no_recording_says_so():
         jobgauge.load("absent.jg")
     with pytest.raises(ValueError, match=r"not a .*recording"):
         jobgauge.load(sys.executable)
+
+
+@pytest.mark.parametrize(
+    ("tracker", "kind", "words"),
+    [
+        ("mlflow", ImportError, "pip install mlflow"),
+        (["tensorboard:runs"], ImportError, "pip install tensorboard"),
+        ("neptune", ValueError, "must be mlflow, wandb or tensorboard:DIR"),
+        (True, TypeError, "not bool"),
+    ],
+)
+def test_a_tracker_that_cannot_be_used_is_refused_before_recording(tracker, kind, words):
+    with pytest.raises(kind, match=words):
+        jobgauge.track(log_to=tracker)
+    assert os.listdir() == []

@@ -209,6 +209,9 @@ class LiveLogger:
             self.warner.warn_of(error)
 
     def _serve(self) -> None:
+        # By this name the recorder knows that its work is no progress of the job's.
+        with contextlib.suppress(OSError), open("/proc/thread-self/comm", "w") as name:
+            name.write(_THREAD_NAME)
         period = _FIRST_PERIOD_SECONDS
         while True:
             try:

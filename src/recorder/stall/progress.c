@@ -94,6 +94,8 @@ bool jg_has_progressed(const struct jg_watched_job *job, struct jg_watched_proce
         (is_awaited && process->has_reaped && jg_has_woken(jg_main_thread(process)));
     int64_t cpu_us = process->unseen_cpu_us, io_bytes = 0;
     JG_EACH_WATCHED_THREAD (thread, process) {
+        if (thread->is_ours)
+            continue;
         io_bytes +=
             thread->now.io_bytes - thread->before.io_bytes +
             (WRITING_WEIGHT - 1) * (thread->now.written_bytes - thread->before.written_bytes);

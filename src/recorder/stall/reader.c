@@ -12,6 +12,9 @@
 #include "collect/procfs.h"
 #include "collect/stacks/loops.h"
 
+/* As the Python package names it. */
+#define LOGGING_THREAD "jobgauge-log"
+
 enum {
     WATCHER_PATIENCE_MS = 100,
     MOST_THREADS = 4096,
@@ -117,6 +120,7 @@ static bool read_counters(const struct visit *visit, struct jg_watched_thread *t
     struct jg_stat stat;
     if (!jg_parse_stat(read_file(visit, thread->id, "stat"), &stat))
         return false;
+    thread->is_ours = thread->id != visit->pid && strcmp(stat.name, LOGGING_THREAD) == 0;
     now->state = stat.state;
     now->cpu_us = stat.own.of[JG_COUNT_CPU_US];
     now->major_faults = stat.own.of[JG_COUNT_MAJOR_FAULTS];

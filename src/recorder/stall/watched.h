@@ -37,6 +37,7 @@ struct jg_thread_reading {
 struct jg_watched_thread {
     pid_t id;
     bool is_listed;
+    bool is_ours;            /* it logs to an experiment tracker, also while the job hangs */
     bool is_unread;          /* it has run since its call and its stack were read */
     uint64_t python_address; /* 0 if it runs no Python */
     struct jg_thread_reading before, now;

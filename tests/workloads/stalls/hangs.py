@@ -98,6 +98,18 @@ def logger():
     lock()
 
 
+def logging_to_a_tracker():
+    """MLflow's SQLite store writes this much for each batch of metrics."""
+
+    def store():
+        with open("/proc/thread-self/comm", "w") as name, open("store", "wb") as file:
+            name.write("jobgauge-log")
+            file.write(bytes(300_000))
+
+    beat(store)
+    wait_for_ever()
+
+
 def heartbeat_that_starts_programs():
     beat(lambda: (subprocess.run(["sleep", "0.2"], check=True), time.sleep(0.1)))
     sleep()
