@@ -147,6 +147,7 @@ static void show(struct jg_call *call, const char *name, const char *metadata)
     span->reaped_ns = call->reaped_ns;
     span->parent =
         (int16_t)(call->parent && call->parent->marker == marker ? call->parent->place : -1);
+    span->reach_kib = (uint32_t)jg_clamp(call->kib, 0, UINT32_MAX);
     if (call->name == JG_OTHER_PHASES)
         jg_marks_copy_name(span->own_name, sizeof span->own_name, name);
     if (metadata)

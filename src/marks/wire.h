@@ -68,7 +68,8 @@ struct jg_span {
     uint8_t is_repeat;                  /* inside a phase of the same name, which has its time */
     char own_name[JG_PHASE_NAME_BYTES]; /* if `name` is JG_OTHER_PHASES */
     char metadata[JG_METADATA_BYTES];
-    /* Of one that has ended: the process's peak if all its page faults were one spike; or 0. */
+    /* Of one that has ended: the process's peak if all its page faults were one spike; or 0.
+     * Of an open one: the process's size at its start. */
     uint32_t reach_kib;
 };
 

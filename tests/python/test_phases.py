@@ -208,6 +208,17 @@ def test_phases_and_functions_below_an_earlier_peak_have_their_own_though_no_rea
     assert added == pytest.approx(ADDED_MIB, abs=10)
 
 
+def test_a_phase_that_is_killed_as_it_begins_has_what_the_process_held():
+    found, _ = recorded("""
+        import jobgauge
+        held = b"x" * (200 << 20)
+        until_reported(lambda so_far: so_far["memory"]["sampled_peak_bytes"] > 200 << 20)
+        with jobgauge.phase("save"):
+            os.kill(os.getpid(), 9)
+    """)
+    assert phases_of(found)["save"]["peak_memory_bytes"] > 200 * MIB
+
+
 @pytest.mark.soak
 def test_probes_find_those_in_huge_pages():
     """The function lasts as long as two probes, so the median of nine runs counts."""

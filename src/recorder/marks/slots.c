@@ -344,7 +344,9 @@ static void add_open_call(const struct reading *reading, const struct jg_span *s
     struct call_usage usage = {
         .wall_ns = wall_ns,
         .until_ns = tick->to_ns,
-        .reaped_ns = jg_untrusted_difference(reading->known->reaped_ns, span->reaped_ns)};
+        .reaped_ns = jg_untrusted_difference(reading->known->reaped_ns, span->reaped_ns),
+        /* A process may die before any reading sees it in this call. */
+        .own_kib = span->reach_kib};
     if (reading->is_main && !span->is_repeat)
         row->cpu_ns = jg_saturated_sum(row->cpu_ns, share_of_cpu(reading, &usage));
     row->longest_ns = jg_max(row->longest_ns, jg_min(wall_ns, tick->to_ns));
