@@ -22,8 +22,9 @@
 /* Passes in order gain nothing from more memory until all the data fits. This is the advice's
  * step above a limit that was hit. */
 #define REACHABLE_LIMITS 1.5
-/* Read calls that take this many times what is fetched find some of it cached. */
-#define CACHE_HITS_RATIO 1.25
+/* Read calls that take this many times what is fetched find some of it cached. Passes in order
+ * had 1.0, and random reads of three times the cache 1.2 to 1.3. */
+#define CACHE_HITS_RATIO 1.12
 /* The cgroup and the processes are read at different moments, and may differ this far. */
 #define ALONE_RATIO 1.25
 /* Output is finished if it is written at less than this share of the refaults. */
