@@ -13,7 +13,8 @@ from types import SimpleNamespace
 from unittest import mock
 
 from harness import ROOT
-from jobgauge.profiling import _leaks, _lines, _loop, _watch, check_leaks, loop_function
+from jobgauge.profiling import _leaks, _lines, _loop, _reach, _watch, check_leaks, loop_function
+from jobgauge.profiling._histories import Added
 from jobgauge.profiling._meters import Reading
 from jobgauge.profiling._watch import Watch
 
@@ -23,12 +24,13 @@ FRESH = ROOT / "build/leak-readings"
 
 @contextlib.contextmanager
 def recording(trials, name, size):
-    """Adds each check in the block to `trials`. `size` is what the function truly leaks a call."""
+    """Adds each check in the block to `trials`. `size` is the true leak a call, if known."""
     judge = Watch.verdict
 
     def judge_and_keep(watch):
         verdict, readings = judge(watch), watch._readings
         columns = (*readings._columns, readings._elsewhere, readings._elsewhere_in_heap)
+        columns += tuple(readings._histories)
         trials.append(
             {
                 "name": name,
@@ -49,6 +51,13 @@ def recording(trials, name, size):
         yield
 
 
+def looped(function, calls=_loop.ITERATIONS):
+    """The verdict of a loop test."""
+    with mock.patch.object(_loop, "log_profile") as logged:
+        loop_function((), {}, function, calls)
+    return logged.call_args.kwargs["verdict"]
+
+
 def save(group, trials):
     FRESH.mkdir(exist_ok=True)
     (FRESH / f"{group}.json.xz").write_bytes(lzma.compress(json.dumps(trials).encode()))
@@ -63,10 +72,11 @@ def replay(trial):
     rows = deque(zip(*map(itertools.accumulate, trial["steps"]), strict=True))
 
     def read(watch):
-        *meters, elsewhere, in_heap = rows.popleft()
+        row, count = rows.popleft(), len(Reading._fields)
+        meters, (elsewhere, in_heap, *added) = row[:count], row[count:]
         reading = Reading(*meters)
         census = _lines.Census(reading.python, elsewhere, in_heap) if trial["is_loop"] else None
-        watch._readings.add(reading, census)
+        watch._readings.add(reading, census, Added(*added))
 
     probes = {
         "read": read,
@@ -78,11 +88,8 @@ def replay(trial):
     with (
         mock.patch.multiple(Watch, **probes),
         mock.patch.object(_lines, "held_by_line", Counter),
+        mock.patch.object(_reach, "_MAX_OBJECTS", 0),
         mock.patch.object(_watch, "tracemalloc"),
         mock.patch.object(_leaks, "time", clock),
-        mock.patch.object(_loop, "log_profile") as logged,
     ):
-        if not trial["is_loop"]:
-            return check_leaks(int)
-        loop_function((), {}, int, len(rows))
-        return logged.call_args.kwargs["verdict"]
+        return looped(int, len(rows)) if trial["is_loop"] else check_leaks(int)

@@ -92,10 +92,47 @@ def four_kib_beside_a_temporary():
     yield step
 
 
-@case("python", 8 + 24)
-def one_float():
+@case("python", 8 + 33 + 8)
+def a_few_bytes():
     kept = []
-    yield lambda: kept.append(random.random())  # leak
+    yield lambda: kept.append(bytes(8))  # leak
+
+
+@case("python", 8 + 33 + 200)
+def small_leak_beside_a_history():
+    history, kept = [], []
+
+    def step():
+        history.append({"step": len(history), "loss": random.random(), "lr": random.random()})
+        kept.append(bytes(200))  # leak
+
+    yield step
+
+
+@case("python", 3000)
+def too_much_text_for_a_history():
+    lines = []
+    yield lambda: lines.extend(str(random.random()).ljust(245) for _ in range(10))  # leak
+
+
+@case()
+def cache_of_lists_that_is_full():
+    """The check must not itself keep the lists that the cache drops."""
+    cache = deque(([bytes(8 * KIB)] for _ in range(90)), maxlen=90)
+    yield lambda: cache.append([bytes(8 * KIB)])
+
+
+@case()
+def losses_of_each_epoch():
+    losses, means = [], []
+
+    def step():
+        losses.append(random.random())
+        if len(losses) == 50:
+            means.append(sum(losses) / len(losses))
+            losses.clear()
+
+    yield step
 
 
 @case("python", 10 * KIB)

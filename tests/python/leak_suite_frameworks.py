@@ -24,6 +24,34 @@ def tensors_holding_a_graph():
     yield lambda: losses.append((torch.ones(256, 256) * weights).tanh().sum())
 
 
+@case("python", 4 * KIB)
+def small_arrays_beside_a_history():
+    kept, means = [], []
+
+    def step():
+        kept.append(numpy.ones(KIB, "float32"))  # leak
+        means.append({"step": len(means), "mean": kept[-1].mean()})
+
+    yield step
+
+
+@case("native", 4 * KIB + 400)
+def small_tensors_beside_a_history():
+    kept, means = [], []
+
+    def step():
+        kept.append(torch.ones(KIB))
+        means.append(kept[-1].mean().item())
+
+    yield step
+
+
+@case()
+def history_of_numpy_numbers():
+    means = []
+    yield lambda: means.append((numpy.ones(9).mean(), numpy.ones(9, "float32").sum()))
+
+
 @case()
 def numpy_temporaries():
     yield lambda: numpy.sort(numpy.random.default_rng().random(10_000)).mean()

@@ -18,11 +18,13 @@ from types import SimpleNamespace
 import pytest
 
 import leak_suite
+import leak_suite_histories as histories
 import memory_torch
 from harness import MIB, wait_until
 from jobgauge.profiling import LeakCheck, _leaks, _watch, check_leaks
 from jobgauge.profiling._trend import Shape, trend_of
 from jobs import alone, in_new_interpreter
+from leak_readings import looped
 
 # Without the limit of time, the number of calls is the same on any machine.
 QUICK = LeakCheck(max_calls=64, max_seconds=math.inf)
@@ -49,6 +51,19 @@ def test_the_line_that_leaks_is_named():
     leak_suite.check(leak_suite.four_kib_beside_a_temporary, QUICK.run)
     long_enough = LeakCheck(max_calls=800, max_seconds=math.inf)
     leak_suite.check(leak_suite.beside_a_larger_cache, long_enough.run)
+
+
+@in_new_interpreter
+def test_a_history_is_no_leak_and_hides_none():
+    for history in histories.HISTORIES:
+        histories.check(history, earlier=350, run=looped)  # a list's table grows at 353 entries
+    histories.check(histories.by_step, earlier=338, run=looped)  # and a dict's at 342
+    for leak in histories.LEAKS:
+        histories.check(histories.all_together, leak, run=looped)
+    histories.check(histories.bounded, histories.kept_bytes, run=QUICK.run)
+    verdict = histories.check(histories.floats, run=QUICK.run)
+    assert str(verdict).endswith("about 32 B a call for a history of numbers or text.")
+    leak_suite.check(leak_suite.cache_of_lists_that_is_full, QUICK.run)
 
 
 def test_a_slow_function_is_stopped_by_the_clock(monkeypatch):

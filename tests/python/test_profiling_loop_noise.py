@@ -16,6 +16,7 @@ import pytest
 
 from harness import MIB, wait_until
 from jobgauge.profiling import _lines, _watch, loop_function
+from jobgauge.profiling._histories import Added
 from jobgauge.profiling._meters import Reading
 from jobgauge.profiling._readings import Readings
 from jobs import in_new_interpreter
@@ -173,7 +174,7 @@ def test_leaked_pairs_count(verdict_on):
 def test_objects_tell_a_small_leak_from_a_full_cache_while_malloc_wobbles(objects, grows):
     readings = Readings(5)
     for call, heap in enumerate([0, 7232, 15648, 19440, 21408]):
-        readings.add(Reading(4129 * call, objects[call], heap, 0, 0, 0, 0), None)
+        readings.add(Reading(4129 * call, objects[call], heap, 0, 0, 0, 0), None, Added())
     assert readings.kinds()["python"].has_stopped is not grows
 
 

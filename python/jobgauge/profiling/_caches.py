@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from typing import Any
 
-from . import _lines
+from . import _histories, _lines
 from ._callables import name_of
 
 _FLAT = (int, float, bool, str, bytes, type(None))
@@ -36,6 +36,8 @@ def _most_bytes(cache: Any, entries: int) -> float:
             return 0
         if all(type(one) in _FLAT for one in latest):
             return entries * (max(map(sys.getsizeof, latest), default=0) + _SLOT_BYTES)
+        if (size := _histories.size_of(latest)) is not None:
+            return entries * (size / len(latest) + _SLOT_BYTES)
     return math.inf
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _meters, _tensors
-from ._callables import Function, is_unstarted, name_of, require_callable
+from ._callables import Function, is_unstarted, require_callable
 from ._trend import MIN_READINGS, STRETCHES
 from ._verdict import Verdict
 from ._watch import Watch, watching
@@ -28,6 +28,7 @@ _CALLS_DESPITE_BYTES = 40
 _CACHE_ALLOWANCE = 8
 # More than the pools of threads and connections hold by default.
 _MAX_HANDLES = 80
+_MEMORY = ("python", "native", "gpu")
 
 
 class _Caller:
@@ -87,22 +88,24 @@ class LeakCheck:
 
     def run(self, func: Function, /, *args: Any, **kwargs: Any) -> Verdict:
         require_callable(func, "check_leaks")
+        roots = func, args, kwargs
         with contextlib.closing(_Caller(func, args, kwargs)) as call:
             call()
-            with watching(name_of(func), _CACHE_ALLOWANCE * self.max_calls) as watch:
+            with watching(roots, _CACHE_ALLOWANCE * self.max_calls) as watch:
                 self._measure(call, watch)
                 if watch.has_python_leak():
                     watch.find_lines(call)
                 verdict = watch.verdict()
-            # Only now, since the collector does not list the objects that the watch froze.
-            return _tensors.explain(verdict, call)
+            if verdict.kind not in _MEMORY and not watch.is_too_short_for_tensors():
+                return verdict
+            keepers = _tensors.step_through(call, roots, verdict)
+            return _tensors.explain(verdict, keepers, watch)
 
     def _measure(self, call: Callable[[], object], watch: Watch) -> None:
         open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         most_descriptors = min(_MAX_HANDLES, (open_files - _meters.read().descriptors) // 2)
         start, look_at = time.monotonic(), _FIRST_LOOK
         while True:
-            call()
             watch.read()
             seconds = time.monotonic() - start
             if watch.calls >= look_at:
@@ -112,6 +115,7 @@ class LeakCheck:
                     return
             if self._has_reached_limit(watch, seconds, most_descriptors):
                 return
+            call()
 
     def _has_reached_limit(self, watch: Watch, seconds: float, most_descriptors: int) -> bool:
         calls, growth = watch.calls, watch.growth()

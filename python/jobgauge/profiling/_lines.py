@@ -19,12 +19,16 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # stacks too deep to be seen whole.
 _CLUSTER = ("/distributed/", "/tornado/", "/dask/sizeof.py")
 _MEASURING = tuple(
-    f"_{name}.py" for name in ("caches", "lines", "meters", "readings", "trend", "verdict", "watch")
+    f"_{name}.py"
+    for name in (
+        *("caches", "histories", "lines", "meters", "reach", "readings", "stepping", "tensors"),
+        *("trend", "verdict", "watch"),
+    )
 )
 _STANDARD = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 _INSTALLED = (f"{os.sep}site-packages{os.sep}", f"{os.sep}dist-packages{os.sep}")
 # Python's allocator leaves larger blocks to malloc.
-_MAX_POOLED = 512
+MAX_POOLED = 512
 _PARTS = 8
 
 Line = tuple[str, int]
@@ -69,6 +73,14 @@ def _origins(thing: object) -> Iterator[Line | None]:
         yield _line_of(frames, is_whole=len(frames) < FRAMES)
 
 
+def is_traced(thing: object) -> bool:
+    return _tracemalloc._get_object_traceback(thing) is not None
+
+
+def origin(thing: object) -> Line | None:
+    return next(_origins(thing), None)
+
+
 def are_from_elsewhere(things: Iterable[object]) -> bool:
     """Whether, as far as is known, all were made on threads that run only a library's code."""
     return {line for thing in things for line in _origins(thing) if line} == {ELSEWHERE}
@@ -94,10 +106,16 @@ def _blocks() -> Iterator[tuple[Line, int, int]]:
             yield line, trace[1], count
 
 
-def held_by_line() -> Counter[Line]:
+def held_by_line(except_for: Counter[int] | None = None) -> Counter[Line]:
+    """`except_for` says how many blocks of each size to leave out."""
     held: Counter[Line] = Counter()
+    skipped = Counter(except_for)
     for line, size, count in _blocks():
-        held[line] += size * count
+        # A line with more of them has blocks of its own that happen to be as large.
+        if count <= skipped[size]:
+            skipped[size] -= count
+        else:
+            held[line] += size * count
     return held
 
 
@@ -108,6 +126,6 @@ def census() -> Census:
             own += size * count
             continue
         elsewhere += size * count
-        if size > _MAX_POOLED:
+        if size > MAX_POOLED:
             in_heap += size * count
     return Census(own, elsewhere, in_heap)

@@ -2,10 +2,13 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from .. import _native
+from . import _tensors
 from ._callables import Function, is_async, is_unstarted, name_of, phase_name_of, require_callable
 from ._messages import log_profile
 from ._verdict import undecided
@@ -54,17 +57,23 @@ def loop(
         log_profile(func, str(verdict), verdict=verdict)
         return result
     phase = _native.phase(f"loop testing {phase_name_of(func)}")
+    keepers: list[_tensors.Keeper] = []
     # Each reading holds one result, so results cancel out.
-    with phase, watching(name_of(func), calls) as watch:
-        for number in range(2, calls + 1):
-            if number == calls:
+    with phase, watching([func], calls) as watch:
+        for number in itertools.count(2):
+            watch.read()
+            if number > calls:
+                break
+            if number in (2, calls):  # the first mark takes memory that would sway the last call
                 watch.mark_lines()
             del result
             args, kwargs = _copy(func, pristine)
-            result = func(*args, **kwargs)
+            # The second call's growth is not judged, so it can afford what stepping takes.
+            with _tensors.finding_keepers([func], keepers) if number == 2 else nullcontext():
+                result = func(*args, **kwargs)
             del args, kwargs
-            watch.read()
         verdict = watch.verdict()
+    verdict = _tensors.explain(verdict, [one for one in keepers if one.has_grown(calls - 1)], watch)
     # Only now, since a handler that keeps its records would pass for a leak.
     log_profile(func, "\n".join([*watch.iterations(), str(verdict)]), verdict=verdict)
     return result

@@ -1,5 +1,6 @@
 """Reads the memory, descriptors and threads that this process holds, for a leak check."""
 
+import _tracemalloc
 import ctypes
 import functools
 import os
@@ -13,7 +14,9 @@ from typing import NamedTuple
 from .. import _allocators
 
 # For each block, tracemalloc owns up to 32 bytes, and takes 80 from malloc.
-_TRACING_COST = 2.5
+_TRACE_OWNED, _TRACE_IN_HEAP = 32, 80
+# glibc's tcache holds so many chunks of each of these sizes.
+_CACHED_CHUNKS, _CACHED_SIZES = 7, range(24, 1033, 16)
 _MEMORY = re.compile(rb"\nRssAnon:\s*(\d+).*?\nRssShmem:\s*(\d+).*?\nVmSwap:\s*(\d+)", re.DOTALL)
 _THREADS = re.compile(rb"\nThreads:\s*(\d+)")
 
@@ -49,14 +52,40 @@ def _mallinfo() -> Callable[[], _Mallinfo]:
     return found
 
 
+@functools.cache
+def _malloc_and_free() -> tuple[Callable[[int], int], Callable[[int], None]]:
+    libc = ctypes.PyDLL(None)
+    libc.malloc.restype, libc.malloc.argtypes = ctypes.c_void_p, (ctypes.c_size_t,)
+    libc.free.restype, libc.free.argtypes = None, (ctypes.c_void_p,)
+    return libc.malloc, libc.free
+
+
+def fill_malloc_cache() -> None:
+    """This thread's cache of freed chunks counts as in use, and would fill by KiB in each call."""
+    malloc, free = _malloc_and_free()
+    for size in _CACHED_SIZES:
+        for chunk in [malloc(size) for _ in range(_CACHED_CHUNKS)]:
+            free(chunk)
+
+
 def descriptors() -> int:
     return len(os.listdir("/proc/self/fd"))
 
 
-def read() -> Reading:
-    """It makes few objects, since tracing each takes microseconds."""
+def table_bytes() -> int:
+    """What tracemalloc owns beyond its traces. That takes no more from malloc than its size."""
+    blocks = len(_tracemalloc._get_traces())
+    return tracemalloc.get_tracemalloc_memory() - _TRACE_OWNED * blocks
+
+
+def read(table: int = 0) -> Reading:
+    """It makes few objects, since tracing each takes microseconds.
+
+    Without `table_bytes`, the heap seems to fall whenever tracemalloc enlarges its table.
+    """
     python, objects = tracemalloc.get_traced_memory()[0], sys.getallocatedblocks()
-    tracing = int(_TRACING_COST * tracemalloc.get_tracemalloc_memory())
+    traces = tracemalloc.get_tracemalloc_memory() - table
+    tracing = table + traces * _TRACE_IN_HEAP // _TRACE_OWNED
     heap = _mallinfo()()
     descriptor = os.open("/proc/self/status", os.O_RDONLY)
     try:

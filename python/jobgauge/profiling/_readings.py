@@ -1,9 +1,12 @@
 """The readings of a leak check, and what grows in them by more than the meters' noise."""
 
 import itertools
+import statistics
 from array import array
 from collections.abc import Iterator, Sequence
 
+from . import _histories
+from ._histories import Added
 from ._lines import Census
 from ._meters import Reading
 from ._trend import SIGNIFICANT, Shape, Trend, after_warm_up, trend_of
@@ -19,11 +22,26 @@ _NOISE_BESIDE_THREADS = _NOISE._replace(python=1024, heap=48 << 10, resident=512
 _THREADS_HEAP_MARGIN = 2
 # A small Python leak is real if malloc's heap grows by this share of it.
 _MIN_HEAP_SHARE = 1 / 4
+# What tracing a block takes from malloc is known to within this many bytes.
+_TRACING_ERROR = 16
 
 
 def _spread(values: Sequence[int]) -> int:
     later = after_warm_up(values)
     return max(later) - min(later)
+
+
+def _without(values: Sequence[int], entries: Sequence[int], tables: Sequence[int]) -> list[int]:
+    """A meter's readings, less what each call added to the histories.
+
+    A table that grows adds anything up to its whole size, depending on the meter and on whether the
+    old table was traced. So up to that much is taken off, until the call is like the usual one.
+    """
+    steps = [b - a - own for (a, b), own in zip(itertools.pairwise(values), entries, strict=True)]
+    pairs = list(zip(steps, tables, strict=True))
+    usual = statistics.median_low([step for step, table in pairs if not table] or [0])
+    rest = (step - min(max(step - usual, 0), table) for step, table in pairs)
+    return list(itertools.accumulate(rest, initial=values[0]))
 
 
 class Readings:
@@ -34,15 +52,16 @@ class Readings:
         self._columns = [array("q", [0]) * most for _ in Reading._fields]
         self._elsewhere = array("q", [0]) * most
         self._elsewhere_in_heap = array("q", [0]) * most
+        self._histories = [array("q", [0]) * most for _ in Added._fields]
         self._has_library_threads = False
 
-    def add(self, reading: Reading, census: Census | None) -> None:
+    def add(self, reading: Reading, census: Census | None, added: Added) -> None:
         if census:
             reading = reading._replace(python=census.own)
             self._elsewhere[self.count] = census.elsewhere
             self._elsewhere_in_heap[self.count] = census.elsewhere_in_heap
             self._has_library_threads |= census.elsewhere > 0
-        for column, value in zip(self._columns, reading, strict=True):
+        for column, value in zip(self._columns + self._histories, reading + added, strict=True):
             column[self.count] = value
         self.count += 1
 
@@ -51,6 +70,25 @@ class Readings:
 
     def added(self, since: int, until: int) -> Reading:
         return Reading(*(column[until] - column[since] for column in self._columns))
+
+    def histories(self) -> Added | None:
+        """What they gained in all, unless that is nothing, or too much to be bookkeeping."""
+        total = Added(*(sum(column[1 : self.count]) for column in self._histories))
+        is_small = total.size <= _histories.MAX_BYTES * (self.count - 1)
+        return total if any(total) and is_small else None
+
+    def _judged(self) -> dict[str, Sequence[int]]:
+        """Each meter's readings, without the histories."""
+        meters: dict[str, Sequence[int]] = {
+            name: column[: self.count]
+            for name, column in zip(Reading._fields, self._columns, strict=True)
+        }
+        if self.histories():
+            size, blocks, in_heap, tables = (column[1 : self.count] for column in self._histories)
+            own = {"python": size, "objects": blocks, "heap": in_heap, "resident": size}
+            for name, entries in own.items():
+                meters[name] = _without(meters[name], entries, tables)
+        return meters
 
     def is_conclusive(self) -> bool:
         return all(trend.is_conclusive for _, trend in self._trends(self._noise()))
@@ -61,6 +99,8 @@ class Readings:
         # What a library's threads add is not judged, and what they free can hide a leak.
         elsewhere = self._elsewhere[: self.count]
         hidden = trend_of(elsewhere, _spread(elsewhere)).resolution_per_call
+        if histories := self.histories():
+            hidden += _histories.ROUNDING * histories.blocks / self.count
         native = kinds["native"]
         kinds["native"] = native._replace(resolution_per_call=native.resolution_per_call + hidden)
         return kinds
@@ -78,7 +118,9 @@ class Readings:
         )
 
     def _noise(self) -> Reading:
-        return _NOISE_BESIDE_THREADS if self._has_library_threads else _NOISE
+        noise = _NOISE_BESIDE_THREADS if self._has_library_threads else _NOISE
+        blocks = (self.histories() or Added()).blocks
+        return noise._replace(heap=noise.heap + _TRACING_ERROR * blocks // SIGNIFICANT)
 
     def _wider_noise(self) -> Reading:
         """What a library's threads allocate also counts in malloc's heap and in resident memory."""
@@ -89,12 +131,12 @@ class Readings:
         return noise._replace(heap=max(noise.heap, heap), resident=max(noise.resident, pages))
 
     def _trends(self, noises: Reading) -> Iterator[tuple[str, Trend]]:
-        for name, column, noise in zip(Reading._fields, self._columns, noises, strict=True):
-            yield name, trend_of(column[: self.count], noise)
+        for (name, values), noise in zip(self._judged().items(), noises, strict=True):
+            yield name, trend_of(values, noise)
 
     def _always_gains_objects(self) -> bool:
         """In a few calls, one object for each is within the noise."""
-        counts = after_warm_up(self._columns[Reading._fields.index("objects")][: self.count])
+        counts = after_warm_up(self._judged()["objects"])
         return all(before < after for before, after in itertools.pairwise(counts))
 
     def _kinds_above(self, noise: Reading) -> dict[Kind, Trend]:

@@ -109,8 +109,10 @@ def _blame(grown: Counter[Line]) -> tuple[list[str], list[str]]:
     return where, text
 
 
-def judge(name: str, calls: int, kinds: Mapping[Kind, Trend], grown: Counter[Line]) -> Verdict:
-    """`grown` is what each line has added in the last of the calls."""
+def judge(
+    name: str, calls: int, kinds: Mapping[Kind, Trend], grown: Counter[Line], history: float = 0
+) -> Verdict:
+    """`grown` is what each line has added in the last of the calls. `history` is bytes a call."""
     rising = {kind: one.per_call for kind, one in kinds.items() if one.shape is Shape.RISING}
     if rising:
         kind = next(iter(rising))
@@ -137,4 +139,6 @@ def judge(name: str, calls: int, kinds: Mapping[Kind, Trend], grown: Counter[Lin
             return undecided(name, calls, reason)
     unseen = _size(max(kinds["python"].resolution_per_call, kinds["native"].resolution_per_call))
     text = f"{name} does not leak: in {calls} calls, any growth was below {unseen} a call."
+    if history:
+        text += f"\nNot counted: about {_size(history)} a call for a history of numbers or text."
     return Verdict(False, calls, text, bytes_per_call=0)

@@ -4,6 +4,7 @@ The readings go to build/leak-readings, right or wrong: see tests/python/leak_re
 """
 
 import contextlib
+import functools
 import io
 import multiprocessing
 import os
@@ -15,10 +16,12 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 from distributed import Client
 
+import leak_suite_histories as histories
+import leak_suite_training as training
 from dask_cluster import cluster_of
 from harness import MIB
-from jobgauge.profiling import LeakCheck, loop_function
-from leak_readings import recording, save
+from jobgauge.profiling import LeakCheck, check_leaks, loop_function
+from leak_readings import looped, recording, save
 from leak_suite import CASES, check
 from leak_suite_frameworks import FRAMEWORK_CASES
 
@@ -41,17 +44,66 @@ def try_case(name):
             try:
                 check(one)
             except AssertionError as error:
-                return trials[-1], f"run {len(trials)}: {error}"
-    return trials[-1], None
+                return trials[-1:], [f"run {len(trials)}: {error}"]
+    return trials[-1:], []
+
+
+@contextlib.contextmanager
+def noting(errors):
+    try:
+        yield
+    except AssertionError as error:
+        errors.append(str(error))
+
+
+def try_all(group, function, cases):
+    """Two at once, which also keeps the machine busy."""
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        trials, errors = zip(*pool.map(function, cases), strict=True)
+    save(group, [trial for some in trials for trial in some])
+    wrong = [error for some in errors for error in some]
+    assert not wrong, "\n".join(wrong)
 
 
 def test_every_verdict_is_right_many_times_in_a_row():
-    """Two at once, which also keeps the machine busy."""
     assert BY_NAME.keys() > CORE
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        trials, errors = zip(*pool.map(try_case, BY_NAME), strict=True)
-    save("suite", trials)
-    assert [error for error in errors if error] == []
+    try_all("suite", try_case, BY_NAME)
+
+
+def try_history(history):
+    """Alone and beside a leak, with tables that grow at any point of a check of any length."""
+    chance, trials, errors = random.Random(), [], []
+    for number in range(2 * RUNS):
+        leak = chance.choice(histories.LEAKS) if number % 2 else None
+        earlier = chance.randrange(chance.choice([1, 30, 1500, 12_000]))
+        calls = chance.randint(5, chance.choice([5, 32, 200]))
+        loop = functools.partial(looped, calls=calls)
+        run = chance.choice([loop, LeakCheck(max_calls=calls).run])
+        # A check with other limits would not replay.
+        run = check_leaks if number < 2 else looped if number < 4 else run
+        name = f"{history.__name__} and {leak.__name__ if leak else 'no leak'}"
+        with recording(trials, name, 4096 if leak else 0), noting(errors):
+            histories.check(history, leak, earlier, run)
+    return trials[:4], errors
+
+
+def test_a_history_is_no_leak_and_hides_none():
+    try_all("histories", try_history, histories.HISTORIES)
+
+
+def try_training(make):
+    trials, errors = [], []
+    for size in ({}, {"width": 256, "depth": 12}):
+        with recording(trials, make.__name__, None if make.advice else 0), noting(errors):
+            training.check(make, **size)
+        for _ in range(RUNS // 2):
+            with noting(errors):
+                training.check(make, looped, **size)
+    return trials[:1], errors
+
+
+def test_the_line_that_keeps_tensors_is_named_in_tiny_and_large_models():
+    try_all("training", try_training, training.CASES)
 
 
 def test_another_thread_that_allocates_neither_hides_nor_fakes_a_leak():
