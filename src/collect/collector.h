@@ -24,6 +24,7 @@ enum {
 struct jg_target {
     pid_t main_pid;
     pid_t watcher_pid; /* the jobgauge process that the user started */
+    pid_t logger_pid;  /* of --log-to, or 0 */
     bool attached;     /* if not, the watcher is the job's parent and adopts its orphans */
     int reaped_fd;     /* delivers a struct jg_reaped for each child of the watcher; or -1 */
     int events_fd;     /* an epoll set in which a JG_PROBE_EVENT asks for a probe; or -1 */

@@ -78,6 +78,7 @@ int jg_logger_start(struct jg_logger *logger, struct jg_plan *plan, struct jg_er
     plan->start.logger_bytes = jg_take_integer(&at);
     logger->patience_us = jg_clamp(jg_take_integer(&at), 0, INT32_MAX) * JG_SECOND;
     jg_buffer_add_text(&plan->logging_variable, at + strspn(at, " "));
+    plan->target.logger_pid = logger->pid;
     plan->logger_fd = logger->socket_fd;
     return 0;
 }

@@ -30,14 +30,19 @@ struct bystander {
 
 void jg_own_cgroup_open(struct jg_own_cgroup *own, const struct jg_cgroup *group)
 {
-    *own = (struct jg_own_cgroup){
-        .group = *group, .usage_fd = -1, .peak_fd = -1, .swap_fd = -1, .own_statm_fd = -1};
+    *own = (struct jg_own_cgroup){.group = *group,
+                                  .usage_fd = -1,
+                                  .peak_fd = -1,
+                                  .swap_fd = -1,
+                                  .own_statm_fd = -1,
+                                  .logger_statm_fd = -1};
     own->stat_fd = jg_cgroup_open_nearest(&own->group, "memory.stat", "memory.stat");
 }
 
 void jg_own_cgroup_close(struct jg_own_cgroup *own)
 {
-    int *fds[] = {&own->stat_fd, &own->usage_fd, &own->peak_fd, &own->swap_fd, &own->own_statm_fd};
+    int *fds[] = {&own->stat_fd, &own->usage_fd,     &own->peak_fd,
+                  &own->swap_fd, &own->own_statm_fd, &own->logger_statm_fd};
     for (size_t i = 0; i < JG_COUNT(fds); i++)
         jg_close(fds[i]);
     jg_buffer_free(&own->bystanders);
@@ -192,6 +197,8 @@ static struct jg_group_reading read_counts(struct jg_own_cgroup *own)
     reading.usage = read_kib(own, own->usage_fd);
     jg_read_piece(own->own_statm_fd, &own->text);
     int64_t own_kib = jg_parse_statm(jg_buffer_text(&own->text));
+    if (own->logger_statm_fd >= 0 && jg_read_piece(own->logger_statm_fd, &own->text) >= 0)
+        own_kib += jg_or(jg_parse_statm(jg_buffer_text(&own->text)), 0);
     jg_read_piece(own->stat_fd, &own->text);
     struct jg_cgroup_memory memory =
         jg_parse_memory_stat(jg_buffer_text(&own->text), own->group.version);
@@ -205,12 +212,14 @@ static struct jg_group_reading read_counts(struct jg_own_cgroup *own)
     return reading;
 }
 
-static void open_counts(struct jg_own_cgroup *own)
+static void open_counts(struct jg_own_cgroup *own, pid_t logger)
 {
     own->usage_fd = jg_cgroup_open(&own->group, "memory.usage_in_bytes", "memory.current");
     own->peak_fd = jg_cgroup_open(&own->group, "memory.max_usage_in_bytes", "memory.peak");
     own->swap_fd = jg_cgroup_open(&own->group, NULL, "memory.swap.current");
     own->own_statm_fd = jg_open("%s/proc/self/statm", jg_process_root());
+    if (logger > 0)
+        own->logger_statm_fd = jg_open("%s/proc/%d/statm", jg_process_root(), logger);
 }
 
 static bool has_hardly_moved(const struct jg_group_reading *before,
@@ -226,7 +235,7 @@ struct jg_group_reading jg_own_cgroup_read(struct jg_own_cgroup *own, struct jg_
     if (own->stat_fd < 0 || (own->is_shared && now_us < own->list_at_us))
         return (struct jg_group_reading){0};
     if (own->readings++ == 0)
-        open_counts(own);
+        open_counts(own, members->target->logger_pid);
     bool is_quiet = !bystanders_have_acted(own);
     struct jg_group_reading reading = read_counts(own);
     /* The first reading only tells what was there, so that a brief command pays for no more. */

@@ -10,7 +10,7 @@
 
 struct jg_own_cgroup {
     struct jg_cgroup group;
-    int stat_fd, usage_fd, peak_fd, swap_fd, own_statm_fd;
+    int stat_fd, usage_fd, peak_fd, swap_fd, own_statm_fd, logger_statm_fd;
     struct jg_buffer bystanders; /* of struct bystander */
     bool is_shared, has_helper;
     int64_t readings, list_at_us;
