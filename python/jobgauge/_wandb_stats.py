@@ -13,7 +13,11 @@ def publish_stats(run: Any, timestamp: float, values: Mapping[str, float]) -> No
     """
     from wandb.proto import wandb_internal_pb2
 
-    if run.disabled or not (interface := run._interface):
+    if run.disabled:
+        return
+    # Older releases keep it in a backend.
+    interface = run._interface if hasattr(run, "_interface") else run._backend.interface
+    if not interface:
         return
     record = wandb_internal_pb2.Record()
     record.stats.timestamp.FromMicroseconds(round(timestamp * 1e6))

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -165,6 +166,40 @@ def test_a_run_of_the_client_alone_shows_a_failure_until_it_is_resumed(mlflow):
     assert_each_row_once(series(mlflow, made[0]))
 
 
+def test_trials_in_threads_keep_their_own_runs(mlflow):
+    both_tracked, runs = threading.Barrier(2), {}
+
+    def trial(name):
+        with jobgauge.track(log_to="mlflow"):
+            both_tracked.wait()
+            with mlflow.start_run() as runs[name]:
+                both_tracked.wait()
+                if name == "failure":
+                    raise ValueError(name)
+
+    mlflow.search_experiments()
+    with ThreadPoolExecutor(2) as pool:
+        pool.map(trial, ["success", "failure"])
+    assert len(runs) == 2
+    for name, run in runs.items():
+        assert data(mlflow, run.info.run_id).tags["jobgauge.outcome"] == name
+
+
+def test_runs_that_are_made_for_other_jobs_give_way(mlflow):
+    client = mlflow.MlflowClient()
+    with jobgauge.track(log_to="mlflow") as run:
+        before = client.create_run("0").info.run_id
+        wait_until(lambda: series(mlflow, before))
+        with mlflow.start_run() as active:
+            pass
+        after = client.create_run("0").info.run_id
+    started = series(mlflow, active.info.run_id)[0].timestamp / 1000
+    assert started == pytest.approx(run.summary()["started_at"], abs=0.9)
+    outcomes = [data(mlflow, x).tags.get("jobgauge.outcome") for x in (before, after)]
+    assert outcomes == [None, None]
+    assert data(mlflow, active.info.run_id).tags["jobgauge.outcome"] == "success"
+
+
 def test_a_server_that_refuses_gives_one_warning_and_later_gets_everything(mlflow, server, caplog):
     with mlflow.start_run() as active:
         server.refuses = True
@@ -186,10 +221,16 @@ def test_a_block_ends_while_its_server_hangs(mlflow, server, caplog, monkeypatch
         with jobgauge.track(log_to="mlflow") as run:
             pass
         assert run.summary()["outcome"]["kind"] == "success"
+        # The next block would wait for ever, if it waited.
+        monkeypatch.setenv("JOBGAUGE_LOG_WAIT", "10h")
+        with jobgauge.track(log_to="mlflow"):
+            pass
         assert not series(mlflow, active.info.run_id)
         server.flows.set()
-    client = mlflow.MlflowClient()
-    wait_until(lambda: len(client.list_artifacts(active.info.run_id, "jobgauge")) == 2)
+    wait_until(lambda: "jobgauge-log" not in [thread.name for thread in threading.enumerate()])
+    assert len(mlflow.MlflowClient().list_artifacts(active.info.run_id, "jobgauge")) == 2
+    steps = [point.step for point in series(mlflow, active.info.run_id)]
+    assert steps == list(range(max(len(steps), 4)))
     (warning,) = warnings_of("\n".join(caplog.messages))
     assert "mlflow is slow" in warning
 

@@ -52,7 +52,7 @@ def test_a_block_writes_beside_the_users_events(caplog):
     summary, memory = run.summary(), points("my runs")
     peak = summary["memory"]["peak_bytes"] / MIB
     assert max(each.value for each in memory) == pytest.approx(peak, rel=0.01)
-    assert [each.step for each in memory] == sorted({each.step for each in memory})
+    assert [each.step for each in memory] == sorted(each.step for each in memory)
     assert memory[-1].wall_time - memory[0].wall_time == pytest.approx(
         summary["wall_seconds"], abs=0.5
     )
@@ -83,7 +83,7 @@ def test_run_logs_any_program_live_and_outlives_a_schedulers_signals():
     # A second attempt goes on where the first ended.
     command("run", "--log-to", "tensorboard:tb", "--", "true")
     assert points("tb")[: len(first)] == first
-    assert points("tb")[len(first)].step >= first[-1].step - 1
+    assert points("tb")[len(first)].step >= first[-1].step
 
 
 def test_a_folder_that_cannot_be_made_gives_one_warning(caplog):

@@ -4,6 +4,7 @@ A thread sends the series as the job runs (`live`). A process of its own sends w
 such as why it died (`logger`, `afterwards`). Each tracker's module knows its library and its names.
 """
 
+import contextlib
 import importlib
 import importlib.util
 import os
@@ -19,6 +20,7 @@ class TrackerRun(Protocol):
     """One run in a tracker. Its methods may block for long, and raise anything."""
 
     id: str
+    is_active: bool  # False if the job has only made it, perhaps for another job
 
     def note(self) -> Note:
         """What it takes to find the run again. This goes into the recording, so has no secret."""
@@ -59,6 +61,7 @@ class Request(NamedTuple):
     note: Note  # of the run that the job logged to; or empty
     run_id: str | None  # of another run
     is_automatic: bool  # the job has just ended, so the note is our own
+    results: Results
 
 
 class Tracker(Protocol):
@@ -73,7 +76,7 @@ class Tracker(Protocol):
     def open_run(self, destination: Destination) -> TrackerRun | None:
         """The run that this process has open now."""
 
-    def reopen(self, request: Request, job: Job, send: Callable[[TrackerRun], Results]) -> str:
+    def reopen(self, request: Request, job: Job, send: Callable[[TrackerRun], None]) -> str:
         """Opens a run, new if none is named, for the time of `send`. Returns where it is."""
 
 
@@ -93,6 +96,18 @@ def _parse(text: object) -> Destination:
     return Destination(name)
 
 
+def _check_wandb_version() -> None:
+    from importlib import metadata
+
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        if version_of(found := metadata.version("wandb")) < (0, 19):
+            raise ImportError(f"logging to wandb needs wandb 0.19 or newer, not {found}")
+
+
+def version_of(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(".")[:2]))
+
+
 def parse(given: str | Iterable[str]) -> list[Destination]:
     """Raises TypeError or ValueError for a wrong one, and ImportError if its library is missing."""
     texts = given if isinstance(given, (list, tuple, set)) else [given]
@@ -102,4 +117,6 @@ def parse(given: str | Iterable[str]) -> list[Destination]:
         # A folder of runs, such as ./wandb, passes for a package without a file.
         if not spec or not spec.origin:
             raise ImportError(f"logging to {name} needs its library: pip install {name}", name=name)
+        if name == "wandb":
+            _check_wandb_version()
     return destinations

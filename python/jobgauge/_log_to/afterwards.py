@@ -38,16 +38,15 @@ def send_rows(follower: Follower, run: TrackerRun, is_end: bool, since: float = 
         follower.rows.clear()
 
 
-def send_to(run: TrackerRun, jobs: Sequence[Job], results: Results, since: float) -> Results:
+def send_to(run: TrackerRun, jobs: Sequence[Job], results: Results, since: float) -> None:
     for job in jobs:
         send_rows(Follower(job), run, is_end=True, since=since)
     run.add_results(jobs[0], results)
-    return results
 
 
-def send(request: Request, jobs: Sequence[Job], results: Results) -> str:
+def send(request: Request, jobs: Sequence[Job]) -> str:
     """`jobs` are ranks of one job, the first of which gets the results. Returns where they went."""
-    tracker, note = request.destination.tracker, request.note
+    tracker, note, results = request.destination.tracker, request.note, request.results
     since = -math.inf
     if note and request.run_id in (None, note["run"]):
         since = note["since"]
@@ -73,7 +72,7 @@ def send_on_request(
     jobs, results = _read(paths)
     notes: list[Note] = next(filter(None, (notes_of(job, destination.name) for job in jobs)), [{}])
     return [
-        send(Request(destination, note, run_id, is_automatic=False), jobs, results)
+        send(Request(destination, note, run_id, is_automatic=False, results=results), jobs)
         for note in (notes[-1:] if run_id else notes)
     ]
 

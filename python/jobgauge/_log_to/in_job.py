@@ -12,7 +12,8 @@ import urllib.parse
 from typing import Any
 
 from . import Destination, TrackerRun
-from .live import LiveLogger, Warner
+from .live import LiveLogger
+from .trouble import Warner
 
 TIMEOUT_SECONDS = 1.0
 
@@ -52,5 +53,5 @@ def start(name: str, text: str) -> None:
         destination, path, lambda line: _tell_logger(address, {"tracker": name, "warning": line})
     )
     logger = LiveLogger(destination, path, address, warner)
-    logger.on_switch, logger.follows_forks = pass_on_login, True
+    logger.on_switch, logger.is_of_whole_job = pass_on_login, True
     logger.start()

@@ -17,10 +17,9 @@ from .._descriptor import Descriptor
 from .._threads import DaemonThread
 from . import Destination, TrackerRun, Watcher, afterwards
 from .job import EVENT_PREFIX, Follower, Job, Note, results_of, results_so_far
+from .trouble import Warner, wait_seconds
 
-WAIT_VARIABLE = "JOBGAUGE_LOG_WAIT"
 _THREAD_NAME = "jobgauge-log"
-_WAIT_SECONDS = 3.0
 # As MLflow's own metrics. A young job is sent sooner, since people then look whether it works.
 _PERIOD_SECONDS = 10
 _FIRST_PERIOD_SECONDS = 1
@@ -29,40 +28,6 @@ _HEALTHY_CALL_SECONDS = 0.5
 
 _loggers: list["LiveLogger"] = []
 _watched: set[str] = set()
-
-
-def wait_seconds() -> float:
-    """How long a job waits for its tracker at the end."""
-    text = os.environ.get(WAIT_VARIABLE, "").strip()
-    try:
-        return _native.parse_seconds(text) if text else _WAIT_SECONDS
-    except ValueError as error:
-        raise ValueError(f"${WAIT_VARIABLE}: {error}") from None
-
-
-class Warner:
-    """Gives the one warning for a tracker."""
-
-    def __init__(self, destination: Destination, path: str, show: Callable[[str], object]) -> None:
-        self._destination, self._path, self._show = destination, path, show
-        self.has_warned = False
-
-    def warn(self, trouble: str) -> None:
-        import shlex
-
-        if self.has_warned:
-            return
-        self.has_warned = True
-        command = shlex.join(["jobgauge", "log", "--to", str(self._destination), self._path])
-        text = _native.mask(" ".join(trouble.split()).encode(errors="replace")).decode()
-        line = f"{text[:400].rstrip('.')}. The job is not affected; to send it later: {command}"
-        self._show("".join(each if each.isprintable() else "?" for each in line))
-
-    def warn_of(self, error: BaseException) -> None:
-        self.warn(f"cannot log to {self._destination.name}: {str(error) or type(error).__name__}")
-
-    def warn_of_delay(self) -> None:
-        self.warn(f"{self._destination.name} is slow, so logging goes on in the background")
 
 
 class LiveLogger:
@@ -78,11 +43,13 @@ class LiveLogger:
         self.note: Note = {}  # of the latest run
         self.has_seen_run = False  # even one that another logger has
         self.on_switch: Callable[[TrackerRun], object] = lambda run: None  # on the thread
-        self.follows_forks = False
+        self.is_of_whole_job = False
         self._tracker = destination.tracker
         self._path, self._address = path, address
         self._wait_seconds = wait_seconds()
         self._open: TrackerRun | None = None
+        self._has_had_active_run = False
+        self._owner = threading.current_thread()
         self._claim: Descriptor | None = None
         self._reset()
 
@@ -90,6 +57,7 @@ class LiveLogger:
         self._lock = threading.RLock()
         self._tasks: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._thread: threading.Thread | None = None
+        self._waiting: dict[str, TrackerRun] = {}  # the other runs that are open
         self._busy = threading.Lock()
         self._busy_since = 0.0
         # These belong to the thread.
@@ -110,15 +78,33 @@ class LiveLogger:
                 self.on_open(run)
 
     def on_open(self, run: TrackerRun) -> None:
+        # Blocks in threads are trials side by side, each with a run of its own.
+        owners = (threading.main_thread(), threading.current_thread())
+        if self.is_of_whole_job or self._owner in owners:
+            self._offer(run)
+
+    def _offer(self, run: TrackerRun) -> None:
         with self._lock:
             self.has_seen_run = True
-            if self._open or not self._take(run):
+            is_first_active = run.is_active and not self._has_had_active_run
+            if self._open and self._open.id == run.id:
+                self._has_had_active_run |= run.is_active
+                return
+            if self._has_had_active_run and not run.is_active:
+                return
+            if self._open and not is_first_active:
+                self._waiting[run.id] = run
+                return
+            if not self._take(run):
                 return
             self._open = run
-            is_same = self.note.get("run") == run.id
-            since = self.note["since"] if is_same else time.time() if self.note else 0
+            self._has_had_active_run |= run.is_active
+            if self.note.get("run") == run.id:
+                since = self.note["since"]
+            else:
+                since = time.time() if self.note and not is_first_active else 0
             self._set_note(run.note() and {**run.note(), "since": since, "at": time.time()})
-            self._submit(lambda: self._switch(run))
+            self._submit(lambda: self._switch(run, is_first_active))
         if self._tracker.CLOSES_RUNS:
             # Exit hooks run last first, so this comes before the tracker's closes the run.
             atexit.unregister(self._close_at_exit)
@@ -127,12 +113,18 @@ class LiveLogger:
     def on_close(self, run_id: str, has_failed: bool, is_exit: bool = False) -> None:
         """Waits a little if this is the last chance to give the run its results."""
         with self._lock:
+            self._waiting.pop(run_id, None)
             if not self._open or self._open.id != run_id or self not in _loggers:
                 return
             self._open = None
         if self._tracker.CLOSES_RUNS:
+            closing = {"at": time.time(), "has_failed": has_failed, "outcome": None}
+            self._set_note(self.note | {"closed": closing})
             done = self._submit(lambda: self._close(has_failed, is_exit))
             self.wait(done, time.monotonic() + _LONGEST_SAMPLE_GAP_SECONDS)
+        with self._lock:
+            while self._waiting and not self._open and not is_exit:
+                self._offer(self._waiting.pop(next(iter(self._waiting))))
 
     def finish(self) -> threading.Event:
         """Call it once the recording has ended. Returns what is set when the thread is done."""
@@ -153,8 +145,7 @@ class LiveLogger:
     def wait(self, done: threading.Event, since: float) -> None:
         """A call that was under way already has had some of the time."""
         began = min(since, self._busy_since) if self._busy.locked() else since
-        if not done.wait(began + self._wait_seconds - time.monotonic()):
-            self.warner.warn_of_delay()
+        self.warner.wait(done, began + self._wait_seconds)
 
     def _close_at_exit(self) -> None:
         if run := self._open:
@@ -165,13 +156,15 @@ class LiveLogger:
         """A run gets one logger, whichever blocks or processes of the job have it open."""
         if any(other._open and other._open.id == run.id for other in _loggers):
             return False
-        self._release()
+        if self._claim and self.note.get("run") == run.id:
+            return True
         digest = hashlib.sha256(os.fsencode(f"{self._address} {run.id}")).hexdigest()
         with socket.socket(socket.AF_UNIX) as claim:
             try:
                 claim.bind(f"\0jobgauge-run-{digest}")
             except OSError:
                 return False
+            self._release()
             self._claim = Descriptor(claim.detach())
         return True
 
@@ -238,9 +231,12 @@ class LiveLogger:
             if self._target and (self._follower or _is_begun(self._path, self._address)):
                 afterwards.send_rows(self._follow(), self._target, is_end=False)
 
-    def _switch(self, run: TrackerRun) -> None:
+    def _switch(self, run: TrackerRun, starts_over: bool) -> None:
         self.on_switch(run)
-        self._tick()
+        if starts_over:
+            self._follower = None
+        else:
+            self._tick()
         self._target = run
 
     def _close(self, has_failed: bool, is_exit: bool) -> None:
@@ -262,6 +258,7 @@ class LiveLogger:
         if run:
             afterwards.send_rows(self._follow(), run, is_end=True)
             run.add_results(self._follow().job, results_of(self._path))
+            self.warner.note_success()
 
 
 def _is_begun(path: str, address: str) -> bool:
@@ -271,7 +268,8 @@ def _is_begun(path: str, address: str) -> bool:
 
 def _teller(name: str) -> Callable[[Callable[[Watcher], object]], None]:
     def tell(message: Callable[[Watcher], object]) -> None:
-        for logger in _loggers[:]:
+        # The innermost block has the first choice.
+        for logger in _loggers[::-1]:
             if logger.destination.name == name:
                 with logger._guard():
                     message(logger)
@@ -292,7 +290,7 @@ def _after_fork() -> None:
     for logger in _loggers[:]:
         logger._release()
         logger._reset()
-        if logger._open or not logger.follows_forks:
+        if logger._open or not logger.is_of_whole_job:
             _loggers.remove(logger)
 
 

@@ -19,7 +19,8 @@ from pathlib import Path
 from .. import _command, _hooks, _native
 from . import Destination, Request, afterwards, in_job, parse
 from .job import Job, Results, report, results_of
-from .live import LiveLogger, Warner, wait_seconds
+from .live import LiveLogger
+from .trouble import Warner, wait_seconds
 
 SCRIPT = os.path.join(os.path.dirname(os.path.dirname(_command.PATH)), "_boot/jobgauge_logger.py")
 WARNING_PREFIX = "jobgauge: warning: "
@@ -132,8 +133,8 @@ class _Logger:
         timer.start()
         try:
             for note in notes:
-                request = Request(destination, note, None, is_automatic=True)
-                place = afterwards.send(request, [job], results)
+                request = Request(destination, note, None, is_automatic=True, results=results)
+                place = afterwards.send(request, [job])
                 if self._is_beside and not note and not destination.folder:
                     self._say(_printable(f"jobgauge: the job opened no run; logged to {place}"))
         finally:

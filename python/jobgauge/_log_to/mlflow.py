@@ -11,6 +11,7 @@ from mlflow.tracking import fluent
 from mlflow.utils.credentials import read_mlflow_creds
 
 from .. import _native
+from .._lifecycle import ForkSafe
 from . import Destination, Request, TrackerRun, Watcher, names
 from .job import Job, Note, Results, Row
 
@@ -29,9 +30,18 @@ def _absolute(uri: str) -> str:
     return uri if ":" in uri or uri.startswith("databricks") else os.path.abspath(uri)
 
 
+class _Writing(ForkSafe):
+    """After a slow spell, the threads of several blocks may have rows for one run."""
+
+    run: object = None
+
+
+_writing = _Writing()
+
+
 class _Run:
-    def __init__(self, uri: str, run_id: str) -> None:
-        self.id = run_id
+    def __init__(self, uri: str, run_id: str, is_active: bool = True) -> None:
+        self.id, self.is_active = run_id, is_active
         self._uri = uri
         self._absolute_uri = _absolute(uri)
         # By prefix, the steps of the rows that the run has, by their times.
@@ -50,6 +60,13 @@ class _Run:
 
     def add_rows(self, job: Job, rows: list[Row]) -> None:
         """Leaves out those that the run has, and numbers the others after them."""
+        with _writing.lock:
+            if _writing.run is not self:
+                self._steps.clear()
+            _writing.run = self
+            self._add_rows(job, rows)
+
+    def _add_rows(self, job: Job, rows: list[Row]) -> None:
         prefix = f"system/{_node(job)}/"
         # If a batch fails, the run is asked again what it has.
         steps = self._steps.pop(prefix, None)
@@ -106,7 +123,11 @@ def watch(tell: Callable[[Callable[[Watcher], object]], None]) -> None:
     @functools.wraps(create)
     def create_run(self: Any, *arguments: Any, **keywords: Any) -> Any:
         run = create(self, *arguments, **keywords)
-        tell(lambda watcher: watcher.on_open(_Run(self.tracking_uri, run.info.run_id)))
+        tell(
+            lambda watcher: watcher.on_open(
+                _Run(self.tracking_uri, run.info.run_id, is_active=False)
+            )
+        )
         return run
 
     @functools.wraps(activate)
@@ -149,7 +170,7 @@ def _status(outcome: str, if_unknown: str) -> str:
     return {"success": "FINISHED", "unknown": if_unknown}.get(outcome, others)
 
 
-def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) -> str:
+def reopen(request: Request, job: Job, send: Callable[[TrackerRun], None]) -> str:
     uri = _uri_for(request)
     run_id = request.run_id or request.note.get("run") or os.environ.get("MLFLOW_RUN_ID")
     run = _Run(uri, run_id or "")
@@ -160,8 +181,8 @@ def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) ->
         experiment = fluent._get_experiment_id()
         info = run.client.create_run(experiment, started_ms, run_name=job.name).info
         run.id = info.run_id
-    results = send(run)
-    status = None
+    send(run)
+    results, status = request.results, None
     if not run_id:
         status = _status(results.outcome, "FINISHED")
     elif run_id == request.note.get("run") and info.status == "RUNNING":

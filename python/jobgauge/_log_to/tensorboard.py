@@ -30,11 +30,19 @@ class _File:
         self._origin = min(int(name.removeprefix(_FILE_PREFIX).split(".")[0]) for name in ours)
         self._prefix = names.prefix(job.rank)
         self._step = -1
+        self._figures: dict[str, float] = {}
 
     def event(self, timestamp: float, figures: Iterable[tuple[str, float]]) -> Any:
-        self._step = max(self._step + 1, int(timestamp - self._origin))
-        event = Event(wall_time=timestamp, step=self._step)
-        for name, value in figures:
+        step = max(self._step, int(timestamp - self._origin))
+        # Of two points with one step it keeps the later, which must then have the other's peak.
+        before = self._figures if step == self._step else {}
+        self._step = step
+        self._figures = {
+            name: max(value, before.get(name, 0)) if "memory" in name else value
+            for name, value in figures
+        }
+        event = Event(wall_time=timestamp, step=step)
+        for name, value in self._figures.items():
             event.summary.value.add(tag=f"{self._prefix}/{name}", simple_value=value)
         return event
 
@@ -53,6 +61,8 @@ class _File:
 
 
 class _Run:
+    is_active = True
+
     def __init__(self, folder: str) -> None:
         self.id = folder
         self._files: dict[str, _File] = {}
@@ -93,6 +103,6 @@ def open_run(destination: Destination) -> TrackerRun | None:
     return _Run(destination.folder)
 
 
-def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) -> str:
+def reopen(request: Request, job: Job, send: Callable[[TrackerRun], None]) -> str:
     send(_Run(request.destination.folder))
     return request.destination.folder

@@ -13,8 +13,13 @@ from .. import _log
 from .._lifecycle import Registry
 from .._recorder import Recorder
 from . import Destination, afterwards, parse
-from .live import LiveLogger, Warner, wait_seconds
+from .live import LiveLogger
 from .logger import IMPORT_SECONDS, SCRIPT, WARNING_PREFIX
+from .trouble import Warner, wait_seconds
+
+# Of the blocks whose tracker still hangs at exit, so many of the last get a process.
+_MOST_HANDED_OVER = 3
+_handed_over: list[LiveLogger] = []
 
 
 def _command(destinations: Iterable[Destination]) -> list[str]:
@@ -106,7 +111,8 @@ class Logging:
         self._recorder.stop_at_exit()
         self.finish()
         for logger, done in self._unfinished.items():
-            if not done.is_set():
+            if not done.is_set() and len(_handed_over) < _MOST_HANDED_OVER:
+                _handed_over.append(logger)
                 with contextlib.suppress(OSError):
                     os.close(self._start_process(logger))
 

@@ -11,7 +11,7 @@ from typing import Any
 import wandb
 
 from .._wandb_stats import publish_stats
-from . import Destination, Request, TrackerRun, Watcher, names
+from . import Destination, Request, TrackerRun, Watcher, names, version_of
 from .job import Job, Note, Results, Row
 
 CLOSES_RUNS = True
@@ -20,6 +20,8 @@ _RESUMES_OFFLINE_SINCE = (0, 32)
 
 
 class _Run:
+    is_active = True
+
     def __init__(self, run: Any) -> None:
         self.id: str = run.id
         self._run = run
@@ -92,7 +94,7 @@ def _where(request: Request, job: Job) -> dict[str, Any]:
     else:
         return where | {"name": job.name}
     is_offline = where.get("mode", wandb.setup().settings.mode) in ("offline", "dryrun")
-    if is_offline and tuple(map(int, wandb.__version__.split(".")[:2])) < _RESUMES_OFFLINE_SINCE:
+    if is_offline and version_of(wandb.__version__) < _RESUMES_OFFLINE_SINCE:
         return where | {"id": f"{where['id']}-jobgauge", "name": f"end of {where['id']}"}
     return where | {"resume": "must" if request.run_id and not is_offline else "allow"}
 
@@ -104,7 +106,7 @@ def _has_failed(note: Note, outcome: str) -> bool:
     return bool(note) if outcome == "unknown" else outcome not in ("success", "running")
 
 
-def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) -> str:
+def reopen(request: Request, job: Job, send: Callable[[TrackerRun], None]) -> str:
     # Nothing of this process may pass for the job's.
     settings = wandb.Settings(
         silent=True,
@@ -120,9 +122,8 @@ def reopen(request: Request, job: Job, send: Callable[[TrackerRun], Results]) ->
     time.sleep(min(max(request.note.get("at", 0) + 1 - time.time(), 0), 1))
     run = wandb.init(**_where(request, job), settings=settings)
     place = os.path.dirname(run.dir) if run.offline else run.url
-    outcome = "unknown"
     try:
-        outcome = send(_Run(run)).outcome
+        send(_Run(run))
     finally:
-        run.finish(exit_code=int(_has_failed(request.note, outcome)))
+        run.finish(exit_code=int(_has_failed(request.note, request.results.outcome)))
     return "nowhere, since wandb is disabled" if run.disabled else f"wandb's run {place}"
