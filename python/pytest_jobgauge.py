@@ -25,6 +25,12 @@ def pytest_configure(config: "pytest.Config") -> None:
         _activate(config)
 
 
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Between tests, the import would collect one's garbage and get the next blamed for it."""
+    if any(item.get_closest_marker("max_memory") for item in session.items):
+        _activate(session.config)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item) -> None:
     if item.get_closest_marker("max_memory"):

@@ -152,6 +152,77 @@ def test_markers_as_people_write_them():
     }
 
 
+def test_the_most_specific_marker_wins():
+    run(
+        suite="""
+        mark = pytest.mark.max_memory
+        pytestmark = mark("1M")
+        kept = []
+        class Tests:
+            def test_it(self): kept.append(b"x" * (8 * MIB))
+            @pytest.mark.parametrize("n", [0, pytest.param(1, marks=mark("6M"))])
+            @mark("5M")
+            def test_own(self, n): kept.append(b"x" * (8 * MIB))
+        @mark("3M")
+        class TestBase(Tests): pass
+        @mark("2M")
+        class TestLower(TestBase): pass
+        class TestHigher(TestBase): pytestmark = mark("4M")
+        @pytest.mark.filterwarnings("default")
+        class TestHeir(TestHigher): pass
+        """
+    )
+    cases = ElementTree.parse("all.xml").iter("failure")
+    limits = [int(re.search(r"max_memory of (\d)", each.get("message"))[1]) for each in cases]
+    assert limits == [limit for of_class in (1, 3, 2, 4, 4) for limit in (of_class, 5, 6)]
+
+
+@pytest.mark.parametrize(("action", "status"), [("error", 1), ("always", 0)])
+def test_finalizers_of_an_earlier_test_are_reported_but_blame_no_test(action, status):
+    Path("test_it.py").write_text(
+        textwrap.dedent("""
+        import gc, pytest
+        def test_sloppy():
+            gc.collect()  # so that Python's own next collection is far off
+            cycle = [open(__file__)]
+            cycle.append(cycle)
+        @pytest.mark.max_memory("1G")
+        def test_innocent(): pass
+        """)
+    )
+    words = ["-m", "pytest", "-q", "-ppytest_jobgauge", f"-W{action}", "test_it.py"]
+    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
+    done = jobgauge(*words, program=sys.executable, env=variables)
+    assert (done.returncode, "2 passed" in done.stdout) == (status, True), done.stdout
+    assert "unclosed file" in done.stdout + done.stderr
+    assert "test_innocent" not in done.stdout + done.stderr
+
+
+def test_a_worker_counts_for_the_test_that_starts_it():
+    _, results = run(
+        suite="""
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+        pytestmark = [pytest.mark.max_memory(LIMIT), pytest.mark.parametrize("turn", [0, 1])]
+        FORK = multiprocessing.get_context("fork")
+        kept = []
+        def keep(): kept.append(b"x" * SIZE)
+        def executor():
+            with ProcessPoolExecutor(1, FORK) as pool: yield pool
+        own, lazy = pytest.fixture(executor, name="own"), pytest.fixture(
+            executor, name="lazy", scope="module")
+        @pytest.fixture(scope="module")
+        def started():
+            with FORK.Pool(1) as pool: yield pool
+        def test_own(own, turn): own.submit(keep).result()
+        def test_lazy(lazy, turn): lazy.submit(keep).result()
+        def test_started(started, turn): started.apply(keep)
+        """
+    )
+    failed = [name for name, verdict in verdicts(results).items() if verdict != "passed"]
+    assert (len(results), failed) == (6, ["test_own[0]", "test_own[1]", "test_lazy[0]"])
+
+
 def test_the_table_has_every_test_and_its_children_s_time():
     option = "disable_test_id_escaping_and_forfeit_all_rights_to_community_support=true"
     shown, results = run(

@@ -7,6 +7,24 @@ import pytest
 from .. import _native
 
 
+def closest(item: pytest.Item) -> pytest.Mark | None:
+    """pytest's own choice puts a function before its parameter, and a base before its subclass."""
+    for node, marker in item.iter_markers_with_node("max_memory"):
+        if isinstance(node, pytest.Class):
+            written = [each for owner in node.obj.__mro__ for each in _written_on(owner)]
+        else:
+            written = getattr(getattr(node, "callspec", None), "marks", [])
+        return next((each for each in written if each.name == marker.name), marker)
+    return None
+
+
+def _written_on(owner: type) -> list[pytest.Mark]:
+    """The last first, since before pytest 7.2 a class's list begins with its base's."""
+    marks = vars(owner).get("pytestmark", [])
+    listed = marks if isinstance(marks, list) else [marks]
+    return [m.mark if isinstance(m, pytest.MarkDecorator) else m for m in reversed(listed)]
+
+
 def limit_bytes(marker: pytest.Mark) -> int:
     """Raises ValueError, with what to write instead."""
     values = [*marker.args, *marker.kwargs.values()]

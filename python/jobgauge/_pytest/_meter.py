@@ -4,7 +4,6 @@ Unlike `track()`, it leaves the tests no thread, descriptor, import hook or reco
 """
 
 import contextlib
-import gc
 import sys
 
 # By name, since a test's mocks of these are still in place when its call ends.
@@ -14,11 +13,11 @@ from typing import Any, TypedDict
 
 from .. import _native, _yama
 from .._connection import Connection
+from ._leftovers import Leftovers
 
 _OPTIONS = ("--sections", "--no-file", "--gpus=none", "--threshold=stalled=off")
 _START_SECONDS = 10
 _UNTIDY_BYTES = 8 << 20
-_LAST_FAILURE = ("last_type", "last_value", "last_traceback", "last_exc")
 _decode = JSONDecoder().decode
 
 
@@ -44,6 +43,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.error = ""  # why this test has no figures
+        self.leftovers = Leftovers()
         self._address = ""
         self._pid = 0
         self._variable = ""
@@ -78,7 +78,7 @@ class Meter:
     def begin(self) -> None:
         start = self._ask_any_recorder("begin")
         if start and start["start_bytes"] > self._tidy_bytes + _UNTIDY_BYTES and not self._parts:
-            _free_leftovers()
+            self.leftovers.free()
             start = self._ask("begin")
             self._tidy_bytes = start["start_bytes"] if start else 0
         elif start:
@@ -117,7 +117,8 @@ class Meter:
         self._forget()
         self._pid = getpid()
         try:
-            greeting = _start_recorder(self._pid)
+            with self.leftovers.holding_reports():
+                greeting = _start_recorder(self._pid)
         except Exception as error:  # A session's mocks can raise anything.
             self.error = f"jobgauge's recorder did not start ({error})"
             return
@@ -174,12 +175,3 @@ def _fork_server_pid() -> int:
     """An earlier test may have started the server, but its new workers are this test's."""
     server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
     return getattr(server, "_forkserver_pid", None) or 0
-
-
-def _free_leftovers() -> None:
-    """What earlier tests left would be freed or reused during this one, and hide its growth."""
-    for name in _LAST_FAILURE:  # as pytest is about to do
-        vars(sys).pop(name, None)
-    if gc.isenabled():
-        gc.collect()
-    _native.trim_heap()

@@ -124,12 +124,15 @@ class Plugin:
             tests = "1 test was" if count == 1 else f"{count} tests were"
             terminalreporter.write_line(f"{tests} not measured: {error}", yellow=True)
 
+    def pytest_sessionfinish(self) -> None:
+        self._meter.leftovers.report()
+
     def pytest_unconfigure(self) -> None:
         self._meter.stop()
 
 
 def _limit_of(item: pytest.Item) -> int | None:
-    marker = item.get_closest_marker("max_memory")
+    marker = _marker.closest(item)
     try:
         return _marker.limit_bytes(marker) if marker else None
     except ValueError as error:
