@@ -46,6 +46,7 @@ def time_transformers(figures: dict[str, float]) -> None:
     import torch
     import transformers
 
+    from jobgauge._trainers.training import current
     from jobgauge.transformers import JobgaugeCallback
 
     handler_class, ours = transformers.trainer_callback.CallbackHandler, JobgaugeCallback()
@@ -61,6 +62,8 @@ def time_transformers(figures: dict[str, float]) -> None:
         methods[1](handler, *arguments)
 
     def run(*_: object, **__: object) -> None:
+        if training := current():
+            training.end_step()  # the real one
         steps = {"plain": (plain, []), "python": (observed, []), "callback": (observed, [ours])}
         figures.update(microseconds({k: functools.partial(step, *v) for k, v in steps.items()}))
 
@@ -86,21 +89,26 @@ def time_lightning(figures: dict[str, float]) -> None:
     from jobgauge._trainers.lightning import OBSERVERS
     from jobgauge.lightning import JobgaugeCallback
 
-    def plain(*_: object) -> None:
+    def plain(*_: object, **__: object) -> None:
         """In place of the model's work."""
 
-    before = OBSERVERS["loops.optimization.automatic:_AutomaticOptimization.run"]
-    observed, ours = _native.observed(plain, before), JobgaugeCallback()
+    ends = ("._on_before_batch_transfer", "_AutomaticOptimization.run", ".on_batch_end")
+    befores = [OBSERVERS[name] for name in OBSERVERS if name.endswith(ends)]
+    observed, ours = [_native.observed(plain, before) for before in befores], JobgaugeCallback()
     hooks = [(hook, *[None] * count) for hook, count in LIGHTNING_HOOKS.items()]
 
-    def step(optimize: Callable[..., None], callbacks: Sequence[object]) -> None:
+    def step(methods: Sequence[Any], callbacks: Sequence[object]) -> None:
         trainer.callbacks = callbacks
-        optimize(loop, None, 0, None)
+        methods[0](model, 0, dataloader_idx=0)
+        methods[1](loop, None, 0, None)
         for hook in hooks:
             pytorch.trainer.call._call_callback_hooks(trainer, *hook)
+        methods[2](None)
 
     def run(*_: object) -> None:
-        steps = {"plain": (plain, []), "python": (observed, []), "callback": (observed, [ours])}
+        observed[2](None)  # ends the real step
+        bare = [plain] * len(observed)
+        steps = {"plain": (bare, []), "python": (observed, []), "callback": (observed, [ours])}
         figures.update(microseconds({k: functools.partial(step, *v) for k, v in steps.items()}))
 
     trainer = pytorch.Trainer(
@@ -111,8 +119,8 @@ def time_lightning(figures: dict[str, float]) -> None:
         logger=False,
         enable_checkpointing=False,
     )
-    loop = trainer.fit_loop.epoch_loop.automatic_optimization
-    trainer.fit(BoringModel(), torch.utils.data.DataLoader(torch.zeros(1, 32)))
+    loop, model = trainer.fit_loop.epoch_loop.automatic_optimization, BoringModel()
+    trainer.fit(model, torch.utils.data.DataLoader(torch.zeros(1, 32)))
 
 
 FRAMEWORKS = {"Hugging Face": time_transformers, "Lightning": time_lightning}

@@ -14,6 +14,9 @@ HUGGING_FACE, LIGHTNING = BOTH = ("transformers", "lightning.pytorch")
 TWO_EPOCHS = {"epoch": 2, "step": 8, "evaluation": 2, "checkpoint": 2}
 EVERY_OTHER_STEP = TWO_EPOCHS | {"evaluation": 4, "checkpoint": 4}
 STOPPED = {"epoch": 2, "step": 6, "evaluation": 1, "checkpoint": 1}
+ONE_EPOCH = {"epoch": 1, "step": 4, "evaluation": 1, "checkpoint": 1}
+HOOKS = ONE_EPOCH | {"begin outside": 1, "begin": 3, "end": 4}
+HOOKS |= {"load outside": 10, "checkpoint outside": 1}
 WITH_CALLBACK = [
     ("fit", (*BOTH, "pytorch_lightning"), EVERY_OTHER_STEP, None),
     ("pickled", BOTH, TWO_EPOCHS, None),
@@ -32,6 +35,10 @@ UNDER_PYTHON = [
     ("standalone", [LIGHTNING], {"evaluation": 1, "test": 1, "prediction": 1}, None),
     ("sanity_check", [LIGHTNING], TWO_EPOCHS | {"sanity check": 1}, None),
     ("own_marks", BOTH, TWO_EPOCHS | {"forward": 8}, None),
+    ("hooks", [HUGGING_FACE], HOOKS, None),
+    ("hooks", [LIGHTNING], HOOKS | {"transfer outside": 1, "transfer": 3, "batch end": 4}, None),
+    ("save_in_hook", BOTH, ONE_EPOCH | {"checkpoint": 5}, None),
+    ("raise_in_hook", BOTH, STOPPED, "step"),
     ("rate", BOTH, {"epoch": 3, "step": 12, "evaluation": 6, "checkpoint": 6}, None),
     ("retry", BOTH, TWO_EPOCHS | {"search": 2, "epoch": 3, "step": 10, "after": 1}, "after"),
     ("raise_in_step", BOTH, STOPPED, "step"),
@@ -94,5 +101,6 @@ def test_real_trainers_are_marked_and_otherwise_unchanged():
         resumed = phases_of(automatic[f"resume:{package}"])
         assert [resumed[name]["metadata"]["number"] for name in ("epoch", "step")] == [1, 7]
         assert parents(automatic[f"own_marks:{package}"])["forward"] == "step"
+        assert parents(automatic[f"save_in_hook:{package}"])["checkpoint"] == "epoch"
         assert parents(automatic[f"retry:{package}"])["after"] is None
         assert automatic[f"raise_in_step:{package}"]["outcome"]["phase_metadata"] == {"number": 5}

@@ -142,6 +142,13 @@ class Lightning:
             def training_step(self, batch, index):
                 return self(batch)
 
+            def on_before_batch_transfer(self, batch, _):
+                happen("transfer" if self.training else "other transfer")
+                return batch
+
+            def on_train_batch_end(self, *_):
+                happen("batch end")
+
             validation_step = test_step = training_step
 
             def configure_optimizers(self):
@@ -261,6 +268,32 @@ def own_marks(framework):
     )
     events["step"] = phase("forward")(int)
     framework.make([*ours(framework), callback]).fit()
+
+
+def hooks(framework):
+    """Each hook marks a phase that says whether it runs in a step."""
+
+    def note(name):
+        is_inside = "step" in sys.modules["jobgauge"]._native.open_phases()
+        with phase(name if is_inside else f"{name} outside"):
+            pass
+
+    for event in ("transfer", "batch end", "load", "checkpoint"):
+        events[event] = lambda _, event=event: note(event)
+    callback = framework.around_steps(lambda: note("begin"), lambda: note("end"))
+    framework.make([*ours(framework), callback], epochs=1).fit()
+
+
+def save_in_hook(framework):
+    save = getattr(framework.library.Trainer, "save_model", None)
+    save = save or framework.library.Trainer.save_checkpoint
+    callback = framework.around_steps(lambda: None, lambda: save(framework.trainer, "saved"))
+    framework.make([*ours(framework), callback], epochs=1).fit()
+
+
+def raise_in_hook(framework):
+    at("hook", 5, lambda: fail(ValueError()))
+    framework.make([framework.around_steps(lambda: None, lambda: happen("hook"))]).fit()
 
 
 def both(framework):

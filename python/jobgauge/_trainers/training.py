@@ -30,9 +30,10 @@ class Training:
         self.step_number = 0
         self._has_gauge = has_gauge
         self._epoch: phase | None = None
-        self._step: phase | None = None
+        self.step: phase | None = None
         self._is_in_epoch = False
-        self._marks_steps: bool | None = None
+        self._marks_steps: bool | None = None  # unknown until the first step's hooks have run
+        self._is_step_done = False
         self._pauses = 1
         self._paused_at = perf_counter()
         self._window_start = 0.0
@@ -54,26 +55,40 @@ class Training:
         if error is None:
             self.end_epoch()
             self._epoch = _begin("epoch", number=self.epoch_number)
-            self._is_in_epoch, self._marks_steps = True, None
+            self._is_in_epoch = True
             self.resume()
 
     def end_epoch(self, error: BaseException | None = None) -> None:
-        _end(self._step, error)
+        self.end_step(error)
+        _end(self.step, error)
         _end(self._epoch, error)
-        self._step = self._epoch = None
+        self.step = self._epoch = None
         if self._is_in_epoch:
             self._is_in_epoch = False
             self.pause()
+
+    def awaits_step(self) -> bool:
+        """Whether a step may begin before its hooks. The first may not, since a hook may begin the
+        job's own `step`, and a phase cannot be taken back."""
+        return self.step is None and not self._pauses and self._marks_steps is True
 
     def begin_step(self, error: BaseException | None = None) -> None:
         """Does nothing in a step whose gradients are still accumulating."""
         if self._marks_steps is None:  # too slow to ask at each step
             self._marks_steps = "step" not in open_phases()
-        if self._marks_steps and self._step is None and error is None:
-            self._step = phase("step", number=self.step_number).__enter__()
+        if self._marks_steps and self.step is None and error is None:
+            self.step = phase("step", number=self.step_number).__enter__()
+
+    def finish_optimizing(self, error: BaseException | None = None) -> None:
+        """Only the hooks at the step's end remain."""
+        self._is_step_done = error is None
 
     def end_step(self, error: BaseException | None = None) -> None:
-        step, self._step = self._step, None
+        """Does nothing until the optimizer has stepped."""
+        if not self._is_step_done:
+            return None
+        self._is_step_done = False
+        step, self.step = self.step, None
         if error is not None:
             return _end(step, error)
         if step is not None:
@@ -125,9 +140,10 @@ def begin_training(trainer: object, *, is_marked: bool, has_gauge: bool) -> Afte
 
 def begin_interlude(name: str) -> After:
     """An evaluation or a checkpoint, in training or by itself. It may be ended more than once."""
-    training, begun = current(), _begin(name)
-    if training:
+    if training := current():
+        training.end_step()  # if a hook at its end saves or evaluates
         training.pause()
+    begun = _begin(name)
 
     def end(error: BaseException | None) -> None:
         nonlocal training, begun

@@ -33,12 +33,17 @@ def _on_step_begin(handler: object, args: object, state: Any, *_: object) -> Aft
     if not (training := current()):
         return None
     training.step_number = state.global_step
-    return training.begin_step
+    if not training.awaits_step():
+        return training.begin_step
+    training.begin_step()
+    return None
 
 
-def _on_step_end(*_: object, **__: object) -> None:
-    if training := current():
-        training.end_step()
+def _on_step_end(*_: object, **__: object) -> After | None:
+    if not (training := current()):
+        return None
+    training.finish_optimizing()
+    return training.end_step
 
 
 def _begin(trainer: Any, name: str) -> After | None:
@@ -69,7 +74,7 @@ def _save(trainer: Any, /, *_: object, **__: object) -> After | None:
 OBSERVERS: Observers = {
     "trainer:Trainer.train": _train,
     "trainer:Trainer._inner_training_loop": _train,  # again for each try of auto_find_batch_size
-    # These phases begin after the job's callbacks and end before them, to nest in their phases.
+    # An epoch begins after the job's callbacks and ends before them, to nest in their phases.
     "trainer_callback:CallbackHandler.on_epoch_begin": _on_epoch_begin,
     "trainer_callback:CallbackHandler.on_epoch_end": _on_epoch_end,
     "trainer_callback:CallbackHandler.on_step_begin": _on_step_begin,
