@@ -1,6 +1,7 @@
 """A callback that marks the phases of Lightning's Trainer, under either name of its package."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from . import _optional
 from ._trainers import callback, lightning, observing
@@ -15,8 +16,7 @@ def _imported() -> dict[str, type]:
     return {name: module.Callback for name, module in modules.items() if module}
 
 
-# LightningCLI checks the class that a configuration names, before it makes an instance.
-class JobgaugeCallback(callback.Callback, *_imported().values()):  # type: ignore[misc]
+class JobgaugeCallback(callback.Callback):
     """Marks epochs, steps, evaluation and checkpoints, and sets the gauge `steps_per_second`.
 
     Use it as `Trainer(callbacks=[JobgaugeCallback()])`. `jobgauge run --python` needs none.
@@ -39,3 +39,18 @@ class JobgaugeCallback(callback.Callback, *_imported().values()):  # type: ignor
         bases = _imported()
         missing = [name for each in bases for name in observing.observe(each, lightning.OBSERVERS)]
         return tuple(bases.values()), missing
+
+
+# LightningCLI checks the class that a configuration names, before it makes an instance. This module
+# may be imported before Lightning, so the class takes its bases whenever it is looked up.
+if not TYPE_CHECKING:
+    _class = globals().pop("JobgaugeCallback")
+
+    def __getattr__(name: str) -> type:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        _class.__bases__ = (callback.Callback, *_imported().values())
+        return _class
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

@@ -71,6 +71,21 @@ def test_a_missing_framework_is_named(name):
     assert done.stderr.endswith(f"ImportError: jobgauge.{name} needs {name}: pip install {name}\n")
 
 
+def test_the_callback_is_lightnings_also_if_it_was_imported_first():
+    Path("pytorch_lightning.py").write_text("class Callback: pass")
+    done = alone("""
+        import inspect, pickle, jobgauge
+        early = dict(inspect.getmembers(dict(inspect.getmembers(jobgauge))["lightning"]))
+        made = early["JobgaugeCallback"]
+        assert "pytorch_lightning" not in sys.modules
+        from pytorch_lightning import Callback
+        from jobgauge.lightning import JobgaugeCallback as named
+        copy = pickle.loads(pickle.dumps(made()))
+        print(named is made, issubclass(named, Callback), isinstance(copy, named))
+    """)
+    assert done.stdout == "True True True\n", done.stderr
+
+
 class Divider:
     def divide(self, by: int = 1):
         """Twelve."""
