@@ -12,6 +12,7 @@ import pytest
 
 from harness import ROOT, report, wait_until
 from isolation import clear_environment
+from jobgauge._notebook import _brief, _faults
 from scenarios import h200, install
 
 # `climb` goes on until the recorder has seen its line, however busy the machine is.
@@ -51,7 +52,7 @@ SCENES = {
     "await": "%%jobgauge\nawait asyncio.sleep(0.1, 'slept')",
     "cell magic": "%%jobgauge\n%%capture caught\nprint('hidden')\nclimb([])",
     "exception": "%%jobgauge\ndef divide():\n    1 / 0\ndivide()\nx = 0",
-    "no memory": "%%jobgauge\nbytearray(1 << 50)",
+    "no memory": "%%jobgauge # a\\1 'b'\nbytearray(1 << 50)",
     "syntax": "%%jobgauge\nx = = 1",
     "interrupt": "%%jobgauge\nsignal.raise_signal(signal.SIGINT)\nx = 0",
     "line": "def twice(n):\n    found = %jobgauge f'{n * 2}'\n    return found\ntwice(x)",
@@ -145,6 +146,30 @@ def test_what_a_cell_added_kept_and_freed(cells):
     assert "nothing added" in printed(cells["quiet"])
 
 
+@pytest.mark.parametrize(
+    ("faults", "huge", "written", "is_told"),
+    [
+        (18, 0, 0, False),  # a sleep
+        (1460, 0, 3, False),  # `!echo hi`
+        (4, 5000, 0, False),  # beside another program
+        (25000, 0, 0, True),
+        (600, 50, 0, True),
+        (600, None, 0, True),
+        (18, 0, 96 << 20, True),
+    ],
+)
+def test_a_missed_spike_is_told_only_where_there_is_room(
+    cells, home, faults, huge, written, is_told
+):
+    summary = report(home / "work/my cell.jg")
+    summary["memory"] |= {"minor_faults": faults, "major_faults": 0}
+    summary["memory"] |= {"peak_bytes": 42 << 20, "possible_peak_bytes": 139 << 20}
+    summary["io"]["all_write_bytes"] = written
+    room = _faults.most_bytes(summary, 0, huge)
+    (line,) = _brief.figures(summary, None, 0, 42 << 20, 42 << 20, room)
+    assert line.endswith("may have reached 139 MiB") == is_told
+
+
 def test_child_processes_count(cells):
     assert mib(cells["child"], "added") > 140
     assert float(re.search(r"CPU +([\d.]+) s", printed(cells["child"]))[1]) >= 0.39
@@ -166,6 +191,8 @@ def test_failures_keep_their_tracebacks(cells):
     text = traceback(cells["exception"])
     assert re.findall(r"-> (\d)", text) == ["4", "3"]
     assert "_notebook" not in text
+    assert " 1 %%jobgauge\n" in text
+    assert " 1 %%jobgauge # a\\1 'b'\n" in traceback(cells["no memory"])
     assert "The cell raised ZeroDivisionError after" in printed(cells["exception"])
     assert "The cell ran out of memory after" in printed(cells["no memory"])
     assert "line 2" in traceback(cells["syntax"])

@@ -64,7 +64,9 @@ def _change(added: float, kept: float) -> str:
     return text if added < _LEAST_TOLD_BYTES else f"{text}, none kept"
 
 
-def _memory(summary: Summary, start_bytes: float | None, end_bytes: float | None) -> str:
+def _memory(
+    summary: Summary, start_bytes: float | None, end_bytes: float | None, room_bytes: float
+) -> str:
     peak, limit = summary["memory"]["peak_bytes"], summary["allocation"]["memory_bytes"]
     text = f"  Memory   peak {format_size(peak)}"
     if limit and summary["allocation"]["memory_is_enforced"]:
@@ -72,7 +74,8 @@ def _memory(summary: Summary, start_bytes: float | None, end_bytes: float | None
     if start_bytes is not None and end_bytes is not None:
         text += f", {_change(peak - start_bytes, end_bytes - start_bytes)}"
     possible = summary["memory"]["possible_peak_bytes"] or 0
-    if possible - peak > max(_LEAST_DOUBT_BYTES, _LEAST_DOUBT_SHARE * peak):
+    reachable = min(possible, (start_bytes or peak) + room_bytes)
+    if reachable - peak > max(_LEAST_DOUBT_BYTES, _LEAST_DOUBT_SHARE * peak):
         text += f"; between readings it may have reached {format_size(possible)}"
     return text
 
@@ -83,13 +86,17 @@ def figures(
     seconds: float,
     start_bytes: float | None = None,
     end_bytes: float | None = None,
+    room_bytes: float = float("inf"),
 ) -> Iterator[str]:
-    """The GPUs' lines are those of the report, which is the `str` of `run`."""
+    """The GPUs' lines are those of the report, which is the `str` of `run`.
+
+    `room_bytes` is the most that the cell can have taken.
+    """
     cpu_seconds = summary["cpu"]["seconds"]
     if cpu_seconds is not None and seconds >= _LEAST_SECONDS_FOR_CPU:
         yield f"  CPU      {format_duration(cpu_seconds)}, {cpu_seconds / seconds:.2f} cores"
     if summary["memory"]["peak_bytes"] is not None:
-        yield _memory(summary, start_bytes, end_bytes)
+        yield _memory(summary, start_bytes, end_bytes, room_bytes)
     if summary["gpus"] or summary["allocators"]:
         meters = "".join(str(run).split("\n\n")[1:2])
         yield from "".join(_GPU_METERS.findall(meters)).splitlines()

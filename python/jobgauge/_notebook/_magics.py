@@ -20,6 +20,7 @@ from ._measurement import Measurement
 _CALL = "get_ipython().run_cell_magic('jobgauge', "
 # Such a name counts as a library's, so the place is the line that has the magic.
 _STATEMENT_FILE = "<jobgauge>"
+_COLORS = r"(?:\x1b\[[\d;]*m)*"
 _ENDS_QUIETLY = re.compile(r""";\s*(#[^"'\n]*)?\s*\Z""")
 
 
@@ -32,6 +33,24 @@ def _as_usage_error() -> Iterator[None]:
         yield
     except ValueError as error:
         raise UsageError(f"jobgauge: {error}") from None
+
+
+@contextlib.contextmanager
+def _showing_as_typed(shell: Any, line: str) -> Iterator[None]:
+    """Only the drawn traceback changes, since IPython and debuggers parse the cell's source."""
+    call = re.compile(_COLORS.join(map(re.escape, f"{_CALL}{line!r}, None)")))
+    show = shell._showtraceback
+
+    def show_as_typed(kind: object, error: object, parts: object) -> object:
+        if isinstance(parts, list):  # Colab has a class of its own.
+            parts = [call.sub(lambda _: f"%%jobgauge {line}".rstrip(), part) for part in parts]
+        return show(kind, error, parts)
+
+    shell._showtraceback = show_as_typed
+    try:
+        yield
+    finally:
+        shell._showtraceback = show
 
 
 class Magics:
@@ -68,7 +87,7 @@ class Magics:
                 raise ValueError(f"{rest!r} is no option: {_options.KNOWN}, and code goes below")
         if cell is not None:  # A program has called `run_cell_magic`.
             return self._run(options, cell, self._shell.user_ns)
-        self._measure_rest_of_cell(options)
+        self._measure_rest_of_cell(options, line)
         return None
 
     def line(self, line: str, local_ns: dict[str, Any]) -> object:
@@ -102,7 +121,7 @@ class Magics:
         with _as_usage_error():
             return Measurement(self._shell, self._folder, options, subject)
 
-    def _measure_rest_of_cell(self, options: _options.Options) -> None:
+    def _measure_rest_of_cell(self, options: _options.Options, line: str) -> None:
         shell = self._shell
         own = shell.displayhook.exec_result
         # IPython does not say when a silent cell ends, and nobody would see the figures.
@@ -114,7 +133,8 @@ class Magics:
             """Drawing a traceback takes time and memory, and a debugger may follow."""
             if own.error_in_exec is not None:
                 measurement.stop(own.error_in_exec)
-            return show_traceback(*arguments, **keywords)
+            with _showing_as_typed(shell, line):
+                return show_traceback(*arguments, **keywords)
 
         def finish(result: Any) -> None:
             if result and result.info.raw_cell != own.info.raw_cell:

@@ -8,7 +8,7 @@ from typing import Any
 from .. import _native
 from .._recording import load
 from .._run import Run, track
-from . import _brief, _cells
+from . import _brief, _cells, _faults
 from ._folder import Folder
 from ._options import Options
 
@@ -38,6 +38,7 @@ class Measurement:
         self._draft: str | None = None
         self._seconds: float | None = None
         self._error_type: type[BaseException] | None = None
+        self._huge_before = self._huge_after = _faults.count_huge()
         if options.output:
             _check_replaceable(os.path.expanduser(options.output))
         try:
@@ -65,6 +66,7 @@ class Measurement:
         traceback = None if error is None else error.__traceback__
         self._phase.__exit__(self._error_type, error, traceback)
         self._run.__exit__(self._error_type, error, traceback)
+        self._huge_after = _faults.count_huge()
 
     def show(self) -> None:
         try:
@@ -81,9 +83,10 @@ class Measurement:
         summary: dict[str, Any] = run.summary()
         if not summary["recording"]["ended"]:
             raise OSError("its recorder died")
+        room_bytes = _faults.most_bytes(summary, self._huge_before, self._huge_after)
         lines = [
             _brief.headline(self._subject, summary, seconds, self._error_type),
-            *_brief.figures(summary, run, seconds, self._start_bytes, _memory_now(run)),
+            *_brief.figures(summary, run, seconds, self._start_bytes, _memory_now(run), room_bytes),
             *_brief.explanations(summary, _cells.of_session(self._shell)),
         ]
         if self._options.output and os.path.exists(run.path):
