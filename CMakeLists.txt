@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
-project(jobgauge VERSION 1.0.0 LANGUAGES C)
-set(release_date 2026-12-25)
+project(jobgauge VERSION 1.1.0 LANGUAGES C)
+set(release_date 2027-01-02)
 
 option(JOBGAUGE_TESTS "Build the tests and benchmarks" OFF)
 option(JOBGAUGE_WERROR "Treat warnings as errors" OFF)

@@ -1,4 +1,4 @@
-"""Recordings that release 1.0 made give the figures, and the keys, that they gave then."""
+"""Recordings that releases made give the figures, and the keys, that they gave then."""
 
 import hashlib
 import json
