@@ -60,7 +60,7 @@ test: sanitized
 	cd build-sanitized && ctest --output-on-failure -j $(JOBS)
 	WORKERS=6 tools/pytest-twice $(VENV)/bin/pytest $(PYTEST)
 
-# Installs each of those as an ordinary user would, and cross-compiles for arm64.
+# Installs the packages as an ordinary user would.
 test-release:
 	@tools/need micromamba build parts python wheel release
 	@$(call venv,tests/release/requirements.txt)
@@ -82,15 +82,17 @@ trials: sanitized
 	@tools/need trials && tools/peers && tools/pythons
 	$(VENV)/bin/pytest -m soak $(PYTEST)
 
-# The trials and new inputs for the parsers. Then a long job at the highest rate, a thousand that are
-# killed at random moments, signal counts, random jobs here and in QEMU, healthy programs, advice
-# pasted under real schedulers, and every verdict on leaks twenty times.
+# The trials, new inputs for the parsers, and builds from the sdist and for arm64. Then a long job
+# at the highest rate, a thousand that are killed at random moments, signal counts, random jobs here
+# and in QEMU, healthy programs, advice pasted under real schedulers, and every verdict on leaks
+# twenty times.
 soak: sanitized
 	@tools/need system
 	@tests/system/in-guest true
 	@tools/healthy && tools/schedulers && tools/pythons && tools/snakemake
 ifndef PYTEST
 	@$(MAKE) trials fuzz SECONDS_EACH=20
+	@$(MAKE) test-release PYTEST='-m soak'
 endif
 	$(VENV)/bin/pytest --timeout 3600 -s tests/soak --ignore tests/soak/peers $(PYTEST)
 	$(if $(PYTEST),,tools/peers && build/peers/bin/python -m pytest --timeout 1800 tests/soak/peers)

@@ -10,6 +10,10 @@ def run(*arguments: str) -> tuple[str, str]:
     import subprocess
 
     done = subprocess.run(
-        [PATH, *arguments], stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+        [PATH, *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     return done.stdout, done.stderr

@@ -22,7 +22,7 @@ _TRAINERS = {
     "lightning.pytorch.trainer.trainer": ("lightning.pytorch", "lightning"),
     "pytorch_lightning.trainer.trainer": ("pytorch_lightning", "lightning"),
 }
-# TRACKER,...:ADDRESS:PATH, from `run --log-to`.
+# TRACKER,...:WATCHER:ADDRESS:PATH, from `run --log-to`.
 LOGGING_VARIABLE = "JOBGAUGE_LOGGING"
 
 _done: set[str] = set()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -67,6 +68,20 @@ def test_a_logger_that_is_killed_is_no_part_of_the_job(library):
         assert "the process of --log-to has died" in watcher.stderr.readline()
         assert (watcher.communicate("\n")[1], watcher.returncode) == ("", 0)
     assert [each["name"] for each in report()["process_names"]] == ["sh"]
+
+
+def test_another_job_that_inherits_the_variables_is_not_logged_to(library):
+    """As one that this job submits does. Logging begins with the import of `mlflow.entities`."""
+    library.with_suffix("").mkdir()
+    Path("libraries/mlflow/__init__.py").touch()
+    Path("libraries/mlflow/entities.py").write_text("print('logging', flush=True)")
+    script = "env -0 >variables; python3 -c 'import mlflow'; echo done; read line"
+    with started([JOBGAUGE, "run", "--log-to=mlflow", "--", "sh", "-c", script], stdin=-1) as job:
+        assert [job.stdout.readline(), job.stdout.readline()] == ["logging\n", "done\n"]
+        inherited = dict(x.split("=", 1) for x in Path("variables").read_text().split("\0") if x)
+        other = [sys.executable, "-c", "import mlflow"]
+        assert subprocess.check_output(other, env=inherited) == b""
+        job.communicate("\n")
 
 
 def test_a_signal_ends_the_wait_for_a_library_that_hangs(library):

@@ -106,6 +106,11 @@ def test_python():
     hold("python.txt", python_names(), has_only_more_options)
 
 
+def test_the_names_in_experiment_trackers():
+    names = importlib.import_module("jobgauge._log_to.names").NAMES
+    hold("trackers.txt", [" ".join(row) for row in names.values()])
+
+
 def test_what_counts_as_a_break_in_python():
     assert has_only_more_options("f(a, b=1, *, c=2)", "f(a, b=1)")
     assert has_only_more_options("f(a=1)", "f()")

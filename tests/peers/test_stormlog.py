@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 import time
+from collections import OrderedDict
 from pathlib import Path
 
 import pandas
@@ -216,12 +217,14 @@ def test_pytorch_on_the_cpu_is_tracked_and_its_failed_allocation_is_captured(mon
 
 
 def test_real_tensors_are_named():
-    model = torch.nn.Sequential(torch.nn.Linear(3, 5), torch.nn.BatchNorm1d(5))
+    """Other tests' models may be alive, so its layers have names of their own."""
+    layers = OrderedDict(mixer=torch.nn.Linear(3, 5), scaler=torch.nn.BatchNorm1d(5))
+    model = torch.nn.Sequential(layers)
     batch = {"images": torch.ones(4, 3), "sparse": torch.eye(2).to_sparse()}
     model(batch["images"]).sum().backward()
     found = _attribution.find_storages(torch, "cpu")
     shapes = {name: x["tensors"][0]["shape"] for x in found for name in x["names"]}
-    names = ("0.weight", "0.weight.grad", "1.running_mean", "images")
+    names = ("mixer.weight", "mixer.weight.grad", "scaler.running_mean", "images")
     assert [shapes[name] for name in names] == [[5, 3], [5, 3], [5], [4, 3]]
 
 

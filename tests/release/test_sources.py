@@ -1,8 +1,8 @@
-"""Builds on other people's machines: by pip, and for arm64."""
+"""Builds on other people's machines: by pip, and for arm64. CI has time for one of them."""
 
-import os
 import subprocess
 
+import pytest
 from elftools.elf.elffile import ELFFile
 
 from harness import ROOT
@@ -13,6 +13,7 @@ PARTS = {"serve": "libmicrohttpd-dev", "push": "libcurl4-openssl-dev", "top": "l
 QUICKLY = "-DCMAKE_C_FLAGS_RELEASE=-O0"
 
 
+@pytest.mark.soak
 def test_the_sdist_builds_every_part_that_it_can(user):
     user.pip_install(user.receive(artefact("jobgauge-*.*.?.tar.gz")), CMAKE_ARGS=QUICKLY)
     check_job_and_report(user)
@@ -41,9 +42,9 @@ def test_pip_builds_from_git_with_no_library_but_zlib(user, tmp_path):
         assert f"built without `{name}`: install {package}" in done.stderr
 
 
+@pytest.mark.soak
 def test_every_part_compiles_for_arm64_without_a_warning():
-    quickly = os.environ | {"OPTIMISE": "-O0"}
-    done = subprocess.run([ROOT / "tools/arm64"], env=quickly, capture_output=True, text=True)
+    done = subprocess.run([ROOT / "tools/arm64"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "warning" not in done.stderr
     parts = [f"jobgauge-{name}" for name in PARTS]

@@ -19,7 +19,7 @@ TIMEOUT_SECONDS = 1.0
 
 
 def setting(names: list[str], address: str, path: str) -> str:
-    return f"{','.join(names)}:{address}:{urllib.parse.quote(os.fsencode(path))}"
+    return f"{','.join(names)}:{os.getppid()}:{address}:{urllib.parse.quote(os.fsencode(path))}"
 
 
 def logger_address(address: str) -> str:
@@ -32,6 +32,15 @@ def is_own_user(connection: socket.socket) -> bool:
     return bool(struct.unpack("iII", credentials)[1] == os.geteuid())
 
 
+def _descends_from(watcher: int) -> bool:
+    """The variable also reaches other jobs, through `sbatch` or a server that starts them."""
+    pid = os.getppid()
+    while pid > 0 and pid != watcher:
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            pid = int(stat.read().rpartition(b") ")[2].split()[1])
+    return pid == watcher
+
+
 def _tell_logger(address: str, message: dict[str, Any]) -> None:
     with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(TIMEOUT_SECONDS)
@@ -42,7 +51,9 @@ def _tell_logger(address: str, message: dict[str, Any]) -> None:
 
 def start(name: str, text: str) -> None:
     """Call it when the job has imported the tracker. `text` is that of `setting`."""
-    _, address, quoted = text.split(":")
+    _, watcher, address, quoted = text.split(":")
+    if not _descends_from(int(watcher)):
+        return
     path, destination = os.fsdecode(urllib.parse.unquote_to_bytes(quoted)), Destination(name)
 
     def pass_on_login(run: TrackerRun) -> None:

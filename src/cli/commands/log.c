@@ -8,7 +8,8 @@
 #include "watcher/logger.h"
 
 static const struct jg_option to = {"to", 0, "TRACKER",
-                                    "mlflow, wandb or tensorboard:DIR. May be repeated"};
+                                    "mlflow, wandb or tensorboard:DIR. It is required,\n"
+                                    "and may be repeated"};
 static const struct jg_option run_id = {"run-id", 0, "ID",
                                         "The tracker's run. By default the one that the job\n"
                                         "logged to, or else a new one"};

@@ -8,7 +8,8 @@
 
 static const struct jg_option python = {"python", 0, NULL,
                                         "Record ML frameworks' memory, exceptions and\n"
-                                        "crashes in every Python process of the job"};
+                                        "crashes in every Python process of the job, and\n"
+                                        "the phases of its Trainer or Lightning"};
 static const struct jg_option log_to = {"log-to", 0, "TRACKER",
                                         "Also log to the job's run in mlflow, wandb or\n"
                                         "tensorboard:DIR. May be repeated; implies --python"};
