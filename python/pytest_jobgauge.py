@@ -31,16 +31,11 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         _activate(session.config)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_protocol(item: pytest.Item) -> None:
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """A fixture may have added the marker."""
     if item.get_closest_marker("max_memory"):
         _activate(item.config)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[None]") -> None:
-    if call.when == "setup":  # A fixture may have added the marker.
-        pytest_runtest_protocol(item)
 
 
 def _activate(config: "pytest.Config") -> None:

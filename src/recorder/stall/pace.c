@@ -12,8 +12,8 @@ enum {
     RARE_LOOKS_PER_THRESHOLD = 25,
     LOOKS_PER_AGE = 16,
     LOOKS_PER_QUIET = 4,
-    /* As parts of a core: 0.02%, and 0.5% for ranks that may be about to time out. */
-    USUAL_PARTS = 5000,
+    /* As parts of a core: 0.005%, and 0.5% for ranks that may be about to time out. */
+    USUAL_PARTS = 20000,
     RANKS_PARTS = 200,
 };
 
