@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_SLOTS = 64
+    FIRST_SLOTS = 4
 };
 
 uint64_t jg_hash(const void *bytes, size_t size)

@@ -21,7 +21,7 @@ enum {
 struct process {
     pid_t pid;
     int64_t start_ticks;
-    int64_t found_us, read_us;
+    int64_t found_us, read_us, read_clock_us;
     bool has_limits, is_fork, is_exit_watched;
     bool owes_look; /* it has run since its descriptors were looked at */
     struct jg_ulimits limits;
@@ -136,6 +136,7 @@ static void read_process(struct jg_process_limits *limits, struct process *proce
                          const struct jg_member *member, const struct jg_frame *frame)
 {
     process->read_us = frame->time_us;
+    process->read_clock_us = member->clock_us;
     if (member->fresh) {
         process->found_us = frame->time_us;
         memset(process->climbs, 0, sizeof process->climbs);
@@ -249,14 +250,17 @@ static size_t drop_ended(struct jg_process_limits *limits, int64_t now_us)
     return next;
 }
 
-/* Reading the limits of one that is busy would cost half as much again as all else. */
+/* Reading the limits of one that is busy would cost half as much again as all else. One that has
+ * not run is no nearer to them. */
 static bool can_wait(const struct process *process, const struct jg_member *member, int64_t now_us)
 {
+    bool has_slept = member->clock_us == process->read_clock_us && member->stat.state == 'S' &&
+                     !process->owes_look;
     return member->only_ran && !member->fresh && process->has_limits &&
            !jg_known(process->limits.counted_cpu_us) &&
            !process->climbs[JG_OPEN_FILES].has_reading &&
-           now_us - process->read_us <
-               jg_min(process->read_us - process->found_us, LONGEST_PAUSE_US);
+           (has_slept || now_us - process->read_us <
+                             jg_min(process->read_us - process->found_us, LONGEST_PAUSE_US));
 }
 
 void jg_process_limits_update(struct jg_process_limits *limits, const struct jg_frame *frame)

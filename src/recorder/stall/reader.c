@@ -50,6 +50,9 @@ static void list_modules(struct jg_stall_reader *reader, struct jg_watched_proce
                                  reader->now_us - process->modules_us < pause_us)))
         return;
     jg_modules_read(&process->modules, jg_watched_pid(process));
+    /* No stack of such a process is followed before a snapshot, which lists them again. */
+    if (!process->is_python && !process->modules.waiting_end)
+        jg_modules_free(&process->modules);
     process->modules_us = reader->now_us;
     process->modules_virtual_bytes = process->listed.virtual_bytes;
 }
@@ -254,6 +257,7 @@ static void match_python_threads(const struct visit *visit)
     if (!process->is_python && reader->stacks &&
         jg_stacks_lend_interpreter(reader->stacks, visit->pid, &process->interpreter)) {
         process->is_python = true;
+        process->modules_us = 0;
         jg_thread_ids_open(&process->ids, visit->pid);
     }
     jg_remote_begin(&reader->remote, visit->memory_fd);
@@ -305,8 +309,8 @@ static void read_threads(struct jg_stall_reader *reader, struct jg_watched_proce
 {
     JG_AUTO_CLOSE memory_fd = jg_stall_open_memory(reader, process);
     struct visit visit = {reader, process, jg_watched_pid(process), memory_fd};
-    list_modules(reader, process, process->is_current ? INT64_MAX : process->modules_us / 8);
     match_python_threads(&visit);
+    list_modules(reader, process, process->is_current ? INT64_MAX : process->modules_us / 8);
     process->readings++;
     JG_EACH_WATCHED_THREAD (thread, process)
         thread->is_listed = false;

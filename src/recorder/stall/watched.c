@@ -25,6 +25,8 @@ static bool has_same_processes(const struct jg_watched_job *job, const struct jg
 static void replace_processes(struct jg_watched_job *job, const struct jg_buffer *list)
 {
     struct jg_map processes = {0};
+    jg_buffer_reserve(&processes.items, JG_ITEM_COUNT(list, struct jg_listed_process) *
+                                            sizeof(struct jg_watched_process));
     JG_EACH_WATCHED_PROCESS (process, job)
         process->is_listed = false;
     JG_EACH_ITEM (listed, list, const struct jg_listed_process) {
