@@ -119,6 +119,20 @@ TEST(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge)
     assert_in_range(figures->possible_peak, 700 * MIB, 702 * MIB);
 }
 
+/* The size of the larger one is given a little higher when it is reaped than it was read. */
+TEST(noise_in_a_small_size_is_not_put_down_to_a_process_with_huge_pages)
+{
+    PROCESS(.id = 1, .anonymous = 6 * MIB, .high_water = 6 * MIB, .faults = 3);
+    holds(2, 14, 14, 14);
+    take();
+    PROCESS(.id = 1, .has_ended = true, .faults = 9);
+    PROCESS(.id = 2, .has_ended = true, .faults = 7);
+    take();
+    counters.largest_reaped = 14 * MIB + 332;
+    take();
+    assert_in_range(figures->peak, 20 * MIB, 21 * MIB);
+}
+
 TEST(a_program_that_was_read_only_as_it_started_counts_with_its_faults)
 {
     holds(1, 300, 300, 300);
@@ -193,6 +207,7 @@ RUN_TESTS(CASE(spikes_in_one_gap_are_taken_to_coincide),
           CASE(a_brief_run_may_be_fallocate_though_no_tick_saw_it),
           CASE(workers_that_end_while_they_climb_count_with_their_last_faults),
           CASE(the_last_faults_of_a_process_with_huge_pages_are_not_all_huge),
+          CASE(noise_in_a_small_size_is_not_put_down_to_a_process_with_huge_pages),
           CASE(a_program_that_was_read_only_as_it_started_counts_with_its_faults),
           CASE(many_small_commands_in_turn_are_no_peak),
           CASE(nor_are_commands_that_took_long_to_copy_files),

@@ -1,7 +1,11 @@
 #include "collect/memory/estimate/exited.h"
 
-/* The kernel keeps ru_maxrss less exactly than the sizes that we read: allow 1%. */
-#define MAXRSS_ERROR_PARTS 100
+/* The kernel keeps ru_maxrss less exactly than the sizes that we read: allow 1%, and in a small
+ * process a batch of its counters. */
+static int64_t maxrss_error_kib(int64_t kib)
+{
+    return jg_clamp(kib / 100, jg_min(kib / 16, JG_KIB / 2), JG_KIB);
+}
 
 void jg_exited_consider(struct jg_exited_candidate *kept,
                         const struct jg_exited_candidate *candidate)
@@ -47,7 +51,7 @@ bool jg_exited_take_largest(struct jg_exited *exited, int64_t resident,
 {
     int64_t known = exited->largest_resident;
     exited->largest_resident = jg_max(known, resident);
-    if (resident <= known + jg_min(known / MAXRSS_ERROR_PARTS, JG_KIB))
+    if (resident <= known + maxrss_error_kib(known))
         return false;
     *largest =
         jg_is_most_of(exited->likeliest.reach, resident) ? exited->likeliest : exited->widest;
